@@ -1,0 +1,61 @@
+package blocks
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/crypto/chacha20poly1305"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks/internal/pb"
+	"github.com/delaycast/delaycast/keys"
+)
+
+// zstd's defaults reserve tens of megabytes. Blocks are compressed one by one
+// and are small, so neither side needs more than one block's worth.
+
+func newEncoder() (*zstd.Encoder, error) {
+	return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxPlaintext),
+		zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+}
+
+func newDecoder() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
+		zstd.WithDecoderMaxMemory(maxPlaintext), zstd.WithDecoderMaxWindow(maxPlaintext))
+}
+
+func sealBox(encoder *zstd.Encoder, key keys.Key, payload *pb.Payload) []byte {
+	return encrypt(key, encoder.EncodeAll(marshal(payload), nil))
+}
+
+func encrypt(key keys.Key, plain []byte) []byte {
+	aead, _ := chacha20poly1305.New(key[:]) // fails only on a key of another size
+	box := make([]byte, aead.NonceSize(), aead.NonceSize()+len(plain)+aead.Overhead())
+	rand.Read(box)
+	return aead.Seal(box, box, plain, nil)
+}
+
+// ErrWrongKey reports a block that its key does not open.
+var ErrWrongKey = errors.New("its key does not open it")
+
+func openBox(decoder *zstd.Decoder, key keys.Key, box []byte) (*pb.Payload, error) {
+	aead, _ := chacha20poly1305.New(key[:])
+	if len(box) < aead.NonceSize() {
+		return nil, ErrWrongKey
+	}
+	packed, err := aead.Open(nil, box[:aead.NonceSize()], box[aead.NonceSize():], nil)
+	if err != nil {
+		return nil, ErrWrongKey
+	}
+	plain, err := decoder.DecodeAll(packed, nil)
+	if err != nil {
+		return nil, fmt.Errorf("it does not decompress within %d bytes: %w", maxPlaintext, err)
+	}
+	var payload pb.Payload
+	if err := proto.Unmarshal(plain, &payload); err != nil {
+		return nil, errors.New("its contents are malformed")
+	}
+	return &payload, nil
+}

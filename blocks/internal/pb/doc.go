@@ -1,0 +1,4 @@
+// Package pb holds the generated messages of plays, blocks and archives.
+package pb
+
+//go:generate protoc --go_out=. --go_opt=paths=source_relative blocks.proto

@@ -1,0 +1,196 @@
+package blocks
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/delaycast/delaycast/blocks/internal/pb"
+	"github.com/delaycast/delaycast/keys"
+)
+
+// ErrConflict reports two signed blocks with one number, which is proof against
+// the seat that signed them.
+var ErrConflict = errors.New("the seat signed two different blocks with one number")
+
+// A position is how far a play has come. Only whole records count.
+type position struct {
+	number   uint64
+	time     time.Duration
+	previous uint64 // the fingerprint of block number
+	keyframe uint64 // the block in which the newest keyframe starts
+	length   uint64
+	digest   hash.Hash
+}
+
+func (p *position) count(data []byte) {
+	p.length += uint64(len(data))
+	p.digest.Write(data)
+}
+
+// A Reader opens a play's blocks in order and checks that they fit together. It
+// is not safe for concurrent use, and must not be used after an error.
+type Reader struct {
+	play    *Play
+	decoder *zstd.Decoder
+
+	position
+	partial *Record // a record whose last piece is still to come
+	skipped bool    // reading did not start at block 1
+	seeking bool    // nothing is put out until a keyframe
+	end     *pb.End
+}
+
+// NewReader returns a reader that starts at block 1.
+func NewReader(p *Play) (*Reader, error) {
+	decoder, err := newDecoder()
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{play: p, decoder: decoder, position: position{digest: sha256.New()}}, nil
+}
+
+// Next returns the number of the block that [Reader.Open] expects.
+func (r *Reader) Next() uint64 { return r.number + 1 }
+
+// Time returns the time of the last block opened.
+func (r *Reader) Time() time.Duration { return r.time }
+
+// Sum returns the length and the SHA-256 of the records put out so far.
+func (r *Reader) Sum() (length uint64, digest [32]byte) {
+	return r.length, [32]byte(r.digest.Sum(nil))
+}
+
+// Ended reports whether the play's last block has been opened and, if the
+// recording stopped before the game did, the recorder's reason.
+func (r *Reader) Ended() (ended bool, incomplete string) {
+	return r.end != nil, r.end.GetIncomplete()
+}
+
+// SeekKeyframe makes an unused reader start at the newest keyframe that begins in
+// b or before it. If there is none, the reader still starts at block 1.
+func (r *Reader) SeekKeyframe(b *Block, key keys.Key) error {
+	payload, err := openBox(r.decoder, key, b.box)
+	if err != nil {
+		return fmt.Errorf("block %d: %w", b.Number, err)
+	}
+	if back := payload.KeyframeBack; back > 0 && back <= b.Number {
+		r.number, r.skipped, r.seeking = b.Number-back, true, true
+	}
+	return nil
+}
+
+// Open decrypts the next block and returns the records that end in it.
+func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
+	if r.end != nil {
+		return nil, fmt.Errorf("block %d: %w", b.Number, ErrEnded)
+	}
+	if b.Number != r.Next() {
+		return nil, fmt.Errorf("block %d is out of order: block %d comes next", b.Number, r.Next())
+	}
+	payload, err := openBox(r.decoder, key, b.box)
+	if err != nil {
+		return nil, fmt.Errorf("block %d: %w", b.Number, err)
+	}
+	if !r.seeking && payload.Previous != r.previous {
+		return nil, fmt.Errorf("block %d: %w", r.number, ErrConflict)
+	}
+	records, err := r.assemble(b, payload)
+	if err == nil && payload.End != nil {
+		err = r.finish(payload.End)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("block %d: %w", b.Number, err)
+	}
+	r.number, r.time, r.previous = b.Number, b.Time, b.fingerprint()
+	return records, nil
+}
+
+func (r *Reader) assemble(b *Block, p *pb.Payload) ([]Record, error) {
+	pieces, err := split(b, p)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case r.seeking:
+		start := len(pieces)
+		for i, piece := range pieces {
+			if piece.Keyframe {
+				start = i
+			}
+		}
+		if start == len(pieces) {
+			return nil, errors.New("it lacks the keyframe that a later block points to")
+		}
+		pieces, r.seeking = pieces[start:], false
+	case p.Continued:
+		if r.partial == nil || len(pieces) == 0 {
+			return nil, errors.New("it continues a record that never began")
+		}
+		if len(r.partial.Data)+len(pieces[0].Data) > MaxRecord {
+			return nil, ErrTooLarge
+		}
+		r.partial.Data = append(r.partial.Data, pieces[0].Data...)
+		pieces[0] = *r.partial
+	}
+	// A record that is begun and not continued was lost in a crash. A resumed
+	// play counts from the last whole record, so the fragment is dropped.
+	r.partial = nil
+	if last := len(pieces) - 1; p.Unfinished && last >= 0 {
+		unfinished := pieces[last]
+		r.partial, pieces = &unfinished, pieces[:last]
+	}
+	for _, record := range pieces {
+		r.count(record.Data)
+	}
+	if p.KeyframeBack > 0 && p.KeyframeBack <= b.Number {
+		r.keyframe = b.Number - p.KeyframeBack + 1
+	}
+	return pieces, nil
+}
+
+// split turns a payload's columns into one Record for each piece.
+func split(b *Block, p *pb.Payload) ([]Record, error) {
+	malformed := errors.New("its table of records does not match its data")
+	if len(p.StepsMs) != len(p.Lengths) || len(p.Lengths) > maxPieces {
+		return nil, malformed
+	}
+	pieces := make([]Record, len(p.Lengths))
+	data, limit := p.Data, b.Time.Milliseconds()
+	ms := limit
+	for i, length := range p.Lengths {
+		step := p.StepsMs[i]
+		if uint64(length) > uint64(len(data)) || step < -ms || step > limit-ms {
+			return nil, malformed
+		}
+		ms += step
+		pieces[i] = Record{Time: time.Duration(ms) * time.Millisecond, Data: data[:length:length]}
+		data = data[length:]
+	}
+	if len(data) > 0 {
+		return nil, malformed
+	}
+	for _, mark := range p.Marks {
+		if uint64(mark.Piece) >= uint64(len(pieces)) {
+			return nil, malformed
+		}
+		pieces[mark.Piece].Keyframe = mark.Keyframe
+	}
+	return pieces, nil
+}
+
+func (r *Reader) finish(end *pb.End) error {
+	if r.partial != nil {
+		return errors.New("the play ends inside a record")
+	}
+	if !r.skipped && (end.Length != r.length || !bytes.Equal(end.Digest, r.digest.Sum(nil))) {
+		return errors.New("the play's length or digest differs from what its blocks hold")
+	}
+	r.end = end
+	return nil
+}

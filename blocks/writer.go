@@ -1,0 +1,130 @@
+package blocks
+
+import (
+	"crypto/ed25519"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/delaycast/delaycast/blocks/internal/pb"
+	"github.com/delaycast/delaycast/keys"
+)
+
+const (
+	// payloadRoom leaves space in a block for the fields that do not grow.
+	payloadRoom = maxPlaintext - 1024
+	// pieceCost is the most that a piece's time, length and mark can take. It is
+	// at least payloadRoom/maxPieces and at most recordCost.
+	pieceCost = 32
+	maxReason = 512
+)
+
+// A Writer cuts a play's records into blocks. [Writer.Write] and [Writer.End] may
+// be called from any goroutine and never wait for [Writer.Cut], which belongs to one.
+type Writer struct {
+	backlog backlog
+
+	play    *Play
+	seat    ed25519.PrivateKey
+	chain   *keys.Chain
+	secret  keys.Secret
+	encoder *zstd.Encoder
+
+	position
+	taken  []batch // oldest first; the first is partly sealed
+	spare  batch
+	record int // the index in taken[0] of the next record
+	start  int // where that record starts in taken[0].data
+	sent   int // how much of it is in earlier blocks
+}
+
+// NewWriter returns a writer that goes on where r, which reads the same play from
+// its first block, has stopped. A new play has a new Reader. The chain is the
+// holder's and the secret is the play's.
+func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret keys.Secret) (*Writer, error) {
+	if r.end != nil {
+		return nil, ErrEnded
+	}
+	encoder, err := newEncoder()
+	if err != nil {
+		return nil, err
+	}
+	return &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}, nil
+}
+
+// Write copies a record for the next block. A record that is refused leaves no
+// trace, so after [ErrFull] it can be offered again.
+func (w *Writer) Write(r Record) error { return w.backlog.push(r) }
+
+// End refuses further records and has the last block marked. A reason says why
+// the recording is incomplete; it is empty when the game has ended.
+func (w *Writer) End(reason string) {
+	w.backlog.end(strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""), false)
+}
+
+// Cut seals the next block, with as many of the waiting records as fit. It asks
+// playTime for the block's time only after taking them, so that no record in the
+// block is younger. After the block for which last is true it must not be called.
+func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
+	number := w.number + 1
+	if number+spareBlocks > w.play.MaxNumber() {
+		w.backlog.end(ErrTooLong.Error(), true)
+	}
+	fresh, ended, reason := w.backlog.swap(w.spare)
+	w.spare = batch{}
+	w.taken = append(w.taken, fresh)
+	at := min(max(playTime().Truncate(time.Millisecond), w.time), maxTime)
+
+	payload := w.fill(number, at)
+	if w.keyframe != 0 {
+		payload.KeyframeBack = number - w.keyframe + 1
+	}
+	if last = ended && len(w.taken) == 0; last {
+		payload.End = &pb.End{Length: w.length, Digest: w.digest.Sum(nil), Incomplete: reason}
+	}
+	link, _ := w.chain.Link(number)
+	b = w.play.sign(w.seat, number, at, sealBox(w.encoder, link.Key(w.secret), payload))
+	w.number, w.time, w.previous = number, at, b.fingerprint()
+	return b, last
+}
+
+// fill moves records into a payload until it is full or none is left.
+func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
+	p := &pb.Payload{Previous: w.previous, Continued: w.sent > 0}
+	room, before := payloadRoom, at.Milliseconds()
+	for len(w.taken) > 0 {
+		head := w.taken[0]
+		if w.record == len(head.entries) {
+			if cap(head.data) <= 2*maxPlaintext { // a burst's buffer is not kept
+				w.spare = head
+			}
+			w.taken[0] = batch{}
+			w.taken, w.record, w.start = w.taken[1:], 0, 0
+			continue
+		}
+		if room -= pieceCost; room <= 0 {
+			break
+		}
+		e := head.entries[w.record]
+		whole := head.data[w.start : w.start+e.length]
+		piece := whole[w.sent:min(e.length, w.sent+room)]
+		if e.keyframe && w.sent == 0 {
+			p.Marks = append(p.Marks, &pb.Mark{Piece: uint32(len(p.Lengths)), Keyframe: true})
+			w.keyframe = number
+		}
+		ms := min(max(e.time, 0), at).Milliseconds()
+		p.StepsMs, before = append(p.StepsMs, ms-before), ms
+		p.Lengths = append(p.Lengths, uint32(len(piece)))
+		p.Data = append(p.Data, piece...)
+		room -= len(piece)
+		if w.sent += len(piece); w.sent < e.length {
+			p.Unfinished = true
+			break
+		}
+		w.count(whole)
+		w.backlog.sealed(e.length + recordCost)
+		w.record, w.start, w.sent = w.record+1, w.start+e.length, 0
+	}
+	return p
+}

@@ -1,0 +1,145 @@
+// Package keys decides what opens a block, and when.
+//
+// A play's keys form a reverse hash chain, as in TESLA (RFC 4082): one released
+// [Link] proves itself against the play's opening and opens every earlier block.
+// A [Schedule] tells a key holder which link is due. The package does no I/O and
+// reads no clock.
+package keys
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"sync"
+)
+
+const (
+	linkTag = "delaycast/1/link"
+	// stride is the distance between the links that a Chain keeps. Any other
+	// link is at most this many hashes away.
+	stride = 256
+)
+
+// ErrForged reports a link that does not belong to the chain.
+var ErrForged = errors.New("the key does not belong to this play")
+
+// A Link is one element of a play's chain. Link n opens blocks 1 to n. Link 0
+// opens nothing: it is the commitment in the play's opening.
+type Link struct {
+	Number uint64
+	Value  [32]byte
+}
+
+// A Chain knows every link from 0 up to its highest. It is safe for concurrent use.
+type Chain struct {
+	salt [32]byte
+
+	mu    sync.Mutex
+	top   Link
+	posts [][32]byte // posts[i] is link i*stride, for every such link up to top
+	run   [][32]byte // run[i] is link runAt+i: the stretch that was asked for last
+	runAt uint64
+}
+
+// FromSeed returns a key holder's chain, with links 0 to length. The seed is not
+// itself a link, so no release ever reveals it.
+func FromSeed(seed, salt [32]byte, length uint64) *Chain {
+	c := &Chain{salt: salt, posts: make([][32]byte, length/stride+1)}
+	c.top = c.before(Link{length + 1, seed})
+	for l := c.top; ; l = c.before(l) {
+		if l.Number%stride == 0 {
+			c.posts[l.Number/stride] = l.Value
+		}
+		if l.Number == 0 {
+			return c
+		}
+	}
+}
+
+// FromCommitment returns a spectator's chain, which knows link 0 and grows with
+// [Chain.Extend].
+func FromCommitment(commitment, salt [32]byte) *Chain {
+	return &Chain{salt: salt, top: Link{0, commitment}, posts: [][32]byte{commitment}}
+}
+
+// Top returns the highest link known.
+func (c *Chain) Top() Link {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.top
+}
+
+// Link returns link n, or false if n is above the highest link known.
+func (c *Chain) Link(n uint64) (Link, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if n >= c.top.Number {
+		if n > c.top.Number {
+			return Link{}, false
+		}
+		return c.top, true
+	}
+	if n < c.runAt || n-c.runAt >= uint64(len(c.run)) {
+		c.fillRun(n / stride)
+	}
+	return Link{n, c.run[n-c.runAt]}, true
+}
+
+func (c *Chain) fillRun(post uint64) {
+	l := c.top
+	if post+1 < uint64(len(c.posts)) {
+		l = Link{(post + 1) * stride, c.posts[post+1]}
+	}
+	c.runAt = post * stride
+	c.run = make([][32]byte, l.Number-c.runAt)
+	for l.Number > c.runAt {
+		l = c.before(l)
+		c.run[l.Number-c.runAt] = l.Value
+	}
+}
+
+// Extend checks l and keeps the highest link that follows from it and is not
+// above limit. It costs one hash for each link between the chain's top and l, so
+// the caller must bound l.Number first. A link that adds nothing is not checked.
+func (c *Chain) Extend(l Link, limit uint64) error {
+	known := c.Top()
+	limit = min(limit, l.Number)
+	if limit <= known.Number {
+		return nil
+	}
+	for l.Number > limit {
+		l = c.before(l)
+	}
+	top := l
+	var posts []Link
+	for ; l.Number > known.Number; l = c.before(l) {
+		if l.Number%stride == 0 {
+			posts = append(posts, l)
+		}
+	}
+	if l != known {
+		return ErrForged
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if top.Number > c.top.Number {
+		for i := len(posts) - 1; i >= 0; i-- {
+			if posts[i].Number > c.top.Number {
+				c.posts = append(c.posts, posts[i].Value)
+			}
+		}
+		c.top = top
+	}
+	return nil
+}
+
+// before returns the link that precedes l, whose number must not be 0.
+func (c *Chain) before(l Link) Link {
+	var in [len(linkTag) + 32 + 8 + 32]byte
+	b := append(in[:0], linkTag...)
+	b = append(b, c.salt[:]...)
+	b = binary.BigEndian.AppendUint64(b, l.Number-1)
+	b = append(b, l.Value[:]...)
+	return Link{l.Number - 1, sha256.Sum256(b)}
+}
