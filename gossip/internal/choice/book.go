@@ -1,0 +1,157 @@
+package choice
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+// A Contact is a peer and how to reach it.
+type Contact struct {
+	ID    peer.ID
+	Addrs []ma.Multiaddr
+	// Seen is where its packets came from, if we have met it.
+	Seen netip.Addr
+	// Dialable says that somebody has dialled it.
+	Dialable bool
+}
+
+type page struct {
+	Contact
+	// vouched is until when we tell others of it. Hearsay is never passed on, so
+	// a peer that has gone is soon forgotten by everybody.
+	vouched time.Time
+	bar     Bar
+}
+
+// A Book is a bounded set of peers to dial and to introduce.
+type Book struct {
+	limit int
+	pages []*page
+	index map[peer.ID]*page
+}
+
+// NewBook returns a book of at most limit peers.
+func NewBook(limit int) *Book { return &Book{limit: limit, index: map[peer.ID]*page{}} }
+
+// Hear adds a peer that another told us of. It never overrules what we have seen.
+func (b *Book) Hear(c Contact, now time.Time) {
+	if p := b.index[c.ID]; p == nil {
+		b.add(&page{Contact: c}, now)
+	} else if !p.Seen.IsValid() {
+		p.Contact = c
+	}
+}
+
+// Meet records a peer that we have spoken to, and vouches for it for a time.
+func (b *Book) Meet(c Contact, now time.Time, lease time.Duration) {
+	p := b.index[c.ID]
+	if p == nil {
+		p = &page{vouched: now.Add(lease), Contact: c}
+		b.add(p, now)
+	}
+	c.Dialable = c.Dialable || p.Dialable
+	p.Contact, p.vouched = c, later(p.vouched, now.Add(lease))
+}
+
+// add makes room by dropping the worse of two random pages.
+func (b *Book) add(p *page, now time.Time) {
+	if len(b.pages) < b.limit {
+		b.pages = append(b.pages, p)
+	} else {
+		i, j := rand.IntN(len(b.pages)), rand.IntN(len(b.pages))
+		if b.pages[j].vouched.Before(b.pages[i].vouched) {
+			i = j
+		}
+		if b.pages[i].vouched.After(now) && p.vouched.IsZero() {
+			return
+		}
+		delete(b.index, b.pages[i].ID)
+		b.pages[i] = p
+	}
+	b.index[p.ID] = p
+}
+
+// Unreachable records a failed dial.
+func (b *Book) Unreachable(id peer.ID, now time.Time) {
+	if p := b.index[id]; p != nil {
+		p.Dialable = false
+		p.bar.Fail(now, 4*time.Second, 10*time.Minute)
+	}
+}
+
+// Gone stops vouching for a peer that has left or misbehaved.
+func (b *Book) Gone(id peer.ID) {
+	if p := b.index[id]; p != nil {
+		p.vouched = time.Time{}
+	}
+}
+
+// Rest keeps a peer from being dialled for a time.
+func (b *Book) Rest(id peer.ID, now time.Time, d time.Duration) {
+	if p := b.index[id]; p != nil {
+		p.bar.Rest(now, d)
+	}
+}
+
+// Next returns a random peer to dial, for which skip is false. One that is known
+// to be dialable comes first, and one that has failed us last.
+func (b *Book) Next(now time.Time, skip func(peer.ID) bool) (Contact, bool) {
+	var best *page
+	b.walk(func(p *page) bool {
+		if len(p.Addrs) == 0 || p.bar.Holds(now) || skip(p.ID) {
+			return true
+		}
+		if best == nil || p.Dialable || p.bar.failures < best.bar.failures {
+			best = p
+		}
+		return !p.Dialable
+	})
+	if best == nil {
+		return Contact{}, false
+	}
+	return best.Contact, true
+}
+
+// Sample returns up to n random peers that we vouch for. Up to two thirds are
+// known to be dialable; the rest give newcomers their chance to become so.
+func (b *Book) Sample(n int, now time.Time, except peer.ID) []Contact {
+	var proven, others []Contact
+	b.walk(func(p *page) bool {
+		switch {
+		case p.ID == except || len(p.Addrs) == 0 || !p.vouched.After(now):
+		case p.Dialable && len(proven) < n:
+			proven = append(proven, p.Contact)
+		case !p.Dialable && len(others) < n:
+			others = append(others, p.Contact)
+		}
+		return len(proven)+len(others) < 2*n
+	})
+	proven = proven[:min(len(proven), max(n*2/3, n-len(others)))]
+	return append(proven, others[:min(len(others), n-len(proven))]...)
+}
+
+// Vouched returns how many peers we vouch for.
+func (b *Book) Vouched(now time.Time) int {
+	count := 0
+	for _, p := range b.pages {
+		if p.vouched.After(now) {
+			count++
+		}
+	}
+	return count
+}
+
+// walk visits the pages in a fresh random order until visit returns false.
+func (b *Book) walk(visit func(*page) bool) {
+	for i := range b.pages {
+		j := i + rand.IntN(len(b.pages)-i)
+		b.pages[i], b.pages[j] = b.pages[j], b.pages[i]
+		if !visit(b.pages[i]) {
+			return
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package p2p
+
+import (
+	"net/netip"
+	"slices"
+
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+)
+
+const (
+	// MaxAddrs bounds the addresses kept for one peer.
+	MaxAddrs    = 8
+	maxAddrSize = 320
+)
+
+// IP returns the address that a multiaddr starts with. It is invalid for a name.
+func IP(a ma.Multiaddr) netip.Addr {
+	ip, err := manet.ToIP(a)
+	if err != nil {
+		return netip.Addr{}
+	}
+	addr, _ := netip.AddrFromSlice(ip)
+	return addr.Unmap()
+}
+
+var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
+
+func private(ip netip.Addr) bool { return ip.IsPrivate() || carrierNAT.Contains(ip) }
+
+// local reports whether ip is on our side of any router.
+func local(ip netip.Addr) bool { return ip.IsLoopback() || private(ip) }
+
+// Decode parses the addresses that a peer sent, and drops those that no node
+// should be made to dial: anything but TCP and QUIC, link-local and multicast
+// addresses, and loopback unless the peer at from is on this machine.
+func Decode(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
+	var addrs []ma.Multiaddr
+	for _, b := range encoded[:min(len(encoded), MaxAddrs)] {
+		if len(b) > maxAddrSize {
+			continue
+		}
+		a, err := ma.NewMultiaddrBytes(b)
+		if err != nil || !Supported(a) {
+			continue
+		}
+		if ip := IP(a); !ip.IsValid() || ip.IsGlobalUnicast() || ip.IsLoopback() && from.IsLoopback() {
+			addrs = append(addrs, a)
+		}
+	}
+	return addrs
+}
+
+// Supported reports whether a is a machine's address or name, then TCP or QUIC.
+func Supported(a ma.Multiaddr) bool {
+	if len(a) < 2 || !slices.Contains([]int{ma.P_IP4, ma.P_IP6, ma.P_DNS, ma.P_DNS4, ma.P_DNS6}, a[0].Code()) {
+		return false
+	}
+	return len(a) == 2 && a[1].Code() == ma.P_TCP || len(a) == 3 && a[1].Code() == ma.P_UDP && a[2].Code() == ma.P_QUIC_V1
+}
+
+// Encode is the reverse of Decode.
+func Encode(addrs []ma.Multiaddr) [][]byte {
+	var encoded [][]byte
+	for _, a := range addrs[:min(len(addrs), MaxAddrs)] {
+		encoded = append(encoded, a.Bytes())
+	}
+	return encoded
+}
+
+// Shareable returns those of a peer's addresses that may be told to asker. The
+// peer was seen at seen. Its private addresses go only to those who can use them:
+// peers on our own network, or behind the same router.
+func Shareable(addrs []ma.Multiaddr, seen, asker netip.Addr) []ma.Multiaddr {
+	return slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool {
+		switch ip := IP(a); {
+		case ip.IsLoopback():
+			return !asker.IsLoopback()
+		case private(ip):
+			return seen != asker && (!local(seen) || !local(asker))
+		}
+		return false
+	})
+}
+
+// Plausible drops the private addresses that a public peer named, unless they are
+// near one of ours. So a stranger cannot aim us at an arbitrary inside network.
+func Plausible(addrs []ma.Multiaddr, from netip.Addr, ours []ma.Multiaddr) []ma.Multiaddr {
+	return slices.DeleteFunc(addrs, func(a ma.Multiaddr) bool {
+		ip := IP(a)
+		if !private(ip) || local(from) {
+			return false
+		}
+		near, _ := ip.Prefix(ip.BitLen() / 2)
+		return !slices.ContainsFunc(ours, func(own ma.Multiaddr) bool { return near.Contains(IP(own)) })
+	})
+}
+
+// Outward orders a node's own addresses for others: QUIC first, and loopback only
+// if there is nothing else.
+func Outward(addrs []ma.Multiaddr) []ma.Multiaddr {
+	addrs = slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool {
+		return !Supported(a) || IP(a).IsLinkLocalUnicast()
+	})
+	loopback := func(a ma.Multiaddr) bool { return IP(a).IsLoopback() }
+	if slices.ContainsFunc(addrs, func(a ma.Multiaddr) bool { return !loopback(a) }) {
+		addrs = slices.DeleteFunc(addrs, loopback)
+	}
+	slices.SortStableFunc(addrs, func(a, b ma.Multiaddr) int { return len(b) - len(a) })
+	return addrs[:min(len(addrs), MaxAddrs)]
+}

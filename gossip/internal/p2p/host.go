@@ -1,0 +1,200 @@
+// Package p2p assembles a libp2p host with QUIC and TCP and nothing else, and
+// decides which addresses may be passed on.
+//
+// The parts are put together here, not by libp2p.New, because that would link
+// WebRTC, WebTransport and a dependency injector into every game client.
+package p2p
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/sec"
+	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
+	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
+	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
+	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
+	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
+	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
+	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
+	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	ma "github.com/multiformats/go-multiaddr"
+	"github.com/quic-go/quic-go"
+)
+
+// dialTimeout is short because callers retry, and a fresh attempt gets through
+// sooner after an outage than an old one's next retransmission.
+const dialTimeout = 3 * time.Second
+
+// Config describes a host.
+type Config struct {
+	Key ed25519.PrivateKey
+	// Announce, if not empty, replaces the addresses that the host listens on in
+	// what it tells others.
+	Announce []ma.Multiaddr
+	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
+	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
+}
+
+// A Host is a libp2p host and the parts that must be closed with it.
+type Host struct {
+	*basichost.BasicHost
+	parts []io.Closer // in order of creation
+}
+
+// New starts a host that does not listen yet.
+func New(cfg Config) (*Host, error) {
+	h := &Host{}
+	if err := h.build(cfg); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting libp2p: %w", err), h.Close())
+	}
+	return h, nil
+}
+
+func (h *Host) build(cfg Config) error {
+	key, err := crypto.UnmarshalEd25519PrivateKey(cfg.Key)
+	if err != nil {
+		return err
+	}
+	id, err := peer.IDFromPrivateKey(key)
+	if err != nil {
+		return err
+	}
+	store, err := pstoremem.NewPeerstore()
+	if err != nil {
+		return err
+	}
+	h.parts = append(h.parts, store)
+	if err := errors.Join(store.AddPrivKey(id, key), store.AddPubKey(id, key.GetPublic())); err != nil {
+		return err
+	}
+	resources, err := newResourceManager()
+	if err != nil {
+		return err
+	}
+	h.parts = append(h.parts, resources)
+	sockets, err := newSockets(cfg, resources)
+	if err != nil {
+		return err
+	}
+	h.parts = append(h.parts, sockets)
+
+	bus := eventbus.NewBus()
+	// Black-hole detection would read a run of undialable spectators as a broken
+	// network, and stop dialling.
+	sw, err := swarm.NewSwarm(id, store, bus, swarm.WithResourceManager(resources),
+		swarm.WithDialTimeout(dialTimeout), swarm.WithDialTimeoutLocal(dialTimeout),
+		swarm.WithUDPBlackHoleSuccessCounter(nil), swarm.WithIPv6BlackHoleSuccessCounter(nil))
+	if err != nil {
+		return err
+	}
+	h.parts = append(h.parts, sw)
+	if err := addTransports(sw, key, sockets, cfg.ListenUDP == nil); err != nil {
+		return err
+	}
+
+	opts := &basichost.HostOpts{EventBus: bus, UserAgent: "delaycast", DisableSignedPeerRecord: true}
+	if len(cfg.Announce) > 0 {
+		opts.AddrsFactory = func([]ma.Multiaddr) []ma.Multiaddr { return slices.Clone(cfg.Announce) }
+	}
+	if h.BasicHost, err = basichost.NewHost(sw, opts); err != nil {
+		return err
+	}
+	h.parts = append(h.parts, h.BasicHost)
+	h.Start()
+	return nil
+}
+
+func addTransports(sw *swarm.Swarm, key crypto.PrivKey, sockets *quicreuse.ConnManager, withTCP bool) error {
+	overQUIC, err := libp2pquic.NewTransport(key, sockets, nil, nil, sw.ResourceManager())
+	if err != nil {
+		return err
+	}
+	if err := sw.AddTransport(overQUIC); err != nil || !withTCP {
+		return err
+	}
+	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: yamux.DefaultTransport}}
+	security, err := libp2ptls.New(libp2ptls.ID, key, muxers)
+	if err != nil {
+		return err
+	}
+	up, err := upgrader.New([]sec.SecureTransport{security}, muxers, nil, sw.ResourceManager(), nil)
+	if err != nil {
+		return err
+	}
+	// With port reuse, a second host could bind the first one's port unnoticed.
+	overTCP, err := tcp.NewTCPTransport(up, sw.ResourceManager(), nil, tcp.DisableReuseport())
+	if err != nil {
+		return err
+	}
+	return sw.AddTransport(overTCP)
+}
+
+// newSockets returns the manager of QUIC's sockets. Its keys come from the host's,
+// so that a restarted host resets its old connections at their first packet.
+func newSockets(cfg Config, resources network.ResourceManager) (*quicreuse.ConnManager, error) {
+	derived, err := hkdf.Key(sha256.New, cfg.Key.Seed(), nil, "delaycast/1/quic", 64)
+	if err != nil {
+		return nil, err
+	}
+	opts := []quicreuse.Option{
+		quicreuse.VerifySourceAddress(resources.VerifySourceAddress),
+		// A handshake counts against the limits from its first packet.
+		quicreuse.ConnContext(func(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
+			addr, err := quicreuse.ToQuicMultiaddr(client.RemoteAddr, quic.Version1)
+			if err != nil {
+				return ctx, err
+			}
+			scope, err := resources.OpenConnection(network.DirInbound, false, addr)
+			if err != nil {
+				return ctx, err
+			}
+			context.AfterFunc(ctx, scope.Done)
+			return network.WithConnManagementScope(ctx, scope), nil
+		}),
+	}
+	if cfg.ListenUDP != nil {
+		opts = append(opts,
+			quicreuse.OverrideListenUDP(func(_ string, addr *net.UDPAddr) (net.PacketConn, error) { return cfg.ListenUDP(addr) }),
+			quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return anySource{}, nil }))
+	}
+	return quicreuse.NewConnManager(quic.StatelessResetKey(derived[:32]), quic.TokenGeneratorKey(derived[32:]), opts...)
+}
+
+// anySource stands in for the machine's routing table where that does not apply.
+type anySource struct{}
+
+func (anySource) PreferredSourceIPForDestination(*net.UDPAddr) (net.IP, error) {
+	return net.IPv4zero, nil
+}
+
+// Close stops the host and waits for its goroutines.
+func (h *Host) Close() error {
+	var errs []error
+	for _, part := range slices.Backward(h.parts) {
+		errs = append(errs, part.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// PeerID returns the libp2p name of a key.
+func PeerID(key ed25519.PublicKey) (peer.ID, error) {
+	public, err := crypto.UnmarshalEd25519PublicKey(key)
+	if err != nil {
+		return "", err
+	}
+	return peer.IDFromPublicKey(public)
+}

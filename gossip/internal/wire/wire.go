@@ -1,0 +1,57 @@
+// Package wire cuts a stream into frames. A frame is a varint, which is twice the
+// payload's length plus one if the payload is a refusal, and then the payload.
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const (
+	maxRefusal = 1024
+	// growth is how much memory a peer can claim before it has sent the bytes.
+	growth = 64 << 10
+)
+
+// ErrOversized reports a frame over the lane's limit.
+var ErrOversized = errors.New("a message is over the size limit")
+
+// Append adds a frame to b.
+func Append(b, payload []byte, refusal bool) []byte {
+	head := uint64(len(payload)) << 1
+	if refusal {
+		head |= 1
+	}
+	return append(binary.AppendUvarint(b, head), payload...)
+}
+
+// Read returns the next frame, whose payload may be at most limit bytes long. It
+// returns io.EOF only between frames.
+func Read(r *bufio.Reader, limit int) (payload []byte, refusal bool, err error) {
+	head, err := binary.ReadUvarint(r)
+	if err != nil {
+		return nil, false, err
+	}
+	if refusal = head&1 == 1; refusal {
+		limit = maxRefusal
+	}
+	if head>>1 > uint64(limit) {
+		return nil, false, fmt.Errorf("%w: %d bytes, where %d are allowed", ErrOversized, head>>1, limit)
+	}
+	for length := int(head >> 1); len(payload) < length; {
+		at := len(payload)
+		more := min(length-at, max(at, growth))
+		payload = slices.Grow(payload, more)[:at+more]
+		if _, err := io.ReadFull(r, payload[at:]); err != nil {
+			if errors.Is(err, io.EOF) {
+				err = io.ErrUnexpectedEOF
+			}
+			return nil, false, err
+		}
+	}
+	return payload, refusal, nil
+}

@@ -1,0 +1,123 @@
+package gossip
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/core/protocol"
+	"github.com/multiformats/go-multistream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/gossip/internal/wire"
+)
+
+// ErrUnreachable reports a peer that none of its addresses led to.
+var ErrUnreachable = errors.New("it cannot be reached")
+
+func laneID(lane string) protocol.ID {
+	return protocol.ID(fmt.Sprint(protocolPrefix, lane, "/", protocolVersion))
+}
+
+// connect returns a connection to a peer, dialling if there is none.
+func (n *Node) connect(ctx context.Context, to peer.AddrInfo) (network.Conn, error) {
+	if n.ledger.isBanned(to.ID) {
+		return nil, fmt.Errorf("%w: it broke the protocol", ErrUnreachable)
+	}
+	n.host.Peerstore().AddAddrs(to.ID, to.Addrs, peerstore.TempAddrTTL)
+	// Forcing the dial skips libp2p's back-off, which starts at five seconds.
+	// Every caller has its own.
+	conn, err := n.host.Network().DialPeer(network.WithForceDirectDial(ctx, "own back-off"), to.ID)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, fmt.Errorf("%w at %s", ErrUnreachable, strings.Join(addrStrings(to.Addrs), ", "))
+	}
+	return conn, nil
+}
+
+// dial opens a line to a peer. It is reset when ctx ends.
+func (m *Match) dial(ctx context.Context, to peer.AddrInfo, lane, channel string) (*Line, error) {
+	conn, err := m.node.connect(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	return m.open(ctx, conn, lane, channel)
+}
+
+// open is dial on a given connection. Naming the connection matters after an
+// outage, when a dead one to the same peer may still be open. The protocol id and
+// the hello go out with the first message, so opening costs no round trip.
+func (m *Match) open(ctx context.Context, conn network.Conn, lane, channel string) (*Line, error) {
+	opening, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	s, err := conn.NewStream(opening)
+	if err != nil {
+		return nil, err
+	}
+	l := m.node.newLine(ctx, s, multistream.NewMSSelect(s, laneID(lane)))
+	hello, err := proto.Marshal(&pb.CallerHello{
+		Match: m.cfg.ID[:], Proof: m.proof(conn.LocalPeer(), conn.RemotePeer()), Channel: channel,
+	})
+	if err = errors.Join(err, s.SetProtocol(laneID(lane))); err != nil {
+		l.abort()
+		return nil, err
+	}
+	l.hello = wire.Append(nil, hello, false)
+	return l, nil
+}
+
+// proof shows that caller holds a ticket. It names both ends, so the callee cannot
+// use it anywhere else.
+func (m *Match) proof(caller, callee peer.ID) []byte {
+	mac := hmac.New(sha256.New, m.cfg.Admission[:])
+	mac.Write([]byte("delaycast/1/proof" + caller + callee))
+	return mac.Sum(nil)[:16]
+}
+
+// answer admits a stream that a peer opened and hands it to its lane.
+func (n *Node) answer(ctx context.Context, s network.Stream) {
+	l := n.newLine(ctx, s, s)
+	defer l.abort()
+	if n.ledger.isBanned(l.peer()) {
+		_ = s.Conn().Close() // it may have gone already
+		return
+	}
+	lane, versionText, _ := strings.Cut(strings.TrimPrefix(string(s.Protocol()), protocolPrefix), "/")
+	if version, _ := strconv.ParseUint(versionText, 10, 32); version != protocolVersion {
+		l.Refuse(true, fmt.Sprintf("the caller speaks protocol version %d and the peer that it called speaks version %d: upgrade whichever delaycast is older",
+			version, protocolVersion))
+		return
+	}
+	var hello pb.CallerHello
+	if l.Receive(&hello, maxHello) != nil {
+		return
+	}
+	m := n.match(hello.Match)
+	if m == nil || !hmac.Equal(hello.Proof, m.proof(l.peer(), n.host.ID())) {
+		l.Refuse(true, "it has no match for this ticket; the match may have been deleted, so ask the organiser for a new ticket")
+		return
+	}
+	m.tasks.do(func(ctx context.Context) {
+		defer context.AfterFunc(ctx, l.abort)()
+		m.serve(ctx, l, lane, hello.Channel)
+	})
+}
+
+func (n *Node) match(id []byte) *Match {
+	if len(id) != 16 {
+		return nil
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.matches[[16]byte(id)]
+}

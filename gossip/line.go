@@ -1,0 +1,201 @@
+package gossip
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/gossip/internal/upload"
+	"github.com/delaycast/delaycast/gossip/internal/wire"
+)
+
+// writeTimeout is how long a peer may take to accept one turn's bytes.
+const writeTimeout = 10 * time.Second
+
+// A Refusal is a peer's answer that it will not do what was asked.
+type Refusal struct {
+	// Final says that asking again will not help.
+	Final bool
+	// Reason is one line of the peer's words.
+	Reason string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// A Line carries messages between two nodes of a match, on one lane. One
+// goroutine may send while another receives.
+type Line struct {
+	node   *Node
+	stream network.Stream
+	out    io.Writer
+	in     *bufio.Reader
+	source patientReader
+	hello  []byte // goes out with the first message
+
+	closeOnce sync.Once
+	release   func()
+}
+
+// A patientReader fails when no byte comes for its patience; 0 waits forever.
+type patientReader struct {
+	stream   network.Stream
+	from     io.Reader
+	patience time.Duration
+	// onRead, if set, hears how many bytes have come.
+	onRead func(int)
+}
+
+func (r *patientReader) Read(p []byte) (int, error) {
+	var deadline time.Time
+	if r.patience > 0 {
+		deadline = time.Now().Add(r.patience)
+	}
+	_ = r.stream.SetReadDeadline(deadline) // on a broken stream the read fails too
+	n, err := r.from.Read(p)
+	if n > 0 && r.onRead != nil {
+		r.onRead(n)
+	}
+	return n, err
+}
+
+// newLine returns a line that is reset when ctx ends. Its bytes go through rw.
+func (n *Node) newLine(ctx context.Context, s network.Stream, rw io.ReadWriter) *Line {
+	l := &Line{node: n, stream: s, out: rw, source: patientReader{stream: s, from: rw, patience: answerTimeout}}
+	l.in = bufio.NewReaderSize(&l.source, 512)
+	release := n.conns.hold(s.Conn())
+	stop := context.AfterFunc(ctx, func() { _ = s.Reset() })
+	l.release = func() {
+		stop()
+		release()
+	}
+	return l
+}
+
+// Send writes a message.
+func (l *Line) Send(m proto.Message) error {
+	payload, err := proto.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return l.sendFrame(payload, nil)
+}
+
+// sendFrame writes a frame in turns. If pace is not nil, it runs each turn's write.
+func (l *Line) sendFrame(payload []byte, pace func(n int, write func() error) error) error {
+	frame := wire.Append(l.hello, payload, false)
+	l.hello = nil
+	for len(frame) > 0 {
+		turn := frame[:min(len(frame), upload.Turn)]
+		frame = frame[len(turn):]
+		var err error
+		if pace == nil {
+			err = l.write(turn)
+		} else {
+			err = pace(len(turn), func() error { return l.write(turn) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Line) write(b []byte) error {
+	_ = l.stream.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a broken stream the write fails too
+	_, err := l.out.Write(b)
+	return err
+}
+
+// Receive reads a message of at most limit bytes. It returns a [*Refusal] if the
+// peer sent one, and [io.EOF] if the peer closed the line. A peer that is silent
+// for four seconds is taken for dead: QUIC alone would wait for thirty.
+func (l *Line) Receive(m proto.Message, limit int) error {
+	payload, err := l.receiveFrame(limit)
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		_ = l.stream.Conn().Close() // so that the next call dials afresh
+		return errors.New("the peer stopped answering")
+	}
+	if err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(payload, m); err != nil {
+		return l.Blame(fmt.Errorf("a malformed %s", m.ProtoReflect().Descriptor().Name()))
+	}
+	return nil
+}
+
+func (l *Line) receiveFrame(limit int) ([]byte, error) {
+	payload, refused, err := wire.Read(l.in, limit)
+	if errors.Is(err, wire.ErrOversized) {
+		l.node.punish(l.peer(), &l.node.ledger.stats.Oversized, err)
+	}
+	if err != nil || !refused {
+		return payload, err
+	}
+	var m pb.Refusal
+	if proto.Unmarshal(payload, &m) != nil {
+		return nil, l.Blame(errors.New("a malformed Refusal"))
+	}
+	return nil, &Refusal{m.Final, strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return ' '
+		}
+		return r
+	}, m.Reason)}
+}
+
+// Blame counts a message that breaks the protocol, disconnects the peer that sent
+// it, and returns reason.
+func (l *Line) Blame(reason error) error {
+	l.node.punish(l.peer(), &l.node.ledger.stats.Malformed, reason)
+	return reason
+}
+
+// Refuse tells the peer why it will not be served, and closes the line. It counts
+// as sending.
+func (l *Line) Refuse(final bool, reason string) {
+	l.node.ledger.count(func(s *Stats) { s.Refused++ })
+	reason = strings.ToValidUTF8(reason[:min(len(reason), 900)], "")
+	payload, _ := proto.Marshal(&pb.Refusal{Final: final, Reason: reason}) // fails only on invalid UTF-8
+	if l.write(wire.Append(nil, payload, true)) == nil {
+		l.Close()
+	}
+	l.abort()
+}
+
+// Close ends the line once what was sent has gone. It counts as sending.
+func (l *Line) Close() {
+	l.closeOnce.Do(func() {
+		_ = l.stream.Close() // nothing is left to do about an error
+		l.release()
+	})
+}
+
+// abort ends the line at once. It may be called from any goroutine.
+func (l *Line) abort() {
+	l.closeOnce.Do(func() {
+		_ = l.stream.Reset() // nothing is left to do about an error
+		l.release()
+	})
+}
+
+// Remote returns the multiaddr at the other end.
+func (l *Line) Remote() string { return l.stream.Conn().RemoteMultiaddr().String() }
+
+func (l *Line) peer() peer.ID { return l.stream.Conn().RemotePeer() }
+
+func (l *Line) ip() netip.Addr { return p2p.IP(l.stream.Conn().RemoteMultiaddr()) }

@@ -1,0 +1,182 @@
+package gossip
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+)
+
+const (
+	entryTag     = "delaycast/1/entry"
+	entryVersion = 1
+)
+
+// A Fact is the host's word on one key.
+type Fact struct {
+	Key string
+	// Value is empty to remove the key.
+	Value []byte
+	// Received is when the host learned of it, by the host's clock. Produced is
+	// when it happened by the clock of whoever told the host, or else Received.
+	Received, Produced time.Time
+}
+
+// A Log is the host's signed, numbered list of facts. It holds the latest snapshot
+// and the entries since. Its methods are safe for concurrent use.
+type Log struct {
+	match *Match
+	host  ed25519.PublicKey
+	topic *pubsub.Topic
+
+	mu       sync.Mutex
+	entries  [][]byte // entries[0] is a snapshot, and the last has the number head
+	head     uint64
+	facts    map[string]*pb.Fact
+	changed  change
+	fetching bool
+}
+
+// Facts returns what holds now, in order of key, and a channel that is closed
+// when that changes. The caller must not change the values.
+func (g *Log) Facts() ([]Fact, <-chan struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	facts := make([]Fact, 0, len(g.facts))
+	for _, f := range sortedFacts(g.facts) {
+		facts = append(facts, Fact{f.Key, f.Value, time.UnixMilli(f.HostUnixMs), time.UnixMilli(f.ProducerUnixMs)})
+	}
+	return facts, g.changed.next()
+}
+
+// Append signs an entry with the host's key, has save put the whole log on disk,
+// and only then tells the peers: an entry that a crash could take back would be
+// numbered twice. Calls must not overlap.
+func (g *Log) Append(key ed25519.PrivateKey, facts []Fact, save func(entries [][]byte) error) error {
+	entry, earlier := g.draft(facts)
+	body, err := proto.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	signed, err := proto.Marshal(&pb.SignedEntry{Body: body, Signature: ed25519.Sign(key, g.signedPart(body))})
+	if err != nil {
+		return err
+	}
+	if err := save(append(earlier, signed)); err != nil {
+		return err
+	}
+	if _, err := g.apply(signed); err != nil {
+		return err
+	}
+	g.publish(signed)
+	return nil
+}
+
+// draft returns the next entry, and the entries that are kept before it.
+func (g *Log) draft(facts []Fact) (*pb.Entry, [][]byte) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	entry := &pb.Entry{Version: entryVersion, Number: g.head + 1}
+	for _, f := range facts {
+		entry.Facts = append(entry.Facts, &pb.Fact{
+			Key: f.Key, Value: f.Value,
+			HostUnixMs: f.Received.UnixMilli(), ProducerUnixMs: cmp.Or(f.Produced, f.Received).UnixMilli(),
+		})
+	}
+	if len(g.entries) > 0 && len(g.entries) <= logHorizon {
+		return entry, slices.Clone(g.entries)
+	}
+	all := map[string]*pb.Fact{}
+	maps.Copy(all, g.facts)
+	setFacts(all, entry.Facts)
+	entry.Snapshot, entry.Facts = true, sortedFacts(all)
+	return entry, nil
+}
+
+// Restore loads the entries that [Log.Append] had saved.
+func (g *Log) Restore(entries [][]byte) error {
+	for _, signed := range entries {
+		if _, err := g.apply(signed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply verifies an entry and reports whether it moved the log on. One that is
+// old, or that comes after a gap, changes nothing.
+func (g *Log) apply(encoded []byte) (bool, error) {
+	var signed pb.SignedEntry
+	var entry pb.Entry
+	if proto.Unmarshal(encoded, &signed) != nil || !ed25519.Verify(g.host, g.signedPart(signed.Body), signed.Signature) ||
+		proto.Unmarshal(signed.Body, &entry) != nil {
+		return false, errors.New("an entry of the match log is not signed by the host")
+	}
+	if entry.Version != entryVersion {
+		return false, &blocks.VersionError{What: "match log", Found: entry.Version, Known: entryVersion}
+	}
+	encoded, err := proto.Marshal(&pb.SignedEntry{Body: signed.Body, Signature: signed.Signature}) // and nothing unsigned
+	if err != nil {
+		return false, fmt.Errorf("an entry of the match log: %w", err)
+	}
+
+	g.mu.Lock()
+	switch {
+	case entry.Snapshot && entry.Number > g.head:
+		g.entries, g.facts = nil, map[string]*pb.Fact{}
+	case entry.Number != g.head+1 || g.head == 0:
+		g.mu.Unlock()
+		return false, nil
+	}
+	g.entries, g.head = append(g.entries, encoded), entry.Number
+	setFacts(g.facts, entry.Facts)
+	g.changed.announce()
+	g.mu.Unlock()
+
+	for _, s := range g.match.allSwarms() {
+		s.wakeNeighbours()
+	}
+	return true, nil
+}
+
+// after returns the entries that bring a log at head up to date.
+func (g *Log) after(head uint64) [][]byte {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	missed := min(g.head-min(head, g.head), uint64(len(g.entries)))
+	return slices.Clone(g.entries[uint64(len(g.entries))-missed:])
+}
+
+func (g *Log) number() uint64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.head
+}
+
+func (g *Log) signedPart(body []byte) []byte {
+	return slices.Concat([]byte(entryTag), g.match.cfg.ID[:], body)
+}
+
+func setFacts(state map[string]*pb.Fact, facts []*pb.Fact) {
+	for _, f := range facts {
+		if len(f.Value) == 0 {
+			delete(state, f.Key)
+		} else {
+			state[f.Key] = f
+		}
+	}
+}
+
+func sortedFacts(state map[string]*pb.Fact) []*pb.Fact {
+	return slices.SortedFunc(maps.Values(state), func(a, b *pb.Fact) int { return cmp.Compare(a.Key, b.Key) })
+}

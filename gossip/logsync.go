@@ -1,0 +1,80 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+)
+
+// GossipSub has no history, so a node that joins, or that hears from a neighbour
+// of an entry it has missed, fetches the log on a lane of its own.
+
+// Sync fetches the log from the host.
+func (g *Log) Sync(ctx context.Context) error {
+	m := g.match
+	conn, err := m.node.connect(ctx, m.host)
+	var unixMs int64
+	if err == nil {
+		unixMs, err = g.fetch(ctx, conn)
+	}
+	m.visited(err, unixMs)
+	return err
+}
+
+// catchUp fetches the log over conn in the background, and reports false if
+// another fetch is under way.
+func (g *Log) catchUp(conn network.Conn) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.fetching {
+		return false
+	}
+	g.fetching = g.match.tasks.run(func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, 2*silence) // a trickle must not hold the one place
+		defer cancel()
+		_, _ = g.fetch(ctx, conn) // while we are behind, another neighbour is tried
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.fetching = false
+	})
+	return true
+}
+
+func (g *Log) fetch(ctx context.Context, conn network.Conn) (unixMs int64, err error) {
+	l, err := g.match.open(ctx, conn, laneLog, "")
+	if err != nil {
+		return 0, err
+	}
+	defer l.abort()
+	var reply pb.CalleeLog
+	if err := l.Send(&pb.CallerSync{Head: g.number()}); err != nil {
+		return 0, err
+	}
+	if err := l.Receive(&reply, maxLog); err != nil {
+		return 0, err
+	}
+	l.Close()
+	l.node.ledger.count(func(s *Stats) { s.LogFetches++ })
+	if len(reply.Entries) > logHorizon+1 {
+		return 0, l.Blame(errors.New("a match log with too many entries"))
+	}
+	err = g.Restore(reply.Entries)
+	if _, newer := errors.AsType[*blocks.VersionError](err); err != nil && !newer {
+		err = l.Blame(err)
+	}
+	return reply.UnixMs, err
+}
+
+func (g *Log) serve(l *Line) {
+	var request pb.CallerSync
+	if l.Receive(&request, maxHello) != nil {
+		return
+	}
+	reply, _ := proto.Marshal(&pb.CalleeLog{Entries: g.after(request.Head), UnixMs: g.match.HostTime().UnixMilli()}) // it has no string
+	_ = l.sendFrame(reply, nil)                                                                                      // the caller asks again
+}

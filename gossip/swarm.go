@@ -1,0 +1,145 @@
+package gossip
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/delaycast/delaycast/gossip/internal/choice"
+)
+
+// A Swarm is the peers that follow one channel of a match: a seat, or a game that
+// several seats record. It outlives the plays that pass through it, so neighbours
+// are in place before the first block. Its methods are safe for concurrent use.
+type Swarm struct {
+	match   *Match
+	node    *Node
+	channel string
+	role    Role
+	wake    bell
+
+	// mu guards what follows, and all that changes in the swarm's feeds and
+	// neighbours. Nothing waits for the network or the disk under it.
+	mu         sync.Mutex
+	feeds      map[uint64]*Feed
+	neighbours map[peer.ID]*neighbour
+	book       *choice.Book
+	dialling   map[peer.ID]time.Time
+	visits     visits
+	// hidden keeps a player from dialling spectators, whom its mere arrival could
+	// tell that a round has begun.
+	hidden     bool
+	starvedAt  time.Time
+	askedPeers choice.Bar
+}
+
+// Swarm returns the swarm of a channel, joining it if need be.
+func (m *Match) Swarm(channel string) *Swarm {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if s := m.swarms[channel]; s != nil {
+		return s
+	}
+	size := smallBook
+	if m.cfg.Role == Host {
+		size = directoryBook
+	}
+	s := &Swarm{
+		match: m, node: m.node, channel: channel, role: m.cfg.Role, wake: newBell(),
+		feeds: map[uint64]*Feed{}, neighbours: map[peer.ID]*neighbour{},
+		book: choice.NewBook(size), dialling: map[peer.ID]time.Time{}, hidden: m.cfg.Role == Player,
+	}
+	m.swarms[channel] = s
+	m.tasks.run(s.run)
+	return s
+}
+
+// Appear lets a player dial spectators before its first block is due. Call it once
+// they have been told of the play; until then the player stays out of their sight.
+func (s *Swarm) Appear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hidden = false
+	s.wake.ring()
+}
+
+// Audience estimates how many spectators follow the channel.
+func (s *Swarm) Audience() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.audience(time.Now())
+}
+
+func (s *Swarm) audience(now time.Time) int {
+	if s.role == Host {
+		return s.book.Vouched(now)
+	}
+	return s.visits.audience
+}
+
+// run takes the decisions that depend on time, and those that events call for.
+func (s *Swarm) run(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		case <-s.wake:
+		}
+		timer.Reset(s.step(time.Now()))
+	}
+}
+
+// step returns how soon it should run again.
+func (s *Swarm) step(now time.Time) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next, starving := 5*tick, false
+	for _, f := range s.feeds {
+		if f.source {
+			f.tendChildren(now)
+			continue
+		}
+		f.tendParent(now)
+		f.tendGaps(now)
+		starving = starving || f.starving(now)
+		next = tick
+	}
+	if starving {
+		s.starvedAt = now
+	}
+	s.tendMesh(now)
+	s.tendVisits(now, starving)
+	s.tendLog(now)
+	if len(s.dialling) > 0 {
+		next = tick
+	}
+	return next
+}
+
+// tendLog fetches entries that a neighbour has and GossipSub did not bring.
+func (s *Swarm) tendLog(now time.Time) {
+	if s.role != Spectator {
+		return
+	}
+	head := s.match.log.number()
+	for _, n := range s.neighbours {
+		if n.logHead <= head {
+			n.logBar = choice.Bar{}
+		} else if now.Sub(n.logHeadAt) >= 2*tick && !n.logBar.Holds(now) && s.match.log.catchUp(n.conn()) {
+			n.logBar.Fail(now, time.Second, time.Minute) // lifted above, if it was true
+		}
+	}
+}
+
+func (s *Swarm) wakeNeighbours() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range s.neighbours {
+		n.wake.ring()
+	}
+}
