@@ -1,0 +1,124 @@
+// Package output writes a game's bytes where the user asked for them. It finds out
+// at once whether it can, yet changes nothing until there is something to write.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+)
+
+// The refusals that are the user's slip rather than the machine's failure.
+var (
+	ErrTerminal = errors.New("a game's bytes would garble the terminal: give -o a file, or pipe them into a program")
+	ErrIsInput  = errors.New("the output would overwrite the input: give -o another file")
+)
+
+// A File is unbuffered, so that it grows as the game's own did.
+type File struct {
+	path string
+	file *os.File // nil until the first write
+}
+
+// Open checks that path, or standard output for "-", can be written, and that it is
+// not the file at input.
+func Open(path, input string) (*File, error) {
+	f := &File{path: path}
+	stdout, _ := os.Stdout.Stat()
+	info, err := os.Stat(path)
+	if path == "-" || err == nil && info.Mode()&fs.ModeDevice == 0 && os.SameFile(info, stdout) {
+		f.file, info = os.Stdout, stdout
+	}
+	if source, err := os.Stat(input); err == nil && os.SameFile(info, source) {
+		return nil, ErrIsInput
+	}
+	switch {
+	case f.IsStdout() && console.IsTerminal(os.Stdout):
+		return nil, ErrTerminal
+	case f.IsStdout(), err == nil && info.Mode()&fs.ModeNamedPipe != 0:
+		return f, nil // opening a named pipe would wait for its reader, and closing it end the stream
+	}
+	if err := f.probe(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *File) probe() error {
+	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if errors.Is(err, fs.ErrExist) {
+			return nil // a link to a file that is yet to be made
+		}
+		if err == nil {
+			defer func() { _ = os.Remove(f.path) }()
+		}
+	}
+	if err != nil {
+		return f.explain(err)
+	}
+	defer func() { _ = file.Close() }()
+	if console.IsTerminal(file) {
+		return ErrTerminal
+	}
+	return nil
+}
+
+// IsStdout says whether the bytes go to standard output, under whatever name.
+func (f *File) IsStdout() bool { return f.file == os.Stdout }
+
+// String names the output for a message.
+func (f *File) String() string {
+	if f.IsStdout() {
+		return "standard output"
+	}
+	return f.path
+}
+
+// Write replaces the file's content the first time, and then appends.
+func (f *File) Write(p []byte) (int, error) {
+	if f.file == nil {
+		file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+		if err != nil {
+			return 0, f.explain(err)
+		}
+		f.file = file
+	}
+	n, err := f.file.Write(p)
+	return n, f.explain(err)
+}
+
+// Finish closes the output after a copy that ended with err, and returns the first
+// error. A copy that is whole and empty leaves an empty file.
+func (f *File) Finish(err error) error {
+	if err == nil && f.file == nil {
+		_, err = f.Write(nil)
+	}
+	if f.file == nil || f.IsStdout() {
+		return err
+	}
+	if closing := f.file.Close(); err == nil {
+		return f.explain(closing)
+	}
+	return err
+}
+
+func (f *File) explain(err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.EPIPE):
+		return fmt.Errorf("the program that reads %s has closed it before the end: start both again", f)
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("the disk that holds %s is full: free some space, or give -o a file on another", f)
+	}
+	return fmt.Errorf("cannot write %s: %w; give -o a file in a folder that exists and that you may write in", f, err)
+}
