@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// interrupts hands each Ctrl-C or SIGTERM to one stage of a command. One that comes
+// between two stages goes to the second. Until the first stage they kill as usual.
+type interrupts struct{ signals chan os.Signal }
+
+// next returns a context that the next interrupt cancels. The stage ends with stop.
+func (i *interrupts) next(parent context.Context) (ctx context.Context, stop func()) {
+	if i.signals == nil {
+		i.signals = make(chan os.Signal, 2)
+		signal.Notify(i.signals, os.Interrupt, syscall.SIGTERM)
+	}
+	ctx, cancel := context.WithCancel(parent)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		select {
+		case <-i.signals:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel()
+		<-done
+	}
+}
+
+// release lets interrupts kill again, so that a slow shutdown cannot trap the user.
+func (i *interrupts) release() {
+	if i.signals != nil {
+		signal.Stop(i.signals)
+		i.signals = nil
+	}
+}
+
+// unlessInterrupted runs work that may block in a read or write that cannot be
+// cancelled. If ctx ends first, the work is left to die with the process.
+func unlessInterrupted(ctx context.Context, work func() error) error {
+	result := make(chan error, 1)
+	go func() { result <- work() }()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// interruptedToo says whether an interrupt came with the end of the input. Ctrl-C
+// goes to a whole pipeline, so a game that it kills can close the pipe a moment
+// before the signal is seen here, and must not pass for one that has finished.
+func interruptedToo(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return true
+	case <-time.After(25 * time.Millisecond):
+		return false
+	}
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web"
+)
+
+// nodeFlags are those of every command that runs a node.
+type nodeFlags struct{ node.Config }
+
+func (f *nodeFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	addDirFlag(cmd, &f.Dir)
+	flags.StringArrayVar(&f.Listen, "listen", nil, "a `MULTIADDR` to listen on; repeatable (default QUIC and TCP everywhere)")
+	flags.StringArrayVar(&f.Announce, "announce", nil, "a `MULTIADDR` for others to dial, if not the same; repeatable")
+	flags.Var((*rateFlag)(&f.MaxUpload), "max-upload", "a cap on what it serves, such as 500k, 2MB/s or 8Mbit")
+}
+
+func addDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().Var((*textFlag)(dir), "dir", "the `DIR` that holds the state (default: in your data folder)")
+}
+
+func stateDir(dir string) (string, error) {
+	if dir != "" {
+		return dir, nil
+	}
+	dir, err := node.DefaultDir()
+	return dir, withFlag(err, "--dir")
+}
+
+// complete fills in what no flag gave.
+func (f *nodeFlags) complete(a *app) (err error) {
+	f.Logger = a.console.Logger()
+	f.Dir, err = stateDir(f.Dir)
+	return err
+}
+
+// blame adds to an error from starting a node the flag whose value it speaks of.
+func (f *nodeFlags) blame(err error) error {
+	quoted := func(addr string) bool { return strings.Contains(err.Error(), strconv.Quote(addr)) }
+	switch {
+	case errors.Is(err, node.ErrUnreachable):
+		return err
+	case slices.ContainsFunc(f.Listen, quoted), strings.Contains(err.Error(), "cannot listen"):
+		return withFlag(err, "--listen")
+	case slices.ContainsFunc(f.Announce, quoted):
+		return withFlag(err, "--announce")
+	case strings.Contains(err.Error(), " "+f.Dir):
+		return withFlag(err, "--dir")
+	}
+	return err
+}
+
+type runningNode interface {
+	io.Closer
+	Status() node.Status
+}
+
+// attend lets the status command find a node. The function that it returns shuts
+// the node down.
+func (a *app) attend(n runningNode, cfg node.Config) (leave func()) {
+	server, err := web.Serve(web.Config{Dir: cfg.Dir, Status: n.Status})
+	if err != nil {
+		cfg.Logger.Warn("delaycast status will not see this node: " + err.Error())
+	}
+	return func() {
+		a.interrupts.release()
+		if server != nil {
+			_ = server.Close() // what it leaves is swept up by the next node
+		}
+		if err := n.Close(); err != nil {
+			cfg.Logger.Warn("the node did not shut down cleanly: " + err.Error())
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/delaycast/delaycast/node"
+)
+
+// deliver waits for the host and then for the last key. A play that has gone wrong,
+// as ended says, is still delivered as far as it got.
+func (a *app) deliver(ctx context.Context, player *node.Player, f *recordFlags, ended error) error {
+	ctx, stop := a.interrupts.next(ctx)
+	defer stop()
+	defer a.console.Follow(progressTick, func() { a.showPlayer(player.Status(), "Sending earlier plays to the host") })()
+	plays := len(rounds(player.Status()))
+	if ended != nil {
+		f.Logger.Warn(ended.Error())
+	}
+	if plays > 0 {
+		a.console.Event("ended", nil, "Recording has ended. Waiting until the host has all of it; do not quit yet.")
+	}
+	err := player.WaitConfirmed(ctx)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return failure(exitUnreachable, "the host has not confirmed the play: the journal in %s keeps it, and the next record on that folder sends it", f.Dir)
+	case err != nil && !errors.Is(err, node.ErrIncomplete):
+		return err
+	case plays == 0:
+		a.console.Event("confirmed", nil, "The host is owed nothing: it is safe to quit.")
+		return cmp.Or(ended, err)
+	}
+	ended = cmp.Or(ended, err)
+	a.console.Event("confirmed", nil, "The host has all that was recorded: it is safe to quit.")
+	if f.noWait {
+		return ended
+	}
+	switch err := player.WaitReleased(ctx); {
+	case errors.Is(err, context.Canceled):
+		a.console.Event("left", nil, "The host will release the remaining keys.")
+	case err != nil:
+		return cmp.Or(ended, err)
+	default:
+		a.console.Event("released", nil, "The last key is out.")
+	}
+	return ended
+}
+
+func rounds(status node.Status) []node.Round {
+	var all []node.Round
+	for _, match := range status.Matches {
+		all = append(all, match.Rounds...)
+	}
+	return all
+}
+
+// showPlayer shows the play that the user is waiting for: the one being recorded,
+// or else the first that the host lacks, or else the last. Without any it says idle.
+func (a *app) showPlayer(status node.Status, idle string) {
+	var now *node.Recording
+	for _, round := range rounds(status) {
+		if r := round.Recording; r != nil && (now == nil || now.Confirmed || !r.Ended) {
+			now = r
+		}
+	}
+	var stage, figures string
+	switch {
+	case now == nil:
+		stage = idle
+	case now.Confirmed:
+		stage, figures = "Safe to quit", fmt.Sprintf(": %d of %d keys are out", now.Released, now.Sealed)
+	case now.Ended:
+		stage, figures = "Sending to the host", fmt.Sprintf(": %d blocks in all", now.Sealed)
+	default:
+		stage, figures = "Recording", fmt.Sprintf(": block %d sealed, %d released", now.Sealed, now.Released)
+	}
+	var trouble string
+	if (now == nil || !now.Confirmed) && len(status.Matches) > 0 && status.Matches[0].Problem != "" {
+		trouble = "; " + status.Matches[0].Problem
+	}
+	a.console.Progress(fmt.Sprint(stage, trouble != ""), now, stage+figures+trouble)
+}
