@@ -72,6 +72,12 @@ func (r *Reader) Ended() (ended bool, incomplete string) {
 	return r.end != nil, r.end.GetIncomplete()
 }
 
+// IsLast reports whether b ends the play, without moving the reader.
+func (r *Reader) IsLast(b *Block, key keys.Key) bool {
+	payload, err := openBox(r.decoder, key, b.box)
+	return err == nil && payload.End != nil
+}
+
 // SeekKeyframe makes an unused reader start at the newest keyframe that begins in
 // b or before it. If there is none, the reader still starts at block 1.
 func (r *Reader) SeekKeyframe(b *Block, key keys.Key) error {

@@ -46,6 +46,8 @@ type Config struct {
 
 // A Node is one libp2p peer. Its methods are safe for concurrent use.
 type Node struct {
+	cfg      Config
+	listen   []ma.Multiaddr
 	host     *p2p.Host
 	budget   *upload.Budget
 	now      func() time.Time
@@ -60,7 +62,7 @@ type Node struct {
 	pubsub  *pubsub.PubSub // started with the first topic
 }
 
-// NewNode starts a node.
+// NewNode starts a node that does not listen yet.
 func NewNode(cfg Config) (*Node, error) {
 	listen, err := parseAddrs(cfg.Listen)
 	if err != nil {
@@ -83,7 +85,7 @@ func NewNode(cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		host: host, budget: upload.New(cfg.MaxUpload), now: cfg.Now, conns: newConnections(host.Network()),
+		cfg: cfg, listen: listen, host: host, budget: upload.New(cfg.MaxUpload), now: cfg.Now, conns: newConnections(host.Network()),
 		fetches: make(chan struct{}, fetchStreams), tasks: newTasks(context.Background()),
 		matches: map[[16]byte]*Match{},
 	}
@@ -97,13 +99,13 @@ func NewNode(cfg Config) (*Node, error) {
 			_ = s.Reset() // the node is closing
 		}
 	})
-	if err := n.listen(listen, cfg); err != nil {
-		return nil, errors.Join(err, n.Close())
-	}
 	return n, nil
 }
 
-func (n *Node) listen(addrs []ma.Multiaddr, cfg Config) error {
+// Listen opens the node's ports. A host calls it once its matches have started, so
+// that no early caller is told that there is no such match.
+func (n *Node) Listen() error {
+	addrs, cfg := n.listen, n.cfg
 	if len(addrs) == 0 {
 		forms := []string{"/udp/%d/quic-v1", "/tcp/%d"}
 		if cfg.ListenUDP != nil {

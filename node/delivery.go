@@ -1,0 +1,283 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const (
+	// redialEvery is the least time between two calls to the host for one play.
+	redialEvery = time.Second
+	// maxWanted bounds the runs of blocks that a host can make a player remember.
+	maxWanted = 4096
+)
+
+var errBehind = errors.New("the journal is behind the host, so it may have been restored from a backup; a new play is needed")
+
+// A delivery gets one journal to the host, through any number of outages.
+type delivery struct {
+	player *Player
+	net    *gossip.Match
+	holder *holder
+	// found is the journal as it was opened. Until the host has agreed that it knows
+	// no more than that, nothing newer is reported.
+	found   blocks.Set
+	changed signal
+
+	mu        sync.Mutex
+	state     pb.PlayState
+	journal   blocks.Set // what may be reported
+	pending   blocks.Set // what is to be sent on this line
+	sent      blocks.Set // what has been sent on this line
+	wanted    blocks.Set // what the host has asked for on this line
+	resent    uint64
+	connected bool
+	agreed    bool
+	confirmed bool
+	released  bool
+	round     int
+	lastErr   error // why there is no line
+	err       error // why there will be none
+}
+
+func newDelivery(p *Player, net *gossip.Match, h *holder, state pb.PlayState) *delivery {
+	have := h.store.Have()
+	return &delivery{player: p, net: net, holder: h, found: have, journal: have, state: state}
+}
+
+// update changes the delivery under its lock, and tells whoever is waiting.
+func (d *delivery) update(change func()) {
+	d.mu.Lock()
+	change()
+	d.mu.Unlock()
+	d.changed.raise()
+	d.player.changed.raise()
+}
+
+// await waits until holds, which runs under the lock, is true, or until ctx ends.
+func (d *delivery) await(ctx context.Context, holds func() bool) bool {
+	for {
+		changed := d.changed.next()
+		d.mu.Lock()
+		ok := holds()
+		d.mu.Unlock()
+		if ok {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// sealed queues a new block.
+func (d *delivery) sealed(n uint64) {
+	d.update(func() { d.grow(blocks.Span(n, n)) })
+}
+
+// stopped says that the journal will grow no more, and queues its last block.
+func (d *delivery) stopped(state pb.PlayState) {
+	d.update(func() {
+		d.grow(d.holder.store.Have().Minus(d.journal))
+		d.state = state
+	})
+}
+
+func (d *delivery) grow(fresh blocks.Set) {
+	d.journal, d.pending = d.journal.Union(fresh), d.pending.Union(fresh)
+}
+
+// settled reports whether the host has confirmed the journal, or never will.
+func (d *delivery) settled() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.confirmed || d.err != nil
+}
+
+func (d *delivery) refusal() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.err
+}
+
+func (d *delivery) trouble() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.lastErr
+}
+
+func (d *delivery) describe(r *Round) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.Number = d.round
+	r.Recording.Missing = limitRanges(d.wanted.Intersect(d.pending), 16).String()
+	r.Recording.Resent, r.Recording.Connected, r.Recording.Confirmed = d.resent, d.connected, d.confirmed
+}
+
+// run calls the host until it has confirmed the journal or refused it for good.
+func (d *delivery) run(ctx context.Context) {
+	for !d.settled() {
+		began := time.Now()
+		err := d.converse(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		var final error
+		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Final {
+			final = invalid("the host refuses the play: %w", err)
+		} else if errors.Is(err, errBehind) {
+			final = err
+		}
+		var first bool
+		d.update(func() { first, d.connected, d.lastErr, d.err = d.lastErr == nil, false, err, final })
+		switch {
+		case final != nil:
+			d.player.logger.Error("The play cannot be delivered, and stays in the journal.", "error", final)
+		case err != nil && first:
+			d.player.logger.Warn("The host is out of touch. The play is kept in the journal, and is sent when the host is back.", "reason", err)
+		}
+		if err != nil && final == nil && !pause(ctx, redialEvery-time.Since(began), nil) {
+			return
+		}
+	}
+}
+
+// converse is one line to the host. It returns nil when the journal is confirmed.
+func (d *delivery) converse(ctx context.Context) error {
+	session := newCrew(ctx)
+	defer session.stop()
+	l, err := d.net.CallHost(session.ctx, laneSeat)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		session.stop()
+		l.Close()
+	}()
+	if err := l.Send(d.opening()); err != nil {
+		return err
+	}
+	for first := true; ; first = false {
+		var reply pb.HostReply
+		if err := l.Receive(&reply, maxSeatExtra); err != nil {
+			return err
+		}
+		if first {
+			if err := d.greeted(&reply); err != nil {
+				return err
+			}
+			session.run(func(ctx context.Context) { d.speak(ctx, l) })
+		}
+		if done, err := d.take(&reply); done || err != nil {
+			return err
+		}
+	}
+}
+
+func (d *delivery) opening() *pb.PlayerOpen {
+	h := d.holder
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
+	have, state := d.journal, d.state
+	if !d.agreed && !d.found.Empty() && have.Max() > d.found.Max() {
+		have, state = d.found, pb.PlayState_PLAY_STATE_LIVE
+	}
+	report := &pb.PlayerReport{Have: limitRanges(have, maxHaveRanges).Pack(), State: state}
+	for _, a := range h.ages(maxAges) {
+		if a.Number <= have.Max() {
+			report.Ages = append(report.Ages, encodeAges(a)...)
+		}
+	}
+	return &pb.PlayerOpen{Opening: h.play.Bytes(), Seed: h.seed[:], Report: report}
+}
+
+// greeted checks the journal against the host's first reply.
+func (d *delivery) greeted(reply *pb.HostReply) error {
+	store := d.holder.store
+	d.mu.Lock()
+	// A damaged journal is known to be behind. It never seals, and can still fill gaps.
+	behind := !d.agreed && !d.found.Empty() && reply.Known > d.found.Max() && !store.Damaged()
+	back := d.lastErr != nil
+	d.mu.Unlock()
+	if b, err := store.Get(reply.Held); behind || err == nil && !bytes.Equal(b.Hash[:], reply.HeldHash) {
+		return errBehind
+	}
+	if back {
+		d.player.logger.Info("The host is back in touch.")
+	}
+	d.update(func() { d.agreed, d.connected, d.lastErr = true, true, nil })
+	return nil
+}
+
+func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
+	want, err := blocks.UnpackSet(reply.Want)
+	if err != nil {
+		return false, err
+	}
+	if reply.Announced && d.net == d.player.net && d.holder.play.Seat == d.player.ticket.seat {
+		d.player.swarm.Appear()
+	}
+	d.update(func() {
+		if want = want.Intersect(d.journal); !reply.Again {
+			want = want.Minus(d.sent)
+		}
+		d.pending = limitRanges(d.pending.Union(want), maxWanted)
+		d.wanted = d.wanted.Union(want).Intersect(d.pending)
+		d.round = int(reply.Round)
+		done = reply.Confirmed && d.state != pb.PlayState_PLAY_STATE_LIVE
+		d.confirmed, d.released = done, reply.Released
+	})
+	return done, nil
+}
+
+// speak sends the pending blocks, oldest first, each with its age at that moment.
+func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
+	h := d.holder
+	var told uint64
+	toldState, saidAt := pb.PlayState(-1), time.Now()
+	for {
+		changed := d.changed.next()
+		d.mu.Lock()
+		next, top := d.pending.Min(), d.journal.Max()
+		report := &pb.PlayerReport{Have: limitRanges(d.journal, maxHaveRanges).Pack(), State: d.state}
+		one := blocks.Span(next, next)
+		if d.wanted.Has(next) {
+			d.resent++
+		}
+		d.pending, d.wanted, d.sent = d.pending.Minus(one), d.wanted.Minus(one), limitRanges(d.sent.Union(one), maxWanted)
+		d.mu.Unlock()
+
+		if next == 0 && top == told && report.State == toldState && time.Since(saidAt) < seatHeartbeat {
+			if !pause(ctx, seatHeartbeat-time.Since(saidAt), changed) {
+				return
+			}
+			continue
+		}
+		if next != 0 {
+			b, err := h.store.Get(next)
+			if err != nil {
+				d.player.logger.Error("A block in the journal is damaged, so the play will have a hole.", "error", err)
+				d.update(func() { d.journal = d.journal.Minus(one) })
+				continue
+			}
+			report.Block, report.Ages = b.Bytes(), encodeAges(h.age(next))
+		}
+		if top != told && top != next {
+			report.Ages = append(report.Ages, encodeAges(h.age(top))...)
+		}
+		if l.Send(report) != nil {
+			return
+		}
+		told, toldState, saidAt = top, report.State, time.Now()
+	}
+}

@@ -1,0 +1,49 @@
+// Package node holds delaycast's roles: the API that a game or a tournament embeds.
+//
+// A [Host] runs matches and hands out each [Ticket]. A [Player] opens a [Recorder]
+// for each play and writes the game's replay to it. A [Spectator] opens a [Viewer]
+// and reads the same bytes, one delay later. [OpenArchive] reads what the host
+// keeps of a finished round.
+package node
+
+import "time"
+
+// The limits that package blocks does not set.
+const (
+	minDelay        = time.Second
+	maxDelay        = 6 * time.Hour
+	defaultDelay    = 3 * time.Minute
+	maxDefaultLead  = 30 * time.Second
+	defaultInterval = time.Second
+	minGrace        = time.Second
+	maxGrace        = 24 * time.Hour
+	defaultGrace    = 2 * time.Minute
+
+	maxSeats = 256
+	maxPlays = 10_000 // in one match
+	// maxRepairs plays of one seat are delivered at once, besides those being recorded.
+	maxRepairs = 8
+	// maxEvents are kept of one play, besides how it ended.
+	maxEvents = 4000
+	// maxIdlePlays of a match's finished plays are open for spectators at once.
+	maxIdlePlays = 128
+
+	// A folder's journals, and apart from them its cached plays, are kept for at
+	// most keepTime and up to keepBytes.
+	keepTime  = 7 * 24 * time.Hour
+	keepBytes = 1 << 30
+
+	hostPort = 7347
+	// firstContact is how long a spectator tries to reach the host at first.
+	firstContact = 30 * time.Second
+)
+
+// The seat lane, on which a player delivers a play to the host.
+const (
+	laneSeat = "seat"
+	// Each end speaks at least every seatHeartbeat, so the other can tell a dead line.
+	seatHeartbeat = 1500 * time.Millisecond
+	maxSeatExtra  = 64 << 10 // a message's size, besides a block
+	maxAges       = 1024
+	maxHaveRanges = 512
+)

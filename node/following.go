@@ -1,0 +1,190 @@
+package node
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const (
+	// playoutBuffer is how long after its key a block starts to play, so that the
+	// next key may be that much later without a stutter.
+	playoutBuffer = 250 * time.Millisecond
+	// paceSamples keys set the pace. The earliest of them wins, so one late key
+	// changes nothing and a lasting change is followed.
+	paceSamples = 5
+	// maxCopies spectators on one folder can watch the same play.
+	maxCopies = 1024
+)
+
+// A following is a play that a spectator is receiving, whether or not its viewers
+// are reading.
+type following struct {
+	spectator *Spectator
+	play      *blocks.Play
+	store     *blocks.Store
+	feed      *gossip.Feed
+	crew      *crew
+	viewers   int // guarded by the spectator's lock
+	changed   signal
+
+	mu   sync.Mutex
+	view playView
+}
+
+// A playView is what viewers may use of a play at one moment.
+type playView struct {
+	listing listing
+	have    blocks.Set
+	link    uint64
+	err     error
+	// released is the play time of block link, and movedAt the uptime when that or
+	// the listing last changed.
+	released, movedAt time.Duration
+	// A record is due at the uptime origin plus its time, unless the play is old.
+	origin time.Duration
+	old    bool
+}
+
+// follow starts to receive a listed play, or shares it with another viewer.
+func (s *Spectator) follow(l listing, liveOnly bool) (*following, error) {
+	play, err := blocks.ParsePlay(l.Opening)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.following[play.ID]
+	if f == nil {
+		f = &following{spectator: s, play: play, crew: newCrew(s.crew.ctx)}
+		if f.store, err = s.openCache(play); err != nil {
+			return nil, s.cfg.diskError(err)
+		}
+		f.view = playView{listing: l, movedAt: s.cfg.Machine.Uptime()}
+		f.view.old = l.End != nil && s.net.HostTime().Sub(l.listed) > play.Interval+playoutBuffer
+		f.feed = s.swarms[l.Seat].Add(gossip.FeedConfig{
+			Play: play, Store: f.store, Lead: s.ticket.terms.lead, LiveOnly: liveOnly,
+			FirstKey: time.UnixMilli(l.AirsUnixMs).Sub(s.net.HostTime()),
+		})
+		f.crew.run(f.track)
+		s.following[play.ID] = f
+	}
+	if f.viewers++; !liveOnly {
+		f.feed.CatchUpFrom(1)
+	}
+	return f, nil
+}
+
+// leave ends one viewer's interest.
+func (f *following) leave() {
+	s := f.spectator
+	s.mu.Lock()
+	f.viewers--
+	last := f.viewers == 0
+	if last {
+		delete(s.following, f.play.ID)
+		f.feed.Close()
+	}
+	s.mu.Unlock()
+	if last {
+		f.crew.stop()
+		_ = f.store.Close() // a cache can be fetched again
+	}
+}
+
+func (f *following) look() (playView, <-chan struct{}) {
+	changed := f.changed.next()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.view, changed
+}
+
+// track keeps the view up to date with the feed and the match log.
+func (f *following) track(ctx context.Context) {
+	s := f.spectator
+	view, _ := f.look()
+	var origins []time.Duration
+	for {
+		listed, state, now := s.changed.next(), f.feed.State(), s.cfg.Machine.Uptime()
+		if l, ok := s.listings().find(view.listing.Seat, int(view.listing.Number)); ok {
+			if (l.End == nil) != (view.listing.End == nil) {
+				view.movedAt = now
+			}
+			view.listing = l
+		}
+		last := f.play.MaxNumber()
+		if view.listing.End != nil {
+			last = held(view.listing.End).Max()
+		}
+		f.feed.Expect(last)
+		if state.Link.Number > view.link {
+			s.cfg.Logger.Debug("A key has come.", "block", state.Link.Number)
+			view.link, view.movedAt = state.Link.Number, now
+			if b, err := f.store.Get(view.link); err == nil {
+				origins = append(origins[max(len(origins)+1-paceSamples, 0):], now-time.Since(state.LinkAt)-b.Time)
+				view.released, view.origin = b.Time, slices.Min(origins)+f.play.Interval+playoutBuffer
+			}
+		}
+		view.have, view.err = state.Have, state.Err
+		f.mu.Lock()
+		f.view = view
+		f.mu.Unlock()
+		f.changed.raise()
+		select {
+		case <-ctx.Done():
+			return
+		case <-listed:
+		case <-state.Changed:
+		}
+	}
+}
+
+func (s *Spectator) cacheDir() string { return filepath.Join(s.cfg.Dir, "cache") }
+
+// openCache opens the first copy of a play that no other spectator is using.
+func (s *Spectator) openCache(play *blocks.Play) (store *blocks.Store, err error) {
+	for i := range maxCopies {
+		dir := filepath.Join(s.cacheDir(), fmt.Sprint(hex.EncodeToString(play.ID[:]), "-", i))
+		store, err = blocks.OpenStore(dir, nil)
+		if errors.Is(err, blocks.ErrDamaged) && os.RemoveAll(dir) == nil || errors.Is(err, fs.ErrNotExist) {
+			store, err = blocks.CreateStore(dir, marshal(&pb.StoreHead{Opening: play.Bytes()}))
+		}
+		_, newer := errors.AsType[*blocks.VersionError](err)
+		if !newer && !errors.Is(err, blocks.ErrLocked) && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return store, err
+}
+
+// expireCache removes the plays that are over the limits of age and size, oldest first.
+func (s *Spectator) expireCache() {
+	folders := disk.Folders(s.cacheDir(), "blocks")
+	slices.SortFunc(folders, func(a, b disk.Folder) int { return b.Changed.Compare(a.Changed) })
+	var total int64
+	for i, f := range folders {
+		// The newest stays whatever its size: it may be the one about to be resumed.
+		if total += f.Size; (total <= keepBytes || i == 0) && s.cfg.Machine.Now().Sub(f.Changed) <= keepTime {
+			continue
+		}
+		// Whatever cannot be removed now is tried again by the next spectator.
+		dir := filepath.Join(s.cacheDir(), f.Name)
+		if store, err := blocks.OpenStore(dir, nil); err == nil {
+			_ = store.Remove()
+		} else if errors.Is(err, blocks.ErrDamaged) {
+			_ = os.RemoveAll(dir)
+		}
+	}
+}

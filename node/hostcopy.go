@@ -1,0 +1,206 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// releaseEventEvery is how often a key's release goes into the archive's report,
+// besides the first and the last.
+const releaseEventEvery = time.Minute
+
+// A hostCopy is the host's open copy of one play.
+type hostCopy struct {
+	*holder
+	match    *Match
+	feed     *gossip.Feed
+	crew     *crew
+	loadedAt time.Duration
+	// news is raised when the player may have something to hear.
+	news signal
+
+	mu        sync.Mutex
+	line      *seatLine     // nil while the player is away
+	heardAt   time.Duration // when the player last spoke, or loadedAt
+	heard     bool          // since the play was loaded
+	theirs    blocks.Set    // the player's journal
+	state     pb.PlayState
+	last      uint64 // the play's last block; 0 until it is known
+	confirmed bool
+	conflict  uint64
+	resent    uint64
+	round     uint32
+	announced bool
+	events    []*pb.Event
+}
+
+func (m *Match) newCopy(stored *storedPlay, fact *pb.RoundFact) (*hostCopy, error) {
+	h, err := newHolder(m.terms, m.host.cfg.Machine.Uptime, stored)
+	if err != nil {
+		return nil, err
+	}
+	c := &hostCopy{
+		holder: h, match: m, crew: newCrew(m.crew.ctx), loadedAt: h.uptime(), heardAt: h.uptime(),
+		last: stored.last, events: stored.events, conflict: fact.GetConflict(), round: fact.GetNumber(), announced: fact != nil,
+	}
+	// What the log says is off the air has had its delay.
+	c.prove(keys.Age{Number: held(fact.GetEnd()).Max(), Age: 2 * m.terms.delay})
+	c.confirmed = c.last != 0 && c.store.Have().Prefix() >= c.last
+	c.feed = m.net.Swarm(c.play.Seat).Add(gossip.FeedConfig{Play: c.play, Store: c.store, Lead: m.terms.lead})
+	c.crew.run(func(ctx context.Context) { c.release(ctx, c.feed, c.linkRecorder()) })
+	c.crew.run(c.keep)
+	c.crew.run(c.stirMatch)
+	return c, nil
+}
+
+// stirMatch wakes the match at the moments that change a round's listing.
+func (c *hostCopy) stirMatch(ctx context.Context) {
+	for spreading := false; ; {
+		moved := c.moved.next()
+		known, spread, released := c.progress()
+		if !spreading && spread > 0 || released == known {
+			spreading = spread > 0
+			c.match.stirred.raise()
+			c.news.raise()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-moved:
+		}
+	}
+}
+
+func (c *hostCopy) linkRecorder() func(uint64) {
+	var recorded uint64
+	for _, e := range c.events {
+		if set, err := blocks.UnpackSet(e.Blocks); err == nil && e.Kind == "release" {
+			recorded = max(recorded, set.Max())
+		}
+	}
+	recordedAt := c.uptime() - releaseEventEvery
+	return func(link uint64) {
+		known, _, _ := c.progress()
+		if now := c.uptime(); link > recorded && (now-recordedAt >= releaseEventEvery || link == known) {
+			c.record("release", blocks.Span(link, link), c.age(link).Age)
+			recorded, recordedAt = link, now
+		}
+	}
+}
+
+func (c *hostCopy) close() error {
+	c.crew.stop()
+	c.feed.Close()
+	var err error
+	if known, _, released := c.progress(); released < known {
+		err = c.save()
+	}
+	return errors.Join(err, c.store.Close())
+}
+
+// record adds an event to the play's history. The caller does not hold c.mu.
+func (c *hostCopy) record(kind string, set blocks.Set, d time.Duration) {
+	event := &pb.Event{
+		UnixMs: c.match.host.cfg.Machine.Now().UnixMilli(), Kind: kind,
+		Blocks: limitRanges(set, 16).Pack(), DurationMs: uint64(d.Milliseconds()),
+	}
+	c.mu.Lock()
+	limit := maxEvents
+	if kind == "conflict" || kind == "confirmed" || kind == "cut" {
+		limit *= 2
+	}
+	room := len(c.events) < limit
+	if room {
+		c.events = append(c.events, event)
+	}
+	c.mu.Unlock()
+	if room {
+		_ = c.store.Note(marshal(&pb.Note{Event: event})) // it is still in memory for the archive
+	}
+}
+
+func (c *hostCopy) history() *pb.PlayHistory {
+	known, _, _ := c.progress()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &pb.PlayHistory{Known: known, Events: slices.Clone(c.events)}
+}
+
+func (c *hostCopy) listed(round uint32, announced bool) {
+	c.mu.Lock()
+	c.round, c.announced = round, announced
+	c.mu.Unlock()
+	c.news.raise()
+}
+
+func (c *hostCopy) conflicting() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.conflict
+}
+
+// airs estimates when the first key is, or was, due.
+func (c *hostCopy) airs() time.Time {
+	in := c.terms.delay + c.terms.interval - (c.uptime() - c.loadedAt)
+	if known, _, _ := c.progress(); known > 0 {
+		in = min(in, c.terms.delay-c.age(1).Age)
+	}
+	return c.match.host.cfg.Machine.Now().Add(in)
+}
+
+// over reports whether spectators may be told that no more will come.
+func (c *hostCopy) over() bool {
+	_, _, released := c.progress()
+	have := c.store.Have()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if released < have.Max() {
+		return false
+	}
+	if c.confirmed && c.last != 0 {
+		return true
+	}
+	// A player's absence is news like any other, so it too is a delay old when told.
+	wait := c.terms.grace
+	if c.conflict != 0 || c.confirmed && c.state == pb.PlayState_PLAY_STATE_ABANDONED {
+		wait = 0
+	}
+	return c.line == nil && c.uptime()-c.heardAt >= wait+c.terms.delay
+}
+
+// unusedFor reports whether the play holds nothing beyond archived, and nobody has
+// wanted it for d.
+func (c *hostCopy) unusedFor(d time.Duration, archived blocks.Set) bool {
+	asked := c.feed.State().Asked
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line == nil && time.Since(asked) > d && c.store.Have().Minus(archived).Empty()
+}
+
+func (c *hostCopy) recording() *Recording {
+	known, spread, released := c.progress()
+	missing := limitRanges(blocks.Span(1, known).Minus(c.store.Have()), 16)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &Recording{
+		Sealed: known, Spread: spread, Released: released, Missing: missing.String(), Resent: c.resent,
+		Connected: c.line != nil, Ended: c.last != 0, Confirmed: c.confirmed && c.last != 0 && missing.Empty(),
+	}
+}
+
+// limitRanges keeps a set's first runs and its last, count in all.
+func limitRanges(set blocks.Set, count int) blocks.Set {
+	ranges := set.Ranges()
+	if len(ranges) <= count {
+		return set
+	}
+	return set.Minus(blocks.Span(ranges[count-1].First, ranges[len(ranges)-2].Last))
+}

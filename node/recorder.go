@@ -1,0 +1,362 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const (
+	// diskPatience is how long a play that has ended waits for a failing disk.
+	// While the game goes on, it waits until the backlog is full.
+	diskPatience = 10 * time.Second
+	// lastKeyLinger gives the last key time to leave before the play is put away.
+	lastKeyLinger = 500 * time.Millisecond
+	// readSize is the largest record that is made from a stream.
+	readSize = 256 << 10
+	// keptPlays finished plays stay in a player's status.
+	keptPlays = 64
+)
+
+// A Record is one write by the game.
+type Record = blocks.Record
+
+// PlayConfig describes a play. The zero value is ready to use.
+type PlayConfig struct {
+	// source names the file that the play follows, and makes it resumable.
+	source string
+}
+
+// A Recorder records one play. Its writes copy their bytes and return: they wait
+// for neither the disk nor the network. Its methods are safe for concurrent use.
+type Recorder struct {
+	*holder
+	player   *Player
+	writer   *blocks.Writer
+	delivery *delivery
+	origin   time.Duration // the uptime at which the play's time is 0
+	// ending is closed when the play is told to end, sealed when its last block is
+	// on the disk or never will be, and done when nothing is left to do.
+	ending, sealed, done chan struct{}
+	ended                atomic.Bool
+	hasLast              atomic.Bool
+
+	mu  sync.Mutex
+	err error // why the play is not whole
+}
+
+// Record opens a new play, whether or not earlier ones have reached the host.
+func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
+	p.expireJournals()
+	var seed [32]byte
+	rand.Read(seed[:])
+	t := p.ticket
+	name := p.nextJournalName(cfg.source)
+	play, err := blocks.NewPlay(blocks.Opening{
+		Match: t.terms.id, Seat: t.seat, Interval: t.terms.interval, Started: p.cfg.Machine.Now(), After: name.play,
+	}, t.seatKey, seed)
+	if err != nil {
+		return nil, err
+	}
+	name.play = play.ID
+	stored := &storedPlay{play: play, head: &pb.StoreHead{Opening: play.Bytes(), Seed: seed[:], Ticket: t.String()}}
+	if stored.store, err = blocks.CreateStore(p.journalDir(name), marshal(stored.head)); err != nil {
+		return nil, p.cfg.diskError(err)
+	}
+	h, err := newHolder(t.terms, p.cfg.Machine.Uptime, stored)
+	var reader *blocks.Reader
+	if err == nil {
+		reader, err = blocks.NewReader(play)
+	}
+	var r *Recorder
+	if err == nil {
+		r, err = p.startRecorder(h, reader, 0)
+	}
+	if err != nil {
+		return nil, errors.Join(err, stored.store.Remove())
+	}
+	return r, nil
+}
+
+// startRecorder goes on with a play from where reader is, at the given play time.
+func (p *Player) startRecorder(h *holder, reader *blocks.Reader, at time.Duration) (*Recorder, error) {
+	writer, err := blocks.NewWriter(reader, p.ticket.seatKey, h.chain, p.ticket.secret.ForPlay(h.play.ID))
+	if err != nil {
+		return nil, err
+	}
+	r := &Recorder{
+		holder: h, player: p, writer: writer, origin: h.uptime() - at,
+		delivery: newDelivery(p, p.net, h, pb.PlayState_PLAY_STATE_LIVE),
+		ending:   make(chan struct{}), sealed: make(chan struct{}), done: make(chan struct{}),
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errClosed
+	}
+	if len(p.plays) >= keptPlays && p.plays[0].finished() {
+		p.plays = p.plays[1:]
+	}
+	p.plays = append(p.plays, r)
+	p.crew.run(func(ctx context.Context) { r.run(ctx, at > 0) })
+	return r, nil
+}
+
+// Write records p as one record. A write that is refused, because it is over 16 MiB
+// or 64 MiB are waiting to be sealed, ends the play as incomplete.
+func (r *Recorder) Write(p []byte) (int, error) {
+	if err := r.WriteRecord(Record{Data: p}); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// WriteRecord is [Recorder.Write] for a record with marks. The record's time is
+// read from the clock.
+func (r *Recorder) WriteRecord(record Record) error { return r.refused(r.offer(record)) }
+
+func (r *Recorder) offer(record Record) error {
+	record.Time = r.playTime()
+	return r.writer.Write(record)
+}
+
+func (r *Recorder) playTime() time.Duration { return r.uptime() - r.origin }
+
+// refused ends the play if a write failed.
+func (r *Recorder) refused(err error) error {
+	if err == nil {
+		return nil
+	}
+	r.end(err.Error())
+	if failure := r.failure(); failure != nil {
+		return failure
+	}
+	return err
+}
+
+// ReadFrom records each read from src as one record, until src ends; it does not
+// end the play. Unlike Write, it waits when too much is waiting to be sealed.
+func (r *Recorder) ReadFrom(src io.Reader) (int64, error) {
+	return r.readFrom(src, make([]byte, readSize))
+}
+
+func (r *Recorder) readFrom(src io.Reader, buf []byte) (total int64, err error) {
+	for {
+		n, readErr := src.Read(buf)
+		for n > 0 {
+			if err = r.offer(Record{Data: buf[:n]}); !errors.Is(err, blocks.ErrFull) {
+				break
+			}
+			pause(r.player.crew.ctx, blocks.MinInterval, r.ending)
+		}
+		if err != nil {
+			return total, r.refused(err)
+		}
+		if total += int64(n); errors.Is(readErr, io.EOF) {
+			return total, nil
+		} else if readErr != nil {
+			return total, readErr
+		}
+	}
+}
+
+// Close ends the play, and returns once its last block is on the local disk. The
+// play is then delivered by this player, or by the next one on the same folder.
+func (r *Recorder) Close() error {
+	r.end("")
+	<-r.sealed
+	return r.failure()
+}
+
+// CloseWithError is [Recorder.Close] for a recording that stops before its game
+// has ended. Spectators are told the reason, after the delay.
+func (r *Recorder) CloseWithError(reason error) error {
+	if reason == nil {
+		return r.Close()
+	}
+	r.end(reason.Error())
+	<-r.sealed
+	if err := r.failure(); !errors.Is(err, ErrIncomplete) {
+		return err
+	}
+	return nil
+}
+
+// end tells the play to end. Only the first call counts.
+func (r *Recorder) end(reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended.Load() {
+		return
+	}
+	if reason != "" {
+		r.err = incomplete("the recording stopped before the game ended: %s", reason)
+	}
+	r.writer.End(reason)
+	r.ended.Store(true)
+	close(r.ending)
+}
+
+// fail stops a play that can seal nothing more.
+func (r *Recorder) fail(err error) {
+	r.end(err.Error())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err = err
+}
+
+func (r *Recorder) failure() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return worse(r.err, r.delivery.refusal())
+}
+
+func (r *Recorder) finished() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// run is the play's life, from its first block to the removal of its journal.
+func (r *Recorder) run(ctx context.Context, resumed bool) {
+	p := r.player
+	defer p.changed.raise()
+	defer close(r.done)
+	helpers := newCrew(ctx)
+	helpers.run(r.keep)
+	helpers.run(r.delivery.run)
+	helpers.run(func(ctx context.Context) {
+		// A journal from before a crash shows nothing until the host has agreed that it is up to date.
+		if resumed && !r.delivery.await(ctx, func() bool { return r.delivery.agreed }) {
+			return
+		}
+		feed := p.swarm.Add(gossip.FeedConfig{Play: r.play, Store: r.store, Lead: r.terms.lead})
+		defer feed.Close()
+		r.release(ctx, feed, nil)
+	})
+
+	state := pb.PlayState_PLAY_STATE_ENDED
+	if err := r.seal(ctx); err != nil {
+		r.fail(err)
+		state = pb.PlayState_PLAY_STATE_ABANDONED
+	}
+	r.delivery.stopped(state)
+	close(r.sealed)
+
+	r.delivery.await(ctx, func() bool { return r.delivery.confirmed || r.delivery.err != nil })
+	out := r.delivery.refusal() == nil && r.delivery.settled() && r.awaitLastKey(ctx)
+	helpers.stop()
+	if out {
+		_ = r.store.Remove() // the next player removes whatever stays
+	} else {
+		_ = errors.Join(r.save(), r.store.Close()) // every block was synced when it was sealed
+	}
+}
+
+func (r *Recorder) awaitLastKey(ctx context.Context) bool {
+	for {
+		moved := r.moved.next()
+		if known, _, released := r.progress(); released >= known {
+			pause(ctx, lastKeyLinger, nil)
+			return true
+		}
+		if !pause(ctx, time.Minute, moved) {
+			return false
+		}
+	}
+}
+
+// seal cuts a block each interval until the last. Ticks that were missed are not
+// made up. The last block goes at once, and so does a backlog when ctx ends.
+func (r *Recorder) seal(ctx context.Context) error {
+	ending := r.ending
+	for next := r.uptime() + r.terms.interval; ; {
+		for ctx.Err() == nil && r.uptime() < next && (ending == nil || !r.ended.Load()) {
+			pause(ctx, next-r.uptime(), ending)
+		}
+		if r.ended.Load() {
+			ending = nil
+		}
+		if err := r.delivery.refusal(); errors.Is(err, errBehind) {
+			return err
+		}
+		var sealedAt time.Duration
+		b, last := r.writer.Cut(func() time.Duration {
+			sealedAt = r.uptime()
+			return sealedAt - r.origin
+		})
+		if err := r.commit(ctx, b); err != nil {
+			return err
+		}
+		r.prove(keys.Age{Number: b.Number, Age: r.uptime() - sealedAt})
+		r.player.logger.Debug("A block is sealed.", "block", b.Number, "age", r.uptime()-sealedAt)
+		if last {
+			r.hasLast.Store(true)
+			r.end(blocks.ErrTooLong.Error()) // the only end that nobody has asked for
+			return nil
+		}
+		r.delivery.sealed(b.Number)
+		if next += r.terms.interval; next <= r.uptime() {
+			next = r.uptime() + r.terms.interval
+		}
+	}
+}
+
+// commit syncs a block to the journal. While the disk fails, the game's records
+// pile up in memory, so freeing some space in time loses nothing.
+func (r *Recorder) commit(ctx context.Context, b *blocks.Block) error {
+	p := r.player
+	for failures, patience := 0, diskPatience; ; failures++ {
+		err := r.store.Commit(b)
+		if err == nil {
+			if failures > 0 {
+				p.logger.Info("The journal can be written again, and nothing was lost.")
+			}
+			return nil
+		}
+		if err = p.cfg.diskError(err); failures == 0 {
+			p.logger.Error("The journal cannot be written, so the recording is held in memory for now.", "error", err)
+		}
+		if r.ended.Load() {
+			patience -= time.Second
+		}
+		if patience < 0 || !pause(ctx, time.Second, nil) {
+			return err
+		}
+	}
+}
+
+func (r *Recorder) status() Round {
+	rec := &Recording{Ended: r.hasLast.Load()}
+	rec.Sealed, rec.Spread, rec.Released = r.progress()
+	round := Round{
+		Seat: r.play.Seat, State: Countdown, Recording: rec,
+		Airs: r.player.cfg.Machine.Now().Add(r.terms.delay + r.terms.interval - r.playTime()),
+	}
+	r.delivery.describe(&round)
+	err := r.failure()
+	if err != nil {
+		round.Problem = err.Error()
+	}
+	switch {
+	case r.finished() && err != nil:
+		round.State = Incomplete
+	case rec.Ended && rec.Released == rec.Sealed && err == nil:
+		round.State = Whole
+	case rec.Released > 0:
+		round.State = OnAir
+	}
+	return round
+}

@@ -1,0 +1,273 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file moves the host's rounds through their life: numbered, announced, taken
+// off the air, and put away.
+
+const (
+	// orderWait is how long a play waits for its number when the one that its player
+	// recorded before it has not called yet.
+	orderWait = 6 * time.Second
+	// idleTime is how long a finished play stays open after it was last asked for.
+	idleTime = 2 * time.Minute
+)
+
+// A hostRound is what the host always knows of a play. The match's lock guards it.
+type hostRound struct {
+	id     [32]byte
+	seat   string
+	number uint32        // 0 until it is numbered
+	fact   *pb.RoundFact // nil until spectators are told of it; never changed in place
+	copy   *hostCopy     // nil while the play is put away
+}
+
+func (m *Match) playDir(id [32]byte) string {
+	return filepath.Join(m.dir, "plays", hex.EncodeToString(id[:]))
+}
+
+func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	facts, _ := m.net.Log().Facts()
+	listed := readProgramme(facts)
+	for _, e := range entries {
+		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, number: e.Round}
+		if l, ok := listed.find(r.seat, int(r.number)); ok {
+			r.fact = l.RoundFact
+		}
+		m.rounds = append(m.rounds, r)
+		if r.fact.GetEnd() != nil {
+			continue
+		}
+		if err := m.load(r); err != nil {
+			m.logger.Warn("A play cannot be read; its player can send it again.", "seat", r.seat, "round", r.number, "error", err)
+			continue
+		}
+		r.copy.record("restart", blocks.Set{}, 0)
+	}
+	if len(facts) > 0 {
+		return nil
+	}
+	return m.publish(gossip.Fact{Key: matchKey, Value: marshal(&pb.MatchFact{Seats: m.seatNames()})})
+}
+
+// load opens a round's play. The caller holds m.mu.
+func (m *Match) load(r *hostRound) error {
+	if r.copy != nil {
+		return nil
+	}
+	stored, err := openStoredPlay(m.playDir(r.id))
+	if err != nil {
+		return err
+	}
+	if r.copy, err = m.newCopy(stored, r.fact); err != nil {
+		return errors.Join(err, stored.store.Close())
+	}
+	return nil
+}
+
+func (r *hostRound) unload() error {
+	if r.copy == nil {
+		return nil
+	}
+	c := r.copy
+	r.copy = nil
+	return c.close()
+}
+
+// loadForSpectator opens a finished play that a spectator asks for.
+func (m *Match) loadForSpectator(channel string, play [8]byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	i := slices.IndexFunc(m.rounds, func(r *hostRound) bool {
+		return r.fact != nil && r.seat == channel && bytes.HasPrefix(r.id[:], play[:])
+	})
+	if i >= 0 && m.idlePlays() < maxIdlePlays && m.crew.ctx.Err() == nil {
+		_ = m.load(m.rounds[i]) // spectators who hold it can still serve it
+	}
+}
+
+func (m *Match) idlePlays() int {
+	count := 0
+	for _, r := range m.rounds {
+		if r.copy != nil && r.fact.GetEnd() != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// tend runs until ctx ends. Nothing that it does is on a key's way out.
+func (m *Match) tend(ctx context.Context) {
+	for {
+		stirred := m.stirred.next()
+		due, ok := m.advance()
+		for _, r := range due {
+			ok = m.finish(r) && ok
+		}
+		if !ok {
+			stirred = nil // leave a failing disk alone for a while
+		}
+		if !pause(ctx, time.Second, stirred) {
+			return
+		}
+	}
+}
+
+// advance takes every quick step that is due, and returns the rounds to finish.
+func (m *Match) advance() (due []*hostRound, ok bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.number(); err != nil {
+		return nil, m.report(err)
+	}
+	ok = true
+	keep := idleTime
+	if m.idlePlays() >= maxIdlePlays {
+		keep = keepEvery
+	}
+	for _, r := range m.rounds {
+		if r.copy == nil || r.number == 0 {
+			continue
+		}
+		if fact := m.nextFact(r); fact != nil && !m.report(m.list(r, fact)) {
+			ok = false
+			continue
+		}
+		switch {
+		case r.fact == nil:
+		case r.fact.End == nil && r.copy.over():
+			due = append(due, r)
+		case r.fact.End != nil && r.copy.unusedFor(keep, held(r.fact.End)):
+			_ = r.unload() // all of it was synced when it finished
+		}
+	}
+	return due, ok
+}
+
+// number gives rounds their numbers, in order of start as far as that is known.
+func (m *Match) number() error {
+	for _, r := range m.rounds {
+		if r.number != 0 || r.copy == nil {
+			continue
+		}
+		var highest uint32
+		waiting := r.copy.play.After != [32]byte{} && r.copy.uptime()-r.copy.loadedAt < orderWait
+		for _, other := range m.rounds {
+			if other.seat == r.seat {
+				highest = max(highest, other.number)
+				waiting = waiting && (other.id != r.copy.play.After || other.number == 0)
+			}
+		}
+		if waiting {
+			continue
+		}
+		r.number = highest + 1
+		if err := m.save(m.log); err != nil {
+			r.number = 0
+			return err
+		}
+		m.logger.Info("A round has begun.", "seat", r.seat, "round", r.number)
+		r.copy.listed(r.number, false)
+		return m.number() // one that came earlier may have waited for this one
+	}
+	return nil
+}
+
+// nextFact returns what spectators should now be told of a round, or nil.
+func (m *Match) nextFact(r *hostRound) *pb.RoundFact {
+	c := r.copy
+	_, spread, _ := c.progress()
+	if r.fact == nil {
+		// That a round has begun says that the one before it is over, so unless that
+		// is off the air, the news waits at the gate like a block.
+		behind := slices.ContainsFunc(m.rounds, func(other *hostRound) bool {
+			return other.seat == r.seat && other.number != 0 && other.number < r.number && other.fact.GetEnd() == nil
+		})
+		if behind && spread == 0 && c.uptime()-c.loadedAt < m.terms.delay {
+			return nil
+		}
+		return &pb.RoundFact{Seat: r.seat, Number: r.number, Opening: c.play.Bytes(), AirsUnixMs: c.airs().UnixMilli()}
+	}
+	fact := proto.CloneOf(r.fact)
+	fact.Conflict = max(fact.Conflict, c.conflicting())
+	// "Cut short" is provisional: it is withdrawn when more blocks pass the gate.
+	if fact.End != nil && !c.store.Have().Intersect(blocks.Span(1, spread)).Minus(held(fact.End)).Empty() {
+		fact.End = nil
+	}
+	if proto.Equal(fact, r.fact) {
+		return nil
+	}
+	return fact
+}
+
+func (m *Match) list(r *hostRound, fact *pb.RoundFact) error {
+	var produced time.Time
+	if r.fact == nil {
+		produced = r.copy.play.Started
+	}
+	if err := m.publish(roundFact(fact, produced)); err != nil {
+		return err
+	}
+	r.fact = fact
+	r.copy.listed(r.number, true)
+	return nil
+}
+
+// finish writes a round's archive and tells spectators how the round ended. Only
+// tend puts a play away, so the copy can be used without the lock.
+func (m *Match) finish(r *hostRound) bool {
+	m.mu.Lock()
+	c, fact := r.copy, proto.CloneOf(r.fact)
+	m.mu.Unlock()
+	path, end, err := m.archive(c, fact.Number)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err == nil {
+		fact.End = end
+		err = m.list(r, fact)
+	}
+	if !m.report(err) {
+		return false
+	}
+	if end.Problem == "" {
+		m.logger.Info("A round is off the air, and its archive is whole.", "seat", r.seat, "round", r.number, "archive", path)
+	} else {
+		m.logger.Warn("A round is off the air, and incomplete.", "seat", r.seat, "round", r.number, "problem", end.Problem, "archive", path)
+	}
+	m.stirred.raise()
+	return true
+}
+
+func (r *hostRound) status() Round {
+	round := Round{Seat: r.seat, Number: int(r.number), State: Countdown}
+	if r.fact != nil {
+		round = describeRound(r.fact)
+	}
+	if r.copy != nil {
+		round.Recording = r.copy.recording()
+		if r.fact == nil {
+			round.Airs = r.copy.airs()
+		}
+		if round.State == OnAir && round.Recording.Released == 0 {
+			round.State = Countdown
+		}
+	}
+	return round
+}

@@ -1,0 +1,216 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/repair"
+)
+
+// shortestOutage is the least silence from a player that counts as an outage.
+const shortestOutage = 2 * seatHeartbeat
+
+// A seatLine is the host's end of a player's line for one play.
+type seatLine struct {
+	copy *hostCopy
+	line *gossip.Line
+	// gaps and asked are guarded by the copy's lock.
+	gaps  repair.Tracker
+	asked blocks.Set
+	// failing says that the last block could not be stored.
+	failing bool
+}
+
+// connect makes l the play's line, in place of any that has not yet been found dead.
+func (c *hostCopy) connect(l *gossip.Line) *seatLine {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.line = &seatLine{copy: c, line: l}
+	return c.line
+}
+
+func (c *hostCopy) connectedAs(live bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line != nil && live == (c.state == pb.PlayState_PLAY_STATE_LIVE)
+}
+
+func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
+	c := s.copy
+	first := &pb.HostReply{}
+	first.Known, _, _ = c.progress()
+	if b, err := c.store.Get(c.store.Have().Max()); err == nil {
+		first.Held, first.HeldHash = b.Number, b.Hash[:]
+	}
+	err := s.take(report)
+	speaker := newCrew(ctx)
+	speaker.run(func(ctx context.Context) { s.speak(ctx, first) })
+	for err == nil {
+		report = &pb.PlayerReport{}
+		if err = s.line.Receive(report, blocks.MaxBlock+maxSeatExtra); err == nil {
+			err = s.take(report)
+		}
+	}
+	speaker.stop()
+	if errors.Is(err, blocks.ErrConflict) {
+		s.line.Refuse(true, conflictProblem(c.conflicting())+"; start a new play")
+	}
+
+	c.mu.Lock()
+	lost := c.line == s && !c.confirmed && ctx.Err() == nil
+	if c.line == s {
+		c.line = nil
+	}
+	round := c.round
+	c.mu.Unlock()
+	if lost {
+		c.match.logger.Warn("A player is out of touch.", "seat", c.play.Seat, "round", round)
+	}
+}
+
+// take checks a report and acts on it.
+func (s *seatLine) take(report *pb.PlayerReport) error {
+	c := s.copy
+	theirs, err := blocks.UnpackSet(report.GetHave())
+	if err != nil || len(report.GetHave()) > 2*maxHaveRanges || len(report.GetAges()) > maxAges+1 || theirs.Max() > c.play.MaxNumber() {
+		return s.line.Blame(errors.New("a player's report that is out of bounds"))
+	}
+	ages := append(decodeAges(report.GetAges()), keys.Age{Number: theirs.Max()})
+	if len(report.GetBlock()) > 0 {
+		b, err := c.play.Verify(report.Block)
+		if err != nil {
+			return s.line.Blame(err)
+		}
+		if err := s.store(b); err != nil {
+			return err
+		}
+		ages = append(ages, keys.Age{Number: b.Number})
+	}
+	c.prove(ages...)
+
+	c.mu.Lock()
+	if c.line != s {
+		c.mu.Unlock()
+		return errors.New("the player has called again")
+	}
+	now := c.uptime()
+	away, before, round := now-c.heardAt, c.heard, c.round
+	c.heardAt, c.heard, c.theirs, c.state = now, true, theirs, report.GetState()
+	wasConfirmed := c.confirmed
+	c.mu.Unlock()
+	if before && !wasConfirmed && away >= shortestOutage {
+		c.record("outage", blocks.Set{}, away)
+		c.match.logger.Info("A player is back in touch.", "seat", c.play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
+	}
+	s.settle(theirs, report.GetState())
+	c.news.raise()
+	return nil
+}
+
+// store keeps a block. A failure of the disk leaves a gap, which is asked for again.
+func (s *seatLine) store(b *blocks.Block) error {
+	c := s.copy
+	added, err := c.store.Put(b)
+	if errors.Is(err, blocks.ErrConflict) {
+		c.mu.Lock()
+		c.conflict = b.Number
+		c.mu.Unlock()
+		c.record("conflict", blocks.Span(b.Number, b.Number), 0)
+		// With the block in the store, this is the proof.
+		saved := disk.WriteSecret(filepath.Join(c.match.playDir(c.play.ID), "conflict"), b.Bytes())
+		c.match.logger.Error("A seat signed two different blocks with one number, so its play is stopped.",
+			"seat", c.play.Seat, "block", b.Number, "proof_kept", saved == nil)
+		c.match.stirred.raise()
+		return err
+	}
+	s.wrote(err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if added && s.asked.Has(b.Number) {
+		c.resent++
+	}
+	return nil
+}
+
+// wrote reports a change in how writing goes, and returns whether it went well.
+func (s *seatLine) wrote(err error) bool {
+	if m := s.copy.match; err != nil || s.failing {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.report(err)
+	}
+	s.failing = err != nil
+	return err == nil
+}
+
+// settle confirms a journal that has stopped growing, once all of it is on the disk.
+func (s *seatLine) settle(theirs blocks.Set, state pb.PlayState) {
+	c := s.copy
+	complete := state != pb.PlayState_PLAY_STATE_LIVE && theirs.Minus(c.store.Have()).Empty()
+	c.mu.Lock()
+	last, was := c.last, c.confirmed
+	c.confirmed = was && complete
+	c.mu.Unlock()
+	ends := state == pb.PlayState_PLAY_STATE_ENDED && last == 0
+	if ends {
+		last = theirs.Max()
+		if !s.wrote(c.store.Note(marshal(&pb.Note{Last: last}))) {
+			return
+		}
+	}
+	confirms := complete && (!was || ends) && s.wrote(c.save())
+	if confirms && last != 0 {
+		c.record("confirmed", theirs, 0)
+	}
+	c.mu.Lock()
+	c.last, c.confirmed = last, confirms || c.confirmed && !ends
+	c.mu.Unlock()
+	if confirms {
+		c.match.stirred.raise()
+	}
+}
+
+// speak tells the player what has changed, and otherwise that the line is alive.
+func (s *seatLine) speak(ctx context.Context, reply *pb.HostReply) {
+	c := s.copy
+	var said *pb.HostReply
+	for saidAt := time.Now(); ; reply = (&pb.HostReply{}) {
+		news := c.news.next()
+		want := s.compose(reply)
+		if said == nil || !want.Empty() || !proto.Equal(reply, said) || time.Since(saidAt) >= seatHeartbeat {
+			if !want.Empty() && !reply.Again {
+				c.record("resend", want, 0)
+			}
+			if s.line.Send(reply) != nil {
+				return
+			}
+			said, saidAt = &pb.HostReply{Round: reply.Round, Announced: reply.Announced, Confirmed: reply.Confirmed, Released: reply.Released}, time.Now()
+		}
+		if !pause(ctx, seatHeartbeat-time.Since(saidAt), news) {
+			return
+		}
+	}
+}
+
+func (s *seatLine) compose(reply *pb.HostReply) (want blocks.Set) {
+	c := s.copy
+	_, _, released := c.progress()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.store.Have()), c.uptime())
+	s.asked = s.asked.Minus(c.store.Have()).Union(want)
+	reply.Want, reply.Round, reply.Announced = want.Pack(), c.round, c.announced
+	// A player leaves on confirmation, so it must have its round's number by then.
+	reply.Confirmed = c.confirmed && c.round != 0
+	reply.Released = reply.Confirmed && released >= c.theirs.Max()
+	return want
+}

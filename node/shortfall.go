@@ -1,0 +1,55 @@
+package node
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/names"
+)
+
+// A shortfall is the error for an incomplete round. Viewers, archives and the
+// host's status all word it the same way.
+type shortfall struct {
+	seat    string
+	round   int
+	problem string
+}
+
+func (s *shortfall) Error() string {
+	return fmt.Sprintf("round %d of %s is incomplete: %s", s.round, s.seat, s.problem)
+}
+
+func (s *shortfall) Unwrap() error { return ErrIncomplete }
+
+// whatIsMissing describes a play that r has read as far as it can, or returns ""
+// if it is whole. The host holds have, and has heard of the blocks up to known.
+func whatIsMissing(r *blocks.Reader, have blocks.Set, known uint64) string {
+	ended, reason := r.Ended()
+	holes := blocks.Span(r.Next(), max(known, have.Max())).Minus(have)
+	switch {
+	case ended && reason == "":
+		return ""
+	case ended:
+		return fmt.Sprintf("the recording stopped %s, before the game ended: %s", position(r), names.Line(reason))
+	case have.Max() > r.Next():
+		return fmt.Sprintf("it has a hole %s; missing: %s", position(r), nameBlocks(limitRanges(holes, 8)))
+	}
+	return fmt.Sprintf("it is cut short %s; missing: block %d to the end", position(r), r.Next())
+}
+
+func unreadable(r *blocks.Reader, err error) string {
+	return fmt.Sprintf("it cannot be read %s: %v", position(r), err)
+}
+
+func position(r *blocks.Reader) string {
+	length, _ := r.Sum()
+	return fmt.Sprintf("after block %d (%s, %d bytes)", r.Next()-1, spell(r.Time().Round(100*time.Millisecond)), length)
+}
+
+func nameBlocks(set blocks.Set) string {
+	if set.Len() == 1 {
+		return "block " + set.String()
+	}
+	return "blocks " + set.String()
+}

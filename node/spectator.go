@@ -1,0 +1,186 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+)
+
+// A Spectator is a node that watches a match, and passes it on to others. Its
+// methods are safe for concurrent use.
+type Spectator struct {
+	cfg    Config
+	ticket Ticket
+	node   *gossip.Node
+	net    *gossip.Match
+	crew   *crew
+	// changed is raised when the programme changes.
+	changed signal
+
+	mu        sync.Mutex
+	programme programme
+	swarms    map[string]*gossip.Swarm
+	following map[[32]byte]*following
+	closed    bool
+}
+
+// NewSpectator joins a ticket's match. If the host does not answer within 30
+// seconds it fails with [ErrUnreachable]; after that a spectator never gives up.
+// ctx bounds this call only.
+func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error) {
+	if err := t.require(WatchTicket, "watch"); err != nil {
+		return nil, err
+	}
+	cfg, err := cfg.complete()
+	if err != nil {
+		return nil, err
+	}
+	s := &Spectator{
+		cfg: cfg, ticket: t, crew: newCrew(context.Background()),
+		swarms: map[string]*gossip.Swarm{}, following: map[[32]byte]*following{},
+	}
+	if s.node, s.net, err = cfg.joinAs(t, gossip.Spectator); err != nil {
+		return nil, err
+	}
+	if err := s.firstContact(ctx); err != nil {
+		_ = s.Close() // the first error is the one to report
+		return nil, err
+	}
+	changed := s.readLog()
+	s.crew.run(func(ctx context.Context) {
+		for pause(ctx, time.Hour, changed) {
+			changed = s.readLog()
+		}
+	})
+	s.crew.Go(s.expireCache)
+	return s, nil
+}
+
+func (s *Spectator) firstContact(ctx context.Context) error {
+	trying, cancel := context.WithTimeout(ctx, firstContact)
+	defer cancel()
+	var cause error = gossip.ErrUnreachable
+	for told := false; ; told = true {
+		began := time.Now()
+		err := s.net.Log().Sync(trying)
+		refusal, refused := errors.AsType[*gossip.Refusal](err)
+		_, newer := errors.AsType[*blocks.VersionError](err)
+		switch {
+		case err == nil || newer:
+			return err
+		case refused && refusal.Final:
+			return invalid("the host refuses the ticket: %w", err)
+		case trying.Err() == nil:
+			if cause = err; !told {
+				s.cfg.Logger.Warn("The host does not answer yet; still trying.", "reason", err)
+			}
+		}
+		if !pause(trying, time.Second-time.Since(began), nil) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return kindError{ErrUnreachable, fmt.Errorf(
+				"the host of %q did not answer in %s (%w): check that it is running and that its port is open, then try again",
+				s.ticket.Match(), spell(firstContact), cause)}
+		}
+	}
+}
+
+func (s *Spectator) readLog() <-chan struct{} {
+	facts, changed := s.net.Log().Facts()
+	p := readProgramme(facts)
+	s.mu.Lock()
+	s.programme = p
+	s.mu.Unlock()
+	s.changed.raise()
+	return changed
+}
+
+func (s *Spectator) listings() programme {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.programme
+}
+
+// A Pick is what to watch. The zero value is the only seat's current round.
+type Pick struct {
+	// Seat may be left out if the match has one.
+	Seat string
+	// Round counts from 1. With 0 it is the round that is on the air, else the next
+	// to come; in a match that is closed and off the air, it is round 1.
+	Round int
+	// FromKeyframe starts at the newest released keyframe, if the game marks any.
+	FromKeyframe bool
+}
+
+// Watch returns a viewer at once, even for a round that has not begun. The viewer
+// stops when ctx ends.
+func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
+	p := s.listings()
+	seat, ok := findSeat(p.seats, strings.TrimSpace(pick.Seat))
+	switch {
+	case pick.Seat == "" && len(p.seats) == 1:
+		seat = p.seats[0]
+	case pick.Seat == "":
+		return nil, invalid("the match has %d seats: choose one of %s", len(p.seats), strings.Join(p.seats, ", "))
+	case !ok:
+		return nil, unknownSeat(pick.Seat, p.seats)
+	}
+	if pick.Round < 0 || pick.Round > maxPlays {
+		return nil, invalid("there can be no round %d: choose from 1 to %d", pick.Round, maxPlays)
+	}
+	if pick.Seat = seat; pick.Round == 0 {
+		pick.Round = p.current(seat)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errClosed
+	}
+	s.swarms[seat] = s.net.Swarm(seat)
+	return s.newViewer(ctx, pick), nil
+}
+
+// Status returns what the spectator is doing, and the rounds that it may know of.
+func (s *Spectator) Status() Status {
+	now := s.cfg.Machine.Now()
+	p := s.listings()
+	match := MatchStatus{
+		Name: s.ticket.Match(), DelaySeconds: s.ticket.Delay().Seconds(), Seats: append([]string{}, p.seats...),
+		Closed: p.closed, Rounds: p.public(now, s.net.HostTime().Sub(now)),
+	}
+	if err := s.net.Contact(); err != nil {
+		match.Problem = "the host: " + err.Error()
+	}
+	s.mu.Lock()
+	for _, swarm := range s.swarms {
+		match.Audience += swarm.Audience()
+	}
+	s.mu.Unlock()
+	// Blocks come a lead before their keys, so their count and size would be a preview.
+	traffic := s.node.Stats()
+	traffic.BlocksReceived, traffic.BlocksSent, traffic.BytesReceived, traffic.BytesSent = 0, 0, 0, 0
+	traffic.DuplicateBlocks, traffic.ParentChanges = 0, 0
+	return Status{Role: "spectator", Addrs: s.node.Addrs(), Matches: []MatchStatus{match}, Traffic: traffic}
+}
+
+// Close stops the spectator and its viewers. What it has received stays in its
+// folder for the next one.
+func (s *Spectator) Close() error {
+	s.mu.Lock()
+	again := s.closed
+	s.closed = true
+	s.mu.Unlock()
+	if again {
+		return nil
+	}
+	s.crew.stop()
+	return s.node.Close()
+}

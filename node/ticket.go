@@ -1,0 +1,124 @@
+package node
+
+import (
+	"crypto/ed25519"
+	"time"
+
+	ma "github.com/multiformats/go-multiaddr"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/tickettext"
+)
+
+// A TicketKind is what a ticket lets its holder do.
+type TicketKind string
+
+// The kinds of ticket.
+const (
+	// WatchTicket lets anybody watch, after the delay. It can be published.
+	WatchTicket TicketKind = "watch"
+	// PlayerTicket lets its holder record as one seat. It must stay private.
+	PlayerTicket TicketKind = "player"
+)
+
+// A Ticket lets its holder play in or watch one match.
+type Ticket struct {
+	kind    TicketKind
+	host    gossip.Peer
+	terms   terms
+	secret  keys.Secret
+	seat    string
+	seatKey ed25519.PrivateKey
+}
+
+// ParseTicket reads a ticket, or a file's bytes that hold one. Spaces, line breaks,
+// quotes, letter case, a byte-order mark and UTF-16 do no harm.
+func ParseTicket(text string) (Ticket, error) {
+	kind, payload, err := tickettext.Decode(text)
+	if err != nil {
+		return Ticket{}, invalid("%w", err)
+	}
+	t := Ticket{kind: TicketKind(kind)}
+	if t.kind != WatchTicket && t.kind != PlayerTicket {
+		return Ticket{}, invalid("this delaycast does not know tickets of the kind %q: upgrade it", kind)
+	}
+	var m pb.Ticket
+	if err = proto.Unmarshal(payload, &m); err == nil {
+		t.terms, err = decodeTerms(m.Terms)
+	}
+	if err != nil || len(m.HostKey) != ed25519.PublicKeySize || len(m.Secret) != len(t.secret) ||
+		t.kind == PlayerTicket && (len(m.Seat.GetKey()) != ed25519.SeedSize || names.Check(m.Seat.Name) != nil) {
+		return Ticket{}, invalid("the ticket's contents make no sense: ask the organiser for a new one")
+	}
+	t.host.Key, t.secret = m.HostKey, keys.Secret(m.Secret)
+	for _, b := range m.HostAddrs {
+		if a, err := ma.NewMultiaddrBytes(b); err == nil { // a later version may know more kinds
+			t.host.Addrs = append(t.host.Addrs, a.String())
+		}
+	}
+	if t.kind == PlayerTicket {
+		t.seat, t.seatKey = m.Seat.Name, ed25519.NewKeyFromSeed(m.Seat.Key)
+	}
+	return t, nil
+}
+
+// LooksLikeTicket reports whether text starts like a ticket, whole or not. It tells
+// a damaged ticket from, say, a mistyped file name.
+func LooksLikeTicket(text string) bool { return tickettext.HasPrefix(text) }
+
+// String returns the ticket itself, which is a secret.
+func (t Ticket) String() string {
+	m := &pb.Ticket{HostKey: t.host.Key, Terms: t.terms.encode(), Secret: t.secret[:]}
+	for _, text := range t.host.Addrs {
+		if a, err := ma.NewMultiaddr(text); err == nil {
+			m.HostAddrs = append(m.HostAddrs, a.Bytes())
+		}
+	}
+	if t.kind == PlayerTicket {
+		m.Seat = &pb.Seat{Name: t.seat, Key: t.seatKey.Seed()}
+	}
+	return tickettext.Encode(string(t.kind), marshal(m))
+}
+
+// Kind returns what the ticket is for.
+func (t Ticket) Kind() TicketKind { return t.kind }
+
+// Match returns the match's name.
+func (t Ticket) Match() string { return t.terms.name }
+
+// Seat returns the seat of a player's ticket.
+func (t Ticket) Seat() string { return t.seat }
+
+// Delay returns how far behind the players spectators are.
+func (t Ticket) Delay() time.Duration { return t.terms.delay }
+
+// require checks that the ticket is of the kind that an action needs.
+func (t Ticket) require(kind TicketKind, action string) error {
+	switch t.kind {
+	case kind:
+		return nil
+	case "":
+		return invalid("there is no ticket: ask the organiser for a %s ticket", kind)
+	}
+	return invalid("that is a %s ticket, which cannot %s: ask the organiser for a %s ticket", t.kind, action, kind)
+}
+
+// join starts the holder's part in the ticket's match.
+func (t Ticket) join(n *gossip.Node, role gossip.Role) (*gossip.Match, error) {
+	m, err := n.Join(gossip.MatchConfig{ID: t.terms.id, Admission: t.secret.Admission(), Role: role, Host: t.host})
+	if err != nil {
+		return nil, err
+	}
+	return m, m.Start()
+}
+
+// marshal encodes a message whose strings are known to be UTF-8, which is the only
+// thing that encoding can refuse.
+func marshal(m proto.Message) []byte {
+	b, _ := proto.Marshal(m)
+	return b
+}
