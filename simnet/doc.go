@@ -1,0 +1,6 @@
+// Package simnet runs real delaycast nodes on a simulated network, in virtual time.
+//
+// The nodes are the product's own, with libp2p, QUIC, cryptography and disks. Only
+// the wires and the clocks are simulated, so a three-minute delay costs a test
+// about a second. The protocol's tests live here.
+package simnet

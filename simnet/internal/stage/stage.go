@@ -1,0 +1,147 @@
+// Package stage puts real hosts, players and spectators on simulated machines, and
+// times every byte from outside. It must run inside a testing/synctest bubble.
+package stage
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing/synctest"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+// MatchName is the name of a stage's match.
+const MatchName = "match"
+
+// A Stage is one match on a simulated network.
+type Stage struct {
+	*world.World
+	// Server is the host's site. Host and Match change when the host is restarted.
+	Server   *Site
+	Host     *node.Host
+	Match    *node.Match
+	Settings node.Settings
+	// Log, if set before a site is made, hears what the site's nodes log.
+	Log slog.Handler
+
+	dir   string
+	sites []*Site
+}
+
+// New starts a host with one match. State goes under dir.
+func New(dir string, w *world.World, s node.Settings, log slog.Handler) (*Stage, error) {
+	st := &Stage{World: w, Settings: s, Log: log, dir: dir}
+	st.Server = st.NewSite("host", world.Link{Up: 1e9, Down: 1e9})
+	st.Server.Config.Listen = []string{st.Server.Addr(7347)}
+	return st, st.StartHost()
+}
+
+// StartHost starts the host, or starts it again after its site was killed.
+func (st *Stage) StartHost() error {
+	host, err := node.NewHost(st.Server.Config)
+	if err != nil {
+		return err
+	}
+	st.Server.own(host.Close)
+	st.Host = host
+	if st.Match, err = host.OpenMatch(MatchName, st.Settings); err == nil {
+		st.Settings = st.Match.Settings()
+	}
+	return err
+}
+
+// Archive returns the path of a round's archive.
+func (st *Stage) Archive(seat string, round int) string {
+	return filepath.Join(st.Match.Dir(), "archive", fmt.Sprintf("%s-%d.dcast", seat, round))
+}
+
+// Close stops every node, then the network.
+func (st *Stage) Close() error {
+	errs := make([]error, len(st.sites))
+	var stopping sync.WaitGroup
+	for i, site := range st.sites {
+		stopping.Go(func() { errs[i] = site.Stop() })
+	}
+	stopping.Wait()
+	st.World.Close()
+	return errors.Join(errs...)
+}
+
+// A Site is a machine with a state folder, and the nodes that run on it.
+type Site struct {
+	*world.Machine
+	Name   string
+	Config node.Config
+
+	stage *Stage
+	mu    sync.Mutex
+	stops []func() error
+}
+
+// NewSite adds a machine.
+func (st *Stage) NewSite(name string, link world.Link) *Site {
+	m := st.NewMachine(link)
+	s := &Site{Machine: m, Name: name, stage: st, Config: node.Config{
+		Dir: filepath.Join(st.dir, fmt.Sprint(len(st.sites), "-", name)), Listen: []string{m.Addr(0)},
+		Machine: node.Machine{ListenUDP: m.ListenUDP, Uptime: m.Uptime, Now: m.Now},
+	}}
+	if st.Log != nil {
+		s.Config.Logger = slog.New(st.Log).With("site", name)
+	}
+	st.sites = append(st.sites, s)
+	return s
+}
+
+func (s *Site) own(stop func() error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stops = append(s.stops, stop)
+}
+
+// Stop closes the site's nodes in good order.
+func (s *Site) Stop() error {
+	s.mu.Lock()
+	stops := s.stops
+	s.stops = nil
+	s.mu.Unlock()
+	var errs []error
+	for _, stop := range slices.Backward(stops) {
+		errs = append(errs, stop())
+	}
+	return errors.Join(errs...)
+}
+
+// Kill ends the site's nodes as a crash would: nothing more reaches the network,
+// and the folder is left as it is at this instant. Only one goroutine may call it.
+func (s *Site) Kill() error {
+	synctest.Wait()
+	s.Unplug()
+	dir, frozen := s.Config.Dir, s.Config.Dir+".frozen"
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := os.CopyFS(frozen, os.DirFS(dir)); err != nil {
+		return err
+	}
+	_ = s.Stop() // what the dying nodes do is thrown away
+	return errors.Join(os.RemoveAll(dir), os.Rename(frozen, dir))
+}
+
+// NewPlayer starts a seat's node on the site.
+func (s *Site) NewPlayer(seat string) (*node.Player, error) {
+	t, err := s.stage.Match.PlayerTicket(seat)
+	if err != nil {
+		return nil, err
+	}
+	p, err := node.NewPlayer(t, s.Config)
+	if err == nil {
+		s.own(p.Close)
+	}
+	return p, err
+}
