@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,7 +94,7 @@ func (a *app) host(ctx context.Context, f *hostFlags) error {
 	}
 	defer a.attend(host, f.Config)()
 	if f.match != "" {
-		known := len(host.Matches()) > 0
+		known := slices.ContainsFunc(host.Matches(), func(m *node.Match) bool { return m.Name() == f.match })
 		_, err := host.OpenMatch(f.match, f.settings)
 		if errors.Is(err, node.ErrInvalid) && !known && f.settings.Players == nil {
 			return withFlag(err, "--players")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -72,7 +73,7 @@ func (a *app) showPlayer(status node.Status, idle string) {
 	case now.Confirmed:
 		stage, figures = "Safe to quit", fmt.Sprintf(": %d of %d keys are out", now.Released, now.Sealed)
 	case now.Ended:
-		stage, figures = "Sending to the host", fmt.Sprintf(": %d blocks in all", now.Sealed)
+		stage, figures = "Sending to the host", ": "+units.Count(now.Sealed, "block")+" in all"
 	default:
 		stage, figures = "Recording", fmt.Sprintf(": block %d sealed, %d released", now.Sealed, now.Released)
 	}

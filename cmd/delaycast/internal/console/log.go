@@ -40,7 +40,7 @@ func (h handler) Handle(_ context.Context, record slog.Record) error {
 			value = fmt.Sprint(v)
 		}
 		fields[attr.Key] = value
-		details = append(details, fmt.Sprintf("%s %v", attr.Key, value))
+		details = append(details, fmt.Sprintf("%s: %v", attr.Key, value))
 		return true
 	}
 	for _, attr := range h.attrs {
@@ -51,7 +51,7 @@ func (h handler) Handle(_ context.Context, record slog.Record) error {
 
 	line := record.Message
 	if len(details) > 0 {
-		line = fmt.Sprintf("%s (%s)", strings.TrimSuffix(line, "."), strings.Join(details, ", "))
+		line = fmt.Sprintf("%s (%s)", strings.TrimSuffix(line, "."), strings.Join(details, "; "))
 	}
 	if record.Level >= slog.LevelWarn {
 		line = "warning: " + line
