@@ -62,8 +62,12 @@ func describeProcess(p web.Process, now time.Time) []string {
 	lines := []string{
 		fmt.Sprintf("%s, process %d, up for %s", p.Status.Role, p.PID, units.Duration(max(0, now.Sub(p.Started)).Round(time.Second))),
 		"  at " + strings.Join(p.Status.Addrs, ", "),
-		fmt.Sprintf("  %s; received %s in %s, sent %s in %s", units.Count(t.Neighbours, "neighbour"),
-			units.Size(t.BytesReceived), units.Count(t.BlocksReceived, "block"), units.Size(t.BytesSent), units.Count(t.BlocksSent, "block")),
+		"  " + units.Count(t.Neighbours, "neighbour"),
+	}
+	// A spectator withholds these figures, which would be a preview.
+	if t.BlocksReceived+t.BlocksSent > 0 {
+		lines = append(lines, fmt.Sprintf("  received %s in %s, sent %s in %s",
+			units.Size(t.BytesReceived), units.Count(t.BlocksReceived, "block"), units.Size(t.BytesSent), units.Count(t.BlocksSent, "block")))
 	}
 	if forged := t.ForgedBlocks + t.ForgedKeys; forged+t.ReplayedBlocks+t.Oversized+t.Malformed+t.Floods+t.Refused > 0 {
 		lines = append(lines, fmt.Sprintf("  dropped: %d forged, %d replayed, %d oversized, %d malformed, %d floods, %d refused",
