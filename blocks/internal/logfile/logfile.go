@@ -139,7 +139,11 @@ func (l *File) scan(visit func(int64, Frame) error) error {
 		}
 		l.size += length
 	}
-	l.Damaged = l.Damaged || l.size < synced
+	if l.size < synced {
+		// New frames go behind a hole. It keeps the loss visible when the file has
+		// grown again, and keeps a frame that was cut from swallowing them.
+		l.Damaged, l.size = true, min(synced, l.size+frameHead+maxFrame+frameTail)
+	}
 	return nil
 }
 
@@ -201,7 +205,7 @@ func (l *File) Undo(offset int64) {
 	_ = l.f.Truncate(offset) // whatever stays is overwritten, or cut off as torn
 }
 
-// Size returns the length of the file.
+// Size returns the offset of the next frame.
 func (l *File) Size() int64 { return l.size }
 
 // Flush puts what has been appended on the disk.
