@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/crypto/chacha20poly1305"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks/internal/pb"
@@ -54,8 +55,23 @@ func openBox(decoder *zstd.Decoder, key keys.Key, box []byte) (*pb.Payload, erro
 		return nil, fmt.Errorf("it does not decompress within %d bytes: %w", maxPlaintext, err)
 	}
 	var payload pb.Payload
-	if err := proto.Unmarshal(plain, &payload); err != nil {
+	if countMarks(plain) > maxPieces || proto.Unmarshal(plain, &payload) != nil {
 		return nil, errors.New("its contents are malformed")
 	}
 	return &payload, nil
+}
+
+// countMarks looks at a payload before it is decoded, since a mark of two bytes
+// takes forty times that in memory.
+func countMarks(plain []byte) (count int) {
+	const marksField = 6
+	for {
+		field, _, size := protowire.ConsumeField(plain)
+		if size < 0 {
+			return count
+		}
+		if plain = plain[size:]; field == marksField {
+			count++
+		}
+	}
 }

@@ -34,7 +34,8 @@ func (p *position) count(data []byte) {
 }
 
 // A Reader opens a play's blocks in order and checks that they fit together. It
-// is not safe for concurrent use, and must not be used after an error.
+// is not safe for concurrent use. After an error it is good only for saying how
+// far it came.
 type Reader struct {
 	play    *Play
 	decoder *zstd.Decoder
@@ -42,7 +43,8 @@ type Reader struct {
 	position
 	partial *Record // a record whose last piece is still to come
 	skipped bool    // reading did not start at block 1
-	seeking bool    // nothing is put out until a keyframe
+	seeking bool    // the next block is the first, and is read from its last keyframe
+	blind   bool    // nothing is put out until a whole keyframe
 	end     *pb.End
 }
 
@@ -86,7 +88,7 @@ func (r *Reader) SeekKeyframe(b *Block, key keys.Key) error {
 		return fmt.Errorf("block %d: %w", b.Number, err)
 	}
 	if back := payload.KeyframeBack; back > 0 && back <= b.Number {
-		r.number, r.skipped, r.seeking = b.Number-back, true, true
+		r.number, r.skipped, r.seeking, r.blind = b.Number-back, true, true, true
 	}
 	return nil
 }
@@ -108,10 +110,13 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 	}
 	records, err := r.assemble(b, payload)
 	if err == nil && payload.End != nil {
-		err = r.finish(payload.End)
+		err = r.finish(payload.End, records)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("block %d: %w", b.Number, err)
+	}
+	for _, record := range records {
+		r.count(record.Data)
 	}
 	r.number, r.time, r.previous = b.Number, b.Time, b.fingerprint()
 	return records, nil
@@ -151,8 +156,11 @@ func (r *Reader) assemble(b *Block, p *pb.Payload) ([]Record, error) {
 		unfinished := pieces[last]
 		r.partial, pieces = &unfinished, pieces[:last]
 	}
-	for _, record := range pieces {
-		r.count(record.Data)
+	// If the fragment was the keyframe to start from, the next one takes its place.
+	for r.blind && len(pieces) > 0 {
+		if r.blind = !pieces[0].Keyframe; r.blind {
+			pieces = pieces[1:]
+		}
 	}
 	if p.KeyframeBack > 0 && p.KeyframeBack <= b.Number {
 		r.keyframe = b.Number - p.KeyframeBack + 1
@@ -190,11 +198,24 @@ func split(b *Block, p *pb.Payload) ([]Record, error) {
 	return pieces, nil
 }
 
-func (r *Reader) finish(end *pb.End) error {
-	if r.partial != nil {
+// finish checks the end of a play whose last records have not been counted yet.
+// They are not put out if it fails, so it counts them on a copy.
+func (r *Reader) finish(end *pb.End, records []Record) error {
+	switch {
+	case r.partial != nil:
 		return errors.New("the play ends inside a record")
+	case r.blind:
+		return errors.New("the keyframe to start from was lost in a crash, and no other follows")
 	}
-	if !r.skipped && (end.Length != r.length || !bytes.Equal(end.Digest, r.digest.Sum(nil))) {
+	digest, err := r.digest.(hash.Cloner).Clone()
+	if err != nil {
+		return err
+	}
+	total := position{length: r.length, digest: digest}
+	for _, record := range records {
+		total.count(record.Data)
+	}
+	if !r.skipped && (end.Length != total.length || !bytes.Equal(end.Digest, digest.Sum(nil))) {
 		return errors.New("the play's length or digest differs from what its blocks hold")
 	}
 	r.end = end
