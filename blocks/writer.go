@@ -50,7 +50,16 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}, nil
+	w := &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}
+	w.endIfTooLong()
+	return w, nil
+}
+
+// endIfTooLong refuses further records once only the spare blocks are left.
+func (w *Writer) endIfTooLong() {
+	if w.number+spareBlocks >= w.play.MaxNumber() {
+		w.backlog.end(ErrTooLong.Error(), true)
+	}
 }
 
 // Write copies a record for the next block. A record that is refused leaves no
@@ -68,9 +77,7 @@ func (w *Writer) End(reason string) {
 // block is younger. After the block for which last is true it must not be called.
 func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	number := w.number + 1
-	if number+spareBlocks > w.play.MaxNumber() {
-		w.backlog.end(ErrTooLong.Error(), true)
-	}
+	w.endIfTooLong()
 	fresh, ended, reason := w.backlog.swap(w.spare)
 	w.spare = batch{}
 	w.taken = append(w.taken, fresh)
