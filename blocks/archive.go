@@ -104,7 +104,10 @@ func OpenArchive(r io.ReaderAt, size int64) (*Archive, error) {
 		return nil, errors.New("it was changed or cut short after its host signed it")
 	}
 	a := &Archive{Host: head.HostKey, Manifest: head.Manifest}
-	return a, a.list(r, items, end)
+	if err := a.list(r, items, end); err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 func (a *Archive) list(r io.ReaderAt, items *items, end int64) error {
