@@ -31,8 +31,9 @@ const (
 )
 
 var (
-	encoding = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
-	prefix   = regexp.MustCompile(`^dc-([a-z]{1,16})-`)
+	encoding  = base32.NewEncoding(alphabet).WithPadding(base32.NoPadding)
+	prefix    = regexp.MustCompile(`^dc-([a-z]{1,16})-`)
+	cutPrefix = regexp.MustCompile(`^d(c(-[a-z]{0,16})?)?$`)
 
 	errCut      = errors.New("the ticket is cut short: copy it again, to its very end")
 	errMistyped = errors.New("the ticket is mistyped: paste it rather than typing it, or ask the organiser for it again")
@@ -54,7 +55,7 @@ func Decode(text string) (kind string, payload []byte, err error) {
 	switch {
 	case text == "":
 		return "", nil, errors.New("the ticket is empty: get one from the match's organiser")
-	case found == nil && strings.HasPrefix(text, "dc-") && len(text) < 12:
+	case cutPrefix.MatchString(text):
 		return "", nil, errCut
 	case found == nil:
 		return "", nil, errors.New(`that is not a ticket, or its start is cut off: a ticket starts with "dc-", so copy all of it`)
@@ -76,8 +77,9 @@ func Decode(text string) (kind string, payload []byte, err error) {
 	} else if missing != 0 {
 		return "", nil, errMistyped
 	}
+	// The last character may have spare bits, which the checksum does not cover.
 	b, err := encoding.DecodeString(body)
-	if err != nil || checksum(kind, b[:length-4]) != binary.BigEndian.Uint32(b[length-4:]) {
+	if err != nil || encoding.EncodeToString(b) != body || checksum(kind, b[:length-4]) != binary.BigEndian.Uint32(b[length-4:]) {
 		return "", nil, errMistyped
 	}
 	if b[0] != version {
