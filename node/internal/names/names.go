@@ -30,8 +30,10 @@ func Check(name string) error {
 		return errors.New("starts or ends with a space")
 	case strings.ContainsFunc(name, unprintable):
 		return errors.New("holds a control character")
-	case utf8.RuneCountInString(name) > maxRunes || len(File(name)) > maxFile:
+	case utf8.RuneCountInString(name) > maxRunes:
 		return fmt.Errorf("is too long: use at most %d characters", maxRunes)
+	case len(File(name)) > maxFile:
+		return errors.New("is too long for a file name: use fewer characters")
 	}
 	return nil
 }
