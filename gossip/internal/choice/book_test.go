@@ -1,0 +1,125 @@
+package choice
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// The book chooses at random, so each choice is tried this often.
+const tries = 50
+
+func contact(id string, dialable bool) Contact {
+	return Contact{ID: peer.ID(id), Addrs: []ma.Multiaddr{ma.StringCast("/ip4/127.0.0.1/tcp/1")}, Dialable: dialable}
+}
+
+// wantNext checks that the book offers want, or nobody if that is empty.
+func wantNext(t *testing.T, b *Book, now time.Time, want peer.ID, skip ...peer.ID) {
+	t.Helper()
+	for range tries {
+		if got, ok := b.Next(now, func(id peer.ID) bool { return slices.Contains(skip, id) }); got.ID != want || ok != (want != "") {
+			t.Fatalf("got %q, want %q", string(got.ID), string(want))
+		}
+	}
+}
+
+func TestBarDoublesUpToItsLimit(t *testing.T) {
+	var bar Bar
+	if bar.Holds(start) {
+		t.Error("the zero value bars")
+	}
+	for failure, want := 1, time.Second; failure < 100; failure, want = failure+1, min(2*want, time.Minute) {
+		bar.Fail(start, time.Second, time.Minute)
+		bar.Rest(start, time.Millisecond) // a rest never shortens it
+		if !bar.Holds(start.Add(want-1)) || bar.Holds(start.Add(want)) {
+			t.Fatalf("failure %d does not bar for %v", failure, want)
+		}
+	}
+}
+
+func TestNextPrefersWhoCanBeDialled(t *testing.T) {
+	b, later := NewBook(10), start.Add(time.Hour)
+	wantNext(t, b, start, "")
+	for _, c := range []Contact{contact("failed", true), contact("unknown", false), contact("proven", true), {ID: "nowhere", Dialable: true}} {
+		b.Hear(c, start)
+	}
+	b.Unreachable("failed", start)
+	wantNext(t, b, later, "proven")
+	wantNext(t, b, later, "unknown", "proven")
+	wantNext(t, b, later, "failed", "proven", "unknown")
+	wantNext(t, b, start, "", "proven", "unknown")
+	b.Rest("proven", later, time.Second)
+	wantNext(t, b, later, "unknown")
+	wantNext(t, b, later.Add(time.Second), "proven")
+}
+
+func TestHearsayNeverOverrulesAMeeting(t *testing.T) {
+	b, met := NewBook(10), contact("a", true)
+	met.Seen = netip.MustParseAddr("127.0.0.1")
+	b.Meet(met, start, time.Minute)
+	b.Hear(Contact{ID: "a"}, start)
+	if got := b.Sample(1, start, ""); len(got) != 1 || !got[0].Dialable || !got[0].Addrs[0].Equal(met.Addrs[0]) {
+		t.Errorf("got %v, want %v", got, met)
+	}
+}
+
+func TestOnlyPeersMetLatelyAreIntroduced(t *testing.T) {
+	b, now := NewBook(10), start.Add(time.Minute)
+	b.Hear(contact("hearsay", true), start)
+	b.Meet(contact("expired", true), start, time.Minute)
+	for _, id := range []string{"gone", "asker", "good"} {
+		b.Meet(contact(id, true), start, time.Hour)
+	}
+	b.Meet(contact("good", true), start, time.Second) // a short lease does not cut a long one
+	b.Gone("gone")
+	if got := b.Sample(10, now, "asker"); len(got) != 1 || got[0].ID != "good" || b.Vouched(now) != 2 {
+		t.Errorf("got %v, of %d that are vouched for", got, b.Vouched(now))
+	}
+}
+
+func TestSampleGivesEverybodyAChance(t *testing.T) {
+	b, seen := NewBook(100), map[peer.ID]bool{}
+	for i := range 40 {
+		b.Meet(contact(fmt.Sprint(i), i%2 == 0), start, time.Hour)
+	}
+	for range 10 * tries {
+		proven, distinct := 0, map[peer.ID]bool{}
+		for _, c := range b.Sample(12, start, "") {
+			if seen[c.ID], distinct[c.ID] = true, true; c.Dialable {
+				proven++
+			}
+		}
+		if len(distinct) != 12 || proven < 6 || proven == 12 {
+			t.Fatalf("a sample has %d peers, %d of them proven; want 12, with room for newcomers", len(distinct), proven)
+		}
+	}
+	if len(seen) != 40 {
+		t.Errorf("only %d of 40 peers are ever introduced", len(seen))
+	}
+}
+
+func TestFloodOfHearsayEvictsNobodyMet(t *testing.T) {
+	b := NewBook(8)
+	for i := range 6 {
+		b.Meet(contact(fmt.Sprint("met", i), true), start, time.Hour)
+	}
+	for i := range 1000 {
+		b.Hear(contact(fmt.Sprint(i), true), start)
+	}
+	if b.Vouched(start) != 6 {
+		t.Errorf("%d of 6 peers are left", b.Vouched(start))
+	}
+	for i := range 1000 {
+		b.Meet(contact(fmt.Sprint(i), true), start, time.Hour)
+	}
+	if len(b.pages) != 8 || len(b.index) != 8 {
+		t.Errorf("a book of 8 has %d pages and %d ids", len(b.pages), len(b.index))
+	}
+}
