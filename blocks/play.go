@@ -105,6 +105,9 @@ func ParsePlay(encoded []byte) (*Play, error) {
 // Bytes returns the encoded opening. The caller must not change it.
 func (p *Play) Bytes() []byte { return p.encoded }
 
+// String names the play by the start of its id.
+func (p *Play) String() string { return fmt.Sprintf("%x", p.ID[:8]) }
+
 // MaxNumber returns the highest number that a block of the play can have.
 func (p *Play) MaxNumber() uint64 { return chainLength(p.Interval) }
 

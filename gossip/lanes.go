@@ -21,7 +21,7 @@ import (
 )
 
 // ErrUnreachable reports a peer that none of its addresses led to.
-var ErrUnreachable = errors.New("it cannot be reached")
+var ErrUnreachable = errors.New("no answer")
 
 func laneID(lane string) protocol.ID {
 	return protocol.ID(fmt.Sprint(protocolPrefix, lane, "/", protocolVersion))
@@ -94,6 +94,7 @@ func (n *Node) answer(ctx context.Context, s network.Stream) {
 	}
 	lane, versionText, _ := strings.Cut(strings.TrimPrefix(string(s.Protocol()), protocolPrefix), "/")
 	if version, _ := strconv.ParseUint(versionText, 10, 32); version != protocolVersion {
+		_, _ = l.in.Peek(1) // refusing before the caller has written would fail its write instead
 		l.Refuse(true, fmt.Sprintf("the caller speaks protocol version %d and the peer that it called speaks version %d: upgrade whichever delaycast is older",
 			version, protocolVersion))
 		return

@@ -56,7 +56,7 @@ type Match struct {
 	heard  error         // how the last visit to an introducer went
 }
 
-var errNotYet = errors.New("it has not answered yet")
+var errNotYet = errors.New("no answer yet")
 
 // Join prepares the node for a match. Nobody can call on it, and it calls nobody,
 // until [Match.Start].

@@ -76,7 +76,11 @@ func (s *Swarm) audience(now time.Time) int {
 	if s.role == Host {
 		return s.book.Vouched(now)
 	}
-	return s.visits.audience
+	all, _ := s.spectators()
+	if s.role == Spectator {
+		all++
+	}
+	return max(s.visits.audience, all)
 }
 
 // run takes the decisions that depend on time, and those that events call for.

@@ -130,7 +130,7 @@ func (f *following) track(ctx context.Context) {
 		}
 		f.feed.Expect(last)
 		if state.Link.Number > view.link {
-			s.cfg.Logger.Debug("A key has come.", "block", state.Link.Number)
+			s.cfg.Logger.Debug("A key has come.", "play", f.play, "block", state.Link.Number)
 			view.link, view.movedAt = state.Link.Number, now
 			if b, err := f.store.Get(view.link); err == nil {
 				origins = append(origins[max(len(origins)+1-paceSamples, 0):], now-time.Since(state.LinkAt)-b.Time)
@@ -179,12 +179,6 @@ func (s *Spectator) expireCache() {
 		if total += f.Size; (total <= keepBytes || i == 0) && s.cfg.Machine.Now().Sub(f.Changed) <= keepTime {
 			continue
 		}
-		// Whatever cannot be removed now is tried again by the next spectator.
-		dir := filepath.Join(s.cacheDir(), f.Name)
-		if store, err := blocks.OpenStore(dir, nil); err == nil {
-			_ = store.Remove()
-		} else if errors.Is(err, blocks.ErrDamaged) {
-			_ = os.RemoveAll(dir)
-		}
+		removeStore(filepath.Join(s.cacheDir(), f.Name)) // or else the next spectator tries
 	}
 }

@@ -81,7 +81,7 @@ func (c *hostCopy) stirMatch(ctx context.Context) {
 
 func (c *hostCopy) linkRecorder() func(uint64) {
 	var recorded uint64
-	for _, e := range c.events {
+	for _, e := range c.history().Events {
 		if set, err := blocks.UnpackSet(e.Blocks); err == nil && e.Kind == "release" {
 			recorded = max(recorded, set.Max())
 		}

@@ -79,8 +79,8 @@ func (p *Player) nextJournalName(source string) journalName {
 	return name
 }
 
-// expireJournals removes journals that are over the limits of age and size. One run
-// warns, and only a later one removes, so the warning always comes first.
+// expireJournals removes journals that are over the limits of age and size, oldest
+// first. It warns as they come near, and removes only what an earlier run warned of.
 func (p *Player) expireJournals() {
 	journals := p.journals()
 	var total int64
@@ -88,31 +88,42 @@ func (p *Player) expireJournals() {
 		total += j.size
 	}
 	for _, j := range journals {
-		if total <= keepBytes && p.cfg.Machine.Now().Sub(j.changed) <= keepTime {
+		age := p.cfg.Machine.Now().Sub(j.changed)
+		if total <= keepBytes-keepBytes/8 && age <= keepTime-keepTime/7 {
 			continue
 		}
 		dir := p.journalDir(j.journalName)
-		store, err := blocks.OpenStore(dir, nil)
-		if err != nil && !errors.Is(err, blocks.ErrDamaged) {
-			continue // it is in use, or a newer version's
+		if p.warnedBefore(dir) && (total > keepBytes || age > keepTime) && removeStore(dir) {
+			p.logger.Warn("An expired journal was removed.", "journal", dir)
 		}
 		total -= j.size
-		warning := filepath.Join(dir, "warned")
-		if _, err := os.Stat(warning); err != nil {
-			p.logger.Warn("A journal that the host has not confirmed is past 7 days or 1 GiB. It is removed at the next recording; copy it to keep it.", "journal", dir)
-			_ = os.WriteFile(warning, nil, 0o600) // without it we warn again
-			if store != nil {
-				_ = store.Close() // it was only read
-			}
-			continue
-		}
-		if store != nil {
-			err = store.Remove()
-		} else {
-			err = os.RemoveAll(dir)
-		}
-		p.logger.Warn("An expired journal was removed.", "journal", dir, "removed", err == nil)
 	}
+}
+
+// warnedBefore warns of a journal once, and reports whether an earlier player did.
+func (p *Player) warnedBefore(dir string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.warned[dir] {
+		return false
+	}
+	mark := filepath.Join(dir, "warned")
+	if _, err := os.Stat(mark); err == nil {
+		return true
+	}
+	p.warned[dir] = true
+	p.logger.Warn("A journal that the host may lack is near the limit of 7 days or 1 GiB, past which the next recording removes it. Let it reach the host, or copy it.", "journal", dir)
+	_ = os.WriteFile(mark, nil, 0o600) // without it, the next player warns again
+	return false
+}
+
+// removeStore removes a store unless it is in use or a newer version's.
+func removeStore(dir string) bool {
+	store, err := blocks.OpenStore(dir, nil)
+	if err == nil {
+		return store.Remove() == nil
+	}
+	return errors.Is(err, blocks.ErrDamaged) && os.RemoveAll(dir) == nil
 }
 
 // A debt is an old journal that is being delivered, or waiting its turn.

@@ -28,6 +28,7 @@ type Player struct {
 	mu     sync.Mutex
 	plays  []*Recorder
 	debts  map[string]*debt // by the journal's name
+	warned map[string]bool  // the journals that this player has warned of
 	others map[[16]byte]*gossip.Match
 	closed bool
 }
@@ -45,7 +46,8 @@ func NewPlayer(t Ticket, cfg Config) (*Player, error) {
 	}
 	p := &Player{
 		cfg: cfg, ticket: t, logger: cfg.Logger, crew: newCrew(context.Background()),
-		repairs: make(chan struct{}, maxRepairs), debts: map[string]*debt{}, others: map[[16]byte]*gossip.Match{},
+		repairs: make(chan struct{}, maxRepairs), debts: map[string]*debt{}, warned: map[string]bool{},
+		others: map[[16]byte]*gossip.Match{},
 	}
 	if p.node, p.net, err = cfg.joinAs(t, gossip.Player); err != nil {
 		return nil, err
@@ -130,6 +132,7 @@ func (p *Player) Status() Status {
 	problem := p.net.Contact()
 	p.mu.Lock()
 	plays := slices.Clone(p.plays)
+	match.Owed = len(p.debts)
 	p.mu.Unlock()
 	for _, r := range plays {
 		match.Rounds = append(match.Rounds, r.status())
@@ -138,7 +141,7 @@ func (p *Player) Status() Status {
 		}
 	}
 	if problem != nil {
-		match.Problem = "the host: " + problem.Error()
+		match.Problem = hostProblem(problem)
 	}
 	return Status{Role: "player", Addrs: p.node.Addrs(), Matches: []MatchStatus{match}, Traffic: p.node.Stats()}
 }

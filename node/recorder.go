@@ -297,11 +297,11 @@ func (r *Recorder) seal(ctx context.Context) error {
 			sealedAt = r.uptime()
 			return sealedAt - r.origin
 		})
+		r.player.logger.Debug("A block is sealed.", "play", r.play, "block", b.Number)
 		if err := r.commit(ctx, b); err != nil {
 			return err
 		}
 		r.prove(keys.Age{Number: b.Number, Age: r.uptime() - sealedAt})
-		r.player.logger.Debug("A block is sealed.", "block", b.Number, "age", r.uptime()-sealedAt)
 		if last {
 			r.hasLast.Store(true)
 			r.end(blocks.ErrTooLong.Error()) // the only end that nobody has asked for

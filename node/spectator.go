@@ -157,7 +157,7 @@ func (s *Spectator) Status() Status {
 		Closed: p.closed, Rounds: p.public(now, s.net.HostTime().Sub(now)),
 	}
 	if err := s.net.Contact(); err != nil {
-		match.Problem = "the host: " + err.Error()
+		match.Problem = hostProblem(err)
 	}
 	s.mu.Lock()
 	for _, swarm := range s.swarms {

@@ -28,7 +28,11 @@ type MatchStatus struct {
 	// Problem is why the host cannot be reached or, on the host, why it cannot save.
 	Problem string  `json:"problem,omitempty"`
 	Rounds  []Round `json:"rounds"`
+	// Owed is how many journals of earlier recordings a player has yet to deliver.
+	Owed int `json:"owed,omitempty"`
 }
+
+func hostProblem(err error) string { return "out of touch with the host: " + err.Error() }
 
 // A RoundState is how far a round has come, for spectators.
 type RoundState string

@@ -35,7 +35,8 @@ type scene struct {
 	seeds uint64
 }
 
-// act runs a test in virtual time. The bubble fails it if a goroutine is left.
+// act runs a test in virtual time. It also fails if a key came early, a number was
+// sealed twice, or a goroutine is left.
 func act(t *testing.T, settings node.Settings, weather world.Weather, test func(*scene)) {
 	t.Helper()
 	t.Parallel()
@@ -64,6 +65,9 @@ func actAlone(t *testing.T, seed uint64, settings node.Settings, weather world.W
 			t.Fatal(err)
 		}
 		test(&scene{Stage: st, t: t, began: time.Now()})
+		if err := st.Keys.Audit(st.Settings.Delay); err != nil {
+			t.Error(err)
+		}
 	})
 }
 

@@ -126,7 +126,7 @@ func TestPlayerCutOffFromTheHostAloneStillReachesSpectators(t *testing.T) {
 func TestRoundsAndSeats(t *testing.T) {
 	act(t, node.Settings{Players: []string{"alice", "[AB]c 名"}}, lossy, func(s *scene) {
 		site, first := s.player("alice")
-		other, rival := s.player("[ab]C 名")
+		other, rival := s.player("[AB]c 名")
 		one, two := s.site("one").Watch(node.Pick{Seat: "alice"}), s.site("two").Watch(node.Pick{Seat: "Alice", Round: 2})
 		three := s.site("three").Watch(node.Pick{Seat: "[AB]c 名"})
 		game1, game3 := s.record(site, first, s.noise(20*time.Second)), s.record(other, rival, s.noise(30*time.Second))

@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing/synctest"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/rogue"
 	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
@@ -27,16 +29,21 @@ type Stage struct {
 	Host     *node.Host
 	Match    *node.Match
 	Settings node.Settings
-	// Log, if set before a site is made, hears what the site's nodes log.
-	Log slog.Handler
+	// Ticket is the watch ticket. It and the seats' are kept, since they are also
+	// used while the host is dead.
+	Ticket node.Ticket
+	Keys   Keys
 
+	log   slog.Handler
 	dir   string
 	sites []*Site
+	seats map[string]node.Ticket
 }
 
-// New starts a host with one match. State goes under dir.
+// New starts a host with one match. State goes under dir, and what the nodes log
+// goes to log, if that is not nil.
 func New(dir string, w *world.World, s node.Settings, log slog.Handler) (*Stage, error) {
-	st := &Stage{World: w, Settings: s, Log: log, dir: dir}
+	st := &Stage{World: w, Settings: s, log: log, dir: dir}
 	st.Server = st.NewSite("host", world.Link{Up: 1e9, Down: 1e9})
 	st.Server.Config.Listen = []string{st.Server.Addr(7347)}
 	return st, st.StartHost()
@@ -50,10 +57,16 @@ func (st *Stage) StartHost() error {
 	}
 	st.Server.own(host.Close)
 	st.Host = host
-	if st.Match, err = host.OpenMatch(MatchName, st.Settings); err == nil {
-		st.Settings = st.Match.Settings()
+	if st.Match, err = host.OpenMatch(MatchName, st.Settings); err != nil {
+		return err
 	}
-	return err
+	st.Settings, st.Ticket, st.seats = st.Match.Settings(), st.Match.WatchTicket(), map[string]node.Ticket{}
+	for _, seat := range st.Settings.Players {
+		if st.seats[seat], err = st.Match.PlayerTicket(seat); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Archive returns the path of a round's archive.
@@ -82,6 +95,8 @@ type Site struct {
 	stage *Stage
 	mu    sync.Mutex
 	stops []func() error
+	said  []string
+	dying bool
 }
 
 // NewSite adds a machine.
@@ -91,9 +106,7 @@ func (st *Stage) NewSite(name string, link world.Link) *Site {
 		Dir: filepath.Join(st.dir, fmt.Sprint(len(st.sites), "-", name)), Listen: []string{m.Addr(0)},
 		Machine: node.Machine{ListenUDP: m.ListenUDP, Uptime: m.Uptime, Now: m.Now},
 	}}
-	if st.Log != nil {
-		s.Config.Logger = slog.New(st.Log).With("site", name)
-	}
+	s.Config.Logger = slog.New(&listener{site: s})
 	st.sites = append(st.sites, s)
 	return s
 }
@@ -129,17 +142,38 @@ func (s *Site) Kill() error {
 	if err := os.CopyFS(frozen, os.DirFS(dir)); err != nil {
 		return err
 	}
+	s.setDying(true)
 	_ = s.Stop() // what the dying nodes do is thrown away
+	s.setDying(false)
 	return errors.Join(os.RemoveAll(dir), os.Rename(frozen, dir))
+}
+
+func (s *Site) setDying(dying bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dying = dying
+}
+
+// Said returns what the site's nodes have told their user, a line each.
+func (s *Site) Said() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Join(s.said, "\n")
+}
+
+// NewRogue starts a misbehaving spectator on the site, with the match's watch ticket.
+func (s *Site) NewRogue(cfg rogue.Config) (*rogue.Rogue, error) {
+	cfg.Ticket = s.stage.Ticket.String()
+	r, err := rogue.New(s.Machine, cfg)
+	if err == nil {
+		s.own(r.Close)
+	}
+	return r, err
 }
 
 // NewPlayer starts a seat's node on the site.
 func (s *Site) NewPlayer(seat string) (*node.Player, error) {
-	t, err := s.stage.Match.PlayerTicket(seat)
-	if err != nil {
-		return nil, err
-	}
-	p, err := node.NewPlayer(t, s.Config)
+	p, err := node.NewPlayer(s.stage.seats[seat], s.Config)
 	if err == nil {
 		s.own(p.Close)
 	}

@@ -28,7 +28,7 @@ type Watcher struct {
 // Watch starts a spectator on the site, in the background.
 func (s *Site) Watch(pick node.Pick) *Watcher {
 	ctx, cancel := context.WithCancel(context.Background())
-	w, ticket := &Watcher{Site: s, Done: make(chan struct{})}, s.stage.Match.WatchTicket()
+	w, ticket := &Watcher{Site: s, Done: make(chan struct{})}, s.stage.Ticket
 	go func() {
 		defer close(w.Done)
 		w.Err = w.watch(ctx, ticket, pick)

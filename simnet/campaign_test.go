@@ -1,0 +1,256 @@
+package simnet
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+var schedules = flag.Int("schedules", 36, "how many fault schedules the campaign runs")
+
+// A tally adds up the campaign.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+	margin time.Duration // the least by which any key was past the delay
+}
+
+func (c *tally) add(what string, n int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.counts[what] += n
+}
+
+// TestCampaign runs one play through a random schedule of faults, for each seed. A
+// seed fixes the schedule, though not how goroutines race.
+func TestCampaign(t *testing.T) {
+	t.Parallel()
+	total := &tally{counts: map[string]int{}, margin: time.Hour}
+	t.Cleanup(func() {
+		for _, what := range slices.Sorted(maps.Keys(total.counts)) {
+			t.Logf("%8d %s", total.counts[what], what)
+		}
+		t.Logf("the earliest key came %v after the delay", total.margin)
+	})
+	count := uint64(*schedules)
+	if testing.Short() {
+		count /= 6
+	}
+	for seed := range count {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 3))
+			settings := node.Settings{
+				Delay:    pick(random, 4*time.Second, 20*time.Second, time.Minute, delay),
+				Interval: pick(random, 500*time.Millisecond, time.Second, time.Second, 3*time.Second),
+				Grace:    pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
+			}
+			actAlone(t, seed, settings, lossy, func(s *scene) { (&ordeal{scene: s, random: random, total: total}).run() })
+		})
+	}
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// An ordeal is one schedule.
+type ordeal struct {
+	*scene
+	random *rand.Rand
+	total  *tally
+	steps  []step
+	diary  []string
+
+	player   *stage.Site
+	path     string       // the followed file; empty if the game writes to a recorder
+	followed *atomic.Bool // the play of that file has been ended
+	game     *stage.Game
+	lost     bool // the recorder died with the game, or never came back
+	viewers  []*stage.Site
+	watchers []*stage.Watcher // of every spectator that ever ran
+	dead     map[*stage.Site]bool
+}
+
+type step struct {
+	at time.Duration
+	do func()
+}
+
+func (o *ordeal) between(low, high time.Duration) time.Duration {
+	return low + time.Duration(o.random.Int64N(int64(high-low)))
+}
+
+func (o *ordeal) later(at time.Duration, do func()) {
+	o.steps = append(o.steps, step{at, do})
+	slices.SortStableFunc(o.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+}
+
+func (o *ordeal) run() {
+	defer func() {
+		if o.t.Failed() {
+			o.t.Logf("%+v, following: %v\n%s", o.Settings, o.path != "", strings.Join(o.diary, "\n"))
+		}
+	}()
+	o.player, o.dead = o.site("alice"), map[*stage.Site]bool{}
+	for i := range 2 + o.random.IntN(4) {
+		o.viewers = append(o.viewers, o.NewSite(fmt.Sprint("viewer", i), world.Link{Firewalled: o.random.IntN(4) == 0}))
+		o.start(o.viewers[i])
+	}
+	length := o.between(20*time.Second, 80*time.Second)
+	if o.random.IntN(3) > 0 {
+		o.path, o.game = o.playToFile(o.noise(length))
+		o.start(o.player)
+	} else {
+		p, err := o.player.NewPlayer("alice")
+		o.must(err)
+		o.game = o.record(o.player, p, o.noise(length))
+	}
+	for range 4 + o.random.IntN(12) {
+		// Faults fall while the game is played, or while it is on the air.
+		at := o.between(100*time.Millisecond, length+5*time.Second) + pick(o.random, 0, o.Settings.Delay-o.Settings.Lead, o.Settings.Delay)
+		o.later(at, func() { o.strike(at) })
+	}
+	for len(o.steps) > 0 {
+		next := o.steps[0]
+		o.steps = o.steps[1:]
+		o.at(next.at)
+		next.do()
+	}
+	o.judge()
+}
+
+// start starts the node that belongs on a site.
+func (o *ordeal) start(site *stage.Site) {
+	o.dead[site] = false
+	switch {
+	case site == o.Server:
+		o.must(o.StartHost())
+	case site != o.player:
+		o.watchers = append(o.watchers, site.Watch(node.Pick{Round: 1}))
+	case o.path != "" && (o.followed == nil || !o.followed.Load()):
+		_, o.followed = o.follow(site, o.path)
+	default:
+		_, err := site.NewPlayer("alice")
+		o.must(err)
+	}
+}
+
+func (o *ordeal) strike(at time.Duration) {
+	anybody := func() *stage.Site { return pick(o.random, o.Server, o.player, pick(o.random, o.viewers...)) }
+	site, lasts := anybody(), pick(o.random, o.between(time.Millisecond, 5*time.Second), o.between(5*time.Second, time.Minute))
+	fault := pick(o.random, "kills", "kills", "kills", "cuts", "partitions", "storms", "suspends", "wall-clock steps", "drifts")
+	var undo func()
+	switch fault {
+	case "kills":
+		if o.dead[site] {
+			return
+		}
+		undo = o.kill(site)
+	case "cuts":
+		undo = site.Cut()
+	case "partitions":
+		undo = o.Part(site.Machine, anybody().Machine)
+	case "storms":
+		o.SetWeather(world.Weather{Loss: o.random.Float64() * 0.3, Duplicates: o.random.Float64() * 0.2, Jitter: o.between(0, 300*time.Millisecond)})
+		undo = func() { o.SetWeather(lossy) }
+	case "suspends":
+		undo = site.Suspend(o.random.IntN(2) == 0)
+	case "wall-clock steps":
+		site.Step(pick(o.random, time.Hour, -time.Hour))
+	case "drifts":
+		site.SetDrift(pick(o.random, 199e-6, 100e-6, -200e-6, -0.01))
+	}
+	o.total.add(fault, 1)
+	o.diary = append(o.diary, fmt.Sprintf("%v: %s, %s, for %v", at, fault, site.Name, lasts))
+	if undo != nil {
+		o.later(at+lasts, undo)
+	}
+}
+
+func (o *ordeal) kill(site *stage.Site) (restart func()) {
+	ended := o.path != "" && o.followed.Load()
+	select {
+	case <-o.game.Done:
+		ended = ended || o.path == "" && o.game.Err == nil
+	default:
+	}
+	o.crash(site, o.random)
+	o.dead[site] = true
+	if site == o.player {
+		if o.lost = o.lost || o.path == "" && !ended; o.path != "" {
+			o.followed = &atomic.Bool{} // the dying player's word does not count
+			o.followed.Store(ended)
+		}
+		if o.random.IntN(8) == 0 {
+			o.lost = true
+			o.diary = append(o.diary, "the player never comes back")
+			return nil
+		}
+	}
+	return func() { o.start(site) }
+}
+
+// judge runs once every fault is over.
+func (o *ordeal) judge() {
+	<-o.game.Done
+	time.Sleep(2*o.Settings.Delay + o.Settings.Grace + 30*time.Second)
+	rounds := o.Host.Status().Matches[0].Rounds
+	if len(rounds) == 0 && o.lost {
+		o.total.add("plays of which the host never heard", 1)
+		return
+	}
+	if len(rounds) != 1 {
+		o.t.Fatalf("the play became %d rounds: %+v", len(rounds), rounds)
+	}
+	archived, report, err := o.exported("alice", 1)
+	switch {
+	case !bytes.HasPrefix(o.game.Bytes(), archived) || len(eventsOf(report, "conflict")) > 0:
+		o.t.Fatalf("the archive is wrong: %+v", report)
+	case err == nil && len(archived) == len(o.game.Bytes()):
+		o.total.add("archives whole", 1)
+	case o.lost && errors.Is(err, node.ErrIncomplete):
+		o.total.add("archives that are a named prefix, of a recorder that was lost", 1)
+	default:
+		o.t.Fatalf("the archive has %d of %d bytes: %v", len(archived), len(o.game.Bytes()), err)
+	}
+
+	last := o.site("latecomer").Watch(node.Pick{Round: 1})
+	for _, w := range append(o.watchers, last) {
+		o.finish(o.game, w)
+		switch {
+		case w.Err == nil && len(w.Bytes()) == len(o.game.Bytes()):
+			o.total.add("outputs identical", 1)
+		case errors.Is(w.Err, node.ErrIncomplete) && strings.Contains(w.Err.Error(), "after block"):
+			o.total.add("outputs that are a named prefix", 1)
+		case errors.Is(w.Err, node.ErrUnreachable):
+			o.total.add("spectators that started while the host was out of reach", 1)
+		case w.Err != nil && strings.Contains(w.Err.Error(), "context canceled"):
+			o.total.add("outputs that are a prefix, of a spectator that was killed", 1)
+		default:
+			o.t.Errorf("%s got %d of %d bytes: %v", w.Site.Name, len(w.Bytes()), len(o.game.Bytes()), w.Err)
+		}
+	}
+	if len(last.Bytes()) < len(archived) {
+		o.t.Errorf("a latecomer got %d bytes of the archive's %d: %v", len(last.Bytes()), len(archived), last.Err)
+	}
+	arrivals := o.Keys.Arrivals()
+	o.total.add("keys timed", len(arrivals))
+	o.total.mu.Lock()
+	defer o.total.mu.Unlock()
+	for _, a := range arrivals {
+		o.total.margin = min(o.total.margin, a.Age-o.Settings.Delay)
+	}
+}

@@ -1,0 +1,107 @@
+package simnet
+
+import (
+	"bytes"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+// Each folder in testdata is what one version of the formats left on three
+// machines: a host with its tickets and the archive of round 1, a spectator's cache
+// of that round, and a player whose journal still owes the end of round 2. A folder
+// is never changed once its version is released.
+
+var newFixture = flag.String("fixture", "", "write the present formats to this new folder of testdata")
+
+var fixtureSettings = node.Settings{Delay: 4 * time.Second, Grace: time.Hour}
+
+func fixtureGame(round uint64) []stage.Write {
+	return stage.Noise(round, 40, 500*time.Millisecond, 5*time.Second)
+}
+
+func TestWriteFixture(t *testing.T) {
+	if *newFixture == "" {
+		t.Skip("run it with -fixture NAME when a format changes")
+	}
+	act(t, fixtureSettings, world.Weather{}, func(s *scene) {
+		site, p := s.player("alice")
+		viewer := s.site("viewer")
+		w := viewer.Watch(node.Pick{})
+		game := s.record(site, p, fixtureGame(1))
+		s.whole(game, w)
+		s.must(viewer.Stop())
+		s.archived("alice", 1, game)
+		game = s.record(site, p, fixtureGame(2))
+		time.Sleep(2500 * time.Millisecond)
+		site.Cut()
+		<-game.Done
+		for _, site := range []*stage.Site{s.Server, site, viewer} {
+			s.must(site.Stop())
+			dir := filepath.Join("testdata", *newFixture, site.Name)
+			s.must(os.CopyFS(dir, os.DirFS(site.Config.Dir)))
+			s.must(filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+				if err == nil && (d.Name() == "index" || filepath.Ext("."+d.Name()) == ".lock") {
+					return os.Remove(path)
+				}
+				return err
+			}))
+		}
+	})
+}
+
+func TestEveryStoredFormatStillOpens(t *testing.T) {
+	versions, err := os.ReadDir("testdata")
+	if err != nil || len(versions) == 0 {
+		t.Fatalf("no fixtures: %v", err)
+	}
+	for _, version := range versions {
+		t.Run(version.Name(), func(t *testing.T) {
+			act(t, fixtureSettings, world.Weather{}, func(s *scene) {
+				player, viewer := s.site("alice"), s.site("viewer")
+				s.must(s.Server.Stop())
+				s.must(os.RemoveAll(s.Server.Config.Dir))
+				for _, site := range []*stage.Site{s.Server, player, viewer} {
+					s.must(os.CopyFS(site.Config.Dir, os.DirFS(filepath.Join("testdata", version.Name(), site.Name))))
+				}
+				stored := map[string]node.Ticket{}
+				for _, name := range []string{"watch.ticket", "players/alice.ticket"} {
+					text, err := os.ReadFile(filepath.Join(s.Match.Dir(), name))
+					s.must(err)
+					stored[name], err = node.ParseTicket(string(text))
+					s.must(err)
+				}
+				s.must(s.StartHost())
+				s.Keys.Disable() // it did not see these blocks sealed
+				s.Ticket = stored["watch.ticket"]
+				p, err := node.NewPlayer(stored["players/alice.ticket"], player.Config)
+				s.must(err)
+				defer func() { s.must(p.Close()) }()
+
+				for round := 1; round <= 2; round++ {
+					var want []byte
+					for _, w := range fixtureGame(uint64(round)) {
+						want = append(want, w.Data...)
+					}
+					w := viewer.Watch(node.Pick{Round: round})
+					if !w.Wait(time.Minute) || w.Err != nil || !bytes.Equal(w.Bytes(), want) {
+						t.Errorf("round %d: %d of %d bytes were watched: %v", round, len(w.Bytes()), len(want), w.Err)
+					}
+					if got, _, err := s.exported("alice", round); err != nil || !bytes.Equal(got, want) {
+						t.Errorf("round %d: %d of %d bytes were exported: %v", round, len(got), len(want), err)
+					}
+					if sent := s.Host.Status().Traffic.BlocksSent; round == 1 && sent > 0 {
+						t.Errorf("the spectator fetched %d blocks that its cache holds", sent)
+					}
+				}
+			})
+		})
+	}
+}

@@ -1,0 +1,64 @@
+// Package bare starts a plain libp2p host with QUIC on a simulated machine, for the
+// peers that are not delaycast's own: baselines and rogues.
+package bare
+
+import (
+	"crypto/rand"
+	"errors"
+	"net"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/peer"
+	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
+	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
+	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
+	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
+	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
+	ma "github.com/multiformats/go-multiaddr"
+	"github.com/quic-go/quic-go"
+
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+// A Host listens on a free port of its machine.
+type Host struct {
+	*basichost.BasicHost
+	sockets *quicreuse.ConnManager
+}
+
+// New starts a host. After an error the bubble is not fit to go on.
+func New(m *world.Machine) (*Host, error) {
+	key, _, keyErr := crypto.GenerateEd25519Key(rand.Reader)
+	store, storeErr := pstoremem.NewPeerstore()
+	sockets, socketsErr := quicreuse.NewConnManager(quic.StatelessResetKey{}, quic.TokenGeneratorKey{},
+		quicreuse.OverrideListenUDP(func(_ string, addr *net.UDPAddr) (net.PacketConn, error) { return m.ListenUDP(addr) }),
+		quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return nil, errors.ErrUnsupported }))
+	if err := errors.Join(keyErr, storeErr, socketsErr); err != nil {
+		return nil, err
+	}
+	id, err := peer.IDFromPrivateKey(key)
+	if err != nil {
+		return nil, err
+	}
+	bus := eventbus.NewBus()
+	sw, swarmErr := swarm.NewSwarm(id, store, bus, swarm.WithUDPBlackHoleSuccessCounter(nil))
+	transport, transportErr := libp2pquic.NewTransport(key, sockets, nil, nil, nil)
+	if err := errors.Join(swarmErr, transportErr, store.AddPrivKey(id, key), store.AddPubKey(id, key.GetPublic())); err != nil {
+		return nil, err
+	}
+	h, err := basichost.NewHost(sw, &basichost.HostOpts{EventBus: bus})
+	if err != nil {
+		return nil, err
+	}
+	h.Start()
+	return &Host{h, sockets}, errors.Join(sw.AddTransport(transport), sw.Listen(ma.StringCast(m.Addr(0))))
+}
+
+// Info returns how to dial the host.
+func (h *Host) Info() peer.AddrInfo {
+	return peer.AddrInfo{ID: h.ID(), Addrs: h.Network().ListenAddresses()}
+}
+
+// Close stops the host.
+func (h *Host) Close() error { return errors.Join(h.BasicHost.Close(), h.sockets.Close()) }
