@@ -1,0 +1,103 @@
+package blocks
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/keys"
+)
+
+// hexBytes is bytes as docs/vectors.json writes them.
+type hexBytes []byte
+
+func (h *hexBytes) UnmarshalText(text []byte) (err error) {
+	*h, err = hex.DecodeString(string(text))
+	return err
+}
+
+type vector struct {
+	Name  string
+	Valid bool
+	Bytes hexBytes
+}
+
+// passes checks a vector against how reading it went, and reports whether it was read.
+func (v vector) passes(t *testing.T, err error) bool {
+	t.Helper()
+	if (err == nil) != v.Valid {
+		t.Errorf("%s: got %v", v.Name, err)
+	}
+	return err == nil
+}
+
+func TestVectors(t *testing.T) {
+	var v struct {
+		Inputs           struct{ Seed hexBytes }
+		Derived          struct{ Play, PlaySecret hexBytes }
+		Openings, Stores []vector
+		Blocks           []struct {
+			vector
+			After   int
+			Payload hexBytes
+			Records []struct {
+				Ms       int
+				Data     string
+				Keyframe bool
+			}
+		}
+	}
+	file, err := os.ReadFile("../docs/vectors.json")
+	check(t, err)
+	check(t, json.Unmarshal(file, &v))
+
+	for _, c := range v.Openings {
+		if p, err := ParsePlay(c.Bytes); c.passes(t, err) && (!bytes.Equal(p.ID[:], v.Derived.Play) || p.Seat != "ann") {
+			t.Errorf("%s: the play of %q has the id %x", c.Name, p.Seat, p.ID)
+		}
+	}
+	play, err := ParsePlay(v.Openings[0].Bytes)
+	check(t, err)
+	chain, err := play.HolderChain([32]byte(v.Inputs.Seed))
+	check(t, err)
+	open := func(r *Reader, encoded []byte) (records []Record, payload []byte, err error) {
+		b, err := play.Verify(encoded)
+		if err != nil {
+			return nil, nil, err
+		}
+		link, _ := chain.Link(b.Number)
+		key := link.Key(keys.Secret(v.Derived.PlaySecret))
+		if records, err = r.Open(b, key); err != nil {
+			return nil, nil, err
+		}
+		m, err := openBox(r.decoder, key, b.box)
+		return records, marshal(m), err
+	}
+	for _, c := range v.Blocks {
+		r := fixture{Play: play}.reader(t)
+		for _, earlier := range v.Blocks[:c.After] {
+			_, _, err := open(r, earlier.Bytes)
+			check(t, err)
+		}
+		var want []Record
+		for _, record := range c.Records {
+			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe})
+		}
+		got, payload, err := open(r, c.Bytes)
+		if sameRecords(t, got, want...); c.passes(t, err) && !bytes.Equal(payload, c.Payload) {
+			t.Errorf("%s: the payload is %x", c.Name, payload)
+		}
+	}
+
+	first, err := play.Verify(v.Blocks[0].Bytes)
+	check(t, err)
+	for _, c := range v.Stores {
+		if s, err := openFile(t, t.TempDir(), c.Bytes); c.passes(t, err) {
+			holds(t, s, []*Block{first}, Span(1, 1), false)
+			check(t, s.Close())
+		}
+	}
+}

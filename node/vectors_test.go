@@ -1,0 +1,78 @@
+package node
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// hexBytes is bytes as docs/vectors.json writes them.
+type hexBytes []byte
+
+func (h *hexBytes) UnmarshalText(text []byte) (err error) {
+	*h, err = hex.DecodeString(string(text))
+	return err
+}
+
+type vector struct {
+	Name  string
+	Valid bool
+	Bytes hexBytes
+}
+
+// passes checks a vector against how reading it went, and reports whether it was read.
+func (v vector) passes(t *testing.T, err error) bool {
+	t.Helper()
+	if (err == nil) != v.Valid {
+		t.Errorf("%s: got %v", v.Name, err)
+	}
+	return err == nil
+}
+
+func TestVectors(t *testing.T) {
+	var v struct {
+		Inputs           struct{ Secret, Host, Match hexBytes }
+		States, Archives []vector
+		Tickets          []struct {
+			vector
+			Text string
+		}
+	}
+	file, err := os.ReadFile("../docs/vectors.json")
+	check(t, err)
+	check(t, json.Unmarshal(file, &v))
+
+	want := terms{[16]byte(v.Inputs.Match), "final", 3 * time.Minute, 30 * time.Second, 10 * time.Second, 2 * time.Minute}
+	for _, c := range v.Tickets {
+		got, err := ParseTicket(c.Text)
+		if c.passes(t, err) && (got.String() != c.Text || got.terms != want || !bytes.Equal(got.secret[:], v.Inputs.Secret) ||
+			got.host.Addrs[0] != "/ip4/127.0.0.1/udp/7347/quic-v1" || got.kind == PlayerTicket && !got.seatKey.Equal(testSeatKey)) {
+			t.Errorf("%s: got %s, with %+v", c.Name, got, got.terms)
+		}
+	}
+	for _, c := range v.States {
+		path, identity := filepath.Join(t.TempDir(), "host.key"), &pb.HostIdentity{}
+		check(t, os.WriteFile(path, c.Bytes, 0o600))
+		if c.passes(t, disk.Load(path, identity)) && !bytes.Equal(identity.Key, v.Inputs.Host) {
+			t.Errorf("%s: got %v", c.Name, identity)
+		}
+	}
+	watch, err := ParseTicket(v.Tickets[0].Text)
+	check(t, err)
+	for _, c := range v.Archives {
+		if a, err := openArchiveFile(t, t.TempDir(), c.Bytes); c.passes(t, err) {
+			if got, err := exported(t, a); got != "hello world" || err != nil {
+				t.Errorf("%s: got %q, %v", c.Name, got, err)
+			}
+			check(t, a.CheckHost(watch))
+			check(t, a.Close())
+		}
+	}
+}
