@@ -21,6 +21,9 @@ import (
 // MatchName is the name of a stage's match.
 const MatchName = "match"
 
+// HostLink returns the link of a rented server.
+func HostLink() world.Link { return world.Link{Up: 1e9, Down: 1e9} }
+
 // A Stage is one match on a simulated network.
 type Stage struct {
 	*world.World
@@ -44,7 +47,7 @@ type Stage struct {
 // goes to log, if that is not nil.
 func New(dir string, w *world.World, s node.Settings, log slog.Handler) (*Stage, error) {
 	st := &Stage{World: w, Settings: s, log: log, dir: dir}
-	st.Server = st.NewSite("host", world.Link{Up: 1e9, Down: 1e9})
+	st.Server = st.NewSite("host", HostLink())
 	st.Server.Config.Listen = []string{st.Server.Addr(7347)}
 	return st, st.StartHost()
 }

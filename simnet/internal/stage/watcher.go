@@ -26,12 +26,19 @@ type Watcher struct {
 }
 
 // Watch starts a spectator on the site, in the background.
-func (s *Site) Watch(pick node.Pick) *Watcher {
+func (s *Site) Watch(pick node.Pick) *Watcher { return s.WatchWith(pick, nil) }
+
+// WatchWith is [Site.Watch] for an audience too large to keep its bytes: unless
+// play is nil, each record goes to it, and the timeline stays empty.
+func (s *Site) WatchWith(pick node.Pick, play func(node.Record)) *Watcher {
 	ctx, cancel := context.WithCancel(context.Background())
 	w, ticket := &Watcher{Site: s, Done: make(chan struct{})}, s.stage.Ticket
+	if play == nil {
+		play = func(r node.Record) { _, _ = w.Write(r.Data) } // a timeline never fails
+	}
 	go func() {
 		defer close(w.Done)
-		w.Err = w.watch(ctx, ticket, pick)
+		w.Err = w.watch(ctx, ticket, pick, play)
 	}()
 	s.own(func() error {
 		cancel()
@@ -44,7 +51,7 @@ func (s *Site) Watch(pick node.Pick) *Watcher {
 	return w
 }
 
-func (w *Watcher) watch(ctx context.Context, ticket node.Ticket, pick node.Pick) error {
+func (w *Watcher) watch(ctx context.Context, ticket node.Ticket, pick node.Pick, play func(node.Record)) error {
 	spectator, err := node.NewSpectator(ctx, ticket, w.Site.Config)
 	if err != nil {
 		return err
@@ -62,7 +69,7 @@ func (w *Watcher) watch(ctx context.Context, ticket node.Ticket, pick node.Pick)
 		} else if err != nil {
 			return err
 		}
-		_, _ = w.Write(record.Data) // a timeline never fails
+		play(record)
 	}
 }
 

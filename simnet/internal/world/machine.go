@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"sync"
@@ -28,6 +29,11 @@ type Link struct {
 	Firewalled bool
 }
 
+// AnyLatency draws a link's default latency.
+func AnyLatency(random *rand.Rand) time.Duration {
+	return 5*time.Millisecond + time.Duration(random.Int64N(int64(30*time.Millisecond)))
+}
+
 // A Machine has an address, a link and two clocks. Its methods are safe for
 // concurrent use.
 type Machine struct {
@@ -49,7 +55,7 @@ func (w *World) NewMachine(link Link) *Machine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	link.Up, link.Down = cmp.Or(link.Up, 20e6), cmp.Or(link.Down, 100e6)
-	link.Latency = cmp.Or(link.Latency, 5*time.Millisecond+time.Duration(w.random.Int64N(int64(30*time.Millisecond))))
+	link.Latency = cmp.Or(link.Latency, AnyLatency(w.random))
 	n := len(w.machines) + 1
 	m := &Machine{
 		Clock: newClock(), world: w, link: link, sockets: map[int]*socket{}, nextPort: 40000,

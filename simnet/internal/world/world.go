@@ -23,7 +23,8 @@ type Weather struct {
 
 // A World is a network of machines. Its methods are safe for concurrent use.
 type World struct {
-	wires simnet.Simnet
+	wires   simnet.Simnet
+	closing sync.Once
 
 	mu       sync.Mutex
 	random   *rand.Rand
@@ -44,8 +45,8 @@ func New(seed uint64, weather Weather) *World {
 	return w
 }
 
-// Close stops the network.
-func (w *World) Close() { w.wires.Close() }
+// Close stops the network. It is harmless to repeat.
+func (w *World) Close() { w.closing.Do(w.wires.Close) }
 
 // SetWeather changes what happens to packets from now on.
 func (w *World) SetWeather(weather Weather) {

@@ -1,0 +1,146 @@
+package simnet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/trial"
+)
+
+// Limits that keep a simulation within what a machine can hold.
+const (
+	maxSpectators = 10_000
+	maxSeats      = 256
+	maxRate       = 1_000_000 // what a block a second carries
+	maxTime       = 6 * time.Hour
+	maxGameBytes  = 1 << 30 // of all seats together
+	leastUplink   = 1000
+	maxUplink     = 125_000_000
+)
+
+// Config describes an event. A zero field has its default, so the zero Config is
+// ready to use.
+type Config struct {
+	// Spectators is the size of the audience, by default 100. They arrive evenly
+	// over Arrival, by default all at once.
+	Spectators int
+	Arrival    time.Duration
+	// Seats record at once, by default 1. Each spectator follows one of them.
+	Seats int
+	// Replay is what each seat records; it is repeated if it is too short. Without
+	// one, a seat writes Rate bytes a second that do not compress, by default 2,300.
+	Replay *games.Replay
+	Rate   int64
+	// Duration is how much of the game is measured, from its first frame and in
+	// whole seconds: by default a minute.
+	Duration time.Duration
+	// Delay and Lead are the match's, by default 20 s and half the delay, up to 30 s.
+	Delay, Lead time.Duration
+
+	// Loss is the share of packets that are lost.
+	Loss float64
+	// Churn is the share of spectators that vanish at once, in mid-play.
+	Churn float64
+	// Undialable is the share of spectators that are behind a firewall.
+	Undialable float64
+	// Uplinks, in bytes a second, are shared out evenly among the spectators. By
+	// default all have 20 Mbit/s.
+	Uplinks []int64
+	// Seed fixes the network. Goroutines still race, so two runs differ a little.
+	Seed uint64
+
+	// Only names the systems to measure, of "delaycast", "gossipsub" and "central".
+	// By default all are.
+	Only []string
+	// Progress, if set, is told what share of a system's turn is done.
+	Progress func(system string, done float64)
+}
+
+// A refusal is a [node.ErrInvalid] with a text of its own.
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == node.ErrInvalid }
+
+func (c Config) withDefaults() Config {
+	c.Spectators, c.Seats, c.Rate = cmp.Or(c.Spectators, 100), cmp.Or(c.Seats, 1), cmp.Or(c.Rate, 2300)
+	c.Duration, c.Delay = cmp.Or(c.Duration, time.Minute), cmp.Or(c.Delay, 20*time.Second)
+	c.Lead = cmp.Or(c.Lead, min(c.Delay/2, 30*time.Second))
+	return c
+}
+
+func (c Config) check() error {
+	share := func(s float64) bool { return s >= 0 && s <= 1 }
+	switch {
+	case c.Spectators < 1 || c.Spectators > maxSpectators:
+		return fmt.Errorf("%d spectators cannot be simulated: choose from 1 to %d", c.Spectators, maxSpectators)
+	case c.Seats < 1 || c.Seats > maxSeats:
+		return fmt.Errorf("a match cannot have %d seats: choose from 1 to %d", c.Seats, maxSeats)
+	case c.Rate < 1 || c.Rate > maxRate:
+		return fmt.Errorf("a game of %d bytes a second is out of range: choose from 1 to %d", c.Rate, maxRate)
+	case c.Duration < time.Second || c.Duration > maxTime:
+		return fmt.Errorf("the duration of %v is out of range: choose from 1s to 6h", c.Duration)
+	case c.Arrival < 0 || c.Arrival > maxTime:
+		return fmt.Errorf("an arrival over %v is out of range: choose from 0s to 6h", c.Arrival)
+	case !share(c.Loss) || c.Loss == 1:
+		return errors.New("the loss is out of range: choose from 0% to under 100%")
+	case !share(c.Churn) || c.Churn == 1:
+		return errors.New("the churn is out of range: choose from 0% to under 100%")
+	case !share(c.Undialable):
+		return errors.New("the share that cannot be dialled is out of range: choose from 0% to 100%")
+	case slices.ContainsFunc(c.Uplinks, func(up int64) bool { return up < leastUplink || up > maxUplink }):
+		return errors.New("an uplink is out of range: choose from 8 kbit/s to 1 Gbit/s")
+	}
+	for _, name := range c.Only {
+		if !slices.ContainsFunc(systems(nil, ""), func(s system) bool { return s.name == name }) {
+			return fmt.Errorf("there is no system %q: choose from delaycast, gossipsub and central", name)
+		}
+	}
+	return node.Settings{Delay: c.Delay, Lead: c.Lead}.Check(stage.MatchName)
+}
+
+func (c Config) plan() (*trial.Plan, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	p := &trial.Plan{Seed: c.Seed, Loss: c.Loss, Delay: c.Delay, Lead: c.Lead, Script: trial.NewScript(c.Duration, c.Delay, c.Lead)}
+	p.Cast(trial.Audience{
+		Size: c.Spectators, Seats: c.Seats, Arrival: c.Arrival, Uplinks: c.Uplinks, Undialable: c.Undialable, Churn: c.Churn,
+	})
+	if c.Replay == nil {
+		if err := c.checkSize(float64(c.Rate), p.Script.Length); err != nil {
+			return nil, err
+		}
+		p.Script.FillWithNoise(c.Seed, int(c.Rate))
+		return p, nil
+	}
+	var before, frames []stage.Write
+	size := 0
+	for i, r := range c.Replay.Records {
+		if w := (stage.Write{At: r.Time, Data: r.Data}); i < c.Replay.FirstFrame {
+			before = append(before, w)
+		} else {
+			frames, size = append(frames, w), size+len(r.Data)
+		}
+	}
+	if size == 0 || frames[len(frames)-1].At-frames[0].At < time.Second {
+		return nil, errors.New("the replay holds less than a second of play: choose another")
+	}
+	if err := c.checkSize(float64(size)/(frames[len(frames)-1].At-frames[0].At).Seconds(), p.Script.Length); err != nil {
+		return nil, err
+	}
+	p.Script.FillWithReplay(before, frames)
+	return p, nil
+}
+
+func (c Config) checkSize(rate float64, length time.Duration) error {
+	if rate*length.Seconds()*float64(c.Seats) > maxGameBytes {
+		return errors.New("the seats would record over 1 GiB: choose fewer, or a shorter duration or delay")
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+)
+
+// Product is the [System] of delaycast's own nodes.
+type Product struct {
+	// Dir is an empty folder for the nodes' state.
+	Dir string
+
+	trial      *Trial
+	stage      *stage.Stage
+	seats      []seat
+	spectators []*stage.Site
+}
+
+type seat struct {
+	site   *stage.Site
+	player *node.Player
+}
+
+func seatName(i int) string { return fmt.Sprint("seat", i+1) }
+
+// Start implements [System].
+func (p *Product) Start(t *Trial) (m Machines, err error) {
+	p.trial = t
+	settings := node.Settings{Delay: t.Delay, Lead: t.Lead, Interval: Interval}
+	for i := range t.Players {
+		settings.Players = append(settings.Players, seatName(i))
+	}
+	if p.stage, err = stage.New(p.Dir, t.World, settings, nil); err != nil {
+		return m, err
+	}
+	m.Host = p.stage.Server.Machine
+	for i, link := range t.Players {
+		s := seat{site: p.stage.NewSite(seatName(i), link)}
+		if s.player, err = s.site.NewPlayer(seatName(i)); err != nil {
+			return m, err
+		}
+		p.seats, m.Players = append(p.seats, s), append(m.Players, s.site.Machine)
+	}
+	for i, s := range t.Spectators {
+		site := p.stage.NewSite(fmt.Sprint("spectator", i+1), s.Link)
+		p.spectators, m.Spectators = append(p.spectators, site), append(m.Spectators, site.Machine)
+	}
+	return m, nil
+}
+
+// Join implements [System].
+func (p *Product) Join(i int) error {
+	pick, tally := node.Pick{Seat: seatName(p.trial.Spectators[i].Seat), Round: 1}, p.trial.Tallies[i]
+	p.spectators[i].WatchWith(pick, func(r node.Record) { tally.Played(r.Data, time.Now()) })
+	return nil
+}
+
+// Play implements [System].
+func (p *Product) Play() error {
+	for _, s := range p.seats {
+		recorder, err := s.player.Record(node.PlayConfig{})
+		if err != nil {
+			return err
+		}
+		s.site.Play(recorder, p.trial.Script.Writes)
+	}
+	return nil
+}
+
+// Hold implements [System].
+func (p *Product) Hold() time.Duration { return p.trial.Delay - p.trial.Lead }
+
+// Close implements [System]. It also fails if a key came early.
+func (p *Product) Close() error {
+	tallies := map[*stage.Site]*Tally{}
+	for i, site := range p.spectators {
+		tallies[site] = p.trial.Tallies[i]
+	}
+	for _, a := range p.stage.Keys.Arrivals() {
+		if tally := tallies[a.Site]; tally != nil {
+			tally.Key(a.Number, a.Age)
+		}
+	}
+	return errors.Join(p.stage.Keys.Audit(p.trial.Delay), p.stage.Close())
+}

@@ -1,0 +1,82 @@
+package trial
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"hash"
+	"sync"
+	"time"
+)
+
+// A Tally is what one spectator got, and when. It keeps a digest in place of the
+// bytes, so that a large audience fits in memory. It is safe for concurrent use.
+type Tally struct {
+	plan  *Plan
+	start time.Time
+
+	mu      sync.Mutex
+	digest  hash.Hash
+	records int
+	lag     time.Duration // how long after it was written the latest record was played
+	stall   time.Duration
+	late    []time.Duration // for each measured key that has come, in order
+}
+
+func newTally(p *Plan, start time.Time) *Tally {
+	return &Tally{plan: p, start: start, digest: sha256.New()}
+}
+
+// Played notes the next record, and when the spectator's game was given it.
+func (t *Tally) Played(data []byte, at time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.digest.Write(data)
+	t.advance(at)
+	t.records++
+}
+
+// advance counts as a stall whatever a pause in the output has over the game's own.
+func (t *Tally) advance(at time.Time) {
+	script := &t.plan.Script
+	if t.records >= len(script.Writes) {
+		return
+	}
+	written := script.Writes[t.records].At
+	lag := at.Sub(t.start) - t.plan.begins() - written
+	if t.records > 0 && written >= script.From {
+		t.stall = max(t.stall, lag-t.lag)
+	}
+	t.lag = lag
+}
+
+// Key notes that the key of a block came when the block was of the given age.
+// Blocks must be told of in order, each once.
+func (t *Tally) Key(block uint64, age time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if first, last := t.plan.Script.blocks(); first <= block && block <= last {
+		t.late = append(t.late, age-t.plan.Delay)
+	}
+}
+
+func (t *Tally) finished() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.records >= len(t.plan.Script.Writes)
+}
+
+// sum closes the tally. What has not come by the end counts as coming then, so
+// that losing something never looks better than being late with it.
+func (t *Tally) sum(digest []byte, end time.Time) (whole bool, stall time.Duration, late []time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	script, now := &t.plan.Script, end.Sub(t.start)
+	if t.records < len(script.Writes) {
+		t.stall = max(t.stall, now-t.plan.begins()-script.Writes[t.records].At-max(t.lag, t.plan.Delay))
+	}
+	first, last := script.blocks()
+	for block := first + uint64(len(t.late)); block <= last; block++ {
+		t.late = append(t.late, now-t.plan.due(block))
+	}
+	return bytes.Equal(t.digest.Sum(nil), digest), t.stall, t.late
+}

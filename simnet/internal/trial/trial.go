@@ -1,0 +1,144 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+// step is how often a trial looks up from its sleep, to report and to be interrupted.
+const step = 100 * time.Millisecond
+
+// A Trial is a plan being carried out by one system.
+type Trial struct {
+	*Plan
+	World   *world.World
+	Tallies []*Tally // one for each spectator
+}
+
+// A System carries a match to an audience. Its methods are called from one goroutine.
+type System interface {
+	// Start makes the machines, the host's first, and starts the host and the players.
+	Start(*Trial) (Machines, error)
+	// Join starts a spectator, without waiting for the network.
+	Join(spectator int) error
+	// Play starts every seat's game.
+	Play() error
+	// Hold is how long after its sealing a block is sent to spectators.
+	Hold() time.Duration
+	// Close stops every node, even if Start has failed, and completes the tallies.
+	Close() error
+}
+
+// Machines are where a system runs, in the plan's order.
+type Machines struct {
+	Host                *world.Machine
+	Players, Spectators []*world.Machine
+}
+
+// Run carries out the plan in virtual time. It calls progress, on the caller's
+// goroutine, with the share that is done.
+func (p *Plan) Run(ctx context.Context, system System, progress func(done float64)) (Figures, error) {
+	var f Figures
+	reports, result := make(chan float64, 1), make(chan error)
+	go func() {
+		result <- inBubble(func() (err error) {
+			f, err = p.run(ctx, system, reports)
+			return err
+		})
+	}()
+	for {
+		select {
+		case done := <-reports:
+			progress(done)
+		case err := <-result:
+			return f, err
+		}
+	}
+}
+
+type cue struct {
+	at time.Duration
+	do func() error
+}
+
+func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (Figures, error) {
+	t, start := &Trial{Plan: p, World: world.New(p.Seed, world.Weather{Loss: p.Loss})}, time.Now()
+	for range p.Spectators {
+		t.Tallies = append(t.Tallies, newTally(p, start))
+	}
+	var before, after reading
+	machines, err := system.Start(t)
+	// Block n leaves n intervals into the play, so the window is set half an
+	// interval late: no block is on the wire at its edges.
+	window := p.begins() + system.Hold() + Interval/2
+	cues := []cue{
+		{p.begins(), system.Play},
+		{window + p.Script.From, func() error { before = machines.read(); return nil }},
+		{window + p.Script.To, func() error { after = machines.read(); return nil }},
+	}
+	for i, s := range p.Spectators {
+		cues = append(cues, cue{s.Arrives, func() error { return system.Join(i) }})
+		if s.Vanishes {
+			cues = append(cues, cue{p.vanishing(), func() error { machines.Spectators[i].Cut(); return nil }})
+		}
+	}
+	if err == nil {
+		err = t.follow(ctx, cues, reports)
+	}
+	end := time.Now()
+	err = errors.Join(err, system.Close())
+	t.World.Close()
+	time.Sleep(time.Minute) // libp2p's timers run out
+	if err != nil {
+		return Figures{}, err
+	}
+	return t.figures(machines, before, after, end), nil
+}
+
+// vanishing is when spectators do: while measured blocks are being played out.
+func (p *Plan) vanishing() time.Duration {
+	return p.begins() + p.Delay + (p.Script.From+p.Script.To)/2 + Interval/2
+}
+
+// follow gives the cues at their times, and waits for the audience to finish.
+func (t *Trial) follow(ctx context.Context, cues []cue, reports chan<- float64) error {
+	slices.SortStableFunc(cues, func(a, b cue) int { return cmp.Compare(a.at, b.at) })
+	start := time.Now()
+	// The context is polled: time stands still while a goroutine waits on a channel
+	// from outside the bubble.
+	for ctx.Err() == nil {
+		now := time.Since(start)
+		select {
+		case reports <- min(1, float64(now)/float64(t.ends())):
+		default:
+		}
+		switch {
+		case len(cues) > 0 && cues[0].at <= now:
+			if err := cues[0].do(); err != nil {
+				return err
+			}
+			cues = cues[1:]
+		case len(cues) > 0:
+			time.Sleep(min(step, cues[0].at-now))
+		case now >= t.ends()+patience || now >= t.ends() && t.finished():
+			return nil
+		default:
+			time.Sleep(step)
+		}
+	}
+	return ctx.Err()
+}
+
+func (t *Trial) finished() bool {
+	for i, s := range t.Spectators {
+		if !s.Vanishes && !t.Tallies[i].finished() {
+			return false
+		}
+	}
+	return true
+}
