@@ -97,7 +97,7 @@ func (c Config) check() error {
 		return errors.New("an uplink is out of range: choose from 8 kbit/s to 1 Gbit/s")
 	}
 	for _, name := range c.Only {
-		if !slices.ContainsFunc(systems(nil, ""), func(s system) bool { return s.name == name }) {
+		if !slices.ContainsFunc(systems(&Result{}, ""), func(s system) bool { return s.name == name }) {
 			return fmt.Errorf("there is no system %q: choose from delaycast, gossipsub and central", name)
 		}
 	}

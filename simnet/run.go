@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/delaycast/delaycast/simnet/internal/baseline"
 	"github.com/delaycast/delaycast/simnet/internal/trial"
 )
 
@@ -20,11 +21,10 @@ type system struct {
 }
 
 func systems(r *Result, dir string) []system {
-	if r == nil {
-		r = &Result{}
-	}
 	return []system{
 		{"delaycast", func() trial.System { return &trial.Product{Dir: dir} }, &r.Delaycast},
+		{"gossipsub", func() trial.System { return &baseline.GossipSub{} }, &r.GossipSub},
+		{"central", func() trial.System { return &baseline.Central{} }, &r.Central},
 	}
 }
 

@@ -72,18 +72,18 @@ func (p *Plan) Cast(a Audience) {
 	}
 }
 
-// begins is when the play does: late enough that everybody is there for its first
+// Begins is when the play does: late enough that everybody is there for its first
 // block, since the baselines have nothing for a late joiner.
-func (p *Plan) begins() time.Duration {
+func (p *Plan) Begins() time.Duration {
 	return max(settling, (p.Spectators[len(p.Spectators)-1].Arrives + settling - (p.Delay - p.Lead)).Round(Interval))
 }
 
 // ends is when the last key is due.
-func (p *Plan) ends() time.Duration { return p.begins() + p.Script.Length + p.Delay }
+func (p *Plan) ends() time.Duration { return p.Begins() + p.Script.Length + p.Delay }
 
 // due returns when the key of a block is.
 func (p *Plan) due(block uint64) time.Duration {
-	return p.begins() + time.Duration(block)*Interval + p.Delay
+	return p.Begins() + time.Duration(block)*Interval + p.Delay
 }
 
 // A Script is what each seat's game writes.

@@ -42,7 +42,7 @@ func (t *Tally) advance(at time.Time) {
 		return
 	}
 	written := script.Writes[t.records].At
-	lag := at.Sub(t.start) - t.plan.begins() - written
+	lag := at.Sub(t.start) - t.plan.Begins() - written
 	if t.records > 0 && written >= script.From {
 		t.stall = max(t.stall, lag-t.lag)
 	}
@@ -72,7 +72,7 @@ func (t *Tally) sum(digest []byte, end time.Time) (whole bool, stall time.Durati
 	defer t.mu.Unlock()
 	script, now := &t.plan.Script, end.Sub(t.start)
 	if t.records < len(script.Writes) {
-		t.stall = max(t.stall, now-t.plan.begins()-script.Writes[t.records].At-max(t.lag, t.plan.Delay))
+		t.stall = max(t.stall, now-t.plan.Begins()-script.Writes[t.records].At-max(t.lag, t.plan.Delay))
 	}
 	first, last := script.blocks()
 	for block := first + uint64(len(t.late)); block <= last; block++ {

@@ -75,9 +75,9 @@ func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (
 	machines, err := system.Start(t)
 	// Block n leaves n intervals into the play, so the window is set half an
 	// interval late: no block is on the wire at its edges.
-	window := p.begins() + system.Hold() + Interval/2
+	window := p.Begins() + system.Hold() + Interval/2
 	cues := []cue{
-		{p.begins(), system.Play},
+		{p.Begins(), system.Play},
 		{window + p.Script.From, func() error { before = machines.read(); return nil }},
 		{window + p.Script.To, func() error { after = machines.read(); return nil }},
 	}
@@ -102,7 +102,7 @@ func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (
 
 // vanishing is when spectators do: while measured blocks are being played out.
 func (p *Plan) vanishing() time.Duration {
-	return p.begins() + p.Delay + (p.Script.From+p.Script.To)/2 + Interval/2
+	return p.Begins() + p.Delay + (p.Script.From+p.Script.To)/2 + Interval/2
 }
 
 // follow gives the cues at their times, and waits for the audience to finish.
