@@ -3,14 +3,20 @@ package gossip
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/gossip/internal/upload"
 )
 
-// This file is the bulk lane, on which a spectator fills its gaps.
+// This file is the bulk lane, on which a spectator fills its gaps, and the receipts
+// that pace both it and the asset lane.
 
 const (
 	// fetchStreams is how many neighbours a node catches up from at once.
@@ -23,6 +29,8 @@ const (
 	// neighbour can serve it.
 	trickleBytes = 8 << 10
 	trickleTime  = 900 * time.Millisecond
+	// receiptGap is the least time between two receipts.
+	receiptGap = 6 * time.Millisecond
 )
 
 var errFlood = errors.New("a flood of messages")
@@ -103,9 +111,12 @@ func (f *Feed) startFetch(n *neighbour, open blocks.Set, now time.Time) bool {
 	select {
 	case s.node.fetches <- struct{}{}:
 	default:
+		s.match.assets.yield(now)
 		return false
 	}
-	count := min(max(fetchBytes/max(f.rate*f.play.Interval.Seconds(), 1), fetchLeast), fetchMost)
+	// Requests shrink towards the end, so that a slow neighbour is not left with much.
+	count := min(fetchBytes/max(f.rate*f.play.Interval.Seconds(), 1), float64(open.Len()/fetchStreams))
+	count = min(max(count, fetchLeast), fetchMost)
 	ctx, cancel := f.with(n)
 	fe := &fetch{blocks: abridge(open.Intersect(f.views[n].have).Oldest(uint64(count)), 0), cancel: cancel, windowAt: now}
 	f.fetches[n] = fe
@@ -137,14 +148,14 @@ func (f *Feed) fetch(ctx context.Context, n *neighbour, fe *fetch) {
 	}
 	defer l.abort()
 	l.source.patience = 4 * silence // a capped peer may be serving many; a stuck one is left above
-	l.source.onRead = func(count int) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		fe.bytes += count
-	}
 	if l.Send(&pb.CallerFetch{Play: f.tag, Blocks: fe.blocks.Pack()}) != nil {
 		return
 	}
+	s.sendReceipts(ctx, l, func(count int) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		fe.bytes += count
+	})
 	for !left.Empty() {
 		b, err := f.receive(n, l, left.Has)
 		if err != nil {
@@ -152,7 +163,6 @@ func (f *Feed) fetch(ctx context.Context, n *neighbour, fe *fetch) {
 		}
 		left, size = left.Minus(blocks.Span(b.Number, b.Number)), size+len(b.Bytes())
 	}
-	l.Close()
 }
 
 // serveBulk sends a neighbour those of the blocks it asks for that we have.
@@ -188,12 +198,102 @@ func (s *Swarm) serveBulk(_ context.Context, l *Line) {
 	ctx, cancel := f.with(n)
 	defer cancel()
 	defer context.AfterFunc(ctx, l.abort)()
-	pace := func(size int, write func() error) error { return s.node.budget.Bulk(ctx, size, write) }
+	flow := s.node.pace(ctx, l)
+	defer flow.Close()
+	s.match.tasks.run(func(context.Context) { readReceipts(l, flow, func(blocks.Set) bool { return false }) })
 	for _, r := range wanted.Intersect(f.gate.have()).Oldest(fetchMost).Ranges() {
 		for number := r.First; number <= r.Last; number++ {
-			if _, err := f.send(l, number, pace); err != nil {
+			if _, err := f.send(l, number, nil); err != nil {
 				return
 			}
 		}
 	}
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
+
+// pace makes whatever is sent on l from now on a bulk transfer.
+func (n *Node) pace(ctx context.Context, l *Line) *upload.Flow {
+	flow, out := n.budget.Flow(string(l.peer())), l.out
+	write := func(slice []byte) error {
+		_ = l.stream.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a broken stream the write fails too
+		_, err := out.Write(slice)
+		return err
+	}
+	l.out = writerFunc(func(p []byte) (int, error) {
+		if err := flow.Write(ctx, p, write); err != nil {
+			return 0, err
+		}
+		return len(p), nil
+	})
+	return flow
+}
+
+// readReceipts moves a flow's window until the line ends. Each receipt must bring
+// news, or ask for pieces that accept takes, so that their number is bounded.
+func readReceipts(l *Line, flow *upload.Flow, accept func(blocks.Set) bool) {
+	l.source.patience = 0 // the flow knows when one is due
+	for {
+		payload, err := l.receiveFrame(maxHello)
+		if err != nil {
+			return
+		}
+		var receipt bulkpb.CallerReceipt
+		malformed := proto.Unmarshal(payload, &receipt)
+		want, err := blocks.UnpackSet(receipt.Want)
+		moved := flow.Received(receipt.Received)
+		if malformed != nil || err != nil || want.Empty() && !moved || !want.Empty() && !accept(want) {
+			_ = l.Blame(errors.New("a receipt that makes no sense"))
+			return
+		}
+	}
+}
+
+// receipts is what the caller of a transfer has yet to tell the callee.
+type receipts struct {
+	wake bell
+
+	mu       sync.Mutex
+	received uint64
+	want     blocks.Set
+}
+
+// sendReceipts acknowledges what is read from l until ctx ends, and tells onRead of
+// it. Nobody else may send on l.
+func (s *Swarm) sendReceipts(ctx context.Context, l *Line, onRead func(int)) *receipts {
+	r := &receipts{wake: newBell()}
+	l.source.onRead = func(count int) {
+		onRead(count)
+		r.add(count, blocks.Set{})
+	}
+	s.match.tasks.run(func(context.Context) {
+		for told := uint64(0); ; time.Sleep(receiptGap) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-r.wake:
+			}
+			r.mu.Lock()
+			receipt := &bulkpb.CallerReceipt{Received: r.received, Want: r.want.Pack()}
+			r.want = blocks.Set{}
+			r.mu.Unlock()
+			// A callee that has sent everything stops reading, so a failure ends nothing.
+			if (receipt.Received > told || len(receipt.Want) > 0) && l.Send(receipt) != nil {
+				return
+			}
+			told = receipt.Received
+		}
+	})
+	return r
+}
+
+func (r *receipts) add(received int, want blocks.Set) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.received += uint64(received); !want.Empty() {
+		r.want = r.want.Union(want)
+	}
+	r.wake.ring()
 }

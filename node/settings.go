@@ -29,6 +29,10 @@ type Settings struct {
 	Interval time.Duration
 	// Grace is how long a vanished player is waited for: 1 s to 24 h, by default 2 minutes.
 	Grace time.Duration
+	// Assets are the paths of files that spectators need, such as maps and mods: at
+	// most 2,000, of 2 GiB each and 16 GiB in all. The host keeps its own copies, so
+	// [Match.Settings] leaves this empty.
+	Assets []string
 }
 
 // Check reports what is wrong with a match's name or with the fields that are set.
@@ -65,7 +69,7 @@ func (s Settings) Check(name string) error {
 				limit.name, spell(limit.value), spell(limit.low), spell(limit.top), why)
 		}
 	}
-	return nil
+	return checkAssets(s.Assets)
 }
 
 func findSeat(seats []string, name string) (string, bool) {

@@ -19,6 +19,7 @@ type Spectator struct {
 	ticket Ticket
 	node   *gossip.Node
 	net    *gossip.Match
+	assets *assetCache
 	crew   *crew
 	// changed is raised when the programme changes.
 	changed signal
@@ -52,6 +53,8 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 		_ = s.Close() // the first error is the one to report
 		return nil, err
 	}
+	s.assets = newAssetCache(cfg, s.net)
+	s.crew.run(s.assets.sweep)
 	changed := s.readLog()
 	s.crew.run(func(ctx context.Context) {
 		for pause(ctx, time.Hour, changed) {
@@ -154,7 +157,7 @@ func (s *Spectator) Status() Status {
 	p := s.listings()
 	match := MatchStatus{
 		Name: s.ticket.Match(), DelaySeconds: s.ticket.Delay().Seconds(), Seats: append([]string{}, p.seats...),
-		Closed: p.closed, Rounds: p.public(now, s.net.HostTime().Sub(now)),
+		Closed: p.closed, Rounds: p.public(now, s.net.HostTime().Sub(now)), Assets: s.assetStatus(),
 	}
 	if err := s.net.Contact(); err != nil {
 		match.Problem = hostProblem(err)

@@ -30,6 +30,19 @@ type MatchStatus struct {
 	Rounds  []Round `json:"rounds"`
 	// Owed is how many journals of earlier recordings a player has yet to deliver.
 	Owed int `json:"owed,omitempty"`
+	// Assets is set on a spectator, if the match has any.
+	Assets *AssetStatus `json:"assets,omitempty"`
+}
+
+// AssetStatus sums up a match's assets.
+type AssetStatus struct {
+	Count int `json:"count"`
+	// Whole are in the cache, and Failed cannot be had.
+	Whole  int `json:"whole"`
+	Failed int `json:"failed"`
+	// Size is their bytes in all, of which Held are in the cache.
+	Size int64 `json:"size"`
+	Held int64 `json:"held"`
 }
 
 func hostProblem(err error) string { return "out of touch with the host: " + err.Error() }

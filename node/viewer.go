@@ -13,6 +13,10 @@ import (
 	"github.com/delaycast/delaycast/keys"
 )
 
+// keyframePatience is how long a viewer that has a key waits for a newer one, before
+// it chooses its keyframe.
+const keyframePatience = 2 * time.Second
+
 // A Viewer reads one round. It gives what has been released as fast as it is read,
 // and then keeps the game's pace. [Viewer.Read] and [Viewer.Next] belong to one
 // goroutine; the other methods may be called from any.
@@ -161,9 +165,13 @@ func (v *Viewer) start() (err error) {
 		return err
 	}
 	defer func() { f.feed.CatchUpFrom(v.reader.Next()) }()
-	for {
+	for began := time.Duration(-1); ; {
 		view, changed := f.look()
-		if view.link > 0 {
+		now := v.spectator.cfg.Machine.Uptime()
+		if view.link == 0 || began < 0 {
+			began = now
+		}
+		if view.link > 0 && (view.link >= v.newestKey(view) || now-began >= keyframePatience) {
 			f.feed.CatchUpFrom(view.link)
 			b, key, err := v.awaitBlock(view.link)
 			if err != nil {
@@ -177,10 +185,20 @@ func (v *Viewer) start() (err error) {
 		if view.listing.End != nil && held(view.listing.End).Empty() {
 			return nil
 		}
-		if !pause(v.ctx, time.Hour, changed) {
+		if !pause(v.ctx, playoutBuffer, changed) {
 			return context.Cause(v.ctx)
 		}
 	}
+}
+
+// newestKey returns the highest key that should be out. The first to come can be
+// far older: a key is believed only as far as the blocks that we hold.
+func (v *Viewer) newestKey(view playView) uint64 {
+	if end := view.listing.End; end != nil {
+		return held(end).Max()
+	}
+	onAir := v.spectator.net.HostTime().Sub(time.UnixMilli(view.listing.AirsUnixMs))
+	return 1 + uint64(max(onAir, 0)/v.following.play.Interval)
 }
 
 // awaitBlock waits for block n and its key, until it is clear that they will not come.

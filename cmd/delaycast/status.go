@@ -90,6 +90,9 @@ func describeMatch(m node.MatchStatus, now time.Time) []string {
 	if m.Problem != "" {
 		lines = append(lines, "  problem: "+m.Problem)
 	}
+	if m.Assets != nil {
+		lines = append(lines, "  "+describeAssets(m.Assets))
+	}
 	if len(m.Rounds) == 0 {
 		lines = append(lines, "  no round has begun")
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,9 +20,10 @@ const progressTick = 250 * time.Millisecond
 
 type watchFlags struct {
 	nodeFlags
-	pick node.Pick
-	path string
-	list bool
+	pick   node.Pick
+	path   string
+	assets string
+	list   bool
 }
 
 func (a *app) watchCommand() *cobra.Command {
@@ -33,9 +35,13 @@ func (a *app) watchCommand() *cobra.Command {
 rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
 It exits after the last byte, with status 3 if the play is incomplete.
 
+If the match has assets, such as maps and mods, it fetches them meanwhile, and does
+not exit before they are there or it has said why not.
+
 ` + ticketHelp,
 		Example: `  delaycast watch watch.ticket -o final.replay
   delaycast watch watch.ticket --list
+  delaycast watch watch.ticket --from keyframe --assets maps -o final.replay
   delaycast watch watch.ticket --player bob --round 2 -o - | game --play-stdin`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.watch(cmd.Context(), args, &f) },
 	}
@@ -43,6 +49,8 @@ It exits after the last byte, with status 3 if the play is incomplete.
 	flags.VarP((*textFlag)(&f.path), "output", "o", "the `FILE` to write, or - for standard output")
 	flags.Var((*textFlag)(&f.pick.Seat), "player", "the `NAME` of the seat to watch, if there are several")
 	flags.Var((*roundFlag)(&f.pick.Round), "round", "the round to watch (default: the one on air, else the next)")
+	flags.Var((*fromFlag)(&f.pick.FromKeyframe), "from", "where to begin: the start, or the newest released keyframe if the game marks any")
+	flags.Var((*textFlag)(&f.assets), "assets", "a `DIR` to put the match's assets in, under their own names")
 	flags.BoolVar(&f.list, "list", false, "list the seats and rounds, without spoilers")
 	f.add(cmd)
 	return cmd
@@ -60,12 +68,17 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	switch {
 	case f.list && (f.path != "" || f.pick.Seat != "" || f.pick.Round != 0):
 		return usage("--list shows every round and writes none: leave out -o, --player and --round")
+	case f.list && (f.assets != "" || f.pick.FromKeyframe):
+		return usage("--list shows every round and fetches nothing: leave out --assets and --from")
 	case !f.list && f.path == "":
 		return usage("there is nowhere to write the game: add -o FILE, or -o - for standard output; --list shows the rounds")
 	case !f.list:
 		if out, err = a.openOutput(f.path, source); err != nil {
 			return err
 		}
+	}
+	if err := checkAssetsDir(f.assets); err != nil {
+		return err
 	}
 	if err := f.complete(a); err != nil {
 		return err
@@ -90,7 +103,14 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	defer func() { _ = viewer.Close() }()
 	a.console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": ticket.Delay().Seconds()},
 		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(ticket.Delay()))
-	return a.playOut(ctx, viewer, out)
+	assets := a.fetchAssets(ctx, spectator, f)
+	defer assets.stop()
+	err = a.playOut(ctx, viewer, out, assets)
+	if err != nil && !errors.Is(err, node.ErrIncomplete) {
+		return err
+	}
+	// What there is of an incomplete round needs its assets too.
+	return cmp.Or(err, a.awaitAssets(ctx, assets))
 }
 
 func (a *app) openOutput(path, input string) (*output.File, error) {
@@ -115,8 +135,8 @@ func (a *app) join(ctx context.Context, ticket node.Ticket, f *watchFlags) (*nod
 	return nil, f.blame(err)
 }
 
-func (a *app) playOut(ctx context.Context, viewer *node.Viewer, out *output.File) error {
-	stopShowing := a.console.Follow(progressTick, func() { a.showViewer(viewer.Progress()) })
+func (a *app) playOut(ctx context.Context, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
+	stopShowing := a.console.Follow(progressTick, func() { a.showViewer(viewer.Progress(), assets.progress()) })
 	err := unlessInterrupted(ctx, func() error {
 		_, err := io.Copy(out, viewer)
 		return out.Finish(err)
@@ -134,7 +154,7 @@ func (a *app) playOut(ctx context.Context, viewer *node.Viewer, out *output.File
 	return err
 }
 
-func (a *app) showViewer(p node.Progress) {
+func (a *app) showViewer(p node.Progress, assets *node.AssetStatus) {
 	position := units.Seconds(math.Floor(p.PositionSeconds))
 	var line string
 	switch p.Phase {
@@ -151,5 +171,32 @@ func (a *app) showViewer(p node.Progress) {
 	default:
 		return
 	}
-	a.console.Progress(string(p.Phase), p, line)
+	lines := []string{line}
+	if assets != nil {
+		lines = append(lines, "Fetching "+describeAssets(assets))
+	}
+	a.console.Progress(string(p.Phase), struct {
+		node.Progress
+		Assets *node.AssetStatus `json:"assets,omitempty"`
+	}{p, assets}, lines...)
+}
+
+// A fromFlag says whether to start at a keyframe.
+type fromFlag bool
+
+func (*fromFlag) Type() string { return "start|keyframe" }
+
+func (f *fromFlag) String() string {
+	if *f {
+		return "keyframe"
+	}
+	return "start"
+}
+
+func (f *fromFlag) Set(text string) error {
+	if text != "start" && text != "keyframe" {
+		return errors.New("choose start or keyframe")
+	}
+	*f = text == "keyframe"
+	return nil
 }

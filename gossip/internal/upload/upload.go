@@ -1,5 +1,6 @@
 // Package upload shares a node's uplink between live blocks and bulk transfers.
-// Live blocks always go first.
+// Live blocks always go first, and a transfer backs off before it builds a queue
+// in the network.
 package upload
 
 import (
@@ -32,11 +33,13 @@ type Budget struct {
 	mu       sync.Mutex
 	promised float64
 	promises int
+	windows  map[string]keptWindow
 }
 
 // New returns a budget of some bytes a second; 0 is no cap.
 func New(bytesPerSecond int64) *Budget {
 	b := &Budget{turns: make(chan struct{}, bulkStreams), queue: make(chan struct{}, bulkStreams+bulkWaiting)}
+	b.windows = map[string]keptWindow{}
 	if bytesPerSecond > 0 {
 		b.limiter = rate.NewLimiter(rate.Limit(bytesPerSecond), max(2*Turn, int(bytesPerSecond/4)))
 	}

@@ -1,0 +1,4 @@
+// Package bulkpb holds the generated messages of the bulk and asset lanes.
+package bulkpb
+
+//go:generate protoc --go_out=. --go_opt=paths=source_relative bulk.proto

@@ -1,0 +1,67 @@
+package upload
+
+import "time"
+
+const (
+	// queueTarget is how long a transfer may make packets wait, anywhere on its path.
+	queueTarget = 12 * time.Millisecond
+	// packet is about what one datagram carries.
+	packet      = 1200
+	firstWindow = 8 << 10
+	leastWindow = 2 * packet
+	mostWindow  = 8 << 20
+	// fairShare is added to every window. It counts for most in the smallest, which
+	// evens out the transfers that share a queue.
+	fairShare = packet / 4
+	// A delay that outlasts rebaseAfter at the least window is not of our making.
+	rebaseAfter = 10 * time.Second
+)
+
+// A window is how many bytes may be on their way to one peer: what the path
+// delivers in its idle round trip plus queueTarget. The transport's own window
+// grows until packets are lost, which in a home router is after seconds of queue.
+type window struct {
+	size float64
+	base time.Duration // the shortest round trip; 0 before the first
+	// settled is set once the path has been filled.
+	settled bool
+	// Every round trip has been too long since lateAt, and best is the largest
+	// window that any of them would allow.
+	lateAt  time.Time
+	best    float64
+	leastAt time.Time
+}
+
+// sample takes in a round trip, during which some bytes were delivered.
+func (w *window) sample(now time.Time, trip time.Duration, delivered uint64) {
+	trip = max(trip, time.Microsecond)
+	if w.size > leastWindow || w.lateAt.IsZero() && trip <= w.base+queueTarget {
+		w.leastAt = now
+	}
+	if w.base == 0 || trip < w.base || now.Sub(w.leastAt) > rebaseAfter {
+		w.base, w.leastAt = trip, now
+	}
+	allowed := w.base + queueTarget
+	if !w.settled { // a long path would otherwise take many round trips to fill
+		allowed = max(allowed, w.base+w.base/3)
+	}
+	fit := min(max(float64(delivered)*float64(allowed)/float64(trip)+fairShare, leastWindow), mostWindow)
+	switch {
+	case trip <= allowed:
+		w.size, w.lateAt = max(w.size, fit), time.Time{}
+	case w.lateAt.IsZero():
+		w.lateAt, w.best = now, fit
+	case now.Sub(w.lateAt) < allowed: // a lost packet delays a few receipts, and a queue all
+		w.best = max(w.best, fit)
+	default:
+		w.size, w.lateAt, w.settled = max(w.best, fit), time.Time{}, true
+	}
+}
+
+// slice is the most to send at once.
+func (w *window) slice() int { return min(max(int(w.size/8), packet), Turn) }
+
+// spacing is how long to wait after n bytes, so that a whole window is never a burst.
+func (w *window) spacing(n int) time.Duration {
+	return time.Duration(0.8 * float64(w.base) * float64(n) / w.size)
+}

@@ -1,0 +1,100 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/shelf"
+)
+
+// Assets returns the match's assets, and how far [Spectator.FetchAssets] has come
+// with each.
+func (s *Spectator) Assets() []Asset { return s.assets.assets() }
+
+// FetchAssets brings the match's assets into the cache and, unless dir is empty,
+// copies them there under their own names, overwriting nothing. It returns once each
+// is whole or cannot be had; the error names the latter. Whatever was fetched before
+// ctx ended is kept, and is served to others until the spectator is closed.
+//
+// It does not delay viewers. Call it after [Spectator.Watch], so that it shares that
+// seat's neighbours.
+func (s *Spectator) FetchAssets(ctx context.Context, dir string) error {
+	if list, _ := s.assets.open(); len(list) == 0 {
+		return nil
+	}
+	swarm, err := s.enterSwarm()
+	if err != nil {
+		return err
+	}
+	defer s.crew.Done()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.crew.ctx, func() { cancel(errClosed) })()
+	if s.assets.fetch(ctx, swarm) != nil {
+		return context.Cause(ctx)
+	}
+	err = s.assets.shortfall(func(l listedAsset, a Asset) error { return exportAsset(ctx, l, a.Path, dir) })
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// enterSwarm returns a swarm to fetch in, and counts the caller among the crew.
+func (s *Spectator) enterSwarm() (*gossip.Swarm, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	seats := append(slices.Sorted(maps.Keys(s.swarms)), s.programme.seats...)
+	switch {
+	case s.closed:
+		return nil, errClosed
+	case len(seats) == 0:
+		return nil, errors.New("the match has no seats, and so no peers to fetch its assets from")
+	}
+	s.swarms[seats[0]] = s.net.Swarm(seats[0])
+	s.crew.Add(1)
+	return s.swarms[seats[0]], nil
+}
+
+func exportAsset(ctx context.Context, l listedAsset, cached, dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return fmt.Errorf("cannot make %s: %w", dir, disk.Cause(err))
+	}
+	path := filepath.Join(dir, l.name) // assetRules has made sure that it is one element
+	switch err := shelf.Export(ctx, cached, l.id, path); {
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("a different file is in the way at %s", path)
+	case err != nil:
+		return fmt.Errorf("cannot write %s: %w", path, disk.Cause(err))
+	}
+	return nil
+}
+
+// assetStatus sums up the assets; nil if there are none.
+func (s *Spectator) assetStatus() *AssetStatus {
+	assets := s.Assets()
+	if len(assets) == 0 {
+		return nil
+	}
+	status := &AssetStatus{Count: len(assets)}
+	for _, a := range assets {
+		status.Size, status.Held = status.Size+a.Size, status.Held+a.Held
+		if a.Path != "" {
+			status.Whole++
+		} else if a.Problem != "" {
+			status.Failed++
+		}
+	}
+	return status
+}

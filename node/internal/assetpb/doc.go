@@ -1,0 +1,4 @@
+// Package assetpb holds the generated message that lists a match's assets.
+package assetpb
+
+//go:generate protoc --go_out=. --go_opt=paths=source_relative asset.proto
