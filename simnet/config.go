@@ -13,15 +13,17 @@ import (
 	"github.com/delaycast/delaycast/simnet/internal/trial"
 )
 
+// MaxSpectators is the largest audience that can be simulated.
+const MaxSpectators = 10_000
+
 // Limits that keep a simulation within what a machine can hold.
 const (
-	maxSpectators = 10_000
-	maxSeats      = 256
-	maxRate       = 1_000_000 // what a block a second carries
-	maxTime       = 6 * time.Hour
-	maxGameBytes  = 1 << 30 // of all seats together
-	leastUplink   = 1000
-	maxUplink     = 125_000_000
+	maxSeats     = 256
+	maxRate      = 1_000_000 // what a block a second carries
+	maxTime      = 6 * time.Hour
+	maxGameBytes = 1 << 30 // of all seats together
+	leastUplink  = 1000
+	maxUplink    = 125_000_000
 )
 
 // Config describes an event. A zero field has its default, so the zero Config is
@@ -77,8 +79,8 @@ func (c Config) withDefaults() Config {
 func (c Config) check() error {
 	share := func(s float64) bool { return s >= 0 && s <= 1 }
 	switch {
-	case c.Spectators < 1 || c.Spectators > maxSpectators:
-		return fmt.Errorf("%d spectators cannot be simulated: choose from 1 to %d", c.Spectators, maxSpectators)
+	case c.Spectators < 1 || c.Spectators > MaxSpectators:
+		return fmt.Errorf("%d spectators cannot be simulated: choose from 1 to %d", c.Spectators, MaxSpectators)
 	case c.Seats < 1 || c.Seats > maxSeats:
 		return fmt.Errorf("a match cannot have %d seats: choose from 1 to %d", c.Seats, maxSeats)
 	case c.Rate < 1 || c.Rate > maxRate:

@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/simnet"
 )
 
 // A simFlag reads a value of the simulator's with parse, and shows the text that it
@@ -54,6 +56,14 @@ func parseCount(text string) (int, error) {
 		return 0, errors.New("not a count: write a whole number from 1, such as 1000")
 	}
 	return int(n), nil
+}
+
+func parseAudience(text string) (int, error) {
+	n, err := parseCount(text)
+	if n > simnet.MaxSpectators {
+		return 0, fmt.Errorf("too many to simulate: choose up to %d", simnet.MaxSpectators)
+	}
+	return n, err
 }
 
 func parseSeed(text string) (uint64, error) {

@@ -1,0 +1,118 @@
+package simnet
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+)
+
+func smallEvent() Config {
+	cfg := Config{Spectators: 24, Arrival: 2 * time.Second, Duration: 15 * time.Second, Delay: 6 * time.Second, Loss: 0.02, Seed: 1}
+	if testing.Short() {
+		cfg.Spectators, cfg.Duration = 8, 6*time.Second
+	}
+	return cfg
+}
+
+func mustRun(t *testing.T, cfg Config) Result {
+	t.Helper()
+	r, err := Run(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func between(t *testing.T, what string, got, low, high int) {
+	t.Helper()
+	if got < low || got > high {
+		t.Errorf("%s is %d, want %d to %d", what, got, low, high)
+	}
+}
+
+// The bounds are loose, since no two runs are the same. The lower ones catch a
+// simulator that has stopped counting.
+func TestASmallEventCostsLessThanTheBaselines(t *testing.T) {
+	t.Parallel()
+	r := mustRun(t, smallEvent())
+	p, ours := r.Payload, r.Delaycast
+	between(t, "the payload", p, 2290, 2310)
+	for name, c := range map[string]*Cost{"delaycast": ours, "gossipsub": r.GossipSub, "central": r.Central} {
+		t.Logf("%s: %+v", name, *c)
+		between(t, name+"'s whole spectators", c.Whole, r.Spectators, r.Spectators)
+		between(t, name+"'s median key lateness", c.KeyLateP50Ms, 10, 400)
+		between(t, name+"'s p99 key lateness", c.KeyLateP99Ms, 10, 1200)
+	}
+	between(t, "a spectator's download", ours.Download, p, 3*p/2+2000)
+	between(t, "the player's upload", ours.PlayerUpload, 2*p, 5*p+4000)
+	between(t, "the host's upload", ours.HostUpload, 0, 5*p+4000)
+	between(t, "GossipSub's download", r.GossipSub.Download, 2*ours.Download, 20*p)
+	between(t, "the central relay's upload", r.Central.HostUpload, r.Spectators*p, r.Spectators*p*3/2)
+}
+
+func TestAHardEventIsWholeForThoseWhoStay(t *testing.T) {
+	t.Parallel()
+	cfg := smallEvent()
+	cfg.Seats, cfg.Churn, cfg.Undialable, cfg.Uplinks = 2, 0.25, 0.5, []int64{125_000, 2_500_000}
+	cfg.Only = []string{"delaycast", "central"}
+	r := mustRun(t, cfg)
+	stayed := cfg.Spectators * 3 / 4
+	if r.Stayed != stayed || r.Delaycast.Whole != stayed || r.Central.Whole != stayed || r.GossipSub != nil {
+		t.Errorf("got %+v with %+v and %+v", r, r.Delaycast, r.Central)
+	}
+	between(t, "the longest stall", r.Delaycast.StallMaxMs, 0, 5000)
+}
+
+func TestWhatComesBeforeTheFirstFrameIsSentButNotMeasured(t *testing.T) {
+	t.Parallel()
+	noise := func(size int) []byte { return stage.Noise(uint64(size), size, time.Second, time.Second)[0].Data }
+	replay := &games.Replay{FirstFrame: 1, Records: []blocks.Record{{Data: noise(300_000)}}}
+	for i := range 30 { // under the duration, so it is played again
+		replay.Records = append(replay.Records, blocks.Record{Time: time.Hour + time.Duration(i)*100*time.Millisecond, Data: noise(100 + i)})
+	}
+	r := mustRun(t, Config{Spectators: 2, Replay: replay, Duration: 6 * time.Second, Delay: 2 * time.Second, Only: []string{"central"}})
+	between(t, "the payload", r.Payload, 1100, 1250)
+	between(t, "the download", r.Central.Download, r.Payload, 2*r.Payload)
+	between(t, "whole spectators", r.Central.Whole, 2, 2)
+}
+
+func TestAGameThatDoesNotGetThroughIsNotWhole(t *testing.T) {
+	t.Parallel()
+	c := mustRun(t, Config{Spectators: 1, Loss: 0.999, Duration: time.Second, Delay: time.Second, Only: []string{"central"}}).Central
+	if c.Whole != 0 || c.KeyLateP50Ms < 30_000 || c.StallMaxMs < 30_000 {
+		t.Errorf("got %+v", *c)
+	}
+}
+
+func TestAnInterruptedRunLeavesNothingBehind(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	for _, system := range []string{"delaycast", "gossipsub", "central"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := Run(ctx, Config{Spectators: 3, Duration: time.Hour, Rate: 30, Only: []string{system}, Progress: func(string, float64) { cancel() }})
+		cancel()
+		if left, _ := os.ReadDir(dir); !errors.Is(err, context.Canceled) || len(left) > 0 {
+			t.Errorf("%s: got %v, and %v is left", system, err, left)
+		}
+	}
+}
+
+func TestASenselessConfigIsRefused(t *testing.T) {
+	for _, cfg := range []Config{
+		{Spectators: -1}, {Spectators: MaxSpectators + 1}, {Seats: 257}, {Rate: -1}, {Rate: 1e6, Duration: time.Hour},
+		{Duration: time.Millisecond}, {Arrival: -1}, {Loss: 1}, {Loss: math.NaN()}, {Churn: 1}, {Undialable: 2},
+		{Uplinks: []int64{0}}, {Only: []string{"cdn"}}, {Delay: time.Millisecond}, {Lead: time.Minute}, {Replay: &games.Replay{}},
+	} {
+		if _, err := Run(t.Context(), cfg); !errors.Is(err, node.ErrInvalid) {
+			t.Errorf("%+v: got %v", cfg, err)
+		}
+	}
+}
