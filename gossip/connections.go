@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
 )
 
 // connections closes each connection once it has had no lane for a while. That is
@@ -71,7 +73,11 @@ func (c *connections) idle() []network.Conn {
 	}
 	var idle []network.Conn
 	for conn, u := range c.usage {
-		if u.lanes == 0 && time.Since(u.idle) >= linger {
+		wait := linger
+		if p2p.Relayed(conn) {
+			wait += p2p.PunchTime
+		}
+		if u.lanes == 0 && time.Since(u.idle) >= wait && (conn.IsClosed() || !p2p.CarriesCircuit(conn)) {
 			idle = append(idle, conn)
 			delete(c.usage, conn)
 		}

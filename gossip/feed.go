@@ -86,7 +86,7 @@ func playTag(id [32]byte) uint64 { return binary.LittleEndian.Uint64(id[:]) }
 func (s *Swarm) Add(cfg FeedConfig) *Feed {
 	now := time.Now()
 	f := &Feed{
-		swarm: s, tag: playTag(cfg.Play.ID), play: cfg.Play, lead: cfg.Lead, source: s.role != Spectator, askedAt: now,
+		swarm: s, tag: playTag(cfg.Play.ID), play: cfg.Play, lead: cfg.Lead, source: s.role.originates(), askedAt: now,
 		views: map[*neighbour]*view{}, children: map[*neighbour]*child{},
 	}
 	f.gate = newGate(cfg.Store, f.source)

@@ -33,6 +33,11 @@ func (n *Node) connect(ctx context.Context, to peer.AddrInfo) (network.Conn, err
 		return nil, fmt.Errorf("%w: it broke the protocol", ErrUnreachable)
 	}
 	n.host.Peerstore().AddAddrs(to.ID, to.Addrs, peerstore.TempAddrTTL)
+	for _, near := range n.host.Nearby() { // the ticket's addresses may be stale
+		if near.ID == to.ID {
+			n.host.Peerstore().AddAddrs(to.ID, near.Addrs, peerstore.TempAddrTTL)
+		}
+	}
 	// Forcing the dial skips libp2p's back-off, which starts at five seconds.
 	// Every caller has its own.
 	conn, err := n.host.Network().DialPeer(network.WithForceDirectDial(ctx, "own back-off"), to.ID)
@@ -45,17 +50,8 @@ func (n *Node) connect(ctx context.Context, to peer.AddrInfo) (network.Conn, err
 	return conn, nil
 }
 
-// dial opens a line to a peer. It is reset when ctx ends.
-func (m *Match) dial(ctx context.Context, to peer.AddrInfo, lane, channel string) (*Line, error) {
-	conn, err := m.node.connect(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	return m.open(ctx, conn, lane, channel)
-}
-
-// open is dial on a given connection. Naming the connection matters after an
-// outage, when a dead one to the same peer may still be open. The protocol id and
+// open opens a line that is reset when ctx ends. Naming the connection matters after
+// an outage, when a dead one to the same peer may still be open. The protocol id and
 // the hello go out with the first message, so opening costs no round trip.
 func (m *Match) open(ctx context.Context, conn network.Conn, lane, channel string) (*Line, error) {
 	opening, cancel := context.WithTimeout(ctx, answerTimeout)

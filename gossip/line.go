@@ -3,6 +3,7 @@ package gossip
 import (
 	"bufio"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/proto"
@@ -132,7 +134,7 @@ func (l *Line) Receive(m proto.Message, limit int) error {
 	if err != nil {
 		return err
 	}
-	if err := proto.Unmarshal(payload, m); err != nil {
+	if !wire.FewFields(payload) || proto.Unmarshal(payload, m) != nil {
 		return l.Blame(fmt.Errorf("a malformed %s", m.ProtoReflect().Descriptor().Name()))
 	}
 	return nil
@@ -156,6 +158,12 @@ func (l *Line) receiveFrame(limit int) ([]byte, error) {
 		}
 		return r
 	}, m.Reason)}
+}
+
+// awaitEnd waits until the peer, which has nothing more to say, ends the line.
+func (l *Line) awaitEnd() {
+	l.source.patience = 0
+	_, _ = l.in.ReadByte()
 }
 
 // Blame counts a message that breaks the protocol, disconnects the peer that sent
@@ -193,8 +201,14 @@ func (l *Line) abort() {
 	})
 }
 
-// Remote returns the multiaddr at the other end.
-func (l *Line) Remote() string { return l.stream.Conn().RemoteMultiaddr().String() }
+// RemoteKey returns the identity of the other end, or nil if that is no Ed25519 key.
+func (l *Line) RemoteKey() ed25519.PublicKey {
+	if key, ok := l.stream.Conn().RemotePublicKey().(*crypto.Ed25519PublicKey); ok {
+		raw, _ := key.Raw() // it never fails
+		return raw
+	}
+	return nil
+}
 
 func (l *Line) peer() peer.ID { return l.stream.Conn().RemotePeer() }
 

@@ -49,6 +49,8 @@ func (s *Swarm) childRoom() room {
 	switch s.role {
 	case Host:
 		return room{sourceChildren, math.MaxInt}
+	case Relay:
+		return room{32, math.MaxInt}
 	case Player:
 		return room{sourceChildren, sourceChildren}
 	default:
@@ -148,8 +150,7 @@ func (s *Swarm) serveLive(_ context.Context, l *Line) {
 	defer context.AfterFunc(ctx, l.abort)()
 	// A child says nothing more; it leaves by closing the lane.
 	s.match.tasks.run(func(context.Context) {
-		l.source.patience = 0
-		_, _ = l.in.ReadByte()
+		l.awaitEnd()
 		cancel()
 	})
 	f.push(ctx, l, next, &promise)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -140,6 +141,9 @@ func (g *Log) apply(encoded []byte) (bool, error) {
 	}
 	g.entries, g.head = append(g.entries, encoded), entry.Number
 	setFacts(g.facts, entry.Facts)
+	if entry.Snapshot || slices.ContainsFunc(entry.Facts, func(f *pb.Fact) bool { return strings.HasPrefix(f.Key, relayPrefix) }) {
+		g.match.readRelays(sortedFacts(g.facts))
+	}
 	g.changed.announce()
 	g.mu.Unlock()
 

@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -14,16 +15,28 @@ import (
 // GossipSub has no history, so a node that joins, or that hears from a neighbour
 // of an entry it has missed, fetches the log on a lane of its own.
 
-// Sync fetches the log from the host.
+// Sync fetches the log from a relay or the host, or failing those from a node on the
+// local network. An error is the host's.
 func (g *Log) Sync(ctx context.Context) error {
 	m := g.match
-	conn, err := m.node.connect(ctx, m.host)
-	var unixMs int64
-	if err == nil {
-		unixMs, err = g.fetch(ctx, conn)
+	nearby := m.node.host.Nearby()
+	var hostErr error
+	for _, from := range append(m.introducers(), nearby[:min(len(nearby), maxDialling)]...) {
+		conn, err := m.node.connect(ctx, from)
+		var unixMs int64
+		if err == nil {
+			unixMs, err = g.fetch(ctx, conn)
+		}
+		if err == nil && g.number() > 0 {
+			m.visited(nil, unixMs)
+			return nil
+		}
+		if from.ID == m.host.ID {
+			hostErr = cmp.Or(err, errNotYet)
+		}
 	}
-	m.visited(err, unixMs)
-	return err
+	m.visited(hostErr, 0)
+	return hostErr
 }
 
 // catchUp fetches the log over conn in the background, and reports false if

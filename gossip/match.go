@@ -2,7 +2,6 @@ package gossip
 
 import (
 	"context"
-	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,7 +23,12 @@ const (
 	Player
 	// Host is the source of last resort, introduces peers and writes the log.
 	Host
+	// Relay is a spectator with room for many, which also introduces peers.
+	Relay
 )
+
+func (r Role) originates() bool { return r == Player || r == Host }
+func (r Role) introduces() bool { return r == Host || r == Relay }
 
 // MatchConfig describes a node's part in a match.
 type MatchConfig struct {
@@ -34,6 +38,8 @@ type MatchConfig struct {
 	Role      Role
 	// Host signs the log, and introduces peers.
 	Host Peer
+	// Relays introduce peers too. The log's list replaces this one.
+	Relays []Peer
 	// Lanes answers calls on the caller's own lanes. The line is closed when the
 	// function returns, and ctx ends when the match is left.
 	Lanes map[string]func(ctx context.Context, l *Line)
@@ -44,16 +50,19 @@ type MatchConfig struct {
 
 // A Match is a node's part in one match. Its methods are safe for concurrent use.
 type Match struct {
-	node  *Node
-	cfg   MatchConfig
-	host  peer.AddrInfo
-	tasks *tasks
-	log   *Log
+	node   *Node
+	cfg    MatchConfig
+	host   peer.AddrInfo
+	tasks  *tasks
+	log    *Log
+	assets assets
 
-	mu     sync.Mutex
-	swarms map[string]*Swarm
-	skew   time.Duration // the host's wall clock minus ours
-	heard  error         // how the last visit to an introducer went
+	mu         sync.Mutex
+	swarms     map[string]*Swarm
+	relays     []Peer
+	relayInfos []peer.AddrInfo // without our own
+	skew       time.Duration   // the host's wall clock minus ours
+	heard      error           // how the last visit to an introducer went
 }
 
 var errNotYet = errors.New("no answer yet")
@@ -66,7 +75,8 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 		return nil, fmt.Errorf("the host's key: %w", err)
 	}
 	m := &Match{node: n, cfg: cfg, host: host, tasks: newTasks(n.tasks.ctx), swarms: map[string]*Swarm{}, heard: errNotYet}
-	m.log = &Log{match: m, host: ed25519.PublicKey(slices.Clone(cfg.Host.Key))}
+	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
+	m.setRelays(cfg.Relays)
 	return m, nil
 }
 
@@ -98,7 +108,11 @@ func (m *Match) Log() *Log { return m.log }
 // CallHost opens a line to one of the host's [MatchConfig.Lanes]. The line is
 // reset when ctx ends.
 func (m *Match) CallHost(ctx context.Context, lane string) (*Line, error) {
-	return m.dial(ctx, m.host, lane, "")
+	conn, err := m.node.connect(ctx, m.host)
+	if err != nil {
+		return nil, err
+	}
+	return m.open(ctx, conn, lane, "")
 }
 
 // HostTime returns the time by the host's wall clock, as far as it is known. It is
@@ -109,7 +123,7 @@ func (m *Match) HostTime() time.Time {
 	return m.node.now().Add(m.skew)
 }
 
-// Contact returns nil if the last attempt to reach the host succeeded, and
+// Contact returns nil if the last attempt to reach the host or a relay succeeded, and
 // otherwise what went wrong.
 func (m *Match) Contact() error {
 	m.mu.Lock()
@@ -144,14 +158,18 @@ func (m *Match) serve(ctx context.Context, l *Line, lane, channel string) {
 	switch {
 	case lane == laneLog && m.cfg.Role != Player:
 		m.log.serve(l)
-	case lane != laneMesh && lane != laneLive && lane != laneBulk:
+	case lane != laneMesh && lane != laneLive && lane != laneBulk && lane != laneAsset && lane != lanePark:
 		l.Refuse(true, "the peer that was called has no such lane: upgrade whichever delaycast is older")
 	case s == nil:
 		l.Refuse(false, "it does not follow that seat")
 	case lane == laneMesh:
 		s.serveJoin(ctx, l)
+	case lane == lanePark:
+		s.servePark(l)
 	case lane == laneLive:
 		s.serveLive(ctx, l)
+	case lane == laneAsset:
+		s.serveAsset(ctx, l)
 	default:
 		s.serveBulk(ctx, l)
 	}

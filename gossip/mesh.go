@@ -2,18 +2,14 @@ package gossip
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
-	"github.com/delaycast/delaycast/gossip/internal/p2p"
-	"github.com/delaycast/delaycast/gossip/internal/pb"
 )
 
-// This file keeps a swarm's set of neighbours: whom to dial, to accept and to drop.
+// This file keeps a swarm's set of neighbours: whom to dial and whom to drop.
 
 const (
 	// dialGrace is how long a dial counts as a neighbour. Most peers cannot be
@@ -29,6 +25,8 @@ func (s *Swarm) neighbourRoom() room {
 	switch s.role {
 	case Host:
 		return room{6, 1024}
+	case Relay:
+		return room{64, 2048}
 	case Player:
 		return room{}
 	default:
@@ -57,7 +55,7 @@ func (s *Swarm) shortfall(now time.Time) int {
 		return 0
 	case s.role == Player:
 		return playerNeighbours - all
-	case s.role == Host:
+	case s.role.introduces():
 		return max(wantDialled-all, 0)
 	case now.Sub(s.starvedAt) < starveMemory:
 		return wantDialled + extraDialled - dialled
@@ -85,6 +83,7 @@ func (s *Swarm) tendMesh(now time.Time) {
 			return busy || s.neighbours[id] != nil
 		})
 		if !ok {
+			s.lookNearby(now)
 			s.askForPeers(now)
 			return
 		}
@@ -108,14 +107,26 @@ func (s *Swarm) dropIdlest(now time.Time) {
 	}
 }
 
-// carries reports whether blocks are flowing between us and n.
+// carries reports whether blocks or assets are flowing between us and n.
 func (s *Swarm) carries(n *neighbour) bool {
+	if n.busy.Load() > 0 {
+		return true
+	}
 	for _, f := range s.feeds {
 		if f.children[n] != nil || f.fetches[n] != nil || f.parent != nil && f.parent.Current() == n {
 			return true
 		}
 	}
 	return false
+}
+
+// lookNearby adds the nodes found on the local network. Those of other matches refuse us.
+func (s *Swarm) lookNearby(now time.Time) {
+	for _, info := range s.node.host.Nearby() {
+		if !s.match.isIntroducer(info.ID) {
+			s.book.Hear(choice.Contact{ID: info.ID, Addrs: info.Addrs}, now)
+		}
+	}
 }
 
 func (s *Swarm) askForPeers(now time.Time) {
@@ -127,165 +138,6 @@ func (s *Swarm) askForPeers(now time.Time) {
 		n.askPeers = !n.player
 		n.wake.ring()
 	}
-}
-
-// befriend dials a peer and, if it accepts, is its neighbour until that ends.
-func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
-	l, welcome, err := s.join(ctx, peer.AddrInfo{ID: c.ID, Addrs: c.Addrs}, false)
-	now := time.Now()
-	s.mu.Lock()
-	delete(s.dialling, c.ID)
-	s.wake.ring()
-	var n *neighbour
-	if _, refused := errors.AsType[*Refusal](err); refused {
-		s.book.Rest(c.ID, now, shortestLease)
-	} else if err != nil {
-		s.book.Unreachable(c.ID, now)
-	} else {
-		c.Seen, c.Dialable = l.ip(), true
-		s.book.Meet(c, now, neighbourLease)
-		s.book.Rest(c.ID, now, 2*time.Second)
-		n = s.welcomed(ctx, l, welcome, c, now)
-	}
-	s.mu.Unlock()
-	if n != nil {
-		s.converse(n)
-	} else if l != nil {
-		l.Close()
-	}
-}
-
-// join asks a peer for a place, or with visit only for its peers.
-func (s *Swarm) join(ctx context.Context, to peer.AddrInfo, visit bool) (*Line, *pb.CalleeWelcome, error) {
-	l, err := s.match.dial(ctx, to, laneMesh, s.channel)
-	if err != nil {
-		return nil, nil, err
-	}
-	request := &pb.CallerJoin{Visit: visit, Player: s.role == Player, Needy: true}
-	if s.role == Spectator {
-		request.Addrs, request.Dialable = p2p.Encode(s.node.addrs()), s.node.dialable.Load()
-		s.mu.Lock()
-		request.Needy = s.needy(to.ID, time.Now())
-		s.mu.Unlock()
-	}
-	var welcome pb.CalleeWelcome
-	if err = l.Send(request); err == nil {
-		err = l.Receive(&welcome, maxControl)
-	}
-	if err != nil {
-		l.abort()
-		return nil, nil, err
-	}
-	return l, &welcome, nil
-}
-
-// needy reports whether a full peer should take us all the same. A newcomer tries
-// the peers that an introducer names before it leans on the introducer itself.
-func (s *Swarm) needy(of peer.ID, now time.Time) bool {
-	all, _ := s.spectators()
-	if now.Sub(s.starvedAt) < stuck {
-		return true
-	}
-	if of == s.match.host.ID {
-		return all < 2 && s.visits.made > 0
-	}
-	return all < 2 || all < wantDialled && s.visits.made > 1
-}
-
-// welcomed takes in a peer's answer, and returns the new neighbour if there is one.
-func (s *Swarm) welcomed(ctx context.Context, l *Line, w *pb.CalleeWelcome, c choice.Contact, now time.Time) *neighbour {
-	s.hear(l, w.Peers, now)
-	if !w.Accepted {
-		return nil
-	}
-	n := s.newNeighbour(ctx, l, c, now)
-	n.dialled, n.crowded, n.logHead = true, w.Crowded, w.LogHead
-	if !s.add(n, now) {
-		return nil
-	}
-	return n
-}
-
-// serveJoin answers a peer that asks for a place.
-func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
-	var request pb.CallerJoin
-	if l.Receive(&request, maxControl) != nil {
-		return
-	}
-	if s.role == Player {
-		l.Refuse(false, "it takes no callers")
-		return
-	}
-	if l.peer() != s.match.host.ID && l.stream.Conn().Stat().Direction == inbound {
-		s.node.dialable.Store(true)
-	}
-	c := choice.Contact{ID: l.peer(), Addrs: p2p.Decode(request.Addrs, l.ip()), Seen: l.ip(), Dialable: request.Dialable}
-	welcome := &pb.CalleeWelcome{LogHead: s.match.log.number()}
-	now, lease := time.Now(), neighbourLease
-
-	s.mu.Lock()
-	welcome.Peers = s.refer(l, now)
-	if s.role == Host {
-		audience := s.audience(now)
-		welcome.Audience, welcome.UnixMs = uint32(audience), s.node.now().UnixMilli()
-		lease = 2 * visitInterval(audience)
-	} else {
-		c.Addrs = p2p.Plausible(c.Addrs, l.ip(), s.node.addrs())
-	}
-	if len(request.Addrs) > 0 {
-		s.book.Meet(c, now, lease)
-	}
-	room, taken := s.neighbourRoom(), len(s.neighbours)
-	if s.neighbours[c.ID] != nil {
-		taken--
-	}
-	var n *neighbour
-	if !request.Visit && (taken < room.usual || request.Needy && taken < room.most) {
-		n = s.newNeighbour(ctx, l, c, now)
-		n.player = request.Player
-		welcome.Accepted, welcome.Crowded = s.add(n, now), taken >= room.usual
-	}
-	s.mu.Unlock()
-
-	if err := l.Send(welcome); welcome.Accepted {
-		if err != nil {
-			n.cancel()
-		}
-		s.converse(n)
-	}
-}
-
-// refer returns peers to tell the other end of l about.
-func (s *Swarm) refer(l *Line, now time.Time) []*pb.Peer {
-	count := referrals
-	if s.role == Spectator {
-		count /= 2
-	}
-	var peers []*pb.Peer
-	for _, c := range s.book.Sample(count, now, l.peer()) {
-		if addrs := p2p.Shareable(c.Addrs, c.Seen, l.ip()); len(addrs) > 0 {
-			peers = append(peers, &pb.Peer{Id: []byte(c.ID), Addrs: p2p.Encode(addrs), Dialable: c.Dialable})
-		}
-	}
-	return peers
-}
-
-// hear takes in the peers that the other end of l named.
-func (s *Swarm) hear(l *Line, peers []*pb.Peer, now time.Time) {
-	if len(peers) == 0 {
-		return
-	}
-	ours := s.node.addrs()
-	for _, p := range peers[:min(len(peers), referrals)] {
-		id, err := peer.IDFromBytes(p.Id)
-		if err != nil || slices.Contains([]peer.ID{s.node.host.ID(), s.match.host.ID}, id) {
-			continue
-		}
-		if addrs := p2p.Plausible(p2p.Decode(p.Addrs, l.ip()), l.ip(), ours); len(addrs) > 0 {
-			s.book.Hear(choice.Contact{ID: id, Addrs: addrs, Dialable: p.Dialable}, now)
-		}
-	}
-	s.wake.ring()
 }
 
 // add makes n a neighbour. A second link to one peer replaces the first, which must

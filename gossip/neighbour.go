@@ -13,8 +13,6 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/pb"
 )
 
-const inbound = network.DirInbound
-
 // What a neighbour may cost us. An honest one sends a few messages for each block
 // of each play, and its keys take one hash each, or a whole chain's once.
 const (
@@ -34,6 +32,7 @@ type neighbour struct {
 	wake   bell // there may be something to tell it
 	news   *rate.Limiter
 	hashes *rate.Limiter
+	busy   atomic.Int32 // transfers from it that must not be interrupted
 	served atomic.Int32 // its requests on the bulk lane that are open
 
 	contact    choice.Contact
@@ -59,7 +58,7 @@ type neighbour struct {
 
 func (s *Swarm) newNeighbour(ctx context.Context, l *Line, c choice.Contact, now time.Time) *neighbour {
 	n := &neighbour{
-		id: c.ID, line: l, wake: newBell(), contact: c, introducer: c.ID == s.match.host.ID, since: now, usefulAt: now,
+		id: c.ID, line: l, wake: newBell(), contact: c, introducer: s.match.isIntroducer(c.ID), since: now, usefulAt: now,
 		news: rate.NewLimiter(newsPerSecond, newsBurst), hashes: rate.NewLimiter(hashesPerSecond, hashBurst),
 	}
 	n.ctx, n.cancel = context.WithCancel(ctx)

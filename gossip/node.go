@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,14 @@ type Config struct {
 	Announce []string
 	// MaxUpload caps the blocks that the node serves, in bytes a second; 0 is no cap.
 	MaxUpload int64
+	// Role is the part that the node will take in its matches. It decides what the
+	// node carries for spectators who cannot be dialled: the host, enough to punch a
+	// hole; a relay without a cap, whatever they send.
+	Role Role
+	// MapPorts asks the router, with UPnP or NAT-PMP, to forward the node's ports.
+	MapPorts bool
+	// LAN announces the node on the local network with mDNS, and finds others there.
+	LAN bool
 	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
 	// Now is the wall clock that an introducer tells its visitors; time.Now if nil.
@@ -80,7 +89,13 @@ func NewNode(cfg Config) (*Node, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
-	host, err := p2p.New(p2p.Config{Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP})
+	circuits := p2p.NoCircuits
+	if cfg.Role == Relay && cfg.MaxUpload == 0 {
+		circuits = p2p.FullCircuits
+	} else if cfg.Role.introduces() {
+		circuits = p2p.PunchCircuits
+	}
+	host, err := p2p.New(p2p.Config{Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, MapPorts: cfg.MapPorts})
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +141,17 @@ func (n *Node) Listen() error {
 				a, strings.TrimSpace(cause))
 		}
 	}
+	if cfg.LAN {
+		if err := n.host.Discover(); err != nil {
+			return fmt.Errorf("cannot look for peers on the local network: %w; do without that", err)
+		}
+	}
 	return nil
 }
+
+// AwaitMapping reports whether the router forwards a port, waiting some seconds for
+// it. Until then [Node.Addrs] lacks that port.
+func (n *Node) AwaitMapping() bool { return n.host.AwaitMapping() }
 
 func parseAddrs(texts []string) ([]ma.Multiaddr, error) {
 	var addrs []ma.Multiaddr
@@ -145,9 +169,11 @@ func parseAddrs(texts []string) ([]ma.Multiaddr, error) {
 func (n *Node) Addrs() []string { return addrStrings(n.addrs()) }
 
 // Listening returns the multiaddrs that the node listens on, with the ports it got.
-func (n *Node) Listening() []string { return addrStrings(n.host.Network().ListenAddresses()) }
+func (n *Node) Listening() []string {
+	return addrStrings(slices.DeleteFunc(n.host.Network().ListenAddresses(), func(a ma.Multiaddr) bool { return !p2p.Supported(a) }))
+}
 
-func (n *Node) addrs() []ma.Multiaddr { return p2p.Outward(n.host.Addrs()) }
+func (n *Node) addrs() []ma.Multiaddr { return n.host.Reachable() }
 
 func addrStrings(addrs []ma.Multiaddr) []string {
 	texts := make([]string, len(addrs))

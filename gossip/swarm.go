@@ -18,6 +18,7 @@ type Swarm struct {
 	node    *Node
 	channel string
 	role    Role
+	since   time.Time
 	wake    bell
 
 	// mu guards what follows, and all that changes in the swarm's feeds and
@@ -28,6 +29,7 @@ type Swarm struct {
 	book       *choice.Book
 	dialling   map[peer.ID]time.Time
 	visits     visits
+	parking    parking
 	// hidden keeps a player from dialling spectators, whom its mere arrival could
 	// tell that a round has begun.
 	hidden     bool
@@ -43,11 +45,11 @@ func (m *Match) Swarm(channel string) *Swarm {
 		return s
 	}
 	size := smallBook
-	if m.cfg.Role == Host {
+	if m.cfg.Role.introduces() {
 		size = directoryBook
 	}
 	s := &Swarm{
-		match: m, node: m.node, channel: channel, role: m.cfg.Role, wake: newBell(),
+		match: m, node: m.node, channel: channel, role: m.cfg.Role, since: time.Now(), wake: newBell(),
 		feeds: map[uint64]*Feed{}, neighbours: map[peer.ID]*neighbour{},
 		book: choice.NewBook(size), dialling: map[peer.ID]time.Time{}, hidden: m.cfg.Role == Player,
 	}
@@ -73,7 +75,7 @@ func (s *Swarm) Audience() int {
 }
 
 func (s *Swarm) audience(now time.Time) int {
-	if s.role == Host {
+	if s.role.introduces() {
 		return s.book.Vouched(now)
 	}
 	all, _ := s.spectators()
@@ -102,7 +104,7 @@ func (s *Swarm) run(ctx context.Context) {
 func (s *Swarm) step(now time.Time) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next, starving := 5*tick, false
+	next := 5 * tick
 	for _, f := range s.feeds {
 		if f.source {
 			f.tendChildren(now)
@@ -110,14 +112,14 @@ func (s *Swarm) step(now time.Time) time.Duration {
 		}
 		f.tendParent(now)
 		f.tendGaps(now)
-		starving = starving || f.starving(now)
+		if f.starving(now) {
+			s.seekHelp(now)
+		}
 		next = tick
 	}
-	if starving {
-		s.starvedAt = now
-	}
 	s.tendMesh(now)
-	s.tendVisits(now, starving)
+	s.tendVisits(now)
+	s.tendParking(now)
 	s.tendLog(now)
 	if len(s.dialling) > 0 {
 		next = tick
@@ -127,7 +129,7 @@ func (s *Swarm) step(now time.Time) time.Duration {
 
 // tendLog fetches entries that a neighbour has and GossipSub did not bring.
 func (s *Swarm) tendLog(now time.Time) {
-	if s.role != Spectator {
+	if s.role.originates() {
 		return
 	}
 	head := s.match.log.number()

@@ -5,8 +5,14 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
+
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 )
+
+// relayLinks is how many other relays a relay dials, so that their audiences stay
+// joined while the host is down.
+const relayLinks = 2
 
 // visits is when a node calls on an introducer: to be listed, to learn of peers,
 // and to be served by it when nobody else will.
@@ -15,6 +21,8 @@ type visits struct {
 	audience int
 	busy     bool
 	last     time.Time
+	// failed is the introducer that did not answer last time.
+	failed peer.ID
 	// routine is when the next visit is due even if all is well.
 	routine time.Time
 	// trouble counts visits since all was last well. Each doubles the wait for the
@@ -22,7 +30,7 @@ type visits struct {
 	trouble int
 	// troubleAt is when the next visit on account of trouble is due; zero if none is.
 	troubleAt time.Time
-	// orphaned says that the introducer was a neighbour and went silent. If it has
+	// orphaned says that an introducer was a neighbour and went silent. If it has
 	// restarted, it knows nobody until its old neighbours come back.
 	orphaned bool
 }
@@ -31,27 +39,29 @@ func visitInterval(audience int) time.Duration {
 	return max(shortestLease, time.Duration(audience)*visitSpacing)
 }
 
-func (s *Swarm) tendVisits(now time.Time, starving bool) {
+// seekHelp says that no neighbour can serve us. While it is being called, the swarm
+// dials more peers and leans on an introducer.
+func (s *Swarm) seekHelp(now time.Time) { s.starvedAt = now }
+
+func (s *Swarm) starving(now time.Time) bool { return now.Sub(s.starvedAt) < stuck }
+
+func (s *Swarm) tendVisits(now time.Time) {
 	v := &s.visits
 	if s.role == Host || v.busy {
 		return
 	}
 	all, _ := s.spectators()
-	if host := s.neighbours[s.match.host.ID]; host != nil {
-		stay := min(3*time.Second<<min(v.trouble, 8), time.Minute)
-		if host.crowded && all >= 2 && now.Sub(host.since) > stay && !s.carries(host) {
-			s.drop(host)
-		}
-		return
-	}
+	linked := s.leaveCrowded(now, all)
 
 	// Trouble that is ours alone is urgent. When a source stalls, every spectator
 	// starves at once, so those visits are spread by the size of the audience.
 	var spread, longest time.Duration
 	switch {
-	case s.role == Player && (v.made == 0 || len(s.feeds) > 0 && all < playerNeighbours), s.role == Spectator && all < 2, v.orphaned:
+	case s.role == Relay,
+		s.role == Player && (v.made == 0 || len(s.feeds) > 0 && all < playerNeighbours),
+		s.role == Spectator && linked == 0 && (all < 2 || v.orphaned):
 		spread, longest = 2*tick, 3*time.Second
-	case starving:
+	case s.starving(now):
 		spread, longest = time.Duration(v.audience)*5*time.Millisecond, visitInterval(v.audience)/4
 	default:
 		v.troubleAt = time.Time{}
@@ -63,29 +73,77 @@ func (s *Swarm) tendVisits(now time.Time, starving bool) {
 		rest := min(time.Second<<min(v.trouble, 16), longest)
 		v.troubleAt = now.Add(max(rest-now.Sub(v.last), 0) + rand.N(spread+1))
 	}
-	routine := s.role == Spectator && !now.Before(v.routine)
+	routine := s.role == Spectator && linked == 0 && !now.Before(v.routine)
 	if !routine && (v.troubleAt.IsZero() || now.Before(v.troubleAt)) {
 		return
 	}
-	if !routine {
-		v.trouble++
+	v.last, v.troubleAt = now, time.Time{}
+	if to, ok := s.pickIntroducer(); ok {
+		if v.busy = true; !routine {
+			v.trouble++
+		}
+		s.match.tasks.run(func(ctx context.Context) { s.visit(ctx, to) })
 	}
-	v.busy, v.last, v.troubleAt = true, now, time.Time{}
-	s.match.tasks.run(s.visit)
 }
 
-func (s *Swarm) visit(ctx context.Context) {
+// leaveCrowded lets go of an introducer that took us in need, once the need has
+// passed. It returns how many introducers are still neighbours.
+func (s *Swarm) leaveCrowded(now time.Time, spectators int) (linked int) {
+	stay := min(3*time.Second<<min(s.visits.trouble, 8), time.Minute)
+	for _, n := range s.neighbours {
+		switch {
+		case !n.introducer:
+		case s.role == Spectator && n.crowded && spectators >= 2 && now.Sub(n.since) > stay && !s.carries(n):
+			s.drop(n)
+		default:
+			linked++
+		}
+	}
+	return linked
+}
+
+// pickIntroducer returns one that is not a neighbour yet. A spectator prefers the
+// relays, which are there to spare the host; a relay wants the host and a few relays.
+func (s *Swarm) pickIntroducer() (peer.AddrInfo, bool) {
+	var choices []peer.AddrInfo
+	linked := 0
+	for _, to := range s.match.introducers() {
+		if n := s.neighbours[to.ID]; n == nil {
+			choices = append(choices, to)
+		} else if n.dialled && to.ID != s.match.host.ID {
+			linked++
+		}
+	}
+	for _, to := range choices {
+		enough := s.role == Relay && linked >= relayLinks && to.ID != s.match.host.ID
+		// After a failure every other introducer gets its chance, the host too.
+		passed := s.visits.failed != "" && len(choices) > 1 && (to.ID == s.visits.failed || rand.N(2) == 0)
+		if !enough && !passed {
+			return to, true
+		}
+	}
+	if len(choices) == 0 || s.role == Relay && linked >= relayLinks && choices[len(choices)-1].ID != s.match.host.ID {
+		return peer.AddrInfo{}, false
+	}
+	return choices[len(choices)-1], true
+}
+
+func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	m := s.match
-	l, welcome, err := s.join(ctx, m.host, s.role == Player)
+	l, welcome, err := s.join(ctx, choice.Contact{ID: to.ID, Addrs: to.Addrs}, s.role == Player)
 	m.visited(err, welcome.GetUnixMs())
+	if err == nil {
+		s.node.host.Observed(welcome.Observed, l.ip())
+	}
 	now := time.Now()
 
 	s.mu.Lock()
 	v := &s.visits
 	var n *neighbour
-	if err == nil {
-		v.made, v.audience, v.orphaned = v.made+1, min(int(welcome.Audience), 1<<20), false
-		n = s.welcomed(ctx, l, welcome, choice.Contact{ID: m.host.ID}, now)
+	if v.failed = to.ID; err == nil {
+		v.made, v.audience, v.orphaned, v.failed = v.made+1, min(int(welcome.Audience), 1<<20), false, ""
+		n = s.welcomed(ctx, l, welcome, choice.Contact{ID: to.ID}, now)
+		s.park(l.stream.Conn(), now)
 	}
 	interval := visitInterval(v.audience)
 	v.busy, v.routine = false, now.Add(interval/2+rand.N(interval))
@@ -96,7 +154,7 @@ func (s *Swarm) visit(ctx context.Context) {
 	case n != nil:
 		s.converse(n)
 	case err == nil:
-		if s.role == Spectator && welcome.LogHead > m.log.number() {
+		if s.role != Player && welcome.LogHead > m.log.number() {
 			m.log.catchUp(l.stream.Conn())
 		}
 		l.Close()

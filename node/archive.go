@@ -53,7 +53,7 @@ func (a *Archive) load() error {
 	if a.archive, err = blocks.OpenArchive(a.file, info.Size()); err != nil {
 		return err
 	}
-	if proto.Unmarshal(a.archive.Manifest, &a.manifest) != nil || len(a.archive.Plays) == 0 || len(a.manifest.Plays) != len(a.archive.Plays) {
+	if len(a.archive.Manifest) > maxManifest || proto.Unmarshal(a.archive.Manifest, &a.manifest) != nil || len(a.archive.Plays) == 0 || len(a.manifest.Plays) != len(a.archive.Plays) {
 		return errors.New("its manifest is malformed")
 	}
 	if a.terms, err = decodeTerms(a.manifest.Terms); err != nil {

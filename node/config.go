@@ -21,13 +21,18 @@ type Config struct {
 	// spectators may share one, beside at most one host.
 	Dir string
 	// Listen holds multiaddrs. The default is QUIC and TCP on every interface, at
-	// port 7347 for a host and at any free port otherwise.
+	// port 7347 for a host, 7348 for a relay and any free port otherwise.
 	Listen []string
 	// Announce holds the multiaddrs that others should dial, such as a DNS name or
 	// a forwarded port, if they are not those of Listen.
 	Announce []string
 	// MaxUpload caps what the node serves to spectators, in bytes a second; 0 is no cap.
 	MaxUpload int64
+	// MapPorts asks the router, with UPnP or NAT-PMP, to forward the node's ports.
+	MapPorts bool
+	// LAN announces the node on the local network with mDNS, and finds peers there.
+	// A player ignores it: its coming and going would give the game's away.
+	LAN bool
 	// Logger hears what a user would want to know, and never a secret. Nothing is
 	// logged if it is nil.
 	Logger *slog.Logger
@@ -101,9 +106,10 @@ func (c Config) diskError(err error) error {
 	return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in", c.Dir, disk.Cause(err))
 }
 
-func (c Config) newNode(key ed25519.PrivateKey, port int) (*gossip.Node, error) {
+func (c Config) newNode(role gossip.Role, key ed25519.PrivateKey, port int) (*gossip.Node, error) {
 	n, err := gossip.NewNode(gossip.Config{
 		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
+		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player,
 		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now,
 	})
 	if errors.Is(err, gossip.ErrAddress) {

@@ -2,8 +2,8 @@
 //
 // A [Host] runs matches and hands out each [Ticket]. A [Player] opens a [Recorder]
 // for each play and writes the game's replay to it. A [Spectator] opens a [Viewer]
-// and reads the same bytes, one delay later. [OpenArchive] reads what the host
-// keeps of a finished round.
+// and reads the same bytes, one delay later. A [Relay] helps to carry them.
+// [OpenArchive] reads what the host keeps of a finished round.
 package node
 
 import "time"
@@ -33,14 +33,26 @@ const (
 	keepTime  = 7 * 24 * time.Hour
 	keepBytes = 1 << 30
 
-	hostPort = 7347
+	// maxRelays are in a match's log, and the first ticketRelays of them in its tickets.
+	maxRelays    = 256
+	ticketRelays = 4
+	// The host stops naming a relay after relayAbsence. A relay keeps a round open
+	// for relayKeep after it was on the air or asked for.
+	relayAbsence = 10 * time.Minute
+	relayKeep    = 30 * time.Minute
+	// maxManifest is several times what maxEvents can fill.
+	maxManifest = 1 << 20
+
+	hostPort  = 7347
+	relayPort = 7348
 	// firstContact is how long a spectator tries to reach the host at first.
 	firstContact = 30 * time.Second
 )
 
-// The seat lane, on which a player delivers a play to the host.
+// The lanes to the host: a player delivers a play on one, and a relay enlists on the other.
 const (
-	laneSeat = "seat"
+	laneRelay = "relay"
+	laneSeat  = "seat"
 	// Each end speaks at least every seatHeartbeat, so the other can tell a dead line.
 	seatHeartbeat = 1500 * time.Millisecond
 	maxSeatExtra  = 64 << 10 // a message's size, besides a block

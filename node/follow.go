@@ -101,12 +101,15 @@ func (p *Player) followFile(ctx context.Context, file *os.File, cfg FollowConfig
 		}
 	}
 	buf := make([]byte, readSize)
-	for grewAt := r.uptime(); ; pause(ctx, followPoll, r.ending) {
+	var idle time.Duration
+	for lookedAt := r.uptime(); ; pause(ctx, followPoll, r.ending) {
 		// Both are looked at before reading, so that nothing written until then is lost.
 		stopped, replaced := ctx.Err() != nil, isReplaced(file)
 		n, err := r.readFrom(file, buf)
-		if n > 0 {
-			grewAt = r.uptime()
+		// Time in which we did not run, as in a suspend, is not time in which the game was idle.
+		now := r.uptime()
+		if idle, lookedAt = idle+min(now-lookedAt, 10*followPoll), now; n > 0 {
+			idle = 0
 		}
 		switch {
 		case err != nil:
@@ -116,7 +119,7 @@ func (p *Player) followFile(ctx context.Context, file *os.File, cfg FollowConfig
 				return err
 			}
 			return errReplaced
-		case stopped || r.ended.Load() || cfg.Idle > 0 && r.uptime()-grewAt >= cfg.Idle:
+		case stopped || r.ended.Load() || cfg.Idle > 0 && idle >= cfg.Idle:
 			return r.Close()
 		}
 	}

@@ -1,10 +1,7 @@
 package node
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,12 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gofrs/flock"
-
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
-	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
 var errClosed = errors.New("the node is closed")
@@ -26,9 +20,8 @@ var errClosed = errors.New("the node is closed")
 // for what it lacks, releases keys beside them, and keeps the archives. Its methods
 // are safe for concurrent use.
 type Host struct {
-	cfg  Config
-	lock *flock.Flock
-	key  ed25519.PrivateKey
+	cfg Config
+	*identity
 	node *gossip.Node
 
 	mu      sync.Mutex
@@ -42,42 +35,21 @@ func NewHost(cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, lock: flock.New(filepath.Join(cfg.Dir, "host.lock"))}
-	if locked, err := h.lock.TryLock(); err != nil {
-		return nil, cfg.diskError(err)
-	} else if !locked {
-		return nil, fmt.Errorf("another host is running on %s: stop it, or give this one its own folder", cfg.Dir)
+	folders := disk.Folders(filepath.Join(cfg.Dir, "matches"), stateFile)
+	id, err := openIdentity(cfg, "host", "host", len(folders) == 0)
+	if err != nil {
+		return nil, err
 	}
-	if err := h.start(); err != nil {
+	h := &Host{cfg: cfg, identity: id}
+	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report
 		return nil, err
 	}
 	return h, nil
 }
 
-func (h *Host) start() error {
-	path, identity := filepath.Join(h.cfg.Dir, "host.key"), &pb.HostIdentity{}
-	err := disk.Load(path, identity)
-	folders := disk.Folders(filepath.Join(h.cfg.Dir, "matches"), stateFile)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && len(folders) > 0:
-		return fmt.Errorf("%s is missing, and the matches beside it need it: restore it, or start afresh in another folder", path)
-	case errors.Is(err, fs.ErrNotExist):
-		identity.Key = make([]byte, ed25519.SeedSize)
-		rand.Read(identity.Key)
-	case err != nil:
-		return err
-	case len(identity.Key) != ed25519.SeedSize:
-		return fmt.Errorf("%s holds no key: restore it from a backup", path)
-	}
-	h.key = ed25519.NewKeyFromSeed(identity.Key)
-
-	// Tickets name ports, so "any free port" means the same one after a restart.
-	cfg, known := h.cfg, len(identity.Bound) > 0 && slices.Equal(identity.Asked, h.cfg.Listen)
-	if known && len(cfg.Listen) > 0 {
-		cfg.Listen = identity.Bound
-	}
-	if h.node, err = cfg.newNode(h.key, hostPort); err != nil {
+func (h *Host) start(folders []disk.Folder) (err error) {
+	if h.node, err = h.newNode(gossip.Host, hostPort); err != nil {
 		return err
 	}
 	for _, folder := range folders {
@@ -85,14 +57,8 @@ func (h *Host) start() error {
 			h.cfg.Logger.Warn("A match cannot be resumed.", "error", err)
 		}
 	}
-	if err := h.node.Listen(); err != nil {
+	if err := h.listen(h.node); err != nil {
 		return err
-	}
-	if !known {
-		identity.Asked, identity.Bound = h.cfg.Listen, h.node.Listening()
-		if err := disk.Save(path, identity); err != nil {
-			return h.cfg.diskError(err)
-		}
 	}
 	for _, m := range h.matches {
 		if err := m.writeTickets(); err != nil {
@@ -120,6 +86,9 @@ func (h *Host) OpenMatch(name string, s Settings) (*Match, error) {
 	if found := m.Settings().differences(s); len(found) > 0 {
 		return nil, invalid("the match %q exists with %s: resume it with its own settings, or give the new match another name",
 			m.Name(), strings.Join(found, " and "))
+	}
+	if err := m.openAssets(s); err != nil {
+		return nil, err
 	}
 	return m, m.writeTickets()
 }
@@ -185,5 +154,5 @@ func (h *Host) Close() error {
 	if h.node != nil {
 		errs = append(errs, h.node.Close())
 	}
-	return errors.Join(append(errs, h.lock.Unlock())...)
+	return errors.Join(append(errs, h.identity.close())...)
 }

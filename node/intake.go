@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/ed25519"
-	"crypto/subtle"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,10 +53,6 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	if refusal != nil {
 		return nil, refusal
 	}
-	// The opening is public once it is announced. The seed shows that this is the seat.
-	if subtle.ConstantTimeCompare(open.Seed, r.copy.seed[:]) != 1 {
-		return nil, refuse(true, "that is not the play's seed")
-	}
 	if block := r.copy.conflicting(); block != 0 {
 		return nil, refuse(true, "%s; start a new play", conflictProblem(block))
 	}
@@ -78,6 +74,10 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 			busy++
 		}
 	}
+	// The opening is public once it is announced. The seed shows that this is the seat.
+	if round != nil && round.seedHash != sha256.Sum256(open.Seed) {
+		return nil, refuse(true, "that is not the play's seed")
+	}
 	// Plays being recorded are counted apart, so a new one never waits for old ones.
 	if busy >= maxRepairs {
 		return nil, refuse(false, "it is taking %d other plays of this seat; this one waits in the journal", busy)
@@ -97,7 +97,7 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 	}
 	fresh := round == nil
 	if fresh {
-		round = &hostRound{id: play.ID, seat: play.Seat}
+		round = &hostRound{id: play.ID, seat: play.Seat, seedHash: sha256.Sum256(open.Seed)}
 	}
 	if !m.report(m.createCopy(round, play, open.Seed, fresh)) {
 		return nil, refuse(false, "it cannot write to its disk; the play waits in the journal")

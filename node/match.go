@@ -34,12 +34,14 @@ type Match struct {
 	crew   *crew
 	// stirred is raised when a round may be ready for its next step.
 	stirred signal
+	writing sync.Mutex // held while the tickets are written
 
 	// mu guards what follows and the rounds' fields. It is held while the state is
 	// saved, so nothing on a key's way out takes it.
 	mu      sync.Mutex
-	rounds  []*hostRound // in order of arrival
-	log     [][]byte     // the match log, as last saved
+	rounds  []*hostRound             // in order of arrival
+	log     [][]byte                 // the match log, as last saved
+	relays  map[string]relayPresence // by key
 	problem string
 }
 
@@ -71,11 +73,12 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	}
 	m := &Match{
 		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), seats: state.Seats, log: state.Log,
-		logger: h.cfg.Logger.With("match", t.name), crew: newCrew(context.Background()),
+		logger: h.cfg.Logger.With("match", t.name), crew: newCrew(context.Background()), relays: map[string]relayPresence{},
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
-		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.publicKey()},
-		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat}, Load: m.loadForSpectator,
+		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
+		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat, laneRelay: m.serveRelay},
+		Load:  m.loadForSpectator,
 	})
 	if err != nil {
 		return nil, err
@@ -93,7 +96,7 @@ func checkMatchState(state *pb.MatchState) (terms, error) {
 		ok = ok && len(seat.Key) == ed25519.SeedSize && names.Check(seat.Name) == nil
 	}
 	for _, play := range state.Plays {
-		ok = ok && len(play.Id) == 32
+		ok = ok && len(play.Id) == 32 && len(play.SeedHash) == 32
 	}
 	if !ok {
 		return terms{}, errors.New("its contents make no sense: restore it from a backup")
@@ -109,6 +112,9 @@ func (m *Match) start(state *pb.MatchState) error {
 		m.net.Swarm(seat.Name)
 	}
 	if err := m.restoreRounds(state.Plays); err != nil {
+		return err
+	}
+	if err := m.restoreAssets(); err != nil {
 		return err
 	}
 	m.crew.run(m.tend)
@@ -131,7 +137,7 @@ func (m *Match) stop() error {
 func (m *Match) save(log [][]byte) error {
 	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.seats, Log: log}
 	for _, r := range m.rounds {
-		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number})
+		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:]})
 	}
 	if err := disk.Save(filepath.Join(m.dir, stateFile), state); err != nil {
 		return err
@@ -181,9 +187,10 @@ func (m *Match) seatNames() []string {
 
 // WatchTicket returns the ticket for spectators.
 func (m *Match) WatchTicket() Ticket {
+	relays := m.net.Relays()
 	return Ticket{
-		kind: WatchTicket, terms: m.terms, secret: m.secret,
-		host: gossip.Peer{Key: m.host.publicKey(), Addrs: m.host.node.Addrs()},
+		kind: WatchTicket, terms: m.terms, secret: m.secret, admission: m.secret.Admission(), relays: relays[:min(len(relays), ticketRelays)],
+		host: gossip.Peer{Key: m.host.public(), Addrs: m.host.node.Addrs()},
 	}
 }
 
@@ -208,11 +215,13 @@ func (m *Match) TicketFile(t Ticket) string {
 	if t.kind == PlayerTicket {
 		return filepath.Join(m.dir, "players", names.File(t.seat)+".ticket")
 	}
-	return filepath.Join(m.dir, "watch.ticket")
+	return filepath.Join(m.dir, string(t.kind)+".ticket")
 }
 
 // writeTickets writes the watch ticket last, so that a script can wait for that one.
 func (m *Match) writeTickets() error {
+	m.writing.Lock()
+	defer m.writing.Unlock()
 	var tickets []Ticket
 	for _, seat := range m.seats {
 		t, err := m.PlayerTicket(seat.Name)
@@ -221,7 +230,7 @@ func (m *Match) writeTickets() error {
 		}
 		tickets = append(tickets, t)
 	}
-	for _, t := range append(tickets, m.WatchTicket()) {
+	for _, t := range append(tickets, m.RelayTicket(), m.WatchTicket()) {
 		path, text := m.TicketFile(t), []byte(t.String()+"\n")
 		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text) {
 			continue
@@ -233,8 +242,6 @@ func (m *Match) writeTickets() error {
 	return nil
 }
 
-func (h *Host) publicKey() ed25519.PublicKey { return ed25519.PublicKey(h.key[ed25519.SeedSize:]) }
-
 func (m *Match) status() MatchStatus {
 	status := MatchStatus{Name: m.terms.name, DelaySeconds: m.terms.delay.Seconds(), Seats: m.seatNames(), Rounds: []Round{}}
 	for _, seat := range status.Seats {
@@ -243,6 +250,7 @@ func (m *Match) status() MatchStatus {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	status.Problem = m.problem
+	status.Audience += m.relayAudience()
 	for _, r := range m.rounds {
 		status.Rounds = append(status.Rounds, r.status())
 	}

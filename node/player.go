@@ -60,7 +60,7 @@ func NewPlayer(t Ticket, cfg Config) (*Player, error) {
 
 // joinAs starts a node with a new identity in a ticket's match.
 func (c Config) joinAs(t Ticket, role gossip.Role) (*gossip.Node, *gossip.Match, error) {
-	n, err := c.newNode(nil, 0)
+	n, err := c.newNode(role, nil, 0)
 	if err != nil {
 		return nil, nil, err
 	}

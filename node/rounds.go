@@ -29,11 +29,13 @@ const (
 
 // A hostRound is what the host always knows of a play. The match's lock guards it.
 type hostRound struct {
-	id     [32]byte
-	seat   string
-	number uint32        // 0 until it is numbered
-	fact   *pb.RoundFact // nil until spectators are told of it; never changed in place
-	copy   *hostCopy     // nil while the play is put away
+	id   [32]byte
+	seat string
+	// seedHash lets a caller be checked without opening the play.
+	seedHash [32]byte
+	number   uint32        // 0 until it is numbered
+	fact     *pb.RoundFact // nil until spectators are told of it; never changed in place
+	copy     *hostCopy     // nil while the play is put away
 }
 
 func (m *Match) playDir(id [32]byte) string {
@@ -46,7 +48,7 @@ func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
 	facts, _ := m.net.Log().Facts()
 	listed := readProgramme(facts)
 	for _, e := range entries {
-		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, number: e.Round}
+		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), number: e.Round}
 		if l, ok := listed.find(r.seat, int(r.number)); ok {
 			r.fact = l.RoundFact
 		}
@@ -133,6 +135,7 @@ func (m *Match) tend(ctx context.Context) {
 func (m *Match) advance() (due []*hostRound, ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.dropAbsentRelays()
 	if err := m.number(); err != nil {
 		return nil, m.report(err)
 	}

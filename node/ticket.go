@@ -23,9 +23,11 @@ const (
 	WatchTicket TicketKind = "watch"
 	// PlayerTicket lets its holder record as one seat. It must stay private.
 	PlayerTicket TicketKind = "player"
+	// RelayTicket lets its holder carry the match, but not read it.
+	RelayTicket TicketKind = "relay"
 )
 
-// A Ticket lets its holder play in or watch one match.
+// A Ticket lets its holder play in, watch or relay one match.
 type Ticket struct {
 	kind    TicketKind
 	host    gossip.Peer
@@ -33,6 +35,10 @@ type Ticket struct {
 	secret  keys.Secret
 	seat    string
 	seatKey ed25519.PrivateKey
+	relays  []gossip.Peer
+	// admission follows from secret, which a relay's ticket lacks.
+	admission  [32]byte
+	relayToken []byte
 }
 
 // ParseTicket reads a ticket, or a file's bytes that hold one. Spaces, line breaks,
@@ -43,21 +49,30 @@ func ParseTicket(text string) (Ticket, error) {
 		return Ticket{}, invalid("%w", err)
 	}
 	t := Ticket{kind: TicketKind(kind)}
-	if t.kind != WatchTicket && t.kind != PlayerTicket {
+	if t.kind != WatchTicket && t.kind != PlayerTicket && t.kind != RelayTicket {
 		return Ticket{}, invalid("this delaycast does not know tickets of the kind %q: upgrade it", kind)
 	}
 	var m pb.Ticket
 	if err = proto.Unmarshal(payload, &m); err == nil {
 		t.terms, err = decodeTerms(m.Terms)
 	}
-	if err != nil || len(m.HostKey) != ed25519.PublicKeySize || len(m.Secret) != len(t.secret) ||
+	secret := m.Secret
+	if t.kind == RelayTicket {
+		secret = m.Admission
+	}
+	if err != nil || len(m.HostKey) != ed25519.PublicKeySize || len(secret) != len(t.secret) ||
 		t.kind == PlayerTicket && (len(m.Seat.GetKey()) != ed25519.SeedSize || names.Check(m.Seat.Name) != nil) {
 		return Ticket{}, invalid("the ticket's contents make no sense: ask the organiser for a new one")
 	}
-	t.host.Key, t.secret = m.HostKey, keys.Secret(m.Secret)
-	for _, b := range m.HostAddrs {
-		if a, err := ma.NewMultiaddrBytes(b); err == nil { // a later version may know more kinds
-			t.host.Addrs = append(t.host.Addrs, a.String())
+	if t.host = decodePeer(m.HostKey, m.HostAddrs); t.kind == RelayTicket {
+		t.admission, t.relayToken = [32]byte(secret), m.RelayToken
+	} else {
+		t.secret = keys.Secret(secret)
+		t.admission = t.secret.Admission()
+	}
+	for _, relay := range m.Relays {
+		if len(relay.Key) == ed25519.PublicKeySize && len(t.relays) < maxRelays {
+			t.relays = append(t.relays, decodePeer(relay.Key, relay.Addrs))
 		}
 	}
 	if t.kind == PlayerTicket {
@@ -66,17 +81,37 @@ func ParseTicket(text string) (Ticket, error) {
 	return t, nil
 }
 
+func decodePeer(key []byte, addrs [][]byte) gossip.Peer {
+	p := gossip.Peer{Key: key}
+	for _, b := range addrs {
+		if a, err := ma.NewMultiaddrBytes(b); err == nil { // a later version may know more kinds
+			p.Addrs = append(p.Addrs, a.String())
+		}
+	}
+	return p
+}
+
+func encodeAddrs(p gossip.Peer) (addrs [][]byte) {
+	for _, text := range p.Addrs {
+		if a, err := ma.NewMultiaddr(text); err == nil {
+			addrs = append(addrs, a.Bytes())
+		}
+	}
+	return addrs
+}
+
 // LooksLikeTicket reports whether text starts like a ticket, whole or not. It tells
 // a damaged ticket from, say, a mistyped file name.
 func LooksLikeTicket(text string) bool { return tickettext.HasPrefix(text) }
 
 // String returns the ticket itself, which is a secret.
 func (t Ticket) String() string {
-	m := &pb.Ticket{HostKey: t.host.Key, Terms: t.terms.encode(), Secret: t.secret[:]}
-	for _, text := range t.host.Addrs {
-		if a, err := ma.NewMultiaddr(text); err == nil {
-			m.HostAddrs = append(m.HostAddrs, a.Bytes())
-		}
+	m := &pb.Ticket{HostKey: t.host.Key, HostAddrs: encodeAddrs(t.host), Terms: t.terms.encode(), Secret: t.secret[:]}
+	for _, relay := range t.relays {
+		m.Relays = append(m.Relays, &pb.Relay{Key: relay.Key, Addrs: encodeAddrs(relay)})
+	}
+	if t.kind == RelayTicket {
+		m.Secret, m.Admission, m.RelayToken = nil, t.admission[:], t.relayToken
 	}
 	if t.kind == PlayerTicket {
 		m.Seat = &pb.Seat{Name: t.seat, Key: t.seatKey.Seed()}
@@ -107,9 +142,13 @@ func (t Ticket) require(kind TicketKind, action string) error {
 	return invalid("that is a %s ticket, which cannot %s: ask the organiser for a %s ticket", t.kind, action, kind)
 }
 
+func (t Ticket) matchConfig(role gossip.Role) gossip.MatchConfig {
+	return gossip.MatchConfig{ID: t.terms.id, Admission: t.admission, Role: role, Host: t.host, Relays: t.relays}
+}
+
 // join starts the holder's part in the ticket's match.
 func (t Ticket) join(n *gossip.Node, role gossip.Role) (*gossip.Match, error) {
-	m, err := n.Join(gossip.MatchConfig{ID: t.terms.id, Admission: t.secret.Admission(), Role: role, Host: t.host})
+	m, err := n.Join(t.matchConfig(role))
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func TestVectors(t *testing.T) {
 		}
 	}
 	for _, c := range v.States {
-		path, identity := filepath.Join(t.TempDir(), "host.key"), &pb.HostIdentity{}
+		path, identity := filepath.Join(t.TempDir(), "host.key"), &pb.Identity{}
 		check(t, os.WriteFile(path, c.Bytes, 0o600))
 		if c.passes(t, disk.Load(path, identity)) && !bytes.Equal(identity.Key, v.Inputs.Host) {
 			t.Errorf("%s: got %v", c.Name, identity)

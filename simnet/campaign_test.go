@@ -78,10 +78,25 @@ type ordeal struct {
 	path     string       // the followed file; empty if the game writes to a recorder
 	followed *atomic.Bool // the play of that file has been ended
 	game     *stage.Game
-	lost     bool // the recorder died with the game, or never came back
+	wakes    atomic.Int64 // when the player's machine is next awake
+	lost     bool         // the recorder died with the game, or never came back
 	viewers  []*stage.Site
 	watchers []*stage.Watcher // of every spectator that ever ran
 	dead     map[*stage.Site]bool
+}
+
+// A sleeper is a game that cannot end while its machine is suspended. Goroutines go
+// on running here, and would seal a block by a clock that is about to jump.
+type sleeper struct {
+	*node.Recorder
+	ordeal *ordeal
+}
+
+func (s sleeper) Close() error {
+	for o := s.ordeal; time.Since(o.began) <= time.Duration(o.wakes.Load()); {
+		o.at(time.Duration(o.wakes.Load()) + time.Millisecond)
+	}
+	return s.Recorder.Close()
 }
 
 type step struct {
@@ -116,7 +131,9 @@ func (o *ordeal) run() {
 	} else {
 		p, err := o.player.NewPlayer("alice")
 		o.must(err)
-		o.game = o.record(o.player, p, o.noise(length))
+		r, err := p.Record(node.PlayConfig{})
+		o.must(err)
+		o.game = o.player.Play(sleeper{r, o}, o.noise(length))
 	}
 	for range 4 + o.random.IntN(12) {
 		// Faults fall while the game is played, or while it is on the air.
@@ -167,7 +184,9 @@ func (o *ordeal) strike(at time.Duration) {
 		o.SetWeather(world.Weather{Loss: o.random.Float64() * 0.3, Duplicates: o.random.Float64() * 0.2, Jitter: o.between(0, 300*time.Millisecond)})
 		undo = func() { o.SetWeather(lossy) }
 	case "suspends":
-		undo = site.Suspend(o.random.IntN(2) == 0)
+		if undo = site.Suspend(o.random.IntN(2) == 0); site == o.player {
+			o.wakes.Store(max(o.wakes.Load(), int64(at+lasts)))
+		}
 	case "wall-clock steps":
 		site.Step(pick(o.random, time.Hour, -time.Hour))
 	case "drifts":

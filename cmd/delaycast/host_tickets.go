@@ -22,6 +22,7 @@ type issuedMatch struct {
 	IntervalSeconds float64        `json:"interval_seconds"`
 	GraceSeconds    float64        `json:"grace_seconds"`
 	Watch           issuedTicket   `json:"watch"`
+	Relay           issuedTicket   `json:"relay"`
 	Players         []issuedTicket `json:"players"`
 }
 
@@ -46,6 +47,7 @@ func (a *app) printTickets(match *node.Match) error {
 		}
 		issued.Players = append(issued.Players, issue("For "+seat+" alone (delaycast record TICKET -)", ticket))
 	}
+	issued.Relay = issue("For machines that you trust to help (delaycast relay TICKET)", match.RelayTicket())
 	issued.Watch = issue("For spectators (delaycast watch TICKET -o FILE)", match.WatchTicket())
 	return a.console.Result(issued, append(lines, "")...)
 }

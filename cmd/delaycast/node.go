@@ -23,6 +23,10 @@ func (f *nodeFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.Listen, "listen", nil, "a `MULTIADDR` to listen on; repeatable (default QUIC and TCP everywhere)")
 	flags.StringArrayVar(&f.Announce, "announce", nil, "a `MULTIADDR` for others to dial, if not the same; repeatable")
 	flags.Var((*rateFlag)(&f.MaxUpload), "max-upload", "a cap on what it serves, such as 500k, 2MB/s or 8Mbit")
+	flags.BoolVar(&f.MapPorts, "map-ports", false, "ask the router to forward a port, with UPnP or NAT-PMP")
+	if cmd.Name() != "record" { // a player is not to be found
+		flags.BoolVar(&f.LAN, "lan", false, "find peers on the local network, with mDNS")
+	}
 }
 
 func addDirFlag(cmd *cobra.Command, dir *string) {

@@ -3,11 +3,15 @@ package choice
 import (
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	ma "github.com/multiformats/go-multiaddr"
 )
+
+// maxLooked bounds the work of one sample.
+const maxLooked = 2048
 
 // A Contact is a peer and how to reach it.
 type Contact struct {
@@ -17,14 +21,18 @@ type Contact struct {
 	Seen netip.Addr
 	// Dialable says that somebody has dialled it.
 	Dialable bool
+	// Parked says that it is parked with us, and Via with whom else.
+	Parked bool
+	Via    peer.ID
 }
 
 type page struct {
 	Contact
 	// vouched is until when we tell others of it. Hearsay is never passed on, so
 	// a peer that has gone is soon forgotten by everybody.
-	vouched time.Time
-	bar     Bar
+	vouched   time.Time
+	bar       Bar
+	wasParked bool
 }
 
 // A Book is a bounded set of peers to dial and to introduce.
@@ -41,7 +49,11 @@ func NewBook(limit int) *Book { return &Book{limit: limit, index: map[peer.ID]*p
 func (b *Book) Hear(c Contact, now time.Time) {
 	if p := b.index[c.ID]; p == nil {
 		b.add(&page{Contact: c}, now)
-	} else if !p.Seen.IsValid() {
+	} else if !p.Seen.IsValid() || c.Via != "" && p.Via == "" && !p.Dialable {
+		if c.Via != "" && !p.wasParked {
+			p.bar, p.wasParked = Bar{}, true // there is a new way to it
+		}
+		c.Seen, c.Dialable = p.Seen, c.Dialable && p.bar.failures == 0
 		p.Contact = c
 	}
 }
@@ -53,8 +65,16 @@ func (b *Book) Meet(c Contact, now time.Time, lease time.Duration) {
 		p = &page{vouched: now.Add(lease), Contact: c}
 		b.add(p, now)
 	}
-	c.Dialable = c.Dialable || p.Dialable
+	c.Dialable, c.Parked = c.Dialable || p.Dialable, p.Parked
 	p.Contact, p.vouched = c, later(p.vouched, now.Add(lease))
+}
+
+// Park records whether a peer is parked with us.
+func (b *Book) Park(c Contact, parked bool, now time.Time) {
+	if b.index[c.ID] == nil {
+		b.Meet(c, now, time.Second)
+	}
+	b.index[c.ID].Parked = parked
 }
 
 // add makes room by dropping the worse of two random pages.
@@ -78,7 +98,7 @@ func (b *Book) add(p *page, now time.Time) {
 // Unreachable records a failed dial.
 func (b *Book) Unreachable(id peer.ID, now time.Time) {
 	if p := b.index[id]; p != nil {
-		p.Dialable = false
+		p.Dialable, p.Via = false, ""
 		p.bar.Fail(now, 4*time.Second, 10*time.Minute)
 	}
 }
@@ -98,14 +118,14 @@ func (b *Book) Rest(id peer.ID, now time.Time, d time.Duration) {
 }
 
 // Next returns a random peer to dial, for which skip is false. One that is known
-// to be dialable comes first, and one that has failed us last.
+// to be dialable comes first, then one that is parked, and one that has failed us last.
 func (b *Book) Next(now time.Time, skip func(peer.ID) bool) (Contact, bool) {
 	var best *page
 	b.walk(func(p *page) bool {
-		if len(p.Addrs) == 0 || p.bar.Holds(now) || skip(p.ID) {
+		if len(p.Addrs) == 0 && p.Via == "" || p.bar.Holds(now) || skip(p.ID) {
 			return true
 		}
-		if best == nil || p.Dialable || p.bar.failures < best.bar.failures {
+		if best == nil || p.Dialable || best.Via == "" && (p.Via != "" || p.bar.failures < best.bar.failures) {
 			best = p
 		}
 		return !p.Dialable
@@ -116,22 +136,29 @@ func (b *Book) Next(now time.Time, skip func(peer.ID) bool) (Contact, bool) {
 	return best.Contact, true
 }
 
-// Sample returns up to n random peers that we vouch for. Up to two thirds are
-// known to be dialable; the rest give newcomers their chance to become so.
-func (b *Book) Sample(n int, now time.Time, except peer.ID) []Contact {
-	var proven, others []Contact
+// Sample returns up to n random peers that we vouch for and that are usable. Up to
+// two thirds are known to be dialable; then come the parked; the rest give newcomers
+// their chance to become known.
+func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact {
+	var proven, parked, others []Contact
+	looked := 0
 	b.walk(func(p *page) bool {
 		switch {
-		case p.ID == except || len(p.Addrs) == 0 || !p.vouched.After(now):
-		case p.Dialable && len(proven) < n:
+		case !p.Parked && !p.vouched.After(now):
+		case p.Dialable && len(proven) < n && usable(p.Contact):
 			proven = append(proven, p.Contact)
-		case !p.Dialable && len(others) < n:
+		case !p.Dialable && p.Parked && len(parked) < n && usable(p.Contact):
+			parked = append(parked, p.Contact)
+		case !p.Dialable && !p.Parked && len(others) < n && usable(p.Contact):
 			others = append(others, p.Contact)
 		}
-		return len(proven)+len(others) < 2*n
+		looked++
+		return (len(proven) < n || len(others) < n) && looked < maxLooked
 	})
 	proven = proven[:min(len(proven), max(n*2/3, n-len(others)))]
-	return append(proven, others[:min(len(others), n-len(proven))]...)
+	parked = parked[:min(len(parked), max(n*2/3, n-len(others))-len(proven))]
+	all := slices.Concat(proven, parked, others)
+	return all[:min(len(all), n)]
 }
 
 // Vouched returns how many peers we vouch for.

@@ -65,7 +65,7 @@ func TestHearsayNeverOverrulesAMeeting(t *testing.T) {
 	met.Seen = netip.MustParseAddr("127.0.0.1")
 	b.Meet(met, start, time.Minute)
 	b.Hear(Contact{ID: "a"}, start)
-	if got := b.Sample(1, start, ""); len(got) != 1 || !got[0].Dialable || !got[0].Addrs[0].Equal(met.Addrs[0]) {
+	if got := b.Sample(1, start, anybody); len(got) != 1 || !got[0].Dialable || !got[0].Addrs[0].Equal(met.Addrs[0]) {
 		t.Errorf("got %v, want %v", got, met)
 	}
 }
@@ -79,7 +79,7 @@ func TestOnlyPeersMetLatelyAreIntroduced(t *testing.T) {
 	}
 	b.Meet(contact("good", true), start, time.Second) // a short lease does not cut a long one
 	b.Gone("gone")
-	if got := b.Sample(10, now, "asker"); len(got) != 1 || got[0].ID != "good" || b.Vouched(now) != 2 {
+	if got := b.Sample(10, now, func(c Contact) bool { return c.ID != "asker" && len(c.Addrs) > 0 }); len(got) != 1 || got[0].ID != "good" || b.Vouched(now) != 2 {
 		t.Errorf("got %v, of %d that are vouched for", got, b.Vouched(now))
 	}
 }
@@ -91,7 +91,7 @@ func TestSampleGivesEverybodyAChance(t *testing.T) {
 	}
 	for range 10 * tries {
 		proven, distinct := 0, map[peer.ID]bool{}
-		for _, c := range b.Sample(12, start, "") {
+		for _, c := range b.Sample(12, start, anybody) {
 			if seen[c.ID], distinct[c.ID] = true, true; c.Dialable {
 				proven++
 			}
@@ -123,3 +123,5 @@ func TestFloodOfHearsayEvictsNobodyMet(t *testing.T) {
 		t.Errorf("a book of 8 has %d pages and %d ids", len(b.pages), len(b.index))
 	}
 }
+
+func anybody(Contact) bool { return true }

@@ -31,9 +31,14 @@ func private(ip netip.Addr) bool { return ip.IsPrivate() || carrierNAT.Contains(
 // local reports whether ip is on our side of any router.
 func local(ip netip.Addr) bool { return ip.IsLoopback() || private(ip) }
 
+// Local returns the addresses that are on some local network.
+func Local(addrs []ma.Multiaddr) []ma.Multiaddr {
+	return slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool { return !local(IP(a)) })
+}
+
 // Decode parses the addresses that a peer sent, and drops those that no node
-// should be made to dial: anything but TCP and QUIC, link-local and multicast
-// addresses, and loopback unless the peer at from is on this machine.
+// should be made to dial: anything but TCP and QUIC, names, which could resolve to
+// anything, link-local and multicast addresses, and loopback unless the peer at from is on this machine.
 func Decode(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
 	var addrs []ma.Multiaddr
 	for _, b := range encoded[:min(len(encoded), MaxAddrs)] {
@@ -44,11 +49,24 @@ func Decode(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
 		if err != nil || !Supported(a) {
 			continue
 		}
-		if ip := IP(a); !ip.IsValid() || ip.IsGlobalUnicast() || ip.IsLoopback() && from.IsLoopback() {
+		if ip := IP(a); ip.IsGlobalUnicast() || ip.IsLoopback() && from.IsLoopback() {
 			addrs = append(addrs, a)
 		}
 	}
 	return addrs
+}
+
+// DecodeOwn is Decode for the addresses that a peer gives for itself. A name stands
+// for the address that the peer is at.
+func DecodeOwn(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
+	encoded = slices.Clone(encoded[:min(len(encoded), MaxAddrs)])
+	at, atErr := manet.FromIP(from.AsSlice())
+	for i, b := range encoded {
+		if a, err := ma.NewMultiaddrBytes(b); err == nil && atErr == nil && Supported(a) && !IP(a).IsValid() {
+			encoded[i] = at.Encapsulate(a[1:]).Bytes()
+		}
+	}
+	return Decode(encoded, from)
 }
 
 // Supported reports whether a is a machine's address or name, then TCP or QUIC.

@@ -1,4 +1,4 @@
-// Package p2p assembles a libp2p host with QUIC and TCP and nothing else, and
+// Package p2p assembles a libp2p host with QUIC, TCP, circuits and hole punching, and
 // decides which addresses may be passed on.
 //
 // The parts are put together here, not by libp2p.New, because that would link
@@ -15,6 +15,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -27,6 +28,7 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
@@ -47,17 +49,25 @@ type Config struct {
 	Announce []ma.Multiaddr
 	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
+	Circuits  Circuits
+	// MapPorts asks the router, with UPnP or NAT-PMP, to forward the host's ports.
+	MapPorts bool
 }
 
 // A Host is a libp2p host and the parts that must be closed with it.
 type Host struct {
 	*basichost.BasicHost
-	parts []io.Closer // in order of creation
+	traversal
+	swarm  *swarm.Swarm
+	mapper basichost.NATManager
+	lan    lanPeers
+	parts  []io.Closer // in order of creation
 }
 
 // New starts a host that does not listen yet.
 func New(cfg Config) (*Host, error) {
 	h := &Host{}
+	h.allowed, h.lan.peers = map[peer.ID]int{}, map[peer.ID]peer.AddrInfo{}
 	if err := h.build(cfg); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting libp2p: %w", err), h.Close())
 	}
@@ -101,29 +111,36 @@ func (h *Host) build(cfg Config) error {
 	if err != nil {
 		return err
 	}
-	h.parts = append(h.parts, sw)
-	if err := addTransports(sw, key, sockets, cfg.ListenUDP == nil); err != nil {
-		return err
-	}
+	h.swarm, h.parts = sw, append(h.parts, sw)
 
 	opts := &basichost.HostOpts{EventBus: bus, UserAgent: "delaycast", DisableSignedPeerRecord: true}
 	if len(cfg.Announce) > 0 {
 		opts.AddrsFactory = func([]ma.Multiaddr) []ma.Multiaddr { return slices.Clone(cfg.Announce) }
+	}
+	if cfg.MapPorts {
+		opts.NATManager = func(n network.Network) basichost.NATManager {
+			h.mapper = basichost.NewNATManager(n)
+			return h.mapper
+		}
 	}
 	if h.BasicHost, err = basichost.NewHost(sw, opts); err != nil {
 		return err
 	}
 	h.parts = append(h.parts, h.BasicHost)
 	h.Start()
-	return nil
+	if err := h.addTransports(key, sockets, cfg.ListenUDP == nil); err != nil {
+		return err
+	}
+	return h.startCircuits(cfg.Circuits)
 }
 
-func addTransports(sw *swarm.Swarm, key crypto.PrivKey, sockets *quicreuse.ConnManager, withTCP bool) error {
+func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager, withTCP bool) error {
+	sw := h.swarm
 	overQUIC, err := libp2pquic.NewTransport(key, sockets, nil, nil, sw.ResourceManager())
 	if err != nil {
 		return err
 	}
-	if err := sw.AddTransport(overQUIC); err != nil || !withTCP {
+	if err := sw.AddTransport(overQUIC); err != nil {
 		return err
 	}
 	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: yamux.DefaultTransport}}
@@ -133,6 +150,9 @@ func addTransports(sw *swarm.Swarm, key crypto.PrivKey, sockets *quicreuse.ConnM
 	}
 	up, err := upgrader.New([]sec.SecureTransport{security}, muxers, nil, sw.ResourceManager(), nil)
 	if err != nil {
+		return err
+	}
+	if err := client.AddTransport(h, up); err != nil || !withTCP {
 		return err
 	}
 	// With port reuse, a second host could bind the first one's port unnoticed.
@@ -167,23 +187,31 @@ func newSockets(cfg Config, resources network.ResourceManager) (*quicreuse.ConnM
 		}),
 	}
 	if cfg.ListenUDP != nil {
+		source := &soleSource{}
 		opts = append(opts,
-			quicreuse.OverrideListenUDP(func(_ string, addr *net.UDPAddr) (net.PacketConn, error) { return cfg.ListenUDP(addr) }),
-			quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return anySource{}, nil }))
+			quicreuse.OverrideListenUDP(func(_ string, addr *net.UDPAddr) (net.PacketConn, error) {
+				source.ip.CompareAndSwap(nil, &addr.IP)
+				return cfg.ListenUDP(addr)
+			}),
+			quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return source, nil }))
 	}
 	return quicreuse.NewConnManager(quic.StatelessResetKey(derived[:32]), quic.TokenGeneratorKey(derived[32:]), opts...)
 }
 
-// anySource stands in for the machine's routing table where that does not apply.
-type anySource struct{}
+// soleSource stands in for the machine's routing table where that does not apply, so
+// that calls go out from the socket that listens. A punched hole leads to no other.
+type soleSource struct{ ip atomic.Pointer[net.IP] }
 
-func (anySource) PreferredSourceIPForDestination(*net.UDPAddr) (net.IP, error) {
+func (s *soleSource) PreferredSourceIPForDestination(*net.UDPAddr) (net.IP, error) {
+	if ip := s.ip.Load(); ip != nil {
+		return *ip, nil
+	}
 	return net.IPv4zero, nil
 }
 
 // Close stops the host and waits for its goroutines.
 func (h *Host) Close() error {
-	var errs []error
+	errs := []error{h.stop()}
 	for _, part := range slices.Backward(h.parts) {
 		errs = append(errs, part.Close())
 	}

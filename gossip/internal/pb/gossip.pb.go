@@ -144,7 +144,9 @@ type Peer struct {
 	Id    []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Addrs [][]byte               `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
 	// Somebody has dialled it.
-	Dialable      bool `protobuf:"varint,3,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	Dialable bool `protobuf:"varint,3,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	// It is parked with the sender, and can be reached through a circuit there.
+	Parked        bool `protobuf:"varint,4,opt,name=parked,proto3" json:"parked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -200,6 +202,104 @@ func (x *Peer) GetDialable() bool {
 	return false
 }
 
+func (x *Peer) GetParked() bool {
+	if x != nil {
+		return x.Parked
+	}
+	return false
+}
+
+// Relay is the value of a key of the match log that starts with "relay/".
+type Relay struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Addrs         []string               `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relay) Reset() {
+	*x = Relay{}
+	mi := &file_gossip_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relay) ProtoMessage() {}
+
+func (x *Relay) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relay.ProtoReflect.Descriptor instead.
+func (*Relay) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Relay) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Relay) GetAddrs() []string {
+	if x != nil {
+		return x.Addrs
+	}
+	return nil
+}
+
+// Parking is each step on the park lane: the request, the leave to reserve a
+// circuit, and the word that it is reserved.
+type Parking struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parking) Reset() {
+	*x = Parking{}
+	mi := &file_gossip_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parking) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parking) ProtoMessage() {}
+
+func (x *Parking) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parking.ProtoReflect.Descriptor instead.
+func (*Parking) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{4}
+}
+
 // CallerJoin asks, on the mesh lane, for a place as a neighbour and for other peers.
 type CallerJoin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -218,7 +318,7 @@ type CallerJoin struct {
 
 func (x *CallerJoin) Reset() {
 	*x = CallerJoin{}
-	mi := &file_gossip_proto_msgTypes[3]
+	mi := &file_gossip_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -230,7 +330,7 @@ func (x *CallerJoin) String() string {
 func (*CallerJoin) ProtoMessage() {}
 
 func (x *CallerJoin) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[3]
+	mi := &file_gossip_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -243,7 +343,7 @@ func (x *CallerJoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerJoin.ProtoReflect.Descriptor instead.
 func (*CallerJoin) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{3}
+	return file_gossip_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CallerJoin) GetAddrs() [][]byte {
@@ -289,15 +389,17 @@ type CalleeWelcome struct {
 	Peers   []*Peer `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"`
 	LogHead uint64  `protobuf:"varint,4,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
 	// From an introducer: how many spectators it knows, and its wall clock.
-	Audience      uint32 `protobuf:"varint,5,opt,name=audience,proto3" json:"audience,omitempty"`
-	UnixMs        int64  `protobuf:"varint,6,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	Audience uint32 `protobuf:"varint,5,opt,name=audience,proto3" json:"audience,omitempty"`
+	UnixMs   int64  `protobuf:"varint,6,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	// From an introducer: the address that the caller's packets came from.
+	Observed      []byte `protobuf:"bytes,7,opt,name=observed,proto3" json:"observed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CalleeWelcome) Reset() {
 	*x = CalleeWelcome{}
-	mi := &file_gossip_proto_msgTypes[4]
+	mi := &file_gossip_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +411,7 @@ func (x *CalleeWelcome) String() string {
 func (*CalleeWelcome) ProtoMessage() {}
 
 func (x *CalleeWelcome) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[4]
+	mi := &file_gossip_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +424,7 @@ func (x *CalleeWelcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CalleeWelcome.ProtoReflect.Descriptor instead.
 func (*CalleeWelcome) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{4}
+	return file_gossip_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *CalleeWelcome) GetAccepted() bool {
@@ -367,6 +469,13 @@ func (x *CalleeWelcome) GetUnixMs() int64 {
 	return 0
 }
 
+func (x *CalleeWelcome) GetObserved() []byte {
+	if x != nil {
+		return x.Observed
+	}
+	return nil
+}
+
 // News goes both ways between neighbours. An empty one is a heartbeat.
 type News struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -380,7 +489,7 @@ type News struct {
 
 func (x *News) Reset() {
 	*x = News{}
-	mi := &file_gossip_proto_msgTypes[5]
+	mi := &file_gossip_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -392,7 +501,7 @@ func (x *News) String() string {
 func (*News) ProtoMessage() {}
 
 func (x *News) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[5]
+	mi := &file_gossip_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -405,7 +514,7 @@ func (x *News) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use News.ProtoReflect.Descriptor instead.
 func (*News) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{5}
+	return file_gossip_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *News) GetPlays() []*PlayNews {
@@ -458,7 +567,7 @@ type PlayNews struct {
 
 func (x *PlayNews) Reset() {
 	*x = PlayNews{}
-	mi := &file_gossip_proto_msgTypes[6]
+	mi := &file_gossip_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +579,7 @@ func (x *PlayNews) String() string {
 func (*PlayNews) ProtoMessage() {}
 
 func (x *PlayNews) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[6]
+	mi := &file_gossip_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +592,7 @@ func (x *PlayNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayNews.ProtoReflect.Descriptor instead.
 func (*PlayNews) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{6}
+	return file_gossip_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PlayNews) GetPlay() uint64 {
@@ -555,7 +664,7 @@ type ChildSubscribe struct {
 
 func (x *ChildSubscribe) Reset() {
 	*x = ChildSubscribe{}
-	mi := &file_gossip_proto_msgTypes[7]
+	mi := &file_gossip_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -567,7 +676,7 @@ func (x *ChildSubscribe) String() string {
 func (*ChildSubscribe) ProtoMessage() {}
 
 func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[7]
+	mi := &file_gossip_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -580,7 +689,7 @@ func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildSubscribe.ProtoReflect.Descriptor instead.
 func (*ChildSubscribe) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{7}
+	return file_gossip_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ChildSubscribe) GetPlay() uint64 {
@@ -615,7 +724,7 @@ type CallerFetch struct {
 
 func (x *CallerFetch) Reset() {
 	*x = CallerFetch{}
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -627,7 +736,7 @@ func (x *CallerFetch) String() string {
 func (*CallerFetch) ProtoMessage() {}
 
 func (x *CallerFetch) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -640,7 +749,7 @@ func (x *CallerFetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerFetch.ProtoReflect.Descriptor instead.
 func (*CallerFetch) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{8}
+	return file_gossip_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CallerFetch) GetPlay() uint64 {
@@ -667,7 +776,7 @@ type CallerSync struct {
 
 func (x *CallerSync) Reset() {
 	*x = CallerSync{}
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +788,7 @@ func (x *CallerSync) String() string {
 func (*CallerSync) ProtoMessage() {}
 
 func (x *CallerSync) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +801,7 @@ func (x *CallerSync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerSync.ProtoReflect.Descriptor instead.
 func (*CallerSync) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{9}
+	return file_gossip_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CallerSync) GetHead() uint64 {
@@ -712,7 +821,7 @@ type CalleeLog struct {
 
 func (x *CalleeLog) Reset() {
 	*x = CalleeLog{}
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +833,7 @@ func (x *CalleeLog) String() string {
 func (*CalleeLog) ProtoMessage() {}
 
 func (x *CalleeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +846,7 @@ func (x *CalleeLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CalleeLog.ProtoReflect.Descriptor instead.
 func (*CalleeLog) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{10}
+	return file_gossip_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CalleeLog) GetEntries() [][]byte {
@@ -764,7 +873,7 @@ type SignedEntry struct {
 
 func (x *SignedEntry) Reset() {
 	*x = SignedEntry{}
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +885,7 @@ func (x *SignedEntry) String() string {
 func (*SignedEntry) ProtoMessage() {}
 
 func (x *SignedEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +898,7 @@ func (x *SignedEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedEntry.ProtoReflect.Descriptor instead.
 func (*SignedEntry) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{11}
+	return file_gossip_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *SignedEntry) GetBody() []byte {
@@ -820,7 +929,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +941,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +954,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{12}
+	return file_gossip_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Entry) GetVersion() uint32 {
@@ -889,7 +998,7 @@ type Fact struct {
 
 func (x *Fact) Reset() {
 	*x = Fact{}
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +1010,7 @@ func (x *Fact) String() string {
 func (*Fact) ProtoMessage() {}
 
 func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +1023,7 @@ func (x *Fact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fact.ProtoReflect.Descriptor instead.
 func (*Fact) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{13}
+	return file_gossip_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Fact) GetKey() string {
@@ -956,25 +1065,31 @@ const file_gossip_proto_rawDesc = "" +
 	"\achannel\x18\x03 \x01(\tR\achannel\"7\n" +
 	"\aRefusal\x12\x14\n" +
 	"\x05final\x18\x01 \x01(\bR\x05final\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"H\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"`\n" +
 	"\x04Peer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x1a\n" +
-	"\bdialable\x18\x03 \x01(\bR\bdialable\"\x82\x01\n" +
+	"\bdialable\x18\x03 \x01(\bR\bdialable\x12\x16\n" +
+	"\x06parked\x18\x04 \x01(\bR\x06parked\"/\n" +
+	"\x05Relay\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
+	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\t\n" +
+	"\aParking\"\x82\x01\n" +
 	"\n" +
 	"CallerJoin\x12\x14\n" +
 	"\x05addrs\x18\x01 \x03(\fR\x05addrs\x12\x1a\n" +
 	"\bdialable\x18\x02 \x01(\bR\bdialable\x12\x14\n" +
 	"\x05visit\x18\x03 \x01(\bR\x05visit\x12\x14\n" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
-	"\x06player\x18\x05 \x01(\bR\x06player\"\xc3\x01\n" +
+	"\x06player\x18\x05 \x01(\bR\x06player\"\xdf\x01\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
 	"\x05peers\x18\x03 \x03(\v2\x16.delaycast.gossip.PeerR\x05peers\x12\x19\n" +
 	"\blog_head\x18\x04 \x01(\x04R\alogHead\x12\x1a\n" +
 	"\baudience\x18\x05 \x01(\rR\baudience\x12\x17\n" +
-	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\"\x9e\x01\n" +
+	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\x12\x1a\n" +
+	"\bobserved\x18\a \x01(\fR\bobserved\"\x9e\x01\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
@@ -1030,28 +1145,30 @@ func file_gossip_proto_rawDescGZIP() []byte {
 	return file_gossip_proto_rawDescData
 }
 
-var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_gossip_proto_goTypes = []any{
 	(*CallerHello)(nil),    // 0: delaycast.gossip.CallerHello
 	(*Refusal)(nil),        // 1: delaycast.gossip.Refusal
 	(*Peer)(nil),           // 2: delaycast.gossip.Peer
-	(*CallerJoin)(nil),     // 3: delaycast.gossip.CallerJoin
-	(*CalleeWelcome)(nil),  // 4: delaycast.gossip.CalleeWelcome
-	(*News)(nil),           // 5: delaycast.gossip.News
-	(*PlayNews)(nil),       // 6: delaycast.gossip.PlayNews
-	(*ChildSubscribe)(nil), // 7: delaycast.gossip.ChildSubscribe
-	(*CallerFetch)(nil),    // 8: delaycast.gossip.CallerFetch
-	(*CallerSync)(nil),     // 9: delaycast.gossip.CallerSync
-	(*CalleeLog)(nil),      // 10: delaycast.gossip.CalleeLog
-	(*SignedEntry)(nil),    // 11: delaycast.gossip.SignedEntry
-	(*Entry)(nil),          // 12: delaycast.gossip.Entry
-	(*Fact)(nil),           // 13: delaycast.gossip.Fact
+	(*Relay)(nil),          // 3: delaycast.gossip.Relay
+	(*Parking)(nil),        // 4: delaycast.gossip.Parking
+	(*CallerJoin)(nil),     // 5: delaycast.gossip.CallerJoin
+	(*CalleeWelcome)(nil),  // 6: delaycast.gossip.CalleeWelcome
+	(*News)(nil),           // 7: delaycast.gossip.News
+	(*PlayNews)(nil),       // 8: delaycast.gossip.PlayNews
+	(*ChildSubscribe)(nil), // 9: delaycast.gossip.ChildSubscribe
+	(*CallerFetch)(nil),    // 10: delaycast.gossip.CallerFetch
+	(*CallerSync)(nil),     // 11: delaycast.gossip.CallerSync
+	(*CalleeLog)(nil),      // 12: delaycast.gossip.CalleeLog
+	(*SignedEntry)(nil),    // 13: delaycast.gossip.SignedEntry
+	(*Entry)(nil),          // 14: delaycast.gossip.Entry
+	(*Fact)(nil),           // 15: delaycast.gossip.Fact
 }
 var file_gossip_proto_depIdxs = []int32{
 	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
-	6,  // 1: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	8,  // 1: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
 	2,  // 2: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	13, // 3: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
+	15, // 3: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
 	4,  // [4:4] is the sub-list for method output_type
 	4,  // [4:4] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
@@ -1070,7 +1187,7 @@ func file_gossip_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossip_proto_rawDesc), len(file_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -9,10 +9,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 const (
 	maxRefusal = 1024
+	maxFields  = 4096
 	// growth is how much memory a peer can claim before it has sent the bytes.
 	growth = 64 << 10
 )
@@ -27,6 +30,22 @@ func Append(b, payload []byte, refusal bool) []byte {
 		head |= 1
 	}
 	return append(binary.AppendUvarint(b, head), payload...)
+}
+
+// FewFields reports whether a message is well-formed at its top level, and has a
+// sane number of fields there. Decoding a field of two bytes can allocate a hundred.
+func FewFields(message []byte) bool {
+	for range maxFields {
+		if len(message) == 0 {
+			return true
+		}
+		_, _, n := protowire.ConsumeField(message)
+		if n < 0 {
+			return false
+		}
+		message = message[n:]
+	}
+	return false
 }
 
 // Read returns the next frame, whose payload may be at most limit bytes long. It

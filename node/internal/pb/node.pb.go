@@ -172,7 +172,11 @@ type Ticket struct {
 	Terms     *Terms                 `protobuf:"bytes,3,opt,name=terms,proto3" json:"terms,omitempty"`
 	Secret    []byte                 `protobuf:"bytes,4,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Only in a player's ticket.
-	Seat          *Seat `protobuf:"bytes,5,opt,name=seat,proto3" json:"seat,omitempty"`
+	Seat   *Seat    `protobuf:"bytes,5,opt,name=seat,proto3" json:"seat,omitempty"`
+	Relays []*Relay `protobuf:"bytes,6,rep,name=relays,proto3" json:"relays,omitempty"`
+	// Only in a relay's ticket, which has no secret.
+	Admission     []byte `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
+	RelayToken    []byte `protobuf:"bytes,8,opt,name=relay_token,json=relayToken,proto3" json:"relay_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -242,6 +246,79 @@ func (x *Ticket) GetSeat() *Seat {
 	return nil
 }
 
+func (x *Ticket) GetRelays() []*Relay {
+	if x != nil {
+		return x.Relays
+	}
+	return nil
+}
+
+func (x *Ticket) GetAdmission() []byte {
+	if x != nil {
+		return x.Admission
+	}
+	return nil
+}
+
+func (x *Ticket) GetRelayToken() []byte {
+	if x != nil {
+		return x.RelayToken
+	}
+	return nil
+}
+
+type Relay struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Addrs         [][]byte               `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Relay) Reset() {
+	*x = Relay{}
+	mi := &file_node_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Relay) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Relay) ProtoMessage() {}
+
+func (x *Relay) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Relay.ProtoReflect.Descriptor instead.
+func (*Relay) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Relay) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Relay) GetAddrs() [][]byte {
+	if x != nil {
+		return x.Addrs
+	}
+	return nil
+}
+
 type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -253,7 +330,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_node_proto_msgTypes[2]
+	mi := &file_node_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -265,7 +342,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[2]
+	mi := &file_node_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -278,7 +355,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{2}
+	return file_node_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Seat) GetName() string {
@@ -307,7 +384,7 @@ type PlayerOpen struct {
 
 func (x *PlayerOpen) Reset() {
 	*x = PlayerOpen{}
-	mi := &file_node_proto_msgTypes[3]
+	mi := &file_node_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -319,7 +396,7 @@ func (x *PlayerOpen) String() string {
 func (*PlayerOpen) ProtoMessage() {}
 
 func (x *PlayerOpen) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[3]
+	mi := &file_node_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -332,7 +409,7 @@ func (x *PlayerOpen) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerOpen.ProtoReflect.Descriptor instead.
 func (*PlayerOpen) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{3}
+	return file_node_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PlayerOpen) GetOpening() []byte {
@@ -369,7 +446,7 @@ type PlayerReport struct {
 
 func (x *PlayerReport) Reset() {
 	*x = PlayerReport{}
-	mi := &file_node_proto_msgTypes[4]
+	mi := &file_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -381,7 +458,7 @@ func (x *PlayerReport) String() string {
 func (*PlayerReport) ProtoMessage() {}
 
 func (x *PlayerReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[4]
+	mi := &file_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -394,7 +471,7 @@ func (x *PlayerReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerReport.ProtoReflect.Descriptor instead.
 func (*PlayerReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{4}
+	return file_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PlayerReport) GetHave() []uint64 {
@@ -435,7 +512,7 @@ type Age struct {
 
 func (x *Age) Reset() {
 	*x = Age{}
-	mi := &file_node_proto_msgTypes[5]
+	mi := &file_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +524,7 @@ func (x *Age) String() string {
 func (*Age) ProtoMessage() {}
 
 func (x *Age) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[5]
+	mi := &file_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +537,7 @@ func (x *Age) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Age.ProtoReflect.Descriptor instead.
 func (*Age) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{5}
+	return file_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Age) GetNumber() uint64 {
@@ -500,7 +577,7 @@ type HostReply struct {
 
 func (x *HostReply) Reset() {
 	*x = HostReply{}
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -512,7 +589,7 @@ func (x *HostReply) String() string {
 func (*HostReply) ProtoMessage() {}
 
 func (x *HostReply) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +602,7 @@ func (x *HostReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReply.ProtoReflect.Descriptor instead.
 func (*HostReply) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{6}
+	return file_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HostReply) GetWant() []uint64 {
@@ -591,6 +668,103 @@ func (x *HostReply) GetHeldHash() []byte {
 	return nil
 }
 
+type RelayReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first report only.
+	Token         []byte   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Addrs         []string `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	Audience      uint32   `protobuf:"varint,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RelayReport) Reset() {
+	*x = RelayReport{}
+	mi := &file_node_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RelayReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RelayReport) ProtoMessage() {}
+
+func (x *RelayReport) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RelayReport.ProtoReflect.Descriptor instead.
+func (*RelayReport) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RelayReport) GetToken() []byte {
+	if x != nil {
+		return x.Token
+	}
+	return nil
+}
+
+func (x *RelayReport) GetAddrs() []string {
+	if x != nil {
+		return x.Addrs
+	}
+	return nil
+}
+
+func (x *RelayReport) GetAudience() uint32 {
+	if x != nil {
+		return x.Audience
+	}
+	return 0
+}
+
+type HostListed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostListed) Reset() {
+	*x = HostListed{}
+	mi := &file_node_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostListed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostListed) ProtoMessage() {}
+
+func (x *HostListed) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostListed.ProtoReflect.Descriptor instead.
+func (*HostListed) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{9}
+}
+
 // MatchFact is the value of the key "match".
 type MatchFact struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -602,7 +776,7 @@ type MatchFact struct {
 
 func (x *MatchFact) Reset() {
 	*x = MatchFact{}
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +788,7 @@ func (x *MatchFact) String() string {
 func (*MatchFact) ProtoMessage() {}
 
 func (x *MatchFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +801,7 @@ func (x *MatchFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchFact.ProtoReflect.Descriptor instead.
 func (*MatchFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{7}
+	return file_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *MatchFact) GetSeats() []string {
@@ -662,7 +836,7 @@ type RoundFact struct {
 
 func (x *RoundFact) Reset() {
 	*x = RoundFact{}
-	mi := &file_node_proto_msgTypes[8]
+	mi := &file_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +848,7 @@ func (x *RoundFact) String() string {
 func (*RoundFact) ProtoMessage() {}
 
 func (x *RoundFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[8]
+	mi := &file_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +861,7 @@ func (x *RoundFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundFact.ProtoReflect.Descriptor instead.
 func (*RoundFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{8}
+	return file_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RoundFact) GetSeat() string {
@@ -744,7 +918,7 @@ type RoundEnd struct {
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[9]
+	mi := &file_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +930,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[9]
+	mi := &file_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +943,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{9}
+	return file_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -786,31 +960,32 @@ func (x *RoundEnd) GetProblem() string {
 	return ""
 }
 
-type HostIdentity struct {
+// Identity is the host's or a relay's.
+type Identity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	// The addresses that the host got when it asked for any free port.
+	// The addresses that the node got when it asked for any free port.
 	Asked         []string `protobuf:"bytes,2,rep,name=asked,proto3" json:"asked,omitempty"`
 	Bound         []string `protobuf:"bytes,3,rep,name=bound,proto3" json:"bound,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *HostIdentity) Reset() {
-	*x = HostIdentity{}
-	mi := &file_node_proto_msgTypes[10]
+func (x *Identity) Reset() {
+	*x = Identity{}
+	mi := &file_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *HostIdentity) String() string {
+func (x *Identity) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*HostIdentity) ProtoMessage() {}
+func (*Identity) ProtoMessage() {}
 
-func (x *HostIdentity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[10]
+func (x *Identity) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,26 +996,26 @@ func (x *HostIdentity) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use HostIdentity.ProtoReflect.Descriptor instead.
-func (*HostIdentity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{10}
+// Deprecated: Use Identity.ProtoReflect.Descriptor instead.
+func (*Identity) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *HostIdentity) GetKey() []byte {
+func (x *Identity) GetKey() []byte {
 	if x != nil {
 		return x.Key
 	}
 	return nil
 }
 
-func (x *HostIdentity) GetAsked() []string {
+func (x *Identity) GetAsked() []string {
 	if x != nil {
 		return x.Asked
 	}
 	return nil
 }
 
-func (x *HostIdentity) GetBound() []string {
+func (x *Identity) GetBound() []string {
 	if x != nil {
 		return x.Bound
 	}
@@ -860,7 +1035,7 @@ type MatchState struct {
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +1047,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +1060,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{11}
+	return file_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -928,14 +1103,16 @@ type PlayEntry struct {
 	Id    []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Seat  string                 `protobuf:"bytes,2,opt,name=seat,proto3" json:"seat,omitempty"`
 	// 0 while the play waits for the one before it.
-	Round         uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
+	Round uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
+	// The SHA-256 of the chain's seed.
+	SeedHash      []byte `protobuf:"bytes,4,opt,name=seed_hash,json=seedHash,proto3" json:"seed_hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1124,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1137,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{12}
+	return file_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -984,6 +1161,13 @@ func (x *PlayEntry) GetRound() uint32 {
 	return 0
 }
 
+func (x *PlayEntry) GetSeedHash() []byte {
+	if x != nil {
+		return x.SeedHash
+	}
+	return nil
+}
+
 // StoreHead starts a journal, the host's copy of a play, or a spectator's.
 type StoreHead struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -998,7 +1182,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1010,7 +1194,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1023,7 +1207,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{13}
+	return file_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -1060,7 +1244,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1256,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1269,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{14}
+	return file_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -1121,7 +1305,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1317,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1330,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{15}
+	return file_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -1190,7 +1374,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1386,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1399,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{16}
+	return file_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -1250,7 +1434,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1446,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1459,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{17}
+	return file_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -1305,14 +1489,21 @@ const file_node_proto_rawDesc = "" +
 	"\alead_ms\x18\x04 \x01(\rR\x06leadMs\x12\x1f\n" +
 	"\vinterval_ms\x18\x05 \x01(\rR\n" +
 	"intervalMs\x12\x19\n" +
-	"\bgrace_ms\x18\x06 \x01(\rR\agraceMs\"\xb1\x01\n" +
+	"\bgrace_ms\x18\x06 \x01(\rR\agraceMs\"\x9f\x02\n" +
 	"\x06Ticket\x12\x19\n" +
 	"\bhost_key\x18\x01 \x01(\fR\ahostKey\x12\x1d\n" +
 	"\n" +
 	"host_addrs\x18\x02 \x03(\fR\thostAddrs\x12+\n" +
 	"\x05terms\x18\x03 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +
 	"\x06secret\x18\x04 \x01(\fR\x06secret\x12(\n" +
-	"\x04seat\x18\x05 \x01(\v2\x14.delaycast.node.SeatR\x04seat\",\n" +
+	"\x04seat\x18\x05 \x01(\v2\x14.delaycast.node.SeatR\x04seat\x12-\n" +
+	"\x06relays\x18\x06 \x03(\v2\x15.delaycast.node.RelayR\x06relays\x12\x1c\n" +
+	"\tadmission\x18\a \x01(\fR\tadmission\x12\x1f\n" +
+	"\vrelay_token\x18\b \x01(\fR\n" +
+	"relayToken\"/\n" +
+	"\x05Relay\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\",\n" +
 	"\x04Seat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\"p\n" +
@@ -1338,7 +1529,13 @@ const file_node_proto_rawDesc = "" +
 	"\breleased\x18\x06 \x01(\bR\breleased\x12\x14\n" +
 	"\x05known\x18\a \x01(\x04R\x05known\x12\x12\n" +
 	"\x04held\x18\b \x01(\x04R\x04held\x12\x1b\n" +
-	"\theld_hash\x18\t \x01(\fR\bheldHash\"9\n" +
+	"\theld_hash\x18\t \x01(\fR\bheldHash\"U\n" +
+	"\vRelayReport\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\fR\x05token\x12\x14\n" +
+	"\x05addrs\x18\x02 \x03(\tR\x05addrs\x12\x1a\n" +
+	"\baudience\x18\x03 \x01(\rR\baudience\"\f\n" +
+	"\n" +
+	"HostListed\"9\n" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\"\xbb\x01\n" +
@@ -1352,8 +1549,8 @@ const file_node_proto_rawDesc = "" +
 	"\bconflict\x18\x06 \x01(\x04R\bconflict\"8\n" +
 	"\bRoundEnd\x12\x12\n" +
 	"\x04held\x18\x01 \x03(\x04R\x04held\x12\x18\n" +
-	"\aproblem\x18\x02 \x01(\tR\aproblem\"L\n" +
-	"\fHostIdentity\x12\x10\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\"H\n" +
+	"\bIdentity\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05asked\x18\x02 \x03(\tR\x05asked\x12\x14\n" +
 	"\x05bound\x18\x03 \x03(\tR\x05bound\"\xc0\x01\n" +
@@ -1363,11 +1560,12 @@ const file_node_proto_rawDesc = "" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\x12*\n" +
 	"\x05seats\x18\x03 \x03(\v2\x14.delaycast.node.SeatR\x05seats\x12/\n" +
 	"\x05plays\x18\x04 \x03(\v2\x19.delaycast.node.PlayEntryR\x05plays\x12\x10\n" +
-	"\x03log\x18\x05 \x03(\fR\x03log\"E\n" +
+	"\x03log\x18\x05 \x03(\fR\x03log\"b\n" +
 	"\tPlayEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04seat\x18\x02 \x01(\tR\x04seat\x12\x14\n" +
-	"\x05round\x18\x03 \x01(\rR\x05round\"Q\n" +
+	"\x05round\x18\x03 \x01(\rR\x05round\x12\x1b\n" +
+	"\tseed_hash\x18\x04 \x01(\fR\bseedHash\"Q\n" +
 	"\tStoreHead\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x16\n" +
@@ -1408,48 +1606,52 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),       // 0: delaycast.node.PlayState
 	(*Terms)(nil),        // 1: delaycast.node.Terms
 	(*Ticket)(nil),       // 2: delaycast.node.Ticket
-	(*Seat)(nil),         // 3: delaycast.node.Seat
-	(*PlayerOpen)(nil),   // 4: delaycast.node.PlayerOpen
-	(*PlayerReport)(nil), // 5: delaycast.node.PlayerReport
-	(*Age)(nil),          // 6: delaycast.node.Age
-	(*HostReply)(nil),    // 7: delaycast.node.HostReply
-	(*MatchFact)(nil),    // 8: delaycast.node.MatchFact
-	(*RoundFact)(nil),    // 9: delaycast.node.RoundFact
-	(*RoundEnd)(nil),     // 10: delaycast.node.RoundEnd
-	(*HostIdentity)(nil), // 11: delaycast.node.HostIdentity
-	(*MatchState)(nil),   // 12: delaycast.node.MatchState
-	(*PlayEntry)(nil),    // 13: delaycast.node.PlayEntry
-	(*StoreHead)(nil),    // 14: delaycast.node.StoreHead
-	(*Note)(nil),         // 15: delaycast.node.Note
-	(*Event)(nil),        // 16: delaycast.node.Event
-	(*Manifest)(nil),     // 17: delaycast.node.Manifest
-	(*PlayHistory)(nil),  // 18: delaycast.node.PlayHistory
+	(*Relay)(nil),        // 3: delaycast.node.Relay
+	(*Seat)(nil),         // 4: delaycast.node.Seat
+	(*PlayerOpen)(nil),   // 5: delaycast.node.PlayerOpen
+	(*PlayerReport)(nil), // 6: delaycast.node.PlayerReport
+	(*Age)(nil),          // 7: delaycast.node.Age
+	(*HostReply)(nil),    // 8: delaycast.node.HostReply
+	(*RelayReport)(nil),  // 9: delaycast.node.RelayReport
+	(*HostListed)(nil),   // 10: delaycast.node.HostListed
+	(*MatchFact)(nil),    // 11: delaycast.node.MatchFact
+	(*RoundFact)(nil),    // 12: delaycast.node.RoundFact
+	(*RoundEnd)(nil),     // 13: delaycast.node.RoundEnd
+	(*Identity)(nil),     // 14: delaycast.node.Identity
+	(*MatchState)(nil),   // 15: delaycast.node.MatchState
+	(*PlayEntry)(nil),    // 16: delaycast.node.PlayEntry
+	(*StoreHead)(nil),    // 17: delaycast.node.StoreHead
+	(*Note)(nil),         // 18: delaycast.node.Note
+	(*Event)(nil),        // 19: delaycast.node.Event
+	(*Manifest)(nil),     // 20: delaycast.node.Manifest
+	(*PlayHistory)(nil),  // 21: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
-	3,  // 1: delaycast.node.Ticket.seat:type_name -> delaycast.node.Seat
-	5,  // 2: delaycast.node.PlayerOpen.report:type_name -> delaycast.node.PlayerReport
-	0,  // 3: delaycast.node.PlayerReport.state:type_name -> delaycast.node.PlayState
-	6,  // 4: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
-	10, // 5: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	1,  // 6: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
-	3,  // 7: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	13, // 8: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	6,  // 9: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	16, // 10: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 11: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	18, // 12: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	16, // 13: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	4,  // 1: delaycast.node.Ticket.seat:type_name -> delaycast.node.Seat
+	3,  // 2: delaycast.node.Ticket.relays:type_name -> delaycast.node.Relay
+	6,  // 3: delaycast.node.PlayerOpen.report:type_name -> delaycast.node.PlayerReport
+	0,  // 4: delaycast.node.PlayerReport.state:type_name -> delaycast.node.PlayState
+	7,  // 5: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
+	13, // 6: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	1,  // 7: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
+	4,  // 8: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
+	16, // 9: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	7,  // 10: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	19, // 11: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 12: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	21, // 13: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	19, // 14: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -1463,7 +1665,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,207 @@
+package p2p
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/peerstore"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
+	circuit "github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
+	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
+	ma "github.com/multiformats/go-multiaddr"
+)
+
+// Circuits says what a host carries for others.
+type Circuits int
+
+// The choices.
+const (
+	NoCircuits Circuits = iota
+	// PunchCircuits last just long enough to punch a hole.
+	PunchCircuits
+	// FullCircuits have no limit of time or bytes.
+	FullCircuits
+)
+
+const (
+	// ReservationTime is how long a reservation lasts.
+	ReservationTime = time.Hour
+	// PunchTime is how long a caller waits on a circuit for a direct connection.
+	PunchTime = 4 * time.Second
+)
+
+// ErrNoHole reports a peer that was reached through a circuit, but not directly.
+var ErrNoHole = errors.New("no hole could be punched")
+
+// traversal is a host's state for getting through NATs. libp2p's own AutoNAT and
+// AutoRelay take minutes to decide; here an introducer simply says what it sees.
+type traversal struct {
+	mu       sync.Mutex
+	observed ma.Multiaddr
+	puncher  *holepunch.Service
+	allowed  map[peer.ID]int
+	closed   bool
+}
+
+func (h *Host) startCircuits(kind Circuits) error {
+	if kind == NoCircuits {
+		return nil
+	}
+	resources := relay.DefaultResources()
+	resources.ReservationTTL = ReservationTime
+	resources.MaxReservations, resources.MaxReservationsPerIP, resources.MaxReservationsPerASN = 1<<16, 1<<16, 1<<16 // AllowReserve decides
+	resources.Limit = &relay.RelayLimit{Duration: 3 * PunchTime, Data: 32 << 10}
+	if kind == FullCircuits {
+		resources.Limit = nil
+	}
+	service, err := relay.New(h, relay.WithResources(resources), relay.WithACL(&h.traversal))
+	if err == nil {
+		h.parts = append(h.parts, service)
+	}
+	return err
+}
+
+// AllowReservation lets a peer be reached through us until end is called.
+func (t *traversal) AllowReservation(id peer.ID) (end func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.allowed[id]++
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.allowed[id]--; t.allowed[id] == 0 {
+			delete(t.allowed, id)
+		}
+	}
+}
+
+// AllowReserve is for libp2p's relay.
+func (t *traversal) AllowReserve(id peer.ID, _ ma.Multiaddr) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.allowed[id] > 0
+}
+
+// AllowConnect is for libp2p's relay.
+func (t *traversal) AllowConnect(_ peer.ID, _ ma.Multiaddr, to peer.ID) bool {
+	return t.AllowReserve(to, nil)
+}
+
+// Reserve asks an introducer that we are connected to for circuits.
+func (h *Host) Reserve(ctx context.Context, at peer.ID) error {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	_, err := client.Reserve(ctx, h, peer.AddrInfo{ID: at})
+	return err
+}
+
+// Observed takes in the address at which an introducer, itself at from, saw us.
+// From then on the host can punch holes.
+func (h *Host) Observed(encoded []byte, from netip.Addr) {
+	addrs := Decode([][]byte{encoded}, from)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(addrs) == 0 || h.closed {
+		return
+	}
+	if h.observed = addrs[0]; h.puncher == nil {
+		// It fails only without an identify service.
+		h.puncher, _ = holepunch.NewService(h, h.IDService(), h.punchAddrs,
+			holepunch.DirectDialTimeout(PunchTime/4), holepunch.WithAddrFilter(publicOnly{h}))
+	}
+}
+
+func (h *Host) punchAddrs() []ma.Multiaddr {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return []ma.Multiaddr{h.observed}
+}
+
+// BehindNAT reports whether an introducer saw us at an address that is not ours.
+func (h *Host) BehindNAT() bool {
+	h.mu.Lock()
+	observed := h.observed
+	h.mu.Unlock()
+	return observed != nil && !slices.ContainsFunc(h.Reachable(), func(own ma.Multiaddr) bool {
+		return IP(own) == IP(observed) || !IP(own).IsValid() || IP(observed).IsLoopback()
+	})
+}
+
+// publicOnly keeps a peer on a circuit from aiming our punches at inside addresses,
+// unless our own outside address is one.
+type publicOnly struct{ host *Host }
+
+func (publicOnly) FilterLocal(_ peer.ID, addrs []ma.Multiaddr) []ma.Multiaddr { return addrs }
+
+func (f publicOnly) FilterRemote(_ peer.ID, addrs []ma.Multiaddr) []ma.Multiaddr {
+	ours := IP(f.host.punchAddrs()[0])
+	return Plausible(Decode(Encode(addrs), ours), ours, nil)
+}
+
+// Punch reaches a peer through a circuit at an introducer that we are connected to,
+// and waits for a direct connection. Without one, it returns the circuit itself if
+// settle is true and the circuit has no limits.
+func (h *Host) Punch(ctx context.Context, to, via peer.ID, settle bool) (network.Conn, error) {
+	addr, err := ma.NewMultiaddr("/p2p/" + via.String() + "/p2p-circuit")
+	if err != nil {
+		return nil, err
+	}
+	h.Peerstore().ClearAddrs(to) // a dial that is bound to fail would hold up the punch's own
+	h.Peerstore().AddAddr(to, addr, peerstore.TempAddrTTL)
+	h.swarm.Backoff().Clear(to)
+	conn, err := h.swarm.DialPeer(network.WithAllowLimitedConn(ctx, "to punch"), to)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(PunchTime); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
+		for _, c := range h.swarm.ConnsToPeer(to) {
+			if !Relayed(c) {
+				return c, nil
+			}
+		}
+	}
+	if !settle || conn.Stat().Limited {
+		return nil, ErrNoHole
+	}
+	return conn, nil
+}
+
+// Relayed reports whether a connection runs through a circuit.
+func Relayed(conn network.Conn) bool {
+	return slices.ContainsFunc(conn.RemoteMultiaddr(), func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
+}
+
+// CarriesCircuit reports whether a circuit runs through a connection.
+func CarriesCircuit(conn network.Conn) bool {
+	return slices.ContainsFunc(conn.GetStreams(), func(s network.Stream) bool {
+		return s.Protocol() == circuit.ProtoIDv2Hop || s.Protocol() == circuit.ProtoIDv2Stop
+	})
+}
+
+// Dialled reports whether conn shows that strangers can dial us: it came in by no
+// circuit or punch, and not merely from behind our own NAT.
+func (h *Host) Dialled(conn network.Conn) bool {
+	return conn.Stat().Direction == network.DirInbound && !slices.ContainsFunc(h.swarm.ConnsToPeer(conn.RemotePeer()), Relayed) &&
+		!h.Inside(IP(conn.RemoteMultiaddr()))
+}
+
+// Inside reports whether ip is behind the same NAT as we are.
+func (h *Host) Inside(ip netip.Addr) bool { return local(ip) && h.BehindNAT() }
+
+func (t *traversal) stop() error {
+	t.mu.Lock()
+	puncher := t.puncher
+	t.puncher, t.closed = nil, true
+	t.mu.Unlock()
+	if puncher == nil {
+		return nil
+	}
+	return puncher.Close()
+}

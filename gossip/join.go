@@ -1,0 +1,236 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+)
+
+// This file is the first exchange on the mesh lane. It is also the introduction:
+// whoever is asked for a place names other peers, whether or not it has room.
+
+// befriend dials a peer and, if it accepts, is its neighbour until that ends.
+func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
+	l, welcome, err := s.join(ctx, c, false)
+	now := time.Now()
+	s.mu.Lock()
+	delete(s.dialling, c.ID)
+	s.wake.ring()
+	var n *neighbour
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		s.book.Rest(c.ID, now, shortestLease)
+	} else if errors.Is(err, errPunchLater) {
+		s.book.Rest(c.ID, now, 2*time.Second)
+	} else if err != nil {
+		s.book.Unreachable(c.ID, now)
+	} else {
+		c.Seen, c.Dialable, c.Via = l.ip(), c.Via == "" && !s.node.host.Inside(l.ip()), ""
+		s.book.Meet(c, now, neighbourLease)
+		s.book.Rest(c.ID, now, 2*time.Second)
+		n = s.welcomed(ctx, l, welcome, c, now)
+	}
+	s.mu.Unlock()
+	if n != nil {
+		s.converse(n)
+	} else if l != nil {
+		l.Close()
+	}
+}
+
+// join asks a peer for a place, or with visit only for its peers.
+func (s *Swarm) join(ctx context.Context, to choice.Contact, visit bool) (*Line, *pb.CalleeWelcome, error) {
+	conn, err := s.reach(ctx, to)
+	if err != nil {
+		return nil, nil, err
+	}
+	l, err := s.match.open(ctx, conn, laneMesh, s.channel)
+	if err != nil {
+		return nil, nil, err
+	}
+	request := &pb.CallerJoin{Visit: visit, Player: s.role == Player, Needy: true}
+	if s.role == Spectator {
+		request.Addrs, request.Dialable = p2p.Encode(s.node.addrs()), s.node.dialable.Load()
+		s.mu.Lock()
+		request.Needy = s.needy(to.ID, time.Now())
+		s.mu.Unlock()
+	}
+	var welcome pb.CalleeWelcome
+	if err = l.Send(request); err == nil {
+		err = l.Receive(&welcome, maxControl)
+	}
+	if err != nil {
+		l.abort()
+		return nil, nil, err
+	}
+	return l, &welcome, nil
+}
+
+// reach connects to a peer. One that is parked is dialled only on the local network,
+// and otherwise reached through its introducer.
+func (s *Swarm) reach(ctx context.Context, to choice.Contact) (network.Conn, error) {
+	if to.Seen.IsValid() { // an introducer keeps addresses that only others can use
+		to.Addrs = p2p.Plausible(slices.Clone(to.Addrs), to.Seen, s.node.addrs())
+	}
+	via, parked := s.match.introducer(to.Via)
+	if !parked {
+		return s.node.connect(ctx, peer.AddrInfo{ID: to.ID, Addrs: to.Addrs})
+	}
+	if near := p2p.Local(to.Addrs); len(near) > 0 {
+		brief, cancel := context.WithTimeout(ctx, dialGrace)
+		defer cancel()
+		if conn, err := s.node.connect(brief, peer.AddrInfo{ID: to.ID, Addrs: near}); err == nil {
+			return conn, nil
+		}
+	}
+	s.mu.Lock()
+	all, _ := s.spectators()
+	barred := s.parking.punchBar.Holds(time.Now())
+	s.mu.Unlock()
+	if barred {
+		return nil, errPunchLater
+	}
+	hop, err := s.node.connect(ctx, via)
+	if err != nil {
+		return nil, err
+	}
+	defer s.node.conns.hold(hop)()
+	// A circuit costs its relay as much as serving us would, so it is kept only by
+	// one who has nobody else.
+	conn, err := s.node.host.Punch(ctx, to.ID, via.ID, all == 0)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && !p2p.Relayed(conn) {
+		s.parking.punchBar = choice.Bar{}
+	} else if err == nil || errors.Is(err, p2p.ErrNoHole) {
+		s.parking.punchBar.Fail(time.Now(), time.Second, 5*time.Minute)
+	}
+	return conn, err
+}
+
+// needy reports whether a full peer should take us all the same. A newcomer tries
+// the peers that an introducer names before it leans on the introducer itself.
+func (s *Swarm) needy(of peer.ID, now time.Time) bool {
+	all, _ := s.spectators()
+	if s.starving(now) {
+		return true
+	}
+	if s.match.isIntroducer(of) {
+		return all < 2 && s.visits.made > 0
+	}
+	return all < 2 || all < wantDialled && s.visits.made > 1
+}
+
+// welcomed takes in a peer's answer, and returns the new neighbour if there is one.
+func (s *Swarm) welcomed(ctx context.Context, l *Line, w *pb.CalleeWelcome, c choice.Contact, now time.Time) *neighbour {
+	s.hear(l, w.Peers, now)
+	if !w.Accepted {
+		return nil
+	}
+	n := s.newNeighbour(ctx, l, c, now)
+	n.dialled, n.crowded, n.logHead = true, w.Crowded, w.LogHead
+	if !s.add(n, now) {
+		return nil
+	}
+	return n
+}
+
+// serveJoin answers a peer that asks for a place.
+func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
+	var request pb.CallerJoin
+	if l.Receive(&request, maxControl) != nil {
+		return
+	}
+	if s.role == Player {
+		l.Refuse(false, "it takes no callers")
+		return
+	}
+	if s.node.host.Dialled(l.stream.Conn()) {
+		s.node.dialable.Store(true)
+	}
+	c := choice.Contact{ID: l.peer(), Addrs: p2p.DecodeOwn(request.Addrs, l.ip()), Seen: l.ip(), Dialable: request.Dialable}
+	welcome := &pb.CalleeWelcome{LogHead: s.match.log.number()}
+	now, lease := time.Now(), neighbourLease
+
+	s.mu.Lock()
+	welcome.Peers = s.refer(l, now)
+	if s.role.introduces() {
+		audience := s.audience(now)
+		welcome.Audience, welcome.UnixMs = uint32(audience), s.match.HostTime().UnixMilli()
+		welcome.Observed = l.stream.Conn().RemoteMultiaddr().Bytes()
+		lease = 2 * visitInterval(audience)
+	} else {
+		c.Addrs = p2p.Plausible(c.Addrs, l.ip(), s.node.addrs())
+	}
+	if len(request.Addrs) > 0 {
+		s.book.Meet(c, now, lease)
+	}
+	room, taken := s.neighbourRoom(), len(s.neighbours)
+	if s.neighbours[c.ID] != nil {
+		taken--
+	}
+	if s.match.isIntroducer(c.ID) {
+		taken = 0 // there is always room
+	}
+	var n *neighbour
+	if !request.Visit && (taken < room.usual || request.Needy && taken < room.most) {
+		n = s.newNeighbour(ctx, l, c, now)
+		n.player = request.Player
+		welcome.Accepted, welcome.Crowded = s.add(n, now), taken >= room.usual
+	}
+	s.mu.Unlock()
+
+	if err := l.Send(welcome); welcome.Accepted {
+		if err != nil {
+			n.cancel()
+		}
+		s.converse(n)
+	}
+}
+
+// refer returns peers to tell the other end of l about.
+func (s *Swarm) refer(l *Line, now time.Time) []*pb.Peer {
+	count := referrals
+	if s.role == Spectator {
+		count /= 2
+	}
+	var peers []*pb.Peer
+	asker, at := l.peer(), l.ip()
+	for _, c := range s.book.Sample(count, now, func(c choice.Contact) bool {
+		return c.ID != asker && (c.Parked || len(p2p.Shareable(c.Addrs, c.Seen, at)) > 0)
+	}) {
+		peers = append(peers, &pb.Peer{
+			Id: []byte(c.ID), Addrs: p2p.Encode(p2p.Shareable(c.Addrs, c.Seen, at)), Dialable: c.Dialable, Parked: c.Parked && !c.Dialable,
+		})
+	}
+	return peers
+}
+
+// hear takes in the peers that the other end of l named.
+func (s *Swarm) hear(l *Line, peers []*pb.Peer, now time.Time) {
+	if len(peers) == 0 {
+		return
+	}
+	ours := s.node.addrs()
+	for _, p := range peers[:min(len(peers), referrals)] {
+		id, err := peer.IDFromBytes(p.Id)
+		if err != nil || id == s.node.host.ID() || s.match.isIntroducer(id) {
+			continue
+		}
+		c := choice.Contact{ID: id, Addrs: p2p.Plausible(p2p.Decode(p.Addrs, l.ip()), l.ip(), ours), Dialable: p.Dialable}
+		if p.Parked && s.match.isIntroducer(l.peer()) {
+			c.Via = l.peer()
+		}
+		if len(c.Addrs) > 0 || c.Via != "" {
+			s.book.Hear(c, now)
+		}
+	}
+	s.wake.ring()
+}

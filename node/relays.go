@@ -1,0 +1,108 @@
+package node
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file is the host's list of a match's relays.
+
+// A relayPresence is what the host has heard from a relay since it started.
+type relayPresence struct {
+	heardAt  time.Duration
+	audience int
+}
+
+// relayToken is in the relay ticket alone, so a spectator cannot pose as a relay.
+func (m *Match) relayToken() []byte {
+	mac := hmac.New(sha256.New, m.host.key.Seed())
+	mac.Write(slices.Concat([]byte("delaycast/1/relay"), m.terms.id[:]))
+	return mac.Sum(nil)[:16]
+}
+
+// RelayTicket returns the ticket for relays. Its holder cannot watch, but is
+// trusted to introduce spectators to each other.
+func (m *Match) RelayTicket() Ticket {
+	t := m.WatchTicket()
+	t.kind, t.secret, t.relayToken = RelayTicket, [32]byte{}, m.relayToken()
+	return t
+}
+
+// serveRelay lists a relay, and hears its reports for as long as it sends them.
+func (m *Match) serveRelay(ctx context.Context, l *gossip.Line) {
+	var report pb.RelayReport
+	if l.Receive(&report, maxSeatExtra) != nil {
+		return
+	}
+	relay := gossip.Peer{Key: l.RemoteKey(), Addrs: report.Addrs[:min(len(report.Addrs), 8)]}
+	if !hmac.Equal(report.Token, m.relayToken()) || relay.Key == nil {
+		l.Refuse(true, "that is not this match's relay ticket")
+		return
+	}
+	if refusal := m.listRelay(relay); refusal != nil {
+		l.Refuse(refusal.Final, refusal.Reason)
+		return
+	}
+	for {
+		m.mu.Lock()
+		m.relays[string(relay.Key)] = relayPresence{m.host.cfg.Machine.Uptime(), int(min(report.Audience, 1<<20))}
+		m.mu.Unlock()
+		if l.Send(&pb.HostListed{}) != nil || !pause(ctx, seatHeartbeat, nil) || l.Receive(&report, maxSeatExtra) != nil {
+			return
+		}
+	}
+}
+
+func (m *Match) listRelay(relay gossip.Peer) *gossip.Refusal {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	listed, fact := m.net.Relays(), gossip.RelayFact(relay)
+	i := slices.IndexFunc(listed, func(p gossip.Peer) bool { return p.Key.Equal(relay.Key) })
+	switch {
+	case len(fact.Value) == 0 || len(fact.Value) > 1024:
+		return refuse(true, "the relay has no address that others could dial; announce one")
+	case i >= 0 && slices.Equal(listed[i].Addrs, relay.Addrs):
+		return nil
+	case i < 0 && len(listed) >= maxRelays:
+		return refuse(false, "the match has %d relays, which is the limit", maxRelays)
+	}
+	m.relays[string(relay.Key)] = relayPresence{heardAt: m.host.cfg.Machine.Uptime()}
+	if !m.report(m.publish(fact)) {
+		return refuse(false, "it cannot write to its disk")
+	}
+	m.logger.Info("A relay has joined, and the tickets now name it.", "addrs", strings.Join(relay.Addrs, " "))
+	m.report(m.writeTickets())
+	return nil
+}
+
+// dropAbsentRelays unlists those that have not reported for long. The caller holds m.mu.
+func (m *Match) dropAbsentRelays() {
+	now := m.host.cfg.Machine.Uptime()
+	for _, relay := range m.net.Relays() {
+		presence, ok := m.relays[string(relay.Key)]
+		if !ok { // it was listed before the host started
+			m.relays[string(relay.Key)] = relayPresence{heardAt: now}
+		} else if now-presence.heardAt > relayAbsence && m.report(m.publish(gossip.RelayFact(gossip.Peer{Key: relay.Key}))) {
+			delete(m.relays, string(relay.Key))
+			m.logger.Warn("A relay has been away for long, and is no longer named.", "addrs", strings.Join(relay.Addrs, " "))
+			m.report(m.writeTickets())
+		}
+	}
+}
+
+// relayAudience counts the spectators of the relays that are in touch. The caller holds m.mu.
+func (m *Match) relayAudience() (audience int) {
+	for _, presence := range m.relays {
+		if m.host.cfg.Machine.Uptime()-presence.heardAt < 4*seatHeartbeat {
+			audience += presence.audience
+		}
+	}
+	return audience
+}

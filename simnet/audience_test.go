@@ -1,0 +1,256 @@
+package simnet
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/rogue"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+// brisk keeps tests with many nodes quick, and leaves little lead to hide behind.
+var brisk = node.Settings{Delay: 10 * time.Second, Lead: 4 * time.Second}
+
+// stall returns how far the watcher ever fell behind its best.
+func stall(game *stage.Game, w *stage.Watcher) time.Duration {
+	lags := w.Lags(&game.Timeline)
+	return slices.Max(lags) - slices.Min(lags)
+}
+
+func boast(r *rogue.Rogue, ahead uint64, more func(rogue.Message, uint64) rogue.Message) {
+	var news []rogue.Message
+	for tag, top := range r.Tops() {
+		news = append(news, more(rogue.Message{}.Fixed(1, tag).Span(2, 1, top+ahead).Int(7, 1), top))
+	}
+	r.Tell(news)
+}
+
+func plain(news rogue.Message, _ uint64) rogue.Message { return news }
+
+// The ways of being hostile. Each rogue also crowds the host and as many others as it can.
+var hostilities = map[string]func(*rogue.Rogue){
+	// It claims the next block, invites everybody, and sends nothing.
+	"withholding": func(r *rogue.Rogue) { r.Every(300*time.Millisecond, func() { boast(r, 1, plain) }) },
+	// Its blocks are junk, as are its keys.
+	"forging": func(r *rogue.Rogue) {
+		r.Every(time.Second, func() {
+			boast(r, 1, func(news rogue.Message, top uint64) rogue.Message {
+				if top%8 == 0 {
+					return news.Int(3, top).Bytes(4, make([]byte, 32))
+				}
+				return news
+			})
+		})
+	},
+	// It stays just under the rate at which it would be banned.
+	"flooding": func(r *rogue.Rogue) {
+		r.Every(time.Second, func() {
+			for range 150 {
+				boast(r, 0, func(news rogue.Message, _ uint64) rogue.Message { return news.Int(8, 1) })
+			}
+		})
+	},
+	// It takes a child's place with every neighbour, and passes nothing on.
+	"taking": func(r *rogue.Rogue) {
+		r.Every(time.Second, func() { boast(r, 0, func(news rogue.Message, _ uint64) rogue.Message { return news.Int(5, 1) }) })
+		r.Every(time.Millisecond, func() {
+			done := make(chan struct{})
+			asked := 0
+			for tag, top := range r.Tops() {
+				for _, id := range r.Neighbours() {
+					asked++
+					go func() {
+						r.Ask(id, "live/1", rogue.Message{}.Fixed(1, tag).Int(2, top+1).Int(3, 1), 3*time.Second)
+						done <- struct{}{}
+					}()
+				}
+			}
+			for range asked {
+				<-done
+			}
+			time.Sleep(100 * time.Millisecond)
+		})
+	},
+}
+
+func hostileAudience(s *scene, size int, kinds ...string) (worst time.Duration) {
+	site, p := s.player("alice")
+	var viewers []*stage.Watcher
+	for i := range size {
+		if i%5 != 0 { // the first to arrive is a rogue
+			viewers = append(viewers, s.site(fmt.Sprint("viewer", i)).Watch(node.Pick{}))
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		kind := kinds[i/5%len(kinds)]
+		cfg := rogue.Config{Channel: "alice", Forgetful: true}
+		if kind == "forging" {
+			cfg.Serve = func(_ *rogue.Rogue, _ rogue.Message, l *rogue.Line) { l.Send(make([]byte, 1000)) }
+		}
+		r, err := s.site("rogue").NewRogue(cfg)
+		s.must(err)
+		r.Roam(10)
+		hostilities[kind](r)
+	}
+	time.Sleep(3 * time.Second)
+	game := s.record(site, p, s.noise(30*time.Second))
+	s.onTime(game, slack+2*time.Second, viewers...)
+	for _, w := range viewers {
+		worst = max(worst, stall(game, w))
+	}
+	if worst >= 2*time.Second {
+		s.t.Errorf("a spectator stalled for %v", worst)
+	}
+	return worst
+}
+
+func TestAFifthOfTheAudienceIsHostile(t *testing.T) {
+	act(t, brisk, lossy, func(s *scene) { hostileAudience(s, 20, "withholding", "taking", "forging", "flooding") })
+}
+
+func TestHostilePeers(t *testing.T) {
+	measurement(t)
+	for kind := range hostilities {
+		t.Run(kind, func(t *testing.T) {
+			actAlone(t, 1, brisk, lossy, func(s *scene) {
+				t.Logf("with 20 of 100 %s, the longest stall of the rest is %v", kind, hostileAudience(s, 100, kind).Round(time.Millisecond))
+			})
+		})
+	}
+}
+
+func TestNeighboursThatVanishOrCrawlAreReplaced(t *testing.T) {
+	act(t, brisk, lossy, func(s *scene) {
+		site, p := s.player("alice")
+		for range 3 { // these come first, and cannot carry even one copy
+			s.NewSite("slow", world.Link{Up: 24_000}).Watch(node.Pick{})
+		}
+		viewers := s.audience(20, node.Pick{})
+		s.at(5 * time.Second)
+		game := s.record(site, p, stage.Noise(1, 4000, 200*time.Millisecond, 30*time.Second))
+		s.at(25 * time.Second)
+		for _, w := range viewers[:5] {
+			w.Site.Cut()
+		}
+		s.onTime(game, slack+time.Second, viewers[5:]...)
+	})
+}
+
+func TestSpectatorWhoseGameStopsReadingStillServes(t *testing.T) {
+	act(t, brisk, world.Weather{}, func(s *scene) {
+		site, p := s.player("alice")
+		idle, err := node.NewSpectator(s.t.Context(), s.Ticket, s.site("idle").Config)
+		s.must(err)
+		defer func() { s.must(idle.Close()) }()
+		_, err = idle.Watch(s.t.Context(), node.Pick{})
+		s.must(err)
+		s.at(time.Second)
+		behind := s.site("behind")
+		w := behind.Watch(node.Pick{})
+		game := s.record(site, p, s.noise(time.Minute))
+		s.at(5 * time.Second)
+		// From here on, the one that never reads is the only way to the other.
+		s.Part(behind.Machine, site.Machine)
+		s.Part(behind.Machine, s.Server.Machine)
+		s.onTime(game, slack, w)
+	})
+}
+
+func TestUploadCapIsRespected(t *testing.T) {
+	act(t, brisk, world.Weather{}, func(s *scene) {
+		const rate, limit = 10_000, 15_000
+		site, p := s.player("alice")
+		capped := s.site("capped")
+		capped.Config.MaxUpload = limit
+		viewers := []*stage.Watcher{capped.Watch(node.Pick{})}
+		for range 8 { // who can dial only the capped one and the host
+			viewers = append(viewers, s.NewSite("hidden", world.Link{Firewalled: true}).Watch(node.Pick{}))
+		}
+		game := s.record(site, p, stage.Noise(1, rate, 200*time.Millisecond, 50*time.Second))
+		s.at(20 * time.Second)
+		_, before := capped.Traffic()
+		s.at(50 * time.Second)
+		if _, after := capped.Traffic(); (after-before)/30 > limit {
+			t.Errorf("it sent %d B/s under a cap of %d", (after-before)/30, limit)
+		}
+		s.onTime(game, slack, viewers...)
+	})
+}
+
+func TestSpectatorsWhoCannotBeDialledPunchHoles(t *testing.T) {
+	act(t, brisk, lossy, func(s *scene) {
+		site := s.NewSite("alice", world.Link{Firewalled: true})
+		p, err := site.NewPlayer("alice")
+		s.must(err)
+		var viewers []*stage.Watcher
+		for range 20 {
+			viewers = append(viewers, s.NewSite("hidden", world.Link{Firewalled: true}).Watch(node.Pick{}))
+			time.Sleep(300 * time.Millisecond)
+		}
+		game := s.record(site, p, s.noise(50*time.Second))
+		s.at(30 * time.Second)
+		s.must(s.Server.Kill())
+		s.onTime(game, slack+time.Second, viewers...)
+	})
+}
+
+func TestRelayKeepsTheMatchJoinableWhileTheHostIsDown(t *testing.T) {
+	act(t, node.Settings{}, lossy, func(s *scene) {
+		old := s.Ticket
+		var relays []*node.Relay
+		for range 2 {
+			relay, err := s.site("relay").NewRelay(s.Match.RelayTicket())
+			s.must(err)
+			relays = append(relays, relay)
+		}
+		s.at(2 * time.Second)
+		viewers := s.audience(6, node.Pick{}) // with the ticket from before the relays
+		if s.Ticket = s.Match.WatchTicket(); len(s.Ticket.String()) <= len(old.String()) {
+			t.Fatal("the ticket does not name the relays")
+		}
+		site, p := s.player("alice")
+		game := s.record(site, p, s.noise(time.Minute))
+		s.at(30 * time.Second)
+		if got := s.Host.Status().Matches[0].Audience; got < 6 {
+			t.Errorf("the host counts %d spectators", got)
+		}
+		s.must(s.Server.Kill())
+		s.at(time.Minute)
+		s.onTime(game, slack, append(viewers, s.NewSite("newcomer", world.Link{Firewalled: true}).Watch(node.Pick{}))...)
+
+		for _, w := range viewers {
+			s.must(w.Site.Stop())
+		}
+		time.Sleep(time.Minute)
+		s.whole(game, s.site("latecomer").Watch(node.Pick{Round: 1}))
+		if relays[0].Status().Traffic.Neighbours == 0 {
+			t.Error("the relays have lost each other")
+		}
+	})
+}
+
+func TestRelayServesAnOldRoundAndIsDroppedWhenItGoes(t *testing.T) {
+	act(t, brisk, lossy, func(s *scene) {
+		site, p := s.player("alice")
+		game := s.record(site, p, s.noise(20*time.Second))
+		<-game.Done
+		s.archived("alice", 1, game)
+		alone, relay, viewer := s.Ticket.String(), s.site("relay"), s.site("viewer")
+		_, err := relay.NewRelay(s.Match.RelayTicket())
+		s.must(err)
+		time.Sleep(5 * time.Second)
+		s.Ticket = s.Match.WatchTicket()
+		s.Part(viewer.Machine, s.Server.Machine)
+		s.whole(game, viewer.Watch(node.Pick{Round: 1}))
+
+		s.must(relay.Kill())
+		time.Sleep(11 * time.Minute)
+		if s.Match.WatchTicket().String() != alone {
+			t.Error("the ticket still names the relay")
+		}
+	})
+}
