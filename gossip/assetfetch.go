@@ -131,14 +131,11 @@ func (t *taking) step(neighbours map[*neighbour]bool, now time.Time) (done, star
 
 // tend opens and closes the line to p.
 func (t *taking) tend(p *supplier, wanted blocks.Set, now time.Time) {
-	needed := !p.introducer || t.lean
 	switch {
 	case p.hangUp == nil:
-		if needed && !p.bar.Holds(now) {
+		if (!p.introducer || t.lean) && !p.bar.Holds(now) {
 			t.call(p)
 		}
-	case p.asked.Empty() && !needed:
-		p.hangUp()
 	case p.asked.Empty():
 		if p.heard && p.id == t.swarm.match.host.ID && p.offer.Intersect(wanted).Empty() {
 			t.lostAt = cmp.Or(t.lostAt, now)
@@ -169,15 +166,29 @@ func (t *taking) assign(open blocks.Set, now time.Time) {
 		return cmp.Or(cmp.Compare(b.promise(now), a.promise(now)), cmp.Compare(b.asked.Len(), a.asked.Len()))
 	})
 	streams := t.swarm.match.assets.streams(now)
+	offer := func(p *supplier) {
+		if choice := open.Intersect(p.offer); streams > 0 && (!choice.Empty() || !p.asked.Empty()) {
+			open, streams = open.Minus(t.ask(p, choice, now)), streams-1
+		}
+	}
+	behind := false
 	for _, p := range ranked {
-		choice := open.Intersect(p.offer)
-		if p.introducer && !t.lean || choice.Empty() && p.asked.Empty() {
+		if !p.introducer || t.lean {
+			offer(p)
+			behind = behind || !open.Intersect(p.offer).Empty()
+		}
+	}
+	// Whoever is ahead of its neighbours keeps its introducer, or the swarm would
+	// stall each time that two of the first fed each other.
+	for _, p := range ranked {
+		if !p.introducer || t.lean || p.hangUp == nil {
 			continue
 		}
-		if streams--; streams < 0 {
-			return
+		if !behind && !p.asked.Empty() {
+			offer(p)
+		} else if p.asked.Empty() {
+			p.hangUp()
 		}
-		open = open.Minus(t.ask(p, choice, now))
 	}
 }
 

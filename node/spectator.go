@@ -68,7 +68,7 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 func (s *Spectator) firstContact(ctx context.Context) error {
 	trying, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
-	var cause error = gossip.ErrUnreachable
+	cause := gossip.ErrUnreachable
 	for told := false; ; told = true {
 		began := time.Now()
 		err := s.net.Log().Sync(trying)

@@ -10,7 +10,7 @@ import (
 const (
 	// receiptTimeout is how long a peer may leave the window full.
 	receiptTimeout = 10 * time.Second
-	// A window is kept for keepWindow, for the same peer's next transfer.
+	// A window is kept for keepWindow, through a pause or for the same peer's next transfer.
 	keepWindow = 2 * time.Second
 	maxMarks   = 1024
 	// timerGrain is too short to sleep for.
@@ -98,10 +98,12 @@ func (f *Flow) Write(ctx context.Context, p []byte, write func([]byte) error) er
 func (f *Flow) awaitRoom(ctx context.Context, want int) (int, error) {
 	for {
 		f.mu.Lock()
-		room, wait := int(f.window.size)-int(f.sent-f.received), time.Until(f.nextAt)
-		n := min(want, room, f.window.slice())
+		if f.sent > 0 && f.sent == f.received && time.Since(f.nextAt) > keepWindow {
+			f.window = window{size: firstWindow}
+		}
+		n, wait := min(want, f.window.room(time.Now(), f.sent-f.received)), time.Until(f.nextAt)
 		f.mu.Unlock()
-		full := n < min(want, packet)
+		full := n == 0
 		if full {
 			wait = receiptTimeout
 		} else if wait < timerGrain {

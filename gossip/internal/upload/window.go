@@ -8,13 +8,14 @@ const (
 	// packet is about what one datagram carries.
 	packet      = 1200
 	firstWindow = 8 << 10
-	leastWindow = 2 * packet
+	leastWindow = packet
 	mostWindow  = 8 << 20
-	// fairShare is added to every window. It counts for most in the smallest, which
-	// evens out the transfers that share a queue.
-	fairShare = packet / 4
-	// A delay that outlasts rebaseAfter at the least window is not of our making.
-	rebaseAfter = 10 * time.Second
+	// A delay that outlasts rebaseAfter near the least window is not of our making:
+	// the route has changed. Believing that sooner would let a shared queue creep up.
+	rebaseAfter = time.Minute
+	// A transfer lets its path run empty every drainEvery. One that began behind
+	// another's queue would otherwise take that for the idle path, and keep it full.
+	drainEvery = 4 * time.Second
 )
 
 // A window is how many bytes may be on their way to one peer: what the path
@@ -30,12 +31,29 @@ type window struct {
 	lateAt  time.Time
 	best    float64
 	leastAt time.Time
+	drainAt time.Time
+}
+
+// room returns how much may be sent beside what is in flight. A packet that does not
+// quite fit goes too, or a small window could never grow. That counts for most in
+// the smallest, which also evens out the transfers that share a queue.
+func (w *window) room(now time.Time, inFlight uint64) int {
+	if now.After(w.drainAt) {
+		if inFlight > 0 {
+			return 0
+		}
+		w.drainAt = now.Add(drainEvery)
+	}
+	if room := int(w.size) - int(inFlight); room > 0 {
+		return max(min(room, int(w.size/8), Turn), packet)
+	}
+	return 0
 }
 
 // sample takes in a round trip, during which some bytes were delivered.
 func (w *window) sample(now time.Time, trip time.Duration, delivered uint64) {
 	trip = max(trip, time.Microsecond)
-	if w.size > leastWindow || w.lateAt.IsZero() && trip <= w.base+queueTarget {
+	if w.size > 4*leastWindow || trip <= w.base+queueTarget {
 		w.leastAt = now
 	}
 	if w.base == 0 || trip < w.base || now.Sub(w.leastAt) > rebaseAfter {
@@ -45,7 +63,7 @@ func (w *window) sample(now time.Time, trip time.Duration, delivered uint64) {
 	if !w.settled { // a long path would otherwise take many round trips to fill
 		allowed = max(allowed, w.base+w.base/3)
 	}
-	fit := min(max(float64(delivered)*float64(allowed)/float64(trip)+fairShare, leastWindow), mostWindow)
+	fit := min(max(float64(delivered)*float64(allowed)/float64(trip), leastWindow), mostWindow)
 	switch {
 	case trip <= allowed:
 		w.size, w.lateAt = max(w.size, fit), time.Time{}
@@ -57,9 +75,6 @@ func (w *window) sample(now time.Time, trip time.Duration, delivered uint64) {
 		w.size, w.lateAt, w.settled = max(w.best, fit), time.Time{}, true
 	}
 }
-
-// slice is the most to send at once.
-func (w *window) slice() int { return min(max(int(w.size/8), packet), Turn) }
 
 // spacing is how long to wait after n bytes, so that a whole window is never a burst.
 func (w *window) spacing(n int) time.Duration {
