@@ -22,7 +22,21 @@ type Record struct {
 	Data []byte
 	// Keyframe marks a place at which a viewer can start.
 	Keyframe bool
+	// Section matters only where several seats record one game.
+	Section Section
 }
+
+// A Section is a part of a play. Seats that record the same game must agree on the
+// bytes of its body, however those are cut into records. Each may have its own head
+// before the body, and its own tail after it.
+type Section uint8
+
+// The sections.
+const (
+	Body Section = iota
+	Head
+	Tail
+)
 
 // recordCost is what a record counts against maxPending besides its data, so
 // that empty records are bounded too.

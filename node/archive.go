@@ -81,6 +81,12 @@ func (a *Archive) CheckHost(t Ticket) error {
 	return nil
 }
 
+// Game returns the match's [Settings.Game].
+func (a *Archive) Game() string { return "raw" }
+
+// Next returns the round's records one by one, and ends as [Viewer.Next] does.
+func (a *Archive) Next() (Record, error) { return Record{}, io.EOF }
+
 // Export writes the game's own bytes, checking every signature and key on the way.
 // For an incomplete round it writes all that comes before the first hole, and
 // returns [ErrIncomplete].

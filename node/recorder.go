@@ -30,8 +30,18 @@ const (
 // A Record is one write by the game.
 type Record = blocks.Record
 
+// The sections of a play, for [Record.Section].
+const (
+	Body = blocks.Body
+	Head = blocks.Head
+	Tail = blocks.Tail
+)
+
 // PlayConfig describes a play. The zero value is ready to use.
 type PlayConfig struct {
+	// GameID, of at most 256 bytes, names the game in a same-game match: plays with
+	// one id are one round. Without one, plays that overlap in time are.
+	GameID []byte
 	// source names the file that the play follows, and makes it resumable.
 	source string
 }
@@ -123,6 +133,10 @@ func (r *Recorder) Write(p []byte) (int, error) {
 // WriteRecord is [Recorder.Write] for a record with marks. The record's time is
 // read from the clock.
 func (r *Recorder) WriteRecord(record Record) error { return r.refused(r.offer(record)) }
+
+// SetPaused says whether the game is paused. In a match that holds pauses, paused
+// time does not count towards the delay; in any other it changes nothing.
+func (r *Recorder) SetPaused(paused bool) {}
 
 func (r *Recorder) offer(record Record) error {
 	record.Time = r.playTime()

@@ -29,6 +29,15 @@ type Settings struct {
 	Interval time.Duration
 	// Grace is how long a vanished player is waited for: 1 s to 24 h, by default 2 minutes.
 	Grace time.Duration
+	// SameGame says that all seats record one game, and that spectators get the copy
+	// that most of them agree on.
+	SameGame bool
+	// Game names the format of the records: "raw", the default, for opaque bytes, or
+	// that of a bridge in package games, which implies SameGame.
+	Game string
+	// HoldPauses keeps paused time from counting towards the delay. Spectators then
+	// notice a pause at once.
+	HoldPauses bool
 	// Assets are the paths of files that spectators need, such as maps and mods: at
 	// most 2,000, of 2 GiB each and 16 GiB in all. The host keeps its own copies, so
 	// [Match.Settings] leaves this empty.

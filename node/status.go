@@ -75,6 +75,18 @@ type Round struct {
 	Problem string `json:"problem,omitempty"`
 	// Recording is set on the player and the host only.
 	Recording *Recording `json:"recording,omitempty"`
+	// Plays is set on the host of a same-game match. Seat is then empty, and
+	// Recording is that of the play being followed.
+	Plays []RoundPlay `json:"plays,omitempty"`
+}
+
+// A RoundPlay is one seat's part in a round of a same-game match.
+type RoundPlay struct {
+	Seat     string `json:"seat"`
+	Followed bool   `json:"followed"`
+	// Diverged says where its copy parts from the round's; empty if it does not.
+	Diverged  string     `json:"diverged,omitempty"`
+	Recording *Recording `json:"recording,omitempty"`
 }
 
 // Recording is the present of a play, which spectators must not see.
@@ -159,6 +171,8 @@ type PlayReport struct {
 	// Blocks lists those in the archive, as in "1-310".
 	Blocks string  `json:"blocks"`
 	Events []Event `json:"events"`
+	// Diverged says where the seat's copy parts from the round's; empty if it does not.
+	Diverged string `json:"diverged,omitempty"`
 }
 
 // An Event is something that the host saw happen to a play.

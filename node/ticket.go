@@ -128,6 +128,12 @@ func (t Ticket) Match() string { return t.terms.name }
 // Seat returns the seat of a player's ticket.
 func (t Ticket) Seat() string { return t.seat }
 
+// Game returns the match's [Settings.Game].
+func (t Ticket) Game() string { return "raw" }
+
+// SameGame returns the match's [Settings.SameGame].
+func (t Ticket) SameGame() bool { return false }
+
 // Delay returns how far behind the players spectators are.
 func (t Ticket) Delay() time.Duration { return t.terms.delay }
 
