@@ -60,6 +60,7 @@ func (s *Swarm) join(ctx context.Context, to choice.Contact, visit bool) (*Line,
 		request.Addrs, request.Dialable = p2p.Encode(s.node.addrs()), s.node.dialable.Load()
 		s.mu.Lock()
 		request.Needy = s.needy(to.ID, time.Now())
+		s.visits.listedDialable = s.visits.listedDialable || request.Dialable && s.match.isIntroducer(to.ID)
 		s.mu.Unlock()
 	}
 	var welcome pb.CalleeWelcome
@@ -81,6 +82,11 @@ func (s *Swarm) reach(ctx context.Context, to choice.Contact) (network.Conn, err
 	}
 	via, parked := s.match.introducer(to.Via)
 	if !parked {
+		if !to.Dialable && !s.match.isIntroducer(to.ID) {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, trialTime)
+			defer cancel()
+		}
 		return s.node.connect(ctx, peer.AddrInfo{ID: to.ID, Addrs: to.Addrs})
 	}
 	if near := p2p.Local(to.Addrs); len(near) > 0 {
@@ -125,12 +131,15 @@ func (s *Swarm) needy(of peer.ID, now time.Time) bool {
 	if s.match.isIntroducer(of) {
 		return all < 2 && s.visits.made > 0
 	}
-	return all < 2 || all < wantDialled && s.visits.made > 1
+	return all < wantDialled && s.refused
 }
 
 // welcomed takes in a peer's answer, and returns the new neighbour if there is one.
 func (s *Swarm) welcomed(ctx context.Context, l *Line, w *pb.CalleeWelcome, c choice.Contact, now time.Time) *neighbour {
 	s.hear(l, w.Peers, now)
+	if !s.match.isIntroducer(c.ID) {
+		s.refused = s.refused || !w.Accepted
+	}
 	if !w.Accepted {
 		return nil
 	}

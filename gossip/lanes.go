@@ -45,6 +45,9 @@ func (n *Node) connect(ctx context.Context, to peer.AddrInfo) (network.Conn, err
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
+		if len(to.Addrs) == 0 {
+			return nil, fmt.Errorf("%w: it has no address", ErrUnreachable)
+		}
 		return nil, fmt.Errorf("%w at %s", ErrUnreachable, strings.Join(addrStrings(to.Addrs), ", "))
 	}
 	return conn, nil

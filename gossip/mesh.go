@@ -15,6 +15,8 @@ const (
 	// dialGrace is how long a dial counts as a neighbour. Most peers cannot be
 	// dialled, so after that another is tried beside it.
 	dialGrace = 400 * time.Millisecond
+	// trialTime is how long a peer that nobody has dialled before is tried.
+	trialTime = 3 * dialGrace
 	// starveMemory is how long the extra neighbours are kept after trouble.
 	starveMemory = 5 * time.Second
 	// neighbourLease is how long a peer is vouched for after it was last heard.
@@ -78,7 +80,8 @@ func (s *Swarm) tendMesh(now time.Time) {
 		}
 	}
 	for ; short > 0 && len(s.dialling) < maxDialling; short-- {
-		c, ok := s.book.Next(now, func(id peer.ID) bool {
+		// A newcomer's first dial finds out whether an earlier one can be dialled.
+		c, ok := s.book.Next(now, s.dials == 0 && s.role == Spectator, func(id peer.ID) bool {
 			_, busy := s.dialling[id]
 			return busy || s.neighbours[id] != nil
 		})
@@ -88,6 +91,7 @@ func (s *Swarm) tendMesh(now time.Time) {
 			return
 		}
 		s.dialling[c.ID] = now
+		s.dials++
 		s.match.tasks.run(func(ctx context.Context) { s.befriend(ctx, c) })
 	}
 }

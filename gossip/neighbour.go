@@ -51,9 +51,10 @@ type neighbour struct {
 	logBar    choice.Bar
 	toldLog   uint64
 
-	askPeers   bool
-	wantsPeers bool
-	referredAt time.Time
+	toldDialable bool
+	askPeers     bool
+	wantsPeers   bool
+	referredAt   time.Time
 }
 
 func (s *Swarm) newNeighbour(ctx context.Context, l *Line, c choice.Contact, now time.Time) *neighbour {
@@ -112,7 +113,7 @@ func (s *Swarm) listen(n *neighbour) {
 func (s *Swarm) heard(n *neighbour, news *pb.News, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(n.contact.Addrs) > 0 {
+	if n.contact.Dialable = n.contact.Dialable || news.Dialable; len(n.contact.Addrs) > 0 {
 		s.book.Meet(n.contact, now, neighbourLease)
 	}
 	if news.LogHead > n.logHead {
@@ -161,6 +162,9 @@ func (s *Swarm) compose(n *neighbour) (news *pb.News, worth bool) {
 	if head > max(n.toldLog, n.logHead) && !n.player {
 		news.LogHead, n.toldLog = head, head
 	}
+	if n.dialled && !n.toldDialable && s.node.dialable.Load() {
+		news.Dialable, n.toldDialable = true, true
+	}
 	if n.wantsPeers {
 		news.Peers = s.refer(n.line, time.Now())
 	}
@@ -174,5 +178,5 @@ func (s *Swarm) compose(n *neighbour) (news *pb.News, worth bool) {
 			news.Plays = append(news.Plays, play)
 		}
 	}
-	return news, news.AskPeers || news.LogHead > 0 || len(news.Peers)+len(news.Plays) > 0
+	return news, news.Dialable || news.AskPeers || news.LogHead > 0 || len(news.Peers)+len(news.Plays) > 0
 }

@@ -95,7 +95,7 @@ func NewNode(cfg Config) (*Node, error) {
 	} else if cfg.Role.introduces() {
 		circuits = p2p.PunchCircuits
 	}
-	host, err := p2p.New(p2p.Config{Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, MapPorts: cfg.MapPorts})
+	host, err := p2p.New(p2p.Config{Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts})
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +140,9 @@ func (n *Node) Listen() error {
 			return fmt.Errorf("cannot listen on %s: %s; stop whatever uses that port, or listen on another address",
 				a, strings.TrimSpace(cause))
 		}
+	}
+	if cfg.MapPorts {
+		n.host.MapPorts()
 	}
 	if cfg.LAN {
 		if err := n.host.Discover(); err != nil {

@@ -28,6 +28,8 @@ type Swarm struct {
 	neighbours map[peer.ID]*neighbour
 	book       *choice.Book
 	dialling   map[peer.ID]time.Time
+	dials      int
+	refused    bool // by a spectator that was full
 	visits     visits
 	parking    parking
 	// hidden keeps a player from dialling spectators, whom its mere arrival could

@@ -30,6 +30,8 @@ type visits struct {
 	trouble int
 	// troubleAt is when the next visit on account of trouble is due; zero if none is.
 	troubleAt time.Time
+	// listedDialable says that an introducer has been told that we can be dialled.
+	listedDialable bool
 	// orphaned says that an introducer was a neighbour and went silent. If it has
 	// restarted, it knows nobody until its old neighbours come back.
 	orphaned bool
@@ -73,7 +75,8 @@ func (s *Swarm) tendVisits(now time.Time) {
 		rest := min(time.Second<<min(v.trouble, 16), longest)
 		v.troubleAt = now.Add(max(rest-now.Sub(v.last), 0) + rand.N(spread+1))
 	}
-	routine := s.role == Spectator && linked == 0 && !now.Before(v.routine)
+	proved := s.node.dialable.Load() && !v.listedDialable && v.failed == ""
+	routine := s.role == Spectator && linked == 0 && (proved || !now.Before(v.routine))
 	if !routine && (v.troubleAt.IsZero() || now.Before(v.troubleAt)) {
 		return
 	}

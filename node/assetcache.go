@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/disk"
@@ -29,31 +28,6 @@ type assetCache struct {
 
 func newAssetCache(cfg Config, net *gossip.Match) *assetCache {
 	return &assetCache{cfg: cfg, net: net, turn: make(chan struct{}, 1)}
-}
-
-// carryAssets fetches a match's assets once they are listed, and serves them in all
-// its swarms, until ctx ends. It needs no secret.
-func carryAssets(ctx context.Context, cfg Config, net *gossip.Match, swarm *gossip.Swarm) {
-	c := newAssetCache(cfg, net)
-	var sweeping sync.WaitGroup
-	defer sweeping.Wait()
-	sweeping.Go(func() { c.sweep(ctx) })
-	for list, changed := listedAssets(net); len(list) == 0; list, changed = listedAssets(net) {
-		if !pause(ctx, time.Hour, changed) {
-			return
-		}
-	}
-	for rest := time.Minute; ; rest = min(2*rest, time.Hour) {
-		if c.fetch(ctx, swarm) != nil {
-			return
-		}
-		err := c.shortfall(nil)
-		if err == nil {
-			return
-		}
-		cfg.Logger.Warn("Some assets are not carried, and will be tried again.", "error", err)
-		pause(ctx, rest, nil)
-	}
 }
 
 func (c *assetCache) dir() string { return filepath.Join(c.cfg.Dir, assetsFolder) }

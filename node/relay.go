@@ -72,6 +72,7 @@ func (r *Relay) start(ctx context.Context) (err error) {
 	}
 	s.crew.run(r.carry)
 	s.crew.run(r.enlist)
+	s.crew.run(r.carryAssets)
 	return nil
 }
 
@@ -131,6 +132,25 @@ func (r *Relay) carry(ctx context.Context) {
 		case <-changed:
 		case <-ticker.C:
 		}
+	}
+}
+
+// carryAssets fetches the match's assets once they are listed. They are then served
+// in every swarm.
+func (r *Relay) carryAssets(ctx context.Context) {
+	s := r.spectator
+	for changed := s.changed.next(); len(s.Assets()) == 0; changed = s.changed.next() {
+		if !pause(ctx, time.Hour, changed) {
+			return
+		}
+	}
+	for rest := time.Minute; ; rest = min(2*rest, time.Hour) {
+		err := s.FetchAssets(ctx, "")
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		s.cfg.Logger.Warn("Some assets are not carried, and will be tried again.", "error", err)
+		pause(ctx, rest, nil)
 	}
 }
 
@@ -212,26 +232,4 @@ func (r *Relay) Close() error {
 		err = r.spectator.Close()
 	}
 	return errors.Join(err, r.identity.close())
-}
-
-func newSpectator(t Ticket, cfg Config) *Spectator {
-	return &Spectator{
-		cfg: cfg, ticket: t, crew: newCrew(context.Background()),
-		swarms: map[string]*gossip.Swarm{}, following: map[[32]byte]*following{},
-	}
-}
-
-// start fetches the match log, and follows it from then on.
-func (s *Spectator) start(ctx context.Context) error {
-	if err := s.firstContact(ctx); err != nil {
-		return err
-	}
-	changed := s.readLog()
-	s.crew.run(func(ctx context.Context) {
-		for pause(ctx, time.Hour, changed) {
-			changed = s.readLog()
-		}
-	})
-	s.crew.Go(s.expireCache)
-	return nil
 }

@@ -42,19 +42,30 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &Spectator{
-		cfg: cfg, ticket: t, crew: newCrew(context.Background()),
-		swarms: map[string]*gossip.Swarm{}, following: map[[32]byte]*following{},
-	}
+	s := newSpectator(t, cfg)
 	if s.node, s.net, err = cfg.joinAs(t, gossip.Spectator); err != nil {
 		return nil, err
 	}
-	if err := s.firstContact(ctx); err != nil {
+	if err := s.start(ctx); err != nil {
 		_ = s.Close() // the first error is the one to report
 		return nil, err
 	}
-	s.assets = newAssetCache(cfg, s.net)
-	s.crew.run(s.assets.sweep)
+	return s, nil
+}
+
+func newSpectator(t Ticket, cfg Config) *Spectator {
+	return &Spectator{
+		cfg: cfg, ticket: t, crew: newCrew(context.Background()),
+		swarms: map[string]*gossip.Swarm{}, following: map[[32]byte]*following{},
+	}
+}
+
+// start fetches the match log, and follows it from then on.
+func (s *Spectator) start(ctx context.Context) error {
+	if err := s.firstContact(ctx); err != nil {
+		return err
+	}
+	s.assets = newAssetCache(s.cfg, s.net)
 	changed := s.readLog()
 	s.crew.run(func(ctx context.Context) {
 		for pause(ctx, time.Hour, changed) {
@@ -62,7 +73,8 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 		}
 	})
 	s.crew.Go(s.expireCache)
-	return s, nil
+	s.crew.run(s.assets.sweep)
+	return nil
 }
 
 func (s *Spectator) firstContact(ctx context.Context) error {

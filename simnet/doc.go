@@ -2,5 +2,5 @@
 //
 // The nodes are the product's own, with libp2p, QUIC, cryptography and disks. Only
 // the wires and the clocks are simulated, so a three-minute delay costs a test
-// about a second. The protocol's tests live here.
+// about a second. [Run] measures an audience, and the protocol's tests live here.
 package simnet

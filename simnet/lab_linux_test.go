@@ -151,10 +151,10 @@ func (b *box) serveNATPMP() {
 			}
 			reply := append([]byte{0, 128 + request[1], 0, 0, 0, 0, 0, 1}, net.ParseIP(b.address).To4()...)
 			if protocol := map[byte]string{1: "udp", 2: "tcp"}[request[1]]; protocol != "" {
-				port := binary.BigEndian.Uint16(request[4:])
-				rule := fmt.Sprintf("add rule ip home forwarded iifname eth0 %s dport %d dnat to %s:%d", protocol, port+1000, from.IP, port)
+				inside, outside := binary.BigEndian.Uint16(request[4:]), binary.BigEndian.Uint16(request[6:])
+				rule := fmt.Sprintf("add rule ip home forwarded iifname eth0 %s dport %d dnat to %s:%d", protocol, outside, from.IP, inside)
 				_ = exec.Command("ip", "netns", "exec", b.name, "nft", rule).Run() // without the rule, the test fails
-				reply = append(binary.BigEndian.AppendUint16(append(reply[:8], request[4:6]...), port+1000), request[8:]...)
+				reply = append(reply[:8], request[4:]...)
 			}
 			_, _ = conn.WriteToUDP(reply, from) // the client asks again
 		}
@@ -184,7 +184,9 @@ func (b *box) run(args ...string) *process {
 	b.lab.must(p.cmd.Start())
 	b.lab.t.Cleanup(func() {
 		p.kill()
-		_ = p.cmd.Wait() // it was killed
+		if _ = p.cmd.Wait(); b.lab.t.Failed() { // it was killed
+			b.lab.t.Logf("%s at %s said:\n%s", args[0], b.address, p.log.String())
+		}
 	})
 	return p
 }

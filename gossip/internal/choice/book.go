@@ -10,8 +10,12 @@ import (
 	ma "github.com/multiformats/go-multiaddr"
 )
 
-// maxLooked bounds the work of one sample.
-const maxLooked = 2048
+const (
+	// maxLooked bounds the work of one sample.
+	maxLooked = 2048
+	// trials is how often a peer is named before it is taken to be undialable.
+	trials = 3
+)
 
 // A Contact is a peer and how to reach it.
 type Contact struct {
@@ -33,6 +37,7 @@ type page struct {
 	vouched   time.Time
 	bar       Bar
 	wasParked bool
+	named     int // how often we have told others of it
 }
 
 // A Book is a bounded set of peers to dial and to introduce.
@@ -117,18 +122,27 @@ func (b *Book) Rest(id peer.ID, now time.Time, d time.Duration) {
 	}
 }
 
-// Next returns a random peer to dial, for which skip is false. One that is known
-// to be dialable comes first, then one that is parked, and one that has failed us last.
-func (b *Book) Next(now time.Time, skip func(peer.ID) bool) (Contact, bool) {
+// Next returns a random peer to dial, for which skip is false. One that is known to
+// be dialable comes first, then one that is parked, and one that has failed us last.
+// With explore, one that nobody has tried comes before them all.
+func (b *Book) Next(now time.Time, explore bool, skip func(peer.ID) bool) (Contact, bool) {
+	rank := func(p *page) int {
+		switch {
+		case explore && !p.Dialable && p.Via == "" && p.bar.failures == 0:
+			return -3
+		case p.Dialable:
+			return -2
+		case p.Via != "":
+			return -1
+		}
+		return p.bar.failures
+	}
 	var best *page
 	b.walk(func(p *page) bool {
-		if len(p.Addrs) == 0 && p.Via == "" || p.bar.Holds(now) || skip(p.ID) {
-			return true
-		}
-		if best == nil || p.Dialable || best.Via == "" && (p.Via != "" || p.bar.failures < best.bar.failures) {
+		if (len(p.Addrs) > 0 || p.Via != "") && !p.bar.Holds(now) && !skip(p.ID) && (best == nil || rank(p) < rank(best)) {
 			best = p
 		}
-		return !p.Dialable
+		return best == nil || explore || !best.Dialable
 	})
 	if best == nil {
 		return Contact{}, false
@@ -136,29 +150,39 @@ func (b *Book) Next(now time.Time, skip func(peer.ID) bool) (Contact, bool) {
 	return best.Contact, true
 }
 
-// Sample returns up to n random peers that we vouch for and that are usable. Up to
-// two thirds are known to be dialable; then come the parked; the rest give newcomers
-// their chance to become known.
+// Sample returns up to n random peers that we vouch for and that are usable: those
+// known to be dialable, then the parked, and a few that nobody has dialled yet.
+//
+// Most of those never can be, and each dial that fails is some kilobytes for them to
+// drop. So each is named only a few times, unless there is hardly anybody else.
 func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact {
-	var proven, parked, others []Contact
+	var proven, parked, untried, doubtful []*page
 	looked := 0
 	b.walk(func(p *page) bool {
+		kind := &doubtful
 		switch {
-		case !p.Parked && !p.vouched.After(now):
-		case p.Dialable && len(proven) < n && usable(p.Contact):
-			proven = append(proven, p.Contact)
-		case !p.Dialable && p.Parked && len(parked) < n && usable(p.Contact):
-			parked = append(parked, p.Contact)
-		case !p.Dialable && !p.Parked && len(others) < n && usable(p.Contact):
-			others = append(others, p.Contact)
+		case p.Dialable:
+			kind = &proven
+		case p.Parked:
+			kind = &parked
+		case p.named < trials:
+			kind = &untried
+		}
+		if (p.Parked || p.vouched.After(now)) && len(*kind) < n && usable(p.Contact) {
+			*kind = append(*kind, p)
 		}
 		looked++
-		return (len(proven) < n || len(others) < n) && looked < maxLooked
+		return (len(proven) < n || len(untried) < n/4) && looked < maxLooked
 	})
-	proven = proven[:min(len(proven), max(n*2/3, n-len(others)))]
-	parked = parked[:min(len(parked), max(n*2/3, n-len(others))-len(proven))]
-	all := slices.Concat(proven, parked, others)
-	return all[:min(len(all), n)]
+	untried = untried[:min(len(untried), max(n/6, n/2-len(proven)))]
+	all := slices.Concat(untried, proven, parked)
+	all = append(all, doubtful[:min(len(doubtful), max(n/2-len(all), 0))]...)
+	contacts := make([]Contact, min(len(all), n))
+	for i := range contacts {
+		contacts[i] = all[i].Contact
+		all[i].named++
+	}
+	return contacts
 }
 
 // Vouched returns how many peers we vouch for.

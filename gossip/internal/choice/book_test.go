@@ -24,7 +24,7 @@ func contact(id string, dialable bool) Contact {
 func wantNext(t *testing.T, b *Book, now time.Time, want peer.ID, skip ...peer.ID) {
 	t.Helper()
 	for range tries {
-		if got, ok := b.Next(now, func(id peer.ID) bool { return slices.Contains(skip, id) }); got.ID != want || ok != (want != "") {
+		if got, ok := b.Next(now, false, func(id peer.ID) bool { return slices.Contains(skip, id) }); got.ID != want || ok != (want != "") {
 			t.Fatalf("got %q, want %q", string(got.ID), string(want))
 		}
 	}
@@ -89,15 +89,16 @@ func TestSampleGivesEverybodyAChance(t *testing.T) {
 	for i := range 40 {
 		b.Meet(contact(fmt.Sprint(i), i%2 == 0), start, time.Hour)
 	}
-	for range 10 * tries {
+	for round := range 10 * tries {
 		proven, distinct := 0, map[peer.ID]bool{}
 		for _, c := range b.Sample(12, start, anybody) {
 			if seen[c.ID], distinct[c.ID] = true, true; c.Dialable {
 				proven++
 			}
 		}
-		if len(distinct) != 12 || proven < 6 || proven == 12 {
-			t.Fatalf("a sample has %d peers, %d of them proven; want 12, with room for newcomers", len(distinct), proven)
+		// Newcomers get a few chances to be dialled, and are then left out.
+		if len(distinct) != 12 || proven < 6 || round < 10 && proven == 12 || round > 100 && proven < 12 {
+			t.Fatalf("sample %d has %d peers, %d of them proven", round, len(distinct), proven)
 		}
 	}
 	if len(seen) != 40 {

@@ -50,18 +50,19 @@ type Config struct {
 	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
 	Circuits  Circuits
-	// MapPorts asks the router, with UPnP or NAT-PMP, to forward the host's ports.
-	MapPorts bool
+	// UPnP asks the router to forward the host's ports.
+	UPnP bool
 }
 
 // A Host is a libp2p host and the parts that must be closed with it.
 type Host struct {
 	*basichost.BasicHost
 	traversal
-	swarm  *swarm.Swarm
-	mapper basichost.NATManager
-	lan    lanPeers
-	parts  []io.Closer // in order of creation
+	swarm *swarm.Swarm
+	upnp  basichost.NATManager
+	pmp   portMap
+	lan   lanPeers
+	parts []io.Closer // in order of creation
 }
 
 // New starts a host that does not listen yet.
@@ -117,10 +118,10 @@ func (h *Host) build(cfg Config) error {
 	if len(cfg.Announce) > 0 {
 		opts.AddrsFactory = func([]ma.Multiaddr) []ma.Multiaddr { return slices.Clone(cfg.Announce) }
 	}
-	if cfg.MapPorts {
+	if cfg.UPnP {
 		opts.NATManager = func(n network.Network) basichost.NATManager {
-			h.mapper = basichost.NewNATManager(n)
-			return h.mapper
+			h.upnp = basichost.NewNATManager(n)
+			return h.upnp
 		}
 	}
 	if h.BasicHost, err = basichost.NewHost(sw, opts); err != nil {

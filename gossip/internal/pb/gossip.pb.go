@@ -478,11 +478,13 @@ func (x *CalleeWelcome) GetObserved() []byte {
 
 // News goes both ways between neighbours. An empty one is a heartbeat.
 type News struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Plays         []*PlayNews            `protobuf:"bytes,1,rep,name=plays,proto3" json:"plays,omitempty"`
-	LogHead       uint64                 `protobuf:"varint,2,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
-	AskPeers      bool                   `protobuf:"varint,3,opt,name=ask_peers,json=askPeers,proto3" json:"ask_peers,omitempty"`
-	Peers         []*Peer                `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Plays    []*PlayNews            `protobuf:"bytes,1,rep,name=plays,proto3" json:"plays,omitempty"`
+	LogHead  uint64                 `protobuf:"varint,2,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
+	AskPeers bool                   `protobuf:"varint,3,opt,name=ask_peers,json=askPeers,proto3" json:"ask_peers,omitempty"`
+	Peers    []*Peer                `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
+	// Somebody has dialled the sender.
+	Dialable      bool `protobuf:"varint,5,opt,name=dialable,proto3" json:"dialable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -543,6 +545,13 @@ func (x *News) GetPeers() []*Peer {
 		return x.Peers
 	}
 	return nil
+}
+
+func (x *News) GetDialable() bool {
+	if x != nil {
+		return x.Dialable
+	}
+	return false
 }
 
 type PlayNews struct {
@@ -1089,12 +1098,13 @@ const file_gossip_proto_rawDesc = "" +
 	"\blog_head\x18\x04 \x01(\x04R\alogHead\x12\x1a\n" +
 	"\baudience\x18\x05 \x01(\rR\baudience\x12\x17\n" +
 	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\x12\x1a\n" +
-	"\bobserved\x18\a \x01(\fR\bobserved\"\x9e\x01\n" +
+	"\bobserved\x18\a \x01(\fR\bobserved\"\xba\x01\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
 	"\task_peers\x18\x03 \x01(\bR\baskPeers\x12,\n" +
-	"\x05peers\x18\x04 \x03(\v2\x16.delaycast.gossip.PeerR\x05peers\"\xc1\x01\n" +
+	"\x05peers\x18\x04 \x03(\v2\x16.delaycast.gossip.PeerR\x05peers\x12\x1a\n" +
+	"\bdialable\x18\x05 \x01(\bR\bdialable\"\xc1\x01\n" +
 	"\bPlayNews\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x12\n" +
 	"\x04have\x18\x02 \x03(\x04R\x04have\x12\x1f\n" +
