@@ -1,7 +1,10 @@
 package main
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +17,11 @@ func (a *app) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export ARCHIVE -o FILE",
 		Short: "Write the game's own replay file from an archive",
-		Long: `Export writes exactly the bytes that were recorded. From a damaged archive it writes
-nothing. From that of an incomplete play it writes what comes before the first
-hole, and exits with status 3.`,
+		Long: `Export writes exactly the bytes that were recorded or, for a match with --game, a replay
+that the game plays. From a damaged archive it writes nothing. From that of an
+incomplete play it writes what comes before the first hole, and exits with status 3.`,
 		Example: `  delaycast export alice-1.dcast -o final.replay
+  delaycast export round-1.dcast -o final.sdfz
   delaycast export alice-1.dcast -o - | sha256sum`,
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error { return a.export(args[0], path) },
@@ -39,16 +43,25 @@ func (a *app) export(from, to string) error {
 		return err
 	}
 	defer func() { _ = archive.Close() }()
+	bridge, err := bridgeFor(archive.Game())
+	if err != nil {
+		return err
+	}
 	// A whole pass comes first, so that damage near the end cannot cost the user the
 	// file that was there.
 	report, err := archive.Verify()
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err
 	}
-	err = out.Finish(archive.Export(out))
-	if err == nil || errors.Is(err, node.ErrIncomplete) && report.Bytes > 0 {
-		detail := map[string]any{"output": to, "bytes": report.Bytes, "sha256": report.SHA256, "whole": err == nil}
-		a.console.Event("exported", detail, "Wrote %s of round %d of match %s to %s.", units.Size(report.Bytes), report.Round, report.Match, out)
+	digest := sha256.New()
+	if w := io.MultiWriter(out, digest); bridge != nil {
+		err = out.Finish(bridge.Export(w, archive))
+	} else {
+		err = out.Finish(archive.Export(w))
+	}
+	if err == nil || errors.Is(err, node.ErrIncomplete) && out.Written() > 0 {
+		detail := map[string]any{"output": to, "bytes": out.Written(), "sha256": hex.EncodeToString(digest.Sum(nil)), "whole": err == nil}
+		a.console.Event("exported", detail, "Wrote %s of round %d of match %s to %s.", units.Size(out.Written()), report.Round, report.Match, out)
 	}
 	return err
 }

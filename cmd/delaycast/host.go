@@ -35,6 +35,7 @@ Others must be able to reach it: by default on port 7347, UDP or TCP.`,
 		Example: `  delaycast host --match final --players alice,bob --delay 3m
   delaycast host --match final --players alice --announce /dns4/cup.example.org/udp/7347/quic-v1
   delaycast host --match final --players alice --asset delta.map --asset balance.mod
+  delaycast host --match final --players alice,bob --game spring --hold-pauses
   delaycast host                                  # resume`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -51,6 +52,9 @@ Others must be able to reach it: by default on port 7347, UDP or TCP.`,
 	flags.Var((*durationFlag)(&f.settings.Lead), "lead", "how long before its key a block is spread (default half the delay, up to 30s)")
 	flags.Var((*durationFlag)(&f.settings.Interval), "interval", "the time in one block, 100ms to 10s (default 1s)")
 	flags.Var((*durationFlag)(&f.settings.Grace), "grace", "how long a vanished player is waited for (default 2m)")
+	flags.BoolVar(&f.settings.SameGame, "same-game", false, "all seats record one game; spectators get the copy that most agree on")
+	flags.Var((*gameFlag)(&f.settings.Game), "game", "the game's bridge, which implies --same-game (default raw: opaque bytes)")
+	flags.BoolVar(&f.settings.HoldPauses, "hold-pauses", false, "paused time does not count towards the delay; spectators notice a pause at once")
 	flags.StringArrayVar(&f.settings.Assets, "asset", nil, "a `FILE` that spectators need, such as a map or a mod, up to 2 GiB; repeatable")
 	f.add(cmd)
 	return cmd
@@ -69,6 +73,9 @@ func (f *hostFlags) check(cmd *cobra.Command) error {
 		{"interval", func() { s.Interval = f.settings.Interval }},
 		{"lead", func() { s.Lead = f.settings.Lead }},
 		{"grace", func() { s.Grace = f.settings.Grace }},
+		{"same-game", func() { s.SameGame = f.settings.SameGame }},
+		{"game", func() { s.Game = f.settings.Game }},
+		{"hold-pauses", func() { s.HoldPauses = f.settings.HoldPauses }},
 		{"asset", func() { s.Assets = f.settings.Assets }},
 	} {
 		if !cmd.Flags().Changed(step.flag) {

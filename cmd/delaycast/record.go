@@ -11,23 +11,27 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
 )
 
 type recordFlags struct {
 	nodeFlags
-	path   string
-	follow node.FollowConfig
-	noWait bool
+	path         string
+	follow       node.FollowConfig
+	replay       string
+	speed        float64
+	game         games.CaptureConfig
+	passwordFile string
+	noWait       bool
 }
 
 func (a *app) recordCommand() *cobra.Command {
 	var f recordFlags
 	cmd := &cobra.Command{
-		Use:   "record [TICKET] {- | --follow FILE}",
-		Short: "Record a play from standard input or a growing file",
+		Use:   "record [TICKET] {- | --follow FILE | --replay FILE | --game-listen ADDR | --game-join ADDR}",
+		Short: "Record a play from a game, a file or standard input",
 		Long: `Record sends a game to its match, whether or not the host can be reached just now.
 It says when the host has the whole play and it is safe to quit, and stays until
 its last key is out.
@@ -36,9 +40,17 @@ With -, the play opens at the first byte of standard input and ends with it; Ctr
 before that marks the play incomplete. With --follow, Ctrl-C or --idle ends the
 play whole, and after a crash the same command resumes it.
 
+In a match with --game, the player's game connects to --game-listen, or --game-join
+joins the game's server as a spectator. Either records round after round, until
+Ctrl-C. A play whose player left before the game's end is incomplete, with status 3;
+spectators get the rest from another seat.
+
 ` + ticketHelp,
 		Example: `  game --replay-to-stdout | delaycast record alice.ticket -
   delaycast record alice.ticket --follow replays/current.rep --idle 30s
+  delaycast record alice.ticket --replay last-night.sdfz --speed 4
+  delaycast record alice.ticket --game-listen 127.0.0.1:8452 --game-server host.example.org:8452
+  delaycast record bot.ticket --game-join 127.0.0.1:8452 --game-name delaycast --game-password-file pw.txt
   delaycast record alice.ticket - </dev/null      # only send what is still owed`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ticket, err := f.ticket(args)
@@ -51,6 +63,14 @@ play whole, and after a crash the same command resumes it.
 	flags := cmd.Flags()
 	flags.Var((*textFlag)(&f.path), "follow", "a `FILE` that the game is writing, or is about to")
 	flags.Var((*durationFlag)(&f.follow.Idle), "idle", "end the play when the file has not grown for this long")
+	flags.Var((*textFlag)(&f.replay), "replay", "a finished replay `FILE`, to send at the pace of its game")
+	flags.Var((*speedFlag)(&f.speed), "speed", "send the replay at this many times its pace (default 1)")
+	flags.Var((*addrFlag)(&f.game.Listen), "game-listen", "the HOST:PORT that the player's game connects to")
+	flags.Var((*addrFlag)(&f.game.Server), "game-server", "the HOST:PORT of the real server, to which the game is forwarded")
+	flags.Var((*addrFlag)(&f.game.Join), "game-join", "the HOST:PORT of a game's server, to join as a spectator")
+	flags.Var((*textFlag)(&f.game.Name), "game-name", "the `NAME` to join with")
+	flags.Var((*textFlag)(&f.passwordFile), "game-password-file", "a `FILE` that holds the password to join with")
+	flags.Var((*textFlag)(&f.game.Version), "game-version", "the engine's `VERSION` to join with, if the server checks it")
 	flags.BoolVar(&f.noWait, "no-wait", false, "exit as soon as the host has the whole play")
 	f.add(cmd)
 	return cmd
@@ -60,15 +80,8 @@ play whole, and after a crash the same command resumes it.
 func (f *recordFlags) ticket(args []string) (node.Ticket, error) {
 	stdin := slices.Contains(args, "-")
 	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-" })
-	var err error
-	switch {
-	case !stdin && f.path == "":
-		err = usage("there is nothing to record: add - for standard input, or --follow FILE")
-	case stdin && f.path != "":
-		err = usage("a play has one source: give either - or --follow")
-	case stdin && f.follow.Idle != 0:
-		err = usage("--idle goes with --follow: standard input ends the play when it is closed")
-	default:
+	err := f.checkSource(stdin)
+	if err == nil {
 		err = refuseSplitTicket(args)
 	}
 	if err != nil {
@@ -82,6 +95,10 @@ func (a *app) record(ctx context.Context, ticket node.Ticket, f *recordFlags) er
 	if err := f.complete(a); err != nil {
 		return err
 	}
+	source, err := a.source(ticket, f)
+	if err != nil {
+		return err
+	}
 	recording, stop := a.interrupts.next(ctx)
 	defer stop()
 	player, err := node.NewPlayer(ticket, f.Config)
@@ -91,19 +108,9 @@ func (a *app) record(ctx context.Context, ticket node.Ticket, f *recordFlags) er
 	defer a.attend(player, f.Config)()
 	stopShowing := a.console.Follow(progressTick, func() { a.showPlayer(player.Status(), "Waiting for the game") })
 
-	source := "standard input"
-	if f.path != "" {
-		source = f.path
-	} else if console.IsTerminal(os.Stdin) {
-		source = "the keyboard, until Ctrl-D"
-	}
 	a.console.Event("ready", map[string]any{"match": ticket.Match(), "seat": ticket.Seat(), "delay_seconds": ticket.Delay().Seconds()},
-		"Recording %s in match %s from %s. Spectators are %s behind.", ticket.Seat(), ticket.Match(), source, units.Duration(ticket.Delay()))
-	if f.path != "" {
-		err = withFlag(player.Follow(recording, f.path, f.follow), "--follow")
-	} else {
-		err = a.recordInput(recording, player)
-	}
+		"Recording %s in match %s from %s. Spectators are %s behind.", ticket.Seat(), ticket.Match(), source.name, units.Duration(ticket.Delay()))
+	err = source.record(recording, player)
 	stop()
 	stopShowing()
 	if err != nil && (errors.Is(err, node.ErrInvalid) || len(rounds(player.Status())) == 0) {

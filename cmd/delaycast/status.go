@@ -98,7 +98,13 @@ func describeMatch(m node.MatchStatus, now time.Time) []string {
 	}
 	for _, round := range m.Rounds {
 		lines = append(lines, "  "+describeRound(round, now))
-		if round.Recording != nil {
+		for _, play := range round.Plays {
+			lines = append(lines, "    "+describeRoundPlay(play))
+			if play.Recording != nil {
+				lines = append(lines, "      "+describeRecording(play.Recording))
+			}
+		}
+		if round.Recording != nil && len(round.Plays) == 0 {
 			lines = append(lines, "    "+describeRecording(round.Recording))
 		}
 	}
@@ -117,7 +123,20 @@ func describeRound(r node.Round, now time.Time) string {
 	if r.Problem != "" {
 		state += ": " + r.Problem
 	}
-	return fmt.Sprintf("%s, %s: %s", r.Seat, name, state)
+	if r.Seat != "" {
+		name = r.Seat + ", " + name
+	}
+	return name + ": " + state
+}
+
+func describeRoundPlay(p node.RoundPlay) string {
+	switch {
+	case p.Diverged != "":
+		return p.Seat + ": diverged: " + p.Diverged
+	case p.Followed:
+		return p.Seat + ": followed"
+	}
+	return p.Seat + ": in reserve"
 }
 
 func describeRecording(r *node.Recording) string {

@@ -32,7 +32,7 @@ one comes from the host that issued your ticket.`,
 		RunE: func(_ *cobra.Command, args []string) error { return a.verify(args[0], f) },
 	}
 	cmd.Flags().Var((*textFlag)(&f.ticket), "ticket", "a `TICKET` of the match, or its file, to pin the host")
-	cmd.Flags().BoolVar(&f.report, "report", false, "show who recorded, outages, resends and when keys were released")
+	cmd.Flags().BoolVar(&f.report, "report", false, "show who recorded, who diverged, outages, resends and when keys were released")
 	return cmd
 }
 
@@ -85,7 +85,11 @@ func describeArchive(r node.Report, whole, pinned bool) []string {
 	}
 	lines := []string{fmt.Sprintf("Round %d of match %s is %s", r.Round, r.Match, state)}
 	for _, play := range r.Plays {
-		lines = append(lines, fmt.Sprintf("  seat     %s, %s of play", play.Seat, units.Seconds(play.Seconds)))
+		line := fmt.Sprintf("  seat     %s, %s of play", play.Seat, units.Seconds(play.Seconds))
+		if play.Diverged != "" {
+			line += ", diverged"
+		}
+		lines = append(lines, line)
 	}
 	return append(lines,
 		"  delay    "+units.Seconds(r.DelaySeconds),
@@ -103,8 +107,11 @@ func describePlay(p node.PlayReport) []string {
 		"  play     " + p.Play,
 		"  started  " + p.Started.UTC().Format(stamp) + ", by the player's clock",
 		"  blocks   " + p.Blocks,
-		"As the host saw it",
 	}
+	if p.Diverged != "" {
+		lines = append(lines, "  diverged "+p.Diverged)
+	}
+	lines = append(lines, "As the host saw it")
 	for _, event := range p.Events {
 		lines = append(lines, fmt.Sprintf("  %s  %s", event.Time.UTC().Format(stamp), event.Text))
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
 )
 
 const progressTick = 250 * time.Millisecond
@@ -24,16 +24,21 @@ type watchFlags struct {
 	path   string
 	assets string
 	list   bool
+	game   games.ServeConfig
 }
 
 func (a *app) watchCommand() *cobra.Command {
 	var f watchFlags
 	cmd := &cobra.Command{
-		Use:   "watch [TICKET] {-o FILE | --list}",
+		Use:   "watch [TICKET] {-o FILE | --game-listen ADDR | --list}",
 		Short: "Watch a round, a fixed time behind its player",
 		Long: `Watch writes a round from its start: what has been released comes at once, and the
 rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
 It exits after the last byte, with status 3 if the play is incomplete.
+
+In a match with --game, -o writes the game's own replay file. With --game-listen your
+game connects here instead, and is shown round after round until Ctrl-C, or with
+--round just that one.
 
 If the match has assets, such as maps and mods, it fetches them meanwhile, and does
 not exit before they are there or it has said why not.
@@ -41,13 +46,16 @@ not exit before they are there or it has said why not.
 ` + ticketHelp,
 		Example: `  delaycast watch watch.ticket -o final.replay
   delaycast watch watch.ticket --list
+  delaycast watch watch.ticket --game-listen 127.0.0.1:8452 --launch spring
   delaycast watch watch.ticket --from keyframe --assets maps -o final.replay
   delaycast watch watch.ticket --player bob --round 2 -o - | game --play-stdin`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.watch(cmd.Context(), args, &f) },
 	}
 	flags := cmd.Flags()
 	flags.VarP((*textFlag)(&f.path), "output", "o", "the `FILE` to write, or - for standard output")
-	flags.Var((*textFlag)(&f.pick.Seat), "player", "the `NAME` of the seat to watch, if there are several")
+	flags.Var((*addrFlag)(&f.game.Listen), "game-listen", "the HOST:PORT that your game connects to")
+	flags.Var((*textFlag)(&f.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
+	flags.Var((*textFlag)(&f.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
 	flags.Var((*roundFlag)(&f.pick.Round), "round", "the round to watch (default: the one on air, else the next)")
 	flags.Var((*fromFlag)(&f.pick.FromKeyframe), "from", "where to begin: the start, or the newest released keyframe if the game marks any")
 	flags.Var((*textFlag)(&f.assets), "assets", "a `DIR` to put the match's assets in, under their own names")
@@ -64,15 +72,12 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	if err != nil {
 		return err
 	}
+	bridge, err := f.check(ticket)
+	if err != nil {
+		return err
+	}
 	var out *output.File
-	switch {
-	case f.list && (f.path != "" || f.pick.Seat != "" || f.pick.Round != 0):
-		return usage("--list shows every round and writes none: leave out -o, --player and --round")
-	case f.list && (f.assets != "" || f.pick.FromKeyframe):
-		return usage("--list shows every round and fetches nothing: leave out --assets and --from")
-	case !f.list && f.path == "":
-		return usage("there is nowhere to write the game: add -o FILE, or -o - for standard output; --list shows the rounds")
-	case !f.list:
+	if f.path != "" {
 		if out, err = a.openOutput(f.path, source); err != nil {
 			return err
 		}
@@ -82,6 +87,10 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	}
 	if err := f.complete(a); err != nil {
 		return err
+	}
+	if ticket.SameGame() && f.pick.Seat != "" {
+		f.Logger.Info("Every seat of this match records the same game, so --player is ignored.")
+		f.pick.Seat = ""
 	}
 	ctx, stop := a.interrupts.next(ctx)
 	defer stop()
@@ -94,23 +103,54 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 		match := spectator.Status().Matches[0]
 		return a.console.Result(match, describeMatch(match, time.Now())...)
 	}
-	viewer, err := spectator.Watch(ctx, f.pick)
-	if errors.Is(err, node.ErrInvalid) {
-		return withFlag(err, "--player")
-	} else if err != nil {
-		return err
+	var viewer *node.Viewer
+	if out != nil {
+		if viewer, err = spectator.Watch(ctx, f.pick); errors.Is(err, node.ErrInvalid) && !ticket.SameGame() {
+			return withFlag(err, "--player")
+		} else if err != nil {
+			return err
+		}
+		defer func() { _ = viewer.Close() }()
 	}
-	defer func() { _ = viewer.Close() }()
 	a.console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": ticket.Delay().Seconds()},
 		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(ticket.Delay()))
 	assets := a.fetchAssets(ctx, spectator, f)
 	defer assets.stop()
-	err = a.playOut(ctx, viewer, out, assets)
+	if out == nil {
+		return a.serveGame(ctx, bridge, spectator, f, assets)
+	}
+	err = a.playOut(ctx, bridge, viewer, out, assets)
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err
 	}
 	// What there is of an incomplete round needs its assets too.
 	return cmp.Or(err, a.awaitAssets(ctx, assets))
+}
+
+// check refuses flags that do not go together or with the match, and returns its bridge.
+func (f *watchFlags) check(ticket node.Ticket) (games.Bridge, error) {
+	bridge, err := bridgeFor(ticket.Game())
+	switch serve := f.game.Listen != ""; {
+	case f.game.Launch != "" && !serve:
+		return nil, usage("--launch starts a game that connects here: add --game-listen ADDR")
+	case f.list && (f.path != "" || f.pick.Seat != "" || f.pick.Round != 0):
+		return nil, usage("--list shows every round and writes none: leave out -o, --player and --round")
+	case f.list && (f.assets != "" || f.pick.FromKeyframe):
+		return nil, usage("--list shows every round and fetches nothing: leave out --assets and --from")
+	case f.list && serve:
+		return nil, usage("--list shows every round and plays none: leave out --game-listen")
+	case f.list:
+		return nil, nil
+	case f.path == "" && !serve:
+		return nil, usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, or --game-listen ADDR; --list shows the rounds")
+	case f.path != "" && serve:
+		return nil, usage("a round goes to one place: give either -o or --game-listen")
+	case err == nil && bridge == nil && serve:
+		return nil, needsGame(ticket, "--game-listen", "-o FILE")
+	case bridge != nil && f.pick.FromKeyframe:
+		return nil, usage("a game of %s can only be played from its start: leave out --from", ticket.Game())
+	}
+	return bridge, err
 }
 
 func (a *app) openOutput(path, input string) (*output.File, error) {
@@ -135,9 +175,12 @@ func (a *app) join(ctx context.Context, ticket node.Ticket, f *watchFlags) (*nod
 	return nil, f.blame(err)
 }
 
-func (a *app) playOut(ctx context.Context, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
+func (a *app) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
 	stopShowing := a.console.Follow(progressTick, func() { a.showViewer(viewer.Progress(), assets.progress()) })
 	err := unlessInterrupted(ctx, func() error {
+		if bridge != nil {
+			return out.Finish(bridge.Export(out, viewer))
+		}
 		_, err := io.Copy(out, viewer)
 		return out.Finish(err)
 	})
@@ -145,40 +188,13 @@ func (a *app) playOut(ctx context.Context, viewer *node.Viewer, out *output.File
 	p := viewer.Progress()
 	switch {
 	case err == nil:
-		a.console.Event("done", p, "Round %d of %s is whole: %s written to %s.", p.Round, p.Seat, units.Size(p.Bytes), out)
+		a.console.Event("done", p, "Round %s is whole: %s written to %s.", roundName(p), units.Size(out.Written()), out)
 	case ctx.Err() != nil && p.Bytes == 0:
 		return errors.New("interrupted before the first byte: nothing was written")
 	case ctx.Err() != nil:
 		return fmt.Errorf("interrupted after %s of the round: watch again with --round %d to get all of it", units.Size(p.Bytes), p.Round)
 	}
 	return err
-}
-
-func (a *app) showViewer(p node.Progress, assets *node.AssetStatus) {
-	position := units.Seconds(math.Floor(p.PositionSeconds))
-	var line string
-	switch p.Phase {
-	case node.Waiting:
-		line = "Waiting: " + p.Reason
-	case node.Counting:
-		line = fmt.Sprintf("Round %d of %s airs in %s", p.Round, p.Seat, units.Seconds(math.Ceil(p.AirsInSeconds)))
-	case node.CatchingUp:
-		line = fmt.Sprintf("Catching up: at %s of %s, %s", position, units.Seconds(math.Floor(p.ReleasedSeconds)), units.Size(p.Bytes))
-	case node.Playing:
-		line = fmt.Sprintf("Playing round %d of %s: at %s, %s", p.Round, p.Seat, position, units.Size(p.Bytes))
-	case node.Stalled:
-		line = fmt.Sprintf("Stalled at %s: %s", position, p.Reason)
-	default:
-		return
-	}
-	lines := []string{line}
-	if assets != nil {
-		lines = append(lines, "Fetching "+describeAssets(assets))
-	}
-	a.console.Progress(string(p.Phase), struct {
-		node.Progress
-		Assets *node.AssetStatus `json:"assets,omitempty"`
-	}{p, assets}, lines...)
 }
 
 // A fromFlag says whether to start at a keyframe.

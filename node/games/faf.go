@@ -1,57 +1,38 @@
 package games
 
-import "time"
+import (
+	"bytes"
+	"io"
+	"time"
 
-const (
-	fafMagic   = "Supreme Commander v"
-	fafAdvance = 0
-	fafTick    = 100 * time.Millisecond
-	// fafNoSource is the source of an army that no player commands.
-	fafNoSource = 255
+	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 )
+
+const fafMagic = fafstream.Magic
 
 func isFAF(head []byte) bool { return startsWith(head, fafMagic) }
 
 func readFAF(file []byte) (*tape, error) {
-	t := newTape(file)
-	skipFAFHead(t.cursor)
+	t, scanner := newTape(file), fafstream.NewScanner(bytes.NewReader(file))
+	head, err := scanner.Head()
+	if err != nil {
+		return nil, err
+	}
+	t.at = len(head)
 	t.write(t.at, 0)
-	for now := time.Duration(0); t.more(); {
-		start := t.at
-		kind, length := t.number(1), t.number(2) // the length counts these three bytes
-		ticks := uint32(0)
-		switch {
-		case length < 3 || kind == fafAdvance && length != 7:
-			t.fail(start, "command %d cannot be %d bytes long", kind, length)
-		case kind == fafAdvance:
-			ticks = t.number(4)
-			t.frame()
-		default:
-			t.take(length - 3)
+	for now := time.Duration(0); t.err == nil; {
+		command, err := scanner.Next()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return nil, err
 		}
+		if command.Advances() {
+			t.frame()
+		}
+		t.at += len(command.Data)
 		t.write(t.at, now)
-		now += time.Duration(ticks) * fafTick
+		now += command.Step
 	}
 	return t, t.err
-}
-
-func skipFAFHead(c *cursor) {
-	c.skipString() // the game's version
-	c.take(3)
-	c.skipString() // the map
-	c.take(4)
-	c.skipBlob()            // mods
-	c.skipBlob()            // the scenario
-	for range c.number(1) { // sources
-		c.skipString()
-		c.take(4)
-	}
-	c.take(1)               // cheats
-	for range c.number(1) { // armies
-		c.skipBlob()
-		if c.number(1) != fafNoSource {
-			c.take(1)
-		}
-	}
-	c.take(4) // the seed
 }

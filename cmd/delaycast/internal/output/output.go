@@ -20,8 +20,9 @@ var (
 
 // A File is unbuffered, so that it grows as the game's own did.
 type File struct {
-	path string
-	file *os.File // nil until the first write
+	path    string
+	file    *os.File // nil until the first write
+	written uint64
 }
 
 // Open checks that path, or standard output for "-", can be written, and that it is
@@ -90,8 +91,12 @@ func (f *File) Write(p []byte) (int, error) {
 		f.file = file
 	}
 	n, err := f.file.Write(p)
+	f.written += uint64(n)
 	return n, f.explain(err)
 }
+
+// Written is how many bytes have been written.
+func (f *File) Written() uint64 { return f.written }
 
 // Finish closes the output after a copy that ended with err, and returns the first
 // error. A copy that is whole and empty leaves an empty file.

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/password"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/rawreplay"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+)
+
+// A source records until its input or ctx ends.
+type source struct {
+	name   string
+	record func(ctx context.Context, player *node.Player) error
+}
+
+// checkSource makes sure that there is one source, and no flag of another.
+func (f *recordFlags) checkSource(stdin bool) error {
+	var given []string
+	for _, s := range []struct {
+		flag string
+		set  bool
+	}{
+		{"-", stdin}, {"--follow", f.path != ""}, {"--replay", f.replay != ""},
+		{"--game-listen", f.game.Listen != ""}, {"--game-join", f.game.Join != ""},
+	} {
+		if s.set {
+			given = append(given, s.flag)
+		}
+	}
+	switch {
+	case len(given) == 0:
+		return usage("there is nothing to record: add - for standard input, or --follow FILE, --replay FILE, --game-listen ADDR or --game-join ADDR")
+	case len(given) > 1:
+		return usage("a play has one source: give either %s or %s", given[0], given[1])
+	case stdin && f.follow.Idle != 0:
+		return usage("--idle goes with --follow: standard input ends the play when it is closed")
+	case f.game.Join != "" && f.game.Name == "":
+		return usage("--game-join needs the name of a spectator that the server admits: add --game-name NAME")
+	}
+	for _, extra := range []struct {
+		flag, source string
+		set          bool
+	}{
+		{"--idle", "--follow", f.follow.Idle != 0},
+		{"--speed", "--replay", f.speed != 0},
+		{"--game-server", "--game-listen", f.game.Server != ""},
+		{"--game-name", "--game-join", f.game.Name != ""},
+		{"--game-password-file", "--game-join", f.passwordFile != ""},
+		{"--game-version", "--game-join", f.game.Version != ""},
+	} {
+		if extra.set && given[0] != extra.source {
+			return usage("%s goes with %s, not with %s: leave it out", extra.flag, extra.source, given[0])
+		}
+	}
+	return nil
+}
+
+// source finds what it can of the user's slips before the node is started.
+func (a *app) source(ticket node.Ticket, f *recordFlags) (source, error) {
+	bridge, err := bridgeFor(ticket.Game())
+	switch {
+	case err != nil:
+		return source{}, err
+	case f.replay != "":
+		return replaySource(bridge, f)
+	case f.game.Listen != "" || f.game.Join != "":
+		return gameSource(ticket, bridge, f)
+	case bridge != nil:
+		// The game's own file would pass by the bridge, which keeps private things from spectators.
+		return source{}, usage("match %s is of the game %s, which is recorded through its bridge: use --game-listen ADDR or --replay FILE",
+			ticket.Match(), ticket.Game())
+	case f.path != "":
+		return source{f.path, func(ctx context.Context, player *node.Player) error {
+			return withFlag(player.Follow(ctx, f.path, f.follow), "--follow")
+		}}, nil
+	case console.IsTerminal(os.Stdin):
+		return source{"the keyboard, until Ctrl-D", a.recordInput}, nil
+	}
+	return source{"standard input", a.recordInput}, nil
+}
+
+func gameSource(ticket node.Ticket, bridge games.Bridge, f *recordFlags) (_ source, err error) {
+	cfg, flag, name := f.game, "--game-listen", "each game that connects to "+f.game.Listen
+	if cfg.Join != "" {
+		flag, name = "--game-join", "each game on the server "+cfg.Join
+	}
+	if bridge == nil {
+		return source{}, needsGame(ticket, flag, "- or --follow FILE")
+	}
+	if cfg.Logger = f.Logger; f.passwordFile != "" {
+		if cfg.Password, err = password.Read(f.passwordFile); err != nil {
+			return source{}, usage("cannot read a password from %s: %w; name a file that holds it alone (--game-password-file)", f.passwordFile, cause(err))
+		}
+	}
+	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
+		if err := bridge.Capture(ctx, cfg, seatOf(player)); !errors.Is(err, context.Canceled) {
+			return withFlag(err, flag)
+		}
+		return nil
+	}}, nil
+}
+
+func replaySource(bridge games.Bridge, f *recordFlags) (source, error) {
+	// Looking first keeps a named pipe from blocking the open.
+	if info, err := os.Stat(f.replay); err != nil {
+		return source{}, usage("cannot read %s: %w; name a finished replay (--replay)", f.replay, cause(err))
+	} else if !info.Mode().IsRegular() {
+		return source{}, usage("%s is not an ordinary file: name a finished replay (--replay)", f.replay)
+	}
+	record := recordRawReplay
+	if bridge != nil {
+		record = bridge.Replay
+	}
+	return source{f.replay, func(ctx context.Context, player *node.Player) error {
+		file, err := os.Open(f.replay)
+		if err != nil {
+			return usage("cannot read %s: %w; name a finished replay (--replay)", f.replay, cause(err))
+		}
+		defer func() { _ = file.Close() }()
+		switch err := record(ctx, file, cmp.Or(f.speed, 1), seatOf(player)); {
+		case errors.Is(err, context.Canceled):
+			return failure(exitIncomplete, "the play is incomplete: %w; spectators get what was recorded until then", errInterrupted)
+		case err != nil:
+			return fmt.Errorf("%s: %w", f.replay, err)
+		}
+		return nil
+	}}, nil
+}
+
+func recordRawReplay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
+	replay, err := games.ReadReplay(file)
+	switch {
+	case err != nil:
+		return usage("%w; name another replay, or send the file unpaced with - or --follow", cause(err))
+	case replay.Format == "spring":
+		// Its records are bare messages, with whispers in them, and join into no demo.
+		return usage("it is a Spring demo, which spectators can play only in a match of that game: have the host make one with --game spring")
+	}
+	return rawreplay.Record(ctx, replay, speed, seat)
+}
+
+func seatOf(player *node.Player) games.Seat {
+	return func(gameID []byte) (games.Play, error) {
+		recorder, err := player.Record(node.PlayConfig{GameID: gameID})
+		if err != nil {
+			return nil, err
+		}
+		return recorder, nil
+	}
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node"
+)
+
+func (a *app) showViewer(p node.Progress, assets *node.AssetStatus) {
+	position := units.Seconds(math.Floor(p.PositionSeconds))
+	var line string
+	switch p.Phase {
+	case node.Waiting:
+		line = "Waiting: " + p.Reason
+	case node.Counting:
+		line = fmt.Sprintf("Round %s airs in %s", roundName(p), units.Seconds(math.Ceil(p.AirsInSeconds)))
+	case node.CatchingUp:
+		line = fmt.Sprintf("Catching up: at %s of %s, %s", position, units.Seconds(math.Floor(p.ReleasedSeconds)), units.Size(p.Bytes))
+	case node.Playing:
+		line = fmt.Sprintf("Playing round %s: at %s, %s", roundName(p), position, units.Size(p.Bytes))
+	case node.Stalled:
+		line = fmt.Sprintf("Stalled at %s: %s", position, p.Reason)
+	default:
+		return
+	}
+	lines := []string{line}
+	if assets != nil {
+		lines = append(lines, "Fetching "+describeAssets(assets))
+	}
+	a.console.Progress(string(p.Phase), struct {
+		node.Progress
+		Assets *node.AssetStatus `json:"assets,omitempty"`
+	}{p, assets}, lines...)
+}
+
+// roundName follows the word "round". A same-game round is nobody's.
+func roundName(p node.Progress) string {
+	if p.Seat == "" {
+		return fmt.Sprint(p.Round)
+	}
+	return fmt.Sprintf("%d of %s", p.Round, p.Seat)
+}

@@ -1,0 +1,79 @@
+package faf
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/fafstream"
+)
+
+// Replay records a .scfareplay file, which holds no game id. A damaged file is refused
+// before a play is opened. One that lacks the game's end gives [node.ErrIncomplete].
+func (Bridge) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
+	if !(speed > 0) {
+		return refuse("a replay cannot go at %v times its pace: choose a speed above 0", speed)
+	}
+	data, err := load(file)
+	if err != nil {
+		return refuse("the file is no whole Forged Alliance replay (.scfareplay): %w", err)
+	}
+	scanner := fafstream.NewScanner(bytes.NewReader(data))
+	head, err := scanner.Head()
+	if err != nil {
+		return err
+	}
+	rec, err := startRecording(seat, nil, head)
+	if err != nil {
+		return err
+	}
+	short, err := rec.finish(pace(ctx, scanner, speed, rec))
+	if err == nil && short != nil {
+		return fmt.Errorf("%w: %w; spectators get the rest if another seat has it", node.ErrIncomplete, short)
+	}
+	return err
+}
+
+// load reads a file and checks all of it, so that a bad one does not use up a round.
+func load(file io.Reader) ([]byte, error) {
+	var data bytes.Buffer
+	scanner := fafstream.NewScanner(io.TeeReader(file, &data))
+	_, err := scanner.Head()
+	for now := time.Duration(0); err == nil; {
+		var command fafstream.Command
+		command, err = scanner.Next()
+		if now += command.Step; now > blocks.MaxPlayTime || scanner.Offset() > maxReplay {
+			return nil, fmt.Errorf("at byte %d, it is longer than a play can be", scanner.Offset())
+		}
+	}
+	if err != io.EOF {
+		return nil, err
+	}
+	return data.Bytes(), nil
+}
+
+// pace records each tick's commands at its time, and returns why it stopped.
+func pace(ctx context.Context, scanner *fafstream.Scanner, speed float64, rec *recording) error {
+	start, now := time.Now(), time.Duration(0)
+	for rec.err == nil {
+		command, err := scanner.Next()
+		if err != nil {
+			return err
+		}
+		if rec.add(command); command.Step == 0 {
+			continue
+		}
+		rec.flush()
+		now += command.Step
+		due := time.Duration(min(float64(now)/speed, float64(blocks.MaxPlayTime)))
+		if !sleep(ctx, due-time.Since(start)) {
+			return errStopped
+		}
+	}
+	return rec.err
+}
