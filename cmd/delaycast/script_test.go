@@ -48,7 +48,7 @@ func runScripts(t *testing.T, listen string, params testscript.Params) {
 	}
 	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){
 		"exits": exits, "await": await, "eventually": eventually, "noise": noise,
-		"occupy": occupy, "alter": alter, "setenv": setenv, "jsonlines": jsonlines,
+		"occupy": occupy, "alter": alter, "setenv": setenv, "jsonlines": jsonlines, "unescape": unescape,
 	}
 	testscript.Run(t, params)
 }
@@ -151,4 +151,11 @@ func jsonlines(ts *testscript.TestScript, _ bool, args []string) {
 			}
 		}
 	}
+}
+
+// "unescape FILE TEXT..." writes bytes that are spelled as in a Go string.
+func unescape(ts *testscript.TestScript, _ bool, args []string) {
+	data, err := strconv.Unquote(`"` + strings.Join(args[1:], "") + `"`)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(data), 0o600))
 }

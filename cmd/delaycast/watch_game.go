@@ -105,6 +105,7 @@ func (r *toldRound) Next() (node.Record, error) {
 		return record, err
 	}
 	r.over = true
+	defer func() { _ = r.viewer.Close() }()
 	switch p := r.viewer.Progress(); {
 	case err == io.EOF:
 		r.app.console.Event("done", p, "Round %s is whole.", roundName(p))

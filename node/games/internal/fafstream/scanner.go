@@ -14,7 +14,7 @@ import (
 const (
 	// Magic is how every replay starts.
 	Magic = "Supreme Commander v"
-	// MaxHead is far more than the 10 to 50 kB of a real head.
+	// MaxHead is far more than the few kB of a real head.
 	MaxHead = 4 << 20
 
 	tick = 100 * time.Millisecond

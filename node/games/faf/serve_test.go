@@ -1,0 +1,84 @@
+package faf
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+)
+
+const ask = "G/7/viewer.SCFAreplay\x00"
+
+// startServe tells asked of each request for a round.
+func startServe(t *testing.T, launch string, rounds ...*fakeRound) (_ *bench, asked chan bool) {
+	asked = make(chan bool, len(rounds)+1)
+	return start(t, func(ctx context.Context, logger *slog.Logger) error {
+		return Bridge{}.Serve(ctx, games.ServeConfig{Listen: anyPort, Launch: launch, Logger: logger}, func(ctx context.Context) (games.Round, error) {
+			if asked <- true; len(rounds) == 0 {
+				return nil, io.EOF
+			}
+			round := rounds[0]
+			round.ctx, rounds = ctx, rounds[1:]
+			return round, nil
+		})
+	}), asked
+}
+
+func TestServeEarlyAndLateRoundAfterRound(t *testing.T) {
+	first := &fakeRound{records: make(chan string), err: io.EOF}
+	b, asked := startServe(t, "", first, finishedRound(node.ErrIncomplete, head+step+order[:5]))
+	receive(t, asked)
+	expectClosed(t, b.dial(t, hello))
+	early := b.dial(t, ask)
+	b.logged(t, "is connected")
+	first.records <- head[:9]
+	first.records <- head[9:] + step + order[:2]
+	expect(t, early, head+step)
+	late := b.dial(t, ask)
+	expect(t, late, head+step)
+	first.records <- order[2:] + end
+	close(first.records)
+	expect(t, early, order+end)
+	expect(t, late, order+end)
+	expectClosed(t, early)
+
+	receive(t, asked)
+	next := b.dial(t, ask)
+	expect(t, next, head+step)
+	expectClosed(t, next)
+	check(t, receive(t, b.done))
+}
+
+func TestServeStopsInACountdown(t *testing.T) {
+	b, _ := startServe(t, "", &fakeRound{})
+	game := b.dial(t, ask)
+	b.logged(t, "is connected")
+	b.stop()
+	expectClosed(t, game)
+}
+
+func TestLaunch(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a shell")
+	}
+	program := filepath.Join(t.TempDir(), "game")
+	check(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\" >\"$0.args\"\n"), 0o700))
+	b, _ := startServe(t, program, finishedRound(io.EOF, head+end))
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		args, _ := os.ReadFile(program + ".args")
+		if strings.HasPrefix(string(args), "/replay gpgnet://"+b.addr+"/") {
+			break
+		} else if time.Since(start) > patience {
+			t.Fatalf("the game was given %q", args)
+		}
+	}
+	expect(t, b.dial(t, ask), head+end)
+}
