@@ -53,6 +53,7 @@ type entry struct {
 	time     time.Duration
 	length   int
 	keyframe bool
+	section  Section
 }
 
 // A backlog hands records from the game's thread to the sealer. The lock is held
@@ -82,7 +83,7 @@ func (q *backlog) push(r Record) error {
 	}
 	q.cost += len(r.Data) + recordCost
 	q.filling.data = append(q.filling.data, r.Data...)
-	q.filling.entries = append(q.filling.entries, entry{r.Time, len(r.Data), r.Keyframe})
+	q.filling.entries = append(q.filling.entries, entry{r.Time, len(r.Data), r.Keyframe, r.Section})
 	return nil
 }
 

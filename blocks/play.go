@@ -27,8 +27,9 @@ type Opening struct {
 	Started time.Time
 	// After is the play that this one follows, if the host may not know it yet.
 	After [32]byte
-	// GameID names the game, where several seats record the same one.
-	GameID []byte
+	// SameGame says that other seats record the same game, and GameID may name it.
+	SameGame bool
+	GameID   []byte
 }
 
 // A Play is a verified opening. It is immutable.
@@ -55,7 +56,7 @@ func NewPlay(o Opening, seat ed25519.PrivateKey, seed [32]byte) (*Play, error) {
 	m := &pb.Opening{
 		Version: formatVersion, Match: o.Match[:], Seat: o.Seat, SeatKey: seat[ed25519.SeedSize:],
 		Salt: salt[:], Commitment: commitment.Value[:], IntervalMs: uint32(o.Interval.Milliseconds()),
-		StartedUnixMs: o.Started.UnixMilli(), GameId: o.GameID,
+		StartedUnixMs: o.Started.UnixMilli(), GameId: o.GameID, SameGame: o.SameGame,
 	}
 	if o.After != [32]byte{} {
 		m.After = o.After[:]
@@ -92,7 +93,7 @@ func ParsePlay(encoded []byte) (*Play, error) {
 	p := &Play{
 		Opening: Opening{
 			Match: [16]byte(m.Match), Seat: m.Seat, Interval: interval,
-			Started: time.UnixMilli(m.StartedUnixMs), GameID: m.GameId,
+			Started: time.UnixMilli(m.StartedUnixMs), GameID: m.GameId, SameGame: m.SameGame,
 		},
 		ID: sha256.Sum256(message), SeatKey: m.SeatKey,
 		salt: [32]byte(m.Salt), commitment: [32]byte(m.Commitment),

@@ -188,7 +188,7 @@ func FuzzBlock(f *testing.F) {
 			if err != nil || again.Hash != b.Hash || b.Number < 1 || b.Number > p.MaxNumber() || b.Time < 0 {
 				t.Fatalf("block %d at %v is read back with %v", b.Number, b.Time, err)
 			}
-			if p.reader(t).IsLast(b, keys.Key{}) {
+			if _, err := p.reader(t).Peek(b, keys.Key{}); err == nil {
 				t.Fatal("a block opens without its key")
 			}
 		}

@@ -26,11 +26,18 @@ type position struct {
 	keyframe uint64 // the block in which the newest keyframe starts
 	length   uint64
 	digest   hash.Hash
+	// body is nil unless the play is of a same-game match.
+	body       hash.Hash
+	bodyLength uint64
 }
 
-func (p *position) count(data []byte) {
+func (p *position) count(data []byte, section Section) {
 	p.length += uint64(len(data))
 	p.digest.Write(data)
+	if p.body != nil && section == Body {
+		p.bodyLength += uint64(len(data))
+		p.body.Write(data)
+	}
 }
 
 // A Reader opens a play's blocks in order and checks that they fit together. It
@@ -44,6 +51,7 @@ type Reader struct {
 	partial *Record // a record whose last piece is still to come
 	skipped bool    // reading did not start at block 1
 	seeking bool    // the next block is the first, and is read from its last keyframe
+	jumped  bool    // the next block is the first, and is read from its start
 	blind   bool    // nothing is put out until a whole keyframe
 	end     *pb.End
 }
@@ -54,7 +62,11 @@ func NewReader(p *Play) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{play: p, decoder: decoder, position: position{digest: sha256.New()}}, nil
+	r := &Reader{play: p, decoder: decoder, position: position{digest: sha256.New()}}
+	if p.SameGame {
+		r.body = sha256.New()
+	}
+	return r, nil
 }
 
 // Next returns the number of the block that [Reader.Open] expects.
@@ -74,10 +86,35 @@ func (r *Reader) Ended() (ended bool, incomplete string) {
 	return r.end != nil, r.end.GetIncomplete()
 }
 
-// IsLast reports whether b ends the play, without moving the reader.
-func (r *Reader) IsLast(b *Block, key keys.Key) bool {
+// BetweenRecords reports whether the blocks opened so far end with a whole record.
+func (r *Reader) BetweenRecords() bool { return r.partial == nil }
+
+// A Landmark is what one block says of its place in its play.
+type Landmark struct {
+	// Last says that it ends the play, and BetweenRecords that reading can start at it.
+	Last, BetweenRecords bool
+	// In a same-game play, BodyOffset is how much of the body comes before it, and
+	// BodyDigest is the start of the SHA-256 of that.
+	BodyOffset uint64
+	BodyDigest [16]byte
+}
+
+// Peek opens any block without moving the reader.
+func (r *Reader) Peek(b *Block, key keys.Key) (Landmark, error) {
 	payload, err := openBox(r.decoder, key, b.box)
-	return err == nil && payload.End != nil
+	if err != nil {
+		return Landmark{}, fmt.Errorf("block %d: %w", b.Number, err)
+	}
+	mark := Landmark{Last: payload.End != nil, BetweenRecords: !payload.Continued, BodyOffset: payload.BodyOffset}
+	copy(mark.BodyDigest[:], payload.BodyDigest)
+	return mark, nil
+}
+
+// SeekBlock makes an unused reader start at block n, which must be between records.
+func (r *Reader) SeekBlock(n uint64) {
+	if n > 1 {
+		r.number, r.skipped, r.jumped = n-1, true, true
+	}
 }
 
 // SeekKeyframe makes an unused reader start at the newest keyframe that begins in
@@ -105,7 +142,7 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("block %d: %w", b.Number, err)
 	}
-	if !r.seeking && payload.Previous != r.previous {
+	if !r.seeking && !r.jumped && payload.Previous != r.previous {
 		return nil, fmt.Errorf("block %d: %w", r.number, ErrConflict)
 	}
 	records, err := r.assemble(b, payload)
@@ -116,9 +153,9 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 		return nil, fmt.Errorf("block %d: %w", b.Number, err)
 	}
 	for _, record := range records {
-		r.count(record.Data)
+		r.count(record.Data, record.Section)
 	}
-	r.number, r.time, r.previous = b.Number, b.Time, b.fingerprint()
+	r.number, r.time, r.previous, r.jumped = b.Number, b.Time, b.fingerprint(), false
 	return records, nil
 }
 
@@ -193,7 +230,7 @@ func split(b *Block, p *pb.Payload) ([]Record, error) {
 		if uint64(mark.Piece) >= uint64(len(pieces)) {
 			return nil, malformed
 		}
-		pieces[mark.Piece].Keyframe = mark.Keyframe
+		pieces[mark.Piece].Keyframe, pieces[mark.Piece].Section = mark.Keyframe, Section(min(mark.Section, 255))
 	}
 	return pieces, nil
 }
@@ -213,7 +250,7 @@ func (r *Reader) finish(end *pb.End, records []Record) error {
 	}
 	total := position{length: r.length, digest: digest}
 	for _, record := range records {
-		total.count(record.Data)
+		total.count(record.Data, record.Section)
 	}
 	if !r.skipped && (end.Length != total.length || !bytes.Equal(end.Digest, digest.Sum(nil))) {
 		return errors.New("the play's length or digest differs from what its blocks hold")

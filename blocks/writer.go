@@ -99,6 +99,9 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 // fill moves records into a payload until it is full or none is left.
 func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 	p := &pb.Payload{Previous: w.previous, Continued: w.sent > 0}
+	if w.body != nil {
+		p.BodyOffset, p.BodyDigest = w.bodyLength, w.body.Sum(nil)[:len(Landmark{}.BodyDigest)]
+	}
 	room, before := payloadRoom, at.Milliseconds()
 	for len(w.taken) > 0 {
 		head := w.taken[0]
@@ -116,9 +119,11 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 		e := head.entries[w.record]
 		whole := head.data[w.start : w.start+e.length]
 		piece := whole[w.sent:min(e.length, w.sent+room)]
-		if e.keyframe && w.sent == 0 {
-			p.Marks = append(p.Marks, &pb.Mark{Piece: uint32(len(p.Lengths)), Keyframe: true})
-			w.keyframe = number
+		if (e.keyframe || e.section != Body) && w.sent == 0 {
+			p.Marks = append(p.Marks, &pb.Mark{Piece: uint32(len(p.Lengths)), Keyframe: e.keyframe, Section: uint32(e.section)})
+			if e.keyframe {
+				w.keyframe = number
+			}
 		}
 		ms := min(max(e.time, 0), at).Milliseconds()
 		p.StepsMs, before = append(p.StepsMs, ms-before), ms
@@ -129,7 +134,7 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 			p.Unfinished = true
 			break
 		}
-		w.count(whole)
+		w.count(whole, e.section)
 		w.backlog.sealed(e.length + recordCost)
 		w.record, w.start, w.sent = w.record+1, w.start+e.length, 0
 	}

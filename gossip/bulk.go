@@ -47,7 +47,7 @@ type fetch struct {
 // tendGaps asks neighbours for the blocks below our highest that we lack, oldest first.
 func (f *Feed) tendGaps(now time.Time) {
 	have := f.gate.have()
-	gaps := blocks.Span(f.floor, have.Max()).Minus(have)
+	gaps := blocks.Span(f.floor, f.ceiling(have)).Minus(have)
 	if need := gaps.Min(); need != f.need {
 		f.need, f.stuckAt = need, time.Time{}
 		f.tellAll()

@@ -23,6 +23,8 @@ type FeedConfig struct {
 	FirstKey time.Duration
 	// LiveOnly holds back catch-up until [Feed.CatchUpFrom].
 	LiveOnly bool
+	// Rewind is how many blocks before its newest the first parent is asked to start.
+	Rewind uint64
 }
 
 // A Feed is one play in a swarm. A player's or a host's serves what its gate lets
@@ -58,6 +60,8 @@ type following struct {
 	hungry      bool
 	keyDue      time.Time
 	last        uint64 // nothing is expected after this block
+	stopAtLast  bool   // and nothing is wanted after it
+	rewind      uint64
 	floor       uint64 // nothing is wanted before this block
 	need        uint64 // the oldest gap; 0 if there is none
 	stuckAt     time.Time
@@ -94,7 +98,8 @@ func (s *Swarm) Add(cfg FeedConfig) *Feed {
 	if !f.source {
 		f.following = following{
 			chain: cfg.Play.Chain(), parent: choice.NewParent[*neighbour](cfg.Play.Interval, cfg.Lead, cfg.Store.Have().Max()),
-			hungry: true, keyDue: now.Add(max(cfg.FirstKey, 0)), last: math.MaxUint64, floor: 1, fetches: map[*neighbour]*fetch{},
+			hungry: true, keyDue: now.Add(max(cfg.FirstKey, 0)), last: math.MaxUint64, floor: 1,
+			rewind: cfg.Rewind, fetches: map[*neighbour]*fetch{},
 		}
 		if cfg.LiveOnly {
 			f.floor = math.MaxUint64
@@ -170,11 +175,20 @@ func (f *Feed) CatchUpFrom(first uint64) {
 }
 
 // Expect tells a spectator's feed that no key is due after link last, so that it
-// does not take their absence for trouble. What comes all the same is accepted.
-func (f *Feed) Expect(last uint64) {
+// does not take their absence for trouble. With stop, no later block is fetched
+// either; without, what comes all the same is accepted.
+func (f *Feed) Expect(last uint64, stop bool) {
 	f.swarm.mu.Lock()
 	defer f.swarm.mu.Unlock()
-	f.last = last
+	f.last, f.stopAtLast = last, stop
+}
+
+// ceiling returns the highest block that catch-up should reach.
+func (f *Feed) ceiling(have blocks.Set) uint64 {
+	if f.stopAtLast {
+		return min(have.Max(), f.last)
+	}
+	return have.Max()
 }
 
 // announce wakes everybody who may care that the feed has changed.

@@ -60,6 +60,13 @@ func (s *Swarm) childRoom() room {
 
 // tendParent takes a new parent if the old one is failing.
 func (f *Feed) tendParent(now time.Time) {
+	if f.stopAtLast && f.gate.have().Max() >= f.last {
+		if f.hungry = false; f.unsubscribe != nil {
+			f.unsubscribe()
+			f.parent.Leave()
+		}
+		return
+	}
 	if n, ok := f.parent.Pick(now); ok {
 		if f.unsubscribe != nil {
 			f.unsubscribe()
@@ -67,6 +74,9 @@ func (f *Feed) tendParent(now time.Time) {
 		var ctx context.Context
 		ctx, f.unsubscribe = f.with(n)
 		request := &pb.ChildSubscribe{Play: f.tag, From: f.gate.have().Max() + 1, Urgent: f.parent.Urgent(now)}
+		if top := f.view(n).have.Max(); request.From == 1 && f.rewind > 0 && top >= liveBacklog {
+			request.From = max(top-min(f.rewind, top), 2)
+		}
 		done := f.unsubscribe
 		f.swarm.match.tasks.run(func(context.Context) {
 			defer done()

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -25,6 +24,10 @@ type Archive struct {
 	archive  *blocks.Archive
 	terms    terms
 	manifest pb.Manifest
+	// These are for Next.
+	next func() (Record, error, bool)
+	stop func()
+	err  error
 }
 
 // OpenArchive opens an archive and checks the host's signature, which covers every
@@ -68,7 +71,12 @@ func (a *Archive) load() error {
 }
 
 // Close closes the file.
-func (a *Archive) Close() error { return a.file.Close() }
+func (a *Archive) Close() error {
+	if a.stop != nil {
+		a.stop()
+	}
+	return a.file.Close()
+}
 
 // CheckHost checks that the archive is of a ticket's match, and signed by its host.
 func (a *Archive) CheckHost(t Ticket) error {
@@ -82,39 +90,52 @@ func (a *Archive) CheckHost(t Ticket) error {
 }
 
 // Game returns the match's [Settings.Game].
-func (a *Archive) Game() string { return "raw" }
-
-// Next returns the round's records one by one, and ends as [Viewer.Next] does.
-func (a *Archive) Next() (Record, error) { return Record{}, io.EOF }
+func (a *Archive) Game() string { return a.terms.game }
 
 // Export writes the game's own bytes, checking every signature and key on the way.
 // For an incomplete round it writes all that comes before the first hole, and
 // returns [ErrIncomplete].
 func (a *Archive) Export(w io.Writer) error {
-	_, err := a.export(w)
-	return err
+	for record, err := range a.records {
+		if err == nil {
+			_, err = w.Write(record.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Verify checks what [Archive.Export] checks. With [ErrIncomplete] it still returns
 // the report.
 func (a *Archive) Verify() (Report, error) {
-	digest := sha256.New()
-	reader, err := a.export(digest)
-	if err != nil && !errors.Is(err, ErrIncomplete) {
-		return Report{}, err
-	}
 	report := Report{
-		Match: a.terms.name, Host: hex.EncodeToString(a.archive.Host), DelaySeconds: a.terms.delay.Seconds(),
-		Round: int(a.manifest.Round), SHA256: hex.EncodeToString(digest.Sum(nil)),
+		Match: a.terms.name, Host: hex.EncodeToString(a.archive.Host), DelaySeconds: a.terms.delay.Seconds(), Round: int(a.manifest.Round),
 	}
-	report.Bytes, _ = reader.Sum()
+	digest := sha256.New()
+	var err error
+	for record, recordErr := range a.records {
+		digest.Write(record.Data)
+		report.Bytes, err = report.Bytes+uint64(len(record.Data)), recordErr
+	}
 	if gap, ok := errors.AsType[*shortfall](err); ok {
 		report.Problem = gap.problem
+	} else if err != nil {
+		return Report{}, err
 	}
+	report.SHA256 = hex.EncodeToString(digest.Sum(nil))
 	for i, p := range a.archive.Plays {
 		play := PlayReport{
 			Seat: p.Play.Seat, SeatKey: hex.EncodeToString(p.Play.SeatKey), Play: hex.EncodeToString(p.Play.ID[:]),
-			Started: p.Play.Started, Seconds: reader.Time().Seconds(), Blocks: p.Have.String(), Events: []Event{},
+			Started: p.Play.Started, Blocks: p.Have.String(), Events: []Event{}, Diverged: divergenceOf(a.manifest.Game, p.Play.ID),
+		}
+		// A seat that was not followed is evidence too, so every block is checked.
+		for b, err := range p.Blocks {
+			if err != nil {
+				return Report{}, fmt.Errorf("the archive does not verify: %w; get a fresh copy from the host", err)
+			}
+			play.Seconds = b.Time.Seconds()
 		}
 		for _, e := range a.manifest.Plays[i].Events {
 			play.Events = append(play.Events, describeEvent(e))
@@ -122,47 +143,6 @@ func (a *Archive) Verify() (Report, error) {
 		report.Plays = append(report.Plays, play)
 	}
 	return report, err
-}
-
-func (a *Archive) export(w io.Writer) (*blocks.Reader, error) {
-	p, history := a.archive.Plays[0], a.manifest.Plays[0]
-	reader, err := blocks.NewReader(p.Play)
-	if err != nil {
-		return nil, err
-	}
-	stop := func(problem string) (*blocks.Reader, error) {
-		return reader, &shortfall{p.Play.Seat, int(a.manifest.Round), problem}
-	}
-	chain := p.Play.Chain()
-	if err := chain.Extend(p.Link, p.Link.Number); err != nil {
-		return nil, err
-	}
-	conflict := conflictIn(history)
-	for b, err := range p.Blocks {
-		if err != nil {
-			return nil, fmt.Errorf("the archive does not verify: %w; get a fresh copy from the host", err)
-		}
-		if b.Number != reader.Next() || b.Number == conflict {
-			break
-		}
-		link, _ := chain.Link(b.Number)
-		records, err := reader.Open(b, link.Key(p.Secret))
-		if err != nil {
-			return stop(unreadable(reader, err))
-		}
-		for _, record := range records {
-			if _, err := w.Write(record.Data); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if conflict != 0 {
-		return stop(conflictProblem(conflict))
-	}
-	if problem := whatIsMissing(reader, p.Have, history.Known); problem != "" {
-		return stop(problem)
-	}
-	return reader, nil
 }
 
 func conflictIn(history *pb.PlayHistory) uint64 {
@@ -199,31 +179,37 @@ func describeEvent(e *pb.Event) Event {
 	return event
 }
 
-// archive writes the blocks of a play whose keys are out. How the round ended is
-// taken from reading that file back, not from the player's word.
-func (m *Match) archive(c *hostCopy, round uint32) (string, *pb.RoundEnd, error) {
-	_, _, released := c.progress()
-	if !c.recording().Confirmed {
-		c.record("cut", blocks.Set{}, 0)
-	}
-	if err := c.save(); err != nil {
-		return "", nil, err
-	}
-	have := c.store.Have().Intersect(blocks.Span(1, released))
-	link, _ := c.chain.Link(released)
-	play := &blocks.ArchivedPlay{Play: c.play, Secret: m.secret.ForPlay(c.play.ID), Link: link}
-	play.Blocks = func(yield func(*blocks.Block, error) bool) {
-		for _, r := range have.Ranges() {
-			for n := r.First; n <= r.Last; n++ {
-				if !yield(c.store.Get(n)) {
-					return
+// archive writes the blocks of some plays whose keys are out, and returns those of
+// each. What is missing is taken from reading that file back, not from a player's word.
+func (m *Match) archive(path string, manifest *pb.Manifest, copies ...*hostCopy) (problem string, have []blocks.Set, err error) {
+	var plays []*blocks.ArchivedPlay
+	manifest.Terms = m.terms.encode()
+	for _, c := range copies {
+		_, _, released := c.progress()
+		if err := c.save(); err != nil {
+			return "", nil, err
+		}
+		link, _ := c.chain.Link(released)
+		out := c.store.Have().Intersect(blocks.Span(1, released))
+		play := &blocks.ArchivedPlay{Play: c.play, Secret: m.secret.ForPlay(c.play.ID), Link: link}
+		play.Blocks = func(yield func(*blocks.Block, error) bool) {
+			for _, r := range out.Ranges() {
+				for n := r.First; n <= r.Last; n++ {
+					if !yield(c.store.Get(n)) {
+						return
+					}
 				}
 			}
 		}
+		history := c.history()
+		// A play that is still going has a present, which the archive must not show.
+		if manifest.Game != nil && !c.over() {
+			history = &pb.PlayHistory{Known: released}
+		}
+		history.Events = history.Events[:min(len(history.Events), maxManifest/2/len(copies)/64)]
+		plays, have, manifest.Plays = append(plays, play), append(have, out), append(manifest.Plays, history)
 	}
-	manifest := marshal(&pb.Manifest{Terms: m.terms.encode(), Round: round, Plays: []*pb.PlayHistory{c.history()}})
-	path := filepath.Join(m.dir, "archive", fmt.Sprintf("%s-%d.dcast", names.File(c.play.Seat), round))
-	err := disk.Write(path, 0o644, func(w io.Writer) error { return blocks.WriteArchive(w, m.host.key, manifest, play) })
+	err = disk.Write(path, 0o644, func(w io.Writer) error { return blocks.WriteArchive(w, m.host.key, marshal(manifest), plays...) })
 	if err != nil {
 		return "", nil, err
 	}
@@ -231,9 +217,9 @@ func (m *Match) archive(c *hostCopy, round uint32) (string, *pb.RoundEnd, error)
 	if err != nil {
 		return "", nil, err
 	}
-	report, err := a.Verify()
-	if errors.Is(err, ErrIncomplete) {
-		err = nil
+	err = a.Export(io.Discard)
+	if gap, ok := errors.AsType[*shortfall](err); ok {
+		problem, err = gap.problem, nil
 	}
-	return path, &pb.RoundEnd{Held: have.Pack(), Problem: report.Problem}, errors.Join(err, a.Close())
+	return problem, have, errors.Join(err, a.Close())
 }

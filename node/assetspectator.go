@@ -52,7 +52,7 @@ func (s *Spectator) FetchAssets(ctx context.Context, dir string) error {
 func (s *Spectator) enterSwarm() (*gossip.Swarm, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	seats := append(slices.Sorted(maps.Keys(s.swarms)), s.programme.seats...)
+	seats := append(slices.Sorted(maps.Keys(s.swarms)), s.ticket.terms.channels(s.programme.seats)...)
 	switch {
 	case s.closed:
 		return nil, errClosed

@@ -192,7 +192,7 @@ func (d *delivery) opening() *pb.PlayerOpen {
 	if !d.agreed && !d.found.Empty() && have.Max() > d.found.Max() {
 		have, state = d.found, pb.PlayState_PLAY_STATE_LIVE
 	}
-	report := &pb.PlayerReport{Have: limitRanges(have, maxHaveRanges).Pack(), State: state}
+	report := &pb.PlayerReport{Have: limitRanges(have, maxHaveRanges).Pack(), State: state, Paused: h.isPaused()}
 	for _, a := range h.ages(maxAges) {
 		if a.Number <= have.Max() {
 			report.Ages = append(report.Ages, encodeAges(a)...)
@@ -244,12 +244,12 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 	h := d.holder
 	var told uint64
-	toldState, saidAt := pb.PlayState(-1), time.Now()
+	toldState, toldPaused, saidAt := pb.PlayState(-1), false, time.Now()
 	for {
 		changed := d.changed.next()
 		d.mu.Lock()
 		next, top := d.pending.Min(), d.journal.Max()
-		report := &pb.PlayerReport{Have: limitRanges(d.journal, maxHaveRanges).Pack(), State: d.state}
+		report := &pb.PlayerReport{Have: limitRanges(d.journal, maxHaveRanges).Pack(), State: d.state, Paused: h.isPaused()}
 		one := blocks.Span(next, next)
 		if d.wanted.Has(next) {
 			d.resent++
@@ -257,7 +257,7 @@ func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 		d.pending, d.wanted, d.sent = d.pending.Minus(one), d.wanted.Minus(one), limitRanges(d.sent.Union(one), maxWanted)
 		d.mu.Unlock()
 
-		if next == 0 && top == told && report.State == toldState && time.Since(saidAt) < seatHeartbeat {
+		if next == 0 && top == told && report.State == toldState && report.Paused == toldPaused && time.Since(saidAt) < seatHeartbeat {
 			if !pause(ctx, seatHeartbeat-time.Since(saidAt), changed) {
 				return
 			}
@@ -278,6 +278,6 @@ func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 		if l.Send(report) != nil {
 			return
 		}
-		told, toldState, saidAt = top, report.State, time.Now()
+		told, toldState, toldPaused, saidAt = top, report.State, report.Paused, time.Now()
 	}
 }

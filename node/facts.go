@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -19,6 +20,7 @@ import (
 const (
 	matchKey    = "match"
 	roundPrefix = "round/"
+	playPrefix  = "play/"
 )
 
 // A programme is what the match log says at one moment.
@@ -26,6 +28,8 @@ type programme struct {
 	seats  []string
 	closed bool
 	rounds []listing // by seat, then by number
+	// plays are those of a same-game match, whose rounds have no seat.
+	plays []listing
 }
 
 // A listing is a round that spectators have been told of.
@@ -43,8 +47,10 @@ func readProgramme(facts []gossip.Fact) programme {
 		switch {
 		case f.Key == matchKey && proto.Unmarshal(f.Value, &match) == nil:
 			p.seats, p.closed = slices.DeleteFunc(match.Seats, func(s string) bool { return names.Check(s) != nil }), match.Closed
-		case strings.HasPrefix(f.Key, roundPrefix) && proto.Unmarshal(f.Value, &round) == nil && names.Check(round.Seat) == nil:
+		case strings.HasPrefix(f.Key, roundPrefix) && proto.Unmarshal(f.Value, &round) == nil && (round.Seat == "" || names.Check(round.Seat) == nil):
 			p.rounds = append(p.rounds, listing{&round, f.Received})
+		case strings.HasPrefix(f.Key, playPrefix) && proto.Unmarshal(f.Value, &round) == nil && len(round.Play) == 32 && names.Check(round.Seat) == nil:
+			p.plays = append(p.plays, listing{&round, f.Received})
 		}
 	}
 	slices.SortFunc(p.rounds, func(a, b listing) int {
@@ -61,6 +67,29 @@ func (p programme) find(seat string, number int) (listing, bool) {
 		return listing{}, false
 	}
 	return p.rounds[i], true
+}
+
+func (l listing) playID() [32]byte { return [32]byte(l.Play) }
+
+// playsOf returns the plays of a same-game round, in order of seat.
+func (p programme) playsOf(number int) []listing {
+	return slices.DeleteFunc(slices.Clone(p.plays), func(l listing) bool { return int(l.Number) != number })
+}
+
+// recordings returns every listing that is of one play.
+func (p programme) recordings() []listing {
+	return slices.DeleteFunc(slices.Concat(p.rounds, p.plays), func(l listing) bool { return len(l.Opening) == 0 })
+}
+
+// refresh returns what is now said of the play that l is of.
+func (p programme) refresh(l listing) (listing, bool) {
+	if len(l.Play) == 0 {
+		return p.find(l.Seat, int(l.Number))
+	}
+	if i := slices.IndexFunc(p.plays, func(now listing) bool { return bytes.Equal(now.Play, l.Play) }); i >= 0 {
+		return p.plays[i], true
+	}
+	return listing{}, false
 }
 
 // current returns the seat's round that is on the air, else the next to come, or
@@ -108,7 +137,11 @@ func describeRound(f *pb.RoundFact) Round {
 }
 
 func roundFact(f *pb.RoundFact, produced time.Time) gossip.Fact {
-	return gossip.Fact{Key: fmt.Sprint(roundPrefix, f.Seat, "/", f.Number), Value: marshal(f), Produced: produced}
+	key := fmt.Sprint(roundPrefix, f.Seat, "/", f.Number)
+	if len(f.Play) > 0 {
+		key = fmt.Sprintf("%s%s/%x", playPrefix, f.Seat, f.Play[:8])
+	}
+	return gossip.Fact{Key: key, Value: marshal(f), Produced: produced}
 }
 
 // held returns the blocks that the host has of a round that is off the air.

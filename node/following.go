@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -32,16 +34,18 @@ const (
 // A following is a play that a spectator is receiving, whether or not its viewers
 // are reading.
 type following struct {
-	spectator *Spectator
-	play      *blocks.Play
-	store     *blocks.Store
-	feed      *gossip.Feed
-	crew      *crew
-	viewers   int // guarded by the spectator's lock
-	changed   signal
+	spectator       *Spectator
+	play            *blocks.Play
+	store           *blocks.Store
+	feed            *gossip.Feed
+	crew            *crew
+	viewers         int // guarded by the spectator's lock
+	changed, needed signal
 
 	mu   sync.Mutex
 	view playView
+	// until is the last block that viewers need.
+	until uint64
 }
 
 // A playView is what viewers may use of a play at one moment.
@@ -58,8 +62,9 @@ type playView struct {
 	old    bool
 }
 
-// follow starts to receive a listed play, or shares it with another viewer.
-func (s *Spectator) follow(l listing, liveOnly bool) (*following, error) {
+// follow starts to receive a listed play, or shares it with another viewer. With
+// ownWay, the viewer has turned to it without the host.
+func (s *Spectator) follow(l listing, liveOnly, ownWay bool) (*following, error) {
 	play, err := blocks.ParsePlay(l.Opening)
 	if err != nil {
 		return nil, err
@@ -68,14 +73,18 @@ func (s *Spectator) follow(l listing, liveOnly bool) (*following, error) {
 	defer s.mu.Unlock()
 	f := s.following[play.ID]
 	if f == nil {
-		f = &following{spectator: s, play: play, crew: newCrew(s.crew.ctx)}
+		f = &following{spectator: s, play: play, crew: newCrew(s.crew.ctx), until: math.MaxUint64}
 		if f.store, err = s.openCache(play); err != nil {
 			return nil, s.cfg.diskError(err)
 		}
 		f.view = playView{listing: l, movedAt: s.cfg.Machine.Uptime()}
 		f.view.old = l.End != nil && s.net.HostTime().Sub(l.listed) > play.Interval+playoutBuffer
-		f.feed = s.swarms[l.Seat].Add(gossip.FeedConfig{
-			Play: play, Store: f.store, Lead: s.ticket.terms.lead, LiveOnly: liveOnly,
+		t, rewind := s.ticket.terms, uint64(0)
+		if ownWay { // only its player may have the last few blocks
+			rewind = uint64((t.lead + rewindTime) / t.interval)
+		}
+		f.feed = s.swarms[t.channel(l.Seat)].Add(gossip.FeedConfig{
+			Play: play, Store: f.store, Lead: t.lead, LiveOnly: liveOnly, Rewind: rewind,
 			FirstKey: time.UnixMilli(l.AirsUnixMs).Sub(s.net.HostTime()),
 		})
 		f.crew.run(f.track)
@@ -104,6 +113,20 @@ func (f *following) leave() {
 	}
 }
 
+// need says up to which block the play is of use.
+func (f *following) need(until uint64) {
+	f.mu.Lock()
+	f.until = until
+	f.mu.Unlock()
+	f.needed.raise()
+}
+
+// key returns the key of block n, whose link must have come.
+func (f *following) key(n uint64) keys.Key {
+	link, _ := f.feed.Link(n)
+	return link.Key(f.spectator.ticket.secret.ForPlay(f.play.ID))
+}
+
 func (f *following) look() (playView, <-chan struct{}) {
 	changed := f.changed.next()
 	f.mu.Lock()
@@ -117,8 +140,9 @@ func (f *following) track(ctx context.Context) {
 	view, _ := f.look()
 	var origins []time.Duration
 	for {
+		needed := f.needed.next()
 		listed, state, now := s.changed.next(), f.feed.State(), s.cfg.Machine.Uptime()
-		if l, ok := s.listings().find(view.listing.Seat, int(view.listing.Number)); ok {
+		if l, ok := s.listings().refresh(view.listing); ok {
 			if (l.End == nil) != (view.listing.End == nil) {
 				view.movedAt = now
 			}
@@ -128,9 +152,14 @@ func (f *following) track(ctx context.Context) {
 		if view.listing.End != nil {
 			last = held(view.listing.End).Max()
 		}
-		f.feed.Expect(last)
+		f.mu.Lock()
+		f.feed.Expect(min(last, f.until), f.until < last)
+		f.mu.Unlock()
 		if state.Link.Number > view.link {
 			s.cfg.Logger.Debug("A key has come.", "play", f.play, "block", state.Link.Number)
+			if s.ticket.terms.holdPauses && now-view.movedAt > f.play.Interval+time.Second {
+				origins = nil // a held pause moves the pace for good
+			}
 			view.link, view.movedAt = state.Link.Number, now
 			if b, err := f.store.Get(view.link); err == nil {
 				origins = append(origins[max(len(origins)+1-paceSamples, 0):], now-time.Since(state.LinkAt)-b.Time)
@@ -146,6 +175,7 @@ func (f *following) track(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-listed:
+		case <-needed:
 		case <-state.Changed:
 		}
 	}

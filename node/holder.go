@@ -40,6 +40,38 @@ type holder struct {
 	known    uint64 // the highest block known to be sealed
 	spread   uint64
 	released uint64
+	// The schedule's clock leaves out held, and stands still from pausedAt.
+	paused         bool
+	held, pausedAt time.Duration
+}
+
+// now reads the schedule's clock. The caller holds h.mu.
+func (h *holder) now() time.Duration {
+	if h.paused {
+		return h.pausedAt - h.held
+	}
+	return h.uptime() - h.held
+}
+
+// setPaused stops or starts the schedule's clock, in a match that holds pauses.
+func (h *holder) setPaused(paused bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.terms.holdPauses || paused == h.paused {
+		return
+	}
+	if h.paused = paused; paused {
+		h.pausedAt = h.uptime()
+	} else {
+		h.held += h.uptime() - h.pausedAt
+		h.proved.raise()
+	}
+}
+
+func (h *holder) isPaused() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.paused
 }
 
 // storedPlay is what a key holder's store says of its play.
@@ -97,7 +129,7 @@ func newHolder(t terms, uptime func() time.Duration, s *storedPlay) (*holder, er
 // prove takes in ages that hold now.
 func (h *holder) prove(ages ...keys.Age) {
 	h.mu.Lock()
-	now := h.uptime()
+	now := h.now()
 	for _, a := range ages {
 		if a.Number <= h.play.MaxNumber() {
 			h.schedule.Prove(a, now)
@@ -112,7 +144,7 @@ func (h *holder) prove(ages ...keys.Age) {
 func (h *holder) ages(limit int) []keys.Age {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now := h.uptime()
+	now := h.now()
 	ages := h.schedule.Ages(limit, now)
 	if a, ok := h.schedule.Age(h.released, now); ok && h.released > 0 {
 		ages = append(ages, a)
@@ -124,7 +156,7 @@ func (h *holder) ages(limit int) []keys.Age {
 func (h *holder) age(n uint64) keys.Age {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	a, _ := h.schedule.Age(n, h.uptime())
+	a, _ := h.schedule.Age(n, h.now())
 	a.Number = n
 	return a
 }
@@ -166,11 +198,11 @@ func (h *holder) release(ctx context.Context, feed *gossip.Feed, onLink func(uin
 func (h *holder) due(held uint64) (spread, released uint64, wait time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now, delay, gate := h.uptime(), h.terms.delay, h.terms.delay-h.terms.lead
+	now, delay, gate := h.now(), h.terms.delay, h.terms.delay-h.terms.lead
 	spread, released = h.schedule.Aged(gate, now), min(h.schedule.Aged(delay, now), held)
 	wait = time.Second
 	for _, age := range []time.Duration{gate, delay} {
-		if next, ok := h.schedule.Next(age, now); ok {
+		if next, ok := h.schedule.Next(age, now); ok && !h.paused {
 			wait = min(wait, next)
 		}
 	}

@@ -54,7 +54,7 @@ func (m *Match) newCopy(stored *storedPlay, fact *pb.RoundFact) (*hostCopy, erro
 	// What the log says is off the air has had its delay.
 	c.prove(keys.Age{Number: held(fact.GetEnd()).Max(), Age: 2 * m.terms.delay})
 	c.confirmed = c.last != 0 && c.store.Have().Prefix() >= c.last
-	c.feed = m.net.Swarm(c.play.Seat).Add(gossip.FeedConfig{Play: c.play, Store: c.store, Lead: m.terms.lead})
+	c.feed = m.net.Swarm(m.terms.channel(c.play.Seat)).Add(gossip.FeedConfig{Play: c.play, Store: c.store, Lead: m.terms.lead})
 	c.crew.run(func(ctx context.Context) { c.release(ctx, c.feed, c.linkRecorder()) })
 	c.crew.run(c.keep)
 	c.crew.run(c.stirMatch)
@@ -66,7 +66,7 @@ func (c *hostCopy) stirMatch(ctx context.Context) {
 	for spreading := false; ; {
 		moved := c.moved.next()
 		known, spread, released := c.progress()
-		if !spreading && spread > 0 || released == known {
+		if !spreading && spread > 0 || released == known || c.terms.sameGame {
 			spreading = spread > 0
 			c.match.stirred.raise()
 			c.news.raise()
@@ -154,6 +154,22 @@ func (c *hostCopy) airs() time.Time {
 		in = min(in, c.terms.delay-c.age(1).Age)
 	}
 	return c.match.host.cfg.Machine.Now().Add(in)
+}
+
+func (c *hostCopy) wasHeard() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.heard
+}
+
+// endLostPause lets a play drain whose player has vanished while paused.
+func (c *hostCopy) endLostPause() {
+	c.mu.Lock()
+	lost := c.line == nil && c.uptime()-c.heardAt >= c.terms.grace
+	c.mu.Unlock()
+	if lost {
+		c.setPaused(false)
+	}
 }
 
 // over reports whether spectators may be told that no more will come.

@@ -41,7 +41,7 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	if err != nil {
 		return nil, refuse(true, "%v", err)
 	}
-	if play.Match != m.terms.id || play.Interval != m.terms.interval || !slices.ContainsFunc(m.seats, func(s *pb.Seat) bool {
+	if play.Match != m.terms.id || play.Interval != m.terms.interval || play.SameGame != m.terms.sameGame || len(play.GameID) > maxGameID || !slices.ContainsFunc(m.seats, func(s *pb.Seat) bool {
 		return s.Name == play.Seat && play.SeatKey.Equal(ed25519.NewKeyFromSeed(s.Key).Public())
 	}) {
 		return nil, refuse(true, "that ticket has no seat in this match; ask the organiser for a player ticket")
@@ -97,7 +97,7 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 	}
 	fresh := round == nil
 	if fresh {
-		round = &hostRound{id: play.ID, seat: play.Seat, seedHash: sha256.Sum256(open.Seed)}
+		round = &hostRound{id: play.ID, seat: play.Seat, seedHash: sha256.Sum256(open.Seed), gameID: play.GameID}
 	}
 	if !m.report(m.createCopy(round, play, open.Seed, fresh)) {
 		return nil, refuse(false, "it cannot write to its disk; the play waits in the journal")

@@ -246,8 +246,10 @@ func (j *oldJournal) block(n uint64) (*blocks.Block, keys.Key, error) {
 
 func (j *oldJournal) state(name journalName) pb.PlayState {
 	reader, err := blocks.NewReader(j.play)
-	if b, key, blockErr := j.block(j.store.Have().Max()); err == nil && blockErr == nil && reader.IsLast(b, key) {
-		return pb.PlayState_PLAY_STATE_ENDED
+	if b, key, blockErr := j.block(j.store.Have().Max()); err == nil && blockErr == nil {
+		if mark, _ := reader.Peek(b, key); mark.Last { // a block that does not open is not the last
+			return pb.PlayState_PLAY_STATE_ENDED
+		}
 	}
 	if name.source != noSource && !j.store.Damaged() {
 		return pb.PlayState_PLAY_STATE_INTERRUPTED

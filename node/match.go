@@ -40,6 +40,7 @@ type Match struct {
 	// saved, so nothing on a key's way out takes it.
 	mu      sync.Mutex
 	rounds  []*hostRound             // in order of arrival
+	games   []*game                  // by number, in a same-game match
 	log     [][]byte                 // the match log, as last saved
 	relays  map[string]relayPresence // by key
 	problem string
@@ -96,7 +97,7 @@ func checkMatchState(state *pb.MatchState) (terms, error) {
 		ok = ok && len(seat.Key) == ed25519.SeedSize && names.Check(seat.Name) == nil
 	}
 	for _, play := range state.Plays {
-		ok = ok && len(play.Id) == 32 && len(play.SeedHash) == 32
+		ok = ok && len(play.Id) == 32 && len(play.SeedHash) == 32 && play.Round <= maxPlays
 	}
 	if !ok {
 		return terms{}, errors.New("its contents make no sense: restore it from a backup")
@@ -108,8 +109,8 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.net.Log().Restore(state.Log); err != nil {
 		return err
 	}
-	for _, seat := range m.seats {
-		m.net.Swarm(seat.Name)
+	for _, channel := range m.terms.channels(m.seatNames()) {
+		m.net.Swarm(channel)
 	}
 	if err := m.restoreRounds(state.Plays); err != nil {
 		return err
@@ -127,6 +128,9 @@ func (m *Match) stop() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var errs []error
+	for _, g := range m.games {
+		errs = append(errs, g.rest())
+	}
 	for _, r := range m.rounds {
 		errs = append(errs, r.unload())
 	}
@@ -137,7 +141,7 @@ func (m *Match) stop() error {
 func (m *Match) save(log [][]byte) error {
 	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.seats, Log: log}
 	for _, r := range m.rounds {
-		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:]})
+		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID})
 	}
 	if err := disk.Save(filepath.Join(m.dir, stateFile), state); err != nil {
 		return err
@@ -244,15 +248,20 @@ func (m *Match) writeTickets() error {
 
 func (m *Match) status() MatchStatus {
 	status := MatchStatus{Name: m.terms.name, DelaySeconds: m.terms.delay.Seconds(), Seats: m.seatNames(), Rounds: []Round{}}
-	for _, seat := range status.Seats {
-		status.Audience += m.net.Swarm(seat).Audience()
+	for _, channel := range m.terms.channels(status.Seats) {
+		status.Audience += m.net.Swarm(channel).Audience()
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	status.Problem = m.problem
 	status.Audience += m.relayAudience()
+	for _, g := range m.games {
+		status.Rounds = append(status.Rounds, m.gameStatus(g))
+	}
 	for _, r := range m.rounds {
-		status.Rounds = append(status.Rounds, r.status())
+		if !m.terms.sameGame {
+			status.Rounds = append(status.Rounds, r.status())
+		}
 	}
 	return status
 }

@@ -52,7 +52,7 @@ func NewPlayer(t Ticket, cfg Config) (*Player, error) {
 	if p.node, p.net, err = cfg.joinAs(t, gossip.Player); err != nil {
 		return nil, err
 	}
-	p.swarm = p.net.Swarm(t.seat)
+	p.swarm = p.net.Swarm(t.terms.channel(t.seat))
 	p.expireJournals()
 	p.adoptJournals()
 	return p, nil

@@ -21,6 +21,7 @@ const (
 	diskPatience = 10 * time.Second
 	// lastKeyLinger gives the last key time to leave before the play is put away.
 	lastKeyLinger = 500 * time.Millisecond
+	maxGameID     = 256
 	// readSize is the largest record that is made from a stream.
 	readSize = 256 << 10
 	// keptPlays finished plays stay in a player's status.
@@ -66,6 +67,9 @@ type Recorder struct {
 
 // Record opens a new play, whether or not earlier ones have reached the host.
 func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
+	if len(cfg.GameID) > maxGameID {
+		return nil, invalid("a game id of %d bytes is too long: use at most %d", len(cfg.GameID), maxGameID)
+	}
 	p.expireJournals()
 	var seed [32]byte
 	rand.Read(seed[:])
@@ -73,6 +77,7 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	name := p.nextJournalName(cfg.source)
 	play, err := blocks.NewPlay(blocks.Opening{
 		Match: t.terms.id, Seat: t.seat, Interval: t.terms.interval, Started: p.cfg.Machine.Now(), After: name.play,
+		SameGame: t.terms.sameGame, GameID: cfg.GameID,
 	}, t.seatKey, seed)
 	if err != nil {
 		return nil, err
@@ -136,7 +141,12 @@ func (r *Recorder) WriteRecord(record Record) error { return r.refused(r.offer(r
 
 // SetPaused says whether the game is paused. In a match that holds pauses, paused
 // time does not count towards the delay; in any other it changes nothing.
-func (r *Recorder) SetPaused(paused bool) {}
+func (r *Recorder) SetPaused(paused bool) {
+	if !r.ended.Load() {
+		r.setPaused(paused)
+		r.delivery.changed.raise()
+	}
+}
 
 func (r *Recorder) offer(record Record) error {
 	record.Time = r.playTime()
@@ -280,16 +290,17 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 }
 
 func (r *Recorder) awaitLastKey(ctx context.Context) bool {
-	for {
+	for !r.isPaused() { // only the host drains a play that ends while paused
 		moved := r.moved.next()
 		if known, _, released := r.progress(); released >= known {
 			pause(ctx, lastKeyLinger, nil)
 			return true
 		}
 		if !pause(ctx, time.Minute, moved) {
-			return false
+			break
 		}
 	}
+	return false
 }
 
 // seal cuts a block each interval until the last. Ticks that were missed are not

@@ -94,10 +94,10 @@ func (r *Relay) carry(ctx context.Context) {
 	var asked [][8]byte
 	for ticker := time.NewTicker(5 * time.Second); ; {
 		changed, p := s.changed.next(), s.listings()
-		for _, seat := range p.seats {
+		for _, seat := range s.ticket.terms.channels(p.seats) {
 			r.joinSeat(seat)
 		}
-		for _, l := range p.rounds {
+		for _, l := range p.recordings() {
 			key := string(l.Opening)
 			if _, ok := parsed[key]; !ok && len(asked) > 0 {
 				if play, err := blocks.ParsePlay(l.Opening); err == nil {
@@ -108,7 +108,7 @@ func (r *Relay) carry(ctx context.Context) {
 			wanted := l.End == nil || slices.Contains(asked, [8]byte(id[:8])) && len(plays) < maxIdlePlays+len(p.seats)
 			switch c := plays[key]; {
 			case c == nil && wanted && slices.Contains(p.seats, l.Seat):
-				if f, err := s.follow(l, false); err != nil {
+				if f, err := s.follow(l, false, false); err != nil {
 					s.cfg.Logger.Error("A round cannot be carried.", "seat", l.Seat, "round", l.Number, "error", err)
 				} else {
 					plays[key] = &carried{following: f}

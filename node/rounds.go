@@ -2,9 +2,11 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -33,6 +36,7 @@ type hostRound struct {
 	seat string
 	// seedHash lets a caller be checked without opening the play.
 	seedHash [32]byte
+	gameID   []byte
 	number   uint32        // 0 until it is numbered
 	fact     *pb.RoundFact // nil until spectators are told of it; never changed in place
 	copy     *hostCopy     // nil while the play is put away
@@ -48,9 +52,18 @@ func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
 	facts, _ := m.net.Log().Facts()
 	listed := readProgramme(facts)
 	for _, e := range entries {
-		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), number: e.Round}
+		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round}
 		if l, ok := listed.find(r.seat, int(r.number)); ok {
 			r.fact = l.RoundFact
+		}
+		for _, l := range listed.playsOf(int(r.number)) {
+			if l.playID() == r.id {
+				r.fact = l.RoundFact
+			}
+		}
+		if m.terms.sameGame && r.number != 0 {
+			round, _ := listed.find("", int(r.number))
+			m.game(r.number).fact = round.RoundFact
 		}
 		m.rounds = append(m.rounds, r)
 		if r.fact.GetEnd() != nil {
@@ -97,7 +110,7 @@ func (m *Match) loadForSpectator(channel string, play [8]byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	i := slices.IndexFunc(m.rounds, func(r *hostRound) bool {
-		return r.fact != nil && r.seat == channel && bytes.HasPrefix(r.id[:], play[:])
+		return r.fact != nil && m.terms.channel(r.seat) == channel && bytes.HasPrefix(r.id[:], play[:])
 	})
 	if i >= 0 && m.idlePlays() < maxIdlePlays && m.crew.ctx.Err() == nil {
 		_ = m.load(m.rounds[i]) // spectators who hold it can still serve it
@@ -122,6 +135,9 @@ func (m *Match) tend(ctx context.Context) {
 		for _, r := range due {
 			ok = m.finish(r) && ok
 		}
+		if m.terms.sameGame {
+			ok = m.tendGames() && ok
+		}
 		if !ok {
 			stirred = nil // leave a failing disk alone for a while
 		}
@@ -129,6 +145,17 @@ func (m *Match) tend(ctx context.Context) {
 			return
 		}
 	}
+}
+
+func (m *Match) tendGames() bool {
+	m.mu.Lock()
+	due, err := m.judge()
+	ok := err == nil || m.report(err)
+	m.mu.Unlock()
+	for _, g := range due {
+		ok = m.finishGame(g) && ok
+	}
+	return ok
 }
 
 // advance takes every quick step that is due, and returns the rounds to finish.
@@ -148,6 +175,7 @@ func (m *Match) advance() (due []*hostRound, ok bool) {
 		if r.copy == nil || r.number == 0 {
 			continue
 		}
+		r.copy.endLostPause()
 		if fact := m.nextFact(r); fact != nil && !m.report(m.list(r, fact)) {
 			ok = false
 			continue
@@ -156,6 +184,7 @@ func (m *Match) advance() (due []*hostRound, ok bool) {
 		case r.fact == nil:
 		case r.fact.End == nil && r.copy.over():
 			due = append(due, r)
+		case m.terms.sameGame && m.game(r.number).referee != nil:
 		case r.fact.End != nil && r.copy.unusedFor(keep, held(r.fact.End)):
 			_ = r.unload() // all of it was synced when it finished
 		}
@@ -172,18 +201,26 @@ func (m *Match) number() error {
 		var highest uint32
 		waiting := r.copy.play.After != [32]byte{} && r.copy.uptime()-r.copy.loadedAt < orderWait
 		for _, other := range m.rounds {
-			if other.seat == r.seat {
+			if m.terms.channel(other.seat) == m.terms.channel(r.seat) {
 				highest = max(highest, other.number)
 				waiting = waiting && (other.id != r.copy.play.After || other.number == 0)
 			}
 		}
-		if waiting {
+		// Which plays overlap is told by their ages, which come with the first report.
+		if waiting || m.terms.sameGame && !r.copy.wasHeard() && r.copy.uptime()-r.copy.loadedAt < orderWait {
 			continue
 		}
-		r.number = highest + 1
+		var shared uint32
+		if m.terms.sameGame {
+			shared = m.gameOf(r)
+		}
+		r.number = cmp.Or(shared, highest+1)
 		if err := m.save(m.log); err != nil {
 			r.number = 0
 			return err
+		}
+		if m.terms.sameGame {
+			m.game(r.number)
 		}
 		m.logger.Info("A round has begun.", "seat", r.seat, "round", r.number)
 		r.copy.listed(r.number, false)
@@ -202,10 +239,13 @@ func (m *Match) nextFact(r *hostRound) *pb.RoundFact {
 		behind := slices.ContainsFunc(m.rounds, func(other *hostRound) bool {
 			return other.seat == r.seat && other.number != 0 && other.number < r.number && other.fact.GetEnd() == nil
 		})
+		if m.terms.sameGame {
+			behind = m.hidden(r)
+		}
 		if behind && spread == 0 && c.uptime()-c.loadedAt < m.terms.delay {
 			return nil
 		}
-		return &pb.RoundFact{Seat: r.seat, Number: r.number, Opening: c.play.Bytes(), AirsUnixMs: c.airs().UnixMilli()}
+		return r.opening()
 	}
 	fact := proto.CloneOf(r.fact)
 	fact.Conflict = max(fact.Conflict, c.conflicting())
@@ -215,6 +255,15 @@ func (m *Match) nextFact(r *hostRound) *pb.RoundFact {
 	}
 	if proto.Equal(fact, r.fact) {
 		return nil
+	}
+	return fact
+}
+
+// opening returns the first fact of a round.
+func (r *hostRound) opening() *pb.RoundFact {
+	fact := &pb.RoundFact{Seat: r.seat, Number: r.number, Opening: r.copy.play.Bytes(), AirsUnixMs: r.copy.airs().UnixMilli()}
+	if r.copy.terms.sameGame {
+		fact.Play = r.id[:]
 	}
 	return fact
 }
@@ -237,25 +286,40 @@ func (m *Match) list(r *hostRound, fact *pb.RoundFact) error {
 func (m *Match) finish(r *hostRound) bool {
 	m.mu.Lock()
 	c, fact := r.copy, proto.CloneOf(r.fact)
+	name := fmt.Sprintf("%s-%d", names.File(r.seat), r.number)
+	earlier := slices.DeleteFunc(slices.Clone(m.rounds[:slices.Index(m.rounds, r)]), func(o *hostRound) bool { return o.seat != r.seat || o.number != r.number })
+	if len(earlier) > 0 { // a seat can record one game more than once
+		name += fmt.Sprint(".", len(earlier)+1)
+	}
 	m.mu.Unlock()
-	path, end, err := m.archive(c, fact.Number)
+	if !c.recording().Confirmed {
+		c.record("cut", blocks.Set{}, 0)
+	}
+	path := filepath.Join(m.dir, "archive", name+".dcast")
+	problem, have, err := m.archive(path, &pb.Manifest{Round: fact.Number}, c)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err == nil {
-		fact.End = end
+		fact.End = &pb.RoundEnd{Held: have[0].Pack(), Problem: problem}
 		err = m.list(r, fact)
 	}
 	if !m.report(err) {
 		return false
 	}
-	if end.Problem == "" {
-		m.logger.Info("A round is off the air, and its archive is whole.", "seat", r.seat, "round", r.number, "archive", path)
-	} else {
-		m.logger.Warn("A round is off the air, and incomplete.", "seat", r.seat, "round", r.number, "problem", end.Problem, "archive", path)
+	if !m.terms.sameGame {
+		m.logEnd(problem, "seat", r.seat, "round", r.number, "archive", path)
 	}
 	m.stirred.raise()
 	return true
+}
+
+func (m *Match) logEnd(problem string, attrs ...any) {
+	if problem == "" {
+		m.logger.Info("A round is off the air, and its archive is whole.", attrs...)
+	} else {
+		m.logger.Warn("A round is off the air, and incomplete.", append(attrs, "problem", problem)...)
+	}
 }
 
 func (r *hostRound) status() Round {

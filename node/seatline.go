@@ -95,6 +95,7 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 		}
 		ages = append(ages, keys.Age{Number: b.Number})
 	}
+	c.setPaused(report.GetPaused() && report.GetState() == pb.PlayState_PLAY_STATE_LIVE)
 	c.prove(ages...)
 
 	c.mu.Lock()
@@ -113,6 +114,9 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 	}
 	s.settle(theirs, report.GetState())
 	c.news.raise()
+	if !before {
+		c.match.stirred.raise() // its round may have waited for its ages
+	}
 	return nil
 }
 

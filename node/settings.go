@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,10 @@ import (
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
+
+const rawGame = "raw"
+
+var gameName = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
 
 // Settings describe a match. A zero field has its default in a new match, and
 // keeps its value in one that exists. Times count in whole milliseconds.
@@ -49,12 +54,18 @@ func (s Settings) Check(name string) error {
 	if err := names.Check(name); err != nil {
 		return invalid("the match's name %q %w; choose another", name, err)
 	}
+	if s.Game != "" && !gameName.MatchString(s.Game) {
+		return invalid("%q cannot name a game's format: use up to 32 small letters and digits", s.Game)
+	}
 	if len(s.Players) > maxSeats {
 		return invalid("%d seats are too many: a match has at most %d", len(s.Players), maxSeats)
 	}
 	for i, seat := range s.Players {
 		if err := names.Check(seat); err != nil {
 			return invalid("the seat %q %w; choose another name", seat, err)
+		}
+		if (s.SameGame || cmp.Or(s.Game, rawGame) != rawGame) && names.Same(seat, gameFile) {
+			return invalid("in a same-game match no seat can be called %q, since the rounds' archives are; choose another name", seat)
 		}
 		if twin, ok := findSeat(s.Players[:i], seat); ok {
 			return invalid("the seats %q and %q have the same name; give each its own", twin, seat)
@@ -93,6 +104,8 @@ type terms struct {
 	id                           [16]byte
 	name                         string
 	delay, lead, interval, grace time.Duration
+	sameGame, holdPauses         bool
+	game                         string
 }
 
 // newTerms fills in the defaults for a new match.
@@ -106,6 +119,8 @@ func newTerms(name string, s Settings) (terms, error) {
 		name: name, delay: upToMs(s.Delay), lead: s.Lead.Truncate(time.Millisecond),
 		interval: upToMs(cmp.Or(s.Interval, defaultInterval)), grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
 	}
+	t.game, t.holdPauses = cmp.Or(s.Game, rawGame), s.HoldPauses
+	t.sameGame = s.SameGame || t.game != rawGame
 	rand.Read(t.id[:])
 	return t, s.Check(name)
 }
@@ -116,7 +131,10 @@ func upToMs(d time.Duration) time.Duration {
 }
 
 func (t terms) settings(seats []string) Settings {
-	return Settings{Players: seats, Delay: t.delay, Lead: t.lead, Interval: t.interval, Grace: t.grace}
+	return Settings{
+		Players: seats, Delay: t.delay, Lead: t.lead, Interval: t.interval, Grace: t.grace,
+		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses,
+	}
 }
 
 // differences lists the fields that are set in asked and are otherwise in s.
@@ -135,14 +153,43 @@ func (s Settings) differences(asked Settings) []string {
 	compare("lead", s.Lead, asked.Lead)
 	compare("interval", s.Interval, asked.Interval)
 	compare("grace", s.Grace, asked.Grace)
+	if asked.Game != "" && asked.Game != s.Game {
+		found = append(found, fmt.Sprintf("game %s, not %s", s.Game, asked.Game))
+	}
+	if asked.SameGame && !s.SameGame {
+		found = append(found, "a play for each seat, not the same game")
+	}
+	if asked.HoldPauses && !s.HoldPauses {
+		found = append(found, "pauses that are not held")
+	}
 	return found
+}
+
+// channel returns the swarm in which a seat's plays are spread.
+func (t terms) channel(seat string) string {
+	if t.sameGame {
+		return ""
+	}
+	return seat
+}
+
+// channels returns those of all the seats.
+func (t terms) channels(seats []string) []string {
+	if t.sameGame {
+		return []string{""}
+	}
+	return seats
 }
 
 func (t terms) encode() *pb.Terms {
 	ms := func(d time.Duration) uint32 { return uint32(d.Milliseconds()) }
+	if t.game == rawGame {
+		t.game = ""
+	}
 	return &pb.Terms{
 		Id: t.id[:], Name: t.name,
 		DelayMs: ms(t.delay), LeadMs: ms(t.lead), IntervalMs: ms(t.interval), GraceMs: ms(t.grace),
+		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses,
 	}
 }
 
@@ -151,7 +198,7 @@ func decodeTerms(m *pb.Terms) (terms, error) {
 	if len(m.GetId()) != 16 || min(m.DelayMs, m.LeadMs, m.IntervalMs, m.GraceMs) == 0 {
 		return terms{}, errors.New("the match's terms are incomplete")
 	}
-	t := terms{[16]byte(m.Id), m.Name, ms(m.DelayMs), ms(m.LeadMs), ms(m.IntervalMs), ms(m.GraceMs)}
+	t := terms{[16]byte(m.Id), m.Name, ms(m.DelayMs), ms(m.LeadMs), ms(m.IntervalMs), ms(m.GraceMs), m.SameGame, m.HoldPauses, cmp.Or(m.Game, rawGame)}
 	if err := t.settings(nil).Check(t.name); err != nil {
 		return terms{}, errors.New("the match's terms are out of range")
 	}

@@ -17,7 +17,14 @@ type shortfall struct {
 }
 
 func (s *shortfall) Error() string {
-	return fmt.Sprintf("round %d of %s is incomplete: %s", s.round, s.seat, s.problem)
+	return fmt.Sprintf("%s is incomplete: %s", nameRound(s.seat, s.round), s.problem)
+}
+
+func nameRound(seat string, round int) string {
+	if seat == "" {
+		return fmt.Sprint("round ", round)
+	}
+	return fmt.Sprintf("round %d of %s", round, seat)
 }
 
 func (s *shortfall) Unwrap() error { return ErrIncomplete }

@@ -125,12 +125,13 @@ func (s *Spectator) listings() programme {
 
 // A Pick is what to watch. The zero value is the only seat's current round.
 type Pick struct {
-	// Seat may be left out if the match has one.
+	// Seat may be left out if the match has one, and is ignored in a same-game match.
 	Seat string
 	// Round counts from 1. With 0 it is the round that is on the air, else the next
 	// to come; in a match that is closed and off the air, it is round 1.
 	Round int
 	// FromKeyframe starts at the newest released keyframe, if the game marks any.
+	// A same-game round is always watched from its start.
 	FromKeyframe bool
 }
 
@@ -140,6 +141,8 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 	p := s.listings()
 	seat, ok := findSeat(p.seats, strings.TrimSpace(pick.Seat))
 	switch {
+	case s.ticket.terms.sameGame:
+		seat, pick.FromKeyframe = "", false
 	case pick.Seat == "" && len(p.seats) == 1:
 		seat = p.seats[0]
 	case pick.Seat == "":

@@ -129,10 +129,10 @@ func (t Ticket) Match() string { return t.terms.name }
 func (t Ticket) Seat() string { return t.seat }
 
 // Game returns the match's [Settings.Game].
-func (t Ticket) Game() string { return "raw" }
+func (t Ticket) Game() string { return t.terms.game }
 
 // SameGame returns the match's [Settings.SameGame].
-func (t Ticket) SameGame() bool { return false }
+func (t Ticket) SameGame() bool { return t.terms.sameGame }
 
 // Delay returns how far behind the players spectators are.
 func (t Ticket) Delay() time.Duration { return t.terms.delay }

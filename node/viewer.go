@@ -3,14 +3,15 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/agree"
 )
 
 // keyframePatience is how long a viewer that has a key waits for a newer one, before
@@ -25,14 +26,19 @@ type Viewer struct {
 	pick      Pick
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
-	// found is closed once following is set, and gone once it has been let go.
+	// found is closed once the round is listed, and gone once its plays have been let go.
 	found, gone chan struct{}
-	following   *following
+	current     atomic.Pointer[following] // the play being read; set before found
+	game        *gameViewer               // nil unless the match is same-game
+	clock       roundClock
 
 	reader *blocks.Reader
 	queue  []Record
 	rest   []byte // of the record that Read is in
 	err    error  // comes after the queue
+
+	opening sync.Mutex
+	plays   map[string]*following // by opening
 
 	mu       sync.Mutex
 	position time.Duration
@@ -42,20 +48,26 @@ type Viewer struct {
 }
 
 func (s *Spectator) newViewer(ctx context.Context, pick Pick) *Viewer {
-	v := &Viewer{spectator: s, pick: pick, found: make(chan struct{}), gone: make(chan struct{})}
+	v := &Viewer{spectator: s, pick: pick, found: make(chan struct{}), gone: make(chan struct{}), plays: map[string]*following{}}
+	if s.ticket.terms.sameGame {
+		v.game = &gameViewer{Viewer: v, splice: agree.NewSplice(), spent: map[[32]byte]bool{}}
+	}
 	v.ctx, v.cancel = context.WithCancelCause(ctx)
 	s.crew.run(func(ctx context.Context) {
 		defer close(v.gone)
 		defer context.AfterFunc(ctx, func() { v.cancel(errClosed) })()
+		defer v.letGo()
 		f, err := v.find()
 		if err != nil {
 			v.cancel(err)
 			return
 		}
-		v.following = f
+		v.current.Store(f)
 		close(v.found)
+		if v.game != nil {
+			v.prefetch()
+		}
 		<-v.ctx.Done()
-		f.leave()
 	})
 	return v
 }
@@ -65,16 +77,60 @@ func (v *Viewer) find() (*following, error) {
 	s := v.spectator
 	for {
 		changed, p := s.changed.next(), s.listings()
-		if l, ok := p.find(v.pick.Seat, v.pick.Round); ok {
-			return s.follow(l, v.pick.FromKeyframe)
-		}
-		if p.closed {
-			return nil, invalid("the match is closed and %s has no round %d: list its rounds and choose one", v.pick.Seat, v.pick.Round)
+		switch l, ok := p.find(v.pick.Seat, v.pick.Round); {
+		case ok && v.game == nil:
+			return v.open(l, false)
+		case ok && len(l.Legs) > 0:
+			return v.awaitPlay(decodeLegs(l.Legs)[0].Play)
+		case p.closed:
+			return nil, invalid("the match is closed and has no %s: list its rounds and choose one", nameRound(v.pick.Seat, v.pick.Round))
 		}
 		if !pause(v.ctx, time.Hour, changed) {
-			return nil, context.Cause(v.ctx)
+			return nil, v.stopped()
 		}
 	}
+}
+
+// open returns a play that the viewer receives until it is closed.
+func (v *Viewer) open(l listing, ownWay bool) (*following, error) {
+	v.opening.Lock()
+	defer v.opening.Unlock()
+	if v.ctx.Err() != nil {
+		return nil, v.stopped()
+	}
+	if f := v.plays[string(l.Opening)]; f != nil {
+		return f, nil
+	}
+	f, err := v.spectator.follow(l, v.pick.FromKeyframe || v.game != nil, ownWay)
+	if err == nil {
+		v.plays[string(l.Opening)] = f
+	}
+	return f, err
+}
+
+func (v *Viewer) letGo() {
+	v.opening.Lock()
+	defer v.opening.Unlock()
+	for _, f := range v.plays {
+		f.leave()
+	}
+}
+
+func (v *Viewer) stopped() error { return context.Cause(v.ctx) }
+
+// A roundClock puts the records of several plays on one timeline: each play goes on
+// from where the one before it stopped.
+type roundClock struct {
+	play        [32]byte
+	shift, last time.Duration
+}
+
+func (c *roundClock) place(play [32]byte, at time.Duration) time.Duration {
+	if c.play != play && c.play != [32]byte{} {
+		c.shift = c.last - at
+	}
+	c.play, c.last = play, max(c.last, at+c.shift)
+	return c.last
 }
 
 // Read reads the records' bytes as one stream. It ends as [Viewer.Next] does.
@@ -108,12 +164,13 @@ func (v *Viewer) Next() (Record, error) {
 	}
 	record := v.queue[0]
 	v.queue, v.position, v.bytes = v.queue[1:], record.Time, v.bytes+uint64(len(record.Data))
+	record.Time = v.clock.place(v.current.Load().play.ID, record.Time)
 	return record, nil
 }
 
 func (v *Viewer) awaitTime(at time.Duration) bool {
 	for {
-		view, changed := v.following.look()
+		view, changed := v.current.Load().look()
 		wait := view.origin + at - v.spectator.cfg.Machine.Uptime()
 		if wait <= 0 || view.old {
 			return v.ctx.Err() == nil
@@ -126,12 +183,23 @@ func (v *Viewer) awaitTime(at time.Duration) bool {
 
 // nextBlock returns the next block's records, and the error that follows them.
 func (v *Viewer) nextBlock() ([]Record, error) {
+	select {
+	case <-v.found:
+	case <-v.ctx.Done():
+		return nil, v.stopped()
+	}
+	if v.ctx.Err() != nil {
+		return nil, v.stopped()
+	}
+	if v.game != nil {
+		return v.game.nextBlock()
+	}
 	if v.reader == nil {
 		if err := v.start(); err != nil {
 			return nil, err
 		}
 	}
-	b, key, err := v.awaitBlock(v.reader.Next())
+	b, key, err := v.awaitBlock(v.reader.Next(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -139,10 +207,10 @@ func (v *Viewer) nextBlock() ([]Record, error) {
 	if err != nil {
 		return nil, v.short(unreadable(v.reader, err))
 	}
-	view, _ := v.following.look()
+	view, _ := v.current.Load().look()
 	if b.Number == view.link || len(records) == 0 {
 		v.mu.Lock()
-		v.position = max(v.position, b.Time-v.following.play.Interval)
+		v.position = max(v.position, b.Time-v.current.Load().play.Interval)
 		v.mu.Unlock()
 	}
 	if ended, _ := v.reader.Ended(); !ended {
@@ -155,12 +223,7 @@ func (v *Viewer) nextBlock() ([]Record, error) {
 }
 
 func (v *Viewer) start() (err error) {
-	select {
-	case <-v.found:
-	case <-v.ctx.Done():
-		return context.Cause(v.ctx)
-	}
-	f := v.following
+	f := v.current.Load()
 	if v.reader, err = blocks.NewReader(f.play); err != nil || !v.pick.FromKeyframe {
 		return err
 	}
@@ -173,7 +236,7 @@ func (v *Viewer) start() (err error) {
 		}
 		if view.link > 0 && (view.link >= v.newestKey(view) || now-began >= keyframePatience) {
 			f.feed.CatchUpFrom(view.link)
-			b, key, err := v.awaitBlock(view.link)
+			b, key, err := v.awaitBlock(view.link, nil)
 			if err != nil {
 				return err
 			}
@@ -198,17 +261,19 @@ func (v *Viewer) newestKey(view playView) uint64 {
 		return held(end).Max()
 	}
 	onAir := v.spectator.net.HostTime().Sub(time.UnixMilli(view.listing.AirsUnixMs))
-	return 1 + uint64(max(onAir, 0)/v.following.play.Interval)
+	return 1 + uint64(max(onAir, 0)/v.current.Load().play.Interval)
 }
 
 // awaitBlock waits for block n and its key, until it is clear that they will not come.
-func (v *Viewer) awaitBlock(n uint64) (*blocks.Block, keys.Key, error) {
-	s, f := v.spectator, v.following
+// In a same-game match the end of a play is not the round's: there it waits until
+// interrupt is true.
+func (v *Viewer) awaitBlock(n uint64, interrupt func(playView) bool) (*blocks.Block, keys.Key, error) {
+	s, f := v.spectator, v.current.Load()
 	v.await(n)
 	defer v.await(0)
 	for {
 		view, changed := f.look()
-		if conflict := view.listing.Conflict; conflict != 0 && n >= conflict {
+		if conflict := view.listing.Conflict; interrupt == nil && conflict != 0 && n >= conflict {
 			return nil, keys.Key{}, v.short(conflictProblem(conflict))
 		}
 		if errors.Is(view.err, blocks.ErrConflict) {
@@ -217,8 +282,7 @@ func (v *Viewer) awaitBlock(n uint64) (*blocks.Block, keys.Key, error) {
 		if n <= view.link {
 			b, err := f.store.Get(n)
 			if err == nil {
-				link, _ := f.feed.Link(n)
-				return b, link.Key(s.ticket.secret.ForPlay(f.play.ID)), nil
+				return b, f.key(n), nil
 			}
 			if !errors.Is(err, fs.ErrNotExist) && v.ctx.Err() == nil {
 				s.cfg.Logger.Warn("A block in the cache is damaged, and is fetched again.", "error", err)
@@ -227,7 +291,10 @@ func (v *Viewer) awaitBlock(n uint64) (*blocks.Block, keys.Key, error) {
 		if view.err != nil && !view.have.Has(n) {
 			return nil, keys.Key{}, s.cfg.diskError(view.err)
 		}
-		if end := view.listing.End; end != nil && !held(end).Has(n) && v.quiet(view, n) {
+		if interrupt != nil && interrupt(view) {
+			return nil, keys.Key{}, errInterrupted
+		}
+		if end := view.listing.End; interrupt == nil && end != nil && !held(end).Has(n) && v.quiet(view, n) {
 			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(end), 0))
 		}
 		if !pause(v.ctx, playoutBuffer, changed) {
@@ -253,57 +320,6 @@ func (v *Viewer) await(n uint64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.awaited = n
-}
-
-// Progress returns where the viewer is.
-func (v *Viewer) Progress() Progress {
-	s := v.spectator
-	v.mu.Lock()
-	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes}
-	position, awaited, finished := v.position, v.awaited, v.finished
-	v.mu.Unlock()
-	select {
-	case <-v.found:
-	default:
-		return v.waiting(p, finished)
-	}
-	view, _ := v.following.look()
-	interval, quiet := s.ticket.terms.interval, s.cfg.Machine.Uptime()-view.movedAt
-	airsIn := time.UnixMilli(view.listing.AirsUnixMs).Sub(s.net.HostTime())
-	p.ReleasedSeconds = view.released.Seconds()
-	switch {
-	case finished:
-		p.Phase = Finished
-	case view.link == 0 && airsIn > -time.Second:
-		// Round n is listed a lead before it airs, which would give away the end of n-1.
-		if before, ok := s.listings().find(p.Seat, p.Round-1); ok && before.End == nil {
-			return v.waiting(p, false)
-		}
-		p.Phase, p.AirsInSeconds = Counting, max(airsIn, 0).Seconds()
-	case awaited > view.link && quiet > interval+time.Second:
-		p.Phase, p.Reason = Stalled, "the next key is overdue: the player, or the way to it, is cut off"
-		if s.net.Contact() != nil {
-			p.Reason = "the next key is overdue, and the host cannot be reached"
-		}
-	case awaited != 0 && awaited <= view.link && !view.have.Has(awaited) && position > 0 && view.released-position < 5*interval:
-		p.Phase, p.Reason = Stalled, fmt.Sprintf("block %d has not come yet", awaited)
-	case view.link == 0 || view.released-position > 2*interval+time.Second:
-		p.Phase = CatchingUp
-	default:
-		p.Phase = Playing
-	}
-	return p
-}
-
-func (v *Viewer) waiting(p Progress, finished bool) Progress {
-	p.Phase, p.Reason = Waiting, fmt.Sprintf("round %d of %s has not begun", p.Round, p.Seat)
-	if before, ok := v.spectator.listings().find(p.Seat, p.Round-1); ok && before.End != nil {
-		p.Reason += fmt.Sprintf("; round %d is over and can be watched by its number", p.Round-1)
-	}
-	if finished {
-		p.Phase, p.Reason = Finished, ""
-	}
-	return p
 }
 
 // Close stops the viewer. A call to Read or Next that is waiting returns an error.

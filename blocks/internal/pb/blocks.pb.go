@@ -88,8 +88,10 @@ type Opening struct {
 	IntervalMs    uint32                 `protobuf:"varint,7,opt,name=interval_ms,json=intervalMs,proto3" json:"interval_ms,omitempty"`
 	StartedUnixMs int64                  `protobuf:"varint,8,opt,name=started_unix_ms,json=startedUnixMs,proto3" json:"started_unix_ms,omitempty"`
 	// The play that the same folder recorded before this one, if it is still owed.
-	After         []byte `protobuf:"bytes,9,opt,name=after,proto3" json:"after,omitempty"`
-	GameId        []byte `protobuf:"bytes,10,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
+	After  []byte `protobuf:"bytes,9,opt,name=after,proto3" json:"after,omitempty"`
+	GameId []byte `protobuf:"bytes,10,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
+	// Other seats record the same game, so each payload says where it is in the body.
+	SameGame      bool `protobuf:"varint,11,opt,name=same_game,json=sameGame,proto3" json:"same_game,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +196,13 @@ func (x *Opening) GetGameId() []byte {
 	return nil
 }
 
+func (x *Opening) GetSameGame() bool {
+	if x != nil {
+		return x.SameGame
+	}
+	return false
+}
+
 type Block struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Number uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -272,8 +281,12 @@ type Payload struct {
 	// The start of the SHA-256 of the previous block's signed body.
 	Previous uint64 `protobuf:"fixed64,7,opt,name=previous,proto3" json:"previous,omitempty"`
 	// How many blocks back the newest keyframe starts, plus one; 0 if there is none.
-	KeyframeBack  uint64 `protobuf:"varint,8,opt,name=keyframe_back,json=keyframeBack,proto3" json:"keyframe_back,omitempty"`
-	End           *End   `protobuf:"bytes,9,opt,name=end,proto3" json:"end,omitempty"`
+	KeyframeBack uint64 `protobuf:"varint,8,opt,name=keyframe_back,json=keyframeBack,proto3" json:"keyframe_back,omitempty"`
+	End          *End   `protobuf:"bytes,9,opt,name=end,proto3" json:"end,omitempty"`
+	// In a same-game play: the length of the body's whole records in earlier blocks,
+	// and the first 16 bytes of their SHA-256.
+	BodyOffset    uint64 `protobuf:"varint,10,opt,name=body_offset,json=bodyOffset,proto3" json:"body_offset,omitempty"`
+	BodyDigest    []byte `protobuf:"bytes,11,opt,name=body_digest,json=bodyDigest,proto3" json:"body_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -371,11 +384,27 @@ func (x *Payload) GetEnd() *End {
 	return nil
 }
 
+func (x *Payload) GetBodyOffset() uint64 {
+	if x != nil {
+		return x.BodyOffset
+	}
+	return 0
+}
+
+func (x *Payload) GetBodyDigest() []byte {
+	if x != nil {
+		return x.BodyDigest
+	}
+	return nil
+}
+
 // Mark describes a record that is more than plain data, at its first piece.
 type Mark struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Piece         uint32                 `protobuf:"varint,1,opt,name=piece,proto3" json:"piece,omitempty"`
-	Keyframe      bool                   `protobuf:"varint,2,opt,name=keyframe,proto3" json:"keyframe,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Piece    uint32                 `protobuf:"varint,1,opt,name=piece,proto3" json:"piece,omitempty"`
+	Keyframe bool                   `protobuf:"varint,2,opt,name=keyframe,proto3" json:"keyframe,omitempty"`
+	// 0 for the body, 1 for the head, 2 for the tail.
+	Section       uint32 `protobuf:"varint,3,opt,name=section,proto3" json:"section,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -422,6 +451,13 @@ func (x *Mark) GetKeyframe() bool {
 		return x.Keyframe
 	}
 	return false
+}
+
+func (x *Mark) GetSection() uint32 {
+	if x != nil {
+		return x.Section
+	}
+	return 0
 }
 
 type End struct {
@@ -712,7 +748,7 @@ const file_blocks_proto_rawDesc = "" +
 	"\fblocks.proto\x12\x10delaycast.blocks\":\n" +
 	"\x06Signed\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x94\x02\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xb1\x02\n" +
 	"\aOpening\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05match\x18\x02 \x01(\fR\x05match\x12\x12\n" +
@@ -727,11 +763,12 @@ const file_blocks_proto_rawDesc = "" +
 	"\x0fstarted_unix_ms\x18\b \x01(\x03R\rstartedUnixMs\x12\x14\n" +
 	"\x05after\x18\t \x01(\fR\x05after\x12\x17\n" +
 	"\agame_id\x18\n" +
-	" \x01(\fR\x06gameId\"J\n" +
+	" \x01(\fR\x06gameId\x12\x1b\n" +
+	"\tsame_game\x18\v \x01(\bR\bsameGame\"J\n" +
 	"\x05Block\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x10\n" +
-	"\x03box\x18\x03 \x01(\fR\x03box\"\xa8\x02\n" +
+	"\x03box\x18\x03 \x01(\fR\x03box\"\xea\x02\n" +
 	"\aPayload\x12\x19\n" +
 	"\bsteps_ms\x18\x01 \x03(\x12R\astepsMs\x12\x18\n" +
 	"\alengths\x18\x02 \x03(\rR\alengths\x12\x12\n" +
@@ -743,10 +780,16 @@ const file_blocks_proto_rawDesc = "" +
 	"\x05marks\x18\x06 \x03(\v2\x16.delaycast.blocks.MarkR\x05marks\x12\x1a\n" +
 	"\bprevious\x18\a \x01(\x06R\bprevious\x12#\n" +
 	"\rkeyframe_back\x18\b \x01(\x04R\fkeyframeBack\x12'\n" +
-	"\x03end\x18\t \x01(\v2\x15.delaycast.blocks.EndR\x03end\"8\n" +
+	"\x03end\x18\t \x01(\v2\x15.delaycast.blocks.EndR\x03end\x12\x1f\n" +
+	"\vbody_offset\x18\n" +
+	" \x01(\x04R\n" +
+	"bodyOffset\x12\x1f\n" +
+	"\vbody_digest\x18\v \x01(\fR\n" +
+	"bodyDigest\"R\n" +
 	"\x04Mark\x12\x14\n" +
 	"\x05piece\x18\x01 \x01(\rR\x05piece\x12\x1a\n" +
-	"\bkeyframe\x18\x02 \x01(\bR\bkeyframe\"U\n" +
+	"\bkeyframe\x18\x02 \x01(\bR\bkeyframe\x12\x18\n" +
+	"\asection\x18\x03 \x01(\rR\asection\"U\n" +
 	"\x03End\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x1e\n" +

@@ -102,6 +102,9 @@ func (c *Parent[P]) Lost(p P, now time.Time) {
 	}
 }
 
+// Leave records that we have let go of the parent.
+func (c *Parent[P]) Leave() { c.current = *new(P) }
+
 // Forget drops a neighbour that has gone.
 func (c *Parent[P]) Forget(p P) {
 	if p == c.current {

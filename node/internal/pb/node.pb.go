@@ -82,13 +82,17 @@ func (PlayState) EnumDescriptor() ([]byte, []int) {
 
 // Terms are what never changes about a match.
 type Terms struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	DelayMs       uint32                 `protobuf:"varint,3,opt,name=delay_ms,json=delayMs,proto3" json:"delay_ms,omitempty"`
-	LeadMs        uint32                 `protobuf:"varint,4,opt,name=lead_ms,json=leadMs,proto3" json:"lead_ms,omitempty"`
-	IntervalMs    uint32                 `protobuf:"varint,5,opt,name=interval_ms,json=intervalMs,proto3" json:"interval_ms,omitempty"`
-	GraceMs       uint32                 `protobuf:"varint,6,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name       string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	DelayMs    uint32                 `protobuf:"varint,3,opt,name=delay_ms,json=delayMs,proto3" json:"delay_ms,omitempty"`
+	LeadMs     uint32                 `protobuf:"varint,4,opt,name=lead_ms,json=leadMs,proto3" json:"lead_ms,omitempty"`
+	IntervalMs uint32                 `protobuf:"varint,5,opt,name=interval_ms,json=intervalMs,proto3" json:"interval_ms,omitempty"`
+	GraceMs    uint32                 `protobuf:"varint,6,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
+	SameGame   bool                   `protobuf:"varint,7,opt,name=same_game,json=sameGame,proto3" json:"same_game,omitempty"`
+	// The format of the records; empty for opaque bytes.
+	Game          string `protobuf:"bytes,8,opt,name=game,proto3" json:"game,omitempty"`
+	HoldPauses    bool   `protobuf:"varint,9,opt,name=hold_pauses,json=holdPauses,proto3" json:"hold_pauses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -163,6 +167,27 @@ func (x *Terms) GetGraceMs() uint32 {
 		return x.GraceMs
 	}
 	return 0
+}
+
+func (x *Terms) GetSameGame() bool {
+	if x != nil {
+		return x.SameGame
+	}
+	return false
+}
+
+func (x *Terms) GetGame() string {
+	if x != nil {
+		return x.Game
+	}
+	return ""
+}
+
+func (x *Terms) GetHoldPauses() bool {
+	if x != nil {
+		return x.HoldPauses
+	}
+	return false
 }
 
 type Ticket struct {
@@ -436,10 +461,12 @@ func (x *PlayerOpen) GetReport() *PlayerReport {
 type PlayerReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The blocks in the journal.
-	Have          []uint64  `protobuf:"varint,1,rep,packed,name=have,proto3" json:"have,omitempty"`
-	State         PlayState `protobuf:"varint,2,opt,name=state,proto3,enum=delaycast.node.PlayState" json:"state,omitempty"`
-	Ages          []*Age    `protobuf:"bytes,3,rep,name=ages,proto3" json:"ages,omitempty"`
-	Block         []byte    `protobuf:"bytes,4,opt,name=block,proto3" json:"block,omitempty"`
+	Have  []uint64  `protobuf:"varint,1,rep,packed,name=have,proto3" json:"have,omitempty"`
+	State PlayState `protobuf:"varint,2,opt,name=state,proto3,enum=delaycast.node.PlayState" json:"state,omitempty"`
+	Ages  []*Age    `protobuf:"bytes,3,rep,name=ages,proto3" json:"ages,omitempty"`
+	Block []byte    `protobuf:"bytes,4,opt,name=block,proto3" json:"block,omitempty"`
+	// In a match that holds pauses. Ages then leave out paused time.
+	Paused        bool `protobuf:"varint,5,opt,name=paused,proto3" json:"paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -500,6 +527,13 @@ func (x *PlayerReport) GetBlock() []byte {
 		return x.Block
 	}
 	return nil
+}
+
+func (x *PlayerReport) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
 }
 
 type Age struct {
@@ -829,7 +863,14 @@ type RoundFact struct {
 	// Set once the round is off the air.
 	End *RoundEnd `protobuf:"bytes,5,opt,name=end,proto3" json:"end,omitempty"`
 	// The seat signed two blocks with this number.
-	Conflict      uint64 `protobuf:"varint,6,opt,name=conflict,proto3" json:"conflict,omitempty"`
+	Conflict uint64 `protobuf:"varint,6,opt,name=conflict,proto3" json:"conflict,omitempty"`
+	// In a same-game match each play has a fact like the above, with its id, under a key
+	// that starts with "play/".
+	Play []byte `protobuf:"bytes,7,opt,name=play,proto3" json:"play,omitempty"`
+	// The round's own fact has no seat or opening, and has these.
+	Legs          []*Leg        `protobuf:"bytes,8,rep,name=legs,proto3" json:"legs,omitempty"`
+	Diverged      []*Divergence `protobuf:"bytes,9,rep,name=diverged,proto3" json:"diverged,omitempty"`
+	Final         *Final        `protobuf:"bytes,10,opt,name=final,proto3" json:"final,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -906,6 +947,260 @@ func (x *RoundFact) GetConflict() uint64 {
 	return 0
 }
 
+func (x *RoundFact) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *RoundFact) GetLegs() []*Leg {
+	if x != nil {
+		return x.Legs
+	}
+	return nil
+}
+
+func (x *RoundFact) GetDiverged() []*Divergence {
+	if x != nil {
+		return x.Diverged
+	}
+	return nil
+}
+
+func (x *RoundFact) GetFinal() *Final {
+	if x != nil {
+		return x.Final
+	}
+	return nil
+}
+
+// Leg says: from this offset in the body, follow this play.
+type Leg struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Play   []byte                 `protobuf:"bytes,1,opt,name=play,proto3" json:"play,omitempty"`
+	Offset uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// The first 16 bytes of the SHA-256 of the body before the offset.
+	Digest []byte `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The block to start reading from, and its own offset in the body.
+	Block       uint64 `protobuf:"varint,4,opt,name=block,proto3" json:"block,omitempty"`
+	BlockOffset uint64 `protobuf:"varint,5,opt,name=block_offset,json=blockOffset,proto3" json:"block_offset,omitempty"`
+	// The last block that is needed of the leg before.
+	Left          uint64 `protobuf:"varint,6,opt,name=left,proto3" json:"left,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leg) Reset() {
+	*x = Leg{}
+	mi := &file_node_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leg) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leg) ProtoMessage() {}
+
+func (x *Leg) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leg.ProtoReflect.Descriptor instead.
+func (*Leg) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Leg) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *Leg) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Leg) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Leg) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *Leg) GetBlockOffset() uint64 {
+	if x != nil {
+		return x.BlockOffset
+	}
+	return 0
+}
+
+func (x *Leg) GetLeft() uint64 {
+	if x != nil {
+		return x.Left
+	}
+	return 0
+}
+
+type Divergence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Play          []byte                 `protobuf:"bytes,1,opt,name=play,proto3" json:"play,omitempty"`
+	Offset        uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Block         uint64                 `protobuf:"varint,3,opt,name=block,proto3" json:"block,omitempty"`
+	Tie           bool                   `protobuf:"varint,4,opt,name=tie,proto3" json:"tie,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Divergence) Reset() {
+	*x = Divergence{}
+	mi := &file_node_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Divergence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Divergence) ProtoMessage() {}
+
+func (x *Divergence) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
+func (*Divergence) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Divergence) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *Divergence) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Divergence) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *Divergence) GetTie() bool {
+	if x != nil {
+		return x.Tie
+	}
+	return false
+}
+
+// Final is where the body ends, in the last leg.
+type Final struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Length uint64                 `protobuf:"varint,1,opt,name=length,proto3" json:"length,omitempty"`
+	Digest []byte                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
+	// The game ended there. Otherwise problem is the recorder's reason, if it gave one.
+	Whole         bool   `protobuf:"varint,3,opt,name=whole,proto3" json:"whole,omitempty"`
+	Problem       string `protobuf:"bytes,4,opt,name=problem,proto3" json:"problem,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Final) Reset() {
+	*x = Final{}
+	mi := &file_node_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Final) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Final) ProtoMessage() {}
+
+func (x *Final) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Final.ProtoReflect.Descriptor instead.
+func (*Final) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Final) GetLength() uint64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
+func (x *Final) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Final) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
+}
+
+func (x *Final) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
 type RoundEnd struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The blocks that the host can serve.
@@ -918,7 +1213,7 @@ type RoundEnd struct {
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1225,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1238,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{12}
+	return file_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -973,7 +1268,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1280,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1293,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{13}
+	return file_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Identity) GetKey() []byte {
@@ -1035,7 +1330,7 @@ type MatchState struct {
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1342,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1355,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{14}
+	return file_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -1106,13 +1401,14 @@ type PlayEntry struct {
 	Round uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
 	// The SHA-256 of the chain's seed.
 	SeedHash      []byte `protobuf:"bytes,4,opt,name=seed_hash,json=seedHash,proto3" json:"seed_hash,omitempty"`
+	GameId        []byte `protobuf:"bytes,5,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1124,7 +1420,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1137,7 +1433,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{15}
+	return file_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -1168,6 +1464,13 @@ func (x *PlayEntry) GetSeedHash() []byte {
 	return nil
 }
 
+func (x *PlayEntry) GetGameId() []byte {
+	if x != nil {
+		return x.GameId
+	}
+	return nil
+}
+
 // StoreHead starts a journal, the host's copy of a play, or a spectator's.
 type StoreHead struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1182,7 +1485,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1497,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1510,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{16}
+	return file_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -1244,7 +1547,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1559,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1572,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{17}
+	return file_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -1305,7 +1608,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1317,7 +1620,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1330,7 +1633,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{18}
+	return file_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -1367,14 +1670,16 @@ type Manifest struct {
 	Terms *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
 	Round uint32                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
 	// One for each play of the archive, in order.
-	Plays         []*PlayHistory `protobuf:"bytes,3,rep,name=plays,proto3" json:"plays,omitempty"`
+	Plays []*PlayHistory `protobuf:"bytes,3,rep,name=plays,proto3" json:"plays,omitempty"`
+	// In the archive of a same-game round.
+	Game          *RoundFact `protobuf:"bytes,4,opt,name=game,proto3" json:"game,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1691,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1704,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{19}
+	return file_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -1423,6 +1728,13 @@ func (x *Manifest) GetPlays() []*PlayHistory {
 	return nil
 }
 
+func (x *Manifest) GetGame() *RoundFact {
+	if x != nil {
+		return x.Game
+	}
+	return nil
+}
+
 type PlayHistory struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The highest block that the host heard of.
@@ -1434,7 +1746,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1446,7 +1758,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1459,7 +1771,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{20}
+	return file_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -1481,7 +1793,7 @@ var File_node_proto protoreflect.FileDescriptor
 const file_node_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"node.proto\x12\x0edelaycast.node\"\x9b\x01\n" +
+	"node.proto\x12\x0edelaycast.node\"\xed\x01\n" +
 	"\x05Terms\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
@@ -1489,7 +1801,11 @@ const file_node_proto_rawDesc = "" +
 	"\alead_ms\x18\x04 \x01(\rR\x06leadMs\x12\x1f\n" +
 	"\vinterval_ms\x18\x05 \x01(\rR\n" +
 	"intervalMs\x12\x19\n" +
-	"\bgrace_ms\x18\x06 \x01(\rR\agraceMs\"\x9f\x02\n" +
+	"\bgrace_ms\x18\x06 \x01(\rR\agraceMs\x12\x1b\n" +
+	"\tsame_game\x18\a \x01(\bR\bsameGame\x12\x12\n" +
+	"\x04game\x18\b \x01(\tR\x04game\x12\x1f\n" +
+	"\vhold_pauses\x18\t \x01(\bR\n" +
+	"holdPauses\"\x9f\x02\n" +
 	"\x06Ticket\x12\x19\n" +
 	"\bhost_key\x18\x01 \x01(\fR\ahostKey\x12\x1d\n" +
 	"\n" +
@@ -1511,12 +1827,13 @@ const file_node_proto_rawDesc = "" +
 	"PlayerOpen\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x124\n" +
-	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\"\x92\x01\n" +
+	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\"\xaa\x01\n" +
 	"\fPlayerReport\x12\x12\n" +
 	"\x04have\x18\x01 \x03(\x04R\x04have\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.delaycast.node.PlayStateR\x05state\x12'\n" +
 	"\x04ages\x18\x03 \x03(\v2\x13.delaycast.node.AgeR\x04ages\x12\x14\n" +
-	"\x05block\x18\x04 \x01(\fR\x05block\"4\n" +
+	"\x05block\x18\x04 \x01(\fR\x05block\x12\x16\n" +
+	"\x06paused\x18\x05 \x01(\bR\x06paused\"4\n" +
 	"\x03Age\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x15\n" +
 	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xea\x01\n" +
@@ -1538,7 +1855,7 @@ const file_node_proto_rawDesc = "" +
 	"HostListed\"9\n" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
-	"\x06closed\x18\x02 \x01(\bR\x06closed\"\xbb\x01\n" +
+	"\x06closed\x18\x02 \x01(\bR\x06closed\"\xdd\x02\n" +
 	"\tRoundFact\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x12\x18\n" +
@@ -1546,7 +1863,30 @@ const file_node_proto_rawDesc = "" +
 	"\fairs_unix_ms\x18\x04 \x01(\x03R\n" +
 	"airsUnixMs\x12*\n" +
 	"\x03end\x18\x05 \x01(\v2\x18.delaycast.node.RoundEndR\x03end\x12\x1a\n" +
-	"\bconflict\x18\x06 \x01(\x04R\bconflict\"8\n" +
+	"\bconflict\x18\x06 \x01(\x04R\bconflict\x12\x12\n" +
+	"\x04play\x18\a \x01(\fR\x04play\x12'\n" +
+	"\x04legs\x18\b \x03(\v2\x13.delaycast.node.LegR\x04legs\x126\n" +
+	"\bdiverged\x18\t \x03(\v2\x1a.delaycast.node.DivergenceR\bdiverged\x12+\n" +
+	"\x05final\x18\n" +
+	" \x01(\v2\x15.delaycast.node.FinalR\x05final\"\x96\x01\n" +
+	"\x03Leg\x12\x12\n" +
+	"\x04play\x18\x01 \x01(\fR\x04play\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\fR\x06digest\x12\x14\n" +
+	"\x05block\x18\x04 \x01(\x04R\x05block\x12!\n" +
+	"\fblock_offset\x18\x05 \x01(\x04R\vblockOffset\x12\x12\n" +
+	"\x04left\x18\x06 \x01(\x04R\x04left\"`\n" +
+	"\n" +
+	"Divergence\x12\x12\n" +
+	"\x04play\x18\x01 \x01(\fR\x04play\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x14\n" +
+	"\x05block\x18\x03 \x01(\x04R\x05block\x12\x10\n" +
+	"\x03tie\x18\x04 \x01(\bR\x03tie\"g\n" +
+	"\x05Final\x12\x16\n" +
+	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x16\n" +
+	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
+	"\x05whole\x18\x03 \x01(\bR\x05whole\x12\x18\n" +
+	"\aproblem\x18\x04 \x01(\tR\aproblem\"8\n" +
 	"\bRoundEnd\x12\x12\n" +
 	"\x04held\x18\x01 \x03(\x04R\x04held\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\"H\n" +
@@ -1560,12 +1900,13 @@ const file_node_proto_rawDesc = "" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\x12*\n" +
 	"\x05seats\x18\x03 \x03(\v2\x14.delaycast.node.SeatR\x05seats\x12/\n" +
 	"\x05plays\x18\x04 \x03(\v2\x19.delaycast.node.PlayEntryR\x05plays\x12\x10\n" +
-	"\x03log\x18\x05 \x03(\fR\x03log\"b\n" +
+	"\x03log\x18\x05 \x03(\fR\x03log\"{\n" +
 	"\tPlayEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04seat\x18\x02 \x01(\tR\x04seat\x12\x14\n" +
 	"\x05round\x18\x03 \x01(\rR\x05round\x12\x1b\n" +
-	"\tseed_hash\x18\x04 \x01(\fR\bseedHash\"Q\n" +
+	"\tseed_hash\x18\x04 \x01(\fR\bseedHash\x12\x17\n" +
+	"\agame_id\x18\x05 \x01(\fR\x06gameId\"Q\n" +
 	"\tStoreHead\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x16\n" +
@@ -1579,11 +1920,12 @@ const file_node_proto_rawDesc = "" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06blocks\x18\x03 \x03(\x04R\x06blocks\x12\x1f\n" +
 	"\vduration_ms\x18\x04 \x01(\x04R\n" +
-	"durationMs\"\x80\x01\n" +
+	"durationMs\"\xaf\x01\n" +
 	"\bManifest\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x121\n" +
-	"\x05plays\x18\x03 \x03(\v2\x1b.delaycast.node.PlayHistoryR\x05plays\"R\n" +
+	"\x05plays\x18\x03 \x03(\v2\x1b.delaycast.node.PlayHistoryR\x05plays\x12-\n" +
+	"\x04game\x18\x04 \x01(\v2\x19.delaycast.node.RoundFactR\x04game\"R\n" +
 	"\vPlayHistory\x12\x14\n" +
 	"\x05known\x18\x01 \x01(\x04R\x05known\x12-\n" +
 	"\x06events\x18\x02 \x03(\v2\x15.delaycast.node.EventR\x06events*l\n" +
@@ -1606,7 +1948,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),       // 0: delaycast.node.PlayState
 	(*Terms)(nil),        // 1: delaycast.node.Terms
@@ -1621,15 +1963,18 @@ var file_node_proto_goTypes = []any{
 	(*HostListed)(nil),   // 10: delaycast.node.HostListed
 	(*MatchFact)(nil),    // 11: delaycast.node.MatchFact
 	(*RoundFact)(nil),    // 12: delaycast.node.RoundFact
-	(*RoundEnd)(nil),     // 13: delaycast.node.RoundEnd
-	(*Identity)(nil),     // 14: delaycast.node.Identity
-	(*MatchState)(nil),   // 15: delaycast.node.MatchState
-	(*PlayEntry)(nil),    // 16: delaycast.node.PlayEntry
-	(*StoreHead)(nil),    // 17: delaycast.node.StoreHead
-	(*Note)(nil),         // 18: delaycast.node.Note
-	(*Event)(nil),        // 19: delaycast.node.Event
-	(*Manifest)(nil),     // 20: delaycast.node.Manifest
-	(*PlayHistory)(nil),  // 21: delaycast.node.PlayHistory
+	(*Leg)(nil),          // 13: delaycast.node.Leg
+	(*Divergence)(nil),   // 14: delaycast.node.Divergence
+	(*Final)(nil),        // 15: delaycast.node.Final
+	(*RoundEnd)(nil),     // 16: delaycast.node.RoundEnd
+	(*Identity)(nil),     // 17: delaycast.node.Identity
+	(*MatchState)(nil),   // 18: delaycast.node.MatchState
+	(*PlayEntry)(nil),    // 19: delaycast.node.PlayEntry
+	(*StoreHead)(nil),    // 20: delaycast.node.StoreHead
+	(*Note)(nil),         // 21: delaycast.node.Note
+	(*Event)(nil),        // 22: delaycast.node.Event
+	(*Manifest)(nil),     // 23: delaycast.node.Manifest
+	(*PlayHistory)(nil),  // 24: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -1638,20 +1983,24 @@ var file_node_proto_depIdxs = []int32{
 	6,  // 3: delaycast.node.PlayerOpen.report:type_name -> delaycast.node.PlayerReport
 	0,  // 4: delaycast.node.PlayerReport.state:type_name -> delaycast.node.PlayState
 	7,  // 5: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
-	13, // 6: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	1,  // 7: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
-	4,  // 8: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	16, // 9: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	7,  // 10: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	19, // 11: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 12: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	21, // 13: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	19, // 14: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	16, // 6: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	13, // 7: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
+	14, // 8: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
+	15, // 9: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
+	1,  // 10: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
+	4,  // 11: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
+	19, // 12: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	7,  // 13: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	22, // 14: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 15: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	24, // 16: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	12, // 17: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	22, // 18: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -1665,7 +2014,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

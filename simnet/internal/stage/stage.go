@@ -74,6 +74,9 @@ func (st *Stage) StartHost() error {
 
 // Archive returns the path of a round's archive.
 func (st *Stage) Archive(seat string, round int) string {
+	if seat == "" {
+		seat = "round" // of a same-game match
+	}
 	return filepath.Join(st.Match.Dir(), "archive", fmt.Sprintf("%s-%d.dcast", seat, round))
 }
 

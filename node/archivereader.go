@@ -1,0 +1,131 @@
+package node
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/agree"
+)
+
+// Next returns the round's records one by one, and ends as [Viewer.Next] does.
+func (a *Archive) Next() (Record, error) {
+	if a.next == nil {
+		a.next, a.stop = iter.Pull2(a.records)
+	}
+	if record, err, ok := a.next(); ok && err == nil {
+		return record, nil
+	} else if ok {
+		a.err = err
+	} else if a.err == nil {
+		a.err = io.EOF
+	}
+	return Record{}, a.err
+}
+
+// records yields the round's records, checking every signature and key on the way,
+// and last of all the error if there is one.
+func (a *Archive) records(yield func(Record, error) bool) {
+	going := true
+	emit := func(records []Record) bool {
+		for _, r := range records {
+			going = going && yield(r, nil)
+		}
+		return going
+	}
+	seat, read := "", a.readGame
+	if a.manifest.Game == nil {
+		seat, read = a.archive.Plays[0].Play.Seat, func(emit func([]Record) bool) (string, error) { return a.readPlay(0, 1, emit) }
+	}
+	problem, err := read(emit)
+	if err == nil && problem != "" {
+		err = &shortfall{seat, int(a.manifest.Round), problem}
+	}
+	if going && err != nil {
+		yield(Record{}, err)
+	}
+}
+
+// readPlay gives take the records of each block from first on, until take returns
+// false. If the play ends before that, it returns what is missing from it.
+func (a *Archive) readPlay(index int, first uint64, take func([]Record) bool) (problem string, err error) {
+	p, history := a.archive.Plays[index], a.manifest.Plays[index]
+	reader, err := blocks.NewReader(p.Play)
+	if err != nil {
+		return "", err
+	}
+	reader.SeekBlock(first)
+	chain := p.Play.Chain()
+	if err := chain.Extend(p.Link, p.Link.Number); err != nil {
+		return "", err
+	}
+	conflict := conflictIn(history)
+	for b, err := range p.Blocks {
+		if err != nil {
+			return "", fmt.Errorf("the archive does not verify: %w; get a fresh copy from the host", err)
+		}
+		if b.Number < first {
+			continue
+		}
+		if b.Number != reader.Next() || b.Number == conflict {
+			break
+		}
+		link, _ := chain.Link(b.Number)
+		records, err := reader.Open(b, link.Key(p.Secret))
+		if err != nil {
+			return unreadable(reader, err), nil
+		}
+		if !take(records) {
+			return "", nil
+		}
+	}
+	if conflict != 0 {
+		return conflictProblem(conflict), nil
+	}
+	return whatIsMissing(reader, p.Have, history.Known), nil
+}
+
+// readGame joins the legs of a same-game round.
+func (a *Archive) readGame(emit func([]Record) bool) (problem string, err error) {
+	splice, legs, final := agree.NewSplice(), decodeLegs(a.manifest.Game.Legs), a.manifest.Game.Final
+	var clock roundClock
+	for i, leg := range legs {
+		index := slices.IndexFunc(a.archive.Plays, func(p *blocks.ArchivedPlay) bool { return p.Play.ID == leg.Play })
+		if index < 0 || splice.Enter(leg) != nil {
+			return fmt.Sprintf("its seats' copies do not join at byte %d; missing: all after it", splice.Length()), nil
+		}
+		limit, going := uint64(math.MaxUint64), true
+		if i+1 < len(legs) {
+			limit = legs[i+1].Offset
+		}
+		var spliceErr error
+		problem, err = a.readPlay(index, leg.Block, func(records []Record) bool {
+			records, spliceErr = splice.Take(records, limit)
+			for j := range records {
+				records[j].Time = clock.place(leg.Play, records[j].Time)
+			}
+			going = emit(records)
+			return going && spliceErr == nil && splice.Length() < limit
+		})
+		if err != nil || !going {
+			return "", err
+		} else if spliceErr != nil {
+			return spliceErr.Error(), nil
+		}
+	}
+	if splice.Length() != final.GetLength() || !splice.Matches(final.GetLength(), digestOf(final.GetDigest())) {
+		return fmt.Sprintf("its body does not match the host's digest after byte %d", splice.Length()), nil
+	}
+	tail := splice.Tail()
+	for j := range tail {
+		tail[j].Time = clock.last
+	}
+	emit(tail)
+	if final.Whole {
+		return problem, nil
+	}
+	return finalProblem(final), nil
+}

@@ -1,0 +1,237 @@
+package node
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/agree"
+)
+
+// This file is a viewer's part in a same-game match: it follows the host's legs, and
+// finds its own way when the host is gone.
+
+const (
+	// probeTime is how long another seat is given to show that it goes on.
+	probeTime = 3 * time.Second
+	// rewindTime is how far behind its key another seat's play is asked for.
+	rewindTime = 30 * time.Second
+)
+
+var errInterrupted = errors.New("there is something better to do than wait")
+
+// A gameViewer is the state of that. It belongs to the viewer's reader.
+type gameViewer struct {
+	*Viewer
+	splice *agree.Splice
+	// entered is how many of the host's legs have been taken. play is being read,
+	// whether by the host's word or by our own choice.
+	entered int
+	play    [32]byte
+	// spent plays have been read to their end, or do not fit. cleanAt is where one of
+	// them ended with the game, plus one.
+	spent   map[[32]byte]bool
+	cleanAt uint64
+	probed  int
+}
+
+func (g *gameViewer) listing() listing {
+	l, _ := g.spectator.listings().find("", g.pick.Round)
+	return l
+}
+
+// nextBlock returns the next records of the game, and the error that follows them.
+func (g *gameViewer) nextBlock() ([]Record, error) {
+	round := g.listing()
+	legs, limit := decodeLegs(round.GetLegs()), uint64(math.MaxUint64)
+	if g.entered < len(legs) {
+		// A play's head comes before the first leg is left.
+		if limit = legs[g.entered].Offset; g.splice.Length() >= limit {
+			g.entered++
+			return nil, g.enter(legs[g.entered-1])
+		}
+	}
+	if g.reader == nil {
+		return nil, g.short("the host names no play to follow")
+	}
+	ended, _ := g.reader.Ended()
+	if final := round.GetFinal(); final != nil && g.entered == len(legs) && g.splice.Length() >= final.Length {
+		onLast := g.play == legs[len(legs)-1].Play
+		view, _ := g.current.Load().look()
+		switch {
+		case final.Whole && (g.splice.Length() > final.Length || !g.splice.Matches(final.Length, digestOf(final.Digest))):
+			return nil, g.short(agree.ErrMismatch.Error())
+		case final.Whole && (ended || !onLast):
+			return g.splice.Tail(), io.EOF
+		case !final.Whole && (ended && onLast || g.quiet(view, g.reader.Next())):
+			return g.splice.Tail(), g.short(finalProblem(final))
+		}
+	}
+
+	b, key, err := g.awaitBlock(g.reader.Next(), func(view playView) bool {
+		return g.listing().RoundFact != round.RoundFact || g.stalled(view)
+	})
+	if errors.Is(err, errInterrupted) {
+		if view, _ := g.current.Load().look(); g.stalled(view) && g.listing().RoundFact == round.RoundFact {
+			return g.findOwnWay(round)
+		}
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if g.listing().RoundFact != round.RoundFact {
+		return nil, nil // there may be a new leg, which this block must not pass
+	}
+	records, err := g.reader.Open(b, key)
+	if err != nil {
+		return nil, g.short(unreadable(g.reader, err))
+	}
+	if records, err = g.splice.Take(records, limit); err != nil {
+		return records, g.short(err.Error())
+	}
+	if ended, reason := g.reader.Ended(); ended {
+		if g.spent[g.play] = true; reason == "" {
+			g.cleanAt = g.splice.Length() + 1
+		}
+	}
+	return records, nil
+}
+
+func (g *gameViewer) enter(leg agree.Leg) error {
+	if err := g.splice.Enter(leg); err != nil {
+		return g.short(err.Error())
+	}
+	f, err := g.awaitPlay(leg.Play)
+	if err != nil {
+		return err
+	}
+	if g.reader, err = blocks.NewReader(f.play); err != nil {
+		return err
+	}
+	g.reader.SeekBlock(leg.Block)
+	f.feed.CatchUpFrom(leg.Block)
+	g.play = leg.Play
+	g.current.Store(f)
+	return nil
+}
+
+// stalled reports whether the play's keys have stopped. A live host would have
+// named another seat by now, unless it is holding a pause.
+func (g *gameViewer) stalled(view playView) bool {
+	s := g.spectator
+	t := s.ticket.terms
+	due := view.link > 0 || s.net.HostTime().After(time.UnixMilli(view.listing.AirsUnixMs).Add(t.interval+time.Second))
+	return due && g.reader.Next() > view.link && s.cfg.Machine.Uptime()-view.movedAt > t.interval+time.Second &&
+		(!t.holdPauses || s.net.Contact() != nil || g.listing().GetFinal() != nil)
+}
+
+// findOwnWay tries one other seat, under the same digest check as a leg of the host's.
+// Every viewer tries them in the same order, so they still serve each other.
+func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
+	s := g.spectator
+	var others []listing
+	for _, l := range s.listings().playsOf(g.pick.Round) {
+		if id := l.playID(); id != g.play && !g.spent[id] && divergenceOf(round.RoundFact, id) == "" {
+			others = append(others, l)
+		}
+	}
+	if g.probed >= len(others) || round.Final != nil {
+		if g.probed = 0; g.cleanAt == g.splice.Length()+1 && s.net.Contact() != nil {
+			return g.splice.Tail(), io.EOF
+		}
+		pause(g.ctx, playoutBuffer, nil)
+		return nil, nil
+	}
+	other := others[g.probed]
+	g.probed++
+	f, err := g.open(other, true)
+	if err != nil {
+		return nil, err
+	}
+	f.need(math.MaxUint64)
+	for began := time.Now(); time.Since(began) < probeTime+2*f.play.Interval && g.listing().RoundFact == round.RoundFact; {
+		view, changed := f.look()
+		if leg, ok := g.probe(f, view); ok {
+			if !g.splice.Matches(leg.Offset, leg.Digest) {
+				g.spent[leg.Play], g.probed = true, g.probed-1
+				break
+			}
+			s.cfg.Logger.Warn("The seat that was followed has stopped, so another is.", "seat", f.play.Seat)
+			g.probed = 0
+			return nil, g.enter(leg)
+		}
+		if !pause(g.ctx, playoutBuffer, changed) {
+			break
+		}
+	}
+	view, _ := f.look()
+	f.need(view.have.Max())
+	return nil, nil
+}
+
+// probe returns a leg into a play that goes beyond what has been put out, once the
+// blocks to tell are there.
+func (g *gameViewer) probe(f *following, view playView) (agree.Leg, bool) {
+	further := false
+	for n := view.link; n > 0; n-- {
+		b, err := f.store.Get(n)
+		if err != nil {
+			f.feed.CatchUpFrom(n - min(n-1, 8))
+			break
+		}
+		mark, err := g.reader.Peek(b, f.key(n))
+		if err != nil {
+			break
+		}
+		further = further || mark.Last || mark.BodyOffset > g.splice.Length()
+		if mark.BodyOffset <= g.splice.Length() && mark.BetweenRecords {
+			return agree.Leg{Play: f.play.ID, Offset: mark.BodyOffset, Digest: mark.BodyDigest, Block: n, BlockOffset: mark.BodyOffset}, further
+		}
+	}
+	return agree.Leg{}, false
+}
+
+// awaitPlay returns a play of the round, once the log lists it.
+func (v *Viewer) awaitPlay(id [32]byte) (*following, error) {
+	for {
+		changed := v.spectator.changed.next()
+		for _, l := range v.spectator.listings().playsOf(v.pick.Round) {
+			if bytes.Equal(l.Play, id[:]) {
+				return v.open(l, false)
+			}
+		}
+		if !pause(v.ctx, time.Hour, changed) {
+			return nil, v.stopped()
+		}
+	}
+}
+
+// prefetch starts on each leg as the host names it, which is a lead before it is
+// needed, and stops taking the play before it. So one copy is downloaded.
+func (v *Viewer) prefetch() {
+	s := v.spectator
+	for done := 0; ; {
+		changed := s.changed.next()
+		round, _ := s.listings().find("", v.pick.Round)
+		for legs := decodeLegs(round.GetLegs()); done < len(legs); done++ {
+			f, err := v.awaitPlay(legs[done].Play)
+			if err != nil {
+				v.cancel(err)
+				return
+			}
+			f.feed.CatchUpFrom(legs[done].Block)
+			f.need(math.MaxUint64)
+			if done > 0 {
+				if before, err := v.awaitPlay(legs[done-1].Play); err == nil {
+					before.need(legs[done].Left)
+				}
+			}
+		}
+		if !pause(v.ctx, time.Hour, changed) {
+			return
+		}
+	}
+}

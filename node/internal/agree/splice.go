@@ -1,0 +1,115 @@
+package agree
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"hash"
+
+	"github.com/delaycast/delaycast/blocks"
+)
+
+// A Splice remembers between recentBytes and twice that of what it has put out, so
+// that it can check a leg that starts a little before the present.
+const recentBytes = 2 << 20
+
+// ErrMismatch reports a play whose body is not what has been put out.
+var ErrMismatch = errors.New("what was shown differs from the game that the seats agree on")
+
+// A Splice joins legs into one game: the first head, one body, and the last tail. It
+// is not safe for concurrent use.
+type Splice struct {
+	length uint64
+	recent []byte    // the end of the body
+	before hash.Hash // of the body before recent
+
+	leg     Leg
+	at      uint64 // where the next record of the leg's play starts in the body
+	headOf  *[32]byte
+	tail    []blocks.Record
+	tailLen int
+}
+
+// NewSplice returns a splice that has put out nothing.
+func NewSplice() *Splice { return &Splice{before: sha256.New()} }
+
+// Length returns how much of the body has been put out.
+func (s *Splice) Length() uint64 { return s.length }
+
+// Matches reports whether the body's first length bytes are known to have a digest.
+func (s *Splice) Matches(length uint64, digest Digest) bool {
+	if length > s.length || s.length-length > uint64(len(s.recent)) {
+		return false
+	}
+	h, err := s.before.(hash.Cloner).Clone()
+	if err != nil {
+		return false
+	}
+	h.Write(s.recent[:uint64(len(s.recent))-(s.length-length)])
+	return sum(h) == digest
+}
+
+// Enter switches to a leg that starts at or before the present, if its digest matches.
+func (s *Splice) Enter(leg Leg) error {
+	if !s.Matches(leg.Offset, leg.Digest) || leg.BlockOffset > leg.Offset {
+		return ErrMismatch
+	}
+	s.leg, s.at, s.tail, s.tailLen = leg, leg.BlockOffset, nil, 0
+	return nil
+}
+
+// Take returns what is new in the next records of the leg's play, up to limit in the
+// body. Once the body has reached limit, a new leg must be entered.
+func (s *Splice) Take(records []blocks.Record, limit uint64) (fresh []blocks.Record, err error) {
+	for _, r := range records {
+		switch r.Section {
+		case blocks.Head:
+			if s.length == 0 && (s.headOf == nil || *s.headOf == s.leg.Play) {
+				s.headOf, fresh = new(s.leg.Play), append(fresh, r)
+			}
+		case blocks.Tail:
+			if s.tailLen += len(r.Data) + 64; s.tailLen > 2*blocks.MaxRecord {
+				return fresh, errors.New("the play's tail is too long")
+			}
+			s.tail = append(s.tail, r)
+		case blocks.Body:
+			whole := len(r.Data)
+			if r.Data, err = s.news(r.Data, limit); err != nil {
+				return fresh, err
+			}
+			if r.Keyframe = r.Keyframe && len(r.Data) == whole; len(r.Data) > 0 {
+				fresh = append(fresh, r)
+			}
+		}
+	}
+	return fresh, nil
+}
+
+// news checks the part of data that has been put out already, and returns the rest.
+func (s *Splice) news(data []byte, limit uint64) ([]byte, error) {
+	start := s.at
+	s.at += uint64(len(data))
+	if from, to := max(start, s.leg.Offset), min(s.at, s.length); from < to {
+		shown := s.recent[uint64(len(s.recent))-(s.length-from):]
+		if !bytes.HasPrefix(shown, data[from-start:to-start]) {
+			return nil, ErrMismatch
+		}
+	}
+	end := min(s.at, limit)
+	if start > s.length || end <= s.length {
+		return nil, nil
+	}
+	data = data[s.length-start : end-start]
+	s.length, s.recent = end, append(s.recent, data...)
+	if over := len(s.recent) - recentBytes; over > recentBytes {
+		s.before.Write(s.recent[:over])
+		s.recent = bytes.Clone(s.recent[over:])
+	}
+	return data, nil
+}
+
+// Tail returns the tail of the leg's play, for when that ends the round.
+func (s *Splice) Tail() []blocks.Record { return s.tail }
+
+// FirstLeg returns the leg that starts a round with a play.
+func FirstLeg(play [32]byte) Leg { return Leg{Play: play, Digest: sum(sha256.New()), Block: 1} }

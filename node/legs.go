@@ -1,0 +1,68 @@
+package node
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/delaycast/delaycast/node/internal/agree"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file is what the match log and an archive say of a same-game round.
+
+// gameFile starts the name of a same-game round's archive, so no seat can have it.
+const gameFile = "round"
+
+func encodeLegs(legs ...agree.Leg) []*pb.Leg {
+	encoded := make([]*pb.Leg, len(legs))
+	for i, l := range legs {
+		encoded[i] = &pb.Leg{Play: l.Play[:], Offset: l.Offset, Digest: l.Digest[:], Block: l.Block, BlockOffset: l.BlockOffset, Left: l.Left}
+	}
+	return encoded
+}
+
+// decodeLegs leaves a field of the wrong size to fail the check that it is for.
+func decodeLegs(encoded []*pb.Leg) []agree.Leg {
+	legs := make([]agree.Leg, min(len(encoded), agree.MaxLegs))
+	for i := range legs {
+		l := encoded[i]
+		legs[i] = agree.Leg{Offset: l.Offset, Digest: digestOf(l.Digest), Block: max(l.Block, 1), BlockOffset: l.BlockOffset, Left: l.Left}
+		copy(legs[i].Play[:], l.Play)
+	}
+	return legs
+}
+
+func digestOf(b []byte) (d agree.Digest) {
+	copy(d[:], b)
+	return d
+}
+
+// divergenceOf says where a play parts from its round, or returns "".
+func divergenceOf(game *pb.RoundFact, play [32]byte) string {
+	for _, d := range game.GetDiverged() {
+		if bytes.Equal(d.Play, play[:]) {
+			return describeDivergence(d)
+		}
+	}
+	return ""
+}
+
+func describeDivergence(d *pb.Divergence) string {
+	how := "was outvoted"
+	if d.Tie {
+		how = "lost a tie"
+	}
+	return fmt.Sprintf("at byte %d of the game, in its block %d, where it %s", d.Offset, d.Block, how)
+}
+
+// finalProblem says what is missing from a round that ends at f.
+func finalProblem(f *pb.Final) string {
+	switch {
+	case f.GetWhole():
+		return ""
+	case f.GetProblem() != "":
+		return fmt.Sprintf("every seat stopped by byte %d, before the game ended: %s", f.Length, names.Line(f.Problem))
+	}
+	return fmt.Sprintf("it is cut short; missing: byte %d of the game to the end", f.GetLength())
+}

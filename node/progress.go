@@ -1,0 +1,57 @@
+package node
+
+import (
+	"fmt"
+	"time"
+)
+
+// Progress returns where the viewer is.
+func (v *Viewer) Progress() Progress {
+	s := v.spectator
+	v.mu.Lock()
+	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes}
+	position, awaited, finished := v.position, v.awaited, v.finished
+	v.mu.Unlock()
+	select {
+	case <-v.found:
+	default:
+		return v.waiting(p, finished)
+	}
+	view, _ := v.current.Load().look()
+	interval, quiet := s.ticket.terms.interval, s.cfg.Machine.Uptime()-view.movedAt
+	airsIn := time.UnixMilli(view.listing.AirsUnixMs).Sub(s.net.HostTime())
+	p.ReleasedSeconds = view.released.Seconds()
+	switch {
+	case finished:
+		p.Phase = Finished
+	case view.link == 0 && airsIn > -time.Second:
+		// Round n is listed a lead before it airs, which would give away the end of n-1.
+		if before, ok := s.listings().find(p.Seat, p.Round-1); ok && before.End == nil {
+			return v.waiting(p, false)
+		}
+		p.Phase, p.AirsInSeconds = Counting, max(airsIn, 0).Seconds()
+	case awaited > view.link && quiet > interval+time.Second:
+		p.Phase, p.Reason = Stalled, "the next key is overdue: the player, or the way to it, is cut off"
+		if s.net.Contact() != nil {
+			p.Reason = "the next key is overdue, and the host cannot be reached"
+		}
+	case awaited != 0 && awaited <= view.link && !view.have.Has(awaited) && position > 0 && view.released-position < 5*interval:
+		p.Phase, p.Reason = Stalled, fmt.Sprintf("block %d has not come yet", awaited)
+	case view.link == 0 || view.released-position > 2*interval+time.Second:
+		p.Phase = CatchingUp
+	default:
+		p.Phase = Playing
+	}
+	return p
+}
+
+func (v *Viewer) waiting(p Progress, finished bool) Progress {
+	p.Phase, p.Reason = Waiting, nameRound(p.Seat, p.Round)+" has not begun"
+	if before, ok := v.spectator.listings().find(p.Seat, p.Round-1); ok && before.End != nil {
+		p.Reason += fmt.Sprintf("; round %d is over and can be watched by its number", p.Round-1)
+	}
+	if finished {
+		p.Phase, p.Reason = Finished, ""
+	}
+	return p
+}

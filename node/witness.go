@@ -1,0 +1,80 @@
+package node
+
+import (
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/agree"
+)
+
+// A witness is the host's copy of a play, as the referee sees it.
+type witness struct {
+	copy *hostCopy
+	// vote reads as far as the referee has come, and ahead as far as the host has blocks.
+	vote, ahead bodyReader
+}
+
+type bodyReader struct {
+	reader *blocks.Reader
+	length uint64
+	ended  bool
+}
+
+func newWitness(c *hostCopy) (*witness, error) {
+	reader, err := blocks.NewReader(c.play)
+	return &witness{copy: c, vote: bodyReader{reader: reader}}, err
+}
+
+func (w *witness) Read() (agree.Chunk, bool) { return w.read(&w.vote) }
+
+// read ends a play at a block that cannot be read, or that its seat signed twice.
+func (w *witness) read(r *bodyReader) (agree.Chunk, bool) {
+	c, n := w.copy, r.reader.Next()
+	b, err := c.store.Get(n)
+	if err != nil || r.ended {
+		return agree.Chunk{}, false
+	}
+	chunk := agree.Chunk{Number: n, Clean: r.reader.BetweenRecords()}
+	if conflict := c.conflicting(); conflict != 0 && n >= conflict {
+		chunk.Last, chunk.Problem, r.ended = true, conflictProblem(conflict), true
+		return chunk, true
+	}
+	link, _ := c.chain.Link(n)
+	records, err := r.reader.Open(b, link.Key(c.match.secret.ForPlay(c.play.ID)))
+	for _, record := range records {
+		if record.Section == blocks.Body {
+			chunk.Body = append(chunk.Body, record.Data...)
+		}
+	}
+	if chunk.Last, chunk.Problem = r.reader.Ended(); err != nil {
+		chunk.Last, chunk.Problem = true, err.Error()
+	}
+	r.length, r.ended = r.length+uint64(len(chunk.Body)), chunk.Last
+	return chunk, true
+}
+
+func (w *witness) Due(block uint64) bool {
+	_, spread, _ := w.copy.progress()
+	return block <= spread
+}
+
+func (w *witness) Silent() bool {
+	c := w.copy
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.uptime()-c.heardAt > max(c.terms.delay-c.terms.lead, shortestOutage)
+}
+
+func (w *witness) Gone() bool { return w.copy.over() }
+
+// Length is asked only in a tie, so the play is seldom read twice.
+func (w *witness) Length() (uint64, bool) {
+	if w.ahead.reader == nil {
+		var err error
+		if w.ahead.reader, err = blocks.NewReader(w.copy.play); err != nil {
+			return w.vote.length, w.vote.ended
+		}
+	}
+	for ok := true; ok; {
+		_, ok = w.read(&w.ahead)
+	}
+	return w.ahead.length, w.ahead.ended
+}
