@@ -19,9 +19,12 @@ var (
 )
 
 func testTicket(kind TicketKind) Ticket {
-	t := Ticket{kind: kind, terms: testTerms, secret: keys.Secret{3}, host: gossip.Peer{
+	t := Ticket{kind: kind, terms: testTerms, secret: keys.Secret{3}, admission: keys.Secret{3}.Admission(), host: gossip.Peer{
 		Key: ed25519.PublicKey(testHostKey[ed25519.SeedSize:]), Addrs: []string{"/ip4/127.0.0.1/udp/7347/quic-v1", "/ip6/::1/tcp/7347"},
 	}}
+	if kind == RelayTicket {
+		t.secret, t.relayToken, t.relays = keys.Secret{}, []byte("token"), []gossip.Peer{t.host}
+	}
 	if kind == PlayerTicket {
 		t.seat, t.seatKey = "[AB]c 火", testSeatKey
 	}

@@ -29,7 +29,7 @@ func payloadOf(t testing.TB, ticket Ticket) []byte {
 }
 
 func TestParseTicketInAllItsForms(t *testing.T) {
-	for _, want := range []Ticket{testTicket(WatchTicket), testTicket(PlayerTicket)} {
+	for _, want := range []Ticket{testTicket(WatchTicket), testTicket(PlayerTicket), testTicket(RelayTicket)} {
 		text := want.String()
 		for form, given := range map[string]string{
 			"as it is":                text,
