@@ -1,12 +1,16 @@
-// Package spring connects unmodified Spring and Recoil engines to delaycast.
+// Package spring connects unmodified Spring and Recoil engines to delaycast. They run
+// Beyond All Reason and Zero-K, among other games.
 package spring
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
 
+	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/springcapture"
+	"github.com/delaycast/delaycast/node/games/internal/springserve"
 )
 
 // Bridge is the [games.Bridge] for Spring and Recoil.
@@ -14,20 +18,29 @@ type Bridge struct{}
 
 var _ games.Bridge = Bridge{}
 
-// Capture implements [games.Bridge].
-func (Bridge) Capture(context.Context, games.CaptureConfig, games.Seat) error {
-	return errors.ErrUnsupported
+// Capture records as a proxy between a player's engine and its server, or as a spectator
+// of the server. It returns nil when ctx ends; faults of recording go to the logger.
+func (Bridge) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
+	switch {
+	case cfg.Join != "" && cfg.Listen == "" && cfg.Server == "":
+		return springcapture.Join(ctx, cfg, seat)
+	case cfg.Join == "" && cfg.Listen != "" && cfg.Server != "":
+		return springcapture.Proxy(ctx, cfg, seat)
+	}
+	return fmt.Errorf("%w: a Spring game is recorded either with an address to listen on and a server to forward to, "+
+		"or with a server to join", node.ErrInvalid)
 }
 
-// Replay implements [games.Bridge].
-func (Bridge) Replay(context.Context, io.Reader, float64, games.Seat) error {
-	return errors.ErrUnsupported
+// Replay records a demo (.sdfz). If that ends before the game does, the play is incomplete.
+func (Bridge) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
+	return springcapture.Replay(ctx, file, speed, seat)
 }
 
-// Serve implements [games.Bridge].
-func (Bridge) Serve(context.Context, games.ServeConfig, games.Rounds) error {
-	return errors.ErrUnsupported
+// Serve is a game server to the spectator's engine. It logs a desync when it finds one,
+// goes on, and returns it in the end.
+func (Bridge) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
+	return springserve.Serve(ctx, cfg, rounds)
 }
 
-// Export implements [games.Bridge].
-func (Bridge) Export(io.Writer, games.Round) error { return errors.ErrUnsupported }
+// Export writes a round as a demo (.sdfz).
+func (Bridge) Export(w io.Writer, round games.Round) error { return springserve.Export(w, round) }
