@@ -42,7 +42,7 @@ func TestRoundTrip(t *testing.T) {
 
 		r := p.reader(t)
 		for i, b := range sealed {
-			if r.IsLast(b, p.key(b.Number)) != (i == len(sealed)-1) {
+			if mark, err := r.Peek(b, p.key(b.Number)); err != nil || mark.Last != (i == len(sealed)-1) {
 				t.Fatalf("block %d of %d is wrong about being the last", b.Number, len(sealed))
 			}
 		}

@@ -15,7 +15,7 @@ import (
 var (
 	testSeatKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{4}, 32))
 	testHostKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{5}, 32))
-	testTerms   = terms{id: [16]byte{6}, name: "Grand final", delay: 3 * time.Minute, lead: 30 * time.Second, interval: 10 * time.Second, grace: time.Minute}
+	testTerms   = terms{id: [16]byte{6}, name: "Grand final", delay: 3 * time.Minute, lead: 30 * time.Second, interval: 10 * time.Second, grace: time.Minute, game: rawGame}
 )
 
 func testTicket(kind TicketKind) Ticket {
