@@ -132,7 +132,7 @@ func describeRound(r node.Round, now time.Time) string {
 func describeRoundPlay(p node.RoundPlay) string {
 	switch {
 	case p.Diverged != "":
-		return p.Seat + ": diverged: " + p.Diverged
+		return p.Seat + ": diverged " + p.Diverged
 	case p.Followed:
 		return p.Seat + ": followed"
 	}
