@@ -84,7 +84,7 @@ func TestVectors(t *testing.T) {
 		}
 		var want []Record
 		for _, record := range c.Records {
-			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe})
+			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, Body})
 		}
 		got, payload, err := open(r, c.Bytes)
 		if sameRecords(t, got, want...); c.passes(t, err) && !bytes.Equal(payload, c.Payload) {
