@@ -20,6 +20,7 @@ type show struct {
 	*server
 	history *history
 	steps   <-chan step // nil after the last
+	begun   bool        // a record has come
 	engine  *engine     // if one was launched
 	// watched says that an engine has been admitted, and refusal why the last was not.
 	watched bool
@@ -72,12 +73,16 @@ func (s *show) over() bool {
 func (s *show) take(st step) {
 	err := st.err
 	if err == nil {
+		s.begun = true
 		if err = s.history.Add(st.record); err == nil {
 			return
 		}
 	}
 	if errors.Is(err, io.EOF) {
-		err = s.history.End()
+		// A round that was waited for and never played is no fault.
+		if err = nil; s.begun {
+			err = s.history.End()
+		}
 	}
 	s.steps, s.history.ended, s.failure = nil, true, err
 	if err != nil {

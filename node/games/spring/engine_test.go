@@ -1,0 +1,196 @@
+package spring
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+)
+
+var engineDir = flag.String("engine", "", "test against spring-headless and spring-dedicated in this `folder`")
+
+const (
+	// These ports are those of testdata/game, and free in a namespace of our own.
+	gameServer, autohostPort = "127.0.0.1:8452", 8451
+	isolatedMark             = "DELAYCAST_TEST_ISOLATED"
+	enginePatience           = 4 * time.Minute
+	aiCommands               = 15
+)
+
+// isolated runs the test again in a network namespace with nothing but loopback, since the
+// engine tries to download a file whenever it starts. It returns true in that second run.
+func isolated(t *testing.T) bool {
+	if os.Getenv(isolatedMark) != "" {
+		for _, i := range must(net.Interfaces()) {
+			if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
+				t.Fatalf("the namespace has a way out: %s", i.Name)
+			}
+		}
+		return true
+	}
+	// The process namespace takes the engines with it, however the test ends.
+	args := []string{"--net", "--pid", "--fork", "--kill-child", "--mount-proc"}
+	if os.Getuid() != 0 {
+		args = append(args, "--map-root-user")
+	}
+	cmd := exec.CommandContext(t.Context(), "unshare", append(args, "sh", "-c", `ip link set lo up && exec "$@"`, "sh",
+		os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$", "-engine="+*engineDir)...)
+	cmd.Env = append(os.Environ(), isolatedMark+"=1")
+	out, err := cmd.CombinedOutput()
+	if t.Logf("%s", out); err != nil {
+		t.Fatal(err)
+	}
+	return false
+}
+
+// An install is an engine with a folder of its own, behind a program that takes one file.
+type install struct{ dir, program string }
+
+func newInstall(t *testing.T, kind string) install {
+	dir, game := t.TempDir(), must(filepath.Abs("testdata/game"))
+	in := install{dir, filepath.Join(dir, "engine")}
+	in.write("springsettings.cfg", must(os.ReadFile(game+"/springsettings.cfg")))
+	in.write("engine", fmt.Appendf(nil, "#!/bin/sh\ncd %q\nexport SPRING_WRITEDIR=$PWD SPRING_NOCOLOR=1 SPRING_DATADIR=%q\n"+
+		"exec %q --config $PWD/springsettings.cfg \"$1\" >output 2>&1\n",
+		dir, game+"/data:/usr/share/games/spring", filepath.Join(*engineDir, "spring-"+kind)))
+	t.Cleanup(func() {
+		if out := in.output(); t.Failed() {
+			t.Logf("%s:\n%s", kind, out[max(len(out)-1500, 0):])
+		}
+	})
+	return in
+}
+
+func (in install) write(name string, data []byte) string {
+	path := filepath.Join(in.dir, name)
+	return must(path, os.WriteFile(path, data, 0o700))
+}
+
+func (in install) run(t *testing.T, name string, data []byte) *task {
+	path := in.write(name, data)
+	return start(t, func(ctx context.Context, _ *slog.Logger) error {
+		return exec.CommandContext(ctx, in.program, path).Run()
+	})
+}
+
+func (in install) output() string {
+	out, _ := os.ReadFile(filepath.Join(in.dir, "output")) // none before it starts
+	return string(out)
+}
+
+// world is the test game's digest of its last frame.
+func (in install) world() string { return regexp.MustCompile(`LAB final.*`).FindString(in.output()) }
+
+func TestRealEngine(t *testing.T) {
+	if *engineDir == "" {
+		t.Skip("needs -engine, such as -engine /usr/games")
+	}
+	if !isolated(t) {
+		return
+	}
+	autohost := must(net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: autohostPort}))
+	server := newInstall(t, "dedicated").run(t, "script.txt", must(os.ReadFile("testdata/game/host.txt")))
+	_ = autohost.SetReadDeadline(time.Now().Add(enginePatience))
+	_, console, err := autohost.ReadFromUDP(make([]byte, 4096))
+	command := func(text string) { must(autohost.WriteToUDP([]byte(text), must(console, err))) }
+	command("/adduser recorder pw-recorder 1")
+	command("/adduser latecomer pw-latecomer 1")
+
+	var aliceSeat, bobSeat, joinSeat, lateSeat fakeSeat
+	join := func(name string, seat *fakeSeat) {
+		capture(t, games.CaptureConfig{Join: gameServer, Name: name, Password: "pw-" + name}, seat.open)
+	}
+	player := func(name string, seat *fakeSeat) (install, *task) {
+		proxy := capture(t, games.CaptureConfig{Listen: "127.0.0.1:0", Server: gameServer}, seat.open)
+		_, port, _ := net.SplitHostPort(proxy.address(t))
+		script := strings.NewReplacer("@NAME@", name, "8452", port).Replace(string(must(os.ReadFile("testdata/game/client.txt"))))
+		in := newInstall(t, "headless")
+		return in, in.run(t, "script.txt", []byte(script))
+	}
+	join("recorder", &joinSeat)
+	alice, playing := player("alice", &aliceSeat)
+	player("bob", &bobSeat)
+	play := aliceSeat.play(t, 0)
+	reach := func(frame int) {
+		eventually(t, enginePatience, fmt.Sprint("frame ", frame), func() bool {
+			time.Sleep(100 * time.Millisecond)
+			_, messages := play.decode(t)
+			return count(messages, springmsg.Keyframe, springmsg.NewFrame) > frame
+		})
+	}
+	reach(200)
+	viewer := newInstall(t, "headless")
+	watching := serve(t, games.ServeConfig{Launch: viewer.program, Dir: viewer.dir}, play.delayed(t, 3*time.Second))
+	reach(450)
+	join("latecomer", &lateSeat)
+	command("/pause 1")
+	time.Sleep(4 * time.Second)
+	command("/pause 0")
+	reach(550)
+	command("/setminspeed 1.5")
+	if err := playing.wait(t, enginePatience); err != nil || alice.world() == "" {
+		t.Fatalf("the player did not finish: %v", err)
+	}
+	if err := watching.wait(t, enginePatience); err != nil || viewer.world() != alice.world() {
+		t.Errorf("the late viewer has %q and the player %q: %v", viewer.world(), alice.world(), err)
+	}
+	t.Logf("player: %s; viewer: %s", alice.world(), watching.await(t, `frames=\d+ checksums=\d\d+ desync=false`))
+	if err := server.wait(t, patience); err != nil {
+		t.Errorf("the server did not end by itself: %v", err)
+	}
+
+	whole := joinSeat.play(t, 0)
+	for name, seat := range map[string]*fakeSeat{"joined": &joinSeat, "alice": &aliceSeat, "bob": &bobSeat, "latecomer": &lateSeat} {
+		p := seat.play(t, 0)
+		if name != "bob" && p.ending(t) != io.EOF {
+			t.Errorf("%s's play is incomplete: %v", name, p.ending(t))
+		}
+		a, b := p.body(), whole.body()
+		if n := min(len(a), len(b)); !bytes.Equal(a[:n], b[:n]) || seat.count() != 1 {
+			t.Errorf("%s recorded another game, in %d plays", name, seat.count())
+		}
+		t.Logf("%s recorded %d bytes", name, len(a))
+	}
+	_, messages := play.decode(t)
+	if _, end := bobSeat.play(t, 0).state(); end == io.EOF || count(messages, springmsg.PlayerLeft) == 0 {
+		t.Error("the player who left seems to have stayed")
+	}
+	const userSpeed = 19
+	if !slices.Equal(play.pauses, []bool{true, false}) || count(messages, userSpeed) == 0 {
+		t.Errorf("got pauses %v and %d changes of speed", play.pauses, count(messages, userSpeed))
+	}
+
+	var demo bytes.Buffer
+	if err := (Bridge{}).Export(&demo, whole.delayed(t, 0)); err != nil {
+		t.Fatal(err)
+	}
+	replayer := newInstall(t, "headless")
+	replaying := replayer.run(t, "game.sdfz", demo.Bytes())
+
+	// The control: a viewer that is denied one order.
+	orders := slices.DeleteFunc(messages, func(m []byte) bool { return m[0] != aiCommands })
+	records, _ := play.state()
+	control := newInstall(t, "headless")
+	body := bytes.Replace(play.body(), orders[len(orders)/3], nil, 1)
+	err = serve(t, games.ServeConfig{Launch: control.program, Dir: control.dir}, roundOf(records[0], body, 1000, io.EOF)).wait(t, enginePatience)
+	wantError(t, err, "desync by frame")
+	t.Logf("control: %v", err)
+
+	if err := replaying.wait(t, enginePatience); err != nil || replayer.world() != alice.world() {
+		t.Errorf("the exported demo gives %q and the player %q: %v", replayer.world(), alice.world(), err)
+	}
+}

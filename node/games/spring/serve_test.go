@@ -1,0 +1,120 @@
+package spring
+
+import (
+	"bytes"
+	"compress/zlib"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+)
+
+func wholeRound(body []byte) games.Round { return roundOf(springmsg.Head(version), body, 37, io.EOF) }
+
+// watch serves a round to an engine, and returns what that got.
+func watch(t *testing.T, round games.Round) (*task, [][]byte, error) {
+	t.Helper()
+	server := serve(t, games.ServeConfig{}, round)
+	engine := newEngine(t, server.address(t), version)
+	err := server.wait(t, patience)
+	return server, engine.received(), err
+}
+
+func TestAnEngineWaitsThroughTheCountdownAndGetsTheGame(t *testing.T) {
+	t.Parallel()
+	// The stream ends with what no honest recorder passes on.
+	round, begin := wholeRound(append(bodyOf(broadcasts(1)), springmsg.StateDump, 0, 0, 0, 0)), time.Now().Add(time.Second)
+	server, got, err := watch(t, roundFunc(func() (node.Record, error) {
+		time.Sleep(time.Until(begin))
+		return round.Next()
+	}))
+	if err != nil || count(got, springmsg.Keyframe, springmsg.NewFrame) != 400 || count(got, aiCommands) != 400 || count(got, springmsg.StateDump) != 0 {
+		t.Fatalf("got %d messages: %v", len(got), err)
+	}
+	server.await(t, "frames=400 checksums=7 desync=false")
+	text := string(must(io.ReadAll(must(zlib.NewReader(bytes.NewReader(got[0][5:]))))))
+	if strings.Count(text, "isfromdemo=1;") != 1 || !strings.HasSuffix(text, "demofile=live.sdfz;\n}\n") || !bytes.Equal(got[2], []byte{5, 250}) {
+		t.Errorf("got the slot %v and the script %q", got[2], text)
+	}
+}
+
+func TestRoundsFollowEachOtherAndWaitForALateEngine(t *testing.T) {
+	t.Parallel()
+	server := serve(t, games.ServeConfig{}, wholeRound(bodyOf(broadcasts(0))), wholeRound(bodyOf(broadcasts(1))))
+	for round := range 2 {
+		time.Sleep(200 * time.Millisecond)
+		engine := newEngine(t, server.address(t), version)
+		if engine.await(t, 1, springmsg.GameOver); engine.received()[3][1] != byte(round) {
+			t.Errorf("round %d shows another game", round)
+		}
+		eventually(t, patience, "the round's end", func() bool { return strings.Count(server.String(), "has finished") > round })
+	}
+	must(0, server.wait(t, patience))
+}
+
+func TestAWrongVersionIsRefusedInWords(t *testing.T) {
+	t.Parallel()
+	server := serve(t, games.ServeConfig{}, wholeRound(bodyOf(broadcasts(1))))
+	engine := newEngine(t, server.address(t), springmsg.VersionOf("2025.04.08"))
+	engine.await(t, 1, springmsg.Reject)
+	if got := engine.received(); len(got) != 1 || !strings.Contains(springmsg.Reason(got[0]), `played with engine "2025.06.12"`) {
+		t.Errorf("got %q", got)
+	}
+	server.await(t, "level=ERROR.*2025.06.12.*2025.04.08")
+	newEngine(t, server.address(t), version)
+	must(0, server.wait(t, patience))
+}
+
+func TestFaultsOfARoundAreReported(t *testing.T) {
+	t.Parallel()
+	body := bodyOf(broadcasts(1))
+	for want, round := range map[string]games.Round{
+		"desync by frame 120":              wholeRound(bytes.Replace(body, order(100), nil, 1)),
+		"desync by frame 360":              wholeRound(bytes.Replace(body, order(350), nil, 1)),
+		"winners are [1] and the players'": wholeRound(append(slices.Clone(body[:len(body)-1]), 0)),
+		"message 200 is of no known kind":  wholeRound(append(slices.Clone(body), 200)),
+		"the round ends inside a message":  wholeRound(body[:len(body)-1]),
+		"frame 16 comes where frame 17":    wholeRound(bytes.Replace(body, order(3), []byte{springmsg.NewFrame}, 1)),
+		"byte 0 of its head":               roundOf(node.Record{Data: []byte("e4 e5")}, nil, 1, io.EOF),
+		node.ErrIncomplete.Error():         roundOf(springmsg.Head(version), body[:len(body)/2], 1000, node.ErrIncomplete),
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			server, _, err := watch(t, round)
+			if wantError(t, err, want); !strings.Contains(server.String(), "level=ERROR") {
+				t.Error("no error was logged")
+			}
+		})
+	}
+}
+
+func TestLaunch(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the stand-in for the engine is a shell script")
+	}
+	dir := t.TempDir()
+	program, done := filepath.Join(dir, "engine"), filepath.Join(dir, "done")
+	must(0, os.WriteFile(program, []byte("#!/bin/sh\ncd \"${0%/*}\"\nuntil [ -e done ]; do sleep 0.05; done\ncp \"$1\" seen\n"), 0o700))
+	cfg := games.ServeConfig{Launch: program, Dir: dir}
+	server := serve(t, cfg, wholeRound(bodyOf(broadcasts(1))))
+	newEngine(t, server.address(t), version)
+	server.await(t, "has finished")
+	must(0, os.WriteFile(done, nil, 0o600))
+	must(0, server.wait(t, patience))
+	if want := "hostport=" + server.await(t, `address=\S+:(\d+)`); !bytes.Contains(must(os.ReadFile(filepath.Join(dir, "seen"))), []byte(want)) {
+		t.Errorf("the start script lacks %s", want)
+	}
+	wantError(t, serve(t, cfg, wholeRound(bodyOf(broadcasts(1)))).wait(t, patience), "exited without connecting")
+	if err := serve(t, games.ServeConfig{Launch: filepath.Join(dir, "absent")}).wait(t, patience); !errors.Is(err, node.ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}
