@@ -60,7 +60,8 @@ func (s *Swarm) childRoom() room {
 
 // tendParent takes a new parent if the old one is failing.
 func (f *Feed) tendParent(now time.Time) {
-	if f.stopAtLast && f.gate.have().Max() >= f.last {
+	// Without its key, a feed may need a newer block to check a newer link against.
+	if f.stopAtLast && f.gate.have().Max() >= f.last && !f.starving(now) {
 		if f.hungry = false; f.unsubscribe != nil {
 			f.unsubscribe()
 			f.parent.Leave()

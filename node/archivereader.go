@@ -101,6 +101,9 @@ func (a *Archive) readGame(emit func([]Record) bool) (problem string, err error)
 		if i+1 < len(legs) {
 			limit = legs[i+1].Offset
 		}
+		if splice.Length() >= limit {
+			continue // a viewer reads nothing of it either
+		}
 		var spliceErr error
 		problem, err = a.readPlay(index, leg.Block, func(records []Record) bool {
 			records, spliceErr = splice.Take(records, limit)

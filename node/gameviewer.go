@@ -48,7 +48,6 @@ func (g *gameViewer) nextBlock() ([]Record, error) {
 	round := g.listing()
 	legs, limit := decodeLegs(round.GetLegs()), uint64(math.MaxUint64)
 	if g.entered < len(legs) {
-		// A play's head comes before the first leg is left.
 		if limit = legs[g.entered].Offset; g.splice.Length() >= limit {
 			g.entered++
 			return nil, g.enter(legs[g.entered-1])
