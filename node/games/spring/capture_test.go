@@ -101,8 +101,8 @@ func TestEachGameIsAPlayAndOnlyAFinishedOneIsWhole(t *testing.T) {
 		server.broadcast(game...)
 		play := seat.play(t, i)
 		play.reaches(t, game)
-		game = append(game, []byte{springmsg.Pause, 0, 0})
-		server.broadcast(game[len(game)-1])
+		game = append(game, []byte{springmsg.Pause, 0, 0}, []byte{springmsg.NewFrame})
+		server.broadcast(game[len(game)-2:]...)
 		play.reaches(t, game)
 		engine.stop()
 		if server.do(func() { server.history = nil }); i == 0 {
@@ -113,10 +113,26 @@ func TestEachGameIsAPlayAndOnlyAFinishedOneIsWhole(t *testing.T) {
 	proxy.cancel()
 	must(0, proxy.wait(t, patience))
 	for _, play := range seat.plays {
-		if wantError(t, play.end, "before the game was over"); !slices.Equal(play.pauses, []bool{true, false}) {
+		if wantError(t, play.end, "before the game was over"); len(play.pauses) < 2 || !play.pauses[0] {
 			t.Errorf("got the pauses %v", play.pauses)
 		}
 	}
+}
+
+func TestFramesThatStopAreAPause(t *testing.T) {
+	var seat fakeSeat
+	server, _, _ := proxied(t, seat.open)
+	game := broadcasts(1)
+	server.broadcast(game[:50]...)
+	play := seat.play(t, 0)
+	paused := func() bool {
+		play.mu.Lock()
+		defer play.mu.Unlock()
+		return len(play.pauses)%2 == 1
+	}
+	eventually(t, patience, "the pause", paused)
+	server.broadcast(game[50:]...)
+	eventually(t, patience, "its end", func() bool { return !paused() })
 }
 
 type fullPlay struct{ fakePlay }

@@ -92,8 +92,11 @@ func (in install) output() string {
 	return string(out)
 }
 
-// world is the test game's digest of its last frame.
-func (in install) world() string { return regexp.MustCompile(`LAB final.*`).FindString(in.output()) }
+// world is the test game's digest of its last frame. It leaves out the count of players: in
+// any demo, the engine hides from the game those who are not in the start script.
+func (in install) world() string {
+	return regexp.MustCompile(`LAB final.*digest=\d+`).FindString(in.output())
+}
 
 func TestRealEngine(t *testing.T) {
 	if *engineDir == "" {
@@ -111,8 +114,9 @@ func TestRealEngine(t *testing.T) {
 	command("/adduser latecomer pw-latecomer 1")
 
 	var aliceSeat, bobSeat, joinSeat, lateSeat fakeSeat
+	var joiners []*task
 	join := func(name string, seat *fakeSeat) {
-		capture(t, games.CaptureConfig{Join: gameServer, Name: name, Password: "pw-" + name}, seat.open)
+		joiners = append(joiners, capture(t, games.CaptureConfig{Join: gameServer, Name: name, Password: "pw-" + name}, seat.open))
 	}
 	player := func(name string, seat *fakeSeat) (install, *task) {
 		proxy := capture(t, games.CaptureConfig{Listen: "127.0.0.1:0", Server: gameServer}, seat.open)
@@ -138,7 +142,7 @@ func TestRealEngine(t *testing.T) {
 	reach(450)
 	join("latecomer", &lateSeat)
 	command("/pause 1")
-	time.Sleep(4 * time.Second)
+	time.Sleep(5 * time.Second)
 	command("/pause 0")
 	reach(550)
 	command("/setminspeed 1.5")
@@ -147,6 +151,9 @@ func TestRealEngine(t *testing.T) {
 	}
 	if err := watching.wait(t, enginePatience); err != nil || viewer.world() != alice.world() {
 		t.Errorf("the late viewer has %q and the player %q: %v", viewer.world(), alice.world(), err)
+	}
+	if !strings.Contains(viewer.output(), viewer.world()+" players=2\n") {
+		t.Error("the game can see the viewer's slot")
 	}
 	t.Logf("player: %s; viewer: %s", alice.world(), watching.await(t, `frames=\d+ checksums=\d\d+ desync=false`))
 	if err := server.wait(t, patience); err != nil {
@@ -170,10 +177,15 @@ func TestRealEngine(t *testing.T) {
 		t.Error("the player who left seems to have stayed")
 	}
 	const userSpeed = 19
-	if !slices.Equal(play.pauses, []bool{true, false}) || count(messages, userSpeed) == 0 {
+	// A player pauses with a message, and the autohost without.
+	if len(play.pauses) < 4 || count(messages, springmsg.Pause) != 2 || count(messages, userSpeed) == 0 {
 		t.Errorf("got pauses %v and %d changes of speed", play.pauses, count(messages, userSpeed))
 	}
 
+	// The engine opens the same port to play a demo.
+	for _, joiner := range joiners {
+		joiner.cancel()
+	}
 	var demo bytes.Buffer
 	if err := (Bridge{}).Export(&demo, whole.delayed(t, 0)); err != nil {
 		t.Fatal(err)

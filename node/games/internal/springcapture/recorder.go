@@ -19,6 +19,9 @@ const (
 	afterEnd = 3 * time.Second
 	// rejoinTime is how long an unfinished play waits for its engine to be restarted.
 	rejoinTime = 3 * time.Minute
+	// stallTime without a frame, from a server that is there, is a pause: the server tells
+	// nobody of one that its autohost makes. At its slowest it makes 3 frames a second.
+	stallTime = 2 * time.Second
 )
 
 var errUnfinished = errors.New("the recording stopped before the game was over")
@@ -38,7 +41,9 @@ type game struct {
 	written      position
 	leader       *feed // wrote last
 	over, paused bool
-	heard        time.Time
+	frames       springmsg.Frames
+	// heard is when the connection was last up, and framed when the last frame came.
+	heard, framed time.Time
 }
 
 // open returns the game with an id, and gives up any other.
@@ -65,11 +70,23 @@ func (g *game) write(body []byte, state *springmsg.Filter) error {
 	if err := g.play.WriteRecord(node.Record{Data: body}); err != nil {
 		return err
 	}
-	if g.over = state.Over; g.paused != state.Paused {
-		g.paused = state.Paused
-		g.play.SetPaused(g.paused)
+	now := time.Now()
+	if g.over = state.Over; g.frames != state.Frames {
+		g.frames, g.framed = state.Frames, now
 	}
+	g.setPaused(state.Paused || g.paused && g.stalled(now))
 	return nil
+}
+
+func (g *game) stalled(now time.Time) bool {
+	return g.frames > 0 && !g.over && now.Sub(g.framed) > stallTime
+}
+
+func (g *game) setPaused(paused bool) {
+	if g.paused != paused {
+		g.paused = paused
+		g.play.SetPaused(paused)
+	}
 }
 
 // close ends the play, if one is open: for a reason, unless the game was over.

@@ -32,10 +32,10 @@ func public(m []byte) bool {
 type Filter struct {
 	// ID is the game's, once it has come.
 	ID []byte
-	// Over and Paused say what the body has shown so far.
+	// Over, Paused and Frames say what the body has shown so far.
 	Over, Paused bool
+	Frames       Frames
 
-	frames   Frames
 	hasSetup bool
 	numbered []byte // the last message, if it gave the client its number
 }
@@ -73,7 +73,7 @@ func (f *Filter) Append(body, m []byte) ([]byte, error) {
 	case m[0] == Pause:
 		f.Paused = m[2] != 0
 	}
-	if err := f.frames.Count(m); err != nil {
+	if err := f.Frames.Count(m); err != nil {
 		return body, err
 	}
 	return append(body, m...), nil

@@ -1,5 +1,5 @@
 -- Unsynced robot player: its random orders reach other engines only through the network.
-local overAt
+local overAt, pausedAt
 function GameFrame(n)
   if overAt then return end
   if Spring.GetSpectatingState() then
@@ -14,6 +14,10 @@ function GameFrame(n)
     end
   end
   if Spring.GetMyPlayerID() == 1 and n == tonumber(Spring.GetModOptions().leaveframe) then Spring.SendCommands("quitforce") end
+  if Spring.GetMyPlayerID() == 0 and n == tonumber(Spring.GetModOptions().pauseframe) then
+    pausedAt = Spring.GetTimer()
+    Spring.SendCommands("pause 1")
+  end
   if n % 100 == 0 then Spring.SendLuaRulesMsg("tick") end
   if n == 90 then Spring.SendCommands("say hello everyone") end
   if n == 120 then Spring.SendCommands("say a:ally secret") end
@@ -25,6 +29,10 @@ function GameOver(winners)
   Spring.Echo(("LAB gameover frame=%d winner=%s"):format(Spring.GetGameFrame(), tostring(winners[1])))
 end
 function Update()
+  if pausedAt and Spring.DiffTimers(Spring.GetTimer(), pausedAt) > 3 then
+    pausedAt = nil
+    Spring.SendCommands("pause 0")
+  end
   if overAt and Spring.DiffTimers(Spring.GetTimer(), overAt) > 2 then Spring.SendCommands("quitforce") end
 end
 for _, name in ipairs({ "GameFrame", "GameOver", "Update" }) do Script.UpdateCallIn(name) end
