@@ -1,7 +1,6 @@
 package games
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 )
@@ -49,12 +48,3 @@ func (c *cursor) bigEndian(size uint32) uint32 {
 
 // skipBlob skips bytes that follow their 32-bit count.
 func (c *cursor) skipBlob() { c.take(c.number(4)) }
-
-// skipString skips a string that ends in NUL.
-func (c *cursor) skipString() {
-	length := bytes.IndexByte(c.data[c.at:], 0)
-	if length < 0 {
-		c.fail(c.at, "it is cut short in a string")
-	}
-	c.take(uint32(length + 1))
-}

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 )
 
 const (
@@ -51,7 +52,7 @@ func ReadReplay(r io.Reader) (*Replay, error) {
 		is          func(head []byte) bool
 		read        func(file []byte) (*tape, error)
 	}{
-		{"spring", "Spring", isSpring, readSpring},
+		{"spring", "Spring", springdemo.Is, readSpring},
 		{"slippi", "Slippi", isSlippi, readSlippi},
 		{"faf", "Forged Alliance", isFAF, readFAF},
 		{"quakeworld", "QuakeWorld", isQuakeWorld, readQuakeWorld},

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 )
 
 func read(file string) (*Replay, error) { return ReadReplay(strings.NewReader(file)) }
@@ -76,7 +77,7 @@ func TestDamageIsNamedByItsOffset(t *testing.T) {
 		{demo[:370], "at byte 360, it is cut short"},
 		{packed(demo[:370]), "once unpacked, at byte 360, it is cut short"},
 		{packed(demo)[:len(packed(demo))-3], "it cannot be unpacked"},
-		{springMagic + le(4, 6) + demo[20:], "at byte 16, its version is 6, and only 5"},
+		{springdemo.Magic + le(4, 6) + demo[20:], "at byte 16, its version is 6, and only 5"},
 		{demo[:20] + le(4, 8) + demo[24:], "at byte 20, a header of 8 bytes"},
 		{springDemo(springMessage(float32(math.NaN()), "\x02")), "at byte 360, a message has no sensible time"},
 		{springDemo(springMessage(1e6, "\x02")), "over 24 hours"},
@@ -115,10 +116,10 @@ func TestAFailedReadIsNotDamage(t *testing.T) {
 
 func TestUnpackingIsBounded(t *testing.T) {
 	bomb := []byte(packed(string(make([]byte, 1<<20))))
-	if _, err := unpack(bomb, 1<<20-1); err == nil || !strings.Contains(err.Error(), "limit") {
+	if _, err := springdemo.Unpack(bomb, 1<<20-1); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := unpack(bomb, 1<<20); err != nil {
+	if _, err := springdemo.Unpack(bomb, 1<<20); err != nil {
 		t.Error(err)
 	}
 }

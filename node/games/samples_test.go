@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"math"
 	"strings"
 )
@@ -40,7 +41,7 @@ func springMessage(seconds float32, message string) string {
 
 func springDemo(stream string) string {
 	const script = "[game]{}"
-	return springMagic + le(4, 5) + le(4, 352) + string(make([]byte, 280)) +
+	return springdemo.Magic + le(4, 5) + le(4, 352) + string(make([]byte, 280)) +
 		le(4, uint32(len(script))) + le(4, uint32(len(stream))) + string(make([]byte, 40)) + script + stream + "statistics"
 }
 

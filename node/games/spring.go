@@ -9,12 +9,8 @@ import (
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 )
 
-const springMagic = springdemo.Magic
-
-var isSpring, unpack = springdemo.Is, springdemo.Unpack
-
 func readSpring(file []byte) (*tape, error) {
-	demo, err := unpack(file, maxSize)
+	demo, err := springdemo.Unpack(file, maxSize)
 	if err != nil {
 		return nil, err
 	}
