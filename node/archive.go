@@ -107,8 +107,8 @@ func (a *Archive) Export(w io.Writer) error {
 	return nil
 }
 
-// Verify checks what [Archive.Export] checks. With [ErrIncomplete] it still returns
-// the report.
+// Verify checks what [Archive.Export] checks, and the signatures of the blocks that
+// it has no need of. With [ErrIncomplete] it still returns the report.
 func (a *Archive) Verify() (Report, error) {
 	report := Report{
 		Match: a.terms.name, Host: hex.EncodeToString(a.archive.Host), DelaySeconds: a.terms.delay.Seconds(), Round: int(a.manifest.Round),

@@ -60,6 +60,9 @@ func exported(t *testing.T, a *Archive) (string, error) {
 	var out bytes.Buffer
 	err := a.Export(&out)
 	report, verifyErr := a.Verify()
+	if verifyErr != nil && !errors.Is(verifyErr, ErrIncomplete) && errors.Is(err, ErrIncomplete) {
+		return out.String(), verifyErr // it also checks the blocks after the one that Export stopped at
+	}
 	if fmt.Sprint(err) != fmt.Sprint(verifyErr) {
 		t.Fatalf("Export gives %v, and Verify %v", err, verifyErr)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
 )
 
@@ -38,7 +39,9 @@ func (a *Archive) records(yield func(Record, error) bool) {
 	}
 	seat, read := "", a.readGame
 	if a.manifest.Game == nil {
-		seat, read = a.archive.Plays[0].Play.Seat, func(emit func([]Record) bool) (string, error) { return a.readPlay(0, 1, emit) }
+		seat, read = a.archive.Plays[0].Play.Seat, func(emit func([]Record) bool) (string, error) {
+			return a.readPlay(0, 1, func(_ uint64, _ keys.Key, records []Record) bool { return emit(records) })
+		}
 	}
 	problem, err := read(emit)
 	if err == nil && problem != "" {
@@ -51,7 +54,7 @@ func (a *Archive) records(yield func(Record, error) bool) {
 
 // readPlay gives take the records of each block from first on, until take returns
 // false. If the play ends before that, it returns what is missing from it.
-func (a *Archive) readPlay(index int, first uint64, take func([]Record) bool) (problem string, err error) {
+func (a *Archive) readPlay(index int, first uint64, take func(uint64, keys.Key, []Record) bool) (problem string, err error) {
 	p, history := a.archive.Plays[index], a.manifest.Plays[index]
 	reader, err := blocks.NewReader(p.Play)
 	if err != nil {
@@ -74,11 +77,12 @@ func (a *Archive) readPlay(index int, first uint64, take func([]Record) bool) (p
 			break
 		}
 		link, _ := chain.Link(b.Number)
-		records, err := reader.Open(b, link.Key(p.Secret))
+		key := link.Key(p.Secret)
+		records, err := reader.Open(b, key)
 		if err != nil {
 			return unreadable(reader, err), nil
 		}
-		if !take(records) {
+		if !take(b.Number, key, records) {
 			return "", nil
 		}
 	}
@@ -105,8 +109,8 @@ func (a *Archive) readGame(emit func([]Record) bool) (problem string, err error)
 			continue // a viewer reads nothing of it either
 		}
 		var spliceErr error
-		problem, err = a.readPlay(index, leg.Block, func(records []Record) bool {
-			records, spliceErr = splice.Take(records, limit)
+		problem, err = a.readPlay(index, leg.Block, func(block uint64, key keys.Key, records []Record) bool {
+			records, spliceErr = splice.Take(block, key, records, limit)
 			for j := range records {
 				records[j].Time = clock.place(leg.Play, records[j].Time)
 			}

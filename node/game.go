@@ -28,10 +28,12 @@ type game struct {
 	fact   *pb.RoundFact // nil until spectators are told of it; never changed in place
 
 	// These are set while any of the game's plays can still change.
-	referee  *agree.Referee
-	spool    *os.File
-	movedAt  time.Duration // when the agreed body last grew
-	archived string        // the state of the plays when the archive was written
+	referee *agree.Referee
+	spool   *os.File
+	movedAt time.Duration // when the agreed body last grew
+	problem string        // why the last seat stopped, if it said
+
+	archived string // the state of the plays when the archive was written
 }
 
 func (m *Match) playsOf(g *game) []*hostRound {
@@ -96,7 +98,7 @@ func (m *Match) judge() (due []*game, err error) {
 	for _, g := range m.games {
 		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return r.fact == nil })
 		settled := !slices.ContainsFunc(plays, func(r *hostRound) bool { return r.fact.End == nil })
-		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && (g.referee == nil || g.archived == playsState(plays)) {
+		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && g.archived == playsState(plays) {
 			err = errors.Join(err, g.rest())
 			continue
 		}
@@ -111,7 +113,7 @@ func (m *Match) judge() (due []*game, err error) {
 		}
 		last := fact.Legs[len(fact.Legs)-1].Play
 		offAir := slices.ContainsFunc(plays, func(r *hostRound) bool { return bytes.Equal(r.id[:], last) && r.fact.End != nil })
-		if offAir && (fact.End == nil || g.archived != playsState(plays)) {
+		if offAir && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != playsState(plays)) {
 			due = append(due, g)
 		}
 	}
@@ -121,7 +123,9 @@ func (m *Match) judge() (due []*game, err error) {
 // playsState changes when a game's archive should be written again.
 func playsState(plays []*hostRound) (state string) {
 	for _, r := range plays {
-		state += fmt.Sprint(r.fact.End != nil, r.fact.End.GetHeld())
+		if r.fact != nil {
+			state += fmt.Sprint(r.fact.End != nil, r.fact.End.GetHeld())
+		}
 	}
 	return state
 }
@@ -172,15 +176,15 @@ func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error)
 			m.logger.Warn("A seat's copy of the game has diverged.", "round", g.number, "seat", m.seatOf(c.Play), "where", describeDivergence(d))
 		}
 	}
+	// An end stands until the body has grown: that a seat is back is not news yet.
 	old := fact.Final
-	if fact.Final = nil; final != nil {
-		fact.Final = &pb.Final{Length: final.Length, Digest: final.Digest[:], Whole: final.Whole, Problem: final.Problem}
+	if old != nil && (g.referee.Length() > old.Length || final != nil && final.Whole && !old.Whole) {
+		fact.Final, fact.End = nil, nil
 	}
-	if old.GetWhole() && g.referee.Length() <= old.Length {
-		fact.Final = old // a seat that comes back with nothing new does not reopen the round
-	}
-	if !proto.Equal(old, fact.Final) {
-		fact.End = nil
+	if final != nil {
+		if g.problem = final.Problem; fact.Final == nil {
+			fact.Final = &pb.Final{Length: final.Length, Whole: final.Whole}
+		}
 	}
 	return fact, nil
 }
@@ -192,7 +196,7 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 		if g.spool, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 			return err
 		}
-		g.referee, g.movedAt, g.archived = agree.NewReferee(g.spool, legs), m.host.cfg.Machine.Uptime(), ""
+		g.referee, g.movedAt = agree.NewReferee(g.spool, legs), m.host.cfg.Machine.Uptime()
 	}
 	for _, r := range m.playsOf(g) {
 		if slices.ContainsFunc(g.referee.Copies, func(c *agree.Copy) bool { return c.Play == r.id }) || m.load(r) != nil {
@@ -202,7 +206,13 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 		if err != nil {
 			return err
 		}
-		g.referee.Copies = append(g.referee.Copies, &agree.Copy{Play: r.id, Seat: slices.Index(m.seatNames(), r.seat), Source: source})
+		c := &agree.Copy{Play: r.id, Seat: slices.Index(m.seatNames(), r.seat), Source: source}
+		for _, d := range g.fact.GetDiverged() {
+			if bytes.Equal(d.Play, r.id[:]) {
+				c.Doomed, c.At = true, d.Offset
+			}
+		}
+		g.referee.Copies = append(g.referee.Copies, c)
 	}
 	return nil
 }
@@ -215,7 +225,8 @@ func (m *Match) seatOf(play [32]byte) string {
 func (m *Match) finishGame(g *game) bool {
 	m.mu.Lock()
 	fact, plays := proto.CloneOf(g.fact), slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return r.fact == nil })
-	state := playsState(plays)
+	state, digest := playsState(plays), g.referee.Digest()
+	fact.Final.Digest, fact.Final.Problem = digest[:], g.problem
 	var copies []*hostCopy
 	for _, r := range plays {
 		if r.copy != nil {

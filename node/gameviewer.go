@@ -33,9 +33,10 @@ type gameViewer struct {
 	play    [32]byte
 	// spent plays have been read to their end, or do not fit. cleanAt is where one of
 	// them ended with the game, plus one.
-	spent   map[[32]byte]bool
-	cleanAt uint64
-	probed  int
+	spent      map[[32]byte]bool
+	cleanAt    uint64
+	probed     int
+	othersLive bool // one of those probed is still releasing keys
 }
 
 func (g *gameViewer) listing() listing {
@@ -49,24 +50,16 @@ func (g *gameViewer) nextBlock() ([]Record, error) {
 	legs, limit := decodeLegs(round.GetLegs()), uint64(math.MaxUint64)
 	if g.entered < len(legs) {
 		if limit = legs[g.entered].Offset; g.splice.Length() >= limit {
-			g.entered++
+			g.entered, g.cleanAt = g.entered+1, 0
 			return nil, g.enter(legs[g.entered-1])
 		}
 	}
 	if g.reader == nil {
 		return nil, g.short("the host names no play to follow")
 	}
-	ended, _ := g.reader.Ended()
-	if final := round.GetFinal(); final != nil && g.entered == len(legs) && g.splice.Length() >= final.Length {
-		onLast := g.play == legs[len(legs)-1].Play
-		view, _ := g.current.Load().look()
-		switch {
-		case final.Whole && (g.splice.Length() > final.Length || !g.splice.Matches(final.Length, digestOf(final.Digest))):
-			return nil, g.short(agree.ErrMismatch.Error())
-		case final.Whole && (ended || !onLast):
-			return g.splice.Tail(), io.EOF
-		case !final.Whole && (ended && onLast || g.quiet(view, g.reader.Next())):
-			return g.splice.Tail(), g.short(finalProblem(final))
+	if round.GetFinal() != nil && g.entered == len(legs) && g.splice.Length() >= round.Final.Length {
+		if err := g.verdict(round, g.play == legs[len(legs)-1].Play); err != nil {
+			return g.splice.Tail(), err
 		}
 	}
 
@@ -88,7 +81,7 @@ func (g *gameViewer) nextBlock() ([]Record, error) {
 	if err != nil {
 		return nil, g.short(unreadable(g.reader, err))
 	}
-	if records, err = g.splice.Take(records, limit); err != nil {
+	if records, err = g.splice.Take(b.Number, key, records, limit); err != nil {
 		return records, g.short(err.Error())
 	}
 	if ended, reason := g.reader.Ended(); ended {
@@ -97,6 +90,29 @@ func (g *gameViewer) nextBlock() ([]Record, error) {
 		}
 	}
 	return records, nil
+}
+
+// verdict returns how the round ends, once all of its body is out, or nil if there is
+// more to wait for. A seat of our own choosing must also match the host's digest,
+// which comes when the round is off the air.
+func (g *gameViewer) verdict(round listing, onLastLeg bool) error {
+	final := round.Final
+	ended, _ := g.reader.Ended()
+	view, _ := g.current.Load().look()
+	quiet := g.quiet(view, g.reader.Next())
+	switch {
+	case !final.Whole && (ended && onLastLeg && round.End != nil || quiet):
+		return g.short(finalProblem(final))
+	case !final.Whole:
+		return nil
+	case g.splice.Length() > final.Length || round.End != nil && !g.splice.Matches(final.Length, digestOf(final.Digest)):
+		return g.short(agree.ErrMismatch.Error())
+	case ended && (onLastLeg || round.End != nil):
+		return io.EOF
+	case !onLastLeg && round.End != nil && quiet:
+		return g.short("the seat that was turned to stopped after the game's last byte; missing: whatever it had to add")
+	}
+	return nil
 }
 
 func (g *gameViewer) enter(leg agree.Leg) error {
@@ -112,6 +128,11 @@ func (g *gameViewer) enter(leg agree.Leg) error {
 	}
 	g.reader.SeekBlock(leg.Block)
 	f.feed.CatchUpFrom(leg.Block)
+	until := uint64(math.MaxUint64)
+	if legs := g.listing().GetLegs(); g.entered < len(legs) && bytes.Equal(legs[g.entered-1].Play, leg.Play[:]) {
+		until = legs[g.entered].Left
+	}
+	f.need(until) // a probe may have let go of it
 	g.play = leg.Play
 	g.current.Store(f)
 	return nil
@@ -138,7 +159,9 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 		}
 	}
 	if g.probed >= len(others) || round.Final != nil {
-		if g.probed = 0; g.cleanAt == g.splice.Length()+1 && s.net.Contact() != nil {
+		// Without the host, a clean end is the round's only if no other seat goes on.
+		over := g.cleanAt == g.splice.Length()+1 && !g.othersLive && round.Final == nil && s.net.Contact() != nil
+		if g.probed, g.othersLive = 0, false; over {
 			return g.splice.Tail(), io.EOF
 		}
 		pause(g.ctx, playoutBuffer, nil)
@@ -167,7 +190,10 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 		}
 	}
 	view, _ := f.look()
-	f.need(view.have.Max())
+	live := view.link > 0 && s.cfg.Machine.Uptime()-view.movedAt <= f.play.Interval+time.Second
+	if g.othersLive = g.othersLive || live && !g.spent[f.play.ID]; !live || g.spent[f.play.ID] {
+		f.need(view.have.Max())
+	}
 	return nil, nil
 }
 

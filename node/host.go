@@ -154,5 +154,5 @@ func (h *Host) Close() error {
 	if h.node != nil {
 		errs = append(errs, h.node.Close())
 	}
-	return errors.Join(append(errs, h.identity.close())...)
+	return errors.Join(append(errs, h.close())...)
 }

@@ -17,7 +17,7 @@ const gameFile = "round"
 func encodeLegs(legs ...agree.Leg) []*pb.Leg {
 	encoded := make([]*pb.Leg, len(legs))
 	for i, l := range legs {
-		encoded[i] = &pb.Leg{Play: l.Play[:], Offset: l.Offset, Digest: l.Digest[:], Block: l.Block, BlockOffset: l.BlockOffset, Left: l.Left}
+		encoded[i] = &pb.Leg{Play: l.Play[:], Offset: l.Offset, Digest: l.Digest[:], Block: l.Block, BlockOffset: l.BlockOffset, Left: l.Left, Proof: l.Proof}
 	}
 	return encoded
 }
@@ -27,7 +27,7 @@ func decodeLegs(encoded []*pb.Leg) []agree.Leg {
 	legs := make([]agree.Leg, min(len(encoded), agree.MaxLegs))
 	for i := range legs {
 		l := encoded[i]
-		legs[i] = agree.Leg{Offset: l.Offset, Digest: digestOf(l.Digest), Block: max(l.Block, 1), BlockOffset: l.BlockOffset, Left: l.Left}
+		legs[i] = agree.Leg{Offset: l.Offset, Digest: digestOf(l.Digest), Block: max(l.Block, 1), BlockOffset: l.BlockOffset, Left: l.Left, Proof: l.Proof}
 		copy(legs[i].Play[:], l.Play)
 	}
 	return legs

@@ -75,6 +75,11 @@ func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
 		}
 		r.copy.record("restart", blocks.Set{}, 0)
 	}
+	for _, g := range m.games {
+		if g.fact.GetEnd() != nil {
+			g.archived = playsState(m.playsOf(g))
+		}
+	}
 	if len(facts) > 0 {
 		return nil
 	}

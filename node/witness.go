@@ -2,6 +2,7 @@ package node
 
 import (
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
 )
 
@@ -16,6 +17,7 @@ type bodyReader struct {
 	reader *blocks.Reader
 	length uint64
 	ended  bool
+	inTail bool
 }
 
 func newWitness(c *hostCopy) (*witness, error) {
@@ -32,15 +34,14 @@ func (w *witness) read(r *bodyReader) (agree.Chunk, bool) {
 	if err != nil || r.ended {
 		return agree.Chunk{}, false
 	}
-	chunk := agree.Chunk{Number: n, Clean: r.reader.BetweenRecords()}
+	chunk := agree.Chunk{Number: n, Clean: r.reader.BetweenRecords() && !r.inTail}
 	if conflict := c.conflicting(); conflict != 0 && n >= conflict {
 		chunk.Last, chunk.Problem, r.ended = true, conflictProblem(conflict), true
 		return chunk, true
 	}
-	link, _ := c.chain.Link(n)
-	records, err := r.reader.Open(b, link.Key(c.match.secret.ForPlay(c.play.ID)))
+	records, err := r.reader.Open(b, w.Key(n))
 	for _, record := range records {
-		if record.Section == blocks.Body {
+		if r.inTail = r.inTail || record.Section == blocks.Tail; record.Section == blocks.Body {
 			chunk.Body = append(chunk.Body, record.Data...)
 		}
 	}
@@ -49,6 +50,11 @@ func (w *witness) read(r *bodyReader) (agree.Chunk, bool) {
 	}
 	r.length, r.ended = r.length+uint64(len(chunk.Body)), chunk.Last
 	return chunk, true
+}
+
+func (w *witness) Key(block uint64) keys.Key {
+	link, _ := w.copy.chain.Link(block)
+	return link.Key(w.copy.match.secret.ForPlay(w.copy.play.ID))
 }
 
 func (w *witness) Due(block uint64) bool {

@@ -104,7 +104,9 @@ func TestSameGameVotes(t *testing.T) {
 				return [][]stage.Write{g, other, g, other}
 			}},
 		"a leaver with a tail of its own": {winner: 1, leavers: []int{0}, diverged: []string{"seat0 at byte 30000 of the game, in its block 31, where it lost a tie"},
-			copies: func(s *scene, g []stage.Write) [][]stage.Write { return [][]stage.Write{s.fork(g, half, half+time.Second), g} }},
+			copies: func(s *scene, g []stage.Write) [][]stage.Write {
+				return [][]stage.Write{s.fork(g, half, half+time.Second), g}
+			}},
 		"the followed seat ends early": {winner: 1,
 			copies: func(s *scene, g []stage.Write) [][]stage.Write { return [][]stage.Write{s.fork(g, half, half), g} }},
 	} {
@@ -191,6 +193,23 @@ func TestViewersCheckOtherSeatsWithoutTheHost(t *testing.T) {
 		s.at(delay + 45*time.Second)
 		s.must(seats[0].site.Kill())
 		s.whole(seats[2].game, viewers...)
+	})
+}
+
+func TestSameGameSurvivesARestartAndIsCompletedLater(t *testing.T) {
+	act(t, sameGame(2), lossy, func(s *scene) {
+		viewer, game := s.site("viewer").Watch(node.Pick{}), s.noise(time.Minute)
+		seats := s.seat([]int{0}, game[:100], game)
+		s.at(40 * time.Second)
+		mend := seats[1].site.Cut()
+		s.at(delay + 30*time.Second) // the second seat is being followed
+		s.must(s.Server.Kill())
+		s.must(s.StartHost())
+		s.short(seats[1].game, viewer)
+		time.Sleep(10 * time.Minute)
+		mend()
+		time.Sleep(20 * time.Second)
+		s.agreed(seats[1], time.Hour, s.site("latecomer").Watch(node.Pick{Round: 1}))
 	})
 }
 

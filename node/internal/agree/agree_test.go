@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/keys"
 )
 
 // A tape is a finished play, all of which is due.
@@ -27,9 +28,10 @@ func (t *tape) Read() (Chunk, bool) {
 	return Chunk{Number: uint64(t.read), Body: t.blocks[t.read-1], Clean: true, Last: t.read == len(t.blocks), Problem: t.problem}, true
 }
 
-func (*tape) Due(uint64) bool { return true }
-func (*tape) Silent() bool    { return true }
-func (*tape) Gone() bool      { return true }
+func (*tape) Key(n uint64) keys.Key { return keys.Key{byte(n)} }
+func (*tape) Due(uint64) bool       { return true }
+func (*tape) Silent() bool          { return true }
+func (*tape) Gone() bool            { return true }
 
 func (t *tape) Length() (uint64, bool) { return uint64(len(bytes.Join(t.blocks, nil))), true }
 
@@ -69,11 +71,15 @@ func judge(t *testing.T, random *rand.Rand, legs []Leg, bodies ...string) (strin
 		if i+1 < len(r.Legs) {
 			limit = r.Legs[i+1].Offset
 		}
+		if i > 0 && splice.Matches(leg.Offset, leg.Digest) {
+			t.Errorf("%q: a leg's digest can be checked without a key", bodies)
+		}
 		if err := splice.Enter(leg); err != nil {
 			t.Fatalf("%q: %v", bodies, err)
 		}
-		for _, data := range tapes[leg.Play[0]].blocks[leg.Block-1:] {
-			records, err := splice.Take([]blocks.Record{{Data: data}}, limit)
+		for j, data := range tapes[leg.Play[0]].blocks[leg.Block-1:] {
+			n := leg.Block + uint64(j)
+			records, err := splice.Take(n, keys.Key{byte(n)}, []blocks.Record{{Data: data}}, limit)
 			if err != nil && splice.Length() < limit {
 				t.Fatalf("%q: %v", bodies, err)
 			}
@@ -82,7 +88,7 @@ func judge(t *testing.T, random *rand.Rand, legs []Leg, bodies ...string) (strin
 			}
 		}
 	}
-	if !splice.Matches(final.Length, final.Digest) {
+	if !splice.Matches(final.Length, r.Digest()) {
 		t.Errorf("%q: %q is not the agreed body", bodies, out)
 	}
 	return string(out), r, final
@@ -128,7 +134,7 @@ func TestSpliceRefusesAnotherGame(t *testing.T) {
 	if err := s.Enter(FirstLeg([32]byte{})); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.Take([]blocks.Record{{Data: []byte("abcdef")}}, math.MaxUint64); err != nil {
+	if _, err := s.Take(1, keys.Key{}, []blocks.Record{{Data: []byte("abcdef")}}, math.MaxUint64); err != nil {
 		t.Fatal(err)
 	}
 	if err := s.Enter(Leg{Offset: 6, Digest: Digest{1}}); err != ErrMismatch {
@@ -137,7 +143,29 @@ func TestSpliceRefusesAnotherGame(t *testing.T) {
 	if err := s.Enter(FirstLeg([32]byte{1})); err != nil {
 		t.Fatal(err)
 	}
-	if fresh, err := s.Take([]blocks.Record{{Data: []byte("abcXefgh")}}, math.MaxUint64); err != ErrMismatch || len(fresh) > 0 {
+	if fresh, err := s.Take(1, keys.Key{}, []blocks.Record{{Data: []byte("abcXefgh")}}, math.MaxUint64); err != ErrMismatch || len(fresh) > 0 {
 		t.Errorf("a play that differs from what was shown gives %v, %v", fresh, err)
+	}
+	if err := s.Enter(Leg{Offset: 6, BlockOffset: 6, Proof: 1}); err != nil {
+		t.Fatal(err)
+	}
+	if fresh, err := s.Take(1, keys.Key{}, []blocks.Record{{Data: []byte("gh")}}, math.MaxUint64); err != ErrMismatch || len(fresh) > 0 {
+		t.Errorf("a wrong masked digest gives %v, %v", fresh, err)
+	}
+}
+
+func TestLoserStaysOutAfterARestart(t *testing.T) {
+	spool, err := os.Create(filepath.Join(t.TempDir(), "body"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = spool.Close() }()
+	r := NewReferee(spool, []Leg{FirstLeg([32]byte{0})})
+	r.Copies = []*Copy{
+		{Play: [32]byte{0}, Source: &tape{blocks: [][]byte{[]byte("abcd")}}},
+		{Play: [32]byte{1}, Seat: 1, Source: &tape{blocks: [][]byte{[]byte("abXXXXXX")}}, Doomed: true, At: 2},
+	}
+	if final, err := r.Step(false); err != nil || final == nil || final.Length != 4 || len(r.Legs) != 1 || !r.Copies[1].Diverged {
+		t.Errorf("%+v by %+v: %v", final, r.Legs, err)
 	}
 }

@@ -8,10 +8,13 @@ package agree
 import (
 	"bytes"
 	"crypto/sha256"
+	"crypto/subtle"
 	"hash"
 	"io"
 	"math"
 	"slices"
+
+	"github.com/delaycast/delaycast/keys"
 )
 
 // MaxLegs bounds a round's legs. Past it, the round ends with the play being followed.
@@ -22,12 +25,21 @@ type Digest [16]byte
 
 func sum(h hash.Hash) Digest { return Digest(h.Sum(nil)) }
 
+func (d Digest) masked(key keys.Key) Digest {
+	mask := sha256.Sum256(append([]byte("delaycast/1/leg"), key[:]...))
+	subtle.XORBytes(d[:], d[:], mask[:len(d)])
+	return d
+}
+
 // A Leg says: from Offset in the body, follow Play.
 type Leg struct {
 	Play   [32]byte
 	Offset uint64
-	// Digest is of the body before Offset.
+	// Digest is of the body before Offset. Unless Proof is 0, it is masked with the key
+	// of that block of Play: a leg is published a lead before its bytes may be read,
+	// and a bare digest would let guesses at them be tested.
 	Digest Digest
+	Proof  uint64
 	// Reading starts at Block, which is at BlockOffset in the body.
 	Block, BlockOffset uint64
 	// Left is the last block that is needed of the play before.
@@ -38,7 +50,8 @@ type Leg struct {
 type Chunk struct {
 	Number uint64
 	Body   []byte
-	// Clean says that no record runs into the block from the one before.
+	// Clean says that reading can start at the block and lose no record that ends in
+	// it, and nothing of the tail.
 	Clean bool
 	// Last ends the play; Problem then says why that is not the end of the game.
 	Last    bool
@@ -49,6 +62,8 @@ type Chunk struct {
 type Source interface {
 	// Read returns the next block's chunk, or false if that block has not come.
 	Read() (Chunk, bool)
+	// Key returns a block's key.
+	Key(block uint64) keys.Key
 	// Due reports whether a block has passed the gate, and can wait no longer.
 	Due(block uint64) bool
 	// Silent reports that nothing has come for the repair window, and Gone that
@@ -71,6 +86,8 @@ type Copy struct {
 	// With Tie, it lost no vote, only a tie.
 	Diverged, Tie bool
 	At, Block     uint64
+	// Doomed says that it was found to diverge at At before a restart. That stands.
+	Doomed bool
 
 	chunk  Chunk  // its Body is what has not been compared yet
 	offset uint64 // where that starts
@@ -84,7 +101,6 @@ func (c *Copy) ended() bool { return c.chunk.Last && len(c.chunk.Body) == 0 }
 // Final is where a round ends.
 type Final struct {
 	Length uint64
-	Digest Digest
 	// Whole says that the game ended there. Otherwise Problem is the recorder's
 	// reason, or empty if it vanished.
 	Whole   bool
@@ -146,9 +162,19 @@ func (r *Referee) Step(impatient bool) (*Final, error) {
 // Length returns how much of the body has been agreed on.
 func (r *Referee) Length() uint64 { return r.length }
 
+// Digest returns the digest of that.
+func (r *Referee) Digest() Digest { return sum(r.digest) }
+
 // catchUp reads a copy until it has bytes beyond the agreed body, or has no more.
 func (r *Referee) catchUp(c *Copy) error {
-	for !c.Diverged && !c.ended() {
+	for !c.Diverged {
+		if c.Doomed {
+			c.chunk.Body = c.chunk.Body[:min(uint64(len(c.chunk.Body)), c.At-min(c.offset, c.At))]
+			c.Diverged = c.offset >= c.At
+		}
+		if c.Diverged || c.ended() {
+			break
+		}
 		if len(c.chunk.Body) == 0 {
 			chunk, ok := c.Source.Read()
 			if !ok {
@@ -231,11 +257,17 @@ func (r *Referee) follow(candidates []*Copy) {
 	if slices.ContainsFunc(candidates, func(c *Copy) bool { return c.Play == last.Play }) || len(r.Legs) == MaxLegs {
 		return
 	}
-	if going := slices.DeleteFunc(slices.Clone(candidates), func(c *Copy) bool { return c.Source.Silent() }); len(going) > 0 {
-		candidates = going
+	for _, worse := range []func(*Copy) bool{
+		func(c *Copy) bool { return !c.Source.Due(c.chunk.Number) },
+		func(c *Copy) bool { return c.Source.Silent() },
+	} {
+		if better := slices.DeleteFunc(slices.Clone(candidates), worse); len(better) > 0 {
+			candidates = better
+		}
 	}
 	c := firstSeat(candidates)
-	leg := Leg{Play: c.Play, Offset: r.length, Digest: sum(r.digest), Block: c.start, BlockOffset: c.startOffset}
+	leg := Leg{Play: c.Play, Offset: r.length, Block: c.start, BlockOffset: c.startOffset, Proof: c.chunk.Number}
+	leg.Digest = r.Digest().masked(c.Source.Key(leg.Proof))
 	if r.length == 0 {
 		leg.Block = 1 // for its head
 	}
@@ -269,7 +301,7 @@ func (r *Referee) final(impatient bool) *Final {
 			return nil
 		}
 	}
-	final := &Final{Length: r.length, Digest: sum(r.digest), Whole: len(clean) > 0}
+	final := &Final{Length: r.length, Whole: len(clean) > 0}
 	if final.Whole {
 		r.follow(clean)
 	} else if len(enders) > 0 {

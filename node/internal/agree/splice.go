@@ -7,6 +7,7 @@ import (
 	"hash"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/keys"
 )
 
 // A Splice remembers between recentBytes and twice that of what it has put out, so
@@ -49,18 +50,24 @@ func (s *Splice) Matches(length uint64, digest Digest) bool {
 	return sum(h) == digest
 }
 
-// Enter switches to a leg that starts at or before the present, if its digest matches.
+// Enter switches to a leg that starts at or before the present. A digest that is not
+// masked must match.
 func (s *Splice) Enter(leg Leg) error {
-	if !s.Matches(leg.Offset, leg.Digest) || leg.BlockOffset > leg.Offset {
+	if leg.Offset > s.length || s.length-leg.Offset > uint64(len(s.recent)) || leg.BlockOffset > leg.Offset ||
+		leg.Proof == 0 && !s.Matches(leg.Offset, leg.Digest) {
 		return ErrMismatch
 	}
 	s.leg, s.at, s.tail, s.tailLen = leg, leg.BlockOffset, nil, 0
 	return nil
 }
 
-// Take returns what is new in the next records of the leg's play, up to limit in the
-// body. Once the body has reached limit, a new leg must be entered.
-func (s *Splice) Take(records []blocks.Record, limit uint64) (fresh []blocks.Record, err error) {
+// Take returns what is new in the records of the next block of the leg's play, up to
+// limit in the body. Once the body has reached limit, a new leg must be entered. The
+// block that unmasks a leg's digest is the first to hold anything new.
+func (s *Splice) Take(block uint64, key keys.Key, records []blocks.Record, limit uint64) (fresh []blocks.Record, err error) {
+	if block == s.leg.Proof && !s.Matches(s.leg.Offset, s.leg.Digest.masked(key)) {
+		return nil, ErrMismatch
+	}
 	for _, r := range records {
 		switch r.Section {
 		case blocks.Head:

@@ -980,13 +980,15 @@ type Leg struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Play   []byte                 `protobuf:"bytes,1,opt,name=play,proto3" json:"play,omitempty"`
 	Offset uint64                 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
-	// The first 16 bytes of the SHA-256 of the body before the offset.
+	// The first 16 bytes of the SHA-256 of the body before the offset, masked with the
+	// key of the block named by proof, unless that is 0.
 	Digest []byte `protobuf:"bytes,3,opt,name=digest,proto3" json:"digest,omitempty"`
 	// The block to start reading from, and its own offset in the body.
 	Block       uint64 `protobuf:"varint,4,opt,name=block,proto3" json:"block,omitempty"`
 	BlockOffset uint64 `protobuf:"varint,5,opt,name=block_offset,json=blockOffset,proto3" json:"block_offset,omitempty"`
 	// The last block that is needed of the leg before.
 	Left          uint64 `protobuf:"varint,6,opt,name=left,proto3" json:"left,omitempty"`
+	Proof         uint64 `protobuf:"varint,7,opt,name=proof,proto3" json:"proof,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1063,6 +1065,13 @@ func (x *Leg) GetLeft() uint64 {
 	return 0
 }
 
+func (x *Leg) GetProof() uint64 {
+	if x != nil {
+		return x.Proof
+	}
+	return 0
+}
+
 type Divergence struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Play          []byte                 `protobuf:"bytes,1,opt,name=play,proto3" json:"play,omitempty"`
@@ -1131,7 +1140,8 @@ func (x *Divergence) GetTie() bool {
 	return false
 }
 
-// Final is where the body ends, in the last leg.
+// Final is where the body ends, in the last leg. The digest and the problem tell of
+// its bytes, so they are set only once the round is off the air.
 type Final struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Length uint64                 `protobuf:"varint,1,opt,name=length,proto3" json:"length,omitempty"`
@@ -1868,14 +1878,15 @@ const file_node_proto_rawDesc = "" +
 	"\x04legs\x18\b \x03(\v2\x13.delaycast.node.LegR\x04legs\x126\n" +
 	"\bdiverged\x18\t \x03(\v2\x1a.delaycast.node.DivergenceR\bdiverged\x12+\n" +
 	"\x05final\x18\n" +
-	" \x01(\v2\x15.delaycast.node.FinalR\x05final\"\x96\x01\n" +
+	" \x01(\v2\x15.delaycast.node.FinalR\x05final\"\xac\x01\n" +
 	"\x03Leg\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\fR\x04play\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05block\x18\x04 \x01(\x04R\x05block\x12!\n" +
 	"\fblock_offset\x18\x05 \x01(\x04R\vblockOffset\x12\x12\n" +
-	"\x04left\x18\x06 \x01(\x04R\x04left\"`\n" +
+	"\x04left\x18\x06 \x01(\x04R\x04left\x12\x14\n" +
+	"\x05proof\x18\a \x01(\x04R\x05proof\"`\n" +
 	"\n" +
 	"Divergence\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\fR\x04play\x12\x16\n" +
