@@ -49,6 +49,7 @@ type neighbour struct {
 	logHead   uint64
 	logHeadAt time.Time
 	logBar    choice.Bar
+	pulseMs   int64 // of the newest pulse that either has sent the other
 	toldLog   uint64
 
 	toldDialable bool
@@ -104,6 +105,12 @@ func (s *Swarm) listen(n *neighbour) {
 					_ = n.line.Blame(err)
 					return
 				}
+			}
+		}
+		if news.Pulse != nil {
+			if err := s.heardPulse(n, news.Pulse); err != nil {
+				_ = n.line.Blame(err)
+				return
 			}
 		}
 		s.heard(n, &news, time.Now())
@@ -165,6 +172,9 @@ func (s *Swarm) compose(n *neighbour) (news *pb.News, worth bool) {
 	if n.dialled && !n.toldDialable && s.node.dialable.Load() {
 		news.Dialable, n.toldDialable = true, true
 	}
+	if pulse := s.pulse.latest; pulse.GetUnixMs() > n.pulseMs && !n.player && time.Since(s.pulse.latestAt) < heartbeat {
+		news.Pulse, n.pulseMs = pulse, pulse.UnixMs
+	}
 	if n.wantsPeers {
 		news.Peers = s.refer(n.line, time.Now())
 	}
@@ -178,5 +188,5 @@ func (s *Swarm) compose(n *neighbour) (news *pb.News, worth bool) {
 			news.Plays = append(news.Plays, play)
 		}
 	}
-	return news, news.Dialable || news.AskPeers || news.LogHead > 0 || len(news.Peers)+len(news.Plays) > 0
+	return news, news.Pulse != nil || news.Dialable || news.AskPeers || news.LogHead > 0 || len(news.Peers)+len(news.Plays) > 0
 }

@@ -31,6 +31,7 @@ type Swarm struct {
 	dials      int
 	refused    bool // by a spectator that was full
 	visits     visits
+	pulse      pulsing
 	parking    parking
 	// hidden keeps a player from dialling spectators, whom its mere arrival could
 	// tell that a round has begun.
@@ -119,6 +120,7 @@ func (s *Swarm) step(now time.Time) time.Duration {
 		}
 		next = tick
 	}
+	s.tendPulse(now)
 	s.tendMesh(now)
 	s.tendVisits(now)
 	s.tendParking(now)

@@ -112,6 +112,23 @@ func TestAFifthOfTheAudienceIsHostile(t *testing.T) {
 	act(t, brisk, lossy, func(s *scene) { hostileAudience(s, 20, "withholding", "taking", "forging", "flooding") })
 }
 
+// Its only neighbours answer politely, and never mention that a round has begun.
+func TestSpectatorSurroundedByQuietRoguesBreaksOut(t *testing.T) {
+	act(t, brisk, world.Weather{}, func(s *scene) {
+		for range 7 { // they also take the host's places
+			r, err := s.site("rogue").NewRogue(rogue.Config{Channel: "alice", Forgetful: true})
+			s.must(err)
+			r.Roam(1)
+		}
+		s.at(2 * time.Second)
+		w := s.site("viewer").Watch(node.Pick{})
+		s.at(5 * time.Second)
+		site, p := s.player("alice")
+		s.Part(site.Machine, w.Site.Machine)
+		s.onTime(s.record(site, p, s.noise(20*time.Second)), slack+2*time.Second, w)
+	})
+}
+
 func TestHostilePeers(t *testing.T) {
 	measurement(t)
 	for kind := range hostilities {

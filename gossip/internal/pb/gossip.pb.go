@@ -484,7 +484,8 @@ type News struct {
 	AskPeers bool                   `protobuf:"varint,3,opt,name=ask_peers,json=askPeers,proto3" json:"ask_peers,omitempty"`
 	Peers    []*Peer                `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
 	// Somebody has dialled the sender.
-	Dialable      bool `protobuf:"varint,5,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	Dialable      bool   `protobuf:"varint,5,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	Pulse         *Pulse `protobuf:"bytes,6,opt,name=pulse,proto3" json:"pulse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -554,6 +555,74 @@ func (x *News) GetDialable() bool {
 	return false
 }
 
+func (x *News) GetPulse() *Pulse {
+	if x != nil {
+		return x.Pulse
+	}
+	return nil
+}
+
+// Pulse is the host's sign of life in a channel in which no key is coming out.
+type Pulse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	UnixMs        int64                  `protobuf:"varint,1,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	LogHead       uint64                 `protobuf:"varint,2,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
+	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pulse) Reset() {
+	*x = Pulse{}
+	mi := &file_gossip_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pulse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pulse) ProtoMessage() {}
+
+func (x *Pulse) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pulse.ProtoReflect.Descriptor instead.
+func (*Pulse) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Pulse) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *Pulse) GetLogHead() uint64 {
+	if x != nil {
+		return x.LogHead
+	}
+	return 0
+}
+
+func (x *Pulse) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
 type PlayNews struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The first 8 bytes of the play's id.
@@ -576,7 +645,7 @@ type PlayNews struct {
 
 func (x *PlayNews) Reset() {
 	*x = PlayNews{}
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +657,7 @@ func (x *PlayNews) String() string {
 func (*PlayNews) ProtoMessage() {}
 
 func (x *PlayNews) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +670,7 @@ func (x *PlayNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayNews.ProtoReflect.Descriptor instead.
 func (*PlayNews) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{8}
+	return file_gossip_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PlayNews) GetPlay() uint64 {
@@ -673,7 +742,7 @@ type ChildSubscribe struct {
 
 func (x *ChildSubscribe) Reset() {
 	*x = ChildSubscribe{}
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +754,7 @@ func (x *ChildSubscribe) String() string {
 func (*ChildSubscribe) ProtoMessage() {}
 
 func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +767,7 @@ func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildSubscribe.ProtoReflect.Descriptor instead.
 func (*ChildSubscribe) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{9}
+	return file_gossip_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ChildSubscribe) GetPlay() uint64 {
@@ -733,7 +802,7 @@ type CallerFetch struct {
 
 func (x *CallerFetch) Reset() {
 	*x = CallerFetch{}
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +814,7 @@ func (x *CallerFetch) String() string {
 func (*CallerFetch) ProtoMessage() {}
 
 func (x *CallerFetch) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +827,7 @@ func (x *CallerFetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerFetch.ProtoReflect.Descriptor instead.
 func (*CallerFetch) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{10}
+	return file_gossip_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CallerFetch) GetPlay() uint64 {
@@ -785,7 +854,7 @@ type CallerSync struct {
 
 func (x *CallerSync) Reset() {
 	*x = CallerSync{}
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +866,7 @@ func (x *CallerSync) String() string {
 func (*CallerSync) ProtoMessage() {}
 
 func (x *CallerSync) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +879,7 @@ func (x *CallerSync) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerSync.ProtoReflect.Descriptor instead.
 func (*CallerSync) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{11}
+	return file_gossip_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CallerSync) GetHead() uint64 {
@@ -830,7 +899,7 @@ type CalleeLog struct {
 
 func (x *CalleeLog) Reset() {
 	*x = CalleeLog{}
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +911,7 @@ func (x *CalleeLog) String() string {
 func (*CalleeLog) ProtoMessage() {}
 
 func (x *CalleeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +924,7 @@ func (x *CalleeLog) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CalleeLog.ProtoReflect.Descriptor instead.
 func (*CalleeLog) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{12}
+	return file_gossip_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CalleeLog) GetEntries() [][]byte {
@@ -882,7 +951,7 @@ type SignedEntry struct {
 
 func (x *SignedEntry) Reset() {
 	*x = SignedEntry{}
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +963,7 @@ func (x *SignedEntry) String() string {
 func (*SignedEntry) ProtoMessage() {}
 
 func (x *SignedEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +976,7 @@ func (x *SignedEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignedEntry.ProtoReflect.Descriptor instead.
 func (*SignedEntry) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{13}
+	return file_gossip_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SignedEntry) GetBody() []byte {
@@ -938,7 +1007,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_gossip_proto_msgTypes[14]
+	mi := &file_gossip_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1019,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[14]
+	mi := &file_gossip_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -963,7 +1032,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{14}
+	return file_gossip_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Entry) GetVersion() uint32 {
@@ -1007,7 +1076,7 @@ type Fact struct {
 
 func (x *Fact) Reset() {
 	*x = Fact{}
-	mi := &file_gossip_proto_msgTypes[15]
+	mi := &file_gossip_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1088,7 @@ func (x *Fact) String() string {
 func (*Fact) ProtoMessage() {}
 
 func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[15]
+	mi := &file_gossip_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1101,7 @@ func (x *Fact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fact.ProtoReflect.Descriptor instead.
 func (*Fact) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{15}
+	return file_gossip_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Fact) GetKey() string {
@@ -1098,13 +1167,18 @@ const file_gossip_proto_rawDesc = "" +
 	"\blog_head\x18\x04 \x01(\x04R\alogHead\x12\x1a\n" +
 	"\baudience\x18\x05 \x01(\rR\baudience\x12\x17\n" +
 	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\x12\x1a\n" +
-	"\bobserved\x18\a \x01(\fR\bobserved\"\xba\x01\n" +
+	"\bobserved\x18\a \x01(\fR\bobserved\"\xe9\x01\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
 	"\task_peers\x18\x03 \x01(\bR\baskPeers\x12,\n" +
 	"\x05peers\x18\x04 \x03(\v2\x16.delaycast.gossip.PeerR\x05peers\x12\x1a\n" +
-	"\bdialable\x18\x05 \x01(\bR\bdialable\"\xc1\x01\n" +
+	"\bdialable\x18\x05 \x01(\bR\bdialable\x12-\n" +
+	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\"Y\n" +
+	"\x05Pulse\x12\x17\n" +
+	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x19\n" +
+	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1c\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\"\xc1\x01\n" +
 	"\bPlayNews\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x12\n" +
 	"\x04have\x18\x02 \x03(\x04R\x04have\x12\x1f\n" +
@@ -1155,7 +1229,7 @@ func file_gossip_proto_rawDescGZIP() []byte {
 	return file_gossip_proto_rawDescData
 }
 
-var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_gossip_proto_goTypes = []any{
 	(*CallerHello)(nil),    // 0: delaycast.gossip.CallerHello
 	(*Refusal)(nil),        // 1: delaycast.gossip.Refusal
@@ -1165,25 +1239,27 @@ var file_gossip_proto_goTypes = []any{
 	(*CallerJoin)(nil),     // 5: delaycast.gossip.CallerJoin
 	(*CalleeWelcome)(nil),  // 6: delaycast.gossip.CalleeWelcome
 	(*News)(nil),           // 7: delaycast.gossip.News
-	(*PlayNews)(nil),       // 8: delaycast.gossip.PlayNews
-	(*ChildSubscribe)(nil), // 9: delaycast.gossip.ChildSubscribe
-	(*CallerFetch)(nil),    // 10: delaycast.gossip.CallerFetch
-	(*CallerSync)(nil),     // 11: delaycast.gossip.CallerSync
-	(*CalleeLog)(nil),      // 12: delaycast.gossip.CalleeLog
-	(*SignedEntry)(nil),    // 13: delaycast.gossip.SignedEntry
-	(*Entry)(nil),          // 14: delaycast.gossip.Entry
-	(*Fact)(nil),           // 15: delaycast.gossip.Fact
+	(*Pulse)(nil),          // 8: delaycast.gossip.Pulse
+	(*PlayNews)(nil),       // 9: delaycast.gossip.PlayNews
+	(*ChildSubscribe)(nil), // 10: delaycast.gossip.ChildSubscribe
+	(*CallerFetch)(nil),    // 11: delaycast.gossip.CallerFetch
+	(*CallerSync)(nil),     // 12: delaycast.gossip.CallerSync
+	(*CalleeLog)(nil),      // 13: delaycast.gossip.CalleeLog
+	(*SignedEntry)(nil),    // 14: delaycast.gossip.SignedEntry
+	(*Entry)(nil),          // 15: delaycast.gossip.Entry
+	(*Fact)(nil),           // 16: delaycast.gossip.Fact
 }
 var file_gossip_proto_depIdxs = []int32{
 	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
-	8,  // 1: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	9,  // 1: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
 	2,  // 2: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	15, // 3: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
-	4,  // [4:4] is the sub-list for method output_type
-	4,  // [4:4] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	8,  // 3: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
+	16, // 4: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_gossip_proto_init() }
@@ -1197,7 +1273,7 @@ func file_gossip_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossip_proto_rawDesc), len(file_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
