@@ -32,7 +32,7 @@ func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
 	} else if err != nil {
 		s.book.Unreachable(c.ID, now)
 	} else {
-		c.Seen, c.Dialable, c.Via = l.ip(), c.Via == "" && !s.node.host.Inside(l.ip()), ""
+		c.Seen, c.Dialable, c.Via = l.ip(), welcome.Dialable, ""
 		s.book.Meet(c, now, neighbourLease)
 		s.book.Rest(c.ID, now, 2*time.Second)
 		n = s.welcomed(ctx, l, welcome, c, now)
@@ -161,15 +161,16 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 		l.Refuse(false, "it takes no callers")
 		return
 	}
-	if s.node.host.Dialled(l.stream.Conn()) {
-		s.node.dialable.Store(true)
-	}
+	dialled := s.node.host.Dialled(l.stream.Conn())
 	c := choice.Contact{ID: l.peer(), Addrs: p2p.DecodeOwn(request.Addrs, l.ip()), Seen: l.ip(), Dialable: request.Dialable}
 	welcome := &pb.CalleeWelcome{LogHead: s.match.log.number()}
 	now, lease := time.Now(), neighbourLease
 
 	s.mu.Lock()
-	welcome.Peers = s.refer(l, now)
+	if dialled && !s.book.Tried(c.ID) && c.ID != s.match.host.ID {
+		s.node.dialable.Store(true)
+	}
+	welcome.Peers, welcome.Dialable = s.refer(l, now), s.node.dialable.Load()
 	if s.role.introduces() {
 		audience := s.audience(now)
 		welcome.Audience, welcome.UnixMs = uint32(audience), s.match.HostTime().UnixMilli()

@@ -77,6 +77,8 @@ func (f *Feed) tendParent(now time.Time) {
 		request := &pb.ChildSubscribe{Play: f.tag, From: f.gate.have().Max() + 1, Urgent: f.parent.Urgent(now)}
 		if top := f.view(n).have.Max(); request.From == 1 && f.rewind > 0 && top >= liveBacklog {
 			request.From = max(top-min(f.rewind, top), 2)
+		} else {
+			request.From = max(request.From, min(f.floor, top))
 		}
 		done := f.unsubscribe
 		f.swarm.match.tasks.run(func(context.Context) {

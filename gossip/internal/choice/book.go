@@ -36,6 +36,7 @@ type page struct {
 	// a peer that has gone is soon forgotten by everybody.
 	vouched   time.Time
 	bar       Bar
+	tried     bool // we have dialled it
 	wasParked bool
 	named     int // how often we have told others of it
 }
@@ -147,8 +148,13 @@ func (b *Book) Next(now time.Time, explore bool, skip func(peer.ID) bool) (Conta
 	if best == nil {
 		return Contact{}, false
 	}
+	best.tried = true
 	return best.Contact, true
 }
+
+// Tried reports whether [Book.Next] has returned a peer. Our own dial opens our
+// firewall to it, so a call from it then proves nothing.
+func (b *Book) Tried(id peer.ID) bool { return b.index[id] != nil && b.index[id].tried }
 
 // Sample returns up to n random peers that we vouch for and that are usable: those
 // known to be dialable, then the parked, and a few that nobody has dialled yet.

@@ -189,11 +189,8 @@ func CarriesCircuit(conn network.Conn) bool {
 // circuit or punch, and not merely from behind our own NAT.
 func (h *Host) Dialled(conn network.Conn) bool {
 	return conn.Stat().Direction == network.DirInbound && !slices.ContainsFunc(h.swarm.ConnsToPeer(conn.RemotePeer()), Relayed) &&
-		!h.Inside(IP(conn.RemoteMultiaddr()))
+		(!local(IP(conn.RemoteMultiaddr())) || !h.BehindNAT())
 }
-
-// Inside reports whether ip is behind the same NAT as we are.
-func (h *Host) Inside(ip netip.Addr) bool { return local(ip) && h.BehindNAT() }
 
 func (t *traversal) stop() error {
 	t.mu.Lock()

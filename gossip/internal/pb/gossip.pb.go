@@ -392,7 +392,9 @@ type CalleeWelcome struct {
 	Audience uint32 `protobuf:"varint,5,opt,name=audience,proto3" json:"audience,omitempty"`
 	UnixMs   int64  `protobuf:"varint,6,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
 	// From an introducer: the address that the caller's packets came from.
-	Observed      []byte `protobuf:"bytes,7,opt,name=observed,proto3" json:"observed,omitempty"`
+	Observed []byte `protobuf:"bytes,7,opt,name=observed,proto3" json:"observed,omitempty"`
+	// A stranger has dialled the callee.
+	Dialable      bool `protobuf:"varint,8,opt,name=dialable,proto3" json:"dialable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +476,13 @@ func (x *CalleeWelcome) GetObserved() []byte {
 		return x.Observed
 	}
 	return nil
+}
+
+func (x *CalleeWelcome) GetDialable() bool {
+	if x != nil {
+		return x.Dialable
+	}
+	return false
 }
 
 // News goes both ways between neighbours. An empty one is a heartbeat.
@@ -1159,7 +1168,7 @@ const file_gossip_proto_rawDesc = "" +
 	"\bdialable\x18\x02 \x01(\bR\bdialable\x12\x14\n" +
 	"\x05visit\x18\x03 \x01(\bR\x05visit\x12\x14\n" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
-	"\x06player\x18\x05 \x01(\bR\x06player\"\xdf\x01\n" +
+	"\x06player\x18\x05 \x01(\bR\x06player\"\xfb\x01\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
@@ -1167,7 +1176,8 @@ const file_gossip_proto_rawDesc = "" +
 	"\blog_head\x18\x04 \x01(\x04R\alogHead\x12\x1a\n" +
 	"\baudience\x18\x05 \x01(\rR\baudience\x12\x17\n" +
 	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\x12\x1a\n" +
-	"\bobserved\x18\a \x01(\fR\bobserved\"\xe9\x01\n" +
+	"\bobserved\x18\a \x01(\fR\bobserved\x12\x1a\n" +
+	"\bdialable\x18\b \x01(\bR\bdialable\"\xe9\x01\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
