@@ -38,9 +38,7 @@ func (n *Node) connect(ctx context.Context, to peer.AddrInfo) (network.Conn, err
 			n.host.Peerstore().AddAddrs(to.ID, near.Addrs, peerstore.TempAddrTTL)
 		}
 	}
-	// Forcing the dial skips libp2p's back-off, which starts at five seconds.
-	// Every caller has its own.
-	conn, err := n.host.Network().DialPeer(network.WithForceDirectDial(ctx, "own back-off"), to.ID)
+	conn, err := n.host.Dial(ctx, to.ID)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

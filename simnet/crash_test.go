@@ -31,7 +31,7 @@ func TestSpectatorsStayOnTimeWhileTheHostIsDead(t *testing.T) {
 		if s.Match.WatchTicket().String() != ticket {
 			t.Error("the ticket has changed")
 		}
-		s.onTime(next, slack+5*time.Second, waiting)
+		s.onTime(next, 20*time.Second, waiting) // it was due as the host came back, and all must find each other
 		if report := s.archived("alice", 1, game); len(eventsOf(report, "restart")) != 1 {
 			t.Errorf("the report does not tell of the restart: %+v", report)
 		}

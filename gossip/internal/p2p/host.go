@@ -210,6 +210,14 @@ func (s *soleSource) PreferredSourceIPForDestination(*net.UDPAddr) (net.IP, erro
 	return net.IPv4zero, nil
 }
 
+// Dial returns a connection to a peer, without libp2p's back-off, which starts at five
+// seconds: every caller has its own. Forcing a direct dial would skip it too, but
+// panics in v0.54 if the host is closed at that moment.
+func (h *Host) Dial(ctx context.Context, to peer.ID) (network.Conn, error) {
+	h.swarm.Backoff().Clear(to)
+	return h.swarm.DialPeer(ctx, to)
+}
+
 // Close stops the host and waits for its goroutines.
 func (h *Host) Close() error {
 	errs := []error{h.stop()}

@@ -155,8 +155,7 @@ func (h *Host) Punch(ctx context.Context, to, via peer.ID, settle bool) (network
 	}
 	h.Peerstore().ClearAddrs(to) // a dial that is bound to fail would hold up the punch's own
 	h.Peerstore().AddAddr(to, addr, peerstore.TempAddrTTL)
-	h.swarm.Backoff().Clear(to)
-	conn, err := h.swarm.DialPeer(network.WithAllowLimitedConn(ctx, "to punch"), to)
+	conn, err := h.Dial(network.WithAllowLimitedConn(ctx, "to punch"), to)
 	if err != nil {
 		return nil, err
 	}

@@ -165,7 +165,7 @@ func (r *Rogue) Ask(to peer.ID, lane string, request Message, patience time.Dura
 	r.mu.Lock()
 	info := peer.AddrInfo{ID: to, Addrs: r.known[to].Addrs}
 	r.mu.Unlock()
-	ctx, cancel := context.WithTimeout(network.WithForceDirectDial(r.ctx, "no back-off"), 3*time.Second)
+	ctx, cancel := context.WithTimeout(r.ctx, 3*time.Second)
 	defer cancel()
 	if r.self.Connect(ctx, info) != nil {
 		return Frame{}
