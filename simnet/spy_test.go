@@ -77,7 +77,9 @@ func espionage(s *scene, site *stage.Site, p *node.Player) (faults []string) {
 	second := s.recordTruth(site, p, s.noise(10*time.Second))
 
 	const bogus = 0xb0605
+	var turn uint64
 	spy.Every(time.Second, func() {
+		turn++
 		var asking sync.WaitGroup
 		defer asking.Wait()
 		for _, id := range spy.Neighbours() {
@@ -88,7 +90,13 @@ func espionage(s *scene, site *stage.Site, p *node.Player) (faults []string) {
 			for _, tag := range []uint64{first.tag(), second.tag(), bogus} {
 				play, top := rogue.Message{}.Fixed(1, tag), spy.Tops()[tag]
 				ask("live/1", slices.Clone(play).Int(2, top+1).Int(3, 1))
-				ask("bulk/1", slices.Clone(play).Span(2, max(top, 3)-2, 100_000))
+				// It sends no receipts, so each answer is a few blocks: it takes turns
+				// between the newest and each part of the play.
+				from := max(top, 3) - 2
+				if turn%2 == 0 {
+					from = 1 + turn*2%20
+				}
+				ask("bulk/1", slices.Clone(play).Span(2, from, 100_000))
 			}
 		}
 		var news []rogue.Message
