@@ -133,7 +133,12 @@ func (s *Swarm) pickIntroducer() (peer.AddrInfo, bool) {
 
 func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	m := s.match
-	l, welcome, err := s.join(ctx, choice.Contact{ID: to.ID, Addrs: to.Addrs}, s.role == Player)
+	// A player feeds a relay as it would a spectator: that may be the only peer it can
+	// reach. The host has its blocks already.
+	s.mu.Lock()
+	onlyVisit := s.role == Player && (s.hidden || to.ID == m.host.ID || len(s.neighbours) >= playerNeighbours)
+	s.mu.Unlock()
+	l, welcome, err := s.join(ctx, choice.Contact{ID: to.ID, Addrs: to.Addrs}, onlyVisit)
 	m.visited(err, welcome.GetUnixMs())
 	if err == nil {
 		s.node.host.Observed(welcome.Observed, l.ip())
