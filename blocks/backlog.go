@@ -22,8 +22,10 @@ type Record struct {
 	Data []byte
 	// Keyframe marks a place at which a viewer can start.
 	Keyframe bool
-	// Section matters only where several seats record one game.
+	// Section is Body for an ordinary write.
 	Section Section
+	// Offset is where a [Rewrite] starts, in the data of the play's other records.
+	Offset uint64
 }
 
 // A Section is a part of a play. Seats that record the same game must agree on the
@@ -36,11 +38,36 @@ const (
 	Body Section = iota
 	Head
 	Tail
+	// Rewrite adds nothing: its data replaces as many earlier bytes, from
+	// [Record.Offset] on, once the play is whole. It is never a keyframe.
+	Rewrite
 )
 
 // recordCost is what a record counts against maxPending besides its data, so
 // that empty records are bounded too.
 const recordCost = 32
+
+// An extent is what a rewrite is checked against, by the writer and the reader alike.
+type extent struct {
+	length    uint64 // of the records that are no rewrites
+	rewritten uint64 // the cost of those that are
+}
+
+// add counts a record, unless it is a rewrite that breaks a rule.
+func (e *extent) add(r Record) error {
+	size := uint64(len(r.Data))
+	switch {
+	case r.Section != Rewrite:
+		e.length += size
+	case r.Offset > e.length || size > e.length-r.Offset:
+		return fmt.Errorf("a rewrite of %d bytes at byte %d goes beyond the %d that were recorded before it", size, r.Offset, e.length)
+	case e.rewritten+size+recordCost > MaxRewritten:
+		return fmt.Errorf("a play rewrites at most %d MiB", MaxRewritten>>20)
+	default:
+		e.rewritten += size + recordCost
+	}
+	return nil
+}
 
 // A batch is records in two flat slices, which the game's thread fills without
 // allocating once they have grown.
@@ -54,17 +81,19 @@ type entry struct {
 	length   int
 	keyframe bool
 	section  Section
+	offset   uint64
 }
 
 // A backlog hands records from the game's thread to the sealer. The lock is held
 // only to copy one record or to swap two batches.
 type backlog struct {
-	mu      sync.Mutex
-	filling batch
-	cost    int // of every record that is accepted and not yet sealed
-	full    bool
-	ended   bool
-	reason  string
+	mu       sync.Mutex
+	filling  batch
+	cost     int // of every record that is accepted and not yet sealed
+	accepted extent
+	full     bool
+	ended    bool
+	reason   string
 }
 
 func (q *backlog) push(r Record) error {
@@ -81,9 +110,17 @@ func (q *backlog) push(r Record) error {
 	case q.cost+len(r.Data)+recordCost > maxPending:
 		return ErrFull
 	}
+	if err := q.accepted.add(r); err != nil {
+		return err
+	}
+	if r.Section == Rewrite {
+		r.Keyframe = false
+	} else {
+		r.Offset = 0
+	}
 	q.cost += len(r.Data) + recordCost
 	q.filling.data = append(q.filling.data, r.Data...)
-	q.filling.entries = append(q.filling.entries, entry{r.Time, len(r.Data), r.Keyframe, r.Section})
+	q.filling.entries = append(q.filling.entries, entry{r.Time, len(r.Data), r.Keyframe, r.Section, r.Offset})
 	return nil
 }
 

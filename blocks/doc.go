@@ -20,12 +20,16 @@ const (
 	MaxPlayTime = 24 * time.Hour
 	// MaxRecord is the size of the largest record.
 	MaxRecord = 16 << 20
+	// MaxRewritten bounds all of a play's rewrites, which a viewer holds until the
+	// end. Each counts 32 bytes more than its data.
+	MaxRewritten = 16 << 20
 	// MaxBlock is the size of the largest encoded block.
 	MaxBlock = maxPlaintext + 4096
 
 	maxPlaintext = 1 << 20
 	maxPending   = 64 << 20
 	maxOpening   = 2048
+	maxName      = 255
 	maxNote      = 1 << 20
 	// maxPieces bounds the work of opening one block.
 	maxPieces = 1 << 16

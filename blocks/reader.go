@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -24,14 +25,18 @@ type position struct {
 	time     time.Duration
 	previous uint64 // the fingerprint of block number
 	keyframe uint64 // the block in which the newest keyframe starts
-	length   uint64
-	digest   hash.Hash
+	extent
+	digest hash.Hash
 	// body is nil unless the play is of a same-game match.
 	body       hash.Hash
 	bodyLength uint64
 }
 
 func (p *position) count(data []byte, section Section) {
+	if section == Rewrite {
+		p.rewritten += uint64(len(data)) + recordCost
+		return
+	}
 	p.length += uint64(len(data))
 	p.digest.Write(data)
 	if p.body != nil && section == Body {
@@ -54,6 +59,7 @@ type Reader struct {
 	jumped  bool    // the next block is the first, and is read from its start
 	blind   bool    // nothing is put out until a whole keyframe
 	end     *pb.End
+	name    string
 }
 
 // NewReader returns a reader that starts at block 1.
@@ -75,7 +81,11 @@ func (r *Reader) Next() uint64 { return r.number + 1 }
 // Time returns the time of the last block opened.
 func (r *Reader) Time() time.Duration { return r.time }
 
-// Sum returns the length and the SHA-256 of the records put out so far.
+// Name returns the name of the game's file, once block 1 is open. It is the seat's
+// word, and may be empty or hold any bytes.
+func (r *Reader) Name() string { return r.name }
+
+// Sum returns the length and the SHA-256 of the records put out so far, without rewrites.
 func (r *Reader) Sum() (length uint64, digest [32]byte) {
 	return r.length, [32]byte(r.digest.Sum(nil))
 }
@@ -130,7 +140,8 @@ func (r *Reader) SeekKeyframe(b *Block, key keys.Key) error {
 	return nil
 }
 
-// Open decrypts the next block and returns the records that end in it.
+// Open decrypts the next block and returns the records that end in it. A reader that
+// has skipped the start of the play leaves out rewrites.
 func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 	if r.end != nil {
 		return nil, fmt.Errorf("block %d: %w", b.Number, ErrEnded)
@@ -146,6 +157,9 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 		return nil, fmt.Errorf("block %d: %w", r.number, ErrConflict)
 	}
 	records, err := r.assemble(b, payload)
+	if err == nil {
+		records, err = r.checkRewrites(records)
+	}
 	if err == nil && payload.End != nil {
 		err = r.finish(payload.End, records)
 	}
@@ -155,7 +169,23 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 	for _, record := range records {
 		r.count(record.Data, record.Section)
 	}
+	if b.Number == 1 && len(payload.Name) <= maxName {
+		r.name = string(payload.Name)
+	}
 	r.number, r.time, r.previous, r.jumped = b.Number, b.Time, b.fingerprint(), false
+	return records, nil
+}
+
+func (r *Reader) checkRewrites(records []Record) ([]Record, error) {
+	if r.skipped {
+		return slices.DeleteFunc(records, func(record Record) bool { return record.Section == Rewrite }), nil
+	}
+	total := r.extent
+	for _, record := range records {
+		if err := total.add(record); err != nil {
+			return nil, err
+		}
+	}
 	return records, nil
 }
 
@@ -230,7 +260,11 @@ func split(b *Block, p *pb.Payload) ([]Record, error) {
 		if uint64(mark.Piece) >= uint64(len(pieces)) {
 			return nil, malformed
 		}
-		pieces[mark.Piece].Keyframe, pieces[mark.Piece].Section = mark.Keyframe, Section(min(mark.Section, 255))
+		piece := &pieces[mark.Piece]
+		piece.Keyframe, piece.Section, piece.Offset = mark.Keyframe, Section(min(mark.Section, 255)), 0
+		if piece.Section == Rewrite {
+			piece.Keyframe, piece.Offset = false, mark.Offset
+		}
 	}
 	return pieces, nil
 }
@@ -248,7 +282,7 @@ func (r *Reader) finish(end *pb.End, records []Record) error {
 	if err != nil {
 		return err
 	}
-	total := position{length: r.length, digest: digest}
+	total := position{extent: r.extent, digest: digest}
 	for _, record := range records {
 		total.count(record.Data, record.Section)
 	}

@@ -47,6 +47,8 @@ func TestVectors(t *testing.T) {
 				Ms       int
 				Data     string
 				Keyframe bool
+				Section  Section
+				Offset   uint64
 			}
 		}
 	}
@@ -84,7 +86,7 @@ func TestVectors(t *testing.T) {
 		}
 		var want []Record
 		for _, record := range c.Records {
-			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, Body})
+			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, record.Section, record.Offset})
 		}
 		got, payload, err := open(r, c.Bytes)
 		if sameRecords(t, got, want...); c.passes(t, err) && !bytes.Equal(payload, c.Payload) {

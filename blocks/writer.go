@@ -17,7 +17,9 @@ const (
 	// pieceCost is the most that a piece's time, length and mark can take. It is
 	// at least payloadRoom/maxPieces and at most recordCost.
 	pieceCost = 32
-	maxReason = 512
+	// offsetCost is what a rewrite's offset can take on top of that.
+	offsetCost = 11
+	maxReason  = 512
 )
 
 // A Writer cuts a play's records into blocks. [Writer.Write] and [Writer.End] may
@@ -30,6 +32,7 @@ type Writer struct {
 	chain   *keys.Chain
 	secret  keys.Secret
 	encoder *zstd.Encoder
+	name    string
 
 	position
 	taken  []batch // oldest first; the first is partly sealed
@@ -51,8 +54,15 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 		return nil, err
 	}
 	w := &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}
+	w.backlog.accepted = r.extent
 	w.endIfTooLong()
 	return w, nil
+}
+
+// SetName has block 1 carry the name of the game's file, of which the last 255 bytes
+// are kept. It must come before the first [Writer.Cut].
+func (w *Writer) SetName(name string) {
+	w.name = strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "")
 }
 
 // endIfTooLong refuses further records once only the spare blocks are left.
@@ -99,6 +109,9 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 // fill moves records into a payload until it is full or none is left.
 func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 	p := &pb.Payload{Previous: w.previous, Continued: w.sent > 0}
+	if number == 1 {
+		p.Name = []byte(w.name)
+	}
 	if w.body != nil {
 		p.BodyOffset, p.BodyDigest = w.bodyLength, w.body.Sum(nil)[:len(Landmark{}.BodyDigest)]
 	}
@@ -113,14 +126,17 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 			w.taken, w.record, w.start = w.taken[1:], 0, 0
 			continue
 		}
-		if room -= pieceCost; room <= 0 {
+		e := head.entries[w.record]
+		if room -= pieceCost; e.section == Rewrite {
+			room -= offsetCost
+		}
+		if room <= 0 {
 			break
 		}
-		e := head.entries[w.record]
 		whole := head.data[w.start : w.start+e.length]
 		piece := whole[w.sent:min(e.length, w.sent+room)]
 		if (e.keyframe || e.section != Body) && w.sent == 0 {
-			p.Marks = append(p.Marks, &pb.Mark{Piece: uint32(len(p.Lengths)), Keyframe: e.keyframe, Section: uint32(e.section)})
+			p.Marks = append(p.Marks, &pb.Mark{Piece: uint32(len(p.Lengths)), Keyframe: e.keyframe, Section: uint32(e.section), Offset: e.offset})
 			if e.keyframe {
 				w.keyframe = number
 			}

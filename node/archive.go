@@ -15,6 +15,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
 // An Archive is a .dcast file: one round, with its keys, signed by the host. It can
@@ -92,19 +93,33 @@ func (a *Archive) CheckHost(t Ticket) error {
 // Game returns the match's [Settings.Game].
 func (a *Archive) Game() string { return a.terms.game }
 
-// Export writes the game's own bytes, checking every signature and key on the way.
+// Export writes the game's finished file, with its rewrites in place, checking every
+// signature and key on the way.
 // For an incomplete round it writes all that comes before the first hole, and
 // returns [ErrIncomplete].
 func (a *Archive) Export(w io.Writer) error {
+	_, rewrites, _ := a.write(io.Discard, nil) // an error comes again, after the bytes before it
+	_, _, err := a.write(w, rewrites)
+	return err
+}
+
+// write writes the round with some rewrites in place, and returns those that it ends with.
+func (a *Archive) write(w io.Writer, apply []Record) (length uint64, rewrites []Record, err error) {
 	for record, err := range a.records {
+		if record.Section == Rewrite {
+			rewrites = append(rewrites, record)
+			continue
+		}
 		if err == nil {
+			rewrite.Apply(apply, length, record.Data)
 			_, err = w.Write(record.Data)
 		}
 		if err != nil {
-			return err
+			return length, nil, err
 		}
+		length += uint64(len(record.Data))
 	}
-	return nil
+	return length, rewrites, nil
 }
 
 // Verify checks what [Archive.Export] checks, and the signatures of the blocks that
@@ -114,10 +129,10 @@ func (a *Archive) Verify() (Report, error) {
 		Match: a.terms.name, Host: hex.EncodeToString(a.archive.Host), DelaySeconds: a.terms.delay.Seconds(), Round: int(a.manifest.Round),
 	}
 	digest := sha256.New()
-	var err error
-	for record, recordErr := range a.records {
-		digest.Write(record.Data)
-		report.Bytes, err = report.Bytes+uint64(len(record.Data)), recordErr
+	length, rewrites, err := a.write(digest, nil)
+	if report.Bytes = length; len(rewrites) > 0 {
+		digest.Reset()
+		_, _, err = a.write(digest, rewrites)
 	}
 	if gap, ok := errors.AsType[*shortfall](err); ok {
 		report.Problem = gap.problem
@@ -217,7 +232,7 @@ func (m *Match) archive(path string, manifest *pb.Manifest, copies ...*hostCopy)
 	if err != nil {
 		return "", nil, err
 	}
-	err = a.Export(io.Discard)
+	_, _, err = a.write(io.Discard, nil)
 	if gap, ok := errors.AsType[*shortfall](err); ok {
 		problem, err = gap.problem, nil
 	}

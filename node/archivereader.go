@@ -10,6 +10,7 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
+	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
 // Next returns the round's records one by one, and ends as [Viewer.Next] does.
@@ -31,8 +32,9 @@ func (a *Archive) Next() (Record, error) {
 // and last of all the error if there is one.
 func (a *Archive) records(yield func(Record, error) bool) {
 	going := true
+	var held rewrite.Held
 	emit := func(records []Record) bool {
-		for _, r := range records {
+		for _, r := range held.Sift(records, false) {
 			going = going && yield(r, nil)
 		}
 		return going
@@ -49,6 +51,9 @@ func (a *Archive) records(yield func(Record, error) bool) {
 	}
 	if going && err != nil {
 		yield(Record{}, err)
+	}
+	for _, r := range held.Sift(nil, err == nil) {
+		going = going && yield(r, nil)
 	}
 }
 

@@ -96,7 +96,7 @@ func (p *Player) followFile(ctx context.Context, file *os.File, cfg FollowConfig
 		if _, err = file.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		if r, err = p.Record(PlayConfig{source: file.Name()}); err != nil {
+		if r, err = p.Record(PlayConfig{Name: filepath.Base(file.Name()), source: file.Name()}); err != nil {
 			return err
 		}
 	}
@@ -203,6 +203,6 @@ func (p *Player) resumeJournal(ctx context.Context, j *oldJournal, name journalN
 	}
 	// The wall clock only keeps the pause in the play's pace; it releases nothing.
 	at := min(p.cfg.Machine.Now().Sub(j.play.Started), reader.Time()+blocks.MaxPlayTime)
-	r, err := p.startRecorder(j.holder, reader, max(at, reader.Time()+time.Millisecond))
+	r, err := p.startRecorder(j.holder, reader, max(at, reader.Time()+time.Millisecond), filepath.Base(file.Name()))
 	return r, false, err
 }

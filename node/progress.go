@@ -9,7 +9,7 @@ import (
 func (v *Viewer) Progress() Progress {
 	s := v.spectator
 	v.mu.Lock()
-	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes}
+	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes, File: v.file}
 	position, awaited, finished := v.position, v.awaited, v.finished
 	v.mu.Unlock()
 	select {

@@ -29,6 +29,10 @@ const (
 	Body = blocks.Body
 	Head = blocks.Head
 	Tail = blocks.Tail
+	// Rewrite replaces earlier bytes, from [Record.Offset] on, as when a game fills in
+	// a length in its file's header. It may be written at any time, within what has
+	// been recorded and up to 16 MiB in all. Viewers get it at the end of the round.
+	Rewrite = blocks.Rewrite
 )
 
 // PlayConfig describes a play. The zero value is ready to use.
@@ -36,6 +40,9 @@ type PlayConfig struct {
 	// GameID, of at most 256 bytes, names the game in a same-game match: plays with
 	// one id are one round. Without one, plays that overlap in time are.
 	GameID []byte
+	// Name is that of the game's replay file, without a folder. It is encrypted like
+	// the records, and spectators find it in [Progress.File].
+	Name string
 	// source names the file that the play follows, and makes it resumable.
 	source string
 }
@@ -87,7 +94,7 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	}
 	var r *Recorder
 	if err == nil {
-		r, err = p.startRecorder(h, reader, 0)
+		r, err = p.startRecorder(h, reader, 0, cfg.Name)
 	}
 	if err != nil {
 		return nil, errors.Join(err, stored.store.Remove())
@@ -96,11 +103,12 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 }
 
 // startRecorder goes on with a play from where reader is, at the given play time.
-func (p *Player) startRecorder(h *holder, reader *blocks.Reader, at time.Duration) (*Recorder, error) {
+func (p *Player) startRecorder(h *holder, reader *blocks.Reader, at time.Duration, name string) (*Recorder, error) {
 	writer, err := blocks.NewWriter(reader, p.ticket.seatKey, h.chain, p.ticket.secret.ForPlay(h.play.ID))
 	if err != nil {
 		return nil, err
 	}
+	writer.SetName(name)
 	r := &Recorder{
 		holder: h, player: p, writer: writer, origin: h.uptime() - at,
 		delivery: newDelivery(p, p.net, h, pb.PlayState_PLAY_STATE_LIVE),

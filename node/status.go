@@ -140,8 +140,11 @@ type Progress struct {
 	// ReleasedSeconds that of the newest key.
 	PositionSeconds float64 `json:"position_seconds"`
 	ReleasedSeconds float64 `json:"released_seconds"`
-	// Bytes is how many have been put out.
+	// Bytes is how many have been put out, without rewrites.
 	Bytes uint64 `json:"bytes"`
+	// File is a relative path for the round that is safe on any system, such as
+	// "alice/002-Game.slp". It is set by the time of the first record.
+	File string `json:"file,omitempty"`
 }
 
 // A Report is an archive's account of its round, for settling a dispute.

@@ -12,6 +12,8 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
 // keyframePatience is how long a viewer that has a key waits for a newer one, before
@@ -36,6 +38,7 @@ type Viewer struct {
 	queue  []Record
 	rest   []byte // of the record that Read is in
 	err    error  // comes after the queue
+	held   rewrite.Held
 
 	opening sync.Mutex
 	plays   map[string]*following // by opening
@@ -43,6 +46,7 @@ type Viewer struct {
 	mu       sync.Mutex
 	position time.Duration
 	bytes    uint64
+	file     string
 	awaited  uint64 // the block that the reader is waiting for; 0 if it is not
 	finished bool
 }
@@ -133,14 +137,17 @@ func (c *roundClock) place(play [32]byte, at time.Duration) time.Duration {
 	return c.last
 }
 
-// Read reads the records' bytes as one stream. It ends as [Viewer.Next] does.
+// Read reads the records' bytes as one stream, as the game first wrote them: a stream
+// cannot take rewrites. It ends as [Viewer.Next] does.
 func (v *Viewer) Read(p []byte) (int, error) {
 	for len(v.rest) == 0 && len(p) > 0 {
 		record, err := v.Next()
 		if err != nil {
 			return 0, err
 		}
-		v.rest = record.Data
+		if record.Section != Rewrite {
+			v.rest = record.Data
+		}
 	}
 	n := copy(p, v.rest)
 	v.rest = v.rest[n:]
@@ -149,21 +156,30 @@ func (v *Viewer) Read(p []byte) (int, error) {
 
 // Next waits for the next record. After the last it returns [io.EOF] if the round
 // is whole, and [ErrIncomplete] if something is missing: it never skips a hole.
+//
+// Records of the section [Rewrite] come last, in rising order and without overlaps. They
+// come only in a whole round that is read from its start, and not in a same-game match.
 func (v *Viewer) Next() (Record, error) {
 	for len(v.queue) == 0 && v.err == nil {
 		v.queue, v.err = v.nextBlock()
+		v.queue = v.held.Sift(v.queue, v.err == io.EOF)
 	}
 	if len(v.queue) > 0 && !v.awaitTime(v.queue[0].Time) {
 		v.queue, v.err = nil, context.Cause(v.ctx)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.file == "" && v.reader != nil {
+		v.file = names.Round(v.pick.Seat, v.pick.Round, v.reader.Name())
+	}
 	if len(v.queue) == 0 {
 		v.finished = true
 		return Record{}, v.err
 	}
 	record := v.queue[0]
-	v.queue, v.position, v.bytes = v.queue[1:], record.Time, v.bytes+uint64(len(record.Data))
+	if v.queue = v.queue[1:]; record.Section != Rewrite {
+		v.position, v.bytes = record.Time, v.bytes+uint64(len(record.Data))
+	}
 	record.Time = v.clock.place(v.current.Load().play.ID, record.Time)
 	return record, nil
 }

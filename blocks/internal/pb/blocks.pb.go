@@ -285,8 +285,10 @@ type Payload struct {
 	End          *End   `protobuf:"bytes,9,opt,name=end,proto3" json:"end,omitempty"`
 	// In a same-game play: the length of the body's whole records in earlier blocks,
 	// and the first 16 bytes of their SHA-256.
-	BodyOffset    uint64 `protobuf:"varint,10,opt,name=body_offset,json=bodyOffset,proto3" json:"body_offset,omitempty"`
-	BodyDigest    []byte `protobuf:"bytes,11,opt,name=body_digest,json=bodyDigest,proto3" json:"body_digest,omitempty"`
+	BodyOffset uint64 `protobuf:"varint,10,opt,name=body_offset,json=bodyOffset,proto3" json:"body_offset,omitempty"`
+	BodyDigest []byte `protobuf:"bytes,11,opt,name=body_digest,json=bodyDigest,proto3" json:"body_digest,omitempty"`
+	// In block 1: the name of the game's file, without its folder.
+	Name          []byte `protobuf:"bytes,12,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -398,13 +400,22 @@ func (x *Payload) GetBodyDigest() []byte {
 	return nil
 }
 
+func (x *Payload) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
 // Mark describes a record that is more than plain data, at its first piece.
 type Mark struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Piece    uint32                 `protobuf:"varint,1,opt,name=piece,proto3" json:"piece,omitempty"`
 	Keyframe bool                   `protobuf:"varint,2,opt,name=keyframe,proto3" json:"keyframe,omitempty"`
-	// 0 for the body, 1 for the head, 2 for the tail.
-	Section       uint32 `protobuf:"varint,3,opt,name=section,proto3" json:"section,omitempty"`
+	// 0 for the body, 1 for the head, 2 for the tail, 3 for a rewrite.
+	Section uint32 `protobuf:"varint,3,opt,name=section,proto3" json:"section,omitempty"`
+	// Where a rewrite starts, in the data of the play's other records.
+	Offset        uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +467,13 @@ func (x *Mark) GetKeyframe() bool {
 func (x *Mark) GetSection() uint32 {
 	if x != nil {
 		return x.Section
+	}
+	return 0
+}
+
+func (x *Mark) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
 	}
 	return 0
 }
@@ -768,7 +786,7 @@ const file_blocks_proto_rawDesc = "" +
 	"\x05Block\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x10\n" +
-	"\x03box\x18\x03 \x01(\fR\x03box\"\xea\x02\n" +
+	"\x03box\x18\x03 \x01(\fR\x03box\"\xfe\x02\n" +
 	"\aPayload\x12\x19\n" +
 	"\bsteps_ms\x18\x01 \x03(\x12R\astepsMs\x12\x18\n" +
 	"\alengths\x18\x02 \x03(\rR\alengths\x12\x12\n" +
@@ -785,11 +803,13 @@ const file_blocks_proto_rawDesc = "" +
 	" \x01(\x04R\n" +
 	"bodyOffset\x12\x1f\n" +
 	"\vbody_digest\x18\v \x01(\fR\n" +
-	"bodyDigest\"R\n" +
+	"bodyDigest\x12\x12\n" +
+	"\x04name\x18\f \x01(\fR\x04name\"j\n" +
 	"\x04Mark\x12\x14\n" +
 	"\x05piece\x18\x01 \x01(\rR\x05piece\x12\x1a\n" +
 	"\bkeyframe\x18\x02 \x01(\bR\bkeyframe\x12\x18\n" +
-	"\asection\x18\x03 \x01(\rR\asection\"U\n" +
+	"\asection\x18\x03 \x01(\rR\asection\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\x04R\x06offset\"U\n" +
 	"\x03End\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x1e\n" +
