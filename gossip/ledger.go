@@ -23,6 +23,9 @@ type Stats struct {
 	DuplicateKeys uint64 `json:"duplicate_keys"`
 	ParentChanges uint64 `json:"parent_changes"`
 	LogFetches    uint64 `json:"log_fetches"`
+	// A snapshot of the match log is fetched by a newcomer, or from beyond the log's horizon.
+	SnapshotsFetched uint64 `json:"snapshots_fetched"`
+	SnapshotsServed  uint64 `json:"snapshots_served"`
 	// Refused counts requests turned away for want of room or of a ticket.
 	Refused uint64 `json:"refused"`
 

@@ -210,6 +210,9 @@ func (l *Line) RemoteKey() ed25519.PublicKey {
 	return nil
 }
 
+// Path returns the multiaddr at which the other end is seen.
+func (l *Line) Path() string { return l.stream.Conn().RemoteMultiaddr().String() }
+
 func (l *Line) peer() peer.ID { return l.stream.Conn().RemotePeer() }
 
 func (l *Line) ip() netip.Addr { return p2p.IP(l.stream.Conn().RemoteMultiaddr()) }

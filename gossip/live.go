@@ -293,6 +293,7 @@ func (f *Feed) send(l *Line, n uint64, pace func(int, func() error) error) (int,
 	if err := l.sendFrame(b.Bytes(), pace); err != nil {
 		return 0, err
 	}
+	f.swarm.match.sent.Add(uint64(len(b.Bytes())))
 	l.node.ledger.count(func(s *Stats) {
 		s.BlocksSent++
 		s.BytesSent += uint64(len(b.Bytes()))

@@ -167,6 +167,13 @@ func (g *Log) number() uint64 {
 	return g.head
 }
 
+// base returns the number of the snapshot that the log starts with; 0 if it is empty.
+func (g *Log) base() uint64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.head - uint64(max(len(g.entries)-1, 0))
+}
+
 func (g *Log) signedPart(body []byte) []byte {
 	return slices.Concat([]byte(entryTag), g.match.cfg.ID[:], body)
 }

@@ -76,7 +76,10 @@ func (g *Log) fetch(ctx context.Context, conn network.Conn) (unixMs int64, err e
 	if len(reply.Entries) > logHorizon+1 {
 		return 0, l.Blame(errors.New("a match log with too many entries"))
 	}
-	err = g.Restore(reply.Entries)
+	before := g.base()
+	if err = g.Restore(reply.Entries); g.base() != before {
+		l.node.ledger.count(func(s *Stats) { s.SnapshotsFetched++ })
+	}
 	if _, newer := errors.AsType[*blocks.VersionError](err); err != nil && !newer {
 		err = l.Blame(err)
 	}
@@ -87,6 +90,9 @@ func (g *Log) serve(l *Line) {
 	var request pb.CallerSync
 	if l.Receive(&request, maxHello) != nil {
 		return
+	}
+	if request.Head < g.base() {
+		l.node.ledger.count(func(s *Stats) { s.SnapshotsServed++ })
 	}
 	reply, _ := proto.Marshal(&pb.CalleeLog{Entries: g.after(request.Head), UnixMs: g.match.HostTime().UnixMilli()}) // it has no string
 	_ = l.sendFrame(reply, nil)                                                                                      // the caller asks again

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -56,6 +57,7 @@ type Match struct {
 	tasks  *tasks
 	log    *Log
 	assets assets
+	sent   atomic.Uint64
 
 	mu         sync.Mutex
 	swarms     map[string]*Swarm
@@ -104,6 +106,9 @@ func (m *Match) Close() {
 
 // Log returns the match log.
 func (m *Match) Log() *Log { return m.log }
+
+// BytesSent returns how many bytes of the match's blocks the node has served.
+func (m *Match) BytesSent() uint64 { return m.sent.Load() }
 
 // CallHost opens a line to one of the host's [MatchConfig.Lanes]. The line is
 // reset when ctx ends.

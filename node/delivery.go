@@ -43,6 +43,8 @@ type delivery struct {
 	confirmed bool
 	released  bool
 	round     int
+	ping      uint64 // still to be answered
+	pingAt    time.Duration
 	lastErr   error // why there is no line
 	err       error // why there will be none
 }
@@ -188,6 +190,7 @@ func (d *delivery) opening() *pb.PlayerOpen {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
+	d.ping = 0
 	have, state := d.journal, d.state
 	if !d.agreed && !d.found.Empty() && have.Max() > d.found.Max() {
 		have, state = d.found, pb.PlayState_PLAY_STATE_LIVE
@@ -233,11 +236,25 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 		}
 		d.pending = limitRanges(d.pending.Union(want), maxWanted)
 		d.wanted = d.wanted.Union(want).Intersect(d.pending)
-		d.round = int(reply.Round)
+		if d.round = int(reply.Round); reply.Ping != 0 {
+			d.ping, d.pingAt = reply.Ping, d.holder.uptime()
+		}
 		done = reply.Confirmed && d.state != pb.PlayState_PLAY_STATE_LIVE
 		d.confirmed, d.released = done, reply.Released
 	})
 	return done, nil
+}
+
+// pong rides on a report that is going anyway.
+func (d *delivery) pong() *pb.Pong {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ping == 0 {
+		return nil
+	}
+	pong := &pb.Pong{Ping: d.ping, HeldUs: uint64((d.holder.uptime() - d.pingAt).Microseconds()), UnixMs: d.player.cfg.Machine.Now().UnixMilli()}
+	d.ping = 0
+	return pong
 }
 
 // speak sends the pending blocks, oldest first, each with its age at that moment.
@@ -275,7 +292,7 @@ func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 		if top != told && top != next {
 			report.Ages = append(report.Ages, encodeAges(h.age(top))...)
 		}
-		if l.Send(report) != nil {
+		if report.Pong = d.pong(); l.Send(report) != nil {
 			return
 		}
 		told, toldState, toldPaused, saidAt = top, report.State, report.Paused, time.Now()

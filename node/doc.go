@@ -19,8 +19,19 @@ const (
 	maxGrace        = 24 * time.Hour
 	defaultGrace    = 2 * time.Minute
 
-	maxSeats = 256
-	maxPlays = 10_000 // in one match
+	maxDefaultCasterDelay = 30 * time.Second
+	minCasterDelay        = 100 * time.Millisecond
+
+	maxSeats   = 256
+	maxCasters = 32
+	// maxEverSeats counts seats and casters, the removed ones too.
+	maxEverSeats = 1024
+	// maxMatchEvents are kept of one match.
+	maxMatchEvents = 2000
+	// The host takes a sample for its diagnostics every sampleEvery, and keeps keptSamples.
+	sampleEvery = 5 * time.Second
+	keptSamples = 120
+	maxPlays    = 10_000 // in one match
 	// maxRepairs plays of one seat are delivered at once, besides those being recorded.
 	maxRepairs = 8
 	// maxEvents are kept of one play, besides how it ended.
@@ -49,8 +60,9 @@ const (
 	firstContact = 30 * time.Second
 )
 
-// The lanes to the host: a player delivers a play on one, and a relay enlists on the other.
+// The lanes to the host: a caster is fed, a relay enlists, and a player delivers a play.
 const (
+	laneCast  = "cast"
 	laneRelay = "relay"
 	laneSeat  = "seat"
 	// Each end speaks at least every seatHeartbeat, so the other can tell a dead line.

@@ -18,9 +18,10 @@ import (
 
 // The keys of the match log. Any other is ignored.
 const (
-	matchKey    = "match"
-	roundPrefix = "round/"
-	playPrefix  = "play/"
+	matchKey     = "match"
+	roundPrefix  = "round/"
+	playPrefix   = "play/"
+	memberPrefix = "member/"
 )
 
 // A programme is what the match log says at one moment.
@@ -29,7 +30,8 @@ type programme struct {
 	closed bool
 	rounds []listing // by seat, then by number
 	// plays are those of a same-game match, whose rounds have no seat.
-	plays []listing
+	plays   []listing
+	members []member // in order of key
 }
 
 // A listing is a round that spectators have been told of.
@@ -44,9 +46,12 @@ func readProgramme(facts []gossip.Fact) programme {
 	for _, f := range facts {
 		var match pb.MatchFact
 		var round pb.RoundFact
+		var who pb.MemberFact
 		switch {
 		case f.Key == matchKey && proto.Unmarshal(f.Value, &match) == nil:
 			p.seats, p.closed = slices.DeleteFunc(match.Seats, func(s string) bool { return names.Check(s) != nil }), match.Closed
+		case strings.HasPrefix(f.Key, memberPrefix) && proto.Unmarshal(f.Value, &who) == nil && names.Check(who.Name) == nil:
+			p.members = append(p.members, member{&who, f.Received})
 		case strings.HasPrefix(f.Key, roundPrefix) && proto.Unmarshal(f.Value, &round) == nil && (round.Seat == "" || names.Check(round.Seat) == nil):
 			p.rounds = append(p.rounds, listing{&round, f.Received})
 		case strings.HasPrefix(f.Key, playPrefix) && proto.Unmarshal(f.Value, &round) == nil && len(round.Play) == 32 && names.Check(round.Seat) == nil:
@@ -102,6 +107,14 @@ func (p programme) current(seat string) int {
 		case !ok || l.End == nil:
 			return number
 		}
+	}
+}
+
+// status returns what anybody may know of the match.
+func (p programme) status(t terms, now time.Time, skew time.Duration) MatchStatus {
+	return MatchStatus{
+		Name: t.name, DelaySeconds: t.delay.Seconds(), Seats: append([]string{}, p.seats...),
+		Roster: p.roster(), Closed: p.closed, Rounds: p.public(now, skew),
 	}
 }
 

@@ -166,6 +166,7 @@ func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error)
 			}
 		}
 		m.logger.Info("Spectators are switched to another seat.", "round", g.number, "seat", m.seatOf(leg.Play), "byte", leg.Offset)
+		m.happened("switched", m.seatOf(leg.Play), g.number, "Round %d follows %s from byte %d.", g.number, m.seatOf(leg.Play), leg.Offset)
 	}
 	fact.Legs = encodeLegs(g.referee.Legs...)
 	for _, c := range g.referee.Copies {
@@ -174,6 +175,7 @@ func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error)
 			d := &pb.Divergence{Play: c.Play[:], Offset: c.At, Block: c.Block, Tie: c.Tie}
 			fact.Diverged = append(fact.Diverged, d)
 			m.logger.Warn("A seat's copy of the game has diverged.", "round", g.number, "seat", m.seatOf(c.Play), "where", describeDivergence(d))
+			m.happened("diverged", m.seatOf(c.Play), g.number, "The copy of %s diverged %s.", m.seatOf(c.Play), describeDivergence(d))
 		}
 	}
 	// An end stands until the body has grown: that a seat is back is not news yet.
@@ -206,7 +208,7 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 		if err != nil {
 			return err
 		}
-		c := &agree.Copy{Play: r.id, Seat: slices.Index(m.seatNames(), r.seat), Source: source}
+		c := &agree.Copy{Play: r.id, Seat: slices.IndexFunc(m.allSeats(), func(s *pb.Seat) bool { return s.Name == r.seat }), Source: source}
 		for _, d := range g.fact.GetDiverged() {
 			if bytes.Equal(d.Play, r.id[:]) {
 				c.Doomed, c.At = true, d.Offset

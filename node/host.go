@@ -12,6 +12,7 @@ import (
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
 var errClosed = errors.New("the node is closed")
@@ -24,6 +25,9 @@ type Host struct {
 	*identity
 	node *gossip.Node
 
+	// admin is held while a match is created or deleted, which can take minutes of
+	// disk work. mu is not, so that the host's status stays quick.
+	admin   sync.Mutex
 	mu      sync.Mutex
 	matches []*Match
 	closed  bool
@@ -52,6 +56,7 @@ func (h *Host) start(folders []disk.Folder) (err error) {
 	if h.node, err = h.newNode(gossip.Host, hostPort); err != nil {
 		return err
 	}
+	h.sweepDeleted()
 	for _, folder := range folders {
 		if _, err := h.resume(folder.Name); err != nil {
 			h.cfg.Logger.Warn("A match cannot be resumed.", "error", err)
@@ -74,16 +79,13 @@ func (h *Host) OpenMatch(name string, s Settings) (*Match, error) {
 	if err := s.Check(name); err != nil {
 		return nil, err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.closed {
-		return nil, errClosed
-	}
+	h.admin.Lock()
+	defer h.admin.Unlock()
 	m, err := h.findOrCreate(name, s)
 	if err != nil {
 		return nil, err
 	}
-	if found := m.Settings().differences(s); len(found) > 0 {
+	if found := m.Settings().differences(s, m.settingsWith(func(seat *pb.Seat) bool { return !seat.Added })); len(found) > 0 {
 		return nil, invalid("the match %q exists with %s: resume it with its own settings, or give the new match another name",
 			m.Name(), strings.Join(found, " and "))
 	}
@@ -94,10 +96,13 @@ func (h *Host) OpenMatch(name string, s Settings) (*Match, error) {
 }
 
 func (h *Host) findOrCreate(name string, s Settings) (*Match, error) {
-	for _, m := range h.matches {
-		if names.Same(m.Name(), name) {
-			return m, nil
-		}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		return nil, errClosed
+	}
+	if m, err := h.find(name); err == nil {
+		return m, nil
 	}
 	// A state that could not be resumed is tried again, never overwritten.
 	folder := names.File(name)
@@ -122,6 +127,27 @@ func (h *Host) resume(folder string) (*Match, error) {
 	return m, err
 }
 
+// Match returns the match of that name, in any letter case.
+func (h *Host) Match(name string) (*Match, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.find(name)
+}
+
+func (h *Host) find(name string) (*Match, error) {
+	var known []string
+	for _, m := range h.matches {
+		if names.Same(m.Name(), name) {
+			return m, nil
+		}
+		known = append(known, m.Name())
+	}
+	if len(known) == 0 {
+		return nil, invalid("there is no match %q, nor any other: create it first", name)
+	}
+	return nil, invalid("there is no match %q: choose one of %s", name, someOf(known, ", "))
+}
+
 // Matches returns the host's matches.
 func (h *Host) Matches() []*Match {
 	h.mu.Lock()
@@ -133,7 +159,7 @@ func (h *Host) Matches() []*Match {
 func (h *Host) Status() Status {
 	status := Status{Role: "host", Addrs: h.node.Addrs(), Matches: []MatchStatus{}, Traffic: h.node.Stats()}
 	for _, m := range h.Matches() {
-		status.Matches = append(status.Matches, m.status())
+		status.Matches = append(status.Matches, m.Status())
 	}
 	return status
 }

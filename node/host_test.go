@@ -45,7 +45,7 @@ func TestNamesCannotEscapeTheFolder(t *testing.T) {
 			t.Errorf("%q: the ticket of %q in %q is at %s, %v", name, got.Seat(), got.Match(), path, err)
 		}
 		want[path], want[m.TicketFile(m.WatchTicket())], want[filepath.Join(m.Dir(), stateFile)] = true, true, true
-		want[m.TicketFile(m.RelayTicket())] = true
+		want[m.TicketFile(m.RelayTicket())], want[filepath.Join(m.Dir(), eventsFile)] = true, true
 	}
 	check(t, h.Close())
 	check(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -24,6 +25,9 @@ type hostCopy struct {
 	feed     *gossip.Feed
 	crew     *crew
 	loadedAt time.Duration
+	gauge    *seatGauge
+	// withdrawn says that the play's ticket has been replaced, or its seat removed.
+	withdrawn atomic.Bool
 	// news is raised when the player may have something to hear.
 	news signal
 
@@ -48,9 +52,10 @@ func (m *Match) newCopy(stored *storedPlay, fact *pb.RoundFact) (*hostCopy, erro
 		return nil, err
 	}
 	c := &hostCopy{
-		holder: h, match: m, crew: newCrew(m.crew.ctx), loadedAt: h.uptime(), heardAt: h.uptime(),
+		holder: h, match: m, crew: newCrew(m.crew.ctx), gauge: m.gauges.of(h.play.Seat), loadedAt: h.uptime(), heardAt: h.uptime(),
 		last: stored.last, events: stored.events, conflict: fact.GetConflict(), round: fact.GetNumber(), announced: fact != nil,
 	}
+	c.withdrawn.Store(!m.seated(c.play))
 	// What the log says is off the air has had its delay.
 	c.prove(keys.Age{Number: held(fact.GetEnd()).Max(), Age: 2 * m.terms.delay})
 	c.confirmed = c.last != 0 && c.store.Have().Prefix() >= c.last
@@ -162,6 +167,13 @@ func (c *hostCopy) wasHeard() bool {
 	return c.heard
 }
 
+// inTouch turns false a little before a dead line is given up.
+func (c *hostCopy) inTouch() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line != nil && c.uptime()-c.heardAt < shortestOutage
+}
+
 // endLostPause lets a play drain whose player has vanished while paused.
 func (c *hostCopy) endLostPause() {
 	c.mu.Lock()
@@ -175,7 +187,7 @@ func (c *hostCopy) endLostPause() {
 // over reports whether spectators may be told that no more will come.
 func (c *hostCopy) over() bool {
 	_, _, released := c.progress()
-	have := c.store.Have()
+	have, withdrawn := c.store.Have(), c.withdrawn.Load()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if released < have.Max() {
@@ -186,7 +198,7 @@ func (c *hostCopy) over() bool {
 	}
 	// A player's absence is news like any other, so it too is a delay old when told.
 	wait := c.terms.grace
-	if c.conflict != 0 || c.confirmed && c.state == pb.PlayState_PLAY_STATE_ABANDONED {
+	if c.conflict != 0 || withdrawn || c.confirmed && c.state == pb.PlayState_PLAY_STATE_ABANDONED {
 		wait = 0
 	}
 	return c.line == nil && c.uptime()-c.heardAt >= wait+c.terms.delay
@@ -203,13 +215,22 @@ func (c *hostCopy) unusedFor(d time.Duration, archived blocks.Set) bool {
 
 func (c *hostCopy) recording() *Recording {
 	known, spread, released := c.progress()
-	missing := limitRanges(blocks.Span(1, known).Minus(c.store.Have()), 16)
+	have := c.store.Have()
+	missing := limitRanges(blocks.Span(1, known).Minus(have), 16)
+	// A key is due a delay after its block, which is sealed an interval after the one before.
+	left := c.terms.delay - c.age(known).Age + c.terms.interval
+	if !missing.Empty() {
+		left = c.terms.delay - c.age(missing.Min()).Age
+	}
+	r := &Recording{Sealed: known, Spread: spread, Released: released, Missing: missing.String(), Paused: c.isPaused()}
+	inTouch := c.inTouch()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return &Recording{
-		Sealed: known, Spread: spread, Released: released, Missing: missing.String(), Resent: c.resent,
-		Connected: c.line != nil, Ended: c.last != 0, Confirmed: c.confirmed && c.last != 0 && missing.Empty(),
+	r.Resent, r.Ended, r.Confirmed = c.resent, c.last != 0, c.confirmed && c.last != 0 && missing.Empty()
+	if r.Connected = inTouch; !missing.Empty() || !r.Ended && !inTouch {
+		r.RepairSeconds = new(left.Seconds())
 	}
+	return r
 }
 
 // limitRanges keeps a set's first runs and its last, count in all.

@@ -3,13 +3,11 @@ package node
 import (
 	"bytes"
 	"context"
-	"crypto/ed25519"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
@@ -41,14 +39,15 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	if err != nil {
 		return nil, refuse(true, "%v", err)
 	}
-	if play.Match != m.terms.id || play.Interval != m.terms.interval || play.SameGame != m.terms.sameGame || len(play.GameID) > maxGameID || !slices.ContainsFunc(m.seats, func(s *pb.Seat) bool {
-		return s.Name == play.Seat && play.SeatKey.Equal(ed25519.NewKeyFromSeed(s.Key).Public())
-	}) {
-		return nil, refuse(true, "that ticket has no seat in this match; ask the organiser for a player ticket")
+	if play.Match != m.terms.id || play.Interval != m.terms.interval || play.SameGame != m.terms.sameGame || len(play.GameID) > maxGameID {
+		return nil, refuse(true, "that play does not fit this match; ask the organiser for a player ticket")
 	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !m.seated(play) {
+		return nil, refuse(true, "%v", errWithdrawn)
+	}
 	r, refusal := m.roundOf(play, open)
 	if refusal != nil {
 		return nil, refusal
@@ -81,6 +80,9 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 	// Plays being recorded are counted apart, so a new one never waits for old ones.
 	if busy >= maxRepairs {
 		return nil, refuse(false, "it is taking %d other plays of this seat; this one waits in the journal", busy)
+	}
+	if round == nil && m.tooLate(play, open.Report) {
+		return nil, refuse(true, "the match is closed; ask the organiser for a ticket to the next one")
 	}
 	if round == nil && len(m.rounds) >= maxPlays {
 		return nil, refuse(true, "the match has %d plays, which is the limit; ask the organiser for a new match", maxPlays)

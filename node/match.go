@@ -1,17 +1,17 @@
 package node
 
 import (
-	"bytes"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/keys"
@@ -28,7 +28,11 @@ type Match struct {
 	dir    string
 	terms  terms
 	secret keys.Secret
-	seats  []*pb.Seat
+	// seats holds the casters too, and those removed. It is replaced, under mu, and
+	// never changed in place.
+	seats  atomic.Pointer[[]*pb.Seat]
+	events *eventList
+	gauges gauges
 	net    *gossip.Match
 	logger *slog.Logger
 	crew   *crew
@@ -38,12 +42,15 @@ type Match struct {
 
 	// mu guards what follows and the rounds' fields. It is held while the state is
 	// saved, so nothing on a key's way out takes it.
-	mu      sync.Mutex
-	rounds  []*hostRound             // in order of arrival
-	games   []*game                  // by number, in a same-game match
-	log     [][]byte                 // the match log, as last saved
-	relays  map[string]relayPresence // by key
-	problem string
+	mu        sync.Mutex
+	rounds    []*hostRound             // in order of arrival
+	games     []*game                  // by number, in a same-game match
+	log       [][]byte                 // the match log, as last saved
+	relays    map[string]relayPresence // by key
+	programme programme                // what the log says
+	aired     map[roundKey]RoundState  // the public events' last word on each round
+	closedAt  time.Time                // zero while the match is open
+	problem   string
 }
 
 func newMatchState(name string, s Settings) (*pb.MatchState, error) {
@@ -51,16 +58,17 @@ func newMatchState(name string, s Settings) (*pb.MatchState, error) {
 	if err != nil {
 		return nil, err
 	}
-	random := func() []byte {
-		b := make([]byte, 32)
-		rand.Read(b)
-		return b
-	}
-	state := &pb.MatchState{Terms: t.encode(), Secret: random()}
-	for _, seat := range s.Players {
-		state.Seats = append(state.Seats, &pb.Seat{Name: seat, Key: random()})
+	state := &pb.MatchState{Terms: t.encode(), Secret: newSecret()}
+	for i, name := range slices.Concat(s.Players, s.Casters) {
+		state.Seats = append(state.Seats, &pb.Seat{Name: name, Key: newSecret(), Caster: i >= len(s.Players)})
 	}
 	return state, nil
+}
+
+func newSecret() []byte {
+	b := make([]byte, 32)
+	rand.Read(b)
+	return b
 }
 
 func loadMatch(h *Host, dir string) (*Match, error) {
@@ -73,8 +81,15 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	m := &Match{
-		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), seats: state.Seats, log: state.Log,
+		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), log: state.Log,
 		logger: h.cfg.Logger.With("match", t.name), crew: newCrew(context.Background()), relays: map[string]relayPresence{},
+	}
+	m.seats.Store(&state.Seats)
+	if state.ClosedUnixMs != 0 {
+		m.closedAt = time.UnixMilli(state.ClosedUnixMs)
+	}
+	if m.events, err = openEvents(filepath.Join(dir, eventsFile)); err != nil {
+		m.logger.Warn("The match's earlier events are lost.", "error", err)
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
 		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
@@ -109,7 +124,7 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.net.Log().Restore(state.Log); err != nil {
 		return err
 	}
-	for _, channel := range m.terms.channels(m.seatNames()) {
+	for _, channel := range m.channels() {
 		m.net.Swarm(channel)
 	}
 	if err := m.restoreRounds(state.Plays); err != nil {
@@ -118,7 +133,9 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.restoreAssets(); err != nil {
 		return err
 	}
+	m.restoreEvents()
 	m.crew.run(m.tend)
+	m.crew.run(m.sample)
 	return m.net.Start()
 }
 
@@ -127,7 +144,8 @@ func (m *Match) stop() error {
 	m.crew.stop()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var errs []error
+	defer m.events.grew.raise()
+	errs := []error{m.events.flush()}
 	for _, g := range m.games {
 		errs = append(errs, g.rest())
 	}
@@ -139,7 +157,10 @@ func (m *Match) stop() error {
 
 // save writes the state with the given log. The caller holds m.mu.
 func (m *Match) save(log [][]byte) error {
-	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.seats, Log: log}
+	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.allSeats(), Log: log}
+	if !m.closedAt.IsZero() {
+		state.ClosedUnixMs = m.closedAt.UnixMilli()
+	}
 	for _, r := range m.rounds {
 		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID})
 	}
@@ -155,7 +176,17 @@ func (m *Match) publish(facts ...gossip.Fact) error {
 	for i := range facts {
 		facts[i].Received = m.host.cfg.Machine.Now()
 	}
-	return m.net.Log().Append(m.host.key, facts, m.save)
+	if err := m.net.Log().Append(m.host.key, facts, m.save); err != nil {
+		return err
+	}
+	m.readLog()
+	return nil
+}
+
+func (m *Match) readLog() {
+	facts, _ := m.net.Log().Facts()
+	m.programme = readProgramme(facts)
+	m.stirred.raise()
 }
 
 // report makes the outcome of writing to the disk known, once for each change, and
@@ -167,6 +198,7 @@ func (m *Match) report(err error) bool {
 	}
 	if problem != "" && problem != m.problem {
 		m.logger.Error("The host cannot save, and will keep trying. Players keep what it lacks.", "error", problem)
+		m.happened("disk", "", 0, "The host cannot save: %s", problem)
 	}
 	m.problem = problem
 	return err == nil
@@ -179,89 +211,18 @@ func (m *Match) Name() string { return m.terms.name }
 func (m *Match) Dir() string { return m.dir }
 
 // Settings returns the match's settings, with every field set.
-func (m *Match) Settings() Settings { return m.terms.settings(m.seatNames()) }
-
-func (m *Match) seatNames() []string {
-	seats := make([]string, len(m.seats))
-	for i, seat := range m.seats {
-		seats[i] = seat.Name
-	}
-	return seats
+func (m *Match) Settings() Settings {
+	return m.settingsWith(func(seat *pb.Seat) bool { return !seat.Removed })
 }
 
-// WatchTicket returns the ticket for spectators.
-func (m *Match) WatchTicket() Ticket {
-	relays := m.net.Relays()
-	return Ticket{
-		kind: WatchTicket, terms: m.terms, secret: m.secret, admission: m.secret.Admission(), relays: relays[:min(len(relays), ticketRelays)],
-		host: gossip.Peer{Key: m.host.public(), Addrs: m.host.node.Addrs()},
-	}
-}
-
-// PlayerTicket returns a seat's ticket.
-func (m *Match) PlayerTicket(seat string) (Ticket, error) {
-	for _, s := range m.seats {
-		if names.Same(s.Name, seat) {
-			t := m.WatchTicket()
-			t.kind, t.seat, t.seatKey = PlayerTicket, s.Name, ed25519.NewKeyFromSeed(s.Key)
-			return t, nil
+func (m *Match) settingsWith(keep func(*pb.Seat) bool) Settings {
+	s := m.terms.settings()
+	for _, seat := range m.allSeats() {
+		if keep(seat) && seat.Caster {
+			s.Casters = append(s.Casters, seat.Name)
+		} else if keep(seat) {
+			s.Players = append(s.Players, seat.Name)
 		}
 	}
-	return Ticket{}, unknownSeat(seat, m.seatNames())
-}
-
-func unknownSeat(seat string, seats []string) error {
-	return invalid("the match has no seat %q: choose one of %s", seat, strings.Join(seats, ", "))
-}
-
-// TicketFile returns the file in which the host keeps one of the match's tickets.
-func (m *Match) TicketFile(t Ticket) string {
-	if t.kind == PlayerTicket {
-		return filepath.Join(m.dir, "players", names.File(t.seat)+".ticket")
-	}
-	return filepath.Join(m.dir, string(t.kind)+".ticket")
-}
-
-// writeTickets writes the watch ticket last, so that a script can wait for that one.
-func (m *Match) writeTickets() error {
-	m.writing.Lock()
-	defer m.writing.Unlock()
-	var tickets []Ticket
-	for _, seat := range m.seats {
-		t, err := m.PlayerTicket(seat.Name)
-		if err != nil {
-			return err
-		}
-		tickets = append(tickets, t)
-	}
-	for _, t := range append(tickets, m.RelayTicket(), m.WatchTicket()) {
-		path, text := m.TicketFile(t), []byte(t.String()+"\n")
-		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text) {
-			continue
-		}
-		if err := disk.WriteSecret(path, text); err != nil {
-			return m.host.cfg.diskError(err)
-		}
-	}
-	return nil
-}
-
-func (m *Match) status() MatchStatus {
-	status := MatchStatus{Name: m.terms.name, DelaySeconds: m.terms.delay.Seconds(), Seats: m.seatNames(), Rounds: []Round{}}
-	for _, channel := range m.terms.channels(status.Seats) {
-		status.Audience += m.net.Swarm(channel).Audience()
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	status.Problem = m.problem
-	status.Audience += m.relayAudience()
-	for _, g := range m.games {
-		status.Rounds = append(status.Rounds, m.gameStatus(g))
-	}
-	for _, r := range m.rounds {
-		if !m.terms.sameGame {
-			status.Rounds = append(status.Rounds, r.status())
-		}
-	}
-	return status
+	return s
 }

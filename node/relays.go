@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -74,10 +76,11 @@ func (m *Match) listRelay(relay gossip.Peer) *gossip.Refusal {
 		return refuse(false, "the match has %d relays, which is the limit", maxRelays)
 	}
 	m.relays[string(relay.Key)] = relayPresence{heardAt: m.host.cfg.Machine.Uptime()}
-	if !m.report(m.publish(fact)) {
+	if !m.report(m.publish(fact, memberFact(relayMember(relay, false)))) {
 		return refuse(false, "it cannot write to its disk")
 	}
 	m.logger.Info("A relay has joined, and the tickets now name it.", "addrs", strings.Join(relay.Addrs, " "))
+	m.happened("relay_joined", relayName(relay), 0, "The relay %s has joined, at %s.", relayName(relay), names.Line(strings.Join(relay.Addrs, " ")))
 	m.report(m.writeTickets())
 	return nil
 }
@@ -89,12 +92,19 @@ func (m *Match) dropAbsentRelays() {
 		presence, ok := m.relays[string(relay.Key)]
 		if !ok { // it was listed before the host started
 			m.relays[string(relay.Key)] = relayPresence{heardAt: now}
-		} else if now-presence.heardAt > relayAbsence && m.report(m.publish(gossip.RelayFact(gossip.Peer{Key: relay.Key}))) {
+		} else if now-presence.heardAt > relayAbsence && m.report(m.publish(append(m.leave(relayMember(relay, true)), gossip.RelayFact(gossip.Peer{Key: relay.Key}))...)) {
 			delete(m.relays, string(relay.Key))
 			m.logger.Warn("A relay has been away for long, and is no longer named.", "addrs", strings.Join(relay.Addrs, " "))
+			m.happened("relay_left", relayName(relay), 0, "The relay %s has been away for long, and is no longer named.", relayName(relay))
 			m.report(m.writeTickets())
 		}
 	}
+}
+
+func relayName(relay gossip.Peer) string { return hex.EncodeToString(relay.Key[:4]) }
+
+func relayMember(relay gossip.Peer, left bool) *pb.MemberFact {
+	return &pb.MemberFact{Kind: string(RelayMember), Name: relayName(relay), Left: left}
 }
 
 // relayAudience counts the spectators of the relays that are in touch. The caller holds m.mu.

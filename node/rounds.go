@@ -14,7 +14,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -49,8 +48,8 @@ func (m *Match) playDir(id [32]byte) string {
 func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	facts, _ := m.net.Log().Facts()
-	listed := readProgramme(facts)
+	m.readLog()
+	listed := m.programme
 	for _, e := range entries {
 		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round}
 		if l, ok := listed.find(r.seat, int(r.number)); ok {
@@ -80,10 +79,7 @@ func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
 			g.archived = playsState(m.playsOf(g))
 		}
 	}
-	if len(facts) > 0 {
-		return nil
-	}
-	return m.publish(gossip.Fact{Key: matchKey, Value: marshal(&pb.MatchFact{Seats: m.seatNames()})})
+	return m.listSeats()
 }
 
 // load opens a round's play. The caller holds m.mu.
@@ -143,7 +139,7 @@ func (m *Match) tend(ctx context.Context) {
 		if m.terms.sameGame {
 			ok = m.tendGames() && ok
 		}
-		if !ok {
+		if ok = m.tendNews() && ok; !ok {
 			stirred = nil // leave a failing disk alone for a while
 		}
 		if !pause(ctx, time.Second, stirred) {
@@ -228,6 +224,7 @@ func (m *Match) number() error {
 			m.game(r.number)
 		}
 		m.logger.Info("A round has begun.", "seat", r.seat, "round", r.number)
+		m.happened("recording", r.seat, r.number, "%s has begun to record round %d.", r.seat, r.number)
 		r.copy.listed(r.number, false)
 		return m.number() // one that came earlier may have waited for this one
 	}
@@ -306,7 +303,7 @@ func (m *Match) finish(r *hostRound) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err == nil {
-		fact.End = &pb.RoundEnd{Held: have[0].Pack(), Problem: problem}
+		fact.End = &pb.RoundEnd{Held: have[0].Pack(), Problem: problem, Withdrawn: c.withdrawn.Load()}
 		err = m.list(r, fact)
 	}
 	if !m.report(err) {
@@ -334,6 +331,9 @@ func (r *hostRound) status() Round {
 	}
 	if r.copy != nil {
 		round.Recording = r.copy.recording()
+		if r.fact.GetEnd() != nil {
+			round.Recording.RepairSeconds = nil
+		}
 		if r.fact == nil {
 			round.Airs = r.copy.airs()
 		}

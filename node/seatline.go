@@ -19,6 +19,8 @@ import (
 // shortestOutage is the least silence from a player that counts as an outage.
 const shortestOutage = 2 * seatHeartbeat
 
+var errWithdrawn = errors.New("that ticket has no seat in this match, or has been replaced; ask the organiser for a player ticket")
+
 // A seatLine is the host's end of a player's line for one play.
 type seatLine struct {
 	copy *hostCopy
@@ -63,6 +65,8 @@ func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
 	speaker.stop()
 	if errors.Is(err, blocks.ErrConflict) {
 		s.line.Refuse(true, conflictProblem(c.conflicting())+"; start a new play")
+	} else if errors.Is(err, errWithdrawn) {
+		s.line.Refuse(true, err.Error())
 	}
 
 	c.mu.Lock()
@@ -70,9 +74,11 @@ func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
 	if c.line == s {
 		c.line = nil
 	}
-	round := c.round
+	round, unanswered := c.round, s.asked.Minus(c.store.Have()).Len()
 	c.mu.Unlock()
+	c.gauge.count(func(n *Counts) { n.ResendsFailed += unanswered })
 	if lost {
+		c.match.happened("away", c.play.Seat, round, "%s is out of touch.", c.play.Seat)
 		c.match.logger.Warn("A player is out of touch.", "seat", c.play.Seat, "round", round)
 	}
 }
@@ -80,6 +86,11 @@ func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
 // take checks a report and acts on it.
 func (s *seatLine) take(report *pb.PlayerReport) error {
 	c := s.copy
+	if c.withdrawn.Load() {
+		return errWithdrawn
+	}
+	c.match.gauges.received.Add(uint64(len(report.GetBlock())))
+	c.gauge.measure(report.GetPong(), s.line.Path, c.uptime(), c.match.host.cfg.Machine.Now())
 	theirs, err := blocks.UnpackSet(report.GetHave())
 	if err != nil || len(report.GetHave()) > 2*maxHaveRanges || len(report.GetAges()) > maxAges+1 || theirs.Max() > c.play.MaxNumber() {
 		return s.line.Blame(errors.New("a player's report that is out of bounds"))
@@ -110,6 +121,7 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 	c.mu.Unlock()
 	if before && !wasConfirmed && away >= shortestOutage {
 		c.record("outage", blocks.Set{}, away)
+		c.match.happened("back", c.play.Seat, round, "%s is back in touch after %s.", c.play.Seat, spell(away.Round(100*time.Millisecond)))
 		c.match.logger.Info("A player is back in touch.", "seat", c.play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
 	}
 	s.settle(theirs, report.GetState())
@@ -127,7 +139,9 @@ func (s *seatLine) store(b *blocks.Block) error {
 	if errors.Is(err, blocks.ErrConflict) {
 		c.mu.Lock()
 		c.conflict = b.Number
+		round := c.round
 		c.mu.Unlock()
+		c.match.happened("conflict", c.play.Seat, round, "The play of %s is stopped: %s.", c.play.Seat, conflictProblem(b.Number))
 		c.record("conflict", blocks.Span(b.Number, b.Number), 0)
 		// With the block in the store, this is the proof.
 		saved := disk.WriteSecret(filepath.Join(c.match.playDir(c.play.ID), "conflict"), b.Bytes())
@@ -141,6 +155,9 @@ func (s *seatLine) store(b *blocks.Block) error {
 	defer c.mu.Unlock()
 	if added && s.asked.Has(b.Number) {
 		c.resent++
+		c.gauge.count(func(n *Counts) { n.ResendsAnswered++ })
+	} else if !added && err == nil {
+		c.gauge.count(func(n *Counts) { n.Duplicates++ })
 	}
 	return nil
 }
@@ -161,7 +178,7 @@ func (s *seatLine) settle(theirs blocks.Set, state pb.PlayState) {
 	c := s.copy
 	complete := state != pb.PlayState_PLAY_STATE_LIVE && theirs.Minus(c.store.Have()).Empty()
 	c.mu.Lock()
-	last, was := c.last, c.confirmed
+	last, was, round := c.last, c.confirmed, c.round
 	c.confirmed = was && complete
 	c.mu.Unlock()
 	ends := state == pb.PlayState_PLAY_STATE_ENDED && last == 0
@@ -174,6 +191,7 @@ func (s *seatLine) settle(theirs blocks.Set, state pb.PlayState) {
 	confirms := complete && (!was || ends) && s.wrote(c.save())
 	if confirms && last != 0 {
 		c.record("confirmed", theirs, 0)
+		c.match.happened("confirmed", c.play.Seat, round, "The play of %s has ended, and the host has all of it.", c.play.Seat)
 	}
 	c.mu.Lock()
 	c.last, c.confirmed = last, confirms || c.confirmed && !ends
@@ -187,12 +205,16 @@ func (s *seatLine) settle(theirs blocks.Set, state pb.PlayState) {
 func (s *seatLine) speak(ctx context.Context, reply *pb.HostReply) {
 	c := s.copy
 	var said *pb.HostReply
+	pingedAt := c.uptime() - pingEvery
 	for saidAt := time.Now(); ; reply = (&pb.HostReply{}) {
 		news := c.news.next()
 		want := s.compose(reply)
 		if said == nil || !want.Empty() || !proto.Equal(reply, said) || time.Since(saidAt) >= seatHeartbeat {
 			if !want.Empty() && !reply.Again {
 				c.record("resend", want, 0)
+			}
+			if now := c.uptime(); now-pingedAt >= pingEvery {
+				reply.Ping, pingedAt = uint64(now.Microseconds())+1, now
 			}
 			if s.line.Send(reply) != nil {
 				return
@@ -211,6 +233,11 @@ func (s *seatLine) compose(reply *pb.HostReply) (want blocks.Set) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.store.Have()), c.uptime())
+	c.gauge.count(func(n *Counts) {
+		if n.ResendsAsked += want.Len(); reply.Again {
+			n.ResendsFailed += want.Len()
+		}
+	})
 	s.asked = s.asked.Minus(c.store.Have()).Union(want)
 	reply.Want, reply.Round, reply.Announced = want.Pack(), c.round, c.announced
 	// A player leaves on confirmation, so it must have its round's number by then.

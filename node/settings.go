@@ -2,8 +2,6 @@ package node
 
 import (
 	"cmp"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/names"
-	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
 const rawGame = "raw"
@@ -43,6 +40,13 @@ type Settings struct {
 	// HoldPauses keeps paused time from counting towards the delay. Spectators then
 	// notice a pause at once.
 	HoldPauses bool
+	// Casters names those who get a ticket with the CasterDelay. The host alone feeds them.
+	Casters []string
+	// CasterDelay is from 100 ms to the delay: by default half of it, up to 30 s.
+	CasterDelay time.Duration
+	// Shield keeps players from talking to spectators, who then cannot learn their
+	// addresses or see them leave. Surviving the host then takes a relay.
+	Shield bool
 	// Assets are the paths of files that spectators need, such as maps and mods: at
 	// most 2,000, of 2 GiB each and 16 GiB in all. The host keeps its own copies, so
 	// [Match.Settings] leaves this empty.
@@ -59,6 +63,17 @@ func (s Settings) Check(name string) error {
 	}
 	if len(s.Players) > maxSeats {
 		return invalid("%d seats are too many: a match has at most %d", len(s.Players), maxSeats)
+	}
+	if len(s.Casters) > maxCasters {
+		return invalid("%d casters are too many: a match has at most %d", len(s.Casters), maxCasters)
+	}
+	for i, caster := range s.Casters {
+		if err := names.Check(caster); err != nil {
+			return invalid("the caster %q %w; choose another name", caster, err)
+		}
+		if twin, ok := findSeat(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
+			return invalid("the caster %q has the same name as %q; give each its own", caster, twin)
+		}
 	}
 	for i, seat := range s.Players {
 		if err := names.Check(seat); err != nil {
@@ -79,6 +94,7 @@ func (s Settings) Check(name string) error {
 		{"lead", s.Lead, time.Millisecond, cmp.Or(s.Delay, maxDelay) / 2},
 		{"interval", s.Interval, blocks.MinInterval, blocks.MaxInterval},
 		{"grace", s.Grace, minGrace, maxGrace},
+		{"caster delay", s.CasterDelay, minCasterDelay, cmp.Or(s.Delay, maxDelay)},
 	} {
 		if limit.value != 0 && (limit.value < limit.low || limit.value > limit.top) {
 			why := ""
@@ -99,51 +115,19 @@ func findSeat(seats []string, name string) (string, bool) {
 	return "", false
 }
 
-// terms are what never changes about a match. They are in every ticket.
-type terms struct {
-	id                           [16]byte
-	name                         string
-	delay, lead, interval, grace time.Duration
-	sameGame, holdPauses         bool
-	game                         string
-}
-
-// newTerms fills in the defaults for a new match.
-func newTerms(name string, s Settings) (terms, error) {
-	if len(s.Players) == 0 {
-		return terms{}, invalid("there is no match %q yet, and a new one needs seats: name its players", name)
-	}
-	s.Delay = cmp.Or(s.Delay, defaultDelay)
-	s.Lead = cmp.Or(s.Lead, min(s.Delay/2, maxDefaultLead))
-	t := terms{
-		name: name, delay: upToMs(s.Delay), lead: s.Lead.Truncate(time.Millisecond),
-		interval: upToMs(cmp.Or(s.Interval, defaultInterval)), grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
-	}
-	t.game, t.holdPauses = cmp.Or(s.Game, rawGame), s.HoldPauses
-	t.sameGame = s.SameGame || t.game != rawGame
-	rand.Read(t.id[:])
-	return t, s.Check(name)
-}
-
-// upToMs rounds up, so that no delay is shorter than was asked for.
-func upToMs(d time.Duration) time.Duration {
-	return (d + time.Millisecond - 1).Truncate(time.Millisecond)
-}
-
-func (t terms) settings(seats []string) Settings {
-	return Settings{
-		Players: seats, Delay: t.delay, Lead: t.lead, Interval: t.interval, Grace: t.grace,
-		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses,
-	}
-}
-
-// differences lists the fields that are set in asked and are otherwise in s.
-func (s Settings) differences(asked Settings) []string {
+// differences lists the fields that are set in asked and are otherwise in s. The
+// names that the match began with are as good as today's, so that the command that
+// created it always resumes it.
+func (s Settings) differences(asked, first Settings) []string {
 	var found []string
 	sorted := func(seats []string) []string { return slices.Sorted(slices.Values(seats)) }
-	if len(asked.Players) > 0 && !slices.Equal(sorted(s.Players), sorted(asked.Players)) {
-		found = append(found, fmt.Sprintf("players %s, not %s", strings.Join(s.Players, ","), strings.Join(asked.Players, ",")))
+	compareNames := func(what string, have, had, want []string) {
+		if len(want) > 0 && !slices.Equal(sorted(have), sorted(want)) && !slices.Equal(sorted(had), sorted(want)) {
+			found = append(found, fmt.Sprintf("%s %s, not %s", what, cmp.Or(strings.Join(have, ","), "none"), strings.Join(want, ",")))
+		}
 	}
+	compareNames("players", s.Players, first.Players, asked.Players)
+	compareNames("casters", s.Casters, first.Casters, asked.Casters)
 	compare := func(name string, have, want time.Duration) {
 		if want != 0 && (have-want).Abs() >= time.Millisecond {
 			found = append(found, fmt.Sprintf("%s %s, not %s", name, spell(have), spell(want)))
@@ -153,6 +137,10 @@ func (s Settings) differences(asked Settings) []string {
 	compare("lead", s.Lead, asked.Lead)
 	compare("interval", s.Interval, asked.Interval)
 	compare("grace", s.Grace, asked.Grace)
+	compare("caster delay", s.CasterDelay, asked.CasterDelay)
+	if asked.Shield && !s.Shield {
+		found = append(found, "no shield")
+	}
 	if asked.Game != "" && asked.Game != s.Game {
 		found = append(found, fmt.Sprintf("game %s, not %s", s.Game, asked.Game))
 	}
@@ -163,46 +151,6 @@ func (s Settings) differences(asked Settings) []string {
 		found = append(found, "pauses that are not held")
 	}
 	return found
-}
-
-// channel returns the swarm in which a seat's plays are spread.
-func (t terms) channel(seat string) string {
-	if t.sameGame {
-		return ""
-	}
-	return seat
-}
-
-// channels returns those of all the seats.
-func (t terms) channels(seats []string) []string {
-	if t.sameGame {
-		return []string{""}
-	}
-	return seats
-}
-
-func (t terms) encode() *pb.Terms {
-	ms := func(d time.Duration) uint32 { return uint32(d.Milliseconds()) }
-	if t.game == rawGame {
-		t.game = ""
-	}
-	return &pb.Terms{
-		Id: t.id[:], Name: t.name,
-		DelayMs: ms(t.delay), LeadMs: ms(t.lead), IntervalMs: ms(t.interval), GraceMs: ms(t.grace),
-		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses,
-	}
-}
-
-func decodeTerms(m *pb.Terms) (terms, error) {
-	ms := func(n uint32) time.Duration { return time.Duration(n) * time.Millisecond }
-	if len(m.GetId()) != 16 || min(m.DelayMs, m.LeadMs, m.IntervalMs, m.GraceMs) == 0 {
-		return terms{}, errors.New("the match's terms are incomplete")
-	}
-	t := terms{[16]byte(m.Id), m.Name, ms(m.DelayMs), ms(m.LeadMs), ms(m.IntervalMs), ms(m.GraceMs), m.SameGame, m.HoldPauses, cmp.Or(m.Game, rawGame)}
-	if err := t.settings(nil).Check(t.name); err != nil {
-		return terms{}, errors.New("the match's terms are out of range")
-	}
-	return t, nil
 }
 
 // spell writes a duration without Go's trailing zeros: 3m, not 3m0s.

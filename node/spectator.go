@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type Spectator struct {
 	programme programme
 	swarms    map[string]*gossip.Swarm
 	following map[[32]byte]*following
+	viewers   []*Viewer
 	closed    bool
 }
 
@@ -163,17 +165,22 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 		return nil, errClosed
 	}
 	s.swarms[seat] = s.net.Swarm(seat)
-	return s.newViewer(ctx, pick), nil
+	v := s.newViewer(ctx, pick)
+	s.viewers = append(s.viewers, v)
+	return v, nil
+}
+
+func (s *Spectator) forget(v *Viewer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.viewers = slices.DeleteFunc(s.viewers, func(other *Viewer) bool { return other == v })
 }
 
 // Status returns what the spectator is doing, and the rounds that it may know of.
 func (s *Spectator) Status() Status {
 	now := s.cfg.Machine.Now()
-	p := s.listings()
-	match := MatchStatus{
-		Name: s.ticket.Match(), DelaySeconds: s.ticket.Delay().Seconds(), Seats: append([]string{}, p.seats...),
-		Closed: p.closed, Rounds: p.public(now, s.net.HostTime().Sub(now)), Assets: s.assetStatus(),
-	}
+	match := s.listings().status(s.ticket.terms, now, s.net.HostTime().Sub(now))
+	match.Assets = s.assetStatus()
 	if err := s.net.Contact(); err != nil {
 		match.Problem = hostProblem(err)
 	}
@@ -181,7 +188,11 @@ func (s *Spectator) Status() Status {
 	for _, swarm := range s.swarms {
 		match.Audience += swarm.Audience()
 	}
+	viewers := slices.Clone(s.viewers)
 	s.mu.Unlock()
+	for _, v := range viewers {
+		match.Viewers = append(match.Viewers, v.Progress())
+	}
 	// Blocks come a lead before their keys, so their count and size would be a preview.
 	traffic := s.node.Stats()
 	traffic.BlocksReceived, traffic.BlocksSent, traffic.BytesReceived, traffic.BytesSent = 0, 0, 0, 0

@@ -9,7 +9,7 @@ import (
 // Status is what a node is doing. A spectator's holds only what has been released.
 // It is made to be encoded as JSON.
 type Status struct {
-	// Role is "host", "player" or "spectator".
+	// Role is "host", "player", "spectator", "caster" or "relay".
 	Role    string        `json:"role"`
 	Addrs   []string      `json:"addrs"`
 	Matches []MatchStatus `json:"matches"`
@@ -18,10 +18,18 @@ type Status struct {
 
 // MatchStatus is one match as a node sees it.
 type MatchStatus struct {
-	Name         string   `json:"name"`
-	DelaySeconds float64  `json:"delay_seconds"`
-	Seats        []string `json:"seats"`
-	// Closed says that no new round will start.
+	Name         string  `json:"name"`
+	DelaySeconds float64 `json:"delay_seconds"`
+	// CasterDelaySeconds is set on the host of a match with casters, and on a caster.
+	CasterDelaySeconds float64 `json:"caster_delay_seconds,omitempty"`
+	// Seats includes those that have been removed and have rounds to watch.
+	Seats []string `json:"seats"`
+	// Roster is what the match log says of the members. A player has none.
+	Roster []Member `json:"roster,omitempty"`
+	// Viewers is set on a spectator or a caster: one for each viewer that is open.
+	Viewers []Progress `json:"viewers,omitempty"`
+	// Closed says that no new round will start. Spectators learn it once every round
+	// is off the air.
 	Closed bool `json:"closed"`
 	// Audience is an estimate of how many are watching.
 	Audience int `json:"audience"`
@@ -98,6 +106,11 @@ type Recording struct {
 	Released uint64 `json:"released"`
 	// Missing lists the sealed blocks that the host lacks, as in "4-9, 12".
 	Missing string `json:"missing,omitempty"`
+	// RepairSeconds is set on the host while blocks are missing or the player is out
+	// of touch: how long until spectators would stall. It is negative once they do.
+	RepairSeconds *float64 `json:"repair_seconds,omitempty"`
+	// Paused says that a pause is being held.
+	Paused bool `json:"paused,omitempty"`
 	// Resent counts the blocks that the host had to ask for.
 	Resent uint64 `json:"resent"`
 	// Connected says that the player and the host are in touch about this play.
@@ -121,6 +134,8 @@ const (
 	CatchingUp Phase = "catching up"
 	// Playing is at the game's pace.
 	Playing Phase = "playing"
+	// Paused is a game that stands still, while its source is known to be there.
+	Paused Phase = "paused"
 	// Stalled is for a block or a key that is overdue.
 	Stalled Phase = "stalled"
 	// Finished is after the last record, or an error.
@@ -132,7 +147,7 @@ type Progress struct {
 	Seat  string `json:"seat"`
 	Round int    `json:"round"`
 	Phase Phase  `json:"phase"`
-	// Reason explains Waiting and Stalled, as a sentence without its full stop.
+	// Reason explains Waiting, Paused and Stalled, as a sentence without its full stop.
 	Reason string `json:"reason,omitempty"`
 	// AirsInSeconds is what is left of the countdown.
 	AirsInSeconds float64 `json:"airs_in_seconds"`

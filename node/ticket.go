@@ -23,11 +23,16 @@ const (
 	WatchTicket TicketKind = "watch"
 	// PlayerTicket lets its holder record as one seat. It must stay private.
 	PlayerTicket TicketKind = "player"
+	// CasterTicket lets its holder watch on the casters' shorter delay. It must stay private.
+	CasterTicket TicketKind = "caster"
 	// RelayTicket lets its holder carry the match, but not read it.
 	RelayTicket TicketKind = "relay"
 )
 
-// A Ticket lets its holder play in, watch or relay one match.
+// named reports whether a ticket of the kind has a name and a key of its own.
+func (k TicketKind) named() bool { return k == PlayerTicket || k == CasterTicket }
+
+// A Ticket lets its holder play in, cast, watch or relay one match.
 type Ticket struct {
 	kind    TicketKind
 	host    gossip.Peer
@@ -49,7 +54,7 @@ func ParseTicket(text string) (Ticket, error) {
 		return Ticket{}, invalid("%w", err)
 	}
 	t := Ticket{kind: TicketKind(kind)}
-	if t.kind != WatchTicket && t.kind != PlayerTicket && t.kind != RelayTicket {
+	if t.kind != WatchTicket && !t.kind.named() && t.kind != RelayTicket {
 		return Ticket{}, invalid("this delaycast does not know tickets of the kind %q: upgrade it", kind)
 	}
 	var m pb.Ticket
@@ -61,7 +66,7 @@ func ParseTicket(text string) (Ticket, error) {
 		secret = m.Admission
 	}
 	if err != nil || len(m.HostKey) != ed25519.PublicKeySize || len(secret) != len(t.secret) ||
-		t.kind == PlayerTicket && (len(m.Seat.GetKey()) != ed25519.SeedSize || names.Check(m.Seat.Name) != nil) {
+		t.kind.named() && (len(m.Seat.GetKey()) != ed25519.SeedSize || names.Check(m.Seat.Name) != nil) {
 		return Ticket{}, invalid("the ticket's contents make no sense: ask the organiser for a new one")
 	}
 	if t.host = decodePeer(m.HostKey, m.HostAddrs); t.kind == RelayTicket {
@@ -75,7 +80,7 @@ func ParseTicket(text string) (Ticket, error) {
 			t.relays = append(t.relays, decodePeer(relay.Key, relay.Addrs))
 		}
 	}
-	if t.kind == PlayerTicket {
+	if t.kind.named() {
 		t.seat, t.seatKey = m.Seat.Name, ed25519.NewKeyFromSeed(m.Seat.Key)
 	}
 	return t, nil
@@ -113,7 +118,7 @@ func (t Ticket) String() string {
 	if t.kind == RelayTicket {
 		m.Secret, m.Admission, m.RelayToken = nil, t.admission[:], t.relayToken
 	}
-	if t.kind == PlayerTicket {
+	if t.kind.named() {
 		m.Seat = &pb.Seat{Name: t.seat, Key: t.seatKey.Seed()}
 	}
 	return tickettext.Encode(string(t.kind), marshal(m))
@@ -125,7 +130,7 @@ func (t Ticket) Kind() TicketKind { return t.kind }
 // Match returns the match's name.
 func (t Ticket) Match() string { return t.terms.name }
 
-// Seat returns the seat of a player's ticket.
+// Seat returns the name on a player's or a caster's ticket.
 func (t Ticket) Seat() string { return t.seat }
 
 // Game returns the match's [Settings.Game].
@@ -134,8 +139,18 @@ func (t Ticket) Game() string { return t.terms.game }
 // SameGame returns the match's [Settings.SameGame].
 func (t Ticket) SameGame() bool { return t.terms.sameGame }
 
-// Delay returns how far behind the players spectators are.
-func (t Ticket) Delay() time.Duration { return t.terms.delay }
+// Delay returns how far behind the players spectators are or, for a caster's
+// ticket, that caster is.
+func (t Ticket) Delay() time.Duration {
+	if t.kind == CasterTicket {
+		return t.terms.casterDelay()
+	}
+	return t.terms.delay
+}
+
+// VideoDelay returns how long a caster must delay its own video, so that its
+// audience is no further ahead than spectators. It is 0 for any other ticket.
+func (t Ticket) VideoDelay() time.Duration { return t.terms.delay - t.Delay() }
 
 // require checks that the ticket is of the kind that an action needs.
 func (t Ticket) require(kind TicketKind, action string) error {

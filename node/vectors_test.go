@@ -49,7 +49,7 @@ func TestVectors(t *testing.T) {
 	check(t, err)
 	check(t, json.Unmarshal(file, &v))
 
-	want := terms{[16]byte(v.Inputs.Match), "final", 3 * time.Minute, 30 * time.Second, 10 * time.Second, 2 * time.Minute, false, false, rawGame}
+	want := terms{id: [16]byte(v.Inputs.Match), name: "final", delay: 3 * time.Minute, lead: 30 * time.Second, interval: 10 * time.Second, grace: 2 * time.Minute, game: rawGame}
 	for _, c := range v.Tickets {
 		got, err := ParseTicket(c.Text)
 		if c.passes(t, err) && (got.String() != c.Text || got.terms != want || !bytes.Equal(got.secret[:], v.Inputs.Secret) ||

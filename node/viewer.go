@@ -59,6 +59,7 @@ func (s *Spectator) newViewer(ctx context.Context, pick Pick) *Viewer {
 	v.ctx, v.cancel = context.WithCancelCause(ctx)
 	s.crew.run(func(ctx context.Context) {
 		defer close(v.gone)
+		defer s.forget(v)
 		defer context.AfterFunc(ctx, func() { v.cancel(errClosed) })()
 		defer v.letGo()
 		f, err := v.find()
@@ -291,6 +292,9 @@ func (v *Viewer) awaitBlock(n uint64, interrupt func(playView) bool) (*blocks.Bl
 		view, changed := f.look()
 		if conflict := view.listing.Conflict; interrupt == nil && conflict != 0 && n >= conflict {
 			return nil, keys.Key{}, v.short(conflictProblem(conflict))
+		}
+		if end := view.listing.End; interrupt == nil && end.GetWithdrawn() && !held(end).Has(n) {
+			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(end), 0))
 		}
 		if errors.Is(view.err, blocks.ErrConflict) {
 			return nil, keys.Key{}, v.short(unreadable(v.reader, view.err))

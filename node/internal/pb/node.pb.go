@@ -91,8 +91,11 @@ type Terms struct {
 	GraceMs    uint32                 `protobuf:"varint,6,opt,name=grace_ms,json=graceMs,proto3" json:"grace_ms,omitempty"`
 	SameGame   bool                   `protobuf:"varint,7,opt,name=same_game,json=sameGame,proto3" json:"same_game,omitempty"`
 	// The format of the records; empty for opaque bytes.
-	Game          string `protobuf:"bytes,8,opt,name=game,proto3" json:"game,omitempty"`
-	HoldPauses    bool   `protobuf:"varint,9,opt,name=hold_pauses,json=holdPauses,proto3" json:"hold_pauses,omitempty"`
+	Game       string `protobuf:"bytes,8,opt,name=game,proto3" json:"game,omitempty"`
+	HoldPauses bool   `protobuf:"varint,9,opt,name=hold_pauses,json=holdPauses,proto3" json:"hold_pauses,omitempty"`
+	Shield     bool   `protobuf:"varint,10,opt,name=shield,proto3" json:"shield,omitempty"`
+	// 0 means half the delay, up to 30 s.
+	CasterDelayMs uint32 `protobuf:"varint,11,opt,name=caster_delay_ms,json=casterDelayMs,proto3" json:"caster_delay_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,13 +193,27 @@ func (x *Terms) GetHoldPauses() bool {
 	return false
 }
 
+func (x *Terms) GetShield() bool {
+	if x != nil {
+		return x.Shield
+	}
+	return false
+}
+
+func (x *Terms) GetCasterDelayMs() uint32 {
+	if x != nil {
+		return x.CasterDelayMs
+	}
+	return 0
+}
+
 type Ticket struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	HostKey   []byte                 `protobuf:"bytes,1,opt,name=host_key,json=hostKey,proto3" json:"host_key,omitempty"`
 	HostAddrs [][]byte               `protobuf:"bytes,2,rep,name=host_addrs,json=hostAddrs,proto3" json:"host_addrs,omitempty"`
 	Terms     *Terms                 `protobuf:"bytes,3,opt,name=terms,proto3" json:"terms,omitempty"`
 	Secret    []byte                 `protobuf:"bytes,4,opt,name=secret,proto3" json:"secret,omitempty"`
-	// Only in a player's ticket.
+	// Only in a player's or a caster's ticket.
 	Seat   *Seat    `protobuf:"bytes,5,opt,name=seat,proto3" json:"seat,omitempty"`
 	Relays []*Relay `protobuf:"bytes,6,rep,name=relays,proto3" json:"relays,omitempty"`
 	// Only in a relay's ticket, which has no secret.
@@ -348,7 +365,11 @@ type Seat struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The seed of the seat's Ed25519 key.
-	Key           []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Key []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// These are only in the host's state. A seat is added if the match began without it.
+	Caster        bool `protobuf:"varint,3,opt,name=caster,proto3" json:"caster,omitempty"`
+	Added         bool `protobuf:"varint,4,opt,name=added,proto3" json:"added,omitempty"`
+	Removed       bool `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,6 +416,27 @@ func (x *Seat) GetKey() []byte {
 		return x.Key
 	}
 	return nil
+}
+
+func (x *Seat) GetCaster() bool {
+	if x != nil {
+		return x.Caster
+	}
+	return false
+}
+
+func (x *Seat) GetAdded() bool {
+	if x != nil {
+		return x.Added
+	}
+	return false
+}
+
+func (x *Seat) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
 }
 
 type PlayerOpen struct {
@@ -466,7 +508,8 @@ type PlayerReport struct {
 	Ages  []*Age    `protobuf:"bytes,3,rep,name=ages,proto3" json:"ages,omitempty"`
 	Block []byte    `protobuf:"bytes,4,opt,name=block,proto3" json:"block,omitempty"`
 	// In a match that holds pauses. Ages then leave out paused time.
-	Paused        bool `protobuf:"varint,5,opt,name=paused,proto3" json:"paused,omitempty"`
+	Paused        bool  `protobuf:"varint,5,opt,name=paused,proto3" json:"paused,omitempty"`
+	Pong          *Pong `protobuf:"bytes,6,opt,name=pong,proto3" json:"pong,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -536,6 +579,75 @@ func (x *PlayerReport) GetPaused() bool {
 	return false
 }
 
+func (x *PlayerReport) GetPong() *Pong {
+	if x != nil {
+		return x.Pong
+	}
+	return nil
+}
+
+// Pong answers a ping, for the host's diagnostics. It decides nothing.
+type Pong struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Ping  uint64                 `protobuf:"varint,1,opt,name=ping,proto3" json:"ping,omitempty"`
+	// How long the player kept the ping, and its wall clock as it answered.
+	HeldUs        uint64 `protobuf:"varint,2,opt,name=held_us,json=heldUs,proto3" json:"held_us,omitempty"`
+	UnixMs        int64  `protobuf:"varint,3,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pong) Reset() {
+	*x = Pong{}
+	mi := &file_node_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pong) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pong) ProtoMessage() {}
+
+func (x *Pong) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pong.ProtoReflect.Descriptor instead.
+func (*Pong) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Pong) GetPing() uint64 {
+	if x != nil {
+		return x.Ping
+	}
+	return 0
+}
+
+func (x *Pong) GetHeldUs() uint64 {
+	if x != nil {
+		return x.HeldUs
+	}
+	return 0
+}
+
+func (x *Pong) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
 type Age struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Number        uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
@@ -546,7 +658,7 @@ type Age struct {
 
 func (x *Age) Reset() {
 	*x = Age{}
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +670,7 @@ func (x *Age) String() string {
 func (*Age) ProtoMessage() {}
 
 func (x *Age) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +683,7 @@ func (x *Age) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Age.ProtoReflect.Descriptor instead.
 func (*Age) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{6}
+	return file_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Age) GetNumber() uint64 {
@@ -602,16 +714,18 @@ type HostReply struct {
 	Released bool `protobuf:"varint,6,opt,name=released,proto3" json:"released,omitempty"`
 	// In the first reply: the highest block that the host had heard of before this
 	// line, and the highest that it holds.
-	Known         uint64 `protobuf:"varint,7,opt,name=known,proto3" json:"known,omitempty"`
-	Held          uint64 `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
-	HeldHash      []byte `protobuf:"bytes,9,opt,name=held_hash,json=heldHash,proto3" json:"held_hash,omitempty"`
+	Known    uint64 `protobuf:"varint,7,opt,name=known,proto3" json:"known,omitempty"`
+	Held     uint64 `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
+	HeldHash []byte `protobuf:"bytes,9,opt,name=held_hash,json=heldHash,proto3" json:"held_hash,omitempty"`
+	// To be returned in the next report, unless it is 0.
+	Ping          uint64 `protobuf:"varint,10,opt,name=ping,proto3" json:"ping,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostReply) Reset() {
 	*x = HostReply{}
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +737,7 @@ func (x *HostReply) String() string {
 func (*HostReply) ProtoMessage() {}
 
 func (x *HostReply) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +750,7 @@ func (x *HostReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReply.ProtoReflect.Descriptor instead.
 func (*HostReply) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{7}
+	return file_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HostReply) GetWant() []uint64 {
@@ -702,6 +816,13 @@ func (x *HostReply) GetHeldHash() []byte {
 	return nil
 }
 
+func (x *HostReply) GetPing() uint64 {
+	if x != nil {
+		return x.Ping
+	}
+	return 0
+}
+
 type RelayReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the first report only.
@@ -714,7 +835,7 @@ type RelayReport struct {
 
 func (x *RelayReport) Reset() {
 	*x = RelayReport{}
-	mi := &file_node_proto_msgTypes[8]
+	mi := &file_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +847,7 @@ func (x *RelayReport) String() string {
 func (*RelayReport) ProtoMessage() {}
 
 func (x *RelayReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[8]
+	mi := &file_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -739,7 +860,7 @@ func (x *RelayReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelayReport.ProtoReflect.Descriptor instead.
 func (*RelayReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{8}
+	return file_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RelayReport) GetToken() []byte {
@@ -771,7 +892,7 @@ type HostListed struct {
 
 func (x *HostListed) Reset() {
 	*x = HostListed{}
-	mi := &file_node_proto_msgTypes[9]
+	mi := &file_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -783,7 +904,7 @@ func (x *HostListed) String() string {
 func (*HostListed) ProtoMessage() {}
 
 func (x *HostListed) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[9]
+	mi := &file_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -796,7 +917,333 @@ func (x *HostListed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostListed.ProtoReflect.Descriptor instead.
 func (*HostListed) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{9}
+	return file_node_proto_rawDescGZIP(), []int{10}
+}
+
+// CasterProof shows which caster is calling.
+type CasterProof struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CasterProof) Reset() {
+	*x = CasterProof{}
+	mi := &file_node_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CasterProof) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CasterProof) ProtoMessage() {}
+
+func (x *CasterProof) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CasterProof.ProtoReflect.Descriptor instead.
+func (*CasterProof) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CasterProof) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CasterProof) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+// CasterWants replaces the one before it.
+type CasterWants struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first message only.
+	Proof         *CasterProof `protobuf:"bytes,1,opt,name=proof,proto3" json:"proof,omitempty"`
+	Wants         []*Want      `protobuf:"bytes,2,rep,name=wants,proto3" json:"wants,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CasterWants) Reset() {
+	*x = CasterWants{}
+	mi := &file_node_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CasterWants) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CasterWants) ProtoMessage() {}
+
+func (x *CasterWants) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CasterWants.ProtoReflect.Descriptor instead.
+func (*CasterWants) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CasterWants) GetProof() *CasterProof {
+	if x != nil {
+		return x.Proof
+	}
+	return nil
+}
+
+func (x *CasterWants) GetWants() []*Want {
+	if x != nil {
+		return x.Wants
+	}
+	return nil
+}
+
+type Want struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The caster's own number for one copy of a play. No block is sent twice to a copy.
+	Copy uint64 `protobuf:"varint,1,opt,name=copy,proto3" json:"copy,omitempty"`
+	Play []byte `protobuf:"bytes,2,opt,name=play,proto3" json:"play,omitempty"`
+	// The blocks that it lacks, up to any number. With live, the newest comes first,
+	// whether it is among these or not.
+	Blocks        []uint64 `protobuf:"varint,3,rep,packed,name=blocks,proto3" json:"blocks,omitempty"`
+	Live          bool     `protobuf:"varint,4,opt,name=live,proto3" json:"live,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Want) Reset() {
+	*x = Want{}
+	mi := &file_node_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Want) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Want) ProtoMessage() {}
+
+func (x *Want) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Want.ProtoReflect.Descriptor instead.
+func (*Want) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Want) GetCopy() uint64 {
+	if x != nil {
+		return x.Copy
+	}
+	return 0
+}
+
+func (x *Want) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *Want) GetBlocks() []uint64 {
+	if x != nil {
+		return x.Blocks
+	}
+	return nil
+}
+
+func (x *Want) GetLive() bool {
+	if x != nil {
+		return x.Live
+	}
+	return false
+}
+
+// HostCast is facts, or one block with its key. An empty one is a heartbeat.
+type HostCast struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first that have facts_done replace all that the caster knew; later ones amend.
+	Facts     []*CastFact `protobuf:"bytes,1,rep,name=facts,proto3" json:"facts,omitempty"`
+	FactsDone bool        `protobuf:"varint,2,opt,name=facts_done,json=factsDone,proto3" json:"facts_done,omitempty"`
+	Copy      uint64      `protobuf:"varint,3,opt,name=copy,proto3" json:"copy,omitempty"`
+	Block     []byte      `protobuf:"bytes,4,opt,name=block,proto3" json:"block,omitempty"`
+	Key       []byte      `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	// A pause is being held in these plays.
+	Paused        [][]byte `protobuf:"bytes,6,rep,name=paused,proto3" json:"paused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostCast) Reset() {
+	*x = HostCast{}
+	mi := &file_node_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostCast) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostCast) ProtoMessage() {}
+
+func (x *HostCast) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostCast.ProtoReflect.Descriptor instead.
+func (*HostCast) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *HostCast) GetFacts() []*CastFact {
+	if x != nil {
+		return x.Facts
+	}
+	return nil
+}
+
+func (x *HostCast) GetFactsDone() bool {
+	if x != nil {
+		return x.FactsDone
+	}
+	return false
+}
+
+func (x *HostCast) GetCopy() uint64 {
+	if x != nil {
+		return x.Copy
+	}
+	return 0
+}
+
+func (x *HostCast) GetBlock() []byte {
+	if x != nil {
+		return x.Block
+	}
+	return nil
+}
+
+func (x *HostCast) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *HostCast) GetPaused() [][]byte {
+	if x != nil {
+		return x.Paused
+	}
+	return nil
+}
+
+// CastFact is as a fact of the match log, but as of the casters' delay.
+type CastFact struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	HostUnixMs    int64                  `protobuf:"varint,3,opt,name=host_unix_ms,json=hostUnixMs,proto3" json:"host_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CastFact) Reset() {
+	*x = CastFact{}
+	mi := &file_node_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CastFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CastFact) ProtoMessage() {}
+
+func (x *CastFact) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CastFact.ProtoReflect.Descriptor instead.
+func (*CastFact) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *CastFact) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *CastFact) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *CastFact) GetHostUnixMs() int64 {
+	if x != nil {
+		return x.HostUnixMs
+	}
+	return 0
 }
 
 // MatchFact is the value of the key "match".
@@ -810,7 +1257,7 @@ type MatchFact struct {
 
 func (x *MatchFact) Reset() {
 	*x = MatchFact{}
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -822,7 +1269,7 @@ func (x *MatchFact) String() string {
 func (*MatchFact) ProtoMessage() {}
 
 func (x *MatchFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -835,7 +1282,7 @@ func (x *MatchFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchFact.ProtoReflect.Descriptor instead.
 func (*MatchFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{10}
+	return file_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *MatchFact) GetSeats() []string {
@@ -848,6 +1295,85 @@ func (x *MatchFact) GetSeats() []string {
 func (x *MatchFact) GetClosed() bool {
 	if x != nil {
 		return x.Closed
+	}
+	return false
+}
+
+// MemberFact is the value of a key that starts with "member/".
+type MemberFact struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "seat", "caster", "relay" or "chat".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// What a chat member signs with.
+	Key           []byte `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Left          bool   `protobuf:"varint,4,opt,name=left,proto3" json:"left,omitempty"`
+	Muted         bool   `protobuf:"varint,5,opt,name=muted,proto3" json:"muted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MemberFact) Reset() {
+	*x = MemberFact{}
+	mi := &file_node_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemberFact) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemberFact) ProtoMessage() {}
+
+func (x *MemberFact) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemberFact.ProtoReflect.Descriptor instead.
+func (*MemberFact) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *MemberFact) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *MemberFact) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *MemberFact) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *MemberFact) GetLeft() bool {
+	if x != nil {
+		return x.Left
+	}
+	return false
+}
+
+func (x *MemberFact) GetMuted() bool {
+	if x != nil {
+		return x.Muted
 	}
 	return false
 }
@@ -877,7 +1403,7 @@ type RoundFact struct {
 
 func (x *RoundFact) Reset() {
 	*x = RoundFact{}
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +1415,7 @@ func (x *RoundFact) String() string {
 func (*RoundFact) ProtoMessage() {}
 
 func (x *RoundFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +1428,7 @@ func (x *RoundFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundFact.ProtoReflect.Descriptor instead.
 func (*RoundFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{11}
+	return file_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RoundFact) GetSeat() string {
@@ -995,7 +1521,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1007,7 +1533,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1020,7 +1546,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{12}
+	return file_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Leg) GetPlay() []byte {
@@ -1084,7 +1610,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1622,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1635,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{13}
+	return file_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Divergence) GetPlay() []byte {
@@ -1155,7 +1681,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1167,7 +1693,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1180,7 +1706,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{14}
+	return file_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Final) GetLength() uint64 {
@@ -1216,14 +1742,16 @@ type RoundEnd struct {
 	// The blocks that the host can serve.
 	Held []uint64 `protobuf:"varint,1,rep,packed,name=held,proto3" json:"held,omitempty"`
 	// What is missing; empty if the round is whole.
-	Problem       string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The play's ticket was withdrawn, so no other block counts, wherever it comes from.
+	Withdrawn     bool `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1763,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1776,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{15}
+	return file_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -1265,6 +1793,13 @@ func (x *RoundEnd) GetProblem() string {
 	return ""
 }
 
+func (x *RoundEnd) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
 // Identity is the host's or a relay's.
 type Identity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1278,7 +1813,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1825,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,7 +1838,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{16}
+	return file_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Identity) GetKey() []byte {
@@ -1328,19 +1863,23 @@ func (x *Identity) GetBound() []string {
 }
 
 type MatchState struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Terms         *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
-	Secret        []byte                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
-	Seats         []*Seat                `protobuf:"bytes,3,rep,name=seats,proto3" json:"seats,omitempty"`
-	Plays         []*PlayEntry           `protobuf:"bytes,4,rep,name=plays,proto3" json:"plays,omitempty"`
-	Log           [][]byte               `protobuf:"bytes,5,rep,name=log,proto3" json:"log,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Terms  *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
+	Secret []byte                 `protobuf:"bytes,2,opt,name=secret,proto3" json:"secret,omitempty"`
+	Seats  []*Seat                `protobuf:"bytes,3,rep,name=seats,proto3" json:"seats,omitempty"`
+	Plays  []*PlayEntry           `protobuf:"bytes,4,rep,name=plays,proto3" json:"plays,omitempty"`
+	Log    [][]byte               `protobuf:"bytes,5,rep,name=log,proto3" json:"log,omitempty"`
+	// When the organiser closed the match; 0 while it is open.
+	ClosedUnixMs int64 `protobuf:"varint,6,opt,name=closed_unix_ms,json=closedUnixMs,proto3" json:"closed_unix_ms,omitempty"`
+	// The same-game rounds as casters have been told of them.
+	CastGames     []*RoundFact `protobuf:"bytes,7,rep,name=cast_games,json=castGames,proto3" json:"cast_games,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1891,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1904,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{17}
+	return file_node_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -1403,6 +1942,157 @@ func (x *MatchState) GetLog() [][]byte {
 	return nil
 }
 
+func (x *MatchState) GetClosedUnixMs() int64 {
+	if x != nil {
+		return x.ClosedUnixMs
+	}
+	return 0
+}
+
+func (x *MatchState) GetCastGames() []*RoundFact {
+	if x != nil {
+		return x.CastGames
+	}
+	return nil
+}
+
+// MatchEvents is a match's latest events, oldest first.
+type MatchEvents struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Events        []*MatchEvent          `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MatchEvents) Reset() {
+	*x = MatchEvents{}
+	mi := &file_node_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MatchEvents) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MatchEvents) ProtoMessage() {}
+
+func (x *MatchEvents) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
+func (*MatchEvents) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *MatchEvents) GetEvents() []*MatchEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+type MatchEvent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	UnixMs        int64                  `protobuf:"varint,2,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	Kind          string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	Public        bool                   `protobuf:"varint,4,opt,name=public,proto3" json:"public,omitempty"`
+	Name          string                 `protobuf:"bytes,5,opt,name=name,proto3" json:"name,omitempty"`
+	Round         uint32                 `protobuf:"varint,6,opt,name=round,proto3" json:"round,omitempty"`
+	Text          string                 `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MatchEvent) Reset() {
+	*x = MatchEvent{}
+	mi := &file_node_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MatchEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MatchEvent) ProtoMessage() {}
+
+func (x *MatchEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
+func (*MatchEvent) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *MatchEvent) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *MatchEvent) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *MatchEvent) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *MatchEvent) GetPublic() bool {
+	if x != nil {
+		return x.Public
+	}
+	return false
+}
+
+func (x *MatchEvent) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *MatchEvent) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *MatchEvent) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type PlayEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    []byte                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1418,7 +2108,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +2120,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +2133,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{18}
+	return file_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -1495,7 +2185,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +2197,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +2210,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{19}
+	return file_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -1557,7 +2247,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1569,7 +2259,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1582,7 +2272,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{20}
+	return file_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -1618,7 +2308,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +2320,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +2333,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{21}
+	return file_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -1689,7 +2379,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +2391,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +2404,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{22}
+	return file_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -1756,7 +2446,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +2458,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +2471,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{23}
+	return file_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -1803,7 +2493,7 @@ var File_node_proto protoreflect.FileDescriptor
 const file_node_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"node.proto\x12\x0edelaycast.node\"\xed\x01\n" +
+	"node.proto\x12\x0edelaycast.node\"\xad\x02\n" +
 	"\x05Terms\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
@@ -1815,7 +2505,10 @@ const file_node_proto_rawDesc = "" +
 	"\tsame_game\x18\a \x01(\bR\bsameGame\x12\x12\n" +
 	"\x04game\x18\b \x01(\tR\x04game\x12\x1f\n" +
 	"\vhold_pauses\x18\t \x01(\bR\n" +
-	"holdPauses\"\x9f\x02\n" +
+	"holdPauses\x12\x16\n" +
+	"\x06shield\x18\n" +
+	" \x01(\bR\x06shield\x12&\n" +
+	"\x0fcaster_delay_ms\x18\v \x01(\rR\rcasterDelayMs\"\x9f\x02\n" +
 	"\x06Ticket\x12\x19\n" +
 	"\bhost_key\x18\x01 \x01(\fR\ahostKey\x12\x1d\n" +
 	"\n" +
@@ -1829,24 +2522,32 @@ const file_node_proto_rawDesc = "" +
 	"relayToken\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\",\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"t\n" +
 	"\x04Seat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
-	"\x03key\x18\x02 \x01(\fR\x03key\"p\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\x12\x16\n" +
+	"\x06caster\x18\x03 \x01(\bR\x06caster\x12\x14\n" +
+	"\x05added\x18\x04 \x01(\bR\x05added\x12\x18\n" +
+	"\aremoved\x18\x05 \x01(\bR\aremoved\"p\n" +
 	"\n" +
 	"PlayerOpen\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x124\n" +
-	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\"\xaa\x01\n" +
+	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\"\xd4\x01\n" +
 	"\fPlayerReport\x12\x12\n" +
 	"\x04have\x18\x01 \x03(\x04R\x04have\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.delaycast.node.PlayStateR\x05state\x12'\n" +
 	"\x04ages\x18\x03 \x03(\v2\x13.delaycast.node.AgeR\x04ages\x12\x14\n" +
 	"\x05block\x18\x04 \x01(\fR\x05block\x12\x16\n" +
-	"\x06paused\x18\x05 \x01(\bR\x06paused\"4\n" +
+	"\x06paused\x18\x05 \x01(\bR\x06paused\x12(\n" +
+	"\x04pong\x18\x06 \x01(\v2\x14.delaycast.node.PongR\x04pong\"L\n" +
+	"\x04Pong\x12\x12\n" +
+	"\x04ping\x18\x01 \x01(\x04R\x04ping\x12\x17\n" +
+	"\aheld_us\x18\x02 \x01(\x04R\x06heldUs\x12\x17\n" +
+	"\aunix_ms\x18\x03 \x01(\x03R\x06unixMs\"4\n" +
 	"\x03Age\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x15\n" +
-	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xea\x01\n" +
+	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xfe\x01\n" +
 	"\tHostReply\x12\x12\n" +
 	"\x04want\x18\x01 \x03(\x04R\x04want\x12\x14\n" +
 	"\x05again\x18\x02 \x01(\bR\x05again\x12\x14\n" +
@@ -1856,16 +2557,49 @@ const file_node_proto_rawDesc = "" +
 	"\breleased\x18\x06 \x01(\bR\breleased\x12\x14\n" +
 	"\x05known\x18\a \x01(\x04R\x05known\x12\x12\n" +
 	"\x04held\x18\b \x01(\x04R\x04held\x12\x1b\n" +
-	"\theld_hash\x18\t \x01(\fR\bheldHash\"U\n" +
+	"\theld_hash\x18\t \x01(\fR\bheldHash\x12\x12\n" +
+	"\x04ping\x18\n" +
+	" \x01(\x04R\x04ping\"U\n" +
 	"\vRelayReport\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\tR\x05addrs\x12\x1a\n" +
 	"\baudience\x18\x03 \x01(\rR\baudience\"\f\n" +
 	"\n" +
-	"HostListed\"9\n" +
+	"HostListed\"?\n" +
+	"\vCasterProof\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"l\n" +
+	"\vCasterWants\x121\n" +
+	"\x05proof\x18\x01 \x01(\v2\x1b.delaycast.node.CasterProofR\x05proof\x12*\n" +
+	"\x05wants\x18\x02 \x03(\v2\x14.delaycast.node.WantR\x05wants\"Z\n" +
+	"\x04Want\x12\x12\n" +
+	"\x04copy\x18\x01 \x01(\x04R\x04copy\x12\x12\n" +
+	"\x04play\x18\x02 \x01(\fR\x04play\x12\x16\n" +
+	"\x06blocks\x18\x03 \x03(\x04R\x06blocks\x12\x12\n" +
+	"\x04live\x18\x04 \x01(\bR\x04live\"\xad\x01\n" +
+	"\bHostCast\x12.\n" +
+	"\x05facts\x18\x01 \x03(\v2\x18.delaycast.node.CastFactR\x05facts\x12\x1d\n" +
+	"\n" +
+	"facts_done\x18\x02 \x01(\bR\tfactsDone\x12\x12\n" +
+	"\x04copy\x18\x03 \x01(\x04R\x04copy\x12\x14\n" +
+	"\x05block\x18\x04 \x01(\fR\x05block\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\fR\x03key\x12\x16\n" +
+	"\x06paused\x18\x06 \x03(\fR\x06paused\"T\n" +
+	"\bCastFact\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\x12 \n" +
+	"\fhost_unix_ms\x18\x03 \x01(\x03R\n" +
+	"hostUnixMs\"9\n" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
-	"\x06closed\x18\x02 \x01(\bR\x06closed\"\xdd\x02\n" +
+	"\x06closed\x18\x02 \x01(\bR\x06closed\"p\n" +
+	"\n" +
+	"MemberFact\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\fR\x03key\x12\x12\n" +
+	"\x04left\x18\x04 \x01(\bR\x04left\x12\x14\n" +
+	"\x05muted\x18\x05 \x01(\bR\x05muted\"\xdd\x02\n" +
 	"\tRoundFact\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x12\x18\n" +
@@ -1897,21 +2631,36 @@ const file_node_proto_rawDesc = "" +
 	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05whole\x18\x03 \x01(\bR\x05whole\x12\x18\n" +
-	"\aproblem\x18\x04 \x01(\tR\aproblem\"8\n" +
+	"\aproblem\x18\x04 \x01(\tR\aproblem\"V\n" +
 	"\bRoundEnd\x12\x12\n" +
 	"\x04held\x18\x01 \x03(\x04R\x04held\x12\x18\n" +
-	"\aproblem\x18\x02 \x01(\tR\aproblem\"H\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x1c\n" +
+	"\twithdrawn\x18\x03 \x01(\bR\twithdrawn\"H\n" +
 	"\bIdentity\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05asked\x18\x02 \x03(\tR\x05asked\x12\x14\n" +
-	"\x05bound\x18\x03 \x03(\tR\x05bound\"\xc0\x01\n" +
+	"\x05bound\x18\x03 \x03(\tR\x05bound\"\xa0\x02\n" +
 	"\n" +
 	"MatchState\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\x12*\n" +
 	"\x05seats\x18\x03 \x03(\v2\x14.delaycast.node.SeatR\x05seats\x12/\n" +
 	"\x05plays\x18\x04 \x03(\v2\x19.delaycast.node.PlayEntryR\x05plays\x12\x10\n" +
-	"\x03log\x18\x05 \x03(\fR\x03log\"{\n" +
+	"\x03log\x18\x05 \x03(\fR\x03log\x12$\n" +
+	"\x0eclosed_unix_ms\x18\x06 \x01(\x03R\fclosedUnixMs\x128\n" +
+	"\n" +
+	"cast_games\x18\a \x03(\v2\x19.delaycast.node.RoundFactR\tcastGames\"A\n" +
+	"\vMatchEvents\x122\n" +
+	"\x06events\x18\x01 \x03(\v2\x1a.delaycast.node.MatchEventR\x06events\"\xa7\x01\n" +
+	"\n" +
+	"MatchEvent\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x17\n" +
+	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\x12\x12\n" +
+	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
+	"\x06public\x18\x04 \x01(\bR\x06public\x12\x12\n" +
+	"\x04name\x18\x05 \x01(\tR\x04name\x12\x14\n" +
+	"\x05round\x18\x06 \x01(\rR\x05round\x12\x12\n" +
+	"\x04text\x18\a \x01(\tR\x04text\"{\n" +
 	"\tPlayEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04seat\x18\x02 \x01(\tR\x04seat\x12\x14\n" +
@@ -1959,7 +2708,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),       // 0: delaycast.node.PlayState
 	(*Terms)(nil),        // 1: delaycast.node.Terms
@@ -1968,24 +2717,33 @@ var file_node_proto_goTypes = []any{
 	(*Seat)(nil),         // 4: delaycast.node.Seat
 	(*PlayerOpen)(nil),   // 5: delaycast.node.PlayerOpen
 	(*PlayerReport)(nil), // 6: delaycast.node.PlayerReport
-	(*Age)(nil),          // 7: delaycast.node.Age
-	(*HostReply)(nil),    // 8: delaycast.node.HostReply
-	(*RelayReport)(nil),  // 9: delaycast.node.RelayReport
-	(*HostListed)(nil),   // 10: delaycast.node.HostListed
-	(*MatchFact)(nil),    // 11: delaycast.node.MatchFact
-	(*RoundFact)(nil),    // 12: delaycast.node.RoundFact
-	(*Leg)(nil),          // 13: delaycast.node.Leg
-	(*Divergence)(nil),   // 14: delaycast.node.Divergence
-	(*Final)(nil),        // 15: delaycast.node.Final
-	(*RoundEnd)(nil),     // 16: delaycast.node.RoundEnd
-	(*Identity)(nil),     // 17: delaycast.node.Identity
-	(*MatchState)(nil),   // 18: delaycast.node.MatchState
-	(*PlayEntry)(nil),    // 19: delaycast.node.PlayEntry
-	(*StoreHead)(nil),    // 20: delaycast.node.StoreHead
-	(*Note)(nil),         // 21: delaycast.node.Note
-	(*Event)(nil),        // 22: delaycast.node.Event
-	(*Manifest)(nil),     // 23: delaycast.node.Manifest
-	(*PlayHistory)(nil),  // 24: delaycast.node.PlayHistory
+	(*Pong)(nil),         // 7: delaycast.node.Pong
+	(*Age)(nil),          // 8: delaycast.node.Age
+	(*HostReply)(nil),    // 9: delaycast.node.HostReply
+	(*RelayReport)(nil),  // 10: delaycast.node.RelayReport
+	(*HostListed)(nil),   // 11: delaycast.node.HostListed
+	(*CasterProof)(nil),  // 12: delaycast.node.CasterProof
+	(*CasterWants)(nil),  // 13: delaycast.node.CasterWants
+	(*Want)(nil),         // 14: delaycast.node.Want
+	(*HostCast)(nil),     // 15: delaycast.node.HostCast
+	(*CastFact)(nil),     // 16: delaycast.node.CastFact
+	(*MatchFact)(nil),    // 17: delaycast.node.MatchFact
+	(*MemberFact)(nil),   // 18: delaycast.node.MemberFact
+	(*RoundFact)(nil),    // 19: delaycast.node.RoundFact
+	(*Leg)(nil),          // 20: delaycast.node.Leg
+	(*Divergence)(nil),   // 21: delaycast.node.Divergence
+	(*Final)(nil),        // 22: delaycast.node.Final
+	(*RoundEnd)(nil),     // 23: delaycast.node.RoundEnd
+	(*Identity)(nil),     // 24: delaycast.node.Identity
+	(*MatchState)(nil),   // 25: delaycast.node.MatchState
+	(*MatchEvents)(nil),  // 26: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),   // 27: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),    // 28: delaycast.node.PlayEntry
+	(*StoreHead)(nil),    // 29: delaycast.node.StoreHead
+	(*Note)(nil),         // 30: delaycast.node.Note
+	(*Event)(nil),        // 31: delaycast.node.Event
+	(*Manifest)(nil),     // 32: delaycast.node.Manifest
+	(*PlayHistory)(nil),  // 33: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -1993,25 +2751,31 @@ var file_node_proto_depIdxs = []int32{
 	3,  // 2: delaycast.node.Ticket.relays:type_name -> delaycast.node.Relay
 	6,  // 3: delaycast.node.PlayerOpen.report:type_name -> delaycast.node.PlayerReport
 	0,  // 4: delaycast.node.PlayerReport.state:type_name -> delaycast.node.PlayState
-	7,  // 5: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
-	16, // 6: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	13, // 7: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
-	14, // 8: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
-	15, // 9: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
-	1,  // 10: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
-	4,  // 11: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	19, // 12: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	7,  // 13: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	22, // 14: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 15: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	24, // 16: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	12, // 17: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	22, // 18: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	8,  // 5: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
+	7,  // 6: delaycast.node.PlayerReport.pong:type_name -> delaycast.node.Pong
+	12, // 7: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
+	14, // 8: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
+	16, // 9: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
+	23, // 10: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	20, // 11: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
+	21, // 12: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
+	22, // 13: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
+	1,  // 14: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
+	4,  // 15: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
+	28, // 16: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	19, // 17: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
+	27, // 18: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	8,  // 19: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	31, // 20: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 21: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	33, // 22: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	19, // 23: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	31, // 24: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -2025,7 +2789,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,179 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const eventsFile = "events"
+
+// A MatchEvent is something that happened in a match, for its organiser and their bots.
+type MatchEvent struct {
+	// Number rises with each event, also across the host's restarts.
+	Number uint64    `json:"number"`
+	Time   time.Time `json:"time"`
+	// Kind says what happened. Later versions may add kinds.
+	Kind string `json:"kind"`
+	// Public says that spectators know it already, so that it is safe to post. Any
+	// other event can give the game away.
+	Public bool `json:"public"`
+	// Name is the seat or the member concerned, if one is.
+	Name  string `json:"name,omitempty"`
+	Round int    `json:"round,omitempty"`
+	// Text says all of it in a sentence.
+	Text string `json:"text"`
+}
+
+// Events returns the match's events with numbers above after, oldest first, and a
+// channel that is closed when there are more, or the match has stopped. The latest
+// 2,000 are kept.
+func (m *Match) Events(after uint64) ([]MatchEvent, <-chan struct{}) {
+	l := m.events
+	more := l.grew.next()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	events := []MatchEvent{}
+	for _, e := range l.shown {
+		if e.Number > after {
+			events = append(events, MatchEvent{e.Number, time.UnixMilli(e.UnixMs), e.Kind, e.Public, e.Name, int(e.Round), e.Text})
+		}
+	}
+	return events, more
+}
+
+// An eventList shows an event only after it has been saved, so that a crash gives
+// no number out twice. Its methods are safe for concurrent use; calls to flush must
+// not overlap.
+type eventList struct {
+	path string
+	grew signal
+
+	mu           sync.Mutex
+	shown, fresh []*pb.MatchEvent
+	number       uint64
+}
+
+// openEvents returns a usable list even with an error.
+func openEvents(path string) (*eventList, error) {
+	var stored pb.MatchEvents
+	err := disk.Load(path, &stored)
+	l := &eventList{path: path}
+	if errors.Is(err, fs.ErrNotExist) {
+		return l, nil
+	} else if err == nil && len(stored.Events) > 0 {
+		l.shown, l.number = stored.Events, stored.Events[len(stored.Events)-1].Number
+	}
+	return l, err
+}
+
+func (l *eventList) add(e *pb.MatchEvent) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.number++
+	e.Number, l.fresh = l.number, append(newest(l.fresh, maxMatchEvents-1), e)
+}
+
+// flush shows the events even if they cannot be saved: a full disk is news too.
+func (l *eventList) flush() error {
+	l.mu.Lock()
+	fresh := l.fresh
+	l.fresh = nil
+	shown := l.shown
+	l.mu.Unlock()
+	if len(fresh) == 0 {
+		return nil
+	}
+	shown = newest(slices.Concat(shown, fresh), maxMatchEvents)
+	err := disk.Save(l.path, &pb.MatchEvents{Events: shown})
+	l.mu.Lock()
+	l.shown = shown
+	l.mu.Unlock()
+	l.grew.raise()
+	return err
+}
+
+func newest[T any](list []T, count int) []T { return list[max(len(list)-count, 0):] }
+
+// happened adds an event that only the organiser may know of.
+func (m *Match) happened(kind, name string, round uint32, format string, args ...any) {
+	m.addEvent(&pb.MatchEvent{Kind: kind, Name: name, Round: round, Text: fmt.Sprintf(format, args...)})
+}
+
+// announce adds an event that spectators' screens show too.
+func (m *Match) announce(kind, name string, round uint32, format string, args ...any) {
+	m.addEvent(&pb.MatchEvent{Kind: kind, Public: true, Name: name, Round: round, Text: fmt.Sprintf(format, args...)})
+}
+
+func (m *Match) addEvent(e *pb.MatchEvent) {
+	e.UnixMs, e.Text = m.host.cfg.Machine.Now().UnixMilli(), strings.ToValidUTF8(e.Text, "?")
+	m.events.add(e)
+	m.stirred.raise()
+}
+
+type roundKey struct {
+	seat   string
+	number int
+}
+
+func stateKind(state RoundState) string { return strings.ReplaceAll(string(state), " ", "_") }
+
+// restoreEvents finds what has been announced of each round.
+func (m *Match) restoreEvents() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.aired = map[roundKey]RoundState{}
+	for _, r := range m.programme.public(m.host.cfg.Machine.Now(), 0) {
+		if r.State == Whole || r.State == Incomplete { // its events may be forgotten by now
+			m.aired[roundKey{r.Seat, r.Number}] = r.State
+		}
+	}
+	events, _ := m.Events(0)
+	for _, e := range events {
+		if e.Public && e.Round > 0 {
+			m.aired[roundKey{e.Name, e.Round}] = RoundState(strings.ReplaceAll(e.Kind, "_", " "))
+		}
+	}
+	if len(events) == 0 {
+		m.announce("created", "", 0, "The match %s is open, with a delay of %s.", m.Name(), spell(m.terms.delay))
+	} else {
+		m.happened("resumed", "", 0, "The host has started again.")
+	}
+}
+
+// tendNews announces what spectators' screens have come to show, and reports whether
+// the disk is well. Public events come from that view alone, so none can spoil.
+func (m *Match) tendNews() bool {
+	m.mu.Lock()
+	for _, r := range m.programme.public(m.host.cfg.Machine.Now(), 0) {
+		key := roundKey{r.Seat, r.Number}
+		if old := m.aired[key]; old != r.State && (old == "" || r.State != Countdown) {
+			m.aired[key] = r.State
+			m.announce(stateKind(r.State), r.Seat, uint32(r.Number), "R%s %s.", nameRound(r.Seat, r.Number)[1:], stateWords(r))
+		}
+	}
+	err := m.listSeats()
+	ok := err == nil || m.report(err)
+	m.mu.Unlock()
+	return m.events.flush() == nil && ok
+}
+
+func stateWords(r Round) string {
+	switch r.State {
+	case Countdown:
+		return "goes on the air at " + r.Airs.UTC().Format("15:04:05 UTC")
+	case OnAir:
+		return "is on the air"
+	case Whole:
+		return "is over"
+	default:
+		return "is over, and incomplete: " + r.Problem
+	}
+}

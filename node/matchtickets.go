@@ -1,0 +1,92 @@
+package node
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// WatchTicket returns the ticket for spectators.
+func (m *Match) WatchTicket() Ticket {
+	relays := m.net.Relays()
+	return Ticket{
+		kind: WatchTicket, terms: m.terms, secret: m.secret, admission: m.secret.Admission(), relays: relays[:min(len(relays), ticketRelays)],
+		host: gossip.Peer{Key: m.host.public(), Addrs: m.host.node.Addrs()},
+	}
+}
+
+// SeatTicket returns the ticket of a seat or a caster.
+func (m *Match) SeatTicket(name string) (Ticket, error) {
+	seats := m.allSeats()
+	i, err := activeSeat(seats, name)
+	if err != nil {
+		return Ticket{}, err
+	}
+	return seatTicket(m.WatchTicket(), seats[i]), nil
+}
+
+func seatTicket(t Ticket, seat *pb.Seat) Ticket {
+	if t.kind, t.seat, t.seatKey = PlayerTicket, seat.Name, ed25519.NewKeyFromSeed(seat.Key); seat.Caster {
+		t.kind = CasterTicket
+	}
+	return t
+}
+
+// PlayerTicket is [Match.SeatTicket].
+func (m *Match) PlayerTicket(seat string) (Ticket, error) { return m.SeatTicket(seat) }
+
+// Tickets returns those of the seats and the casters, the relays' and, last, the
+// watch ticket.
+func (m *Match) Tickets() []Ticket {
+	var tickets []Ticket
+	watch := m.WatchTicket()
+	for _, seat := range m.allSeats() {
+		if !seat.Removed {
+			tickets = append(tickets, seatTicket(watch, seat))
+		}
+	}
+	return append(tickets, m.RelayTicket(), watch)
+}
+
+// TicketFile returns the file in which the host keeps one of the match's tickets.
+func (m *Match) TicketFile(t Ticket) string {
+	if t.kind.named() {
+		return filepath.Join(m.dir, string(t.kind)+"s", names.File(t.seat)+".ticket")
+	}
+	return filepath.Join(m.dir, string(t.kind)+".ticket")
+}
+
+// writeTickets writes the watch ticket last, so that a script can wait for that one.
+func (m *Match) writeTickets() error {
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	if m.crew.ctx.Err() != nil { // the folder may have been deleted
+		return errClosed
+	}
+	for _, seat := range m.allSeats() {
+		if !seat.Removed {
+			continue
+		}
+		if err := os.Remove(m.TicketFile(seatTicket(Ticket{}, seat))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return m.host.cfg.diskError(err)
+		}
+	}
+	for _, t := range m.Tickets() {
+		path, text := m.TicketFile(t), []byte(t.String()+"\n")
+		if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text) {
+			continue
+		}
+		if err := disk.WriteSecret(path, text); err != nil {
+			return m.host.cfg.diskError(err)
+		}
+	}
+	return nil
+}
