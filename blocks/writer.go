@@ -82,6 +82,10 @@ func (w *Writer) End(reason string) {
 	w.backlog.end(strings.ToValidUTF8(reason[:min(len(reason), maxReason)], ""), false)
 }
 
+// Length returns how many bytes the blocks cut so far hold in whole records, without
+// rewrites. It belongs to the goroutine of [Writer.Cut].
+func (w *Writer) Length() uint64 { return w.length }
+
 // Cut seals the next block, with as many of the waiting records as fit. It asks
 // playTime for the block's time only after taking them, so that no record in the
 // block is younger. After the block for which last is true it must not be called.

@@ -68,8 +68,7 @@ func (p *Player) nextJournalName(source string) journalName {
 	seat := sha256.Sum256(append(p.ticket.terms.id[:], p.ticket.seat...))
 	name := journalName{serial: 1, seat: hex.EncodeToString(seat[:4]), source: noSource}
 	if source != "" {
-		sum := sha256.Sum256([]byte(source))
-		name.source = hex.EncodeToString(sum[:8])
+		name.source = sourceDigest(source)
 	}
 	for _, j := range p.journals() {
 		if name.serial = j.serial + 1; j.seat == name.seat {
@@ -77,6 +76,11 @@ func (p *Player) nextJournalName(source string) journalName {
 		}
 	}
 	return name
+}
+
+func sourceDigest(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return hex.EncodeToString(sum[:8])
 }
 
 // expireJournals removes journals that are over the limits of age and size, oldest

@@ -3,15 +3,18 @@ package node
 import (
 	"fmt"
 	"time"
+
+	"github.com/delaycast/delaycast/node/internal/names"
 )
 
 // Progress returns where the viewer is.
 func (v *Viewer) Progress() Progress {
 	s := v.spectator
 	v.mu.Lock()
-	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes, File: v.file}
-	position, awaited, finished := v.position, v.awaited, v.finished
+	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes}
+	position, awaited, finished, name := v.position, v.awaited, v.finished, v.name
 	v.mu.Unlock()
+	p.File = names.Round(p.Seat, p.Round, name)
 	select {
 	case <-v.found:
 	default:

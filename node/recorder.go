@@ -59,7 +59,8 @@ type Recorder struct {
 	// on the disk or never will be, and done when nothing is left to do.
 	ending, sealed, done chan struct{}
 	ended                atomic.Bool
-	hasLast              atomic.Bool
+	hasLast, rewrote     atomic.Bool
+	durable              atomic.Uint64 // how many of the play's bytes are known to be in the journal
 
 	mu  sync.Mutex
 	err error // why the play is not whole
@@ -150,7 +151,9 @@ func (r *Recorder) SetPaused(paused bool) {
 }
 
 func (r *Recorder) offer(record Record) error {
-	record.Time = r.playTime()
+	if record.Time = r.playTime(); record.Section == Rewrite {
+		r.rewrote.Store(true)
+	}
 	return r.writer.Write(record)
 }
 
@@ -170,26 +173,32 @@ func (r *Recorder) refused(err error) error {
 
 // ReadFrom records each read from src as one record, until src ends; it does not
 // end the play. Unlike Write, it waits when too much is waiting to be sealed.
-func (r *Recorder) ReadFrom(src io.Reader) (int64, error) {
-	return r.readFrom(src, make([]byte, readSize))
-}
-
-func (r *Recorder) readFrom(src io.Reader, buf []byte) (total int64, err error) {
-	for {
+func (r *Recorder) ReadFrom(src io.Reader) (total int64, err error) {
+	for buf := make([]byte, readSize); ; {
 		n, readErr := src.Read(buf)
-		for n > 0 {
-			if err = r.offer(Record{Data: buf[:n]}); !errors.Is(err, blocks.ErrFull) {
-				break
+		if n > 0 {
+			if err := r.WriteRecordWaiting(context.Background(), Record{Data: buf[:n]}); err != nil {
+				return total, err
 			}
-			pause(r.player.crew.ctx, blocks.MinInterval, r.ending)
-		}
-		if err != nil {
-			return total, r.refused(err)
 		}
 		if total += int64(n); errors.Is(readErr, io.EOF) {
 			return total, nil
 		} else if readErr != nil {
 			return total, readErr
+		}
+	}
+}
+
+// WriteRecordWaiting is [Recorder.WriteRecord] for a source that can wait, such as a
+// pipe or a file: it does so while too much is waiting to be sealed. If ctx ends
+// meanwhile, the record is left out and the play goes on.
+func (r *Recorder) WriteRecordWaiting(ctx context.Context, record Record) error {
+	for {
+		if err := r.offer(record); !errors.Is(err, blocks.ErrFull) {
+			return r.refused(err)
+		}
+		if !pause(ctx, blocks.MinInterval, r.ending) {
+			return ctx.Err()
 		}
 	}
 }

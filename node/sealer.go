@@ -44,6 +44,9 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 		r.fail(err)
 		state = pb.PlayState_PLAY_STATE_ABANDONED
 	}
+	if r.rewrote.Load() && r.terms.sameGame {
+		p.logger.Warn("The game rewrote part of its file. In a same-game match that reaches this seat's archive, but not spectators.")
+	}
 	r.delivery.stopped(state)
 	close(r.sealed)
 
@@ -94,6 +97,7 @@ func (r *Recorder) seal(ctx context.Context) error {
 		if err := r.commit(ctx, b); err != nil {
 			return err
 		}
+		r.durable.Store(r.writer.Length())
 		r.prove(keys.Age{Number: b.Number, Age: r.uptime() - sealedAt})
 		if last {
 			r.hasLast.Store(true)

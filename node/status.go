@@ -158,8 +158,8 @@ type Progress struct {
 	// Bytes is how many have been put out, without rewrites.
 	Bytes uint64 `json:"bytes"`
 	// File is a relative path for the round that is safe on any system, such as
-	// "alice/002-Game.slp". It is set by the time of the first record.
-	File string `json:"file,omitempty"`
+	// "alice/002-Game.slp". It ends in the game's own name from the first record on.
+	File string `json:"file"`
 }
 
 // A Report is an archive's account of its round, for settling a dispute.

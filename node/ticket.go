@@ -127,6 +127,9 @@ func (t Ticket) String() string {
 // Kind returns what the ticket is for.
 func (t Ticket) Kind() TicketKind { return t.kind }
 
+// MatchID returns what tells the match from any other of the same name.
+func (t Ticket) MatchID() [16]byte { return t.terms.id }
+
 // Match returns the match's name.
 func (t Ticket) Match() string { return t.terms.name }
 

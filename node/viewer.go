@@ -12,7 +12,6 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
-	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
@@ -46,7 +45,7 @@ type Viewer struct {
 	mu       sync.Mutex
 	position time.Duration
 	bytes    uint64
-	file     string
+	name     string // of the game's file
 	awaited  uint64 // the block that the reader is waiting for; 0 if it is not
 	finished bool
 }
@@ -170,8 +169,8 @@ func (v *Viewer) Next() (Record, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.file == "" && v.reader != nil {
-		v.file = names.Round(v.pick.Seat, v.pick.Round, v.reader.Name())
+	if v.bytes == 0 && v.reader != nil {
+		v.name = v.reader.Name()
 	}
 	if len(v.queue) == 0 {
 		v.finished = true

@@ -32,8 +32,10 @@ type Replay struct {
 	Format string
 	// Records are at the game's own pace. None is empty, and their times never fall.
 	// For Spring they join into the demo's stream of messages, and for the others
-	// into the whole file.
+	// into the file as the game first wrote it.
 	Records []blocks.Record
+	// Rewrites are what the game filled in when it had finished.
+	Rewrites []blocks.Record
 	// FirstFrame is the index of the record in which the game proper starts. Those
 	// before it hold settings and the lobby. It is len(Records) if the game never started.
 	FirstFrame int

@@ -30,6 +30,11 @@ func checkPromises(t *testing.T, r *Replay, file []byte) {
 		}
 		all, before = append(all, record.Data...), record.Time
 	}
+	for _, rewrite := range r.Rewrites {
+		if rewrite.Section != blocks.Rewrite || rewrite.Time != before || copy(all[rewrite.Offset:], rewrite.Data) != len(rewrite.Data) {
+			t.Fatalf("%+v is no rewrite at the end of %d bytes", rewrite, len(all))
+		}
+	}
 	if r.Format != "spring" && !bytes.Equal(all, file) {
 		t.Fatalf("the records join into %d bytes that are not the file's %d", len(all), len(file))
 	}
@@ -40,9 +45,9 @@ func checkPromises(t *testing.T, r *Replay, file []byte) {
 
 func TestRecordsAreAtTheGamesPace(t *testing.T) {
 	demo, messages := springSample()
-	unfinished := slippiSample()
-	unfinished[0].data = slippiMagic + be(0) + unfinished[0].data[15:]
-	unfinished = unfinished[:3]
+	growing := slippiSample()
+	growing[0].data = slippiMagic + be(0) + growing[0].data[15:]
+	unfinished := growing[:3]
 	for _, c := range []struct {
 		format, file string
 		want         []part
@@ -51,7 +56,7 @@ func TestRecordsAreAtTheGamesPace(t *testing.T) {
 		{"spring", packed(demo), messages, 2},
 		{"spring", demo, messages, 2},
 		{"spring", springDemo(springMessage(0, "\x34")), []part{{0, "\x34"}}, 1},
-		{"slippi", joined(slippiSample()), slippiSample(), 1},
+		{"slippi", joined(slippiSample()), growing, 1},
 		{"slippi", joined(unfinished), unfinished, 1},
 		{"faf", joined(fafSample()), fafSample(), 1},
 		{"quakeworld", joined(quakeWorldSample()), quakeWorldSample(), 1},

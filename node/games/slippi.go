@@ -18,7 +18,8 @@ func readSlippi(file []byte) (*tape, error) {
 	t := newTape(file)
 	t.take(uint32(len(slippiMagic)))
 	// The length is 0 if the game never ended; otherwise metadata follows the events.
-	if length, start := t.bigEndian(4), t.at; length != 0 && t.take(length) != nil {
+	length := t.bigEndian(4)
+	if start := t.at; length != 0 && t.take(length) != nil {
 		if t.at == len(file) || file[len(file)-1] != '}' {
 			t.fail(len(file), "it is cut short in its metadata")
 		}
@@ -42,6 +43,10 @@ func readSlippi(file []byte) (*tape, error) {
 		t.write(t.at, at)
 	}
 	t.write(len(file), 0)
+	// A reader that finds a length in a growing file takes wrong bytes for frames.
+	if length != 0 {
+		t.fillInLast(len(slippiMagic), 4)
+	}
 	return t, t.err
 }
 

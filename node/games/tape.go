@@ -1,6 +1,7 @@
 package games
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -10,9 +11,9 @@ import (
 // The records share the stream's memory.
 type tape struct {
 	*cursor
-	stream  []byte
-	records []blocks.Record
-	end     int // how much of the stream is in records
+	stream            []byte
+	records, rewrites []blocks.Record
+	end               int // how much of the stream is in records
 	// started says that the first frame has come. It is in records[firstFrame].
 	started    bool
 	firstFrame int
@@ -51,9 +52,21 @@ func (t *tape) write(end int, at time.Duration) {
 	}
 }
 
+// fillInLast blanks some bytes of the records, and makes a rewrite of them.
+func (t *tape) fillInLast(at, size int) {
+	if t.err != nil {
+		return
+	}
+	field := t.stream[at : at+size]
+	t.rewrites = append(t.rewrites, blocks.Record{
+		Time: t.records[len(t.records)-1].Time, Data: bytes.Clone(field), Section: blocks.Rewrite, Offset: uint64(at),
+	})
+	clear(field)
+}
+
 func (t *tape) replay(format string) *Replay {
 	if !t.started {
 		t.firstFrame = len(t.records)
 	}
-	return &Replay{Format: format, Records: t.records, FirstFrame: t.firstFrame}
+	return &Replay{Format: format, Records: t.records, Rewrites: t.rewrites, FirstFrame: t.firstFrame}
 }
