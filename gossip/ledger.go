@@ -28,6 +28,8 @@ type Stats struct {
 	SnapshotsServed  uint64 `json:"snapshots_served"`
 	// Refused counts requests turned away for want of room or of a ticket.
 	Refused uint64 `json:"refused"`
+	// TopicDrops counts messages of chat or the log that found a queue full or a peer over its budget.
+	TopicDrops uint64 `json:"topic_drops"`
 
 	// ForgedBlocks were not signed for the play that they were sent as.
 	ForgedBlocks uint64 `json:"forged_blocks"`

@@ -8,63 +8,45 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"log/slog"
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
-	pubsubpb "github.com/libp2p/go-libp2p-pubsub/pb"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/crypto/chacha20poly1305"
 
 	"github.com/delaycast/delaycast/blocks"
 )
 
-// gossipSub returns the node's router. Messages carry their own signatures, and
-// are named by their content.
-func (n *Node) gossipSub() (*pubsub.PubSub, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.pubsub != nil {
-		return n.pubsub, nil
-	}
-	var err error
-	n.pubsub, err = pubsub.NewGossipSub(n.tasks.ctx, n.host,
-		pubsub.WithNoAuthor(), pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign),
-		pubsub.WithMessageIdFn(func(m *pubsubpb.Message) string {
-			sum := sha256.Sum256(m.Data)
-			return string(sum[:16])
-		}),
-		pubsub.WithMaxMessageSize(maxTopicMessage+1024), pubsub.WithValidateWorkers(1),
-		pubsub.WithSubscriptionFilter(pubsub.WrapLimitSubscriptionFilter(ownTopics{}, 1024)),
-		pubsub.WithLogger(slog.New(slog.DiscardHandler)))
-	return n.pubsub, err
-}
-
-// subscribe joins the match's log topic until the match is left. Anybody who is
-// connected can subscribe to a topic, so its messages are encrypted.
-func (g *Log) subscribe() error {
-	m := g.match
+// join passes on the messages of one of the match's topics that validate accepts, until
+// the match is left. Anybody who is connected can subscribe, so they are encrypted.
+func (m *Match) join(topic string, validate pubsub.ValidatorEx) (*pubsub.Topic, error) {
 	router, err := m.node.gossipSub()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	name := fmt.Sprintf("%s/%x", laneID(laneLog), m.cfg.ID)
-	if err := router.RegisterTopicValidator(name, g.validate, pubsub.WithValidatorInline(true)); err != nil {
-		return err
+	name := fmt.Sprintf("%s/%x", laneID(topic), m.cfg.ID)
+	if err := router.RegisterTopicValidator(name, validate, pubsub.WithValidatorInline(true)); err != nil {
+		return nil, err
 	}
-	if g.topic, err = router.Join(name); err != nil {
-		return err
-	}
-	// The validator applies each entry, so there is nothing left to read.
-	leave, err := g.topic.Relay()
+	joined, err := router.Join(name)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	// The validator takes each message in, so there is nothing left to read.
+	leave, err := joined.Relay()
+	if err != nil {
+		return nil, err
 	}
 	m.tasks.run(func(ctx context.Context) {
 		<-ctx.Done()
 		leave()
-		_ = errors.Join(g.topic.Close(), router.UnregisterTopicValidator(name)) // the router may have stopped
+		_ = errors.Join(joined.Close(), router.UnregisterTopicValidator(name)) // the router may have stopped
 	})
-	return nil
+	return joined, nil
+}
+
+func (g *Log) subscribe() (err error) {
+	g.topic, err = g.match.join(laneLog, g.validate)
+	return err
 }
 
 // validate passes on only an entry that is new to us, so nobody can keep an old
@@ -74,16 +56,13 @@ func (g *Log) validate(_ context.Context, from peer.ID, message *pubsub.Message)
 	if from == n.host.ID() {
 		return pubsub.ValidationAccept
 	}
-	applied, err := false, errors.New("a message on the log's topic that is not of this match")
-	aead := g.cipher()
-	if size := aead.NonceSize(); len(message.Data) >= size {
-		if signed, openErr := aead.Open(nil, message.Data[:size], message.Data[size:], nil); openErr == nil {
-			applied, err = g.apply(signed)
-		}
+	applied := false
+	signed, err := g.unbox(message.Data)
+	if err == nil {
+		applied, err = g.apply(signed)
 	}
 	if _, newer := errors.AsType[*blocks.VersionError](err); err != nil && !newer {
-		n.tasks.run(func(context.Context) { n.punish(from, &n.ledger.stats.Malformed, err) })
-		return pubsub.ValidationReject
+		return n.reject(from, err)
 	}
 	if !applied {
 		return pubsub.ValidationIgnore
@@ -91,14 +70,32 @@ func (g *Log) validate(_ context.Context, from peer.ID, message *pubsub.Message)
 	return pubsub.ValidationAccept
 }
 
+// reject punishes in the background, since closing a connection may wait.
+func (n *Node) reject(from peer.ID, reason error) pubsub.ValidationResult {
+	n.tasks.run(func(context.Context) { n.punish(from, &n.ledger.stats.Malformed, reason) })
+	return pubsub.ValidationReject
+}
+
 func (g *Log) publish(signed []byte) {
-	if g.topic == nil || len(signed) > maxTopicMessage {
-		return
+	if g.topic != nil && len(signed) <= maxTopicMessage {
+		_ = g.topic.Publish(g.match.tasks.ctx, g.box(signed)) // neighbours fetch what they miss
 	}
-	aead := g.cipher()
-	nonce := make([]byte, aead.NonceSize())
+}
+
+// box encrypts a message for any of the match's topics.
+func (g *Log) box(plain []byte) []byte {
+	nonce := make([]byte, chacha20poly1305.NonceSize)
 	rand.Read(nonce)
-	_ = g.topic.Publish(g.match.tasks.ctx, aead.Seal(nonce, nonce, signed, nil)) // neighbours fetch what they miss
+	return g.cipher().Seal(nonce, nonce, plain, nil)
+}
+
+func (g *Log) unbox(box []byte) ([]byte, error) {
+	if size := chacha20poly1305.NonceSize; len(box) >= size {
+		if plain, err := g.cipher().Open(nil, box[:size], box[size:], nil); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, errors.New("a message on one of the match's topics that is not of this match")
 }
 
 func (g *Log) cipher() cipher.AEAD {
@@ -106,15 +103,4 @@ func (g *Log) cipher() cipher.AEAD {
 	key, _ := hkdf.Key(sha256.New, g.match.cfg.Admission[:], nil, "delaycast/1/topic", chacha20poly1305.KeySize)
 	aead, _ := chacha20poly1305.New(key)
 	return aead
-}
-
-// ownTopics keeps peers from making us remember topics of their own invention.
-type ownTopics struct{}
-
-func (ownTopics) CanSubscribe(topic string) bool {
-	return len(topic) <= 64 && len(topic) > len(protocolPrefix) && topic[:len(protocolPrefix)] == protocolPrefix
-}
-
-func (f ownTopics) FilterIncomingSubscriptions(_ peer.ID, subs []*pubsubpb.RPC_SubOpts) ([]*pubsubpb.RPC_SubOpts, error) {
-	return pubsub.FilterSubscriptions(subs, f.CanSubscribe), nil
 }
