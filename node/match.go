@@ -33,6 +33,7 @@ type Match struct {
 	seats  atomic.Pointer[[]*pb.Seat]
 	events *eventList
 	gauges gauges
+	chat   hostChat
 	net    *gossip.Match
 	logger *slog.Logger
 	crew   *crew
@@ -93,7 +94,7 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
 		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
-		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat, laneRelay: m.serveRelay},
+		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat, laneRelay: m.serveRelay, laneMember: m.serveMember},
 		Load:  m.loadForSpectator,
 	})
 	if err != nil {
@@ -134,6 +135,9 @@ func (m *Match) start(state *pb.MatchState) error {
 		return err
 	}
 	m.restoreEvents()
+	if err := m.startChat(); err != nil {
+		return err
+	}
 	m.crew.run(m.tend)
 	m.crew.run(m.sample)
 	return m.net.Start()

@@ -60,16 +60,32 @@ func (p programme) roster() []Member {
 	return roster
 }
 
-// leave returns the facts that list who, which has left, and that forget the oldest
-// of its kind to have done so. The caller holds m.mu.
-func (m *Match) leave(who *pb.MemberFact) []gossip.Fact {
+// leave returns the facts that list members of one kind, which have left, and that forget
+// those of the kind who did so longest ago. The muted are forgotten last, since leaving
+// must not lift a mute. The caller holds m.mu.
+func (m *Match) leave(leaving ...*pb.MemberFact) []gossip.Fact {
 	gone := slices.DeleteFunc(slices.Clone(m.programme.members), func(other member) bool {
-		return other.Kind != who.Kind || !other.Left || other.Name == who.Name
+		return other.Kind != leaving[0].Kind || !other.Left ||
+			slices.ContainsFunc(leaving, func(who *pb.MemberFact) bool { return who.Name == other.Name })
 	})
 	slices.SortFunc(gone, func(a, b member) int { return b.listed.Compare(a.listed) })
-	facts := []gossip.Fact{memberFact(who)}
-	for _, old := range gone[min(len(gone), maxLeft-1):] {
-		facts = append(facts, gossip.Fact{Key: memberFact(old.MemberFact).Key})
+	newestFirst := slices.Clone(leaving)
+	for _, old := range gone {
+		newestFirst = append(newestFirst, old.MemberFact)
+	}
+	var facts []gossip.Fact
+	kept := 0
+	for _, muted := range []bool{true, false} {
+		for i, who := range newestFirst {
+			if who.Muted != muted {
+				continue
+			}
+			if kept++; kept > maxLeft {
+				facts = append(facts, gossip.Fact{Key: memberFact(who).Key})
+			} else if i < len(leaving) {
+				facts = append(facts, memberFact(who))
+			}
+		}
 	}
 	return facts
 }

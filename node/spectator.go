@@ -22,6 +22,7 @@ type Spectator struct {
 	net    *gossip.Match
 	assets *assetCache
 	crew   *crew
+	chat   spectatorChat
 	// changed is raised when the programme changes.
 	changed signal
 
@@ -76,7 +77,7 @@ func (s *Spectator) start(ctx context.Context) error {
 	})
 	s.crew.Go(s.expireCache)
 	s.crew.run(s.assets.sweep)
-	return nil
+	return s.startChat()
 }
 
 func (s *Spectator) firstContact(ctx context.Context) error {
@@ -180,7 +181,7 @@ func (s *Spectator) forget(v *Viewer) {
 func (s *Spectator) Status() Status {
 	now := s.cfg.Machine.Now()
 	match := s.listings().status(s.ticket.terms, now, s.net.HostTime().Sub(now))
-	match.Assets = s.assetStatus()
+	match.Assets, match.Chat = s.assetStatus(), s.chatStatus()
 	if err := s.net.Contact(); err != nil {
 		match.Problem = hostProblem(err)
 	}

@@ -40,6 +40,8 @@ type MatchStatus struct {
 	Owed int `json:"owed,omitempty"`
 	// Assets is set on a spectator, if the match has any.
 	Assets *AssetStatus `json:"assets,omitempty"`
+	// Chat is set on every node but a player.
+	Chat *ChatStatus `json:"chat,omitempty"`
 }
 
 // AssetStatus sums up a match's assets.

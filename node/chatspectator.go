@@ -1,0 +1,150 @@
+package node
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/node/internal/chat"
+)
+
+// clockRecheck is the least time between two looks at the host's clock for chat's sake.
+const clockRecheck = 30 * time.Second
+
+// A spectatorChat is a spectator's part in chat.
+type spectatorChat struct {
+	listeners *listeners
+	room      *chatRoom
+	// joining has a token while JoinChat runs.
+	joining chan struct{}
+	wanted  sync.Once
+
+	// mu guards what follows, and is held while a message is sent.
+	mu   sync.Mutex
+	name string
+	key  ed25519.PrivateKey
+	// By the monotonic clock, nothing more of each kind is sent before these.
+	nextLine, nextTyping time.Duration
+}
+
+func (s *Spectator) startChat() (err error) {
+	c := &s.chat
+	c.listeners, c.joining = newListeners(s.cfg.Machine.Now), make(chan struct{}, 1)
+	s.crew.run(func(ctx context.Context) {
+		<-ctx.Done()
+		c.listeners.close()
+	})
+	if c.room, err = openChatRoom(s.net, s.ticket.terms, s.cfg.Machine, c.listeners); err == nil {
+		s.crew.run(s.checkClock)
+	}
+	return err
+}
+
+// checkClock asks for the host's time when messages seem not to be live: its clock or
+// ours may have been set. If the host's was, everybody doubts at once, so the calls are spread.
+func (s *Spectator) checkClock(ctx context.Context) {
+	for doubt := s.chat.room.doubt.next(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-doubt:
+		}
+		if pause(ctx, rand.N(clockRecheck/6), nil) {
+			_ = s.net.Log().Sync(ctx) // the next such message brings another try
+		}
+		doubt = s.chat.room.doubt.next()
+		pause(ctx, clockRecheck, nil)
+	}
+}
+
+// Listen returns the messages of the spectator's channel, its own among them, from now
+// until ctx ends or the spectator is closed. It need not have joined the chat. A listener
+// that is 256 messages behind misses the next ones, which [ChatStatus] counts.
+func (s *Spectator) Listen(ctx context.Context) <-chan Message {
+	s.wantChat()
+	return s.chat.listeners.add(ctx)
+}
+
+// wantChat gets neighbours for a spectator that chats without watching anything.
+func (s *Spectator) wantChat() {
+	s.chat.wanted.Do(func() {
+		s.whileOpen(func(ctx context.Context) {
+			channels := s.ticket.terms.channels(s.listings().seats)
+			if len(channels) == 0 || len(channels) > 1 && !pause(ctx, time.Second, nil) { // it may be about to pick a seat
+				return
+			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if len(s.swarms) == 0 {
+				s.swarms[channels[0]] = s.net.Swarm(channels[0])
+			}
+		})
+	})
+}
+
+// whileOpen starts f, unless the spectator has been closed.
+func (s *Spectator) whileOpen(f func(context.Context)) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.crew.run(f)
+	}
+	return !s.closed
+}
+
+// Say sends a line or a marker, at most one a second, to whoever is listening now. Nobody
+// confirms that it arrived. It may be told of typing at every key: it passes that on only
+// now and then. The error is [ErrUnreachable] if the spectator has no peer, and
+// [ErrInvalid] if the message is refused.
+func (s *Spectator) Say(m Message) error {
+	said, err := m.encode()
+	if err != nil {
+		return err
+	}
+	c := &s.chat
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next, gap, now := &c.nextLine, chat.LineGap, s.cfg.Machine.Uptime()
+	if said.From = c.name; said.Typing {
+		next, gap = &c.nextTyping, chat.TypingGap
+	}
+	switch who := c.room.member(c.name); {
+	case s.crew.ctx.Err() != nil:
+		return errClosed
+	case c.name == "":
+		return invalid("only members of the chat can speak: join it first")
+	case who.GetMuted():
+		return invalid("the host has muted %s: ask the organiser to lift that", c.name)
+	case !present(who, publicOf(c.key)):
+		return kindError{ErrUnreachable, errors.New("the host has lost touch with this member: say it again once that is mended")}
+	case now < *next:
+		err = invalid("%w", chat.ErrTooFast)
+	default:
+		if err = c.room.say(said, c.key); err == nil {
+			*next = now + gap
+		}
+	}
+	if said.Typing {
+		return nil // nobody would repeat it
+	}
+	return err
+}
+
+func publicOf(key ed25519.PrivateKey) ed25519.PublicKey {
+	return ed25519.PublicKey(key[ed25519.SeedSize:])
+}
+
+func (s *Spectator) chatStatus() *ChatStatus {
+	c := &s.chat
+	status := c.listeners.status()
+	c.mu.Lock()
+	status.Name = c.name
+	c.mu.Unlock()
+	status.Muted = c.room.member(status.Name).GetMuted()
+	status.Typing = slices.DeleteFunc(c.room.typing(), func(name string) bool { return name == status.Name })
+	return status
+}
