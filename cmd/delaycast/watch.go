@@ -23,6 +23,7 @@ type watchFlags struct {
 	pick   node.Pick
 	path   string
 	assets string
+	chat   string
 	list   bool
 	game   games.ServeConfig
 }
@@ -59,6 +60,7 @@ not exit before they are there or it has said why not.
 	flags.Var((*roundFlag)(&f.pick.Round), "round", "the round to watch (default: the one on air, else the next)")
 	flags.Var((*fromFlag)(&f.pick.FromKeyframe), "from", "where to begin: the start, or the newest released keyframe if the game marks any")
 	flags.Var((*textFlag)(&f.assets), "assets", "a `DIR` to put the match's assets in, under their own names")
+	flags.Var((*textFlag)(&f.chat), "chat", "join the chat as `NAME`: it is shown here, and lines of standard input are sent")
 	flags.BoolVar(&f.list, "list", false, "list the seats and rounds, without spoilers")
 	f.add(cmd)
 	return cmd
@@ -114,6 +116,11 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	}
 	a.console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": ticket.Delay().Seconds()},
 		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(ticket.Delay()))
+	leaveChat, err := a.joinChat(ctx, spectator, f)
+	if err != nil {
+		return err
+	}
+	defer leaveChat()
 	assets := a.fetchAssets(ctx, spectator, f)
 	defer assets.stop()
 	if out == nil {
@@ -139,6 +146,8 @@ func (f *watchFlags) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, usage("--list shows every round and fetches nothing: leave out --assets and --from")
 	case f.list && serve:
 		return nil, usage("--list shows every round and plays none: leave out --game-listen")
+	case f.list && f.chat != "":
+		return nil, usage("--list exits at once: leave out --chat")
 	case f.list:
 		return nil, nil
 	case f.path == "" && !serve:

@@ -64,6 +64,15 @@ type ServeConfig struct {
 	// Launch, if set, is the game's program. It is started for each round, with files
 	// written in Dir.
 	Launch, Dir string
+	// Chat, if set, is shown in the game, and is told what the spectator types or marks
+	// there. A game that has no chat of its own ignores it.
+	Chat Chat
 	// Logger must not be nil.
 	Logger *slog.Logger
+}
+
+// A Chat is a [node.Spectator].
+type Chat interface {
+	Listen(context.Context) <-chan node.Message
+	Say(node.Message) error
 }

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 )
@@ -138,7 +139,16 @@ func TestRealEngine(t *testing.T) {
 	}
 	reach(200)
 	viewer := newInstall(t, "headless")
-	watching := serve(t, games.ServeConfig{Launch: viewer.program, Dir: viewer.dir}, play.delayed(t, 3*time.Second))
+	talk := newFakeChat()
+	watching := serve(t, games.ServeConfig{Launch: viewer.program, Dir: viewer.dir, Chat: talk}, play.delayed(t, 3*time.Second))
+	// The audience talks all through the viewer's loading, its catching up and the pauses.
+	go func() {
+		for ; t.Context().Err() == nil; time.Sleep(200 * time.Millisecond) {
+			talk.tell(node.Message{From: "ann", Text: "/cheat"}, node.Message{From: "ann", Text: "/luarules reload " + strings.Repeat("é", 400)},
+				node.Message{From: "ben", Text: "look", Marker: &node.Marker{X: 123, Y: 456}},
+				node.Message{From: "ben", Marker: &node.Marker{X: -5, Y: 2e9}})
+		}
+	}()
 	reach(450)
 	join("latecomer", &lateSeat)
 	command("/pause 1")
@@ -154,6 +164,17 @@ func TestRealEngine(t *testing.T) {
 	}
 	if !strings.Contains(viewer.output(), viewer.world()+" players=2\n") {
 		t.Error("the game can see the viewer's slot")
+	}
+	for _, want := range []string{
+		"> Spectators: ann: /cheat\n", "> Spectators: ann: ééé", "LAB point player=250 x=123 z=456 label=ben: look\n", "LAB point player=250 x=0 z=1023 label=ben\n",
+		"> Spectators: me: viewer says hello\n", "LAB point player=250 x=500 z=600 label=me: viewer marks\n",
+	} {
+		if !strings.Contains(viewer.output(), want) {
+			t.Errorf("the viewer did not show %q", want)
+		}
+	}
+	if said := talk.lines(); !slices.Equal(said, []string{"viewer says hello", "viewer marks@500,600"}) || strings.Contains(viewer.output(), "Cheating") {
+		t.Errorf("the viewer said %q, or took chat for a command", said)
 	}
 	t.Logf("player: %s; viewer: %s", alice.world(), watching.await(t, `frames=\d+ checksums=\d\d+ desync=false`))
 	if err := server.wait(t, patience); err != nil {
@@ -204,5 +225,8 @@ func TestRealEngine(t *testing.T) {
 
 	if err := replaying.wait(t, enginePatience); err != nil || replayer.world() != alice.world() {
 		t.Errorf("the exported demo gives %q and the player %q: %v", replayer.world(), alice.world(), err)
+	}
+	if out := replayer.output(); !strings.Contains(out, "hello everyone") || strings.Contains(out+alice.output(), "ann: ") {
+		t.Error("the exported demo lacks the players' chat, or it or a player has the spectators'")
 	}
 }

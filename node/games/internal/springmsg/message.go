@@ -95,6 +95,16 @@ func Check(m []byte) error {
 	return err
 }
 
+// Cover returns the length of the fewest messages at the start of stream that hold size
+// bytes, or of all if there are fewer. The stream must be of whole messages.
+func Cover(stream []byte, size int) (end int) {
+	for end < min(size, len(stream)) {
+		n, _ := length(stream[end:])
+		end += max(n, 1)
+	}
+	return min(end, len(stream))
+}
+
 // IsFrame reports whether m makes the engine simulate a frame.
 func IsFrame(m []byte) bool { return len(m) > 0 && (m[0] == Keyframe || m[0] == NewFrame) }
 

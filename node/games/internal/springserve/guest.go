@@ -24,24 +24,26 @@ type guest struct {
 	splitter springmsg.Splitter
 	audit    audit
 	heard    time.Time
-	// admitted says that it has been sent the setup, and sent how much of the stream.
+	// admitted says that it has been sent the setup, and sent how much of the stream,
+	// always in whole messages.
 	admitted bool
 	sent     int
-	// midMessage says that sent may not be at the end of a message.
-	midMessage bool
+	// missedChat counts the messages that found its queue full.
+	missedChat int
 	// parting is when it was told to go, and left says that it said so itself.
 	parting  time.Time
 	left     bool
 	desynced bool
 }
 
-func (g *guest) receive(d springnet.Datagram, h *history, now time.Time) error {
+func (g *guest) receive(d springnet.Datagram, h *history, now time.Time, relay func(*guest, []byte)) error {
 	g.heard = now
 	return g.splitter.Split(g.link.Receive(d), func(m []byte) error {
 		g.left = g.left || m[0] == springmsg.Quit
 		// An engine that is told to go declares a game without winners.
 		if g.admitted && g.parting.IsZero() {
 			g.audit.hear(m, h)
+			relay(g, m)
 		}
 		return nil
 	})
@@ -63,10 +65,9 @@ func (g *guest) advance(h *history, now time.Time) error {
 		g.link.Write(springmsg.Long(springmsg.NewPlayer, []byte{slot, 1, 0}, springmsg.Text(g.hello.Name)))
 		g.link.Write([]byte{springmsg.SetPlayer, slot})
 	}
-	n := min(g.link.Room(), len(h.stream)-g.sent)
+	n := springmsg.Cover(h.stream[g.sent:], g.link.Room()-chatRoom)
 	g.link.Write(h.stream[g.sent : g.sent+n])
 	g.sent += n
-	g.midMessage = g.sent < len(h.stream)
 	if h.ended && g.sent == len(h.stream) && g.link.Delivered() && g.audit.next == int(h.Frames) {
 		reason := "The broadcast has ended."
 		if len(h.winners) == 0 {

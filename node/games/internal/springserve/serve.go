@@ -20,6 +20,7 @@ type server struct {
 	games.ServeConfig
 	socket   springnet.Socket
 	arrivals <-chan springnet.Arrival
+	messages <-chan node.Message // nil without chat
 	damage   springnet.Damage
 	// guests that are waiting when a round comes to nothing stay for the next.
 	guests map[netip.AddrPort]*guest
@@ -46,6 +47,11 @@ func Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) erro
 	defer socket.Shut()
 	cfg.Logger.Info("waiting for the spectator's game", "address", socket.LocalAddr().String())
 	s := &server{ServeConfig: cfg, socket: socket, arrivals: socket.Arrivals(), guests: map[netip.AddrPort]*guest{}}
+	if cfg.Chat != nil {
+		listening, stop := context.WithCancel(ctx)
+		defer stop()
+		s.messages = cfg.Chat.Listen(listening)
+	}
 	for err == nil && ctx.Err() == nil {
 		err = s.next(ctx, rounds)
 	}

@@ -42,6 +42,10 @@ func (s *show) run(ctx context.Context) error {
 			}
 		case a := <-s.arrivals:
 			s.receive(a)
+		case m, open := <-s.messages:
+			if s.tell(m); !open {
+				s.messages = nil
+			}
 		case <-ticker.C:
 		case <-exited:
 			return s.afterExit()
@@ -117,7 +121,7 @@ func (s *show) receive(a springnet.Arrival) {
 	if g == nil {
 		return
 	}
-	if err := g.receive(d, s.history, time.Now()); err != nil {
+	if err := g.receive(d, s.history, time.Now(), s.relay); err != nil {
 		// Its checksums can no longer be read, and it must not go on unchecked.
 		s.Logger.Error("the spectator's engine cannot be understood", "err", err)
 		s.fault, g.left = cmp.Or(s.fault, err), true
@@ -151,6 +155,9 @@ func (s *show) remove(address netip.AddrPort, g *guest) {
 		s.judge(g, true)
 		s.Logger.Info("an engine has finished", "frames", g.audit.next, "checksums", g.audit.compared, "desync", g.desynced)
 	}
+	if g.missedChat > 0 {
+		s.Logger.Warn("the engine was too far behind for some of the chat", "messages", g.missedChat)
+	}
 	s.sendAway(address, g)
 	delete(s.guests, address)
 }
@@ -181,10 +188,9 @@ func (s *show) afterExit() error {
 	return nil
 }
 
-// sendAway tells an engine to go, once, which spares it two minutes of waiting. One that has
-// only a part of a message would misread that, and must time out.
+// sendAway tells an engine to go, once, which spares it two minutes of waiting.
 func (s *server) sendAway(address netip.AddrPort, g *guest) {
-	if now := time.Now(); g.parting.IsZero() && !g.left && !g.midMessage {
+	if now := time.Now(); g.parting.IsZero() && !g.left {
 		g.dismiss(springmsg.Quit, "The broadcast has stopped.", now)
 		g.link.Flush(now, func(b []byte) { s.socket.Send(b, address) })
 	}

@@ -4,6 +4,7 @@ function GameFrame(n)
   if overAt then return end
   if Spring.GetSpectatingState() then
     if n == 200 then Spring.SendCommands("say s:viewer says hello") end
+    if n == 260 then Spring.MarkerAddPoint(500, 0, 600, "viewer marks") end
     return
   end
   if n % 15 == 0 then
@@ -35,4 +36,7 @@ function Update()
   end
   if overAt and Spring.DiffTimers(Spring.GetTimer(), overAt) > 2 then Spring.SendCommands("quitforce") end
 end
-for _, name in ipairs({ "GameFrame", "GameOver", "Update" }) do Script.UpdateCallIn(name) end
+function MapDrawCmd(player, kind, x, _, z, label)
+  if kind == "point" then Spring.Echo(("LAB point player=%d x=%d z=%d label=%s"):format(player, x, z, label)) end
+end
+for _, name in ipairs({ "MapDrawCmd", "GameFrame", "GameOver", "Update" }) do Script.UpdateCallIn(name) end
