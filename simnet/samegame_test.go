@@ -33,13 +33,19 @@ type leaver struct{ *node.Recorder }
 
 func (l leaver) Close() error { return l.CloseWithError(errors.New("the player left")) }
 
+// headStart is how long the first seat records before the game begins. Spectators
+// start on the play that reaches the host first, which must not be left to chance.
+const headStart = 4 * time.Second
+
 // seat starts each seat's copy, a little after the one before. Those whose index is
 // in leavers end before the game does.
 func (s *scene) seat(leavers []int, copies ...[]stage.Write) (seats []seating) {
 	for i, writes := range copies {
 		site, p := s.player(fmt.Sprint("seat", i))
 		r, err := p.Record(node.PlayConfig{})
-		s.must(err)
+		if s.must(err); i == 0 {
+			time.Sleep(headStart)
+		}
 		var sink io.WriteCloser = r
 		if slices.Contains(leavers, i) {
 			sink = leaver{r}
@@ -94,7 +100,7 @@ func TestSameGameVotes(t *testing.T) {
 		winner   int
 		diverged []string
 	}{
-		"two against the fastest": {winner: 1, diverged: []string{"seat0 at byte 30000 of the game, in its block 31, where it was outvoted"},
+		"two against the fastest": {winner: 1, diverged: []string{"seat0 at byte 30000 of the game, in its block 35, where it was outvoted"},
 			copies: func(s *scene, g []stage.Write) [][]stage.Write { return [][]stage.Write{s.fork(g, half, minute), g, g} }},
 		"one against one": {winner: 0, diverged: []string{"seat1 at byte 30000 of the game, in its block 31, where it lost a tie"},
 			copies: func(s *scene, g []stage.Write) [][]stage.Write { return [][]stage.Write{g, s.fork(g, half, minute)} }},
@@ -103,7 +109,7 @@ func TestSameGameVotes(t *testing.T) {
 				other := s.fork(g, half, minute)
 				return [][]stage.Write{g, other, g, other}
 			}},
-		"a leaver with a tail of its own": {winner: 1, leavers: []int{0}, diverged: []string{"seat0 at byte 30000 of the game, in its block 31, where it lost a tie"},
+		"a leaver with a tail of its own": {winner: 1, leavers: []int{0}, diverged: []string{"seat0 at byte 30000 of the game, in its block 35, where it lost a tie"},
 			copies: func(s *scene, g []stage.Write) [][]stage.Write {
 				return [][]stage.Write{s.fork(g, half, half+time.Second), g}
 			}},
@@ -145,7 +151,7 @@ func TestSixteenSeatsAreDownloadedOnce(t *testing.T) {
 		viewers, game := s.audience(6, node.Pick{}), stage.Noise(99, 10_000, 200*time.Millisecond, 40*time.Second)
 		s.at(5 * time.Second)
 		seats := s.seat(nil, slices.Repeat([][]stage.Write{game}, 16)...)
-		s.at(20 * time.Second)
+		s.at(headStart + 20*time.Second)
 		var total int64
 		for _, w := range viewers { // what it took to meet 16 players is not the game
 			down, _ := w.Site.Traffic()
