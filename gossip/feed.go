@@ -48,6 +48,7 @@ type Feed struct {
 	children map[*neighbour]*child
 	rate     float64 // of blocks, in bytes a second
 	askedAt  time.Time
+	held     bool
 	serving  serving
 	following
 }
@@ -80,7 +81,9 @@ type FeedState struct {
 	// Err is why blocks are not being stored: [blocks.ErrConflict], for good, or a
 	// failure of the disk, until that passes.
 	Err error
-	// Changed is closed when any of this but Asked changes.
+	// Paused says that the host is holding a pause in the feed's swarm.
+	Paused bool
+	// Changed is closed when any of this but Asked and Paused changes.
 	Changed <-chan struct{}
 }
 
@@ -160,7 +163,7 @@ func (f *Feed) Release(spread uint64, link keys.Link) {
 func (f *Feed) State() FeedState {
 	f.swarm.mu.Lock()
 	defer f.swarm.mu.Unlock()
-	return FeedState{f.gate.have(), f.link, f.linkAt, f.askedAt, f.err, f.changed.next()}
+	return FeedState{f.gate.have(), f.link, f.linkAt, f.askedAt, f.err, f.swarm.paused(time.Now()), f.changed.next()}
 }
 
 // Link returns link n of a spectator's feed, or false if it has not come.
@@ -213,7 +216,7 @@ func (f *Feed) forget(n *neighbour) {
 
 // starving reports whether the neighbours we have are failing the feed.
 func (f *Feed) starving(now time.Time) bool {
-	return f.link.Number < f.last && now.Sub(f.keyDue) > keyOverdue ||
+	return f.link.Number < f.last && now.Sub(f.keyDue) > keyOverdue && !f.swarm.paused(now) ||
 		!f.stuckAt.IsZero() && now.Sub(f.stuckAt) > stuck ||
 		f.parent.Refused(now) > stuck && f.link.Number < f.last
 }

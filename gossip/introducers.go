@@ -50,6 +50,23 @@ func (m *Match) readRelays(facts []*pb.Fact) {
 	m.setRelays(relays)
 }
 
+// someRelays is what the host tells a player, whose ticket may be older than they are.
+func (m *Match) someRelays() (listed []*pb.Relay) {
+	relays := m.Relays()
+	for _, relay := range relays[:min(len(relays), 2*playerNeighbours)] {
+		listed = append(listed, &pb.Relay{Key: relay.Key, Addrs: relay.Addrs})
+	}
+	return listed
+}
+
+func (m *Match) hearRelays(listed []*pb.Relay) {
+	var relays []Peer
+	for _, relay := range listed[:min(len(listed), referrals)] {
+		relays = append(relays, Peer{relay.Key, relay.Addrs})
+	}
+	m.setRelays(relays)
+}
+
 func (m *Match) setRelays(relays []Peer) {
 	var infos []peer.AddrInfo
 	for _, relay := range relays {
@@ -64,6 +81,9 @@ func (m *Match) setRelays(relays []Peer) {
 
 // introducers returns the other relays in random order, and then the host.
 func (m *Match) introducers() []peer.AddrInfo {
+	if m.cfg.Role == Caster {
+		return []peer.AddrInfo{m.host}
+	}
 	m.mu.Lock()
 	all := slices.Clone(m.relayInfos)
 	m.mu.Unlock()

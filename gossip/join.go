@@ -55,7 +55,7 @@ func (s *Swarm) join(ctx context.Context, to choice.Contact, visit bool) (*Line,
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &pb.CallerJoin{Visit: visit, Player: s.role == Player, Needy: true}
+	request := &pb.CallerJoin{Visit: visit, Player: s.role.hides(), Needy: true}
 	if s.role == Spectator {
 		request.Addrs, request.Dialable = p2p.Encode(s.node.addrs()), s.node.dialable.Load()
 		s.mu.Lock()
@@ -164,6 +164,9 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 	dialled := s.node.host.Dialled(l.stream.Conn())
 	c := choice.Contact{ID: l.peer(), Addrs: p2p.DecodeOwn(request.Addrs, l.ip()), Seen: l.ip(), Dialable: request.Dialable}
 	welcome := &pb.CalleeWelcome{LogHead: s.match.log.number()}
+	if request.Player && s.role == Host {
+		welcome.Relays = s.match.someRelays()
+	}
 	now, lease := time.Now(), neighbourLease
 
 	s.mu.Lock()

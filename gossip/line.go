@@ -210,6 +210,11 @@ func (l *Line) RemoteKey() ed25519.PublicKey {
 	return nil
 }
 
+// LocalKey returns the identity of this end.
+func (l *Line) LocalKey() ed25519.PublicKey {
+	return ed25519.PublicKey(l.node.cfg.Key[ed25519.SeedSize:])
+}
+
 // Path returns the multiaddr at which the other end is seen.
 func (l *Line) Path() string { return l.stream.Conn().RemoteMultiaddr().String() }
 

@@ -20,6 +20,9 @@ import (
 func (g *Log) Sync(ctx context.Context) error {
 	m := g.match
 	nearby := m.node.host.Nearby()
+	if m.cfg.Role == Caster {
+		nearby = nil
+	}
 	var hostErr error
 	for _, from := range append(m.introducers(), nearby[:min(len(nearby), maxDialling)]...) {
 		conn, err := m.node.connect(ctx, from)

@@ -26,9 +26,12 @@ const (
 	Host
 	// Relay is a spectator with room for many, which also introduces peers.
 	Relay
+	// Caster talks to the host alone, and serves nothing.
+	Caster
 )
 
 func (r Role) originates() bool { return r == Player || r == Host }
+func (r Role) hides() bool      { return r == Player || r == Caster }
 func (r Role) introduces() bool { return r == Host || r == Relay }
 
 // MatchConfig describes a node's part in a match.
@@ -41,6 +44,8 @@ type MatchConfig struct {
 	Host Peer
 	// Relays introduce peers too. The log's list replaces this one.
 	Relays []Peer
+	// Shield keeps a player from dialling any but the host and the relays.
+	Shield bool
 	// Lanes answers calls on the caller's own lanes. The line is closed when the
 	// function returns, and ctx ends when the match is left.
 	Lanes map[string]func(ctx context.Context, l *Line)
@@ -85,6 +90,9 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 // Start opens the match to peers.
 func (m *Match) Start() error {
 	n := m.node
+	if m.cfg.Role == Caster {
+		return nil
+	}
 	if m.cfg.Role != Player { // a player hears nothing that spectators say
 		if err := m.log.subscribe(); err != nil {
 			return fmt.Errorf("joining the match log: %w", err)

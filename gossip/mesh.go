@@ -29,7 +29,7 @@ func (s *Swarm) neighbourRoom() room {
 		return room{6, 1024}
 	case Relay:
 		return room{64, 2048}
-	case Player:
+	case Player, Caster:
 		return room{}
 	default:
 		return room{8, 24}
@@ -53,7 +53,7 @@ func (s *Swarm) spectators() (all, dialled int) {
 func (s *Swarm) shortfall(now time.Time) int {
 	all, dialled := s.spectators()
 	switch {
-	case s.role == Player && s.hidden:
+	case s.role == Caster, s.role == Player && (s.hidden || s.match.cfg.Shield):
 		return 0
 	case s.role == Player:
 		return playerNeighbours - all

@@ -127,7 +127,7 @@ func (s *Swarm) heard(n *neighbour, news *pb.News, now time.Time) {
 		n.logHead, n.logHeadAt = news.LogHead, now
 	}
 	// A player names no peers: it would be naming its own neighbours.
-	if news.AskPeers && s.role != Player && now.Sub(n.referredAt) >= time.Second {
+	if news.AskPeers && !s.role.hides() && now.Sub(n.referredAt) >= time.Second {
 		n.wantsPeers, n.referredAt = true, now
 		n.wake.ring()
 	}

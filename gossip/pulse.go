@@ -33,19 +33,40 @@ type pulsing struct {
 
 func (m *Match) pulsePart(p *pb.Pulse) []byte {
 	b := slices.Concat([]byte(pulseTag), m.cfg.ID[:])
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(p.UnixMs)), p.LogHead)
+	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(p.UnixMs)), p.LogHead)
+	if p.Paused {
+		b = append(b, 1)
+	}
+	return b
+}
+
+// Hold says whether a pause keeps the keys of the host's feed back. Spectators can
+// then tell it from a lost source.
+func (f *Feed) Hold(held bool) {
+	f.swarm.mu.Lock()
+	defer f.swarm.mu.Unlock()
+	if f.held != held {
+		f.held = held
+		f.swarm.wake.ring()
+	}
+}
+
+// paused reports whether the host has just said that it is holding a pause.
+func (s *Swarm) paused(now time.Time) bool {
+	return s.pulse.latest.GetPaused() && now.Sub(s.pulse.latestAt) < pulseOverdue
 }
 
 func (s *Swarm) tendPulse(now time.Time) {
 	p := &s.pulse
+	held := false
 	for _, f := range s.feeds {
-		if f.linkAt.After(p.aliveAt) {
+		if held = held || f.held; f.linkAt.After(p.aliveAt) {
 			p.aliveAt = f.linkAt
 		}
 	}
 	switch {
-	case s.role == Host && len(s.neighbours) > 0 && now.Sub(p.aliveAt) >= heartbeat-5*tick:
-		pulse := &pb.Pulse{UnixMs: max(s.node.now().UnixMilli(), p.latest.GetUnixMs()+1), LogHead: s.match.log.number()}
+	case s.role == Host && len(s.neighbours) > 0 && (now.Sub(p.aliveAt) >= heartbeat-5*tick || held != p.latest.GetPaused()):
+		pulse := &pb.Pulse{UnixMs: max(s.node.now().UnixMilli(), p.latest.GetUnixMs()+1), LogHead: s.match.log.number(), Paused: held}
 		pulse.Signature = ed25519.Sign(s.node.cfg.Key, s.match.pulsePart(pulse))
 		s.takePulse(pulse, now)
 		p.aliveAt = now
@@ -89,7 +110,7 @@ func (s *Swarm) heardPulse(n *neighbour, pulse *pb.Pulse) error {
 	defer s.mu.Unlock()
 	if newer() {
 		n.usefulAt = time.Now()
-		s.takePulse(&pb.Pulse{UnixMs: pulse.UnixMs, LogHead: pulse.LogHead, Signature: pulse.Signature}, time.Now())
+		s.takePulse(&pb.Pulse{UnixMs: pulse.UnixMs, LogHead: pulse.LogHead, Paused: pulse.Paused, Signature: pulse.Signature}, time.Now())
 	}
 	return nil
 }

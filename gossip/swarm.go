@@ -133,7 +133,7 @@ func (s *Swarm) step(now time.Time) time.Duration {
 
 // tendLog fetches entries that a neighbour has and GossipSub did not bring.
 func (s *Swarm) tendLog(now time.Time) {
-	if s.role.originates() {
+	if s.role.originates() || s.role == Caster {
 		return
 	}
 	head := s.match.log.number()

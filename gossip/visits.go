@@ -55,12 +55,18 @@ func (s *Swarm) tendVisits(now time.Time) {
 	all, _ := s.spectators()
 	linked := s.leaveCrowded(now, all)
 
+	alone := all < playerNeighbours
+	if s.match.cfg.Shield {
+		alone = linked < min(len(s.match.introducers())-1, playerNeighbours)
+	}
+
 	// Trouble that is ours alone is urgent. When a source stalls, every spectator
 	// starves at once, so those visits are spread by the size of the audience.
 	var spread, longest time.Duration
 	switch {
 	case s.role == Relay,
-		s.role == Player && (v.made == 0 || len(s.feeds) > 0 && all < playerNeighbours),
+		s.role == Caster && linked == 0,
+		s.role == Player && (v.made == 0 || len(s.feeds) > 0 && alone),
 		s.role == Spectator && linked == 0 && (all < 2 || v.orphaned):
 		spread, longest = 2*tick, 3*time.Second
 	case s.starving(now):
@@ -77,6 +83,8 @@ func (s *Swarm) tendVisits(now time.Time) {
 	}
 	proved := s.node.dialable.Load() && !v.listedDialable && v.failed == ""
 	routine := s.role == Spectator && linked == 0 && (proved || !now.Before(v.routine))
+	// A shielded player looks in now and then, to learn of new relays.
+	routine = routine || s.role == Player && len(s.feeds) > 0 && s.match.cfg.Shield && !now.Before(v.routine)
 	if !routine && (v.troubleAt.IsZero() || now.Before(v.troubleAt)) {
 		return
 	}
@@ -142,6 +150,9 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	m.visited(err, welcome.GetUnixMs())
 	if err == nil {
 		s.node.host.Observed(welcome.Observed, l.ip())
+		if s.role == Player && to.ID == m.host.ID {
+			m.hearRelays(welcome.Relays)
+		}
 	}
 	now := time.Now()
 
@@ -162,7 +173,7 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	case n != nil:
 		s.converse(n)
 	case err == nil:
-		if s.role != Player && welcome.LogHead > m.log.number() {
+		if !s.role.hides() && welcome.LogHead > m.log.number() {
 			m.log.catchUp(l.stream.Conn())
 		}
 		l.Close()

@@ -109,7 +109,7 @@ func (c Config) diskError(err error) error {
 func (c Config) newNode(role gossip.Role, key ed25519.PrivateKey, port int) (*gossip.Node, error) {
 	n, err := gossip.NewNode(gossip.Config{
 		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
-		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player,
+		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player && role != gossip.Caster,
 		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now,
 	})
 	if errors.Is(err, gossip.ErrAddress) {

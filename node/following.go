@@ -37,7 +37,7 @@ type following struct {
 	spectator       *Spectator
 	play            *blocks.Play
 	store           *blocks.Store
-	feed            *gossip.Feed
+	feed            supply
 	crew            *crew
 	viewers         int // guarded by the spectator's lock
 	changed, needed signal
@@ -46,6 +46,41 @@ type following struct {
 	view playView
 	// until is the last block that viewers need.
 	until uint64
+}
+
+// A supply brings a play's blocks and keys: from its swarm or, to a caster, from the host.
+type supply interface {
+	State() gossip.FeedState
+	CatchUpFrom(first uint64)
+	Expect(last uint64, stop bool)
+	Close()
+	// key returns the key of a block that is in the store, and not above the state's link.
+	key(n uint64) keys.Key
+}
+
+type swarmSupply struct {
+	*gossip.Feed
+	secret keys.Secret // the play's
+}
+
+func (s swarmSupply) key(n uint64) keys.Key {
+	link, _ := s.Link(n)
+	return link.Key(s.secret)
+}
+
+// supplyOf starts to receive a play. The caller holds s.mu.
+func (s *Spectator) supplyOf(f *following, l listing, liveOnly, ownWay bool) supply {
+	if s.caster != nil {
+		return s.caster.add(f.play, f.store)
+	}
+	t, rewind := s.ticket.terms, uint64(0)
+	if ownWay { // only its player may have the last few blocks
+		rewind = uint64((t.lead + rewindTime) / t.interval)
+	}
+	return swarmSupply{s.swarms[t.channel(l.Seat)].Add(gossip.FeedConfig{
+		Play: f.play, Store: f.store, Lead: t.lead, LiveOnly: liveOnly, Rewind: rewind,
+		FirstKey: time.UnixMilli(l.AirsUnixMs).Sub(s.net.HostTime()),
+	}), s.ticket.secret.ForPlay(f.play.ID)}
 }
 
 // A playView is what viewers may use of a play at one moment.
@@ -79,14 +114,7 @@ func (s *Spectator) follow(l listing, liveOnly, ownWay bool) (*following, error)
 		}
 		f.view = playView{listing: l, movedAt: s.cfg.Machine.Uptime()}
 		f.view.old = l.End != nil && s.net.HostTime().Sub(l.listed) > play.Interval+playoutBuffer
-		t, rewind := s.ticket.terms, uint64(0)
-		if ownWay { // only its player may have the last few blocks
-			rewind = uint64((t.lead + rewindTime) / t.interval)
-		}
-		f.feed = s.swarms[t.channel(l.Seat)].Add(gossip.FeedConfig{
-			Play: play, Store: f.store, Lead: t.lead, LiveOnly: liveOnly, Rewind: rewind,
-			FirstKey: time.UnixMilli(l.AirsUnixMs).Sub(s.net.HostTime()),
-		})
+		f.feed = s.supplyOf(f, l, liveOnly, ownWay)
 		f.crew.run(f.track)
 		s.following[play.ID] = f
 	}
@@ -122,10 +150,7 @@ func (f *following) need(until uint64) {
 }
 
 // key returns the key of block n, whose link must have come.
-func (f *following) key(n uint64) keys.Key {
-	link, _ := f.feed.Link(n)
-	return link.Key(f.spectator.ticket.secret.ForPlay(f.play.ID))
-}
+func (f *following) key(n uint64) keys.Key { return f.feed.key(n) }
 
 func (f *following) look() (playView, <-chan struct{}) {
 	changed := f.changed.next()
@@ -187,6 +212,12 @@ func (s *Spectator) cacheDir() string { return filepath.Join(s.cfg.Dir, "cache")
 func (s *Spectator) openCache(play *blocks.Play) (store *blocks.Store, err error) {
 	for i := range maxCopies {
 		dir := filepath.Join(s.cacheDir(), fmt.Sprint(hex.EncodeToString(play.ID[:]), "-", i))
+		// No spectator on the folder may find a caster's blocks, and pass them on early.
+		// A caster keeps no keys, so its old blocks are of no use to it either.
+		if s.caster != nil {
+			dir += "-cast"
+			removeStore(dir)
+		}
 		store, err = blocks.OpenStore(dir, nil)
 		if errors.Is(err, blocks.ErrDamaged) && os.RemoveAll(dir) == nil || errors.Is(err, fs.ErrNotExist) {
 			store, err = blocks.CreateStore(dir, marshal(&pb.StoreHead{Opening: play.Bytes()}))

@@ -25,7 +25,10 @@ const startTogether = 10 * time.Second
 // A game is one round of a same-game match. The match's lock guards it.
 type game struct {
 	number uint32
-	fact   *pb.RoundFact // nil until spectators are told of it; never changed in place
+	// early marks the round's twin for casters, which is judged on their delay. Its
+	// facts are kept out of the log.
+	early bool
+	fact  *pb.RoundFact // nil until spectators are told of it; never changed in place
 
 	// These are set while any of the game's plays can still change.
 	referee *agree.Referee
@@ -36,6 +39,14 @@ type game struct {
 	archived string // the state of the plays when the archive was written
 }
 
+// told returns what the game's audience has been told of one of its plays.
+func (g *game) told(r *hostRound) *pb.RoundFact {
+	if g.early {
+		return r.cast
+	}
+	return r.fact
+}
+
 func (m *Match) playsOf(g *game) []*hostRound {
 	return slices.DeleteFunc(slices.Clone(m.rounds), func(r *hostRound) bool { return r.number != g.number })
 }
@@ -43,6 +54,7 @@ func (m *Match) playsOf(g *game) []*hostRound {
 func (m *Match) game(number uint32) *game {
 	for uint32(len(m.games)) < number {
 		m.games = append(m.games, &game{number: uint32(len(m.games)) + 1})
+		m.cast.games = append(m.cast.games, &game{number: uint32(len(m.games)), early: true})
 	}
 	return m.games[number-1]
 }
@@ -94,37 +106,59 @@ func (m *Match) hidden(r *hostRound) bool {
 }
 
 // judge moves every game on, and returns those whose archive is due.
-func (m *Match) judge() (due []*game, err error) {
-	for _, g := range m.games {
-		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return r.fact == nil })
-		settled := !slices.ContainsFunc(plays, func(r *hostRound) bool { return r.fact.End == nil })
-		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && g.archived == playsState(plays) {
+func (m *Match) judge(games []*game) (due []*game, err error) {
+	open := map[uint32]bool{}
+	for _, r := range m.rounds {
+		open[r.number] = open[r.number] || r.copy != nil
+	}
+	for _, g := range games {
+		// Nothing changes in plays that have been put away. Casters who have heard
+		// nothing of a finished round are given the spectators' version.
+		if g.referee == nil && g.fact.GetEnd() != nil && !open[g.number] || g.early && g.fact == nil && m.game(g.number).fact.GetEnd() != nil {
+			continue
+		}
+		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return g.told(r) == nil })
+		settled := !slices.ContainsFunc(plays, func(r *hostRound) bool { return g.told(r).End == nil })
+		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && g.archived == g.state(plays) {
 			err = errors.Join(err, g.rest())
 			continue
 		}
 		fact, stepErr := m.nextGameFact(g, plays)
 		if stepErr == nil && !proto.Equal(fact, g.fact) {
-			if stepErr = m.publish(roundFact(fact, time.Time{})); stepErr == nil {
-				g.fact = fact
-			}
+			stepErr = m.tellGame(g, fact)
 		}
 		if err = errors.Join(err, stepErr); stepErr != nil || fact.Final == nil {
 			continue
 		}
 		last := fact.Legs[len(fact.Legs)-1].Play
-		offAir := slices.ContainsFunc(plays, func(r *hostRound) bool { return bytes.Equal(r.id[:], last) && r.fact.End != nil })
-		if offAir && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != playsState(plays)) {
+		offAir := slices.ContainsFunc(plays, func(r *hostRound) bool { return bytes.Equal(r.id[:], last) && g.told(r).End != nil })
+		if offAir && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != g.state(plays)) {
 			due = append(due, g)
 		}
 	}
 	return due, err
 }
 
-// playsState changes when a game's archive should be written again.
-func playsState(plays []*hostRound) (state string) {
+// tellGame makes a fact the game's, once it is on the disk.
+func (m *Match) tellGame(g *game, fact *pb.RoundFact) (err error) {
+	old := g.fact
+	if g.fact = fact; g.early {
+		m.cast.facts = nil
+		err = m.save(m.log)
+	} else {
+		err = m.publish(roundFact(fact, time.Time{}))
+	}
+	if err != nil {
+		g.fact = old
+	}
+	return err
+}
+
+// state changes when a game's archive should be written again.
+func (g *game) state(plays []*hostRound) (state string) {
 	for _, r := range plays {
-		if r.fact != nil {
-			state += fmt.Sprint(r.fact.End != nil, r.fact.End.GetHeld())
+		if fact := g.told(r); fact != nil {
+			state += fmt.Sprint(fact.End != nil, fact.End.GetHeld())
 		}
 	}
 	return state
@@ -143,7 +177,10 @@ func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error)
 	fact := proto.CloneOf(g.fact)
 	if fact == nil {
 		first := plays[0]
-		fact = &pb.RoundFact{Number: g.number, AirsUnixMs: first.fact.AirsUnixMs, Legs: encodeLegs(agree.FirstLeg(first.id))}
+		fact = &pb.RoundFact{Number: g.number, AirsUnixMs: g.told(first).AirsUnixMs, Legs: encodeLegs(agree.FirstLeg(first.id))}
+		if public := m.game(g.number).fact; public != nil {
+			fact.Legs = public.Legs
+		}
 	}
 	if err := m.convene(g, decodeLegs(fact.Legs)); err != nil {
 		return nil, err
@@ -158,24 +195,30 @@ func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error)
 	}
 	// A leg may lead to a play whose own first block has not passed the gate.
 	for _, leg := range g.referee.Legs[len(fact.Legs):] {
-		for _, r := range m.playsOf(g) {
-			if r.id == leg.Play && r.fact == nil {
-				if err := m.list(r, r.opening()); err != nil {
-					return nil, err
-				}
+		r := m.playOf(leg.Play)
+		if g.early {
+			m.listForCasters(r)
+			continue
+		}
+		if r.fact == nil {
+			if err := m.list(r, r.opening()); err != nil {
+				return nil, err
 			}
 		}
-		m.logger.Info("Spectators are switched to another seat.", "round", g.number, "seat", m.seatOf(leg.Play), "byte", leg.Offset)
-		m.happened("switched", m.seatOf(leg.Play), g.number, "Round %d follows %s from byte %d.", g.number, m.seatOf(leg.Play), leg.Offset)
+		m.logger.Info("Spectators are switched to another seat.", "round", g.number, "seat", r.seat, "byte", leg.Offset)
+		m.happened("switched", r.seat, g.number, "Round %d follows %s from byte %d.", g.number, r.seat, leg.Offset)
 	}
 	fact.Legs = encodeLegs(g.referee.Legs...)
 	for _, c := range g.referee.Copies {
 		known := slices.ContainsFunc(fact.Diverged, func(d *pb.Divergence) bool { return bytes.Equal(d.Play, c.Play[:]) })
 		if c.Diverged && !known && c.Source.Due(c.Block) {
 			d := &pb.Divergence{Play: c.Play[:], Offset: c.At, Block: c.Block, Tie: c.Tie}
-			fact.Diverged = append(fact.Diverged, d)
-			m.logger.Warn("A seat's copy of the game has diverged.", "round", g.number, "seat", m.seatOf(c.Play), "where", describeDivergence(d))
-			m.happened("diverged", m.seatOf(c.Play), g.number, "The copy of %s diverged %s.", m.seatOf(c.Play), describeDivergence(d))
+			if fact.Diverged = append(fact.Diverged, d); g.early {
+				continue
+			}
+			seat := m.playOf(c.Play).seat
+			m.logger.Warn("A seat's copy of the game has diverged.", "round", g.number, "seat", seat, "where", describeDivergence(d))
+			m.happened("diverged", seat, g.number, "The copy of %s diverged %s.", seat, describeDivergence(d))
 		}
 	}
 	// An end stands until the body has grown: that a seat is back is not news yet.
@@ -195,6 +238,9 @@ func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error)
 func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 	if g.referee == nil {
 		path := filepath.Join(m.dir, "plays", fmt.Sprint("body-", g.number))
+		if g.early {
+			path += "-cast"
+		}
 		if g.spool, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 			return err
 		}
@@ -204,7 +250,7 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 		if slices.ContainsFunc(g.referee.Copies, func(c *agree.Copy) bool { return c.Play == r.id }) || m.load(r) != nil {
 			continue // one that cannot be read has no vote until its player sends it again
 		}
-		source, err := newWitness(r.copy)
+		source, err := newWitness(r.copy, g.early)
 		if err != nil {
 			return err
 		}
@@ -219,15 +265,19 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 	return nil
 }
 
-func (m *Match) seatOf(play [32]byte) string {
-	return m.rounds[slices.IndexFunc(m.rounds, func(r *hostRound) bool { return r.id == play })].seat
+// playOf returns nil for a play that the host does not know.
+func (m *Match) playOf(id [32]byte) *hostRound {
+	if i := slices.IndexFunc(m.rounds, func(r *hostRound) bool { return r.id == id }); i >= 0 {
+		return m.rounds[i]
+	}
+	return nil
 }
 
 // finishGame writes a game's archive and tells spectators how the round ended.
 func (m *Match) finishGame(g *game) bool {
 	m.mu.Lock()
 	fact, plays := proto.CloneOf(g.fact), slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return r.fact == nil })
-	state, digest := playsState(plays), g.referee.Digest()
+	state, digest := g.state(plays), g.referee.Digest()
 	fact.Final.Digest, fact.Final.Problem = digest[:], g.problem
 	var copies []*hostCopy
 	for _, r := range plays {

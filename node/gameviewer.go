@@ -145,7 +145,7 @@ func (g *gameViewer) stalled(view playView) bool {
 	t := s.ticket.terms
 	due := view.link > 0 || s.net.HostTime().After(time.UnixMilli(view.listing.AirsUnixMs).Add(t.interval+time.Second))
 	return due && g.reader.Next() > view.link && s.cfg.Machine.Uptime()-view.movedAt > t.interval+time.Second &&
-		(!t.holdPauses || s.net.Contact() != nil || g.listing().GetFinal() != nil)
+		(!t.holdPauses || s.contact() != nil || g.listing().GetFinal() != nil)
 }
 
 // findOwnWay tries one other seat, under the same digest check as a leg of the host's.
@@ -160,7 +160,7 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 	}
 	if g.probed >= len(others) || round.Final != nil {
 		// Without the host, a clean end is the round's only if no other seat goes on.
-		over := g.cleanAt == g.splice.Length()+1 && !g.othersLive && round.Final == nil && s.net.Contact() != nil
+		over := g.cleanAt == g.splice.Length()+1 && !g.othersLive && round.Final == nil && s.contact() != nil
 		if g.probed, g.othersLive = 0, false; over {
 			return g.splice.Tail(), io.EOF
 		}

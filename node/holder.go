@@ -140,6 +140,18 @@ func (h *holder) prove(ages ...keys.Age) {
 	h.proved.raise()
 }
 
+// aged returns the highest block that is at least age old, and how soon that grows.
+func (h *holder) aged(age time.Duration) (n uint64, next time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.now()
+	next, ok := h.schedule.Next(age, now)
+	if !ok || h.paused {
+		next = age
+	}
+	return h.schedule.Aged(age, now), next
+}
+
 // ages returns at most limit ages, and that of the newest link released.
 func (h *holder) ages(limit int) []keys.Age {
 	h.mu.Lock()

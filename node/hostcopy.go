@@ -180,13 +180,29 @@ func (c *hostCopy) endLostPause() {
 	lost := c.line == nil && c.uptime()-c.heardAt >= c.terms.grace
 	c.mu.Unlock()
 	if lost {
-		c.setPaused(false)
+		c.hold(false)
 	}
+}
+
+func (c *hostCopy) hold(paused bool) {
+	c.setPaused(paused)
+	c.feed.Hold(c.isPaused())
+}
+
+// key returns a block's key, whatever its age.
+func (c *hostCopy) key(block uint64) keys.Key {
+	link, _ := c.chain.Link(block)
+	return link.Key(c.match.secret.ForPlay(c.play.ID))
 }
 
 // over reports whether spectators may be told that no more will come.
 func (c *hostCopy) over() bool {
 	_, _, released := c.progress()
+	return c.overFor(released, c.terms.delay)
+}
+
+// overFor is over for those who have the keys up to released, on some delay.
+func (c *hostCopy) overFor(released uint64, delay time.Duration) bool {
 	have, withdrawn := c.store.Have(), c.withdrawn.Load()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -201,7 +217,7 @@ func (c *hostCopy) over() bool {
 	if c.conflict != 0 || withdrawn || c.confirmed && c.state == pb.PlayState_PLAY_STATE_ABANDONED {
 		wait = 0
 	}
-	return c.line == nil && c.uptime()-c.heardAt >= wait+c.terms.delay
+	return c.line == nil && c.uptime()-c.heardAt >= wait+delay
 }
 
 // unusedFor reports whether the play holds nothing beyond archived, and nobody has

@@ -51,6 +51,7 @@ type Match struct {
 	programme programme                // what the log says
 	aired     map[roundKey]RoundState  // the public events' last word on each round
 	closedAt  time.Time                // zero while the match is open
+	cast      casting
 	problem   string
 }
 
@@ -94,7 +95,7 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
 		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
-		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat, laneRelay: m.serveRelay, laneMember: m.serveMember},
+		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat, laneCast: m.serveCaster, laneRelay: m.serveRelay, laneMember: m.serveMember},
 		Load:  m.loadForSpectator,
 	})
 	if err != nil {
@@ -128,7 +129,7 @@ func (m *Match) start(state *pb.MatchState) error {
 	for _, channel := range m.channels() {
 		m.net.Swarm(channel)
 	}
-	if err := m.restoreRounds(state.Plays); err != nil {
+	if err := m.restoreRounds(state); err != nil {
 		return err
 	}
 	if err := m.restoreAssets(); err != nil {
@@ -140,6 +141,7 @@ func (m *Match) start(state *pb.MatchState) error {
 	}
 	m.crew.run(m.tend)
 	m.crew.run(m.sample)
+	m.crew.run(m.tendCasters)
 	return m.net.Start()
 }
 
@@ -150,7 +152,7 @@ func (m *Match) stop() error {
 	defer m.mu.Unlock()
 	defer m.events.grew.raise()
 	errs := []error{m.events.flush()}
-	for _, g := range m.games {
+	for _, g := range slices.Concat(m.games, m.cast.games) {
 		errs = append(errs, g.rest())
 	}
 	for _, r := range m.rounds {
@@ -167,6 +169,11 @@ func (m *Match) save(log [][]byte) error {
 	}
 	for _, r := range m.rounds {
 		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID})
+	}
+	for _, g := range m.cast.games {
+		if g.fact != nil {
+			state.CastGames = append(state.CastGames, g.fact)
+		}
 	}
 	if err := disk.Save(filepath.Join(m.dir, stateFile), state); err != nil {
 		return err
@@ -189,7 +196,7 @@ func (m *Match) publish(facts ...gossip.Fact) error {
 
 func (m *Match) readLog() {
 	facts, _ := m.net.Log().Facts()
-	m.programme = readProgramme(facts)
+	m.programme, m.cast.facts = readProgramme(facts), nil
 	m.stirred.raise()
 }
 

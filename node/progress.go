@@ -7,12 +7,16 @@ import (
 	"github.com/delaycast/delaycast/node/internal/names"
 )
 
+// stillTime is how long a game writes nothing before it is called paused. Some
+// write a buffer only every few seconds.
+const stillTime = 5 * time.Second
+
 // Progress returns where the viewer is.
 func (v *Viewer) Progress() Progress {
 	s := v.spectator
 	v.mu.Lock()
 	p := Progress{Seat: v.pick.Seat, Round: v.pick.Round, PositionSeconds: v.position.Seconds(), Bytes: v.bytes}
-	position, awaited, finished, name := v.position, v.awaited, v.finished, v.name
+	position, recordAt, awaited, finished, name := v.position, v.recordAt, v.awaited, v.finished, v.name
 	v.mu.Unlock()
 	p.File = names.Round(p.Seat, p.Round, name)
 	select {
@@ -27,6 +31,8 @@ func (v *Viewer) Progress() Progress {
 	switch {
 	case finished:
 		p.Phase = Finished
+	case (view.link == 0 || awaited > view.link) && v.current.Load().feed.State().Paused:
+		p.Phase, p.Reason = Paused, "the players have paused, and the delay is held until they go on"
 	case view.link == 0 && airsIn > -time.Second:
 		// Round n is listed a lead before it airs, which would give away the end of n-1.
 		if before, ok := s.listings().find(p.Seat, p.Round-1); ok && before.End == nil {
@@ -35,13 +41,15 @@ func (v *Viewer) Progress() Progress {
 		p.Phase, p.AirsInSeconds = Counting, max(airsIn, 0).Seconds()
 	case awaited > view.link && quiet > interval+time.Second:
 		p.Phase, p.Reason = Stalled, "the next key is overdue: the player, or the way to it, is cut off"
-		if s.net.Contact() != nil {
+		if s.contact() != nil {
 			p.Reason = "the next key is overdue, and the host cannot be reached"
 		}
 	case awaited != 0 && awaited <= view.link && !view.have.Has(awaited) && position > 0 && view.released-position < 5*interval:
 		p.Phase, p.Reason = Stalled, fmt.Sprintf("block %d has not come yet", awaited)
 	case view.link == 0 || view.released-position > 2*interval+time.Second:
 		p.Phase = CatchingUp
+	case position-recordAt >= stillTime+interval:
+		p.Phase, p.Reason = Paused, "the player is there, but the game is writing nothing"
 	default:
 		p.Phase = Playing
 	}

@@ -38,6 +38,7 @@ type hostRound struct {
 	gameID   []byte
 	number   uint32        // 0 until it is numbered
 	fact     *pb.RoundFact // nil until spectators are told of it; never changed in place
+	cast     *pb.RoundFact // the same for casters, while any are there
 	copy     *hostCopy     // nil while the play is put away
 }
 
@@ -45,12 +46,12 @@ func (m *Match) playDir(id [32]byte) string {
 	return filepath.Join(m.dir, "plays", hex.EncodeToString(id[:]))
 }
 
-func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
+func (m *Match) restoreRounds(state *pb.MatchState) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.readLog()
 	listed := m.programme
-	for _, e := range entries {
+	for _, e := range state.Plays {
 		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round}
 		if l, ok := listed.find(r.seat, int(r.number)); ok {
 			r.fact = l.RoundFact
@@ -76,7 +77,12 @@ func (m *Match) restoreRounds(entries []*pb.PlayEntry) error {
 	}
 	for _, g := range m.games {
 		if g.fact.GetEnd() != nil {
-			g.archived = playsState(m.playsOf(g))
+			g.archived = g.state(m.playsOf(g))
+		}
+	}
+	for _, fact := range state.CastGames {
+		if n := int(fact.Number); n >= 1 && n <= len(m.games) && len(fact.Legs) > 0 {
+			m.cast.games[n-1].fact = fact
 		}
 	}
 	return m.listSeats()
@@ -113,8 +119,15 @@ func (m *Match) loadForSpectator(channel string, play [8]byte) {
 	i := slices.IndexFunc(m.rounds, func(r *hostRound) bool {
 		return r.fact != nil && m.terms.channel(r.seat) == channel && bytes.HasPrefix(r.id[:], play[:])
 	})
-	if i >= 0 && m.idlePlays() < maxIdlePlays && m.crew.ctx.Err() == nil {
-		_ = m.load(m.rounds[i]) // spectators who hold it can still serve it
+	if i >= 0 {
+		m.loadIdle(m.rounds[i])
+	}
+}
+
+// loadIdle opens a finished play, if there is room. The caller holds m.mu.
+func (m *Match) loadIdle(r *hostRound) {
+	if m.idlePlays() < maxIdlePlays && m.crew.ctx.Err() == nil {
+		_ = m.load(r) // spectators who hold it can still serve it
 	}
 }
 
@@ -150,7 +163,7 @@ func (m *Match) tend(ctx context.Context) {
 
 func (m *Match) tendGames() bool {
 	m.mu.Lock()
-	due, err := m.judge()
+	due, err := m.judge(m.games)
 	ok := err == nil || m.report(err)
 	m.mu.Unlock()
 	for _, g := range due {
@@ -185,7 +198,7 @@ func (m *Match) advance() (due []*hostRound, ok bool) {
 		case r.fact == nil:
 		case r.fact.End == nil && r.copy.over():
 			due = append(due, r)
-		case m.terms.sameGame && m.game(r.number).referee != nil:
+		case m.terms.sameGame && (m.game(r.number).referee != nil || m.cast.games[r.number-1].referee != nil):
 		case r.fact.End != nil && r.copy.unusedFor(keep, held(r.fact.End)):
 			_ = r.unload() // all of it was synced when it finished
 		}

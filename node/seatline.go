@@ -106,7 +106,7 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 		}
 		ages = append(ages, keys.Age{Number: b.Number})
 	}
-	c.setPaused(report.GetPaused() && report.GetState() == pb.PlayState_PLAY_STATE_LIVE)
+	c.hold(report.GetPaused() && report.GetState() == pb.PlayState_PLAY_STATE_LIVE)
 	c.prove(ages...)
 
 	c.mu.Lock()

@@ -13,14 +13,16 @@ import (
 	"github.com/delaycast/delaycast/gossip"
 )
 
-// A Spectator is a node that watches a match, and passes it on to others. Its
-// methods are safe for concurrent use.
+// A Spectator is a node that watches a match, and passes it on to others. With a
+// caster's ticket it watches on the casters' delay, from the host alone, and passes
+// nothing on. Its methods are safe for concurrent use.
 type Spectator struct {
 	cfg    Config
 	ticket Ticket
 	node   *gossip.Node
 	net    *gossip.Match
 	assets *assetCache
+	caster *caster // nil unless the ticket is a caster's
 	crew   *crew
 	chat   spectatorChat
 	// changed is raised when the programme changes.
@@ -31,6 +33,7 @@ type Spectator struct {
 	swarms    map[string]*gossip.Swarm
 	following map[[32]byte]*following
 	viewers   []*Viewer
+	refused   error // why the host will feed this caster no more
 	closed    bool
 }
 
@@ -38,7 +41,10 @@ type Spectator struct {
 // seconds it fails with [ErrUnreachable]; after that a spectator never gives up.
 // ctx bounds this call only.
 func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error) {
-	if err := t.require(WatchTicket, "watch"); err != nil {
+	role := gossip.Spectator
+	if t.kind == CasterTicket {
+		role = gossip.Caster
+	} else if err := t.require(WatchTicket, "watch"); err != nil {
 		return nil, err
 	}
 	cfg, err := cfg.complete()
@@ -46,7 +52,7 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 		return nil, err
 	}
 	s := newSpectator(t, cfg)
-	if s.node, s.net, err = cfg.joinAs(t, gossip.Spectator); err != nil {
+	if s.node, s.net, err = cfg.joinAs(t, role); err != nil {
 		return nil, err
 	}
 	if err := s.start(ctx); err != nil {
@@ -57,10 +63,14 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 }
 
 func newSpectator(t Ticket, cfg Config) *Spectator {
-	return &Spectator{
+	s := &Spectator{
 		cfg: cfg, ticket: t, crew: newCrew(context.Background()),
 		swarms: map[string]*gossip.Swarm{}, following: map[[32]byte]*following{},
 	}
+	if t.kind == CasterTicket {
+		s.caster = &caster{spectator: s, feeds: map[uint64]*castSupply{}}
+	}
+	return s
 }
 
 // start fetches the match log, and follows it from then on.
@@ -69,12 +79,14 @@ func (s *Spectator) start(ctx context.Context) error {
 		return err
 	}
 	s.assets = newAssetCache(s.cfg, s.net)
-	changed := s.readLog()
-	s.crew.run(func(ctx context.Context) {
-		for pause(ctx, time.Hour, changed) {
-			changed = s.readLog()
-		}
-	})
+	if s.caster == nil {
+		changed := s.readLog()
+		s.crew.run(func(ctx context.Context) {
+			for pause(ctx, time.Hour, changed) {
+				changed = s.readLog()
+			}
+		})
+	}
 	s.crew.Go(s.expireCache)
 	s.crew.run(s.assets.sweep)
 	return s.startChat()
@@ -87,6 +99,9 @@ func (s *Spectator) firstContact(ctx context.Context) error {
 	for told := false; ; told = true {
 		began := time.Now()
 		err := s.net.Log().Sync(trying)
+		if err == nil && s.caster != nil {
+			err = s.caster.start(trying)
+		}
 		refusal, refused := errors.AsType[*gossip.Refusal](err)
 		_, newer := errors.AsType[*blocks.VersionError](err)
 		switch {
@@ -112,12 +127,24 @@ func (s *Spectator) firstContact(ctx context.Context) error {
 
 func (s *Spectator) readLog() <-chan struct{} {
 	facts, changed := s.net.Log().Facts()
+	s.learn(facts)
+	return changed
+}
+
+func (s *Spectator) learn(facts []gossip.Fact) {
 	p := readProgramme(facts)
 	s.mu.Lock()
 	s.programme = p
 	s.mu.Unlock()
 	s.changed.raise()
-	return changed
+}
+
+// contact returns why the host is out of touch, or nil.
+func (s *Spectator) contact() error {
+	if s.caster != nil {
+		return s.caster.trouble()
+	}
+	return s.net.Contact()
 }
 
 func (s *Spectator) listings() programme {
@@ -165,7 +192,12 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 	if s.closed {
 		return nil, errClosed
 	}
-	s.swarms[seat] = s.net.Swarm(seat)
+	if s.refused != nil {
+		return nil, s.refused
+	}
+	if s.caster == nil {
+		s.swarms[seat] = s.net.Swarm(seat)
+	}
 	v := s.newViewer(ctx, pick)
 	s.viewers = append(s.viewers, v)
 	return v, nil
@@ -182,7 +214,7 @@ func (s *Spectator) Status() Status {
 	now := s.cfg.Machine.Now()
 	match := s.listings().status(s.ticket.terms, now, s.net.HostTime().Sub(now))
 	match.Assets, match.Chat = s.assetStatus(), s.chatStatus()
-	if err := s.net.Contact(); err != nil {
+	if err := s.contact(); err != nil {
 		match.Problem = hostProblem(err)
 	}
 	s.mu.Lock()
@@ -198,7 +230,11 @@ func (s *Spectator) Status() Status {
 	traffic := s.node.Stats()
 	traffic.BlocksReceived, traffic.BlocksSent, traffic.BytesReceived, traffic.BytesSent = 0, 0, 0, 0
 	traffic.DuplicateBlocks, traffic.ParentChanges = 0, 0
-	return Status{Role: "spectator", Addrs: s.node.Addrs(), Matches: []MatchStatus{match}, Traffic: traffic}
+	role := "spectator"
+	if s.caster != nil {
+		role, match.CasterDelaySeconds, match.Audience = "caster", s.ticket.Delay().Seconds(), s.caster.headCount()
+	}
+	return Status{Role: role, Addrs: s.node.Addrs(), Matches: []MatchStatus{match}, Traffic: traffic}
 }
 
 // Close stops the spectator and its viewers. What it has received stays in its

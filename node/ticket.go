@@ -167,7 +167,7 @@ func (t Ticket) require(kind TicketKind, action string) error {
 }
 
 func (t Ticket) matchConfig(role gossip.Role) gossip.MatchConfig {
-	return gossip.MatchConfig{ID: t.terms.id, Admission: t.admission, Role: role, Host: t.host, Relays: t.relays}
+	return gossip.MatchConfig{ID: t.terms.id, Admission: t.admission, Role: role, Host: t.host, Relays: t.relays, Shield: t.terms.shield && role == gossip.Player}
 }
 
 // join starts the holder's part in the ticket's match.

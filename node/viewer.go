@@ -44,6 +44,7 @@ type Viewer struct {
 
 	mu       sync.Mutex
 	position time.Duration
+	recordAt time.Duration // the position of the last record
 	bytes    uint64
 	name     string // of the game's file
 	awaited  uint64 // the block that the reader is waiting for; 0 if it is not
@@ -180,6 +181,7 @@ func (v *Viewer) Next() (Record, error) {
 	if v.queue = v.queue[1:]; record.Section != Rewrite {
 		v.position, v.bytes = record.Time, v.bytes+uint64(len(record.Data))
 	}
+	v.recordAt = record.Time
 	record.Time = v.clock.place(v.current.Load().play.ID, record.Time)
 	return record, nil
 }

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"time"
+
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
@@ -9,6 +11,8 @@ import (
 // A witness is the host's copy of a play, as the referee sees it.
 type witness struct {
 	copy *hostCopy
+	// early is set before the referee that judges for casters.
+	early bool
 	// vote reads as far as the referee has come, and ahead as far as the host has blocks.
 	vote, ahead bodyReader
 }
@@ -20,9 +24,9 @@ type bodyReader struct {
 	inTail bool
 }
 
-func newWitness(c *hostCopy) (*witness, error) {
+func newWitness(c *hostCopy, early bool) (*witness, error) {
 	reader, err := blocks.NewReader(c.play)
-	return &witness{copy: c, vote: bodyReader{reader: reader}}, err
+	return &witness{copy: c, early: early, vote: bodyReader{reader: reader}}, err
 }
 
 func (w *witness) Read() (agree.Chunk, bool) { return w.read(&w.vote) }
@@ -52,13 +56,22 @@ func (w *witness) read(r *bodyReader) (agree.Chunk, bool) {
 	return chunk, true
 }
 
-func (w *witness) Key(block uint64) keys.Key {
-	link, _ := w.copy.chain.Link(block)
-	return link.Key(w.copy.match.secret.ForPlay(w.copy.play.ID))
+func (w *witness) Key(block uint64) keys.Key { return w.copy.key(block) }
+
+// window is how old a block is when it is voted on.
+func (w *witness) window() time.Duration {
+	t := w.copy.terms
+	if w.early {
+		return t.casterDelay() - min(t.casterDelay()/4, time.Second)
+	}
+	return t.delay - t.lead
 }
 
 func (w *witness) Due(block uint64) bool {
 	_, spread, _ := w.copy.progress()
+	if w.early {
+		spread, _ = w.copy.aged(w.window())
+	}
 	return block <= spread
 }
 
@@ -66,10 +79,15 @@ func (w *witness) Silent() bool {
 	c := w.copy
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.uptime()-c.heardAt > max(c.terms.delay-c.terms.lead, shortestOutage)
+	return c.uptime()-c.heardAt > max(w.window(), shortestOutage)
 }
 
-func (w *witness) Gone() bool { return w.copy.over() }
+func (w *witness) Gone() bool {
+	if w.early {
+		return w.copy.overFor(w.copy.castable(), w.copy.terms.casterDelay())
+	}
+	return w.copy.over()
+}
 
 // Length is asked only in a tie, so the play is seldom read twice.
 func (w *witness) Length() (uint64, bool) {

@@ -394,7 +394,9 @@ type CalleeWelcome struct {
 	// From an introducer: the address that the caller's packets came from.
 	Observed []byte `protobuf:"bytes,7,opt,name=observed,proto3" json:"observed,omitempty"`
 	// A stranger has dialled the callee.
-	Dialable      bool `protobuf:"varint,8,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	Dialable bool `protobuf:"varint,8,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	// From the host to a player, which does not read the log.
+	Relays        []*Relay `protobuf:"bytes,9,rep,name=relays,proto3" json:"relays,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +487,13 @@ func (x *CalleeWelcome) GetDialable() bool {
 	return false
 }
 
+func (x *CalleeWelcome) GetRelays() []*Relay {
+	if x != nil {
+		return x.Relays
+	}
+	return nil
+}
+
 // News goes both ways between neighbours. An empty one is a heartbeat.
 type News struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -573,10 +582,12 @@ func (x *News) GetPulse() *Pulse {
 
 // Pulse is the host's sign of life in a channel in which no key is coming out.
 type Pulse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	UnixMs        int64                  `protobuf:"varint,1,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
-	LogHead       uint64                 `protobuf:"varint,2,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	UnixMs    int64                  `protobuf:"varint,1,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	LogHead   uint64                 `protobuf:"varint,2,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
+	Signature []byte                 `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	// Keys have stopped because a pause is being held.
+	Paused        bool `protobuf:"varint,4,opt,name=paused,proto3" json:"paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -630,6 +641,13 @@ func (x *Pulse) GetSignature() []byte {
 		return x.Signature
 	}
 	return nil
+}
+
+func (x *Pulse) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
 }
 
 type PlayNews struct {
@@ -1168,7 +1186,7 @@ const file_gossip_proto_rawDesc = "" +
 	"\bdialable\x18\x02 \x01(\bR\bdialable\x12\x14\n" +
 	"\x05visit\x18\x03 \x01(\bR\x05visit\x12\x14\n" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
-	"\x06player\x18\x05 \x01(\bR\x06player\"\xfb\x01\n" +
+	"\x06player\x18\x05 \x01(\bR\x06player\"\xac\x02\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
@@ -1177,18 +1195,20 @@ const file_gossip_proto_rawDesc = "" +
 	"\baudience\x18\x05 \x01(\rR\baudience\x12\x17\n" +
 	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\x12\x1a\n" +
 	"\bobserved\x18\a \x01(\fR\bobserved\x12\x1a\n" +
-	"\bdialable\x18\b \x01(\bR\bdialable\"\xe9\x01\n" +
+	"\bdialable\x18\b \x01(\bR\bdialable\x12/\n" +
+	"\x06relays\x18\t \x03(\v2\x17.delaycast.gossip.RelayR\x06relays\"\xe9\x01\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
 	"\task_peers\x18\x03 \x01(\bR\baskPeers\x12,\n" +
 	"\x05peers\x18\x04 \x03(\v2\x16.delaycast.gossip.PeerR\x05peers\x12\x1a\n" +
 	"\bdialable\x18\x05 \x01(\bR\bdialable\x12-\n" +
-	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\"Y\n" +
+	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\"q\n" +
 	"\x05Pulse\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1c\n" +
-	"\tsignature\x18\x03 \x01(\fR\tsignature\"\xc1\x01\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x16\n" +
+	"\x06paused\x18\x04 \x01(\bR\x06paused\"\xc1\x01\n" +
 	"\bPlayNews\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x12\n" +
 	"\x04have\x18\x02 \x03(\x04R\x04have\x12\x1f\n" +
@@ -1261,15 +1281,16 @@ var file_gossip_proto_goTypes = []any{
 }
 var file_gossip_proto_depIdxs = []int32{
 	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
-	9,  // 1: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
-	2,  // 2: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	8,  // 3: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
-	16, // 4: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	3,  // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
+	9,  // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	2,  // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
+	8,  // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
+	16, // 5: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_gossip_proto_init() }

@@ -1098,17 +1098,19 @@ func (x *Want) GetLive() bool {
 	return false
 }
 
-// HostCast is facts, or one block with its key. An empty one is a heartbeat.
+// HostCast is facts, or one block with its key, or else a heartbeat.
 type HostCast struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The first that have facts_done replace all that the caster knew; later ones amend.
+	// Facts take effect together, at facts_done. A line's first replace all that the
+	// caster knew, and later ones amend.
 	Facts     []*CastFact `protobuf:"bytes,1,rep,name=facts,proto3" json:"facts,omitempty"`
 	FactsDone bool        `protobuf:"varint,2,opt,name=facts_done,json=factsDone,proto3" json:"facts_done,omitempty"`
 	Copy      uint64      `protobuf:"varint,3,opt,name=copy,proto3" json:"copy,omitempty"`
 	Block     []byte      `protobuf:"bytes,4,opt,name=block,proto3" json:"block,omitempty"`
 	Key       []byte      `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
-	// A pause is being held in these plays.
-	Paused        [][]byte `protobuf:"bytes,6,rep,name=paused,proto3" json:"paused,omitempty"`
+	// Only in a heartbeat: the copies in which a pause is being held, and the head count.
+	Paused        []uint64 `protobuf:"varint,6,rep,packed,name=paused,proto3" json:"paused,omitempty"`
+	Audience      uint32   `protobuf:"varint,7,opt,name=audience,proto3" json:"audience,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1178,11 +1180,18 @@ func (x *HostCast) GetKey() []byte {
 	return nil
 }
 
-func (x *HostCast) GetPaused() [][]byte {
+func (x *HostCast) GetPaused() []uint64 {
 	if x != nil {
 		return x.Paused
 	}
 	return nil
+}
+
+func (x *HostCast) GetAudience() uint32 {
+	if x != nil {
+		return x.Audience
+	}
+	return 0
 }
 
 // CastFact is as a fact of the match log, but as of the casters' delay.
@@ -2576,7 +2585,7 @@ const file_node_proto_rawDesc = "" +
 	"\x04copy\x18\x01 \x01(\x04R\x04copy\x12\x12\n" +
 	"\x04play\x18\x02 \x01(\fR\x04play\x12\x16\n" +
 	"\x06blocks\x18\x03 \x03(\x04R\x06blocks\x12\x12\n" +
-	"\x04live\x18\x04 \x01(\bR\x04live\"\xad\x01\n" +
+	"\x04live\x18\x04 \x01(\bR\x04live\"\xc9\x01\n" +
 	"\bHostCast\x12.\n" +
 	"\x05facts\x18\x01 \x03(\v2\x18.delaycast.node.CastFactR\x05facts\x12\x1d\n" +
 	"\n" +
@@ -2584,7 +2593,8 @@ const file_node_proto_rawDesc = "" +
 	"\x04copy\x18\x03 \x01(\x04R\x04copy\x12\x14\n" +
 	"\x05block\x18\x04 \x01(\fR\x05block\x12\x10\n" +
 	"\x03key\x18\x05 \x01(\fR\x03key\x12\x16\n" +
-	"\x06paused\x18\x06 \x03(\fR\x06paused\"T\n" +
+	"\x06paused\x18\x06 \x03(\x04R\x06paused\x12\x1a\n" +
+	"\baudience\x18\a \x01(\rR\baudience\"T\n" +
 	"\bCastFact\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12 \n" +

@@ -8,9 +8,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/base32"
 	"encoding/binary"
-	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -79,11 +77,10 @@ type Rogue struct {
 
 // New starts a rogue that has not called anybody yet.
 func New(m *world.Machine, cfg Config) (*Rogue, error) {
-	raw, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(strings.TrimPrefix(cfg.Ticket, "dc-watch-")))
-	if err != nil || len(raw) < 7 {
-		return nil, errors.New("not a watch ticket")
+	ticket, err := decodeTicket(cfg.Ticket)
+	if err != nil {
+		return nil, err
 	}
-	ticket := Message(raw[3 : len(raw)-4])
 	r := &Rogue{
 		cfg: cfg, match: ticket.Get(3).Get(1),
 		known: map[peer.ID]peer.AddrInfo{}, neighbours: map[peer.ID]*Line{}, tops: map[uint64]uint64{},

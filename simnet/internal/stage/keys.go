@@ -53,7 +53,8 @@ func (k *Keys) Arrivals() []Arrival {
 	return slices.Clone(k.arrivals)
 }
 
-// Audit checks that no number was sealed twice and that no key came early.
+// Audit checks that no number was sealed twice and that no key came early, which for
+// a caster is before its own delay.
 func (k *Keys) Audit(delay time.Duration) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -61,6 +62,10 @@ func (k *Keys) Audit(delay time.Duration) error {
 		return fmt.Errorf("%d block numbers were sealed twice", k.twice)
 	}
 	for _, a := range k.arrivals {
+		delay := delay
+		if a.Site.Ticket != nil {
+			delay = a.Site.Ticket.Delay()
+		}
 		if a.Age < delay {
 			return fmt.Errorf("%s had key %d after %v, on a delay of %v", a.Site.Name, a.Number, a.Age, delay)
 		}

@@ -64,10 +64,8 @@ func (st *Stage) StartHost() error {
 		return err
 	}
 	st.Settings, st.Ticket, st.seats = st.Match.Settings(), st.Match.WatchTicket(), map[string]node.Ticket{}
-	for _, seat := range st.Settings.Players {
-		if st.seats[seat], err = st.Match.PlayerTicket(seat); err != nil {
-			return err
-		}
+	for _, t := range st.Match.Tickets() {
+		st.seats[t.Seat()] = t
 	}
 	return nil
 }
@@ -97,6 +95,8 @@ type Site struct {
 	*world.Machine
 	Name   string
 	Config node.Config
+	// Ticket, if it is set, is used in place of the stage's.
+	Ticket *node.Ticket
 
 	stage *Stage
 	mu    sync.Mutex
@@ -177,9 +177,16 @@ func (s *Site) NewRogue(cfg rogue.Config) (*rogue.Rogue, error) {
 	return r, err
 }
 
+func (s *Site) ticket(usual node.Ticket) node.Ticket {
+	if s.Ticket != nil {
+		return *s.Ticket
+	}
+	return usual
+}
+
 // NewPlayer starts a seat's node on the site.
 func (s *Site) NewPlayer(seat string) (*node.Player, error) {
-	p, err := node.NewPlayer(s.stage.seats[seat], s.Config)
+	p, err := node.NewPlayer(s.ticket(s.stage.seats[seat]), s.Config)
 	if err == nil {
 		s.own(p.Close)
 	}

@@ -32,7 +32,7 @@ func (s *Site) Watch(pick node.Pick) *Watcher { return s.WatchWith(pick, nil) }
 // play is nil, each record goes to it, and the timeline stays empty.
 func (s *Site) WatchWith(pick node.Pick, play func(node.Record)) *Watcher {
 	ctx, cancel := context.WithCancel(context.Background())
-	w, ticket := &Watcher{Site: s, Done: make(chan struct{})}, s.stage.Ticket
+	w, ticket := &Watcher{Site: s, Done: make(chan struct{})}, s.ticket(s.stage.Ticket)
 	if play == nil {
 		play = func(r node.Record) { _, _ = w.Write(r.Data) } // a timeline never fails
 	}

@@ -44,6 +44,7 @@ type Machine struct {
 
 	cuts         atomic.Int32
 	down, upload atomic.Int64
+	sentTo       sync.Map // of netip.Addr
 
 	mu       sync.Mutex
 	sockets  map[int]*socket
@@ -99,6 +100,16 @@ func (m *Machine) Unplug() {
 // Traffic returns the bytes that the machine has received and sent, with headers.
 func (m *Machine) Traffic() (down, up int64) { return m.down.Load(), m.upload.Load() }
 
+// IP returns the machine's address as it stands in a multiaddr, after its protocol's code.
+func (m *Machine) IP() []byte { return append([]byte{4}, m.ip.AsSlice()...) }
+
+// Met reports whether either machine has ever sent the other a packet.
+func (m *Machine) Met(other *Machine) bool {
+	_, sent := m.sentTo.Load(other.ip)
+	_, got := other.sentTo.Load(m.ip)
+	return sent || got
+}
+
 // ListenUDP opens a socket at the machine's address.
 func (m *Machine) ListenUDP(addr *net.UDPAddr) (net.PacketConn, error) {
 	m.mu.Lock()
@@ -139,6 +150,9 @@ func (s *socket) WriteTo(p []byte, addr net.Addr) (int, error) {
 	}
 	m, to := s.machine, addrPort(addr)
 	m.upload.Add(int64(len(p) + headerBytes))
+	if _, known := m.sentTo.Load(to.Addr()); !known {
+		m.sentTo.Store(to.Addr(), true)
+	}
 	if m.link.Firewalled {
 		s.called.LoadOrStore(to, true)
 	}

@@ -1,0 +1,289 @@
+package simnet
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+func (s *scene) substitute(seat string) (*stage.Site, *node.Player) {
+	s.t.Helper()
+	site := s.siteOf(seat)
+	p, err := site.NewPlayer(seat)
+	s.must(err)
+	return site, p
+}
+
+func (s *scene) events(public bool) (kinds []string) {
+	events, _ := s.Match.Events(0)
+	for _, e := range events {
+		if e.Public == public {
+			kinds = append(kinds, e.Kind)
+		}
+	}
+	return kinds
+}
+
+func listed(w *stage.Watcher) node.MatchStatus { return w.Spectator.Load().Status().Matches[0] }
+
+func TestReissuedSeatGoesToASubstitute(t *testing.T) {
+	act(t, node.Settings{}, lossy, func(s *scene) {
+		site, p := s.player("alice")
+		first, second := s.site("viewer").Watch(node.Pick{}), s.site("viewer").Watch(node.Pick{Round: 2})
+		game := s.record(site, p, s.noise(2*time.Minute))
+		s.at(30 * time.Second)
+		_, err := s.Match.ReissueSeat("ALICE")
+		s.must(err)
+		// The player who was replaced goes on recording, and watches on the same machine.
+		watching := site.Watch(node.Pick{Round: 2})
+		newSite, substitute := s.substitute("alice")
+		next := s.record(newSite, substitute, s.noise(30*time.Second))
+		<-game.Done
+		if err := s.within(time.Minute, p.WaitConfirmed); !errors.Is(err, node.ErrInvalid) || !strings.Contains(err.Error(), "replaced") {
+			t.Errorf("the old ticket's play ends with %v", err)
+		}
+		s.short(game, first)
+		if got := len(first.Bytes()); got < 28_000 || got > 34_000 {
+			t.Errorf("%d bytes were shown of a play whose ticket was withdrawn at 30,000", got)
+		}
+		s.onTime(next, slack, second, watching)
+
+		s.must(s.Server.Kill())
+		s.must(s.StartHost())
+		<-s.record(site, p, s.noise(time.Second)).Done
+		if err := s.within(time.Minute, p.WaitConfirmed); !errors.Is(err, node.ErrInvalid) || len(s.Match.Status().Rounds) != 2 {
+			t.Errorf("after a restart the old ticket gives %v", err)
+		}
+	})
+}
+
+func TestSeatsComeAndGoWithoutSpoilers(t *testing.T) {
+	act(t, node.Settings{Players: []string{"alice"}}, lossy, func(s *scene) {
+		first := s.Settings
+		site, p := s.player("alice")
+		viewer := s.site("viewer").Watch(node.Pick{})
+		game := s.record(site, p, s.noise(20*time.Second))
+		s.at(10 * time.Second)
+		ticket, err := s.Match.AddSeat("bob")
+		s.must(err)
+		if again, err := s.Match.AddSeat("bob"); err != nil || again.String() != ticket.String() {
+			t.Errorf("adding the seat again gave another ticket, or %v", err)
+		}
+		bobs, bob := s.substitute("bob")
+		other, late := s.record(bobs, bob, s.noise(20*time.Second)), s.site("late").Watch(node.Pick{Seat: "bob"})
+		s.at(25 * time.Second)
+		file := s.Match.TicketFile(*s.siteOf("alice").Ticket)
+		s.must(s.Match.RemoveSeat("alice"))
+		if _, err := os.Stat(file); err == nil || !errors.Is(s.Match.RemoveSeat("bob"), node.ErrInvalid) {
+			t.Error("the removed seat's ticket is still there, or the last seat was removed")
+		}
+		gone := func(m node.MatchStatus) bool {
+			return slices.ContainsFunc(m.Roster, func(m node.Member) bool { return m.Name == "alice" && m.Left })
+		}
+		s.at(delay + 15*time.Second)
+		if m := listed(viewer); gone(m) || gone(s.Match.PublicStatus()) || !gone(s.Match.Status()) || len(m.Roster) != 2 {
+			t.Errorf("while the seat's round is on the air, the roster is %+v", m.Roster)
+		}
+		s.onTime(game, slack, viewer)
+		s.onTime(other, slack, late)
+		if m := listed(viewer); !gone(m) {
+			t.Errorf("after the seat's round, the roster is %+v", m.Roster)
+		}
+
+		s.must(s.Server.Kill())
+		s.Settings = first // the command that created the match still resumes it
+		s.must(s.StartHost())
+		s.whole(game, s.site("latecomer").Watch(node.Pick{Seat: "alice", Round: 1}))
+	})
+}
+
+func TestSubstituteTakesASeatInTheSameGame(t *testing.T) {
+	act(t, sameGame(1), lossy, func(s *scene) {
+		viewer, game := s.site("viewer").Watch(node.Pick{}), s.noise(time.Minute)
+		site, p := s.player("seat0")
+		s.record(site, p, game)
+		s.at(20 * time.Second)
+		s.must(site.Kill())
+		_, err := s.Match.ReissueSeat("seat0")
+		s.must(err)
+		// Its game replays what it missed, and then keeps up.
+		rejoined := slices.Clone(game)
+		for i := range rejoined {
+			rejoined[i].At = max(rejoined[i].At-20*time.Second, 0)
+		}
+		site, p = s.substitute("seat0")
+		whole := s.record(site, p, rejoined)
+		if <-whole.Done; !viewer.Wait(2*delay) || viewer.Err != nil || !bytes.Equal(viewer.Bytes(), whole.Bytes()) {
+			t.Errorf("the viewer got %d bytes and %v", len(viewer.Bytes()), viewer.Err)
+		}
+	})
+}
+
+func TestClosedMatchDrainsAndDeletedOneIsGone(t *testing.T) {
+	act(t, node.Settings{Players: []string{"alice", "bob"}}, lossy, func(s *scene) {
+		site, p := s.player("alice")
+		viewer, next := s.site("viewer").Watch(node.Pick{Seat: "alice"}), s.site("next").Watch(node.Pick{Seat: "alice", Round: 2})
+		bobs, bob := s.player("bob")
+		mend := bobs.Cut()
+		game, unheard := s.record(site, p, s.noise(time.Minute)), s.record(bobs, bob, s.noise(40*time.Second))
+		s.at(20 * time.Second)
+		s.must(s.Host.CloseMatch(stage.MatchName))
+		s.at(30 * time.Second)
+		mend() // what began before the match was closed is not lost
+		<-game.Done
+		<-s.record(site, p, s.noise(5*time.Second)).Done
+		if err := s.within(time.Minute, p.WaitConfirmed); !errors.Is(err, node.ErrInvalid) || !strings.Contains(err.Error(), "closed") {
+			t.Errorf("a play in a closed match ends with %v", err)
+		}
+		s.must(s.Server.Kill())
+		s.must(s.StartHost())
+		s.at(delay + 55*time.Second)
+		if listed(viewer).Closed || s.Match.PublicStatus().Closed || !s.Match.Status().Closed || slices.Contains(s.events(true), "closed") {
+			t.Error("spectators know that the match is closed while its last round is on the air")
+		}
+		s.whole(game, viewer)
+		if time.Sleep(10 * time.Second); !next.Wait(0) || !errors.Is(next.Err, node.ErrInvalid) || !listed(viewer).Closed {
+			t.Errorf("waiting for a round of a closed match gives %v", next.Err)
+		}
+		s.whole(unheard, s.site("latecomer").Watch(node.Pick{Seat: "bob"}))
+
+		s.must(s.Host.DeleteMatch(stage.MatchName))
+		w := s.site("too late").Watch(node.Pick{Seat: "bob"})
+		if _, err := os.Stat(s.Match.Dir()); err == nil || !w.Wait(time.Minute) || !errors.Is(w.Err, node.ErrInvalid) {
+			t.Errorf("a deleted match gives %v, and its folder %v", w.Err, err)
+		}
+		again, err := s.Host.OpenMatch(stage.MatchName, s.Settings)
+		if s.must(err); again.WatchTicket().String() == s.Ticket.String() || len(again.Status().Rounds) > 0 {
+			t.Error("a new match of the same name is the old one")
+		}
+	})
+}
+
+func TestPublicEventsSpoilNothing(t *testing.T) {
+	act(t, node.Settings{}, lossy, func(s *scene) {
+		site, p := s.player("alice")
+		game := s.record(site, p, s.noise(40*time.Second))
+		s.at(10 * time.Second)
+		mend := site.Cut()
+		s.at(20 * time.Second)
+		mend()
+		<-game.Done
+		ended := time.Now()
+		next := s.record(site, p, s.noise(10*time.Second))
+		s.at(70 * time.Second)
+		s.must(s.Host.CloseMatch(stage.MatchName))
+		s.at(delay + 10*time.Second)
+		s.must(s.Server.Kill())
+		s.must(s.StartHost())
+		s.archived("alice", 2, next)
+		time.Sleep(3 * time.Second)
+
+		public := slices.DeleteFunc(s.events(true), func(kind string) bool { return kind == "countdown" })
+		if want := []string{"created", "on_air", "whole", "on_air", "whole", "closed"}; !slices.Equal(slices.Sorted(slices.Values(public)), slices.Sorted(slices.Values(want))) {
+			t.Errorf("the public events are %q", public)
+		}
+		if want := []string{"recording", "away", "back"}; !slices.Equal(s.events(false)[:3], want) || !slices.Contains(s.events(false), "resumed") {
+			t.Errorf("the private events are %q", s.events(false))
+		}
+		events, _ := s.Match.Events(0)
+		for i, e := range events {
+			spoils := e.Round == 2 || e.Kind == "whole" || e.Kind == "closed"
+			if e.Number != uint64(i+1) || e.Public && spoils && e.Time.Sub(ended) < delay-time.Second {
+				t.Errorf("event %d, %v after the first game ended, is %+v", i+1, e.Time.Sub(ended), e)
+			}
+		}
+		if later, _ := s.Match.Events(3); len(later) != len(events)-3 {
+			t.Errorf("%d of %d events follow the third", len(later), len(events))
+		}
+	})
+}
+
+func TestDiagnosticsShowAnOutageAsMissing(t *testing.T) {
+	act(t, node.Settings{}, world.Weather{}, func(s *scene) {
+		site := s.NewSite("alice", world.Link{Latency: 40 * time.Millisecond})
+		site.Step(90 * time.Second)
+		p, err := site.NewPlayer("alice")
+		s.must(err)
+		s.record(site, p, s.noise(15*time.Minute))
+		s.at(21 * time.Second)
+		mend := site.Cut()
+		s.at(41 * time.Second)
+		if left := s.round("alice", 1).Recording.RepairSeconds; left == nil || math.Abs(*left-(delay-20*time.Second).Seconds()) > 2 {
+			t.Errorf("20 s into an outage, the time left is %v", left)
+		}
+		mend()
+		s.at(61 * time.Second)
+		if left := s.round("alice", 1).Recording.RepairSeconds; left != nil {
+			t.Errorf("after the repair, the time left is %v", *left)
+		}
+
+		samples := s.Match.Diagnostics().Seats[0].Samples
+		before, during, after := samples[3], samples[6], samples[11]
+		if during.Gaps != nil || during.RoundTripSeconds != nil || during.ClockOffsetSeconds != nil || during.Path != "" {
+			t.Errorf("during the outage, the sample is %+v", during)
+		}
+		for _, sample := range []node.SeatSample{before, after} {
+			if *sample.Gaps != 0 || *sample.RoundTripSeconds < 0.04 || *sample.RoundTripSeconds > 0.2 ||
+				math.Abs(*sample.ClockOffsetSeconds-90) > 0.05 || !strings.HasPrefix(sample.Path, strings.TrimSuffix(site.Addr(0), "0/quic-v1")) {
+				t.Errorf("%d gaps, a round trip of %v s and an offset of %v s at %s", *sample.Gaps, *sample.RoundTripSeconds, *sample.ClockOffsetSeconds, sample.Path)
+			}
+		}
+		if after.ResendsAnswered < 19 || after.ResendsAsked != after.ResendsAnswered+after.ResendsFailed {
+			t.Errorf("after 20 s without the player, the counts are %+v", after.Counts)
+		}
+		s.at(12 * time.Minute)
+		if d := s.Match.Diagnostics(); len(d.Samples) != 120 || len(d.Seats[0].Samples) != 120 || d.Samples[119].BytesReceived < 700_000 {
+			t.Errorf("%d samples are kept, and the last is %+v", len(d.Samples), d.Samples[len(d.Samples)-1])
+		}
+	})
+}
+
+func TestViewerTellsAPauseFromALostSource(t *testing.T) {
+	for name, held := range map[string]bool{"held": true, "not held": false} {
+		t.Run(name, func(t *testing.T) {
+			settings := withCaster(node.Settings{Delay: 30 * time.Second, HoldPauses: held})
+			act(t, settings, lossy, func(s *scene) {
+				site, p := s.player("alice")
+				viewers := append(s.audience(2, node.Pick{}), s.siteOf("carol").Watch(node.Pick{}))
+				r, err := p.Record(node.PlayConfig{})
+				s.must(err)
+				play := func(seconds int) {
+					for range seconds {
+						_, err := io.WriteString(r, "move")
+						s.must(err)
+						time.Sleep(time.Second)
+					}
+				}
+				expect := func(want node.Phase) {
+					t.Helper()
+					for _, w := range viewers {
+						if got := listed(w).Viewers[0]; got.Phase != want {
+							t.Errorf("%s should be %s, and is %+v", w.Site.Name, want, got)
+						}
+					}
+				}
+				play(40)
+				expect(node.Playing)
+				r.SetPaused(true)
+				time.Sleep(45 * time.Second)
+				expect(node.Paused)
+				r.SetPaused(false)
+				play(40)
+				expect(node.Playing)
+				s.must(site.Kill())
+				time.Sleep(45 * time.Second)
+				expect(node.Stalled)
+			})
+		})
+	}
+}
