@@ -150,7 +150,7 @@ func sameRecords(t tester, got []Record, want ...Record) {
 		t.Fatalf("got %d records, want %d", len(got), len(want))
 	}
 	for i, w := range want {
-		if g := got[i]; g.Time != w.Time || g.Keyframe != w.Keyframe || !bytes.Equal(g.Data, w.Data) {
+		if g := got[i]; g.Time != w.Time || g.Keyframe != w.Keyframe || g.Section != w.Section || g.Offset != w.Offset || !bytes.Equal(g.Data, w.Data) {
 			t.Fatalf("record %d is %.20q (%d bytes, %v, keyframe %v); want %.20q (%d bytes, %v, keyframe %v)",
 				i, g.Data, len(g.Data), g.Time, g.Keyframe, w.Data, len(w.Data), w.Time, w.Keyframe)
 		}

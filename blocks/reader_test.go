@@ -211,7 +211,12 @@ func checkOpened(t *testing.T, r *Reader, before uint64, records []Record, err e
 	t.Helper()
 	var size uint64
 	for _, record := range records {
-		if size += uint64(len(record.Data)); record.Time < 0 || record.Time > r.Time() {
+		if record.Section != Rewrite {
+			size += uint64(len(record.Data))
+		} else if end := record.Offset + uint64(len(record.Data)); end < record.Offset || end > before+size {
+			t.Fatalf("a rewrite at %d ends at %d, of %d bytes", record.Offset, end, before+size)
+		}
+		if record.Time < 0 || record.Time > r.Time() {
 			t.Fatalf("a record at %v is in a block at %v", record.Time, r.Time())
 		}
 	}
@@ -228,6 +233,7 @@ func FuzzPayload(f *testing.F) {
 	second.Continued, second.End = true, &pb.End{Length: 4, Digest: digest[:]}
 	f.Add(marshal(first), marshal(second), false)
 	f.Add(marshal(first), marshal(onePiece("resumed")), true)
+	f.Add(marshal(rewriting(1, "BC")), marshal(rewriting(6, "G")), false)
 	f.Fuzz(func(t *testing.T, first, second []byte, seek bool) {
 		p := testPlay()
 		r := p.reader(t)

@@ -43,6 +43,7 @@ func TestVectors(t *testing.T) {
 			vector
 			After   int
 			Payload hexBytes
+			File    string
 			Records []struct {
 				Ms       int
 				Data     string
@@ -89,8 +90,8 @@ func TestVectors(t *testing.T) {
 			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, record.Section, record.Offset})
 		}
 		got, payload, err := open(r, c.Bytes)
-		if sameRecords(t, got, want...); c.passes(t, err) && !bytes.Equal(payload, c.Payload) {
-			t.Errorf("%s: the payload is %x", c.Name, payload)
+		if sameRecords(t, got, want...); c.passes(t, err) && (!bytes.Equal(payload, c.Payload) || r.Name() != c.File) {
+			t.Errorf("%s: the payload is %x, of the file %q", c.Name, payload, r.Name())
 		}
 	}
 

@@ -8,29 +8,33 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
 
 func (a *app) exportCommand() *cobra.Command {
 	var path string
+	var framed bool
 	cmd := &cobra.Command{
 		Use:   "export ARCHIVE -o FILE",
 		Short: "Write the game's own replay file from an archive",
-		Long: `Export writes exactly the bytes that were recorded or, for a match with --game, a replay
-that the game plays. From a damaged archive it writes nothing. From that of an
-incomplete play it writes what comes before the first hole, and exits with status 3.`,
+		Long: `Export writes the game's finished file, with whatever it rewrote in place or, for a
+match with --game, a replay that the game plays. From a damaged archive it writes
+nothing. From that of an incomplete play it writes what comes before the first hole,
+and exits with status 3.`,
 		Example: `  delaycast export alice-1.dcast -o final.replay
   delaycast export round-1.dcast -o final.sdfz
   delaycast export alice-1.dcast -o - | sha256sum`,
 		Args: arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.export(args[0], path) },
+		RunE: func(_ *cobra.Command, args []string) error { return a.export(args[0], path, framed) },
 	}
 	cmd.Flags().VarP((*textFlag)(&path), "output", "o", "the `FILE` to write, or - for standard output")
+	cmd.Flags().BoolVar(&framed, "framed", false, "put each record after its length: 4 bytes, big-endian")
 	return cmd
 }
 
-func (a *app) export(from, to string) error {
+func (a *app) export(from, to string, framed bool) error {
 	if to == "" {
 		return usage("there is nowhere to write the replay: add -o FILE, or -o - for standard output")
 	}
@@ -47,6 +51,9 @@ func (a *app) export(from, to string) error {
 	if err != nil {
 		return err
 	}
+	if bridge != nil && framed {
+		return noFrames(archive.Game())
+	}
 	// A whole pass comes first, so that damage near the end cannot cost the user the
 	// file that was there.
 	report, err := archive.Verify()
@@ -54,11 +61,14 @@ func (a *app) export(from, to string) error {
 		return err
 	}
 	digest := sha256.New()
-	if w := io.MultiWriter(out, digest); bridge != nil {
-		err = out.Finish(bridge.Export(w, archive))
+	if w := io.MultiWriter(out, digest); bridge != nil || framed {
+		var missed output.Missed
+		missed, err = writeRound(output.Stream(w), bridge, archive, framed)
+		a.tellMissed(missed, out, framed)
 	} else {
-		err = out.Finish(archive.Export(w))
+		err = archive.Export(w)
 	}
+	err = out.Finish(err)
 	if err == nil || errors.Is(err, node.ErrIncomplete) && out.Written() > 0 {
 		detail := map[string]any{"output": to, "bytes": out.Written(), "sha256": hex.EncodeToString(digest.Sum(nil)), "whole": err == nil}
 		a.console.Event("exported", detail, "Wrote %s of round %d of match %s to %s.", units.Size(out.Written()), report.Round, report.Match, out)

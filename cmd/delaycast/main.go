@@ -22,6 +22,9 @@ func main() {
 	_ = os.Setenv("QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING", "true")
 	// A player may start the command from a shortcut, which cobra would refuse.
 	cobra.MousetrapHelpText = ""
+	if len(os.Args) == 1 && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stdout) {
+		os.Exit(askAndRun())
+	}
 	os.Exit(run(os.Args[1:]))
 }
 
@@ -35,6 +38,7 @@ type app struct {
 func run(args []string) int {
 	a := &app{}
 	root := a.rootCommand()
+	addCompletions(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {

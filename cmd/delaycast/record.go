@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -22,6 +18,8 @@ type recordFlags struct {
 	follow       node.FollowConfig
 	replay       string
 	speed        float64
+	rate         int64
+	framed       bool
 	game         games.CaptureConfig
 	passwordFile string
 	noWait       bool
@@ -30,7 +28,7 @@ type recordFlags struct {
 func (a *app) recordCommand() *cobra.Command {
 	var f recordFlags
 	cmd := &cobra.Command{
-		Use:   "record [TICKET] {- | --follow FILE | --replay FILE | --game-listen ADDR | --game-join ADDR}",
+		Use:   "record [TICKET] {- | --follow PATH | --replay FILE | --game-listen ADDR | --game-join ADDR}",
 		Short: "Record a play from a game, a file or standard input",
 		Long: `Record sends a game to its match, whether or not the host can be reached just now.
 It says when the host has the whole play and it is safe to quit, and stays until
@@ -38,7 +36,11 @@ its last key is out.
 
 With -, the play opens at the first byte of standard input and ends with it; Ctrl-C
 before that marks the play incomplete. With --follow, Ctrl-C or --idle ends the
-play whole, and after a crash the same command resumes it.
+play whole, and after a crash the same command resumes it. In a folder, the files
+that are there are skipped and each new one is a play, until Ctrl-C.
+
+--replay paces a Slippi, QuakeWorld or Forged Alliance file by its own frames, and
+any other by --rate.
 
 In a match with --game, the player's game connects to --game-listen, or --game-join
 joins the game's server as a spectator. Either records round after round, until
@@ -48,6 +50,8 @@ spectators get the rest from another seat.
 ` + ticketHelp,
 		Example: `  game --replay-to-stdout | delaycast record alice.ticket -
   delaycast record alice.ticket --follow replays/current.rep --idle 30s
+  delaycast record alice.ticket --follow ~/Slippi
+  delaycast record alice.ticket --replay old.rep --rate 20k
   delaycast record alice.ticket --replay last-night.sdfz --speed 4
   delaycast record alice.ticket --game-listen 127.0.0.1:8452 --game-server host.example.org:8452
   delaycast record bot.ticket --game-join 127.0.0.1:8452 --game-name delaycast --game-password-file pw.txt
@@ -61,10 +65,12 @@ spectators get the rest from another seat.
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var((*textFlag)(&f.path), "follow", "a `FILE` that the game is writing, or is about to")
-	flags.Var((*durationFlag)(&f.follow.Idle), "idle", "end the play when the file has not grown for this long")
+	flags.Var((*textFlag)(&f.path), "follow", "the `PATH` of a file that the game is writing or is about to, or of its replay folder")
+	flags.Var((*durationFlag)(&f.follow.Idle), "idle", "end a play when its file has not changed for this long")
 	flags.Var((*textFlag)(&f.replay), "replay", "a finished replay `FILE`, to send at the pace of its game")
 	flags.Var((*speedFlag)(&f.speed), "speed", "send the replay at this many times its pace (default 1)")
+	flags.Var((*rateFlag)(&f.rate), "rate", "the pace of a replay of an unknown format, in bytes a second, such as 20k")
+	flags.BoolVar(&f.framed, "framed", false, "on standard input, each record follows its length: 4 bytes, big-endian")
 	flags.Var((*addrFlag)(&f.game.Listen), "game-listen", "the HOST:PORT that the player's game connects to")
 	flags.Var((*addrFlag)(&f.game.Server), "game-server", "the HOST:PORT of the real server, to which the game is forwarded")
 	flags.Var((*addrFlag)(&f.game.Join), "game-join", "the HOST:PORT of a game's server, to join as a spectator")
@@ -117,39 +123,4 @@ func (a *app) record(ctx context.Context, ticket node.Ticket, f *recordFlags) er
 		return err
 	}
 	return a.deliver(ctx, player, f, err)
-}
-
-var errInterrupted = errors.New("the recorder was interrupted before its input ended")
-
-func (a *app) recordInput(ctx context.Context, player *node.Player) error {
-	input := bufio.NewReaderSize(os.Stdin, 64<<10)
-	err := unlessInterrupted(ctx, func() error {
-		_, err := input.Peek(1)
-		return err
-	})
-	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, context.Canceled):
-		a.console.Event("empty", nil, "No input came, so nothing was recorded.")
-		return nil
-	case err != nil:
-		return fmt.Errorf("cannot read standard input: %w; pipe the game into it", cause(err))
-	}
-	recorder, err := player.Record(node.PlayConfig{})
-	if err != nil {
-		return err
-	}
-	err = unlessInterrupted(ctx, func() error {
-		_, err := recorder.ReadFrom(input)
-		return err
-	})
-	if interruptedToo(ctx) {
-		err = errInterrupted
-	}
-	if err == nil {
-		return recorder.Close()
-	}
-	if closing := recorder.CloseWithError(err); closing != nil && !errors.Is(closing, node.ErrIncomplete) {
-		return closing
-	}
-	return failure(exitIncomplete, "the play is incomplete: %w; spectators get what was recorded until then", err)
 }

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/password"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/rawreplay"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
@@ -37,7 +33,7 @@ func (f *recordFlags) checkSource(stdin bool) error {
 	}
 	switch {
 	case len(given) == 0:
-		return usage("there is nothing to record: add - for standard input, or --follow FILE, --replay FILE, --game-listen ADDR or --game-join ADDR")
+		return usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR or --game-join ADDR")
 	case len(given) > 1:
 		return usage("a play has one source: give either %s or %s", given[0], given[1])
 	case stdin && f.follow.Idle != 0:
@@ -51,6 +47,8 @@ func (f *recordFlags) checkSource(stdin bool) error {
 	}{
 		{"--idle", "--follow", f.follow.Idle != 0},
 		{"--speed", "--replay", f.speed != 0},
+		{"--rate", "--replay", f.rate != 0},
+		{"--framed", "-", f.framed},
 		{"--game-server", "--game-listen", f.game.Server != ""},
 		{"--game-name", "--game-join", f.game.Name != ""},
 		{"--game-password-file", "--game-join", f.passwordFile != ""},
@@ -81,10 +79,12 @@ func (a *app) source(ticket node.Ticket, f *recordFlags) (source, error) {
 		return source{f.path, func(ctx context.Context, player *node.Player) error {
 			return withFlag(player.Follow(ctx, f.path, f.follow), "--follow")
 		}}, nil
-	case console.IsTerminal(os.Stdin):
-		return source{"the keyboard, until Ctrl-D", a.recordInput}, nil
 	}
-	return source{"standard input", a.recordInput}, nil
+	name := "standard input"
+	if console.IsTerminal(os.Stdin) {
+		name = "the keyboard, until Ctrl-D"
+	}
+	return source{name, func(ctx context.Context, player *node.Player) error { return a.recordInput(ctx, player, f.framed) }}, nil
 }
 
 func gameSource(ticket node.Ticket, bridge games.Bridge, f *recordFlags) (_ source, err error) {
@@ -93,7 +93,7 @@ func gameSource(ticket node.Ticket, bridge games.Bridge, f *recordFlags) (_ sour
 		flag, name = "--game-join", "each game on the server "+cfg.Join
 	}
 	if bridge == nil {
-		return source{}, needsGame(ticket, flag, "- or --follow FILE")
+		return source{}, needsGame(ticket, flag, "- or --follow PATH")
 	}
 	if cfg.Logger = f.Logger; f.passwordFile != "" {
 		if cfg.Password, err = password.Read(f.passwordFile); err != nil {
@@ -106,45 +106,6 @@ func gameSource(ticket node.Ticket, bridge games.Bridge, f *recordFlags) (_ sour
 		}
 		return nil
 	}}, nil
-}
-
-func replaySource(bridge games.Bridge, f *recordFlags) (source, error) {
-	// Looking first keeps a named pipe from blocking the open.
-	if info, err := os.Stat(f.replay); err != nil {
-		return source{}, usage("cannot read %s: %w; name a finished replay (--replay)", f.replay, cause(err))
-	} else if !info.Mode().IsRegular() {
-		return source{}, usage("%s is not an ordinary file: name a finished replay (--replay)", f.replay)
-	}
-	record := recordRawReplay
-	if bridge != nil {
-		record = bridge.Replay
-	}
-	return source{f.replay, func(ctx context.Context, player *node.Player) error {
-		file, err := os.Open(f.replay)
-		if err != nil {
-			return usage("cannot read %s: %w; name a finished replay (--replay)", f.replay, cause(err))
-		}
-		defer func() { _ = file.Close() }()
-		switch err := record(ctx, file, cmp.Or(f.speed, 1), seatOf(player)); {
-		case errors.Is(err, context.Canceled):
-			return failure(exitIncomplete, "the play is incomplete: %w; spectators get what was recorded until then", errInterrupted)
-		case err != nil:
-			return fmt.Errorf("%s: %w", f.replay, err)
-		}
-		return nil
-	}}, nil
-}
-
-func recordRawReplay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
-	replay, err := games.ReadReplay(file)
-	switch {
-	case err != nil:
-		return usage("%w; name another replay, or send the file unpaced with - or --follow", cause(err))
-	case replay.Format == "spring":
-		// Its records are bare messages, with whispers in them, and join into no demo.
-		return usage("it is a Spring demo, which spectators can play only in a match of that game: have the host make one with --game spring")
-	}
-	return rawreplay.Record(ctx, replay, speed, seat)
 }
 
 func seatOf(player *node.Player) games.Seat {

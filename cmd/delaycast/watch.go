@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +22,8 @@ type watchFlags struct {
 	nodeFlags
 	pick   node.Pick
 	path   string
+	outDir string
+	framed bool
 	assets string
 	chat   string
 	list   bool
@@ -31,11 +33,14 @@ type watchFlags struct {
 func (a *app) watchCommand() *cobra.Command {
 	var f watchFlags
 	cmd := &cobra.Command{
-		Use:   "watch [TICKET] {-o FILE | --game-listen ADDR | --list}",
+		Use:   "watch [TICKET] {-o FILE | --out-dir DIR | --game-listen ADDR | --list}",
 		Short: "Watch a round, a fixed time behind its player",
 		Long: `Watch writes a round from its start: what has been released comes at once, and the
 rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
 It exits after the last byte, with status 3 if the play is incomplete.
+
+--out-dir writes every round of every seat as a growing file, in a folder for each
+seat, until the match closes. Started again, it goes on where it stopped.
 
 In a match with --game, -o writes the game's own replay file. With --game-listen your
 game connects here instead, and is shown round after round until Ctrl-C, or with
@@ -47,6 +52,7 @@ not exit before they are there or it has said why not.
 ` + ticketHelp,
 		Example: `  delaycast watch watch.ticket -o final.replay
   delaycast watch watch.ticket --list
+  delaycast watch watch.ticket --out-dir replays
   delaycast watch watch.ticket --game-listen 127.0.0.1:8452 --launch spring
   delaycast watch watch.ticket --from keyframe --assets maps -o final.replay
   delaycast watch watch.ticket --player bob --round 2 -o - | game --play-stdin`,
@@ -54,6 +60,8 @@ not exit before they are there or it has said why not.
 	}
 	flags := cmd.Flags()
 	flags.VarP((*textFlag)(&f.path), "output", "o", "the `FILE` to write, or - for standard output")
+	flags.BoolVar(&f.framed, "framed", false, "with -o, put each record after its length: 4 bytes, big-endian")
+	flags.Var((*textFlag)(&f.outDir), "out-dir", "a `DIR` for every round of every seat, and the assets")
 	flags.Var((*addrFlag)(&f.game.Listen), "game-listen", "the HOST:PORT that your game connects to")
 	flags.Var((*textFlag)(&f.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
 	flags.Var((*textFlag)(&f.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
@@ -86,6 +94,14 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	}
 	if err := checkAssetsDir(f.assets); err != nil {
 		return err
+	}
+	var folder *output.Folder
+	if f.outDir != "" {
+		if folder, err = output.OpenFolder(f.outDir, ticket.MatchID()); err != nil {
+			return err
+		}
+		defer func() { _ = folder.Close() }()
+		f.assets = cmp.Or(f.assets, filepath.Join(f.outDir, "assets"))
 	}
 	if err := f.complete(a); err != nil {
 		return err
@@ -121,12 +137,15 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 		return err
 	}
 	defer leaveChat()
+	if folder != nil {
+		return a.watchAll(ctx, &mirror{spectator: spectator, ticket: ticket, flags: f, bridge: bridge, folder: folder})
+	}
 	assets := a.fetchAssets(ctx, spectator, f)
 	defer assets.stop()
 	if out == nil {
 		return a.serveGame(ctx, bridge, spectator, f, assets)
 	}
-	err = a.playOut(ctx, bridge, viewer, out, assets)
+	err = a.playOut(ctx, bridge, viewer, out, f, assets)
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err
 	}
@@ -140,6 +159,14 @@ func (f *watchFlags) check(ticket node.Ticket) (games.Bridge, error) {
 	switch serve := f.game.Listen != ""; {
 	case f.game.Launch != "" && !serve:
 		return nil, usage("--launch starts a game that connects here: add --game-listen ADDR")
+	case f.outDir != "" && (f.path != "" || serve || f.list):
+		return nil, usage("--out-dir writes every round into its folder: leave out -o, --game-listen and --list")
+	case f.outDir != "" && (f.pick.Round != 0 || f.pick.FromKeyframe):
+		return nil, usage("--out-dir writes every round from its start: leave out --round and --from, or use -o FILE")
+	case f.framed && f.path == "":
+		return nil, usage("--framed goes with -o, as in -o - for a pipe")
+	case f.framed && bridge != nil:
+		return nil, noFrames(ticket.Game())
 	case f.list && (f.path != "" || f.pick.Seat != "" || f.pick.Round != 0):
 		return nil, usage("--list shows every round and writes none: leave out -o, --player and --round")
 	case f.list && (f.assets != "" || f.pick.FromKeyframe):
@@ -150,8 +177,8 @@ func (f *watchFlags) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, usage("--list exits at once: leave out --chat")
 	case f.list:
 		return nil, nil
-	case f.path == "" && !serve:
-		return nil, usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, or --game-listen ADDR; --list shows the rounds")
+	case f.path == "" && f.outDir == "" && !serve:
+		return nil, usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, --out-dir DIR or --game-listen ADDR; --list shows the rounds")
 	case f.path != "" && serve:
 		return nil, usage("a round goes to one place: give either -o or --game-listen")
 	case err == nil && bridge == nil && serve:
@@ -160,14 +187,6 @@ func (f *watchFlags) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, usage("a game of %s can only be played from its start: leave out --from", ticket.Game())
 	}
 	return bridge, err
-}
-
-func (a *app) openOutput(path, input string) (*output.File, error) {
-	out, err := output.Open(path, input)
-	if err == nil && out.IsStdout() {
-		a.console.Yield()
-	}
-	return out, err
 }
 
 func (a *app) join(ctx context.Context, ticket node.Ticket, f *watchFlags) (*node.Spectator, error) {
@@ -184,13 +203,11 @@ func (a *app) join(ctx context.Context, ticket node.Ticket, f *watchFlags) (*nod
 	return nil, f.blame(err)
 }
 
-func (a *app) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
+func (a *app) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, f *watchFlags, assets *assetFetch) error {
 	stopShowing := a.console.Follow(progressTick, func() { a.showViewer(viewer.Progress(), assets.progress()) })
 	err := unlessInterrupted(ctx, func() error {
-		if bridge != nil {
-			return out.Finish(bridge.Export(out, viewer))
-		}
-		_, err := io.Copy(out, viewer)
+		missed, err := writeRound(out, bridge, viewer, f.framed)
+		a.tellMissed(missed, out, f.framed)
 		return out.Finish(err)
 	})
 	stopShowing()

@@ -95,6 +95,16 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, f.explain(err)
 }
 
+// Rewrite replaces bytes in an ordinary file. Standard output is never taken for one:
+// it may hold something before the game, or be open for appending.
+func (f *File) Rewrite(offset uint64, data []byte) (bool, error) {
+	if info, err := f.file.Stat(); err != nil || f.IsStdout() || !info.Mode().IsRegular() {
+		return false, nil
+	}
+	_, err := f.file.WriteAt(data, int64(offset))
+	return true, f.explain(err)
+}
+
 // Written is how many bytes have been written.
 func (f *File) Written() uint64 { return f.written }
 
@@ -113,7 +123,13 @@ func (f *File) Finish(err error) error {
 	return err
 }
 
-func (f *File) explain(err error) error {
+func (f *File) explain(err error) error { return explain(err, f.String(), "-o") }
+
+// An Error is a fault of the output, and not of the round.
+type Error struct{ error }
+
+func explain(err error, name, flag string) error {
+	what := map[string]string{"-o": "a file in a folder that exists and", "--out-dir": "a folder"}[flag]
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
@@ -121,9 +137,9 @@ func (f *File) explain(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, syscall.EPIPE):
-		return fmt.Errorf("the program that reads %s has closed it before the end: start both again", f)
+		return &Error{fmt.Errorf("the program that reads %s has closed it before the end: start both again", name)}
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return fmt.Errorf("the disk that holds %s is full: free some space, or give -o a file on another", f)
+		return &Error{fmt.Errorf("the disk that holds %s is full: free some space, or give %s a place on another", name, flag)}
 	}
-	return fmt.Errorf("cannot write %s: %w; give -o a file in a folder that exists and that you may write in", f, err)
+	return &Error{fmt.Errorf("cannot write %s: %w; give %s %s that you may write in", name, err, flag, what)}
 }

@@ -6,28 +6,76 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
 
+// A file without frames is cut into recordsPerSecond records, of at most maxRecord.
+const (
+	recordsPerSecond = 20
+	maxRecord        = 256 << 10
+)
+
 var errStopped = errors.New("the recorder was stopped during the replay")
 
-// Record makes one play of a replay, at speed times the game's pace.
-func Record(ctx context.Context, replay *games.Replay, speed float64, seat games.Seat) error {
-	play, err := seat(nil)
-	if err != nil {
-		return err
+// Records is a game's writes, each with its time.
+type Records = iter.Seq2[node.Record, error]
+
+// ByFrames paces a replay by its own frames.
+func ByFrames(replay *games.Replay) Records {
+	return func(yield func(node.Record, error) bool) {
+		for _, record := range slices.Concat(replay.Records, replay.Rewrites) {
+			if !yield(record, nil) {
+				return
+			}
+		}
 	}
+}
+
+// ByRate paces any file, at so many bytes a second. Each record is good until the next.
+func ByRate(file io.Reader, rate int64) Records {
+	return func(yield func(node.Record, error) bool) {
+		buf, sent := make([]byte, min(max(rate/recordsPerSecond, 1), maxRecord)), 0.0
+		for {
+			n, err := io.ReadFull(file, buf)
+			if errors.Is(err, io.ErrUnexpectedEOF) {
+				err = nil
+			}
+			at := time.Duration(sent / float64(rate) * float64(time.Second))
+			if err == io.EOF || !yield(node.Record{Time: at, Data: buf[:n]}, err) || err != nil {
+				return
+			}
+			sent += float64(n)
+		}
+	}
+}
+
+// A Play is a [node.Recorder].
+type Play interface {
+	WriteRecordWaiting(context.Context, node.Record) error
+	Close() error
+	CloseWithError(error) error
+}
+
+// Record writes records at speed times their pace, and ends the play.
+func Record(ctx context.Context, play Play, records Records, speed float64) error {
 	start := time.Now()
-	for _, record := range replay.Records {
+	for record, err := range records {
 		select {
 		case <-time.After(time.Duration(float64(record.Time)/speed) - time.Since(start)):
 		case <-ctx.Done():
-			return cmp.Or(play.CloseWithError(errStopped), fmt.Errorf("%w: %w", node.ErrIncomplete, errStopped))
 		}
-		if err := play.WriteRecord(record); err != nil {
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			err = play.WriteRecordWaiting(ctx, record)
+		}
+		if errors.Is(err, context.Canceled) {
+			return cmp.Or(play.CloseWithError(errStopped), fmt.Errorf("%w: %w", node.ErrIncomplete, errStopped))
+		} else if err != nil {
 			return cmp.Or(play.CloseWithError(err), err)
 		}
 	}

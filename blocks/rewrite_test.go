@@ -1,0 +1,98 @@
+package blocks
+
+import (
+	"crypto/sha256"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/delaycast/delaycast/blocks/internal/pb"
+)
+
+func rewriteAt(offset uint64, data string) Record {
+	return Record{Data: []byte(data), Section: Rewrite, Offset: offset}
+}
+
+// rewriting returns a payload of "abcd" and then a rewrite.
+func rewriting(offset uint64, data string) *pb.Payload {
+	return &pb.Payload{
+		StepsMs: []int64{0, 0}, Lengths: []uint32{4, uint32(len(data))}, Data: []byte("abcd" + data),
+		Marks: []*pb.Mark{{Piece: 1, Section: uint32(Rewrite), Offset: offset}},
+	}
+}
+
+func TestRewritesAddNothingToAPlay(t *testing.T) {
+	p, large := testPlay(), noise(2*maxPlaintext)
+	want := []Record{text("abc"), rewriteAt(1, "BC"), {Data: large}, rewriteAt(3, string(large))}
+	// More of them than fit one block, with the longest offsets that this play has.
+	for range maxPieces {
+		want = append(want, rewriteAt(2*maxPlaintext, "!"))
+	}
+	w := p.writer(t)
+	sealed := []*Block{cut(t, w, want...)}
+	w.End("")
+	r := p.reader(t)
+	sameRecords(t, p.read(t, r, append(sealed, drain(w)...)...), want...)
+	if length, digest := r.Sum(); length != w.Length() || digest != sha256.Sum256(append([]byte("abc"), large...)) {
+		t.Errorf("the play has %d bytes, and its writer counts %d", length, w.Length())
+	}
+}
+
+func TestRewriteMustLieWithinWhatCameBefore(t *testing.T) {
+	for _, c := range []struct {
+		offset uint64
+		data   string
+		ok     bool
+	}{
+		{0, "ABCD", true}, {3, "D", true}, {4, "", true},
+		{0, "ABCDE", false}, {4, "E", false}, {5, "", false}, {1 << 40, "x", false}, {math.MaxUint64, "xx", false},
+	} {
+		w := testPlay().writer(t, cut(t, testPlay().writer(t), text("abcd")))
+		written := w.Write(rewriteAt(c.offset, c.data))
+		_, read := openPacked(testPlay().reader(t), compress(t, marshal(rewriting(c.offset, c.data))))
+		if (written == nil) != c.ok || (read == nil) != c.ok {
+			t.Errorf("%q at %d: the writer says %v, and the reader %v", c.data, c.offset, written, read)
+		}
+	}
+}
+
+func TestRewritesAreBounded(t *testing.T) {
+	const size = MaxRewritten/32 - recordCost
+	p, data := testPlay(), strings.Repeat("x", size)
+	w := p.writer(t)
+	sealed := []*Block{cut(t, w, text(data))}
+	for range 32 {
+		sealed = append(sealed, cut(t, w, rewriteAt(0, data)))
+	}
+	for name, w := range map[string]*Writer{"the writer": w, "a resumed writer": p.writer(t, sealed...)} {
+		if err := w.Write(rewriteAt(0, "")); err == nil {
+			t.Errorf("%s takes one more", name)
+		}
+	}
+	r, payload := p.reader(t), rewriting(0, "")
+	p.read(t, r, sealed...)
+	payload.Previous = r.previous
+	if _, err := openPacked(r, compress(t, marshal(payload))); err == nil || !strings.Contains(err.Error(), "at most 16 MiB") {
+		t.Errorf("the reader says %v", err)
+	}
+}
+
+func TestReaderThatSkipsLeavesOutRewrites(t *testing.T) {
+	p, keyframe := testPlay(), Record{Data: []byte("state"), Keyframe: true}
+	w, r := p.writer(t), p.reader(t)
+	cut(t, w, text("a long head"))
+	second := cut(t, w, keyframe, rewriteAt(0, "A"), Record{Section: Rewrite, Keyframe: true}, text("b"))
+	check(t, r.SeekKeyframe(second, p.key(2)))
+	sameRecords(t, p.read(t, r, second), keyframe, text("b"))
+}
+
+func TestNameIsInTheFirstBlock(t *testing.T) {
+	for name, want := range map[string]string{"Game ü.slp": "Game ü.slp", strings.Repeat("ü", 200) + ".slp": strings.Repeat("ü", 125) + ".slp"} {
+		p := testPlay()
+		w, r := p.writer(t), p.reader(t)
+		w.SetName(name)
+		if p.read(t, r, cut(t, w, Record{Data: noise(maxPlaintext)}), cut(t, w)); r.Name() != want {
+			t.Errorf("got %q, want %q", r.Name(), want)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package output
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+)
+
+// notes is where a folder remembers its whole rounds. No seat's folder starts with a dot.
+const notes = ".delaycast"
+
+// A Folder holds the rounds of any number of matches. Nothing is written outside it,
+// whatever the names, and nothing in it is overwritten.
+type Folder struct {
+	root  *os.Root
+	match [16]byte
+}
+
+// OpenFolder makes a folder for a match's rounds, if there is none, and checks that it can be written.
+func OpenFolder(dir string, match [16]byte) (*Folder, error) {
+	err := os.MkdirAll(filepath.Join(dir, notes), 0o777)
+	var root *os.Root
+	if err == nil {
+		root, err = os.OpenRoot(dir)
+	}
+	if err != nil {
+		return nil, explain(err, dir, "--out-dir")
+	}
+	f := &Folder{root, match}
+	if err := f.note("", 0, ""); err != nil {
+		_ = root.Close() // the first error is the one to report
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close leaves the files as they are.
+func (f *Folder) Close() error { return f.root.Close() }
+
+// Prepare makes the folder of a round's file, so that a tool can be pointed at it early.
+func (f *Folder) Prepare(file string) error {
+	return f.explain(f.root.MkdirAll(path.Dir(file), 0o777), path.Dir(file))
+}
+
+// Has reports whether an earlier run wrote a round whole, and its file is still there.
+func (f *Folder) Has(seat string, round int) bool {
+	file, err := f.root.ReadFile(f.noteOf(seat, round))
+	if err != nil {
+		return false
+	}
+	info, err := f.root.Stat(string(file))
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (f *Folder) note(seat string, round int, file string) error {
+	return f.explain(f.root.WriteFile(f.noteOf(seat, round), []byte(file), 0o666), notes)
+}
+
+func (f *Folder) noteOf(seat string, round int) string {
+	sum := sha256.Sum256(append(f.match[:], seat...))
+	return fmt.Sprintf("%s/%x-%d", notes, sum[:8], round)
+}
+
+func (f *Folder) pathOf(file string) string {
+	return filepath.Join(f.root.Name(), filepath.FromSlash(file))
+}
+
+func (f *Folder) explain(err error, file string) error {
+	return explain(err, f.pathOf(file), "--out-dir")
+}

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/framed"
+	"github.com/delaycast/delaycast/node"
+)
+
+var errInterrupted = errors.New("the recorder was interrupted before its input ended")
+
+func (a *app) recordInput(ctx context.Context, player *node.Player, hasFrames bool) error {
+	input := bufio.NewReaderSize(os.Stdin, 64<<10)
+	frames := framed.NewReader(input)
+	var first []byte
+	err := unlessInterrupted(ctx, func() (err error) {
+		if _, err = input.Peek(1); err != nil || !hasFrames {
+			return err
+		}
+		// Input that is not framed at all should not use up a round.
+		if first, err = frames.Next(); err != nil {
+			return usage("nothing was recorded, since %w", cause(err))
+		}
+		return nil
+	})
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, context.Canceled):
+		a.console.Event("empty", nil, "No input came, so nothing was recorded.")
+		return nil
+	case exitStatus(err) == exitUsage:
+		return err
+	case err != nil:
+		return fmt.Errorf("cannot read standard input: %w; pipe the game into it", cause(err))
+	}
+	recorder, err := player.Record(node.PlayConfig{})
+	if err != nil {
+		return err
+	}
+	err = unlessInterrupted(ctx, func() error {
+		if hasFrames {
+			return recordFrames(ctx, recorder, first, frames)
+		}
+		_, err := recorder.ReadFrom(input)
+		return err
+	})
+	if interruptedToo(ctx) {
+		err = errInterrupted
+	}
+	if err == nil {
+		return recorder.Close()
+	}
+	if closing := recorder.CloseWithError(err); closing != nil && !errors.Is(closing, node.ErrIncomplete) {
+		return closing
+	}
+	return failure(exitIncomplete, "the play is incomplete: %w; spectators get what was recorded until then", err)
+}
+
+func recordFrames(ctx context.Context, recorder *node.Recorder, record []byte, rest *framed.Reader) (err error) {
+	for err == nil {
+		if err = recorder.WriteRecordWaiting(ctx, node.Record{Data: record}); err == nil {
+			record, err = rest.Next()
+		}
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
+}

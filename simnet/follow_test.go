@@ -1,0 +1,389 @@
+package simnet
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+var brief = node.Settings{Delay: 10 * time.Second}
+
+// A replayFile is a game's file, with all that it has held.
+type replayFile struct {
+	*scene
+	file *os.File
+	// first is as it was appended, and final with the rewrites.
+	first, final []byte
+}
+
+func (s *scene) create(path string) *replayFile {
+	s.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	file, err := os.Create(path)
+	s.must(err)
+	s.t.Cleanup(func() { _ = file.Close() })
+	return &replayFile{scene: s, file: file}
+}
+
+func (s *scene) newReplay() *replayFile { return s.create(filepath.Join(s.t.TempDir(), "Game 1.slp")) }
+
+// grow appends so many bytes at once, and lets a second pass.
+func (f *replayFile) grow(size int) {
+	f.append(size)
+	time.Sleep(time.Second)
+}
+
+func (f *replayFile) append(size int) {
+	f.seeds++
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{byte(f.seeds)}).Read(data[:min(size, 20_000)]) // the rest compresses
+	for i := 20_000; i < size; i++ {
+		data[i] = data[i-20_000]
+	}
+	_, err := f.file.WriteAt(data, int64(len(f.first)))
+	f.must(err)
+	f.first, f.final = append(f.first, data...), append(f.final, data...)
+}
+
+func (f *replayFile) rewrite(at int, data string) {
+	_, err := f.file.WriteAt([]byte(data), int64(at))
+	f.must(err)
+	copy(f.final[at:], data)
+}
+
+// A fileCopy is a spectator that applies rewrites.
+type fileCopy struct {
+	*stage.Watcher
+	first, final []byte
+	late         bool // an ordinary record came after a rewrite
+}
+
+func (s *scene) copyOf(pick node.Pick) *fileCopy {
+	c, rewritten := &fileCopy{}, false
+	s.seeds++
+	c.Watcher = s.site(fmt.Sprint("copy", s.seeds)).WatchWith(pick, func(r node.Record) {
+		if r.Section == node.Rewrite {
+			rewritten = true
+			copy(c.final[r.Offset:][:len(r.Data)], r.Data)
+		} else {
+			c.first, c.final, c.late = append(c.first, r.Data...), append(c.final, r.Data...), rewritten
+		}
+	})
+	return c
+}
+
+// mirrored checks that a round grew as the file did and ended as it, and so its archive.
+func (s *scene) mirrored(round int, f *replayFile) *fileCopy {
+	s.t.Helper()
+	c := s.copyOf(node.Pick{Round: round})
+	if !c.Wait(5*time.Minute) || c.Err != nil {
+		s.t.Fatalf("round %d has not ended whole: %v", round, c.Err)
+	}
+	if c.late || !bytes.Equal(c.first, f.first) || !bytes.Equal(c.final, f.final) {
+		s.t.Fatalf("round %d has %d of %d bytes; it grew alike: %v; it ended alike: %v",
+			round, len(c.first), len(f.first), bytes.Equal(c.first, f.first) && !c.late, bytes.Equal(c.final, f.final))
+	}
+	if got, report, err := s.exported("alice", round); err != nil || !bytes.Equal(got, f.final) || report.SHA256 != fmt.Sprintf("%x", sha256.Sum256(f.final)) {
+		s.t.Fatalf("the archive of round %d differs from the finished file: %v", round, err)
+	}
+	return c
+}
+
+func (s *scene) hasRounds(want int) {
+	s.t.Helper()
+	if rounds := s.Host.Status().Matches[0].Rounds; len(rounds) != want {
+		s.t.Fatalf("want %d rounds, got %+v", want, rounds)
+	}
+}
+
+// following follows a path until stop is called, as by Ctrl-C.
+func (s *scene) following(site *stage.Site, path string, cfg node.FollowConfig) (stop func() error) {
+	p, err := site.NewPlayer("alice")
+	s.must(err)
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() { result <- p.Follow(ctx, path, cfg) }()
+	time.Sleep(time.Second)
+	return func() error {
+		cancel()
+		return <-result
+	}
+}
+
+func TestRewritesArriveAtTheEnd(t *testing.T) {
+	for name, idle := range map[string]time.Duration{"Ctrl-C": 0, "idle": 3 * time.Second} {
+		t.Run(name, func(t *testing.T) {
+			act(t, brief, world.Weather{}, func(s *scene) {
+				f := s.newReplay()
+				stop := s.following(s.site("alice"), f.file.Name(), node.FollowConfig{Idle: idle})
+				f.grow(100)
+				f.rewrite(11, "once")
+				f.grow(3 << 20)
+				f.rewrite(11, "more")
+				f.grow(5000)
+				time.Sleep(1900 * time.Millisecond)
+				// The first byte, the journal's, those not yet sealed, and the last.
+				if idle == 0 {
+					f.append(2 << 20)
+					time.Sleep(30 * time.Millisecond)
+				}
+				for _, at := range []int{0, 4094, 1<<20 - 3, 3 << 20, len(f.first) - 5000, len(f.first) - 5} {
+					f.rewrite(at, "final")
+				}
+				time.Sleep(2 * idle)
+				s.must(stop())
+				c := s.mirrored(1, f)
+				if p := c.Viewer.Load().Progress(); p.File != "alice/001-Game 1.slp" || p.Bytes != uint64(len(f.first)) {
+					t.Errorf("%+v", p)
+				}
+				viewer, err := c.Spectator.Load().Watch(context.Background(), node.Pick{Round: 1})
+				s.must(err)
+				if got, err := io.ReadAll(viewer); err != nil || !bytes.Equal(got, f.first) {
+					t.Errorf("a stream is not the bytes as first written: %v", err)
+				}
+				s.hasRounds(1)
+			})
+		})
+	}
+}
+
+func TestRewritesSurviveACrash(t *testing.T) {
+	act(t, brief, lossy, func(s *scene) {
+		site, f := s.site("alice"), s.newReplay()
+		stop := s.following(site, f.file.Name(), node.FollowConfig{})
+		f.grow(50_000)
+		f.rewrite(20_000, "before the crash")
+		f.grow(50_000)
+		time.Sleep(time.Second)
+		s.crash(site, seeded())
+		_ = stop() // its word does not count
+		f.grow(1000)
+		f.rewrite(11, "while it was down")
+		stop = s.following(site, f.file.Name(), node.FollowConfig{})
+		f.grow(1000)
+		f.rewrite(70_000, "after it")
+		s.must(stop())
+		s.mirrored(1, f)
+		s.hasRounds(1)
+	})
+}
+
+func TestCrashAmidTheRewrites(t *testing.T) {
+	act(t, brief, world.Weather{}, func(s *scene) {
+		site, f := s.site("alice"), s.newReplay()
+		stop := s.following(site, f.file.Name(), node.FollowConfig{})
+		f.grow(9 << 20)
+		time.Sleep(12 * time.Second)
+		for at := 0; at < 8<<20; at += 1 << 20 {
+			f.rewrite(at, strings.Repeat("new", 130_000))
+		}
+		stopped := make(chan error)
+		go func() { stopped <- stop() }()
+		time.Sleep(500 * time.Millisecond) // a third of them are sealed
+		backup, err := os.ReadFile(s.stores(site)[0])
+		s.must(err)
+		s.must(site.Kill())
+		<-stopped
+		s.must(os.WriteFile(s.stores(site)[0], backup, 0o600))
+		f.rewrite(5, string(f.first[5:50])) // one that was sealed is undone
+		s.must(s.following(site, f.file.Name(), node.FollowConfig{})())
+		s.mirrored(1, f)
+		s.hasRounds(1)
+	})
+}
+
+func TestFinishedFileIsNotRecordedTwice(t *testing.T) {
+	act(t, node.Settings{Delay: time.Minute}, lossy, func(s *scene) {
+		site, f := s.site("alice"), s.newReplay()
+		stop := s.following(site, f.file.Name(), node.FollowConfig{})
+		f.grow(20_000)
+		f.rewrite(11, "done")
+		s.must(stop())
+		s.must(site.Stop())
+		s.must(s.following(site, f.file.Name(), node.FollowConfig{})())
+		s.mirrored(1, f)
+		s.hasRounds(1)
+	})
+}
+
+func TestTruncatedOrReplacedFileIsANewPlay(t *testing.T) {
+	for name, anew := range map[string]func(s *scene, path string) *replayFile{
+		"truncated": func(s *scene, path string) *replayFile {
+			f := s.create(path)
+			time.Sleep(time.Second)
+			f.grow(100)
+			return f
+		},
+		"longer by the next look": func(s *scene, path string) *replayFile {
+			f := s.create(path)
+			f.grow(90_000)
+			return f
+		},
+		"as long by the next look": func(s *scene, path string) *replayFile {
+			f := s.create(path)
+			f.grow(60_000)
+			return f
+		},
+		"renamed over": func(s *scene, path string) *replayFile {
+			f := s.create(path + ".new")
+			f.grow(90_000)
+			s.must(os.Rename(path+".new", path))
+			return f
+		},
+		"deleted": func(s *scene, path string) *replayFile {
+			s.must(os.Remove(path))
+			time.Sleep(time.Second)
+			f := s.create(path)
+			f.grow(100)
+			return f
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			act(t, brief, world.Weather{}, func(s *scene) {
+				first := s.newReplay()
+				stop := s.following(s.site("alice"), first.file.Name(), node.FollowConfig{})
+				first.grow(30_000)
+				first.rewrite(25_000, "an index")
+				first.grow(30_000)
+				first.rewrite(11, "size")
+				time.Sleep(35 * time.Millisecond) // and the next change falls between two looks
+				second := anew(s, first.file.Name())
+				second.grow(1000)
+				s.must(stop())
+				s.mirrored(1, first)
+				s.mirrored(2, second)
+				s.hasRounds(2)
+			})
+		})
+	}
+}
+
+func TestFollowFolder(t *testing.T) {
+	act(t, brief, world.Weather{}, func(s *scene) {
+		dir, site := t.TempDir(), s.site("alice")
+		old := s.create(filepath.Join(dir, "2026-11", "old.slp"))
+		old.grow(1000)
+		stop := s.following(site, dir, node.FollowConfig{})
+		old.grow(1000)
+
+		// A game that fills in its header is over, without a newer one.
+		filled := s.create(filepath.Join(dir, "2026-12", "a.slp"))
+		filled.grow(10_000)
+		time.Sleep(time.Minute) // a pause
+		filled.grow(10_000)
+		filled.rewrite(11, "size")
+		s.mirrored(1, filled)
+
+		// Two at once, through a crash. One gets another name when it is done.
+		left, right := s.create(filepath.Join(dir, "left.tmp")), s.create(filepath.Join(dir, "deep", "er", "right.slp"))
+		for i := range 10 {
+			left.grow(1000)
+			if right.grow(1000); i == 4 {
+				s.crash(site, seeded())
+				_ = stop() // its word does not count
+				stop = s.following(site, dir, node.FollowConfig{})
+			}
+		}
+		s.must(os.Rename(left.file.Name(), filepath.Join(dir, "left.slp")))
+		last := s.create(filepath.Join(dir, "left.tmp"))
+		last.grow(1000)
+		s.mirrored(2, left)
+		s.mirrored(3, right)
+		last.rewrite(0, "done")
+		s.must(stop())
+		s.mirrored(4, last)
+		s.hasRounds(4)
+	})
+}
+
+func TestManyNewFilesTakeTurns(t *testing.T) {
+	act(t, brief, world.Weather{}, func(s *scene) {
+		dir := filepath.Join(t.TempDir(), "yet to be made")
+		stop := s.following(s.site("alice"), dir, node.FollowConfig{Idle: 2 * time.Second})
+		var want, got []string
+		for i := range 20 {
+			f := s.create(filepath.Join(dir, fmt.Sprint(i)))
+			f.append(100)
+			want = append(want, string(f.final))
+		}
+		time.Sleep(time.Minute)
+		s.must(stop())
+		s.hasRounds(len(want))
+		for i := range want {
+			data, _, err := s.exported("alice", i+1)
+			s.must(err)
+			got = append(got, string(data))
+		}
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Error("the rounds are not the files")
+		}
+	})
+}
+
+// rewriting records a keyframe between two other records, and a rewrite of the first.
+func (s *scene) rewriting(seat string) (*stage.Site, *node.Recorder) {
+	site, p := s.player(seat)
+	r, err := p.Record(node.PlayConfig{})
+	s.must(err)
+	for _, record := range []node.Record{
+		{Data: []byte("head,")}, {Data: []byte("key,"), Keyframe: true}, {Data: []byte(seat[:1]), Section: node.Rewrite}, {Data: []byte("end")},
+	} {
+		s.must(r.WriteRecord(record))
+	}
+	return site, r
+}
+
+func (s *scene) gets(pick node.Pick, want string, wantErr error) {
+	s.t.Helper()
+	c := s.copyOf(pick)
+	if !c.Wait(5*time.Minute) || string(c.final) != want || !errors.Is(c.Err, wantErr) {
+		s.t.Errorf("%+v: got %q, %v; want %q, %v", pick, c.final, c.Err, want, wantErr)
+	}
+}
+
+func TestRewritesNeedAWholePlayFromItsStart(t *testing.T) {
+	act(t, brief, lossy, func(s *scene) {
+		_, r := s.rewriting("alice")
+		s.must(r.Close())
+		s.gets(node.Pick{Round: 1}, "aead,key,end", nil)
+		s.gets(node.Pick{Round: 1, FromKeyframe: true}, "key,end", nil)
+
+		_, r = s.rewriting("alice")
+		if err := r.WriteRecord(node.Record{Data: []byte("beyond"), Section: node.Rewrite, Offset: 10}); !errors.Is(err, node.ErrIncomplete) {
+			t.Errorf("a rewrite beyond the end: %v", err)
+		}
+		s.gets(node.Pick{Round: 2}, "head,key,end", node.ErrIncomplete)
+		if got, _, err := s.exported("alice", 2); string(got) != "head,key,end" || !errors.Is(err, node.ErrIncomplete) {
+			t.Errorf("the archive has %q, %v", got, err)
+		}
+	})
+}
+
+func TestOneSeatCannotRewriteWhatSeatsAgreeOn(t *testing.T) {
+	act(t, node.Settings{Delay: brief.Delay, SameGame: true, Players: []string{"alice", "bob"}}, lossy, func(s *scene) {
+		site, alice := s.rewriting("alice")
+		_, bob := s.rewriting("bob")
+		s.must(errors.Join(alice.Close(), bob.Close()))
+		s.gets(node.Pick{Round: 1}, "head,key,end", nil)
+		time.Sleep(time.Minute)
+		a, err := node.OpenArchive(s.Archive("bob", 1))
+		s.must(err)
+		var own strings.Builder
+		if s.must(errors.Join(a.Export(&own), a.Close())); own.String() != "bead,key,end" || !strings.Contains(site.Said(), "not spectators") {
+			t.Errorf("bob's archive has %q, and alice was told %q", &own, site.Said())
+		}
+	})
+}
