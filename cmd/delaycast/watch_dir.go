@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -169,7 +170,8 @@ func (m *mirror) write(viewer *node.Viewer) error {
 	out := m.folder.Round(p.Seat, p.Round, func() string {
 		p := viewer.Progress()
 		file := withExtension(p.File, m.ticket.Game())
-		m.app.console.Event("round", map[string]any{"seat": p.Seat, "round": p.Round, "file": file}, "Round %s is being written to %s.", roundName(p), file)
+		path := filepath.Join(m.flags.outDir, file)
+		m.app.console.Event("round", map[string]any{"seat": p.Seat, "round": p.Round, "path": path}, "Round %s is being written to %s.", roundName(p), path)
 		return file
 	})
 	_, err := writeRound(out, m.bridge, viewer, false)

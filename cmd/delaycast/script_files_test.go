@@ -1,0 +1,28 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// "writeat FILE OFFSET FROM" writes one file into another in place, as a game does.
+func writeat(ts *testscript.TestScript, _ bool, args []string) {
+	offset, err := strconv.ParseInt(args[1], 10, 64)
+	ts.Check(err)
+	file, err := os.OpenFile(ts.MkAbs(args[0]), os.O_WRONLY|os.O_CREATE, 0o600)
+	ts.Check(err)
+	_, err = file.WriteAt([]byte(ts.ReadFile(args[2])), offset)
+	ts.Check(err)
+	ts.Check(file.Close())
+}
+
+// "becomes FILE WANT" waits until one file equals another.
+func becomes(ts *testscript.TestScript, _ bool, args []string) {
+	poll(ts, func() bool {
+		got, err := os.ReadFile(ts.MkAbs(args[0]))
+		return err == nil && bytes.Equal(got, []byte(ts.ReadFile(args[1])))
+	})
+}
