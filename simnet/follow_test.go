@@ -190,8 +190,11 @@ func TestCrashAmidTheRewrites(t *testing.T) {
 		for at := 0; at < 8<<20; at += 1 << 20 {
 			f.rewrite(at, strings.Repeat("new", 130_000))
 		}
-		stopped := make(chan error)
-		go func() { stopped <- stop() }()
+		stopped := make(chan struct{})
+		go func() {
+			_ = stop() // its word does not count
+			close(stopped)
+		}()
 		time.Sleep(500 * time.Millisecond) // a third of them are sealed
 		backup, err := os.ReadFile(s.stores(site)[0])
 		s.must(err)
