@@ -4,7 +4,7 @@ function GameFrame(n)
   if overAt then return end
   if Spring.GetSpectatingState() then
     if n == 200 then Spring.SendCommands("say s:viewer says hello") end
-    if n == 260 then Spring.MarkerAddPoint(500, 0, 600, "viewer marks") end
+    if n == 260 then Spring.MarkerAddPoint(500, 0, 600, "viewer marks", false) end
     return
   end
   if n % 15 == 0 then
