@@ -57,11 +57,17 @@ type ChatStatus struct {
 	Missed uint64 `json:"missed"`
 }
 
-func (m Message) encode() (*chatpb.Said, error) {
-	said := &chatpb.Said{Text: plainLine(m.Text), Typing: m.Typing}
+func (m Message) said() *chatpb.Said {
+	said := &chatpb.Said{From: m.From, Text: plainLine(m.Text), Typing: m.Typing}
 	if m.Marker != nil {
 		said.Marker = &chatpb.Marker{X: m.Marker.X, Y: m.Marker.Y}
 	}
+	return said
+}
+
+// encode is said for a message that is yet to be sent.
+func (m Message) encode() (*chatpb.Said, error) {
+	said := m.said()
 	if said.Text == "" && said.Marker == nil && !said.Typing {
 		return nil, invalid("there is nothing to say: give a text or a marker")
 	}

@@ -34,6 +34,7 @@ const (
 type hostChat struct {
 	listeners *listeners
 	room      *chatRoom
+	hub       talkHub
 	joins     *rate.Limiter
 	// heardAt is when each member last called, by name. The match's mu guards it.
 	heardAt map[string]time.Duration
@@ -42,6 +43,7 @@ type hostChat struct {
 func (m *Match) startChat() (err error) {
 	c := &m.chat
 	c.listeners, c.joins, c.heardAt = newListeners(m.host.cfg.Machine.Now), rate.NewLimiter(joinsPerSecond, joinBurst), map[string]time.Duration{}
+	c.hub.lines, c.hub.talkers = newListeners(m.host.cfg.Machine.Now), map[string]*talker{}
 	m.crew.run(func(ctx context.Context) {
 		defer c.listeners.close()
 		for pause(ctx, 5*time.Second, nil) {
@@ -50,6 +52,12 @@ func (m *Match) startChat() (err error) {
 	})
 	c.room, err = openChatRoom(m.net, m.terms, m.host.cfg.Machine, c.listeners)
 	return err
+}
+
+func (c *hostChat) status() *ChatStatus {
+	status := c.listeners.status()
+	status.Missed += c.hub.lines.status().Missed
+	return status
 }
 
 // Listen is [Spectator.Listen] for a moderator: it hears the spectators and the casters.

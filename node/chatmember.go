@@ -38,6 +38,9 @@ const (
 // [ErrUnreachable]; for a name that is refused it is [ErrInvalid]. ctx bounds this call only.
 func (s *Spectator) JoinChat(ctx context.Context, name string) error {
 	c := &s.chat
+	if c.booth != nil {
+		return c.booth.join(ctx)
+	}
 	name = strings.TrimSpace(name)
 	if err := chat.CheckName(name); err != nil {
 		return invalid("the chat name %q %w", name, err)

@@ -30,7 +30,7 @@ type chatRoom struct {
 	floor *chat.Floor
 	// members is read from the log itself, when it is next needed after outdated is closed.
 	// So no message waits for the host's disk, or is judged by an older roster.
-	members  map[string]*pb.MemberFact
+	members  map[[2]string]*pb.MemberFact // by kind and name
 	outdated <-chan struct{}
 }
 
@@ -44,8 +44,12 @@ func (r *chatRoom) now() chat.Moment {
 	return chat.Moment{Host: r.net.HostTime(), Listening: r.uptime() - r.opened}
 }
 
-// member returns the roster's entry for a name, or nil.
-func (r *chatRoom) member(name string) *pb.MemberFact {
+func (r *chatRoom) member(name string) *pb.MemberFact { return r.listed(ChatMember, name) }
+
+func (r *chatRoom) muted(name string) bool { return r.member(name).GetMuted() }
+
+// listed returns the roster's entry for a name, or nil.
+func (r *chatRoom) listed(kind MemberKind, name string) *pb.MemberFact {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	select {
@@ -56,19 +60,21 @@ func (r *chatRoom) member(name string) *pb.MemberFact {
 	if r.members == nil {
 		var facts []gossip.Fact
 		facts, r.outdated = r.net.Log().Facts()
-		r.members = map[string]*pb.MemberFact{}
+		r.members = map[[2]string]*pb.MemberFact{}
 		for _, m := range readProgramme(facts).members {
-			if m.Kind == string(ChatMember) {
-				r.members[m.Name] = m.MemberFact
-			}
+			r.members[[2]string{m.Kind, m.Name}] = m.MemberFact
 		}
 	}
-	return r.members[name]
+	return r.members[[2]string{string(kind), name}]
 }
 
 // present reports whether who is in the chat, with that key.
 func present(who *pb.MemberFact, key ed25519.PublicKey) bool {
 	return who != nil && !who.Left && bytes.Equal(who.Key, key)
+}
+
+func publicOf(key ed25519.PrivateKey) ed25519.PublicKey {
+	return ed25519.PublicKey(key[ed25519.SeedSize:])
 }
 
 // judge blames a peer only for what every node would have refused, whatever its clock
@@ -106,6 +112,9 @@ func (r *chatRoom) admit(said *chatpb.Said, size int) error {
 
 // say holds our own message to the same rules as anybody's, so that we hear of a refusal.
 func (r *chatRoom) say(said *chatpb.Said, key ed25519.PrivateKey) error {
+	if !present(r.member(said.From), publicOf(key)) {
+		return kindError{ErrUnreachable, errors.New("the host has lost touch with this member: say it again once that is mended")}
+	}
 	if r.topic.Peers() == 0 {
 		return kindError{ErrUnreachable, errors.New("no other node is connected, so nobody would hear that: say it again in a moment")}
 	}

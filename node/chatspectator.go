@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"crypto/ed25519"
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -18,7 +17,9 @@ const clockRecheck = 30 * time.Second
 // A spectatorChat is a spectator's part in chat.
 type spectatorChat struct {
 	listeners *listeners
-	room      *chatRoom
+	// A spectator or a relay has a room, and a caster a booth.
+	room  *chatRoom
+	booth *booth
 	// joining has a token while JoinChat runs.
 	joining chan struct{}
 	wanted  sync.Once
@@ -38,6 +39,10 @@ func (s *Spectator) startChat() (err error) {
 		<-ctx.Done()
 		c.listeners.close()
 	})
+	if s.caster != nil {
+		c.booth = &booth{spectator: s}
+		return nil
+	}
 	if c.room, err = openChatRoom(s.net, s.ticket.terms, s.cfg.Machine, c.listeners); err == nil {
 		s.crew.run(s.checkClock)
 	}
@@ -69,9 +74,14 @@ func (s *Spectator) Listen(ctx context.Context) <-chan Message {
 	return s.chat.listeners.add(ctx)
 }
 
-// wantChat gets neighbours for a spectator that chats without watching anything.
+// wantChat opens a caster's line, or gets neighbours for a spectator that chats without
+// watching anything.
 func (s *Spectator) wantChat() {
 	s.chat.wanted.Do(func() {
+		if s.chat.booth != nil {
+			s.whileOpen(s.chat.booth.run)
+			return
+		}
 		s.whileOpen(func(ctx context.Context) {
 			channels := s.ticket.terms.channels(s.listings().seats)
 			if len(channels) == 0 || len(channels) > 1 && !pause(ctx, time.Second, nil) { // it may be about to pick a seat
@@ -112,21 +122,22 @@ func (s *Spectator) Say(m Message) error {
 	if said.From = c.name; said.Typing {
 		next, gap = &c.nextTyping, chat.TypingGap
 	}
-	switch who := c.room.member(c.name); {
+	switch {
 	case s.crew.ctx.Err() != nil:
 		return errClosed
 	case c.name == "":
 		return invalid("only members of the chat can speak: join it first")
-	case who.GetMuted():
+	case c.channel().muted(c.name):
 		return invalid("the host has muted %s: ask the organiser to lift that", c.name)
-	case !present(who, publicOf(c.key)):
-		return kindError{ErrUnreachable, errors.New("the host has lost touch with this member: say it again once that is mended")}
 	case now < *next:
 		err = invalid("%w", chat.ErrTooFast)
+	case c.booth != nil:
+		err = c.booth.say(said)
 	default:
-		if err = c.room.say(said, c.key); err == nil {
-			*next = now + gap
-		}
+		err = c.room.say(said, c.key)
+	}
+	if err == nil {
+		*next = now + gap
 	}
 	if said.Typing {
 		return nil // nobody would repeat it
@@ -134,8 +145,17 @@ func (s *Spectator) Say(m Message) error {
 	return err
 }
 
-func publicOf(key ed25519.PrivateKey) ed25519.PublicKey {
-	return ed25519.PublicKey(key[ed25519.SeedSize:])
+// A chatChannel is a room or a booth.
+type chatChannel interface {
+	muted(name string) bool
+	typing() []string
+}
+
+func (c *spectatorChat) channel() chatChannel {
+	if c.booth != nil {
+		return c.booth
+	}
+	return c.room
 }
 
 func (s *Spectator) chatStatus() *ChatStatus {
@@ -144,7 +164,7 @@ func (s *Spectator) chatStatus() *ChatStatus {
 	c.mu.Lock()
 	status.Name = c.name
 	c.mu.Unlock()
-	status.Muted = c.room.member(status.Name).GetMuted()
-	status.Typing = slices.DeleteFunc(c.room.typing(), func(name string) bool { return name == status.Name })
+	status.Muted = c.channel().muted(status.Name)
+	status.Typing = slices.DeleteFunc(c.channel().typing(), func(name string) bool { return name == status.Name })
 	return status
 }

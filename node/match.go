@@ -95,8 +95,10 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
 		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
-		Lanes: map[string]func(context.Context, *gossip.Line){laneSeat: m.serveSeat, laneCast: m.serveCaster, laneRelay: m.serveRelay, laneMember: m.serveMember},
-		Load:  m.loadForSpectator,
+		Lanes: map[string]func(context.Context, *gossip.Line){
+			laneSeat: m.serveSeat, laneCast: m.serveCaster, laneRelay: m.serveRelay, laneMember: m.serveMember, laneTalk: m.serveTalk,
+		},
+		Load: m.loadForSpectator,
 	})
 	if err != nil {
 		return nil, err

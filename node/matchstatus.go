@@ -6,7 +6,7 @@ func (m *Match) Status() MatchStatus {
 	defer m.mu.Unlock()
 	status := m.publicStatus()
 	status.Problem, status.Closed, status.Rounds = m.problem, !m.closedAt.IsZero(), []Round{}
-	status.Chat = m.chat.listeners.status()
+	status.Chat = m.chat.status()
 	// The log tells of a removal only once that spoils nothing.
 	for i, listed := range status.Roster {
 		for _, seat := range m.allSeats() {

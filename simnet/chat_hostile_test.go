@@ -220,3 +220,16 @@ func TestChatsRosterIsBounded(t *testing.T) {
 		}
 	})
 }
+
+func TestChatHoldsALineThatOvertakesItsSendersJoining(t *testing.T) {
+	act(t, node.Settings{}, world.Weather{}, func(s *scene) {
+		fans := s.fans(2)
+		h := s.heckler()
+		h.Publish("chat", h.line("mal", "far too early", 0))
+		time.Sleep(4 * time.Second)
+		h.Publish("chat", h.line("mal", "just too early", 0))
+		time.Sleep(time.Second)
+		s.enrol(h, "mal")
+		s.heard(fans, "mal: just too early")
+	})
+}

@@ -12,8 +12,6 @@ import (
 	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
-var withCaster = node.Settings{Casters: []string{"carol"}}
-
 // afresh checks that a fan has all of the host's roster, as a newcomer gets it, and that
 // nobody is typing on it.
 func (s *scene) afresh(f *fan, want ...string) {
@@ -39,7 +37,7 @@ func (s *scene) typeFor(member, f *fan) {
 }
 
 func TestRosterWithTheLinkCutDuringAMute(t *testing.T) {
-	act(t, withCaster, world.Weather{}, func(s *scene) {
+	act(t, withCaster(node.Settings{}), world.Weather{}, func(s *scene) {
 		troll, fans := s.member("troll"), s.fans(3)
 		s.typeFor(troll, fans[0])
 		s.must(s.Match.Mute("troll", true))
@@ -64,7 +62,7 @@ func TestRosterWithTheLinkCutDuringAMute(t *testing.T) {
 }
 
 func TestRosterWithTwoEntriesReordered(t *testing.T) {
-	act(t, withCaster, world.Weather{}, func(s *scene) {
+	act(t, withCaster(node.Settings{}), world.Weather{}, func(s *scene) {
 		ann, victim := s.member("ann"), s.fans(1)[0]
 		h := s.heckler()
 		if s.typeFor(ann, victim); len(h.Heard("log")) > 0 {
@@ -126,7 +124,7 @@ func (r *roamingSocket) SetReadDeadline(t time.Time) error          { return r.n
 func (r *roamingSocket) Close() error                               { return r.now().Close() }
 
 func TestRosterOverAChangedPath(t *testing.T) {
-	act(t, withCaster, world.Weather{}, func(s *scene) {
+	act(t, withCaster(node.Settings{}), world.Weather{}, func(s *scene) {
 		site, elsewhere, socket := s.site("rover"), s.NewMachine(world.Link{Firewalled: true, Latency: 90 * time.Millisecond}), &roamingSocket{}
 		site.Config.Machine.ListenUDP = func(addr *net.UDPAddr) (_ net.PacketConn, err error) {
 			if socket.PacketConn, err = site.ListenUDP(addr); err == nil {
@@ -152,7 +150,7 @@ func TestRosterOverAChangedPath(t *testing.T) {
 }
 
 func TestRosterAfterTheLogsHorizon(t *testing.T) {
-	act(t, withCaster, lossy, func(s *scene) {
+	act(t, withCaster(node.Settings{}), lossy, func(s *scene) {
 		ann, ben, away := s.member("ann"), s.member("ben"), s.fans(1)[0]
 		s.typeFor(ann, away)
 		mend := away.site.Cut()

@@ -21,8 +21,8 @@ const (
 	// A message is live from maxLead before its time until maxAge after it.
 	maxLead = 5 * time.Second
 	maxAge  = 10 * time.Second
-	// memberBurst lines of one member may come at once, when the network has held them up.
-	memberBurst = 4
+	// MemberBurst lines of one member may come at once, when the network has held them up.
+	MemberBurst = 4
 	maxSlots    = 48
 
 	// The match's cap, in units of unit bytes. The lower half of the burst is kept for
@@ -91,7 +91,7 @@ func (f *Floor) Admit(m *chatpb.Said, size int, now Moment) error {
 	f.sweep(now.Listening)
 	s := f.speakers[m.From]
 	if s == nil {
-		s = &speaker{arrivals: rate.NewLimiter(rate.Every(LineGap), memberBurst)}
+		s = &speaker{arrivals: rate.NewLimiter(rate.Every(LineGap), MemberBurst)}
 	}
 	taken, at := slot{m.Typing, m.UnixMs / LineGap.Milliseconds()}, time.Unix(0, 0).Add(now.Listening)
 	if m.Typing {

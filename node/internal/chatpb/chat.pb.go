@@ -299,7 +299,7 @@ func (x *HostMember) GetUnixMs() int64 {
 	return 0
 }
 
-// Talk goes both ways on the casters' chat lane. An empty one keeps the lane alive.
+// Talk goes both ways on the casters' talk lane. An empty one keeps the lane alive.
 type Talk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Said          *Said                  `protobuf:"bytes,1,opt,name=said,proto3" json:"said,omitempty"`

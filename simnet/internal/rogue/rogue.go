@@ -156,9 +156,9 @@ func (r *Rogue) Roam(degree int) {
 	})
 }
 
-// Ask sends a request on a lane such as "live/1", and keeps what comes back until
-// the lane ends or, unless that is 0, patience runs out. It returns the last frame.
-func (r *Rogue) Ask(to peer.ID, lane string, request Message, patience time.Duration) Frame {
+// Ask sends a request on a lane such as "live/1", and any more frames. It keeps what comes
+// back until the lane ends or, unless that is 0, patience runs out. It returns the last frame.
+func (r *Rogue) Ask(to peer.ID, lane string, request Message, patience time.Duration, more ...Message) Frame {
 	r.mu.Lock()
 	info := peer.AddrInfo{ID: to, Addrs: r.known[to].Addrs}
 	r.mu.Unlock()
@@ -181,7 +181,9 @@ func (r *Rogue) Ask(to peer.ID, lane string, request Message, patience time.Dura
 	mac := hmac.New(sha256.New, admission[:])
 	mac.Write([]byte("delaycast/1/proof" + r.self.ID() + to))
 	l.Send(Message{}.Bytes(1, r.match).Bytes(2, mac.Sum(nil)[:16]).Bytes(3, []byte(r.cfg.Channel)))
-	l.Send(request)
+	for _, m := range append([]Message{request}, more...) {
+		l.Send(m)
+	}
 
 	last, ok := l.receive()
 	if name == "mesh" && ok && !last.Refusal {

@@ -1,0 +1,122 @@
+package node
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/chat"
+	"github.com/delaycast/delaycast/node/internal/chatpb"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file is the host's end of the casters' channel. Casters are ahead of spectators,
+// so what they say goes over their own lines and never near a topic.
+
+const laneTalk = "talk"
+
+// A talkHub joins the lines of a match's casters.
+type talkHub struct {
+	lines *listeners
+
+	mu      sync.Mutex
+	talkers map[string]*talker // by name, so no more than the match has had casters
+}
+
+// A talker is one caster, on however many lines.
+type talker struct {
+	lines           int
+	sayings, typing *rate.Limiter
+}
+
+// enter returns nil if the caster has too many lines.
+func (h *talkHub) enter(name string) (t *talker, leave func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if t = h.talkers[name]; t == nil {
+		t = &talker{sayings: rate.NewLimiter(rate.Every(chat.LineGap), chat.MemberBurst), typing: rate.NewLimiter(rate.Every(chat.TypingGap), 2)}
+		h.talkers[name] = t
+	}
+	if t.lines == maxCastLines {
+		return nil, nil
+	}
+	t.lines++
+	return t, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		t.lines--
+	}
+}
+
+func (m *Match) serveTalk(ctx context.Context, l *gossip.Line) {
+	var proof pb.CasterProof
+	if l.Receive(&proof, chat.MaxSigned) != nil {
+		return
+	}
+	seat := m.casterOn(l, &proof)
+	if seat == nil {
+		l.Refuse(true, errNoCaster.Error())
+		return
+	}
+	t, leave := m.chat.hub.enter(seat.Name)
+	if t == nil {
+		l.Refuse(false, "that caster's ticket is in use in too many places")
+		return
+	}
+	defer leave()
+	session := newCrew(ctx)
+	defer session.stop()
+	defer l.Close()
+	messages := m.chat.hub.lines.add(session.ctx)
+	session.run(func(context.Context) {
+		defer session.cancel()
+		m.hearCaster(l, seat, t)
+	})
+	beat := time.NewTicker(seatHeartbeat)
+	defer beat.Stop()
+	for talk := (&chatpb.Talk{}); m.stillSeated(seat); {
+		if l.Send(talk) != nil {
+			return
+		}
+		select {
+		case message, open := <-messages:
+			if !open {
+				return
+			}
+			talk.Said = message.said()
+		case <-beat.C:
+			talk.Said = nil
+		}
+	}
+	l.Refuse(true, errNoCaster.Error())
+}
+
+// hearCaster passes on what comes on l, under the name that was proved there.
+func (m *Match) hearCaster(l *gossip.Line, seat *pb.Seat, t *talker) {
+	for {
+		var talk chatpb.Talk
+		if l.Receive(&talk, chat.MaxSigned) != nil {
+			return
+		}
+		said, budget := talk.Said, t.sayings
+		if said == nil {
+			continue
+		}
+		if err := chat.Check(said); err != nil {
+			_ = l.Blame(err)
+			return
+		}
+		if said.From = seat.Name; said.Typing {
+			budget = t.typing
+		}
+		if !budget.Allow() || !m.stillSeated(seat) || m.chat.room.listed(CasterMember, seat.Name).GetMuted() {
+			m.chat.listeners.refuse()
+			continue
+		}
+		m.chat.listeners.tell(said, castersChannel)
+		m.chat.hub.lines.tell(said, castersChannel)
+	}
+}
