@@ -83,7 +83,7 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON lines, for bots")
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
-	root.AddCommand(a.demoCommand(), a.hostCommand(), a.recordCommand(), a.watchCommand(), a.relayCommand(),
+	root.AddCommand(a.demoCommand(), a.hostCommand(), a.matchCommand(), a.recordCommand(), a.watchCommand(), a.relayCommand(),
 		a.statusCommand(), a.verifyCommand(), a.exportCommand(), a.simCommand())
 	return root
 }

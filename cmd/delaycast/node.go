@@ -14,7 +14,10 @@ import (
 )
 
 // nodeFlags are those of every command that runs a node.
-type nodeFlags struct{ node.Config }
+type nodeFlags struct {
+	node.Config
+	web web.Config
+}
 
 func (f *nodeFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -24,6 +27,7 @@ func (f *nodeFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.Announce, "announce", nil, "a `MULTIADDR` for others to dial, if not the same; repeatable")
 	flags.Var((*rateFlag)(&f.MaxUpload), "max-upload", "a cap on what it serves, such as 500k, 2MB/s or 8Mbit")
 	flags.BoolVar(&f.MapPorts, "map-ports", false, "ask the router to forward a port, with UPnP or NAT-PMP")
+	flags.Var((*textFlag)(&f.web.Addr), "http", "serve its page, /api/status and /metrics at `ADDR`: a port on loopback, or HOST:PORT")
 	if cmd.Name() != "record" { // a player is not to be found
 		flags.BoolVar(&f.LAN, "lan", false, "find peers on the local network, with mDNS")
 	}
@@ -69,20 +73,56 @@ type runningNode interface {
 	Status() node.Status
 }
 
-// attend lets the status command find a node. The function that it returns shuts
-// the node down.
-func (a *app) attend(n runningNode, cfg node.Config) (leave func()) {
-	server, err := web.Serve(web.Config{Dir: cfg.Dir, Status: n.Status})
-	if err != nil {
-		cfg.Logger.Warn("delaycast status will not see this node: " + err.Error())
-	}
-	return func() {
+// attend serves a node's pages, and lets other commands find it. The function that
+// it returns shuts the node down, and so does an error.
+func (a *app) attend(n runningNode, f *nodeFlags) (leave func(), err error) {
+	cfg := f.web
+	cfg.Dir, cfg.Status = f.Dir, n.Status
+	cfg.Host, _ = n.(*node.Host)
+	cfg.Spectator, _ = n.(*node.Spectator)
+	server, err := web.Serve(cfg)
+	leave = func() {
 		a.interrupts.release()
 		if server != nil {
 			_ = server.Close() // what it leaves is swept up by the next node
 		}
 		if err := n.Close(); err != nil {
-			cfg.Logger.Warn("the node did not shut down cleanly: " + err.Error())
+			f.Logger.Warn("the node did not shut down cleanly: " + err.Error())
 		}
+	}
+	switch {
+	case err == nil:
+		a.announcePages(server)
+	case cfg.Addr == "" && cfg.Host == nil: // nothing that the user asked for depends on it
+		f.Logger.Warn("delaycast status will not see this node: " + err.Error())
+	default:
+		leave()
+		return nil, blameAddress(err, cfg)
+	}
+	return leave, nil
+}
+
+func blameAddress(err error, cfg web.Config) error {
+	switch {
+	case cfg.PublicAddr != "" && strings.Contains(err.Error(), strconv.Quote(cfg.PublicAddr)):
+		return withFlag(err, "--public-http")
+	case cfg.Addr != "" && strings.Contains(err.Error(), strconv.Quote(cfg.Addr)):
+		return withFlag(err, "--http")
+	}
+	return err
+}
+
+func (a *app) announcePages(server *web.Server) {
+	p := server.Process()
+	if p.URL != "" {
+		url := p.URL
+		if a.console.Attended() { // a log must not hold the link that signs in
+			url = server.SignInURL()
+		}
+		a.console.Event("page", map[string]string{"url": p.URL}, "This node's page: %s", url)
+	}
+	if p.PublicURL != "" {
+		a.console.Event("public_page", map[string]string{"url": p.PublicURL},
+			"The public page, which hands out watch tickets for good: %s", p.PublicURL)
 	}
 }

@@ -111,7 +111,11 @@ func (a *app) record(ctx context.Context, ticket node.Ticket, f *recordFlags) er
 	if err != nil {
 		return f.blame(err)
 	}
-	defer a.attend(player, f.Config)()
+	leave, err := a.attend(player, &f.nodeFlags)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	stopShowing := a.console.Follow(progressTick, func() { a.showPlayer(player.Status(), "Waiting for the game") })
 
 	a.console.Event("ready", map[string]any{"match": ticket.Match(), "seat": ticket.Seat(), "delay_seconds": ticket.Delay().Seconds()},

@@ -46,7 +46,11 @@ func (a *app) relay(ctx context.Context, ticket node.Ticket, f *nodeFlags) error
 	defer stop()
 	relay, err := node.NewRelay(ctx, ticket, f.Config)
 	if err == nil {
-		defer a.attend(relay, f.Config)()
+		leave, err := a.attend(relay, f)
+		if err != nil {
+			return err
+		}
+		defer leave()
 		addrs := relay.Status().Addrs
 		a.console.Event("relaying", map[string]any{"addrs": addrs}, "Relaying %s at %s. Ctrl-C stops.", ticket.Match(), strings.Join(addrs, ", "))
 		defer a.console.Follow(time.Second, func() {

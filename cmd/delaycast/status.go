@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what the running nodes are doing",
-		Long: `Status asks every host, record and watch command that runs on a state folder what it
+		Long: `Status asks every host, relay, record and watch command that runs on a state folder what it
 is doing. It exits with status 4 if none answers.`,
 		Example: `  delaycast status
   delaycast status --dir /srv/cup --json`,
@@ -64,6 +65,12 @@ func describeProcess(p web.Process, now time.Time) []string {
 		"  at " + strings.Join(p.Status.Addrs, ", "),
 		"  " + units.Count(t.Neighbours, "neighbour"),
 	}
+	if p.URL != "" {
+		lines = append(lines, "  page: "+p.URL)
+	}
+	if p.PublicURL != "" {
+		lines = append(lines, "  public page: "+p.PublicURL)
+	}
 	// A spectator withholds these figures, which would be a preview.
 	if t.BlocksReceived+t.BlocksSent > 0 {
 		lines = append(lines, fmt.Sprintf("  received %s in %s, sent %s in %s",
@@ -72,6 +79,10 @@ func describeProcess(p web.Process, now time.Time) []string {
 	if forged := t.ForgedBlocks + t.ForgedKeys; forged+t.ReplayedBlocks+t.Oversized+t.Malformed+t.Floods+t.Refused > 0 {
 		lines = append(lines, fmt.Sprintf("  dropped: %d forged, %d replayed, %d oversized, %d malformed, %d floods, %d refused",
 			forged, t.ReplayedBlocks, t.Oversized, t.Malformed, t.Floods, t.Refused))
+	}
+	const shownOffences = 3
+	for _, o := range t.Offences[max(0, len(t.Offences)-shownOffences):] {
+		lines = append(lines, fmt.Sprintf("    %s, from %s: %s", o.Time.Local().Format(time.TimeOnly), o.Peer, o.Reason))
 	}
 	for _, match := range p.Status.Matches {
 		for _, line := range describeMatch(match, now) {
@@ -83,10 +94,13 @@ func describeProcess(p web.Process, now time.Time) []string {
 
 func describeMatch(m node.MatchStatus, now time.Time) []string {
 	head := fmt.Sprintf("match %s: delay %s, %d watching", m.Name, units.Seconds(m.DelaySeconds), m.Audience)
+	if m.CasterDelaySeconds > 0 {
+		head += ", casters' delay " + units.Seconds(m.CasterDelaySeconds)
+	}
 	if m.Closed {
 		head += ", closed"
 	}
-	lines := []string{head, "  seats: " + strings.Join(m.Seats, ", ")}
+	lines := append([]string{head}, describeRoster(m)...)
 	if m.Problem != "" {
 		lines = append(lines, "  problem: "+m.Problem)
 	}
@@ -108,7 +122,48 @@ func describeMatch(m node.MatchStatus, now time.Time) []string {
 			lines = append(lines, "    "+describeRecording(round.Recording))
 		}
 	}
+	for _, p := range m.Viewers {
+		lines = append(lines, "  "+describeViewer(p))
+	}
 	return lines
+}
+
+func describeRoster(m node.MatchStatus) []string {
+	// The roster is in no order, and a player has none.
+	seats := slices.Clone(m.Seats)
+	names := map[node.MemberKind][]string{node.SeatMember: seats}
+	for _, member := range m.Roster {
+		switch {
+		case member.Kind == node.SeatMember:
+			if i := slices.Index(m.Seats, member.Name); i >= 0 && member.Left {
+				seats[i] += " (removed)"
+			}
+		case member.Left:
+		case member.Muted:
+			names[member.Kind] = append(names[member.Kind], member.Name+" (muted)")
+		default:
+			names[member.Kind] = append(names[member.Kind], member.Name)
+		}
+	}
+	var lines []string
+	titles := []string{"seats", "casters", "relays", "in chat"}
+	for i, kind := range []node.MemberKind{node.SeatMember, node.CasterMember, node.RelayMember, node.ChatMember} {
+		if len(names[kind]) > 0 {
+			lines = append(lines, "  "+titles[i]+": "+strings.Join(names[kind], ", "))
+		}
+	}
+	return lines
+}
+
+func describeViewer(p node.Progress) string {
+	text := fmt.Sprintf("viewer of round %s: %s", roundName(p), p.Phase)
+	if p.Bytes > 0 {
+		text += fmt.Sprintf(", at %s of %s released", units.Seconds(math.Floor(p.PositionSeconds)), units.Seconds(math.Floor(p.ReleasedSeconds)))
+	}
+	if p.Reason != "" {
+		text += "; " + p.Reason
+	}
+	return text
 }
 
 func describeRound(r node.Round, now time.Time) string {
@@ -150,9 +205,19 @@ func describeRecording(r *node.Recording) string {
 	if !r.Confirmed && !r.Connected {
 		stage += ", player and host out of touch"
 	}
+	if r.Paused {
+		stage += ", paused"
+	}
 	text := fmt.Sprintf("%s; %s sealed, %d spread, %d released, %d resent", stage, units.Count(r.Sealed, "block"), r.Spread, r.Released, r.Resent)
 	if r.Missing != "" {
 		text += "; the host lacks " + r.Missing
+	}
+	switch left := r.RepairSeconds; {
+	case left == nil:
+	case *left > 0:
+		text += "; " + units.Seconds(math.Ceil(*left)) + " before the gap reaches spectators"
+	default:
+		text += "; the gap has reached spectators"
 	}
 	return text
 }

@@ -116,7 +116,11 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	if err != nil {
 		return err
 	}
-	defer a.attend(spectator, f.Config)()
+	leave, err := a.attend(spectator, &f.nodeFlags)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	if f.list {
 		match := spectator.Status().Matches[0]
 		return a.console.Result(match, describeMatch(match, time.Now())...)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,90 +17,146 @@ import (
 	"github.com/delaycast/delaycast/node"
 )
 
-const maxAnswer = 64 << 20
-
 // A Process is one running node.
 type Process struct {
 	PID     int       `json:"pid"`
 	Started time.Time `json:"started"`
+	// URL is that of its page, and PublicURL that of a host's public page, if it
+	// serves them.
+	URL       string `json:"url,omitempty"`
+	PublicURL string `json:"public_url,omitempty"`
 	// Status is nil if the node did not answer, and Problem then says why.
 	Status  *node.Status `json:"status,omitempty"`
 	Problem string       `json:"problem,omitempty"`
+
+	card card
 }
 
 // Running asks every node that serves on a state folder, [node.DefaultDir] if dir
 // is empty, for its status. It returns them oldest first, and removes the files of
 // any that were killed.
 func Running(ctx context.Context, dir string) ([]Process, error) {
-	folder, err := runFolder(dir)
+	processes, err := registered(dir)
 	if err != nil {
 		return nil, err
 	}
-	paths, err := sweep(folder)
-	if err != nil {
-		return nil, err
-	}
-	processes := make([]Process, len(paths))
 	var asking sync.WaitGroup
-	found := 0
+	for i := range processes {
+		if p := &processes[i]; p.Problem == "" {
+			asking.Go(func() { p.askStatus(ctx) })
+		}
+	}
+	asking.Wait()
+	return processes, ctx.Err()
+}
+
+// FindHost returns the host that runs on a state folder, without asking for its
+// status. If there is none, the error is [node.ErrUnreachable].
+func FindHost(dir string) (Process, error) {
+	processes, err := registered(dir)
+	if err != nil {
+		return Process{}, err
+	}
+	for _, p := range processes {
+		switch {
+		case p.card.Role != "host":
+		case p.Problem != "":
+			return Process{}, errors.New(p.Problem)
+		default:
+			return p, nil
+		}
+	}
+	return Process{}, unreachable{errors.New("no host is running")}
+}
+
+func registered(dir string) ([]Process, error) {
+	dir, err := stateFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := sweep(runFolder(dir))
+	if err != nil {
+		return nil, err
+	}
+	processes := []Process{}
 	for _, path := range paths {
 		c, err := readCard(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // it is starting or stopping
 		}
-		p := &processes[found]
-		found++
-		*p = Process{PID: c.PID, Started: c.Started}
-		asking.Go(func() {
-			if err == nil {
-				p.Status, err = c.status(ctx)
-			}
-			if err != nil {
-				p.Problem = err.Error()
-			}
-		})
+		p := c.process()
+		if err != nil {
+			p.Problem = err.Error()
+		}
+		processes = append(processes, p)
 	}
-	asking.Wait()
-	processes = processes[:found]
 	slices.SortFunc(processes, func(a, b Process) int { return a.Started.Compare(b.Started) })
-	return processes, ctx.Err()
+	return processes, nil
 }
 
-func (c card) status(ctx context.Context) (*node.Status, error) {
-	var status node.Status
-	if err := c.get(ctx, statusPath, &status); err != nil {
-		return nil, err
-	}
-	return &status, nil
-}
-
-// get keeps the secret on this machine: it uses a bare transport, which knows no
-// proxy and follows no redirect, and only towards loopback.
-func (c card) get(ctx context.Context, path string, answer any) error {
-	addr, err := netip.ParseAddrPort(c.Addr)
-	if err != nil || !addr.Addr().IsLoopback() {
-		return errors.New("its address is not a loopback port: restart the node")
-	}
+func (p *Process) askStatus(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr.String()+path, nil)
+	var status node.Status
+	if err := p.Call(ctx, "/api/status", nil, &status); err != nil {
+		p.Problem = err.Error()
+		return
+	}
+	p.Status = &status
+}
+
+type unreachable struct{ error }
+
+func (unreachable) Is(kind error) bool { return kind == node.ErrUnreachable }
+
+// Call asks the node, with every right, at one of the routes in docs/http.md. It
+// posts the request as JSON or, if that is nil, gets the route, and decodes the
+// answer. A node that does not answer before ctx ends is [node.ErrUnreachable], and
+// a request that is at fault is [node.ErrInvalid].
+func (p Process) Call(ctx context.Context, route string, request, answer any) error {
+	response, err := p.card.send(ctx, route, request)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.Secret)
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("it did not answer in %v: it may be suspended", patience)
-	}
-	if err != nil {
-		return fmt.Errorf("it cannot be reached (%w): ask on the machine or in the container where it runs", err)
-	}
 	defer func() { _ = response.Body.Close() }()
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answered %s", response.Status)
+		r := refusal{Message: "it answered " + response.Status, status: response.StatusCode}
+		_ = decoder.Decode(&r) // without words of its own, the status stands
+		return r
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(answer); err != nil {
+	if err := decoder.Decode(answer); err != nil {
 		return fmt.Errorf("its answer cannot be read: %w", err)
 	}
 	return nil
+}
+
+// send keeps the secret on this machine: it uses a bare transport, which knows no
+// proxy and follows no redirect, and only towards loopback.
+func (c card) send(ctx context.Context, route string, value any) (*http.Response, error) {
+	addr, err := netip.ParseAddrPort(c.Addr)
+	if err != nil || !addr.Addr().IsLoopback() {
+		return nil, errors.New("its address is not a loopback port: restart the node")
+	}
+	method, body := http.MethodGet, []byte(nil)
+	if value != nil {
+		method = http.MethodPost
+		if body, err = json.Marshal(value); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, route, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.URL.Scheme, request.URL.Host, request.Host = "http", addr.String(), ""
+	request.Header.Set("Authorization", "Bearer "+c.Secret)
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, unreachable{errors.New("it did not answer in time: it may be suspended")}
+	case err != nil:
+		return nil, unreachable{fmt.Errorf("it cannot be reached (%w): ask on the machine or in the container where it runs", err)}
+	}
+	return response, nil
 }

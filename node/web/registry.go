@@ -36,6 +36,14 @@ type card struct {
 	Started time.Time `json:"started"`
 	Addr    string    `json:"addr"`
 	Secret  string    `json:"secret"`
+
+	Role      string `json:"role"`
+	URL       string `json:"url,omitempty"`
+	PublicURL string `json:"public_url,omitempty"`
+}
+
+func (c card) process() Process {
+	return Process{PID: c.PID, Started: c.Started, URL: c.URL, PublicURL: c.PublicURL, card: c}
 }
 
 // An entry is one node's files.
@@ -48,15 +56,14 @@ func newEntry(stem string) *entry {
 	return &entry{stem, flock.New(stem+lockSuffix, flock.SetPermissions(0o600))}
 }
 
-func runFolder(dir string) (string, error) {
+func stateFolder(dir string) (string, error) {
 	if dir == "" {
-		var err error
-		if dir, err = node.DefaultDir(); err != nil {
-			return "", err
-		}
+		return node.DefaultDir()
 	}
-	return filepath.Join(dir, "run"), nil
+	return dir, nil
 }
+
+func runFolder(dir string) string { return filepath.Join(dir, "run") }
 
 // register takes a lock and then publishes the card, whole.
 func register(folder string, c card) (*entry, error) {

@@ -1,105 +1,162 @@
-// Package web lets a user's other programs ask a running node what it is doing.
-//
-// Each node answers HTTP on a loopback port of its own. Any local user can reach
-// such a port, so every request must carry a secret that the node leaves in its
-// state folder: whoever may read the folder may ask.
 package web
 
 import (
+	"context"
 	"crypto/rand"
-	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web/internal/bound"
 )
 
-const (
-	statusPath = "/api/status"
-	// patience is how long either side waits for the other.
-	patience = 3 * time.Second
-)
-
-// Config describes a [Server].
+// Config describes a [Server]. Only Status is needed.
 type Config struct {
 	// Dir is the node's state folder; [node.DefaultDir] if empty.
 	Dir string
 	// Status is the node's Status method. It is called from any goroutine.
 	Status func() node.Status
+	// Host adds the dashboard and the administration of matches.
+	Host *node.Host
+	// Spectator adds its chat.
+	Spectator *node.Spectator
+
+	// Addr is where to serve the node's page, as HOST:PORT. Without a HOST it is
+	// on loopback.
+	Addr string
+	// Front, if set, answers at Addr for "/" and every other path that the server
+	// has no use for. It needs no secret. The node's own page stays at "/node".
+	Front http.Handler
+
+	// PublicAddr is where a Host serves what a spectator may know. Without a HOST
+	// it is on every interface. It publishes watch tickets, which cannot be withdrawn.
+	PublicAddr string
+	// PublicPrefix keeps off the public page every match whose name starts otherwise.
+	PublicPrefix string
 }
 
 // A Server answers for one running node.
 type Server struct {
-	http  *http.Server
+	card  card
 	entry *entry
-	done  chan struct{}
+	// visit signs a browser in, for as long as the server runs.
+	visit string
+
+	stop    context.CancelFunc
+	serving sync.WaitGroup
 }
 
-// Serve starts a server, which [Running] finds until it is closed or its process ends.
+// Serve starts a server, which [Running] finds until it is closed or its process
+// ends. An address that cannot be read is [node.ErrInvalid].
 func Serve(cfg Config) (*Server, error) {
-	if cfg.Status == nil {
+	switch {
+	case cfg.Status == nil:
 		return nil, errors.New("there is no status to serve: set Config.Status")
+	case cfg.PublicAddr != "" && cfg.Host == nil:
+		return nil, errors.New("only a host has a public page: set Config.Host")
 	}
-	folder, err := runFolder(cfg.Dir)
-	if err != nil {
+	ctx, stop := context.WithCancel(context.Background())
+	s := &Server{stop: stop, card: card{Version: cardVersion, PID: os.Getpid(), Started: time.Now(), Secret: rand.Text()}}
+	if err := s.start(ctx, cfg); err != nil {
+		stop()
+		s.serving.Wait()
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, fmt.Errorf("opening a loopback port: %w", err)
-	}
-	c := card{Version: cardVersion, PID: os.Getpid(), Started: time.Now(), Addr: listener.Addr().String(), Secret: rand.Text()}
-	entry, err := register(folder, c)
-	if err != nil {
-		_ = listener.Close()
-		return nil, err
-	}
-	s := &Server{entry: entry, done: make(chan struct{}), http: &http.Server{
-		Handler:           guard(c.Secret, routes(cfg)),
-		ReadHeaderTimeout: patience,
-		IdleTimeout:       patience,
-		MaxHeaderBytes:    8 << 10,
-		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
-	}}
-	go func() {
-		defer close(s.done)
-		_ = s.http.Serve(listener) // if it stops early, Running reports a node that does not answer
-	}()
 	return s, nil
 }
 
-func routes(cfg Config) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+statusPath, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Cache-Control", "no-store")
-		_ = json.NewEncoder(w).Encode(cfg.Status()) // the asker has hung up
-	})
-	return mux
-}
-
-// guard stands before the router, so that no route can be added without it.
-func guard(secret string, next http.Handler) http.Handler {
-	want := []byte("Bearer " + secret)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "this needs the node's secret: use delaycast status", http.StatusUnauthorized)
-			return
+func (s *Server) start(ctx context.Context, cfg Config) (err error) {
+	if cfg.Dir, err = stateFolder(cfg.Dir); err != nil {
+		return err
+	}
+	s.card.Role = cfg.Status().Role
+	routes := nodeRoutes(cfg, s.card.Role)
+	if cfg.Addr != "" {
+		if err := s.servePage(ctx, cfg, routes); err != nil {
+			return err
 		}
-		next.ServeHTTP(w, r)
+	}
+	if cfg.PublicAddr != "" {
+		listener, url, err := listen(cfg.PublicAddr, "")
+		if err != nil {
+			return err
+		}
+		s.card.PublicURL = url
+		server := newHTTPServer(publicRoutes(cfg.Host, cfg.PublicPrefix))
+		server.WriteTimeout = transferTime
+		server.SetKeepAlivesEnabled(false)
+		s.run(ctx, server, bound.Listener(listener, publicConnections, publicConnectionsEach))
+	}
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return fmt.Errorf("opening a loopback port: %w", err)
+	}
+	s.card.Addr = listener.Addr().String()
+	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: map[string]right{s.card.Secret: owner}, least: owner}), listener)
+	s.entry, err = register(runFolder(cfg.Dir), s.card)
+	return err
+}
+
+func (s *Server) servePage(ctx context.Context, cfg Config, routes *http.ServeMux) error {
+	secrets, err := lastingSecrets(cfg.Dir, s.card.Role)
+	if err != nil {
+		return err
+	}
+	listener, url, err := listen(cfg.Addr, loopback)
+	if err != nil {
+		return err
+	}
+	s.card.URL, s.visit = url, rand.Text()
+	secrets[s.visit] = admin
+	name, _, _ := splitAddr(cfg.Addr) // listen has read it
+	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: secrets, name: name}), bound.Listener(listener, pageConnections, pageConnectionsEach))
+	return nil
+}
+
+func newHTTPServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: patience,
+		ReadTimeout:       transferTime,
+		IdleTimeout:       transferTime,
+		MaxHeaderBytes:    maxHeader,
+		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+}
+
+// run serves until ctx ends, which also ends every request.
+func (s *Server) run(ctx context.Context, server *http.Server, listener net.Listener) {
+	server.BaseContext = func(net.Listener) context.Context { return ctx }
+	s.serving.Go(func() { _ = server.Serve(listener) }) // if it stops early, Running reports a node that does not answer
+	s.serving.Go(func() {
+		<-ctx.Done()
+		_ = server.Close()
 	})
 }
 
-// Close stops the server and removes its files.
+// Process returns the server's node as [Running] finds it, without its status.
+func (s *Server) Process() Process { return s.card.process() }
+
+// SignInURL returns a link that opens the node's page and signs the browser in, or
+// "" without [Config.Addr]. It is a secret until the server is closed: show it to
+// the user, and never log it.
+func (s *Server) SignInURL() string {
+	if s.card.URL == "" {
+		return ""
+	}
+	return s.card.URL + "#secret=" + s.visit
+}
+
+// Close stops the server and removes its files, but for the secrets that last.
 func (s *Server) Close() error {
-	err := errors.Join(s.entry.remove(), s.http.Close())
-	<-s.done
+	err := s.entry.remove()
+	s.stop()
+	s.serving.Wait()
 	return err
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -105,9 +104,9 @@ func TestSecretIsNeededAndPrivate(t *testing.T) {
 	c, err := readCard(path)
 	must(t, err)
 	for _, secret := range []string{"", c.Secret[1:], c.Secret + "x"} {
-		for _, route := range []string{statusPath, "/other"} {
-			err := card{Addr: c.Addr, Secret: secret}.get(t.Context(), route, new(any))
-			if err == nil || !strings.Contains(err.Error(), http.StatusText(http.StatusUnauthorized)) {
+		for _, route := range []string{"/api/status", "/", "/other"} {
+			err := card{Addr: c.Addr, Secret: secret}.process().Call(t.Context(), route, nil, new(any))
+			if err == nil || !strings.Contains(err.Error(), "needs the node's secret") {
 				t.Errorf("%s with the secret %q: %v", route, secret, err)
 			}
 		}

@@ -49,6 +49,9 @@ func IsTerminal(f *os.File) bool {
 	return err == nil && raw.Control(func(fd uintptr) { is = term.IsTerminal(int(fd)) }) == nil && is
 }
 
+// Attended says whether messages go to a person's terminal, and not to a log or a bot.
+func (c *Console) Attended() bool { return c.live }
+
 // Yield leaves the result stream to a game's bytes; results then go with the messages.
 func (c *Console) Yield() {
 	c.mu.Lock()

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/node"
+)
+
+// settingsFlags are those that host and match new share.
+type settingsFlags struct{ node.Settings }
+
+func (f *settingsFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.Var((*namesFlag)(&f.Players), "players", "the seats, as in alice,bob")
+	flags.Var((*durationFlag)(&f.Delay), "delay", "how far behind spectators are, 1s to 6h (default 3m)")
+	flags.Var((*durationFlag)(&f.Lead), "lead", "how long before its key a block is spread (default half the delay, up to 30s)")
+	flags.Var((*durationFlag)(&f.Interval), "interval", "the time in one block, 100ms to 10s (default 1s)")
+	flags.Var((*durationFlag)(&f.Grace), "grace", "how long a vanished player is waited for (default 2m)")
+	flags.BoolVar(&f.SameGame, "same-game", false, "all seats record one game; spectators get the copy that most agree on")
+	flags.Var((*gameFlag)(&f.Game), "game", "the game's bridge, which implies --same-game (default raw: opaque bytes)")
+	flags.BoolVar(&f.HoldPauses, "hold-pauses", false, "paused time does not count towards the delay; spectators notice a pause at once")
+	flags.Var((*namesFlag)(&f.Casters), "casters", "who gets a ticket with a shorter delay, as in carol")
+	flags.Var((*durationFlag)(&f.CasterDelay), "caster-delay", "how far behind casters are (default half the delay, up to 30s)")
+	flags.BoolVar(&f.Shield, "shield", false, "players talk to the host and its relays only")
+	flags.StringArrayVar(&f.Assets, "asset", nil, "a `FILE` that spectators need, such as a map or a mod, up to 2 GiB; repeatable")
+}
+
+// check adds one setting at a time, to learn which flag is at fault.
+func (f *settingsFlags) check(cmd *cobra.Command, match string) error {
+	var s node.Settings
+	for _, step := range []struct {
+		flag string
+		add  func()
+	}{
+		{"players", func() { s.Players = f.Players }},
+		{"delay", func() { s.Delay = f.Delay }},
+		{"interval", func() { s.Interval = f.Interval }},
+		{"lead", func() { s.Lead = f.Lead }},
+		{"grace", func() { s.Grace = f.Grace }},
+		{"same-game", func() { s.SameGame = f.SameGame }},
+		{"game", func() { s.Game = f.Game }},
+		{"hold-pauses", func() { s.HoldPauses = f.HoldPauses }},
+		{"casters", func() { s.Casters = f.Casters }},
+		{"caster-delay", func() { s.CasterDelay = f.CasterDelay }},
+		{"shield", func() { s.Shield = f.Shield }},
+		{"asset", func() { s.Assets = f.Assets }},
+	} {
+		if !cmd.Flags().Changed(step.flag) {
+			continue
+		}
+		if match == "" {
+			return usage("--%s is a setting of one match: name it with --match", step.flag)
+		}
+		step.add()
+		if err := s.Check(match); err != nil {
+			return withFlag(err, "--"+step.flag)
+		}
+	}
+	return nil
+}
+
+// request is the settings for a host, whose working folder is not this command's.
+func (f *settingsFlags) request(match string) (map[string]any, error) {
+	var assets []string
+	for _, path := range f.Assets {
+		full, err := filepath.Abs(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot tell where %s is: %w; give its full path (--asset)", path, err)
+		}
+		assets = append(assets, full)
+	}
+	return map[string]any{
+		"match": match, "players": f.Players, "casters": f.Casters, "assets": assets,
+		"delay_seconds": f.Delay.Seconds(), "caster_delay_seconds": f.CasterDelay.Seconds(),
+		"lead_seconds": f.Lead.Seconds(), "interval_seconds": f.Interval.Seconds(), "grace_seconds": f.Grace.Seconds(),
+		"game": f.Game, "same_game": f.SameGame, "hold_pauses": f.HoldPauses, "shield": f.Shield,
+	}, nil
+}

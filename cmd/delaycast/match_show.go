@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node"
+)
+
+func (m *matchCommands) listCommand() *cobra.Command {
+	return action("list", "List the matches, one to a line", "", func(ctx context.Context, _ []string) error {
+		return relayAnswer(ctx, m.app, m.dir, "list", nil, func(list struct{ Matches []node.MatchStatus }) []string {
+			if len(list.Matches) == 0 {
+				return []string{"There is no match: create one with delaycast match new."}
+			}
+			var lines []string
+			for _, match := range list.Matches {
+				lines = append(lines, summarise(match))
+			}
+			return lines
+		})
+	})
+}
+
+func summarise(m node.MatchStatus) string {
+	state := "open"
+	if m.Closed {
+		state = "closed"
+	}
+	live, troubled := countRounds(m)
+	line := fmt.Sprintf("%s: %s, delay %s, %s, %s, %d under way, %d watching", m.Name, state,
+		units.Seconds(m.DelaySeconds), units.Count(len(m.Seats), "seat"), units.Count(len(m.Rounds), "round"), live, m.Audience)
+	if troubled > 0 {
+		line += fmt.Sprintf(", %d with blocks missing", troubled)
+	}
+	if m.Problem != "" {
+		line += "; problem: " + m.Problem
+	}
+	return line
+}
+
+// countRounds returns how many are under way, and how many of those need repair.
+func countRounds(m node.MatchStatus) (live, troubled int) {
+	for _, round := range m.Rounds {
+		if round.State == node.Countdown || round.State == node.OnAir {
+			live++
+			if r := round.Recording; r != nil && (r.Missing != "" || r.RepairSeconds != nil) {
+				troubled++
+			}
+		}
+	}
+	return live, troubled
+}
+
+type shownMatch struct {
+	node.MatchStatus
+	matchTerms
+	Dir      string
+	Archives []string
+}
+
+func (m *matchCommands) showCommand() *cobra.Command {
+	return action("show NAME", "Show a match's settings, roster, rounds and archives",
+		"Show tells the present of the game, which spectators must not see.",
+		func(ctx context.Context, args []string) error {
+			return relayAnswer(ctx, m.app, m.dir, about("show", args[0]), nil, func(s shownMatch) []string {
+				lines := slices.Insert(describeMatch(s.MatchStatus, time.Now()), 1, "  "+s.String(), "  folder: "+s.Dir)
+				for _, path := range s.Archives {
+					lines = append(lines, "  archive: "+path)
+				}
+				return lines
+			})
+		})
+}

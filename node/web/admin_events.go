@@ -1,0 +1,58 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+)
+
+// longestWait is under the time after which proxies give up on a quiet request.
+const longestWait = 25 * time.Second
+
+type eventPage struct {
+	Events []node.MatchEvent `json:"events"`
+	// After is what to ask with next time.
+	After uint64 `json:"after"`
+	// Over says that the match is closed and off the air.
+	Over bool `json:"over"`
+}
+
+func events(m *node.Match, r *http.Request) (any, error) {
+	query := r.URL.Query()
+	after, err := strconv.ParseUint(cmp.Or(query.Get("after"), "0"), 10, 64)
+	if err != nil {
+		return nil, invalid(`"after" is not an event's number: give that of the last one that you have, or 0`)
+	}
+	public, err := strconv.ParseBool(cmp.Or(query.Get("public"), "false"))
+	wait, bad := strconv.ParseBool(cmp.Or(query.Get("wait"), "false"))
+	if err != nil || bad != nil {
+		return nil, invalid(`"public" and "wait" are switches: give true or false`)
+	}
+	page, more := readEvents(m, after, public)
+	if wait && page.After == after && !page.Over {
+		ctx, cancel := context.WithTimeout(r.Context(), longestWait)
+		defer cancel()
+		select {
+		case <-more:
+			page, _ = readEvents(m, after, public)
+		case <-ctx.Done():
+		}
+	}
+	return page, nil
+}
+
+func readEvents(m *node.Match, after uint64, public bool) (eventPage, <-chan struct{}) {
+	page := eventPage{Events: []node.MatchEvent{}, After: after}
+	all, more := m.Events(0)
+	for _, e := range all {
+		page.After, page.Over = max(page.After, e.Number), page.Over || e.Kind == "closed"
+		if e.Number > after && (e.Public || !public) {
+			page.Events = append(page.Events, e)
+		}
+	}
+	return page, more
+}

@@ -1,0 +1,110 @@
+package web
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/delaycast/delaycast/node"
+)
+
+// terms are the settings that a match's status lacks.
+type terms struct {
+	LeadSeconds     float64 `json:"lead_seconds"`
+	IntervalSeconds float64 `json:"interval_seconds"`
+	GraceSeconds    float64 `json:"grace_seconds"`
+	Game            string  `json:"game"`
+	SameGame        bool    `json:"same_game"`
+	HoldPauses      bool    `json:"hold_pauses"`
+	Shield          bool    `json:"shield"`
+}
+
+func termsOf(s node.Settings) terms {
+	return terms{s.Lead.Seconds(), s.Interval.Seconds(), s.Grace.Seconds(), s.Game, s.SameGame, s.HoldPauses, s.Shield}
+}
+
+// A description is all about a match but its tickets.
+type description struct {
+	node.MatchStatus
+	terms
+	Dir      string   `json:"dir"`
+	Archives []string `json:"archives"`
+	// The traffic is nil until there are two samples.
+	Received *float64 `json:"received_bytes_per_second"`
+	Sent     *float64 `json:"sent_bytes_per_second"`
+}
+
+func describe(m *node.Match) description {
+	d := description{MatchStatus: m.Status(), terms: termsOf(m.Settings()), Dir: absolute(m.Dir()), Archives: []string{}}
+	if samples := m.Diagnostics().Samples; len(samples) >= 2 {
+		from, to := samples[len(samples)-2], samples[len(samples)-1]
+		if seconds := to.Time.Sub(from.Time).Seconds(); seconds > 0 {
+			d.Received = new(math.Round((float64(to.BytesReceived) - float64(from.BytesReceived)) / seconds))
+			d.Sent = new(math.Round((float64(to.BytesSent) - float64(from.BytesSent)) / seconds))
+		}
+	}
+	folder := archiveFolder(m)
+	files, _ := os.ReadDir(folder) // there is none before the first archive
+	for _, file := range files {
+		if filepath.Ext(file.Name()) == ".dcast" {
+			d.Archives = append(d.Archives, filepath.Join(folder, file.Name()))
+		}
+	}
+	return d
+}
+
+func archiveFolder(m *node.Match) string { return filepath.Join(absolute(m.Dir()), "archive") }
+
+// absolute makes a path mean the same to an asker in another folder.
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
+}
+
+type issuedTicket struct {
+	Kind              node.TicketKind `json:"kind"`
+	Seat              string          `json:"seat,omitempty"`
+	Ticket            string          `json:"ticket"`
+	File              string          `json:"file"`
+	VideoDelaySeconds *float64        `json:"video_delay_seconds,omitempty"`
+}
+
+func issued(m *node.Match, t node.Ticket) issuedTicket {
+	i := issuedTicket{Kind: t.Kind(), Seat: t.Seat(), Ticket: t.String(), File: absolute(m.TicketFile(t))}
+	if t.Kind() == node.CasterTicket {
+		i.VideoDelaySeconds = new(t.VideoDelay().Seconds())
+	}
+	return i
+}
+
+type ticketList struct {
+	Match              string  `json:"match"`
+	Dir                string  `json:"dir"`
+	DelaySeconds       float64 `json:"delay_seconds"`
+	CasterDelaySeconds float64 `json:"caster_delay_seconds,omitempty"`
+	terms
+	Watch   issuedTicket   `json:"watch"`
+	Relay   issuedTicket   `json:"relay"`
+	Players []issuedTicket `json:"players"`
+	Casters []issuedTicket `json:"casters"`
+}
+
+func tickets(m *node.Match) ticketList {
+	s := m.Settings()
+	list := ticketList{Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: s.Delay.Seconds(), terms: termsOf(s), Casters: []issuedTicket{}}
+	for _, t := range m.Tickets() {
+		switch t.Kind() {
+		case node.WatchTicket:
+			list.Watch = issued(m, t)
+		case node.RelayTicket:
+			list.Relay = issued(m, t)
+		case node.PlayerTicket:
+			list.Players = append(list.Players, issued(m, t))
+		case node.CasterTicket:
+			list.Casters, list.CasterDelaySeconds = append(list.Casters, issued(m, t)), t.Delay().Seconds()
+		}
+	}
+	return list
+}

@@ -1,0 +1,29 @@
+// Package web serves a running node over HTTP: its page, its status and metrics,
+// and on a host the administration of matches. docs/http.md lists the routes.
+//
+// Each node answers on a loopback port of its own, which [Running] finds, and at
+// [Config.Addr] if that is set. Any local user can reach such a port, so whatever a
+// spectator may not know needs a secret that the node leaves in its state folder:
+// whoever may read the folder may ask.
+package web
+
+import "time"
+
+const (
+	// patience is how long either side waits for a request's head, or for a status.
+	patience = 3 * time.Second
+	// transferTime is how long a body may take, either way.
+	transferTime = 10 * time.Second
+
+	maxHeader  = 16 << 10
+	maxRequest = 4 << 20 // 2,000 assets with long paths
+	maxAnswer  = 64 << 20
+
+	// A node's page takes up to six connections in a browser.
+	pageConnections, pageConnectionsEach = 256, 64
+	// The public page closes each connection after one answer, so these are
+	// requests in flight and not visitors.
+	publicConnections, publicConnectionsEach = 512, 32
+	// publicFreshness is how long the public page's answers are used again.
+	publicFreshness = time.Second
+)

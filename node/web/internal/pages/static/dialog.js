@@ -1,0 +1,77 @@
+// Asking the user, and telling them how it went.
+
+import { asRefusal } from "./api.js";
+import { h, render } from "./dom.js";
+import { notice, onSubmit } from "./parts.js";
+import { sentence } from "./words.js";
+
+/** @import { Child } from "./dom.js" */
+
+const toasts = document.body.appendChild(document.createElement("div"));
+toasts.className = "toasts";
+toasts.setAttribute("role", "status");
+let toastTimer = 0;
+
+/**
+ * @param {Tone} tone
+ * @param {string} text
+ */
+export function toast(tone, text) {
+  render(toasts, h(`p.notice.${tone}`, null, text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => render(toasts), 6000);
+}
+
+/**
+ * Returns a handler that does work, and shows its error.
+ * @param {() => Promise<unknown>} work
+ */
+export const attempt = (work) => () => work().catch((error) => toast("bad", sentence(asRefusal(error).message)));
+
+/**
+ * Opens a form. If submit fails, the form stays open with what was typed.
+ * @param {object} question
+ * @param {string} question.title
+ * @param {Child} question.body
+ * @param {string} question.verb
+ * @param {boolean} [question.danger]
+ * @param {(data: FormData) => Promise<unknown>} question.submit
+ */
+export function ask({ title, body, verb, danger, submit }) {
+  const dialog = document.body.appendChild(document.createElement("dialog"));
+  dialog.setAttribute("aria-label", title);
+  dialog.onclose = () => dialog.remove();
+  let busy = false;
+  const onsubmit = onSubmit(async (data) => {
+    if (busy) return;
+    busy = true;
+    await submit(data).then(() => dialog.close(), (error) => draw(asRefusal(error).message));
+    busy = false;
+  });
+  const draw = (problem = "") => render(dialog,
+    h("form.stack", { onsubmit },
+      h("h2", null, title), body, notice("bad", problem),
+      h("div.line.end", null,
+        h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+        h(danger ? "button.danger" : "button.primary", { type: "submit" }, verb))));
+  draw();
+  dialog.showModal();
+}
+
+/**
+ * @param {string} what
+ * @param {string} text
+ */
+export async function copy(what, text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    toast("good", `Copied ${what}.`);
+  } catch {
+    // Browsers keep the clipboard from a page on plain HTTP, beyond loopback.
+    const onfocus = (/** @type {FocusEvent} */ event) => /** @type {HTMLTextAreaElement} */ (event.target).select();
+    ask({
+      title: `Copy ${what}`, verb: "Done", submit: async () => {},
+      body: h("textarea", { readonly: true, rows: 7, "aria-label": what, onfocus }, text),
+    });
+  }
+}

@@ -1,0 +1,88 @@
+// What an organiser does to a match.
+
+import { get, post } from "./api.js";
+import { field, option } from "./create.js";
+import { ask, attempt, copy, toast } from "./dialog.js";
+import { h } from "./dom.js";
+import { card, name, scroller } from "./parts.js";
+import { count, span } from "./words.js";
+
+/**
+ * Tickets are fetched only to be copied: a dashboard is often on a shared screen.
+ * @param {HostMatch} match
+ * @param {string} what
+ * @param {(ticket: Issued) => boolean} wanted
+ */
+const copyButton = (match, what, wanted) => h("button.small", {
+  "aria-label": `Copy ${what}`,
+  onclick: attempt(async () => {
+    const all = await get("api/match/tickets", { match: match.name });
+    const found = [all.watch, all.relay, ...all.players, ...all.casters].find(wanted);
+    if (found) await copy(what, found.ticket);
+    else toast("bad", "That seat has been removed.");
+  }),
+}, "Copy");
+
+/**
+ * @param {HostMatch} match
+ * @param {string} seat
+ * @param {string} verb
+ * @param {string} outcome
+ */
+const withdrawButton = (match, seat, verb, outcome) => h("button.small.plain", {
+  "aria-label": `${verb} ${seat}`,
+  onclick: () => ask({
+    title: `${verb} ${seat}?`, verb, danger: true,
+    body: h("p", null, "The present ticket stops working at once. A play that is being recorded with it ends with what the host has."),
+    submit: () => post(`api/match/seat/${verb.toLowerCase()}`, { match: match.name, seat }).then(() => toast("good", outcome)),
+  }),
+}, verb);
+
+/** @param {HostMatch} match */
+const askForSeat = (match) => ask({
+  title: "Add a seat", verb: "Add",
+  body: [field("Name", "seat", { required: true }), option("A caster, who watches on the casters' delay", "caster")],
+  submit: (data) => post("api/match/seat/add", { match: match.name, seat: String(data.get("seat")).trim(), caster: data.has("caster") }),
+});
+
+/** @param {HostMatch} match */
+export function ticketsCard(match) {
+  const holders = (match.roster ?? []).filter((m) => !m.left && (m.kind === "seat" || m.kind === "caster"));
+  const video = span(match.delay_seconds - (match.caster_delay_seconds ?? 0));
+  return card("Tickets", !match.closed && h("button.small", { onclick: () => askForSeat(match) }, "Add a seat"),
+    scroller("Tickets", [
+      h("li", null, h("span.grow", null, "Spectators", h("small", null, "Cannot be withdrawn")), copyButton(match, "the watch ticket", (t) => t.kind === "watch")),
+      holders.map((m) => h("li", { key: m.name },
+        h("span.grow", null, name(m.name), h("small", null, m.kind === "seat" ? "Player" : `Caster; video delay ${video}`)),
+        withdrawButton(match, m.name, "Remove", `${m.name} is removed.`),
+        withdrawButton(match, m.name, "Reissue", `${m.name} has a new ticket: copy it, and send it in private.`),
+        copyButton(match, `the ticket of ${m.name}`, (t) => t.seat === m.name))),
+      h("li", null, h("span.grow", null, "Relays", h("small", null, "For machines that you trust")), copyButton(match, "the relay ticket", (t) => t.kind === "relay")),
+    ]));
+}
+
+/**
+ * @param {HostMatch} match
+ * @param {Member | undefined} member
+ */
+export function muteButton(match, member) {
+  if (member?.kind !== "chat" && member?.kind !== "caster") return null;
+  const verb = member.muted ? "Unmute" : "Mute";
+  const onclick = attempt(() => post(`api/match/${verb.toLowerCase()}`, { match: match.name, name: member.name }));
+  return h("button.small.plain", { "aria-label": `${verb} ${member.name}`, onclick }, verb);
+}
+
+/** @param {HostMatch} match */
+export function endButton(match) {
+  const close = () => ask({
+    title: `Close ${match.name}?`, verb: "Close the match", danger: true,
+    body: h("p", null, "No new round can start, for good. Rounds under way go on to their end, and the match stays watchable."),
+    submit: () => post("api/match/close", { match: match.name }),
+  });
+  const remove = () => ask({
+    title: `Delete ${match.name}?`, verb: "Delete for good", danger: true,
+    body: h("p", null, `This destroys its tickets, ${count(match.rounds.length, "round")} and ${count(match.archives.length, "archive")}.`),
+    submit: () => post("api/match/delete", { match: match.name, yes: true }).then(() => { location.hash = ""; }),
+  });
+  return h("button", { key: String(match.closed), onclick: match.closed ? remove : close }, match.closed ? "Delete…" : "Close…");
+}

@@ -1,0 +1,96 @@
+// What the pages are built from.
+
+import { secondsUntil } from "./api.js";
+import { h } from "./dom.js";
+import { countdown, roundName, sentence } from "./words.js";
+
+/** @import { Child } from "./dom.js" */
+
+/**
+ * @param {Tone} tone
+ * @param {string} text
+ */
+export const chip = (tone, text) => h(`span.chip.${tone}`, null, text);
+
+/** @param {string} text A name, which must not reorder what stands beside it. */
+export const name = (text) => h("bdi", null, text);
+
+/** @param {string} text */
+export const empty = (text) => h("p.empty", null, text);
+
+/**
+ * @param {string} title
+ * @param {Child} aside
+ * @param {...Child} body
+ */
+export const card = (title, aside, ...body) =>
+  h("section.card", { "aria-label": title }, h("header", null, h("h2", null, title), aside), body);
+
+/** @param {Record<string, Child>} figures By their labels. */
+export const stats = (figures) =>
+  h("dl.stats", null, Object.entries(figures).map(([label, value]) => h("div", { key: label }, h("dt", null, label), h("dd", null, value))));
+
+/**
+ * @param {Tone} tone
+ * @param {string | undefined} text
+ */
+export const notice = (tone, text) => Boolean(text) && h(`p.notice.${tone}`, { role: "alert" }, sentence(text ?? ""));
+
+/**
+ * A list that scrolls, by keyboard too. Its newest item comes first and stays in view.
+ * @param {string} label
+ * @param {Child[]} items
+ */
+export const scroller = (label, items) => h("ul.rows.scroller", { tabindex: "0", "aria-label": label }, items);
+
+/**
+ * @param {(data: FormData, form: HTMLFormElement) => unknown} submit
+ * @returns {(event: SubmitEvent) => void}
+ */
+export const onSubmit = (submit) => (event) => {
+  event.preventDefault();
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  submit(new FormData(form), form);
+};
+
+/** @param {Round} round */
+export const underWay = (round) => round.state === "countdown" || round.state === "on air";
+
+/** @param {Round} round */
+export function roundChip(round) {
+  const left = secondsUntil(round.airs);
+  switch (round.state) {
+    case "countdown":
+      return chip("info", left > 0 ? `Airs in ${countdown(left)}` : "About to air");
+    case "on air":
+      return chip("good", "On air");
+    case "whole":
+      return chip("quiet", "Over");
+    default:
+      return chip("warn", "Incomplete");
+  }
+}
+
+/**
+ * The round that best says what a match is doing: one on the air, else the next to air.
+ * @param {Match} match
+ */
+export function headline(match) {
+  const live = match.rounds.filter(underWay).sort((a, b) => Date.parse(a.airs) - Date.parse(b.airs));
+  return live.find((round) => round.state === "on air") ?? live.at(0);
+}
+
+/** @param {Match} match */
+export function matchChip(match) {
+  const round = headline(match);
+  return round ? roundChip(round) : chip("quiet", match.closed ? "Closed" : "Waiting");
+}
+
+/** @param {Round[]} rounds */
+export function roundsCard(rounds) {
+  const rows = rounds.map((round, i) =>
+    h("li", { key: i },
+      h("span.grow", null, roundName(round.seat, round.number), round.problem && h("small", null, sentence(round.problem))),
+      roundChip(round)));
+  return card("Rounds", null, rows.length ? scroller("Rounds, newest first", rows.reverse()) : empty("No round has begun."));
+}

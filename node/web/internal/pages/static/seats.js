@@ -1,0 +1,94 @@
+// How each seat of a match is doing, as the host sees it.
+
+import { h } from "./dom.js";
+import { chip, name, underWay } from "./parts.js";
+import { emptyStrip, strip } from "./strip.js";
+import { countdown } from "./words.js";
+
+/** @typedef {{seat: string, round?: Round, play?: Play, recording?: Recording}} Row */
+
+/**
+ * A row for each of a seat's rounds that is under way or, with none, for its last.
+ * @param {HostMatch} match
+ * @returns {Row[]}
+ */
+export function rowsOf(match) {
+  /** @type {(Row & {round: Round})[]} */
+  const plays = match.rounds.flatMap((round) =>
+    round.plays?.map((play) => ({ seat: play.seat, round, play, recording: play.recording })) ?? [{ seat: round.seat, round, recording: round.recording }]);
+  return match.seats.flatMap((seat) => {
+    const own = plays.filter((row) => row.seat === seat);
+    const live = own.filter((row) => underWay(row.round));
+    return /** @type {Row[]} */ (live.length ? live : [own.at(-1) ?? { seat }]);
+  });
+}
+
+/**
+ * What is wrong with a row, if anything. The fewer seconds are left, the more urgent it is.
+ * @param {Row} row
+ * @returns {{tone: Tone, text: string, left: number} | undefined}
+ */
+export function troubleOf({ round, play, recording }) {
+  const left = recording?.repair_seconds;
+  if (!round || !underWay(round)) return undefined;
+  if (play?.diverged) return { tone: "warn", text: "Diverged", left: Infinity };
+  if (left === undefined) return undefined;
+  // Spectators do not wait for a seat that is in reserve.
+  if (play && !play.followed) return { tone: "warn", text: recording?.connected ? "Repairing" : "Out of touch", left: Infinity };
+  return { tone: "bad", text: left > 0 ? `Gap airs in ${countdown(left)}` : "Gap is on air", left };
+}
+
+/** @param {Row} row */
+function stateChip(row) {
+  const { round, recording: r } = row;
+  const trouble = troubleOf(row);
+  if (trouble) return chip(trouble.tone, trouble.text);
+  if (!round) return chip("quiet", "Not started");
+  if (round.state === "incomplete") return chip("warn", "Incomplete");
+  if (round.state === "whole" || !r) return chip("quiet", "Over");
+  if (r.confirmed) return chip("info", "Ended");
+  if (!r.connected) return chip("warn", "Out of touch");
+  return r.paused ? chip("info", "Paused") : chip("good", "Recording");
+}
+
+/** @param {Row} row */
+function details({ round, play, recording: r }) {
+  if (!round) return "";
+  return [
+    `Round ${round.number}`,
+    play && (play.diverged ? `diverged ${play.diverged}` : play.followed ? "followed" : "in reserve"),
+    r && underWay(round) && !r.confirmed && !r.connected && "out of touch",
+    r?.missing && `lacks ${r.missing}`,
+    r?.resent && `${r.resent} resent`,
+    !play && round.problem,
+  ].filter(Boolean).join(" · ");
+}
+
+/**
+ * @param {HostMatch} match
+ * @param {Recording} r
+ */
+function blocksOf(match, r) {
+  // A third more than the delay, so that the edge of what is released is in view.
+  const blocks = Math.max(12, Math.ceil((match.delay_seconds * 4) / 3 / match.interval_seconds));
+  const silent = !r.connected && !r.ended && !r.missing && r.repair_seconds !== undefined;
+  const away = silent ? match.delay_seconds - match.lead_seconds - (r.repair_seconds ?? 0) : 0;
+  return strip(r, blocks, Math.max(Number(silent), Math.floor(away / match.interval_seconds)));
+}
+
+/**
+ * How many of the latest round's seats have not diverged, in a same-game match.
+ * @param {HostMatch} match
+ */
+export function agreement(match) {
+  const plays = match.rounds.at(-1)?.plays;
+  return plays && `${plays.filter((play) => !play.diverged).length} of ${plays.length} agree`;
+}
+
+/** @param {HostMatch} match */
+export const seatRows = (match) =>
+  h("ul.seats", null, rowsOf(match).map((row) =>
+    h("li", { key: `${row.round?.number} ${row.seat}` },
+      h("span.who", null, h("b", null, name(row.seat)), h("small", { title: details(row) }, details(row))),
+      row.recording ? blocksOf(match, row.recording) : emptyStrip(),
+      stateChip(row))));

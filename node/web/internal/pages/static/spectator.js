@@ -1,0 +1,86 @@
+// A spectator's or a caster's own page.
+
+import { post } from "./api.js";
+import { chatLog, listen, rosterCard } from "./chat.js";
+import { attempt } from "./dialog.js";
+import { h } from "./dom.js";
+import { card, name, notice, onSubmit, roundsCard, stats } from "./parts.js";
+import { hero, matchPhase, viewerPhase } from "./phase.js";
+import { loadStatus, redraw, role, signInForm, start } from "./shell.js";
+import { clock, count, size, span } from "./words.js";
+
+const chat = listen("api/chat");
+let typedAt = 0;
+
+function typing() {
+  if (Date.now() - typedAt < 2000) return;
+  typedAt = Date.now();
+  post("api/chat/say", { typing: true }).catch(() => {}); // the line itself will tell
+}
+
+/** @param {Match["chat"]} status */
+function composer(status) {
+  if (status?.muted) return notice("warn", "the host has muted you");
+  const [field, route, verb, hint] = status?.name
+    ? ["text", "api/chat/say", "Send", `Say something as ${status.name}`]
+    : ["name", "api/chat/join", "Join", "Choose a name to speak"];
+  const onsubmit = onSubmit((data, form) => attempt(async () => {
+    await post(route, { [field]: data.get(field) });
+    // A line that was refused stays to be sent again, and so does what was typed since.
+    if (new FormData(form).get(field) === data.get(field)) form.reset();
+    await refresh();
+  })());
+  return h("form.line", { onsubmit },
+    h("input.grow", { name: field, required: true, autocomplete: "off", maxlength: 500, placeholder: hint, "aria-label": hint, oninput: status?.name ? typing : null }),
+    h("button.primary", null, verb));
+}
+
+/** @param {Match} match */
+function chatCard(match) {
+  const title = role === "caster" ? "Casters' chat" : "Chat";
+  if (chat.problem?.status === 401 || chat.problem?.status === 403) return card(title, null, signInForm(redraw));
+  const typists = match.chat?.typing ?? [];
+  const who = typists.length > 2 ? "Several" : typists.join(" and ");
+  return card(title, typists.length > 0 && h("small", null, name(who), typists.length > 1 ? " are typing…" : " is typing…"),
+    chatLog(chat), composer(match.chat));
+}
+
+/** @param {Progress} p */
+function viewerCard(p) {
+  const begun = p.phase !== "waiting" && p.phase !== "countdown";
+  const ahead = Math.max(0, p.released_seconds - p.position_seconds);
+  return h("section.card", { "aria-label": "Playback" }, hero(viewerPhase(p)), begun && [
+    h("progress", { max: p.released_seconds || 1, value: p.position_seconds, "aria-label": "Played, of what has been released" }),
+    stats({ Buffer: ahead < 60 ? `${ahead.toFixed(1)} s` : clock(ahead), Released: clock(p.released_seconds), Played: size(p.bytes) }),
+  ]);
+}
+
+/** @param {NonNullable<Match["assets"]>} a */
+const assetsCard = (a) => card("Maps and mods", h("small", null, `${a.whole} of ${a.count} here, ${size(a.held)} of ${size(a.size)}`),
+  h("progress", { max: a.size || 1, value: a.held, "aria-label": "Fetched" }),
+  notice("warn", a.failed ? `${count(a.failed, "file")} cannot be had` : ""));
+
+const refresh = start({
+  everyMs: 400,
+  load: loadStatus,
+  draw({ matches: [match], traffic }) {
+    const behind = match.caster_delay_seconds ?? match.delay_seconds;
+    return {
+      title: match.name,
+      actions: h("a.button.plain", { href: "overlay" }, "Overlay for OBS"),
+      main: [
+        h("div.heading", null, h("div", null,
+          h("h1", null, name(match.name)),
+          h("p.muted", null, `${span(behind)} behind the players · ${match.audience} watching · ${count(traffic.neighbours, "neighbour")}`))),
+        notice("warn", role === "caster" ? `you are ahead of the spectators: delay your video by ${span(match.delay_seconds - behind)}` : ""),
+        notice("warn", match.problem),
+        h("div.columns", null,
+          h("div.stack", null,
+            match.viewers?.map(viewerCard) ?? h("section.card", null, hero(matchPhase(match))),
+            match.assets && assetsCard(match.assets),
+            roundsCard(match.rounds)),
+          h("div.stack", null, chatCard(match), rosterCard(match))),
+      ],
+    };
+  },
+});

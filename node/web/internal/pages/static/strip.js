@@ -1,0 +1,39 @@
+// A play's latest blocks, oldest on the left.
+
+import { h } from "./dom.js";
+
+const maxCells = 60;
+const states = ["released", "spreading", "held", "missing"];
+
+export const legend = () => h("ul.legend", { "aria-hidden": "true" }, states.map((state) => h("li", null, h(`i.${state}`), state)));
+
+/**
+ * @param {Recording} r
+ * @param {number} blocks How many to show.
+ * @param {number} overdue How many more a player who is out of touch has sealed by now.
+ */
+export function strip(r, blocks, overdue) {
+  const missing = [...(r.missing ?? "").matchAll(/(\d+)(?:-(\d+))?/g)].map((m) => [Number(m[1]), Number(m[2] ?? m[1])]);
+  if (overdue > 0) missing.push([r.sealed + 1, r.sealed + overdue]);
+  // Where a cell stands for several blocks, it shows the one that is furthest behind.
+  const each = Math.ceil(blocks / maxCells);
+  const cells = Math.ceil(blocks / each);
+  const newest = Math.ceil((r.sealed + overdue) / each);
+  /** @type {{state: string, cells: number}[]} */
+  const runs = [];
+  for (let cell = newest - cells + 1; cell <= newest; cell++) {
+    const first = (cell - 1) * each + 1;
+    const last = Math.min(cell * each, r.sealed + overdue);
+    let state = last <= r.released ? "released" : last <= r.spread ? "spreading" : "held";
+    if (cell < 1) state = "none";
+    else if (missing.some(([from, to]) => from <= last && to >= first)) state = "missing";
+    const run = runs.at(-1);
+    if (run?.state === state) run.cells++;
+    else runs.push({ state, cells: 1 });
+  }
+  const label = `${r.sealed} blocks sealed, ${r.spread} spread, ${r.released} released${r.missing ? `; missing ${r.missing}` : ""}`;
+  return h("div.strip", { role: "img", "aria-label": label, title: label, vars: { cells } },
+    runs.map((run) => h(`i.${run.state}`, { vars: { n: run.cells } })));
+}
+
+export const emptyStrip = () => h("div.strip", { vars: { cells: maxCells } }, h("i.none", { vars: { n: 1 } }));

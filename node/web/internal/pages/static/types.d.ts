@@ -1,0 +1,146 @@
+// The nodes' JSON, as far as the pages read it. Only the type checker sees this file.
+
+type Tone = "good" | "warn" | "bad" | "info" | "quiet";
+
+interface Recording {
+  sealed: number;
+  spread: number;
+  released: number;
+  missing?: string;
+  repair_seconds?: number;
+  paused?: boolean;
+  resent: number;
+  connected: boolean;
+  ended: boolean;
+  confirmed: boolean;
+}
+
+interface Play {
+  seat: string;
+  followed: boolean;
+  diverged?: string;
+  recording?: Recording;
+}
+
+interface Round {
+  seat: string;
+  number: number;
+  state: "countdown" | "on air" | "whole" | "incomplete";
+  airs: string;
+  problem?: string;
+  recording?: Recording;
+  plays?: Play[];
+}
+
+interface Progress {
+  seat: string;
+  round: number;
+  phase: "waiting" | "countdown" | "catching up" | "playing" | "paused" | "stalled" | "finished";
+  reason?: string;
+  airs_in_seconds: number;
+  position_seconds: number;
+  released_seconds: number;
+  bytes: number;
+}
+
+interface Member {
+  kind: string;
+  name: string;
+  left: boolean;
+  muted: boolean;
+}
+
+interface Match {
+  name: string;
+  delay_seconds: number;
+  caster_delay_seconds?: number;
+  seats: string[];
+  closed: boolean;
+  audience: number;
+  rounds: Round[];
+  problem?: string;
+  roster?: Member[];
+  viewers?: Progress[];
+  owed?: number;
+  assets?: { count: number; whole: number; failed: number; size: number; held: number };
+  chat?: { name?: string; muted?: boolean; typing?: string[] };
+}
+
+interface HostMatch extends Match {
+  lead_seconds: number;
+  interval_seconds: number;
+  game: string;
+  same_game: boolean;
+  hold_pauses: boolean;
+  shield: boolean;
+  archives: string[];
+  received_bytes_per_second: number | null;
+  sent_bytes_per_second: number | null;
+}
+
+interface PublicMatch extends Match {
+  game: string;
+  same_game: boolean;
+  watch_ticket: string;
+}
+
+interface Traffic {
+  neighbours: number;
+  bytes_sent: number;
+  log_fetches: number;
+  duplicate_keys: number;
+  forged_blocks: number;
+  forged_keys: number;
+  replayed_blocks: number;
+  oversized: number;
+  malformed: number;
+  floods: number;
+  refused: number;
+  offences?: { time: string; peer: string; reason: string }[];
+}
+
+interface Status {
+  role: string;
+  addrs: string[];
+  matches: Match[];
+  traffic: Traffic;
+}
+
+interface SeatSample {
+  time: string;
+  gaps: number | null;
+  round_trip_seconds: number | null;
+  clock_offset_seconds: number | null;
+  path?: string;
+  resends_asked: number;
+  resends_answered: number;
+  resends_failed: number;
+  duplicates: number;
+}
+
+interface Diagnostics {
+  samples: { time: string; audience: number; bytes_received: number; bytes_sent: number }[];
+  seats: { seat: string; samples: SeatSample[] }[];
+}
+
+interface MatchEvent {
+  number: number;
+  time: string;
+  public: boolean;
+  text: string;
+}
+
+interface Message {
+  from: string;
+  text?: string;
+  marker?: { x: number; y: number };
+  typing?: boolean;
+  time: string;
+  channel: string;
+}
+
+interface Issued {
+  kind: string;
+  seat?: string;
+  ticket: string;
+}

@@ -1,0 +1,41 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/delaycast/delaycast/node/web/internal/metrics"
+	"github.com/delaycast/delaycast/node/web/internal/pages"
+)
+
+// nodeRoutes returns the routes of a node's own page, which belong behind a [guard].
+func nodeRoutes(cfg Config, role string) *http.ServeMux {
+	rt := router{http.NewServeMux(), role}
+	// Every other role is ahead of the audience.
+	toLook := reader
+	if role == "spectator" || role == "relay" {
+		toLook = anybody
+	}
+	rt.handle("GET /api/status", toLook, answerer(func(*http.Request) (any, error) { return cfg.Status(), nil }))
+	rt.handle("GET /metrics", toLook, metrics.Handler(cfg.Status, cfg.Host))
+
+	// Pages hold no data: they ask for it, with the secret.
+	page := pages.Page("machine", role)
+	switch {
+	case cfg.Host != nil:
+		page = pages.Page("dashboard", role)
+		administration{cfg.Host}.add(rt)
+	case cfg.Spectator != nil:
+		page = pages.Page("spectator", role)
+		rt.handle("GET /overlay", anybody, pages.Page("overlay", role))
+		addChat(rt, cfg.Spectator)
+	}
+	rt.handle("GET /node", anybody, page)
+	rt.handle("GET /static/{file}", anybody, pages.Files())
+	if cfg.Front != nil {
+		rt.handle("/", anybody, cfg.Front)
+	} else {
+		rt.handle("GET /{$}", anybody, page)
+		rt.handle("/", anybody, http.HandlerFunc(noRoute))
+	}
+	return rt.mux
+}
