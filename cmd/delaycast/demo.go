@@ -9,22 +9,45 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/demo"
+	"github.com/delaycast/delaycast/node/web"
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var addr string
+	cmd := &cobra.Command{
 		Use:   "demo [FILE]",
 		Short: "Run a whole match on this machine, with no set-up",
 		Long: `Demo runs a host, two players and four spectators over loopback. The players play a
 small game, and one of them loses its link for a while. At the end it checks what
 each spectator got, and prints the measured delay. It leaves nothing behind.
 
-With FILE, one player sends that file instead.`,
+With FILE, one player sends that file instead. With --http it shows the game in a
+browser, live beside its delayed copy, round after round until it is interrupted.`,
 		Example: `  delaycast demo
+  delaycast demo --http 8080
   delaycast demo last-night.replay`,
 		Args: arguments(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error { return a.demo(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if addr != "" {
+				return a.serveDemo(cmd.Context(), addr, args)
+			}
+			return a.demo(cmd.Context(), args)
+		},
 	}
+	cmd.Flags().Var((*textFlag)(&addr), "http", "serve the demo's page at `ADDR`: a port on loopback, or HOST:PORT")
+	return cmd
+}
+
+func (a *app) serveDemo(ctx context.Context, addr string, args []string) error {
+	if len(args) > 0 {
+		return usage("--http shows the built-in game: leave out the file")
+	}
+	ctx, stop := a.interrupts.next(ctx)
+	defer stop()
+	if err := demo.Serve(ctx, a.console, addr); ctx.Err() == nil {
+		return blameAddress(err, web.Config{Addr: addr})
+	}
+	return nil
 }
 
 func (a *app) demo(ctx context.Context, args []string) error {

@@ -33,17 +33,17 @@ type Lag struct {
 	P99Seconds   float64 `json:"p99_seconds"`
 }
 
-func (st *stage) result() Result {
-	r := Result{Event: "result", DelaySeconds: st.settings.Delay.Seconds(), Resent: recording(st.host.Status(), st.seats[0].name).Resent}
+func (r *round) result() Result {
+	result := Result{Event: "result", DelaySeconds: r.settings.Delay.Seconds(), Resent: r.recording(r.host.Status(), r.seats[0].name).Resent}
 	var lags []time.Duration
-	for _, v := range st.viewers {
-		r.Copies = append(r.Copies, Copy{v.name, v.seat.name, v.tape.size, v.tape.sum(), v.tape.sum() == v.seat.tape.sum()})
+	for _, v := range r.viewers {
+		result.Copies = append(result.Copies, Copy{v.name, v.seat.name, v.tape.size, v.tape.sum(), v.tape.sum() == v.seat.tape.sum()})
 		lags = append(lags, v.tape.lags(v.seat.tape)...)
 	}
 	if slices.Sort(lags); len(lags) > 0 {
-		r.Measured = &Lag{lags[0].Seconds(), lags[len(lags)*99/100].Seconds()}
+		result.Measured = &Lag{lags[0].Seconds(), lags[len(lags)*99/100].Seconds()}
 	}
-	return r
+	return result
 }
 
 // Lines is the result in words.

@@ -18,18 +18,28 @@ import (
 // A stage is a script's running nodes.
 type stage struct {
 	Script
-	console *console.Console
-	dir     string
-	host    *node.Host
+	console  *console.Console
+	dir      string
+	host     *node.Host
+	match    *node.Match
+	players  []*node.Player
+	links    []link
+	audience []*node.Spectator
+	nodes    []io.Closer // in order of creation
+}
+
+// A round is one game on a stage.
+type round struct {
+	*stage
+	number  int
 	seats   []*seat
 	viewers []*viewer
-	nodes   []io.Closer // in order of creation
 }
 
 type seat struct {
 	name   string
 	player *node.Player
-	link   link
+	link   *link
 	game   io.Reader
 	tape   *tape
 }
@@ -43,24 +53,27 @@ type viewer struct {
 
 // Run plays the script, once, and tells what happens on the console.
 func (s Script) Run(ctx context.Context, c *console.Console) (Result, error) {
-	dir, err := os.MkdirTemp("", "delaycast-demo-")
-	if err != nil {
-		return Result{}, fmt.Errorf("%w; set TMPDIR to a folder that you may write in", err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	limit := s.settings.Delay + 4*s.length + time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end in %v", limit.Round(time.Second)))
-	defer cancel()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-
-	st := &stage{Script: s, console: c, dir: dir}
+	st := &stage{Script: s, console: c}
 	defer st.close()
 	if err := st.build(ctx); err != nil {
 		return Result{}, err
 	}
+	r, err := st.newRound(ctx, 1)
+	if err != nil {
+		return Result{}, err
+	}
 	st.introduce()
-	defer c.Follow(frameTime, st.show)()
+	c.Event("started", nil, "On the left is a player's present, on the right a spectator's past.")
+	defer c.Follow(frameTime, r.show)()
+	return r.play(ctx)
+}
+
+func (r *round) play(ctx context.Context) (Result, error) {
+	limit := r.settings.Delay + 4*r.length + time.Minute
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end in %v", limit.Round(time.Second)))
+	defer cancel()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
 	var running sync.WaitGroup
 	start := func(name string, work func(context.Context) error) {
 		running.Go(func() {
@@ -69,20 +82,20 @@ func (s Script) Run(ctx context.Context, c *console.Console) (Result, error) {
 			}
 		})
 	}
-	for _, seat := range st.seats {
+	for _, seat := range r.seats {
 		start(seat.name, seat.play)
 	}
-	for _, viewer := range st.viewers {
+	for _, viewer := range r.viewers {
 		start(viewer.name, viewer.watch)
 	}
-	if s.cutFor > 0 {
-		start("the cut", st.cut)
+	if r.cutFor > 0 {
+		start("the cut", r.cut)
 	}
 	running.Wait()
 	if err := context.Cause(ctx); err != nil {
 		return Result{}, err
 	}
-	return st.result(), nil
+	return r.result(), nil
 }
 
 func (st *stage) config(name string) node.Config {
@@ -90,47 +103,64 @@ func (st *stage) config(name string) node.Config {
 }
 
 func (st *stage) build(ctx context.Context) (err error) {
+	if st.dir, err = os.MkdirTemp("", "delaycast-demo-"); err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder that you may write in", err)
+	}
 	if st.host, err = node.NewHost(st.config("host")); err != nil {
 		return err
 	}
 	st.nodes = append(st.nodes, st.host)
-	match, err := st.host.OpenMatch("demo", st.settings)
-	if err != nil {
+	if st.match, err = st.host.OpenMatch("demo", st.settings); err != nil {
 		return err
 	}
+	st.links = make([]link, len(st.settings.Players))
 	for i, name := range st.settings.Players {
-		ticket, err := match.PlayerTicket(name)
+		ticket, err := st.match.PlayerTicket(name)
 		if err != nil {
 			return err
 		}
-		s, cfg := &seat{name: name, game: st.games[i], tape: newTape()}, st.config(name)
+		cfg := st.config(name)
 		if i == 0 && st.cutFor > 0 {
-			cfg.Machine.ListenUDP = s.link.listen
+			cfg.Machine.ListenUDP = st.links[i].listen
 		}
-		if s.player, err = node.NewPlayer(ticket, cfg); err != nil {
+		player, err := node.NewPlayer(ticket, cfg)
+		if err != nil {
 			return err
 		}
-		st.seats, st.nodes = append(st.seats, s), append(st.nodes, s.player)
+		st.players, st.nodes = append(st.players, player), append(st.nodes, player)
 	}
 	for i := range st.spectators {
-		v := &viewer{name: fmt.Sprintf("spectator %d", i+1), seat: st.seats[i%len(st.seats)], tape: newTape()}
-		spectator, err := node.NewSpectator(ctx, match.WatchTicket(), st.config(v.name))
+		spectator, err := node.NewSpectator(ctx, st.match.WatchTicket(), st.config(spectatorName(i)))
 		if err != nil {
 			return err
 		}
-		st.nodes = append(st.nodes, spectator)
-		if v.stream, err = spectator.Watch(ctx, node.Pick{Seat: v.seat.name, Round: 1}); err != nil {
-			return err
-		}
-		st.viewers, st.nodes = append(st.viewers, v), append(st.nodes, v.stream)
+		st.audience, st.nodes = append(st.audience, spectator), append(st.nodes, spectator)
 	}
 	return nil
+}
+
+func spectatorName(i int) string { return fmt.Sprintf("spectator %d", i+1) }
+
+func (st *stage) newRound(ctx context.Context, number int) (_ *round, err error) {
+	r := &round{stage: st, number: number}
+	for i, game := range st.games() {
+		r.seats = append(r.seats, &seat{st.settings.Players[i], st.players[i], &st.links[i], game, newTape()})
+	}
+	for i, spectator := range st.audience {
+		v := &viewer{name: spectatorName(i), seat: r.seats[i%len(r.seats)], tape: newTape()}
+		if v.stream, err = spectator.Watch(ctx, node.Pick{Seat: v.seat.name, Round: number}); err != nil {
+			return nil, err
+		}
+		r.viewers = append(r.viewers, v)
+	}
+	return r, nil
 }
 
 func (st *stage) close() {
 	for _, n := range slices.Backward(st.nodes) {
 		_ = n.Close() // its folder is about to go
 	}
+	_ = os.RemoveAll(st.dir)
 }
 
 func (s *seat) play(ctx context.Context) error {
@@ -148,7 +178,9 @@ func (s *seat) play(ctx context.Context) error {
 }
 
 func (v *viewer) watch(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { _ = v.stream.Close() })()
+	stop := func() { _ = v.stream.Close() }
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
 	_, err := io.Copy(v.tape, v.stream)
 	return err
 }

@@ -13,8 +13,8 @@ import (
 // A Script is a match and what happens in it.
 type Script struct {
 	settings node.Settings
-	// games holds each seat's output, in the order of settings.Players.
-	games      []io.Reader
+	// games returns each seat's output in a new round, in the order of settings.Players.
+	games      func() []io.Reader
 	spectators int
 	// length is how long the games take on an idle machine.
 	length time.Duration
@@ -26,27 +26,29 @@ type Script struct {
 
 // Pong is two players at the built-in game. The cut is long enough for the link to
 // be given up, and two seconds short of the repair window.
-func Pong() Script {
-	s := Script{
-		settings: node.Settings{
-			Players: []string{"alice", "bob"},
-			Delay:   8 * time.Second, Lead: time.Second, Interval: 250 * time.Millisecond,
-		},
-		spectators: 4, length: 16 * time.Second, drawn: true,
-		cutAt: 4 * time.Second, cutFor: 5 * time.Second,
-	}
-	seed := uint64(time.Now().UnixNano())
-	for player := range s.settings.Players {
-		game, frames := pong.New(seed), int(s.length/pong.Tick)
-		s.games = append(s.games, &paced{tick: pong.Tick, next: func() ([]byte, error) {
-			if frames--; frames < 0 {
-				return nil, io.EOF
+func Pong() Script { return pongFor(16*time.Second, 4*time.Second) }
+
+func pongFor(length, cutAt time.Duration) Script {
+	players := []string{"alice", "bob"}
+	return Script{
+		settings:   node.Settings{Players: players, Delay: 8 * time.Second, Lead: time.Second, Interval: 250 * time.Millisecond},
+		spectators: 4, length: length, drawn: true,
+		cutAt: cutAt, cutFor: 5 * time.Second,
+		games: func() (games []io.Reader) {
+			seed := uint64(time.Now().UnixNano())
+			for player := range players {
+				game, frames := pong.New(seed), int(length/pong.Tick)
+				games = append(games, &paced{tick: pong.Tick, next: func() ([]byte, error) {
+					if frames--; frames < 0 {
+						return nil, io.EOF
+					}
+					game.Step()
+					return game.Frame(player), nil
+				}})
 			}
-			game.Step()
-			return game.Frame(player), nil
-		}})
+			return games
+		},
 	}
-	return s
 }
 
 // File is one player who writes a file over a few seconds, or as many as it takes.
@@ -60,10 +62,12 @@ func File(file io.Reader, size int64) Script {
 	chunk := make([]byte, min(size/ticks+1, maxChunk))
 	return Script{
 		settings: node.Settings{Players: []string{"alice"}, Delay: 4 * time.Second, Interval: 100 * time.Millisecond},
-		games: []io.Reader{&paced{tick: tick, next: func() ([]byte, error) {
-			n, err := io.ReadAtLeast(file, chunk, 1)
-			return chunk[:n], err
-		}}},
+		games: func() []io.Reader {
+			return []io.Reader{&paced{tick: tick, next: func() ([]byte, error) {
+				n, err := io.ReadAtLeast(file, chunk, 1)
+				return chunk[:n], err
+			}}}
+		},
 		spectators: 3, length: time.Duration(size/int64(len(chunk))) * tick,
 	}
 }

@@ -17,16 +17,15 @@ const frameTime = pong.Tick
 func (st *stage) introduce() {
 	delay := units.Duration(st.settings.Delay)
 	st.console.Event("started", nil, "A host, %s and %s run on this machine, with a delay of %s.",
-		units.Count(len(st.seats), "player"), units.Count(len(st.viewers), "spectator"), delay)
-	st.console.Event("started", nil, "On the left is a player's present, on the right a spectator's past.")
+		units.Count(len(st.players), "player"), units.Count(len(st.audience), "spectator"), delay)
 }
 
 // show puts each seat beside its first spectator.
-func (st *stage) show() {
+func (r *round) show() {
 	var lines []string
-	for i, s := range st.seats {
-		v := st.viewers[i]
-		past := st.pane(v.tape)
+	for i, s := range r.seats {
+		v := r.viewers[i]
+		past := r.pane(v.tape)
 		if p := v.stream.Progress(); p.Phase == node.Counting {
 			past = "airs in " + units.Seconds(math.Ceil(p.AirsInSeconds))
 		}
@@ -34,52 +33,52 @@ func (st *stage) show() {
 		if s.link.down.Load() {
 			wire = "-/-"
 		}
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%-5s %-*s  %s  %s", s.name, pong.Width, st.pane(s.tape), wire, past)))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%-5s %-*s  %s  %s", s.name, pong.Width, r.pane(s.tape), wire, past)))
 	}
 	// A log gets a snapshot every two seconds.
-	st.console.Progress(fmt.Sprint(time.Now().Unix()/2), nil, lines...)
+	r.console.Progress(fmt.Sprint(time.Now().Unix()/2), nil, lines...)
 }
 
-func (st *stage) pane(t *tape) string {
+func (r *round) pane(t *tape) string {
 	line, size := t.latest()
-	if st.drawn {
+	if r.drawn {
 		return line
 	}
 	return units.Size(size)
 }
 
 // cut takes the first player's link down and up, and tells what the host makes of it.
-func (st *stage) cut(ctx context.Context) error {
-	s := st.seats[0]
-	if err := sleep(ctx, st.cutAt); err != nil {
+func (r *round) cut(ctx context.Context) error {
+	s := r.seats[0]
+	if err := sleep(ctx, r.cutAt); err != nil {
 		return err
 	}
 	s.link.down.Store(true)
-	st.console.Event("cut", nil, "Cutting %s's link for %s. The game goes on, into the journal on its disk.", s.name, units.Duration(st.cutFor))
-	if err := sleep(ctx, st.cutFor); err != nil {
+	r.console.Event("cut", nil, "Cutting %s's link for %s. The game goes on, into the journal on its disk.", s.name, units.Duration(r.cutFor))
+	if err := sleep(ctx, r.cutFor); err != nil {
 		return err
 	}
-	reached := recording(st.host.Status(), s.name).Sealed
-	sealed := recording(s.player.Status(), s.name).Sealed
+	reached := r.recording(r.host.Status(), s.name).Sealed
+	sealed := r.recording(s.player.Status(), s.name).Sealed
 	s.link.down.Store(false)
 	mended := time.Now()
-	st.console.Event("mended", nil, "The link is back. The host lacks blocks %d-%d, and will ask for them.", reached+1, sealed)
+	r.console.Event("mended", nil, "The link is back. The host lacks blocks %d-%d, and will ask for them.", reached+1, sealed)
 	for {
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
-		if r := recording(st.host.Status(), s.name); r.Sealed >= sealed && r.Missing == "" {
-			st.console.Event("repaired", r, "%s resent %s; the host had no gap %s later.",
-				s.name, units.Count(r.Resent, "block"), units.Duration(time.Since(mended).Round(10*time.Millisecond)))
+		if now := r.recording(r.host.Status(), s.name); now.Sealed >= sealed && now.Missing == "" {
+			r.console.Event("repaired", now, "%s resent %s; the host had no gap %s later.",
+				s.name, units.Count(now.Resent, "block"), units.Duration(time.Since(mended).Round(10*time.Millisecond)))
 			return nil
 		}
 	}
 }
 
-func recording(status node.Status, seat string) node.Recording {
+func (r *round) recording(status node.Status, seat string) node.Recording {
 	for _, match := range status.Matches {
 		for _, round := range match.Rounds {
-			if round.Seat == seat && round.Recording != nil {
+			if round.Seat == seat && round.Number == r.number && round.Recording != nil {
 				return *round.Recording
 			}
 		}
