@@ -23,8 +23,10 @@ const (
 	// maxTopicPeers is well above the connections that a node takes.
 	maxTopicPeers = 8192
 	validateQueue = 128
-	// introducerGossip is how many peers outside its mesh an introducer tells of each message.
-	introducerGossip = 128
+	// A spectator pushes each message to as many as spectatorMesh peers, which is all its
+	// neighbours. Any node names it to topicGossip more, who ask if they lack it.
+	spectatorMesh = 32
+	topicGossip   = 128
 )
 
 // gossipSub returns the node's router. Messages carry their own signatures, and
@@ -36,8 +38,10 @@ func (n *Node) gossipSub() (*pubsub.PubSub, error) {
 		return n.pubsub, nil
 	}
 	params := pubsub.DefaultGossipSubParams()
-	if n.cfg.Role.introduces() { // it is the only bridge between the swarms of different seats
-		params.Dlazy = introducerGossip
+	// GossipSub counts on peers having many others to hear from. Ours have about three, and
+	// the host may be the only bridge to a seat's swarm, so no neighbour is left to chance.
+	if params.Dlazy = topicGossip; n.cfg.Role == Spectator {
+		params.Dhi = spectatorMesh
 	}
 	guard := &topicGuard{ledger: &n.ledger, budgets: map[peer.ID]*rate.Limiter{}}
 	var err error

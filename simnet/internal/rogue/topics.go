@@ -44,7 +44,7 @@ func (r *Rogue) Topics() *Topics {
 }
 
 func (t *Topics) name(topic string) []byte {
-	return fmt.Appendf(nil, "/delaycast/%s/1/%x", topic, []byte(t.rogue.match))
+	return fmt.Appendf(nil, "/delaycast/%s/1/%x", topic, t.rogue.match)
 }
 
 func (t *Topics) listen(in network.Stream) {
