@@ -10,16 +10,15 @@ import (
 )
 
 // usage returns the processor time that a process has had, and its peak memory in MiB.
-func (p *process) usage() (cpu time.Duration, peak float64) {
-	l := p.box.lab
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
+func (l *lab) usage(p *os.Process) (cpu time.Duration, peak float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid))
 	l.must(err)
 	for _, field := range strings.Fields(string(stat))[13:15] { // in the process and in the kernel
 		ticks, err := strconv.Atoi(field)
 		l.must(err)
 		cpu += time.Duration(ticks) * 10 * time.Millisecond
 	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid))
 	l.must(err)
 	_, line, _ := strings.Cut(string(status), "VmHWM:")
 	kib, err := strconv.Atoi(strings.Fields(line)[0])
@@ -40,13 +39,13 @@ func TestSpectatorFootprint(t *testing.T) {
 	during := func(f func()) (share, peak float64) {
 		var used time.Duration
 		for _, v := range viewers {
-			cpu, _ := v.usage()
+			cpu, _ := l.usage(v.cmd.Process)
 			used -= cpu
 		}
 		began := time.Now()
 		f()
 		for _, v := range viewers {
-			cpu, memory := v.usage()
+			cpu, memory := l.usage(v.cmd.Process)
 			used, peak = used+cpu, max(peak, memory)
 		}
 		return 100 * used.Seconds() / time.Since(began).Seconds() / float64(len(viewers)), peak

@@ -43,13 +43,18 @@ func newLab(t *testing.T) *lab {
 	if !*realNAT {
 		t.Skip("it needs root, iproute2 and nftables: run it with -nat")
 	}
-	l := &lab{t: t, binary: filepath.Join(t.TempDir(), "delaycast")}
-	if out, err := exec.Command("go", "build", "-o", l.binary, "../cmd/delaycast").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	l := &lab{t: t, binary: buildCommand(t)}
 	l.hub = l.newBox()
 	l.hub.sh("ip link add lan up type bridge")
 	return l
+}
+
+func buildCommand(t *testing.T) string {
+	binary := filepath.Join(t.TempDir(), "delaycast")
+	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/delaycast").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return binary
 }
 
 func (l *lab) must(err error) {
