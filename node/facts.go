@@ -76,6 +76,9 @@ func (p programme) find(seat string, number int) (listing, bool) {
 
 func (l listing) playID() [32]byte { return [32]byte(l.Play) }
 
+// rulesOut reports whether block n was sealed with a ticket that had been withdrawn.
+func (l listing) rulesOut(n uint64) bool { return l.End.GetWithdrawn() && !held(l.End).Has(n) }
+
 // playsOf returns the plays of a same-game round, in order of seat.
 func (p programme) playsOf(number int) []listing {
 	return slices.DeleteFunc(slices.Clone(p.plays), func(l listing) bool { return int(l.Number) != number })

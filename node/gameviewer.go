@@ -99,7 +99,7 @@ func (g *gameViewer) verdict(round listing, onLastLeg bool) error {
 	final := round.Final
 	ended, _ := g.reader.Ended()
 	view, _ := g.current.Load().look()
-	quiet := g.quiet(view, g.reader.Next())
+	quiet := g.quiet(view, g.reader.Next()) || view.listing.rulesOut(g.reader.Next())
 	switch {
 	case !final.Whole && (ended && onLastLeg && round.End != nil || quiet):
 		return g.short(finalProblem(final))

@@ -294,8 +294,8 @@ func (v *Viewer) awaitBlock(n uint64, interrupt func(playView) bool) (*blocks.Bl
 		if conflict := view.listing.Conflict; interrupt == nil && conflict != 0 && n >= conflict {
 			return nil, keys.Key{}, v.short(conflictProblem(conflict))
 		}
-		if end := view.listing.End; interrupt == nil && end.GetWithdrawn() && !held(end).Has(n) {
-			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(end), 0))
+		if interrupt == nil && view.listing.rulesOut(n) {
+			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(view.listing.End), 0))
 		}
 		if errors.Is(view.err, blocks.ErrConflict) {
 			return nil, keys.Key{}, v.short(unreadable(v.reader, view.err))
