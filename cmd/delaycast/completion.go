@@ -1,9 +1,11 @@
 package main
 
 import (
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -76,24 +78,46 @@ func completeArgument(cmd *cobra.Command, args []string, typed string) ([]string
 			return nil, cobra.ShellCompDirectiveDefault
 		case "NAME":
 			return completeMatch(cmd, args, typed)
+		case "SEAT":
+			if given > 0 && cmd.Name() != "add" {
+				return completeSeat(cmd, args[0])
+			}
 		}
 	}
 	return nil, cobra.ShellCompDirectiveNoFileComp
 }
 
-// completeMatch offers the matches in the state folder.
-func completeMatch(cmd *cobra.Command, _ []string, _ string) (matches []string, _ cobra.ShellCompDirective) {
+func completeMatch(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return slices.Sorted(maps.Keys(namesIn(matchesDir(cmd), ""))), cobra.ShellCompDirectiveNoFileComp
+}
+
+func completeSeat(cmd *cobra.Command, match string) (seats []string, _ cobra.ShellCompDirective) {
+	if dir, ok := namesIn(matchesDir(cmd), "")[match]; ok {
+		for _, kind := range []string{"players", "casters"} {
+			seats = append(seats, slices.Sorted(maps.Keys(namesIn(filepath.Join(dir, kind), ".ticket")))...)
+		}
+	}
+	return seats, cobra.ShellCompDirectiveNoFileComp
+}
+
+func matchesDir(cmd *cobra.Command) string {
 	var dir string
 	if flag := cmd.Flag("dir"); flag != nil {
 		dir = flag.Value.String()
 	}
-	if dir, err := stateDir(dir); err == nil {
-		entries, _ := os.ReadDir(filepath.Join(dir, "matches")) // without the folder there are none
-		for _, entry := range entries {
-			if name, err := url.PathUnescape(entry.Name()); err == nil && entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
-				matches = append(matches, name)
-			}
+	dir, _ = stateDir(dir) // at worst nothing is found
+	return filepath.Join(dir, "matches")
+}
+
+// namesIn returns the paths in one of a host's folders, by the names that they stand for.
+func namesIn(dir, ending string) map[string]string {
+	paths := map[string]string{}
+	entries, _ := os.ReadDir(dir) // without the folder there are none
+	for _, entry := range entries {
+		file, ok := strings.CutSuffix(entry.Name(), ending)
+		if name, err := url.PathUnescape(file); ok && err == nil && !strings.HasPrefix(file, ".") {
+			paths[name] = filepath.Join(dir, entry.Name())
 		}
 	}
-	return matches, cobra.ShellCompDirectiveNoFileComp
+	return paths
 }

@@ -26,3 +26,11 @@ func becomes(ts *testscript.TestScript, _ bool, args []string) {
 		return err == nil && bytes.Equal(got, []byte(ts.ReadFile(args[1])))
 	})
 }
+
+// "says FILE TEXT" waits until a log holds some text.
+func says(ts *testscript.TestScript, _ bool, args []string) {
+	poll(ts, func() bool {
+		log, err := os.ReadFile(ts.MkAbs(args[0]))
+		return err == nil && bytes.Contains(log, []byte(args[1]))
+	})
+}
