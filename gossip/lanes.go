@@ -101,6 +101,10 @@ func (n *Node) answer(ctx context.Context, s network.Stream) {
 		return
 	}
 	m := n.match(hello.Match)
+	if n.closing.Load() { // its matches are gone only until it is started again
+		l.Refuse(false, "it is shutting down")
+		return
+	}
 	if m == nil || !hmac.Equal(hello.Proof, m.proof(l.peer(), n.host.ID())) {
 		l.Refuse(true, "it has no match for this ticket; the match may have been deleted, so ask the organiser for a new ticket")
 		return

@@ -115,6 +115,20 @@ func TestHello(t *testing.T) {
 	}
 }
 
+func TestClosingNodeRefusesNobodyForGood(t *testing.T) {
+	n := offlineNode(t)
+	m := joinAs(t, n, Player)
+	n.closing.Store(true)
+	m.Close()
+	s := newScript(frames(t, &pb.CallerHello{Match: m.cfg.ID[:], Proof: m.proof(stranger, n.host.ID())}))
+	s.protocol = "/delaycast/mesh/1"
+	n.answer(t.Context(), s)
+	err := newScript(s.answer()).line(t.Context(), n).Receive(&pb.News{}, maxControl)
+	if refusal, refused := errors.AsType[*Refusal](err); !refused || refusal.Final {
+		t.Errorf("got %v, want a refusal that is not final", err)
+	}
+}
+
 func TestNewsOfKeys(t *testing.T) {
 	r := newRecording(t, 4)
 	changed := func(change func(*pb.PlayNews)) *pb.PlayNews {

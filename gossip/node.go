@@ -64,6 +64,7 @@ type Node struct {
 	ledger   ledger
 	fetches  chan struct{} // one token for each bulk stream that we read
 	dialable atomic.Bool   // a neighbour has dialled us
+	closing  atomic.Bool
 	tasks    *tasks
 
 	mu      sync.Mutex
@@ -188,6 +189,7 @@ func addrStrings(addrs []ma.Multiaddr) []string {
 
 // Close leaves every match and waits for the node's goroutines.
 func (n *Node) Close() error {
+	n.closing.Store(true)
 	n.mu.Lock()
 	matches := make([]*Match, 0, len(n.matches))
 	for _, m := range n.matches {

@@ -174,11 +174,12 @@ func (h *Host) Close() error {
 		return nil
 	}
 	var errs []error
-	for _, m := range matches {
-		errs = append(errs, m.stop())
-	}
+	// The network goes first: a caller that found its match gone would take it for deleted.
 	if h.node != nil {
 		errs = append(errs, h.node.Close())
+	}
+	for _, m := range matches {
+		errs = append(errs, m.stop())
 	}
 	return errors.Join(append(errs, h.close())...)
 }
