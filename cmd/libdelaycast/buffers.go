@@ -1,0 +1,38 @@
+package main
+
+// #include "glue.h"
+import "C"
+
+import (
+	"math"
+	"strings"
+	"unsafe"
+
+	"github.com/delaycast/delaycast/cmd/libdelaycast/internal/nowait"
+)
+
+// borrow views the caller's memory, for the length of one call. A size beyond any
+// limit stays beyond it.
+func borrow(name string, p unsafe.Pointer, size C.size_t) ([]byte, error) {
+	if p == nil && size != 0 {
+		return nil, nowait.Invalid("%s is NULL but has a size of %d: pass memory, or a size of 0", name, uint64(size))
+	}
+	return unsafe.Slice((*byte)(p), min(size, math.MaxInt32)), nil
+}
+
+// putText copies as many whole characters as fit before a NUL, and reports whether
+// that was all.
+func putText(dst []byte, text string) bool {
+	if len(dst) == 0 {
+		return false
+	}
+	dst[copy(dst, strings.ToValidUTF8(text[:min(len(text), len(dst)-1)], ""))] = 0
+	return len(text) < len(dst)
+}
+
+func checkFlags(flags, known C.uint32_t) error {
+	if flags&^known != 0 {
+		return nowait.Invalid("the flags %#x are unknown to this call: use those in delaycast.h, or a newer library", uint32(flags&^known))
+	}
+	return nil
+}

@@ -1,0 +1,226 @@
+// delaycast for C#. Add this file to a project, and put delaycast.dll or libdelaycast.so beside the program.
+// delaycast.h has the details. No call waits for the network or the disk, and any thread may make it.
+// Nothing here has a finalizer: dispose of what you open.
+
+using System;
+using System.Runtime.InteropServices;
+using System.Text;
+
+namespace Delaycast
+{
+    /// <summary>The kinds of failure.</summary>
+    public enum Error { Failed = -1, Invalid = -2, Incomplete = -3, Unreachable = -4, BadHandle = -5 }
+
+    /// <summary>A record's marks. Seats of one game must agree on all that is neither head nor tail.</summary>
+    [Flags]
+    public enum Marks : uint { None = 0, Keyframe = 1, Head = 2, Tail = 4 }
+
+    /// <summary>A failure, whose message is one line with the cause and the remedy.</summary>
+    public sealed class DelaycastException : Exception
+    {
+        public Error Error { get; }
+
+        internal DelaycastException(Error error, string message) : base(message) { Error = error; }
+    }
+
+    /// <summary>What players, recorders, spectators and viewers share.</summary>
+    public abstract class Handle : IDisposable
+    {
+        internal readonly ulong Id;
+
+        internal Handle(ulong id) { Id = id; }
+
+        /// <summary>Whether it has finished opening. Throws if it has failed.</summary>
+        public bool IsOpen() => Reached(Native.Open);
+
+        /// <summary>Describes it in JSON. Ask a few times a second at most.</summary>
+        public string Status()
+        {
+            for (int capacity = 4096; ; capacity *= 2)
+            {
+                var text = new byte[capacity];
+                int result = Native.dc_status(Id, text, (UIntPtr)capacity, IntPtr.Zero);
+                if (result == Native.TooSmall) continue;
+                Native.Check(result);
+                return Native.Decode(text);
+            }
+        }
+
+        /// <summary>Closes it, and returns at once. A second call does nothing.</summary>
+        public virtual void Dispose() => Native.dc_close(Id);
+
+        internal bool Reached(int goal) => Native.Check(Native.dc_poll(Id, goal)) == Native.Ok;
+    }
+
+    /// <summary>A seat's node. It records any number of plays, whether or not the host can be reached.</summary>
+    public sealed class Player : Handle
+    {
+        /// <summary>Takes the text of a player's ticket, and optionally JSON such as {"dir": "state"}.</summary>
+        public Player(string ticket, string config = null) : base(Native.OpenNode(Native.dc_player_open, ticket, config)) { }
+
+        /// <summary>Begins a play, which takes records at once. gameId names the game in a same-game match.</summary>
+        public Recorder Record(byte[] gameId = null)
+        {
+            ulong id;
+            Native.Check(Native.dc_recorder_open(Id, gameId, (UIntPtr)(gameId?.Length ?? 0), out id));
+            return new Recorder(id);
+        }
+
+        /// <summary>Whether every play has ended and is on the local disk, for the next player to deliver.</summary>
+        public bool IsSaved() => Reached(Native.Saved);
+
+        /// <summary>Whether the host has every play: it is safe to quit.</summary>
+        public bool IsConfirmed() => Reached(Native.Confirmed);
+
+        /// <summary>Whether the last key is out. Until then the player stands in for a host that dies.</summary>
+        public bool IsReleased() => Reached(Native.Released);
+    }
+
+    /// <summary>One play. End it with Finish or Abort.</summary>
+    public sealed class Recorder : Handle
+    {
+        internal Recorder(ulong id) : base(id) { }
+
+        /// <summary>Copies one record, and notes its time.</summary>
+        public void Write(byte[] data, Marks marks = Marks.None) => Write(new ArraySegment<byte>(data), marks);
+
+        /// <summary>Copies one record from part of an array.</summary>
+        public void Write(ArraySegment<byte> data, Marks marks = Marks.None)
+        {
+            byte[] array = data.Count > 0 ? data.Array : Native.Nothing;
+            Native.Check(Native.dc_write(Id, ref array[data.Count > 0 ? data.Offset : 0], (UIntPtr)data.Count, marks));
+        }
+
+        /// <summary>Says whether the game is paused. Only a match that holds pauses takes notice.</summary>
+        public void SetPaused(bool paused) => Native.Check(Native.dc_pause(Id, paused ? 1 : 0));
+
+        /// <summary>Ends the play as whole, and closes the recorder.</summary>
+        public void Finish() => Native.Check(Native.dc_close(Id));
+
+        /// <summary>Ends the play before its game has ended, and closes the recorder. Spectators are told why.</summary>
+        public void Abort(string reason)
+        {
+            int result = Native.dc_abort(Id, Native.Encode(reason));
+            if (result != (int)Error.Incomplete) Native.Check(result); // else it had ended early already
+            base.Dispose();
+        }
+
+        /// <summary>Aborts a play that has not ended, so that one left by an exception does not pass for whole.</summary>
+        public override void Dispose()
+        {
+            Native.dc_abort(Id, Native.Encode("the game did not finish the play"));
+            base.Dispose();
+        }
+    }
+
+    /// <summary>A node that watches a match, and passes it on to others.</summary>
+    public sealed class Spectator : Handle
+    {
+        /// <summary>Takes the text of a watch ticket, and optionally JSON such as {"dir": "state"}.</summary>
+        public Spectator(string ticket, string config = null) : base(Native.OpenNode(Native.dc_spectator_open, ticket, config)) { }
+
+        /// <summary>Watches a seat's round, counted from 1; 0 is the one on the air, else the next to come.</summary>
+        public Viewer Watch(string seat = null, int round = 0, bool fromKeyframe = false)
+        {
+            ulong id;
+            Native.Check(Native.dc_viewer_open(Id, Native.Encode(seat), round, fromKeyframe ? 1u : 0u, out id));
+            return new Viewer(id);
+        }
+    }
+
+    /// <summary>One write by the game.</summary>
+    public struct Record
+    {
+        public byte[] Data { get; internal set; }
+
+        public Marks Marks { get; internal set; }
+
+        /// <summary>How far into the round it was written.</summary>
+        public TimeSpan Time { get; internal set; }
+    }
+
+    /// <summary>One round, at the game's pace.</summary>
+    public sealed class Viewer : Handle
+    {
+        private volatile bool ended;
+
+        internal Viewer(ulong id) : base(id) { }
+
+        /// <summary>Whether TryRead has given every record of a whole round.</summary>
+        public bool Ended => ended;
+
+        /// <summary>Takes the next record, if one is due. At a hole it throws Error.Incomplete.</summary>
+        public bool TryRead(out Record record)
+        {
+            var info = new Native.Record { StructSize = (uint)Marshal.SizeOf(typeof(Native.Record)) };
+            byte[] data = Array.Empty<byte>();
+            int result;
+            while ((result = Native.dc_read(Id, data, (UIntPtr)data.Length, ref info)) == Native.TooSmall)
+                data = new byte[info.Size];
+            record = default(Record);
+            if (Native.Check(result) == Native.End) ended = true;
+            if (result != Native.Ok) return false;
+            Array.Resize(ref data, (int)info.Size); // another thread may have taken the record that was measured
+            record = new Record { Data = data, Marks = info.Marks, Time = TimeSpan.FromMilliseconds(info.TimeMs) };
+            return true;
+        }
+    }
+
+    internal static class Native
+    {
+        private const string Library = "delaycast";
+        private const CallingConvention C = CallingConvention.Cdecl;
+        private const int AbiVersion = 1, ErrorSize = 1024;
+        internal const int Ok = 0, End = 2, TooSmall = -6;
+        internal const int Open = 0, Saved = 1, Confirmed = 2, Released = 3;
+        // An empty array has no first element to point at.
+        internal static readonly byte[] Nothing = new byte[1];
+
+        [StructLayout(LayoutKind.Sequential)]
+        internal struct Record
+        {
+            internal uint StructSize;
+            internal Marks Marks;
+            internal ulong Size;
+            internal long TimeMs;
+        }
+
+        internal delegate int Opener(byte[] ticket, byte[] config, out ulong handle);
+
+        internal static ulong OpenNode(Opener open, string ticket, string config)
+        {
+            if (dc_abi_version() < AbiVersion)
+                throw new DelaycastException(Error.Failed, "the delaycast library is older than Delaycast.cs: upgrade it");
+            ulong id;
+            Check(open(Encode(ticket), Encode(config), out id));
+            return id;
+        }
+
+        internal static int Check(int result)
+        {
+            if (result >= 0) return result;
+            var text = new byte[ErrorSize];
+            dc_error(text, (UIntPtr)text.Length);
+            throw new DelaycastException((Error)result, Decode(text));
+        }
+
+        // The runtime's own strings would be in the system's code page on Windows.
+        internal static byte[] Encode(string text) => Encoding.UTF8.GetBytes(text + "\0");
+
+        internal static string Decode(byte[] text) => Encoding.UTF8.GetString(text, 0, Array.IndexOf(text, (byte)0));
+
+        [DllImport(Library, CallingConvention = C)] private static extern int dc_abi_version();
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_player_open(byte[] ticket, byte[] config, out ulong player);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_recorder_open(ulong player, byte[] gameId, UIntPtr size, out ulong recorder);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_write(ulong recorder, ref byte data, UIntPtr size, Marks marks);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_pause(ulong recorder, int paused);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_abort(ulong recorder, byte[] reason);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_spectator_open(byte[] ticket, byte[] config, out ulong spectator);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_viewer_open(ulong spectator, byte[] seat, int round, uint flags, out ulong viewer);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_read(ulong viewer, [Out] byte[] buffer, UIntPtr capacity, ref Record record);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_poll(ulong handle, int goal);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_status(ulong handle, [Out] byte[] buffer, UIntPtr capacity, IntPtr size);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_close(ulong handle);
+        [DllImport(Library, CallingConvention = C)] private static extern int dc_error([Out] byte[] buffer, UIntPtr capacity);
+    }
+}

@@ -1,0 +1,136 @@
+// Package testhost runs a real host on loopback for the library's tests, behind a
+// link that they can cut.
+package testhost
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+)
+
+// Seat is the match's only seat.
+const Seat = "火 ann"
+
+const loopback = "/ip4/127.0.0.1/udp/0/quic-v1"
+
+// A Host has one match, with a delay of a second.
+type Host struct {
+	PlayerTicket, WatchTicket string
+	// While Cut is true, the host hears nothing and nobody hears it.
+	Cut atomic.Bool
+
+	t     testing.TB
+	host  *node.Host
+	match *node.Match
+}
+
+// Start starts a host that stops with the test.
+func Start(t testing.TB, s node.Settings) *Host {
+	h := &Host{t: t}
+	var err error
+	h.host, err = node.NewHost(node.Config{Dir: t.TempDir(), Listen: []string{loopback}, Machine: node.Machine{ListenUDP: h.listen}})
+	h.must(err)
+	t.Cleanup(func() { h.must(h.host.Close()) })
+	s.Players, s.Delay, s.Interval = []string{Seat}, time.Second, 200*time.Millisecond
+	h.match, err = h.host.OpenMatch("final", s)
+	h.must(err)
+	ticket, err := h.match.PlayerTicket(Seat)
+	h.must(err)
+	h.PlayerTicket, h.WatchTicket = ticket.String(), h.match.WatchTicket().String()
+	return h
+}
+
+// Config returns the library's config for a node on loopback.
+func Config(dir string) string {
+	text, _ := json.Marshal(map[string]any{"dir": dir, "listen": []string{loopback}}) // strings always encode
+	return string(text)
+}
+
+// Await polls until something holds. Its limit is only for a test that has failed.
+func Await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for start := time.Now(); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) > 2*time.Minute {
+			t.Fatal("gave up waiting for", what)
+		}
+	}
+}
+
+// Round returns the host's view of a round, which is empty if it has not begun.
+func (h *Host) Round(number int) node.Round {
+	if rounds := h.host.Status().Matches[0].Rounds; number <= len(rounds) {
+		return rounds[number-1]
+	}
+	return node.Round{Recording: &node.Recording{}}
+}
+
+// Stored waits for a round's archive, and returns its records and its report.
+func (h *Host) Stored(round int) (records []node.Record, report node.Report) {
+	h.t.Helper()
+	Await(h.t, "the archive", func() bool {
+		paths, err := filepath.Glob(filepath.Join(h.match.Dir(), "archive", "*.dcast"))
+		h.must(err)
+		for _, path := range paths {
+			if records, report = h.read(path); report.Round == round {
+				return true
+			}
+		}
+		return false
+	})
+	return records, report
+}
+
+func (h *Host) read(path string) (records []node.Record, report node.Report) {
+	archive, err := node.OpenArchive(path)
+	h.must(err)
+	defer func() { h.must(archive.Close()) }()
+	if report, err = archive.Verify(); !errors.Is(err, node.ErrIncomplete) {
+		h.must(err)
+	}
+	for {
+		record, err := archive.Next()
+		if err == io.EOF || errors.Is(err, node.ErrIncomplete) {
+			return records, report
+		}
+		h.must(err)
+		records = append(records, record)
+	}
+}
+
+func (h *Host) must(err error) {
+	h.t.Helper()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+func (h *Host) listen(addr *net.UDPAddr) (net.PacketConn, error) {
+	conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: addr.Port})
+	return link{conn, &h.Cut}, err
+}
+
+type link struct {
+	net.PacketConn
+	cut *atomic.Bool
+}
+
+func (l link) ReadFrom(p []byte) (n int, from net.Addr, err error) {
+	for again := true; again; again = err == nil && l.cut.Load() {
+		n, from, err = l.PacketConn.ReadFrom(p)
+	}
+	return n, from, err
+}
+
+func (l link) WriteTo(p []byte, to net.Addr) (int, error) {
+	if !l.cut.Load() {
+		return l.PacketConn.WriteTo(p, to)
+	}
+	return len(p), nil
+}

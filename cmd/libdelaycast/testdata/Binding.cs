@@ -1,0 +1,79 @@
+// Calls what the example leaves out, while the runtime collects garbage and takes faults: Mono and Go
+// both use signals.
+
+using System;
+using System.Text;
+using System.Threading;
+using Delaycast;
+
+internal static class Binding
+{
+    private static void Main(string[] args)
+    {
+        new Thread(Disturb) { IsBackground = true }.Start();
+        Throws(Error.Invalid, "no ticket", () => new Player(null));
+        using (var player = new Player(args[0], args[2]))
+        {
+            using (Recorder recorder = player.Record(new byte[] { 1 }))
+            {
+                recorder.Write(new ArraySegment<byte>(Encoding.UTF8.GetBytes("a head."), 2, 4), Marks.Head);
+                Await(recorder.IsOpen);
+                recorder.SetPaused(false);
+                for (int i = 0; i < 100000; i++) recorder.Write(new byte[i % 3]);
+                recorder.Finish();
+                Throws(Error.BadHandle, "closed", () => recorder.Write(new byte[1]));
+            }
+            player.Record().Abort("挑戦 failed");
+            player.Record().Dispose();
+            Await(player.IsReleased);
+            Expect(player.Status().Contains("\"confirmed\":true"), "the status");
+        }
+        using (var spectator = new Spectator(args[1], args[2]))
+        {
+            Viewer viewer = spectator.Watch("火 ann", 1);
+            Record head = Next(viewer);
+            Expect(Encoding.UTF8.GetString(head.Data) == "head" && head.Marks == Marks.Head, "the head");
+            for (int i = 0; i < 100000; i++) Expect(Next(viewer).Data.Length == i % 3, "a record's length");
+            Await(() => !viewer.TryRead(out head) && viewer.Ended);
+            Throws(Error.Incomplete, "挑戦 failed", () => Next(spectator.Watch(round: 2)));
+            Throws(Error.Incomplete, "did not finish", () => Next(spectator.Watch(round: 3)));
+        }
+    }
+
+    private static void Disturb()
+    {
+        for (string nothing = null; ; Thread.Sleep(2))
+        {
+            GC.Collect();
+            try { GC.KeepAlive(nothing.Trim()); } catch (NullReferenceException) { }
+        }
+    }
+
+    private static Record Next(Viewer viewer)
+    {
+        var record = default(Record);
+        Await(() => viewer.TryRead(out record));
+        return record;
+    }
+
+    private static void Await(Func<bool> done)
+    {
+        while (!done()) Thread.Sleep(5);
+    }
+
+    private static void Expect(bool holds, string what)
+    {
+        if (!holds) throw new InvalidOperationException("wrong: " + what);
+    }
+
+    private static void Throws(Error error, string words, Action call)
+    {
+        try { call(); }
+        catch (DelaycastException e)
+        {
+            Expect(e.Error == error && e.Message.Contains(words), e.Error + ": " + e.Message);
+            return;
+        }
+        Expect(false, "nothing was thrown for " + words);
+    }
+}

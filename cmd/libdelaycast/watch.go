@@ -1,0 +1,63 @@
+package main
+
+// #include "glue.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/delaycast/delaycast/cmd/libdelaycast/internal/nowait"
+	"github.com/delaycast/delaycast/node"
+)
+
+//export dc_spectator_open
+func dc_spectator_open(ticket, config *C.const_char, spectator *C.dc_handle) C.int32_t {
+	return newHandle(spectator, func() (object, error) { return nowait.NewSpectator(C.GoString(ticket), C.GoString(config)) })
+}
+
+//export dc_viewer_open
+func dc_viewer_open(spectator C.dc_handle, seat *C.const_char, round C.int32_t, flags C.uint32_t, viewer *C.dc_handle) C.int32_t {
+	return newHandle(viewer, func() (object, error) {
+		s, err := lookUp[*nowait.Spectator](spectator, "spectator")
+		if err != nil {
+			return nil, err
+		}
+		if err := checkFlags(flags, C.DC_FROM_KEYFRAME); err != nil {
+			return nil, err
+		}
+		return s.Watch(node.Pick{Seat: C.GoString(seat), Round: int(round), FromKeyframe: flags&C.DC_FROM_KEYFRAME != 0})
+	})
+}
+
+//export dc_read
+func dc_read(viewer C.dc_handle, buffer unsafe.Pointer, capacity C.size_t, record *C.dc_record) C.int32_t {
+	return with(viewer, "viewer", func(v *nowait.Viewer) error {
+		if record == nil || record.struct_size < C.sizeof_dc_record {
+			return nowait.Invalid("record is NULL or has no struct_size: pass a dc_record with that set to sizeof(dc_record)")
+		}
+		dst, err := borrow("buffer", buffer, capacity)
+		if err != nil {
+			return err
+		}
+		next, err := v.Next(len(dst))
+		*record = describe(next, record.struct_size)
+		if err == nil {
+			copy(dst, next.Data)
+		}
+		return err
+	})
+}
+
+func describe(r node.Record, structSize C.uint32_t) C.dc_record {
+	d := C.dc_record{struct_size: structSize, size: C.uint64_t(len(r.Data)), time_ms: C.int64_t(r.Time.Milliseconds())}
+	if r.Keyframe {
+		d.flags |= C.DC_KEYFRAME
+	}
+	switch r.Section {
+	case node.Head:
+		d.flags |= C.DC_HEAD
+	case node.Tail:
+		d.flags |= C.DC_TAIL
+	}
+	return d
+}
