@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ func TestRhythmGameThroughTwoCuts(t *testing.T) {
 		}
 		t.Fatalf("the game stopped before %q:\n%s", prefix, &played)
 	}
-	// A cut lasts until the host has given the line up, so that QUIC cannot hide it.
+	// A cut lasts until the host counts the player as out of touch.
 	const song = 3
 	awaitLine := func(up bool) {
 		testhost.Await(t, "the line to change", func() bool {
@@ -45,7 +46,7 @@ func TestRhythmGameThroughTwoCuts(t *testing.T) {
 	}
 
 	playUntil("bundle 5 ")
-	awaitLine(true)
+	testhost.Await(t, "the song to reach the host", func() bool { return host.Round(song).Recording.Sealed > 0 })
 	host.Cut.Store(true)
 	awaitLine(false)
 	host.Cut.Store(false)
@@ -54,7 +55,6 @@ func TestRhythmGameThroughTwoCuts(t *testing.T) {
 	host.Cut.Store(true)
 	playUntil("saved")
 	awaitLine(false)
-	t.Logf("before the link is back: %+v", *host.Round(song).Recording)
 	host.Cut.Store(false)
 	playUntil("safe to quit")
 	must(t, game.Wait())
@@ -71,11 +71,9 @@ func TestRhythmGameThroughTwoCuts(t *testing.T) {
 		t.Fatalf("played:\n%s\nstored:\n%s", &played, &stored)
 	}
 	_, report := host.Stored(song)
-	for _, event := range report.Plays[0].Events {
-		t.Log(event.Text)
-	}
-	if host.Round(song).Recording.Resent == 0 {
-		t.Error("nothing was resent, so the cuts tested nothing")
+	events := report.Plays[0].Events
+	if !slices.ContainsFunc(events, func(e node.Event) bool { return e.Kind == "outage" }) {
+		t.Errorf("the host saw no outage, so the cuts tested nothing: %v", events)
 	}
 
 	watched := rhythm.run(t, host.WatchTicket, "watch", fmt.Sprint(song), testhost.Config(t.TempDir()))

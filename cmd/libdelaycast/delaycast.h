@@ -66,18 +66,22 @@ int32_t dc_player_open(const char *ticket, const char *config, dc_handle *player
 
 /*
  * Begins a play. The player need not have finished opening, nor delivered earlier plays.
- * game_id, of at most 256 bytes, names the game in a same-game match; else give NULL, 0.
+ * config is NULL, or a JSON object with any of these keys:
+ *
+ *   "game_id"  up to 256 bytes of text; in a same-game match, plays with one id are one round
+ *   "name"     the name of the game's replay file, for spectators who save it
  *
  * You can write at once. Until the play's journal is open, records wait in memory and all
  * count as written at the play's start: late, never early. To keep the pace of the very
  * first records too, begin when dc_poll(recorder, DC_OPEN) gives DC_OK.
  */
-int32_t dc_recorder_open(dc_handle player, const void *game_id, size_t game_id_size, dc_handle *recorder);
+int32_t dc_recorder_open(dc_handle player, const char *config, dc_handle *recorder);
 
 /* A record's flags. Seats of one game must agree on all that is neither head nor tail. */
 #define DC_KEYFRAME 1u /* a viewer can start here */
 #define DC_HEAD 2u     /* this seat's own bytes before the game's body */
 #define DC_TAIL 4u     /* and after it */
+#define DC_REWRITE 8u  /* only from dc_read: see dc_rewrite */
 
 /*
  * Copies one record, and notes its time. data may be NULL if size is 0.
@@ -86,6 +90,16 @@ int32_t dc_recorder_open(dc_handle player, const void *game_id, size_t game_id_s
  * record was over 16 MiB, or 64 MiB were waiting for the disk. Close the recorder then.
  */
 int32_t dc_write(dc_handle recorder, const void *data, size_t size, uint32_t flags);
+
+/*
+ * Replaces bytes that dc_write has recorded, from offset on, as when a game fills in a
+ * length in its file's header. One that goes beyond them, or beyond 16 MiB in one play,
+ * ends the play as incomplete.
+ *
+ * A viewer gets rewrites as its last records, and only in a whole round that it has read
+ * from the start, outside a same-game match.
+ */
+int32_t dc_rewrite(dc_handle recorder, uint64_t offset, const void *data, size_t size);
 
 /* Says whether the game is paused. Only a match that holds pauses takes notice. */
 int32_t dc_pause(dc_handle recorder, int32_t paused);
@@ -99,8 +113,9 @@ int32_t dc_abort(dc_handle recorder, const char *reason);
 /* ---- Watching ---- */
 
 /*
- * Joins a match. config is as for dc_player_open. If the host does not answer in 30 s, the
- * spectator and its viewers fail with DC_UNREACHABLE. Once in touch it never gives up.
+ * Joins a match, with a watch ticket or a caster's. config is as for dc_player_open. If the
+ * host does not answer in 30 s, the spectator and its viewers fail with DC_UNREACHABLE. Once
+ * in touch it never gives up.
  */
 int32_t dc_spectator_open(const char *ticket, const char *config, dc_handle *spectator);
 
@@ -119,6 +134,7 @@ typedef struct dc_record {
     uint32_t flags;
     uint64_t size;        /* of its data */
     int64_t time_ms;      /* how far into the round it was written */
+    uint64_t offset;      /* with DC_REWRITE: where its data belongs, among the other records' */
 } dc_record;
 
 /*

@@ -9,6 +9,9 @@ typedef const char const_char;
 typedef const void const_void;
 
 /* Returns the calling thread's DC_ERROR_SIZE bytes of error text. */
-__attribute__((visibility("hidden"))) char *thread_error(void);
+#ifndef _WIN32
+__attribute__((visibility("hidden")))
+#endif
+char *thread_error(void);
 
 #endif

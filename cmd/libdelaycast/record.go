@@ -16,17 +16,13 @@ func dc_player_open(ticket, config *C.const_char, player *C.dc_handle) C.int32_t
 }
 
 //export dc_recorder_open
-func dc_recorder_open(player C.dc_handle, gameID *C.const_void, size C.size_t, recorder *C.dc_handle) C.int32_t {
+func dc_recorder_open(player C.dc_handle, config *C.const_char, recorder *C.dc_handle) C.int32_t {
 	return newHandle(recorder, func() (object, error) {
 		p, err := lookUp[*nowait.Player](player, "player")
 		if err != nil {
 			return nil, err
 		}
-		id, err := borrow("game_id", unsafe.Pointer(gameID), size)
-		if err != nil {
-			return nil, err
-		}
-		return p.Record(id)
+		return p.Record(C.GoString(config))
 	})
 }
 
@@ -49,6 +45,17 @@ func dc_write(recorder C.dc_handle, data *C.const_void, size C.size_t, flags C.u
 			return err
 		}
 		return r.Write(record)
+	})
+}
+
+//export dc_rewrite
+func dc_rewrite(recorder C.dc_handle, offset C.uint64_t, data *C.const_void, size C.size_t) C.int32_t {
+	return with(recorder, "recorder", func(r *nowait.Recorder) error {
+		bytes, err := borrow("data", unsafe.Pointer(data), size)
+		if err != nil {
+			return err
+		}
+		return r.Write(node.Record{Data: bytes, Section: node.Rewrite, Offset: uint64(offset)})
 	})
 }
 

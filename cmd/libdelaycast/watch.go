@@ -58,6 +58,8 @@ func describe(r node.Record, structSize C.uint32_t) C.dc_record {
 		d.flags |= C.DC_HEAD
 	case node.Tail:
 		d.flags |= C.DC_TAIL
+	case node.Rewrite:
+		d.flags, d.offset = C.DC_REWRITE, C.uint64_t(r.Offset)
 	}
 	return d
 }

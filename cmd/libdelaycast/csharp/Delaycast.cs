@@ -13,7 +13,7 @@ namespace Delaycast
 
     /// <summary>A record's marks. Seats of one game must agree on all that is neither head nor tail.</summary>
     [Flags]
-    public enum Marks : uint { None = 0, Keyframe = 1, Head = 2, Tail = 4 }
+    public enum Marks : uint { None = 0, Keyframe = 1, Head = 2, Tail = 4, Rewrite = 8 }
 
     /// <summary>A failure, whose message is one line with the cause and the remedy.</summary>
     public sealed class DelaycastException : Exception
@@ -58,11 +58,11 @@ namespace Delaycast
         /// <summary>Takes the text of a player's ticket, and optionally JSON such as {"dir": "state"}.</summary>
         public Player(string ticket, string config = null) : base(Native.OpenNode(Native.dc_player_open, ticket, config)) { }
 
-        /// <summary>Begins a play, which takes records at once. gameId names the game in a same-game match.</summary>
-        public Recorder Record(byte[] gameId = null)
+        /// <summary>Begins a play, which takes records at once. The JSON may give a "game_id" and a "name".</summary>
+        public Recorder Record(string config = null)
         {
             ulong id;
-            Native.Check(Native.dc_recorder_open(Id, gameId, (UIntPtr)(gameId?.Length ?? 0), out id));
+            Native.Check(Native.dc_recorder_open(Id, Native.Encode(config), out id));
             return new Recorder(id);
         }
 
@@ -90,6 +90,9 @@ namespace Delaycast
             byte[] array = data.Count > 0 ? data.Array : Native.Nothing;
             Native.Check(Native.dc_write(Id, ref array[data.Count > 0 ? data.Offset : 0], (UIntPtr)data.Count, marks));
         }
+
+        /// <summary>Replaces bytes that have been written. Viewers get it last, marked Rewrite.</summary>
+        public void Rewrite(ulong offset, byte[] data) => Native.Check(Native.dc_rewrite(Id, offset, data, (UIntPtr)data.Length));
 
         /// <summary>Says whether the game is paused. Only a match that holds pauses takes notice.</summary>
         public void SetPaused(bool paused) => Native.Check(Native.dc_pause(Id, paused ? 1 : 0));
@@ -137,6 +140,9 @@ namespace Delaycast
 
         /// <summary>How far into the round it was written.</summary>
         public TimeSpan Time { get; internal set; }
+
+        /// <summary>Where the data of a Rewrite belongs, among that of the other records.</summary>
+        public ulong Offset { get; internal set; }
     }
 
     /// <summary>One round, at the game's pace.</summary>
@@ -161,7 +167,7 @@ namespace Delaycast
             if (Native.Check(result) == Native.End) ended = true;
             if (result != Native.Ok) return false;
             Array.Resize(ref data, (int)info.Size); // another thread may have taken the record that was measured
-            record = new Record { Data = data, Marks = info.Marks, Time = TimeSpan.FromMilliseconds(info.TimeMs) };
+            record = new Record { Data = data, Marks = info.Marks, Time = TimeSpan.FromMilliseconds(info.TimeMs), Offset = info.Offset };
             return true;
         }
     }
@@ -183,6 +189,7 @@ namespace Delaycast
             internal Marks Marks;
             internal ulong Size;
             internal long TimeMs;
+            internal ulong Offset;
         }
 
         internal delegate int Opener(byte[] ticket, byte[] config, out ulong handle);
@@ -211,8 +218,9 @@ namespace Delaycast
 
         [DllImport(Library, CallingConvention = C)] private static extern int dc_abi_version();
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_player_open(byte[] ticket, byte[] config, out ulong player);
-        [DllImport(Library, CallingConvention = C)] internal static extern int dc_recorder_open(ulong player, byte[] gameId, UIntPtr size, out ulong recorder);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_recorder_open(ulong player, byte[] config, out ulong recorder);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_write(ulong recorder, ref byte data, UIntPtr size, Marks marks);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_rewrite(ulong recorder, ulong offset, byte[] data, UIntPtr size);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_pause(ulong recorder, int paused);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_abort(ulong recorder, byte[] reason);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_spectator_open(byte[] ticket, byte[] config, out ulong spectator);

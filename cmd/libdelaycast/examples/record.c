@@ -8,7 +8,7 @@ int main(int argc, char **argv) {
     }
     dc_handle player, recorder;
     check(dc_player_open(getenv("DELAYCAST_TICKET"), argc > 1 ? argv[1] : NULL, &player));
-    check(dc_recorder_open(player, NULL, 0, &recorder));
+    check(dc_recorder_open(player, NULL, &recorder));
 
     for (int frame = 0; frame < 120; frame++) {
         char state[32];

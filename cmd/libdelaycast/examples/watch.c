@@ -18,6 +18,8 @@ int main(int argc, char **argv) {
         } else if (check(result) == DC_AGAIN) {
             fflush(stdout);
             next_frame();
+        } else if (record.flags & DC_REWRITE) {
+            fputs("The game went back and changed some bytes, which a stream cannot show.\n", stderr);
         } else if (record.size > 0) {
             fwrite(data, 1, (size_t)record.size, stdout);
         }

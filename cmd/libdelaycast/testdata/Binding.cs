@@ -14,12 +14,13 @@ internal static class Binding
         Throws(Error.Invalid, "no ticket", () => new Player(null));
         using (var player = new Player(args[0], args[2]))
         {
-            using (Recorder recorder = player.Record(new byte[] { 1 }))
+            using (Recorder recorder = player.Record("{\"name\": \"song.osr\"}"))
             {
                 recorder.Write(new ArraySegment<byte>(Encoding.UTF8.GetBytes("a head."), 2, 4), Marks.Head);
                 Await(recorder.IsOpen);
                 recorder.SetPaused(false);
                 for (int i = 0; i < 100000; i++) recorder.Write(new byte[i % 3]);
+                recorder.Rewrite(3, new byte[] { 7 });
                 recorder.Finish();
                 Throws(Error.BadHandle, "closed", () => recorder.Write(new byte[1]));
             }
@@ -34,6 +35,9 @@ internal static class Binding
             Record head = Next(viewer);
             Expect(Encoding.UTF8.GetString(head.Data) == "head" && head.Marks == Marks.Head, "the head");
             for (int i = 0; i < 100000; i++) Expect(Next(viewer).Data.Length == i % 3, "a record's length");
+            Record last = Next(viewer);
+            Expect(last.Marks == Marks.Rewrite && last.Offset == 3 && last.Data[0] == 7, "the rewrite");
+            Expect(viewer.Status().Contains("song.osr"), "the name");
             Await(() => !viewer.TryRead(out head) && viewer.Ended);
             Throws(Error.Incomplete, "挑戦 failed", () => Next(spectator.Watch(round: 2)));
             Throws(Error.Incomplete, "did not finish", () => Next(spectator.Watch(round: 3)));

@@ -33,7 +33,7 @@ int main(int argc, char **argv) {
     if (!file || setvbuf(file, NULL, _IONBF, 0)) return 1;
     dc_handle player, recorder;
     EXPECT(dc_player_open(argv[1], argv[3], &player), DC_OK);
-    EXPECT(dc_recorder_open(player, NULL, 0, &recorder), DC_OK);
+    EXPECT(dc_recorder_open(player, NULL, &recorder), DC_OK);
     AWAIT(dc_poll(recorder, DC_OPEN), DC_OK);
     for (int i = 0; i < WRITES; i++) {
         unsigned char data[SIZE];

@@ -3,7 +3,7 @@
 
 #include "../examples/frame.h"
 
-#define EXPECT(call, want) expect(__LINE__, #call, (call), (want))
+#define EXPECT(call, want) expect(__LINE__, #call, (long long)(call), (long long)(want))
 
 /* Asks again in each frame, until there is an answer. */
 #define AWAIT(call, want)                                   \

@@ -23,15 +23,16 @@ int main(int argc, char **argv) {
     EXPECT(argc, 4);
     dc_handle player, whole, aborted, refused;
     EXPECT(dc_player_open(argv[1], argv[3], &player), DC_OK);
-    EXPECT(dc_recorder_open(player, NULL, 0, &whole), DC_OK);
-    EXPECT(dc_recorder_open(player, NULL, 0, &aborted), DC_OK);
-    EXPECT(dc_recorder_open(player, NULL, 0, &refused), DC_OK);
+    EXPECT(dc_recorder_open(player, NULL, &whole), DC_OK);
+    EXPECT(dc_recorder_open(player, NULL, &aborted), DC_OK);
+    EXPECT(dc_recorder_open(player, NULL, &refused), DC_OK);
 
     EXPECT(dc_write(whole, "head", 4, DC_HEAD), DC_OK);
     EXPECT(dc_write(whole, NULL, 0, 0), DC_OK);
     AWAIT(dc_poll(whole, DC_OPEN), DC_OK);
     for (int frame = 0; frame < 20; frame++) next_frame();
     EXPECT(dc_write(whole, "key", 3, DC_KEYFRAME), DC_OK);
+    EXPECT(dc_rewrite(whole, 1, "EA", 2), DC_OK);
     EXPECT(dc_write(whole, "tail", 4, DC_TAIL), DC_OK);
     EXPECT(dc_poll(player, DC_SAVED), DC_AGAIN);
     EXPECT(dc_close(whole), DC_OK);
@@ -59,6 +60,8 @@ int main(int argc, char **argv) {
     reads("key", DC_KEYFRAME);
     EXPECT(record.time_ms >= 200, 1);
     reads("tail", DC_TAIL);
+    reads("EA", DC_REWRITE);
+    EXPECT(record.offset, 1);
     ends(DC_END);
     EXPECT(dc_status(viewer, data, sizeof data, NULL), DC_OK);
     EXPECT(strstr(data, "\"phase\":\"finished\"") != NULL, 1);

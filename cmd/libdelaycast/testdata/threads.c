@@ -38,7 +38,7 @@ static void *work(void *unused) {
 int main(int argc, char **argv) {
     EXPECT(argc, 4);
     EXPECT(dc_player_open(argv[1], argv[3], &player), DC_OK);
-    EXPECT(dc_recorder_open(player, NULL, 0, &recorder), DC_OK);
+    EXPECT(dc_recorder_open(player, NULL, &recorder), DC_OK);
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++) EXPECT(pthread_create(&threads[i], NULL, work, NULL), 0);
     for (int i = 0; i < THREADS; i++) EXPECT(pthread_join(threads[i], NULL), 0);

@@ -27,22 +27,39 @@ func parse(ticket, config string, log *recentLog) (node.Ticket, node.Config, err
 		MapPorts  bool     `json:"map_ports"`
 		LAN       bool     `json:"lan"`
 	}
-	decoder := json.NewDecoder(strings.NewReader(cmp.Or(strings.TrimSpace(config), "{}")))
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&c); err == nil {
-		if _, rest := decoder.Token(); rest != io.EOF {
-			err = errors.New("something follows its end")
-		}
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = errors.New(cmp.Or(wrong.Field, "it") + " cannot be a JSON " + wrong.Value)
-	}
-	if err != nil {
-		return t, node.Config{}, Invalid(`the config is wrong (%s): give a JSON object such as {"dir": "C:\\game"}, with the keys in delaycast.h`,
-			strings.TrimPrefix(err.Error(), "json: "))
-	}
+	err = decode(config, &c, `{"dir": "C:\\game"}`)
 	return t, node.Config{
 		Dir: c.Dir, Listen: c.Listen, Announce: c.Announce, MaxUpload: c.MaxUpload, MapPorts: c.MapPorts, LAN: c.LAN,
 		Logger: log.logger(),
-	}, nil
+	}, err
+}
+
+// parsePlay reads what a recorder is opened with.
+func parsePlay(config string) (node.PlayConfig, error) {
+	var c struct {
+		GameID string `json:"game_id"`
+		Name   string `json:"name"`
+	}
+	err := decode(config, &c, `{"game_id": "lobby 7"}`)
+	if err == nil && len(c.GameID) > maxGameID {
+		err = Invalid("game_id has %d bytes: use at most %d", len(c.GameID), maxGameID)
+	}
+	return node.PlayConfig{GameID: []byte(c.GameID), Name: c.Name}, err
+}
+
+// decode refuses unknown keys: a mistyped one would otherwise pass for its default.
+func decode(config string, into any, example string) error {
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(strings.TrimSpace(config), "{}")))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = errors.New(cmp.Or(wrong.Field, "it") + " cannot be a JSON " + wrong.Value)
+	} else if err == nil {
+		if _, rest := decoder.Token(); rest == io.EOF {
+			return nil
+		}
+		err = errors.New("something follows its end")
+	}
+	return Invalid("the config is wrong (%s): give a JSON object such as %s, with the keys in delaycast.h",
+		strings.TrimPrefix(err.Error(), "json: "), example)
 }

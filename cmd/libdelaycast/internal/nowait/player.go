@@ -25,7 +25,7 @@ type Player struct {
 	// previous is closed once the newest play is open. Plays open in turn, so that
 	// their rounds are numbered in the game's order.
 	previous <-chan struct{}
-	lost     error // why the first play that cannot be delivered cannot be
+	lost     error // the first failure that a recorder may have been unable to report
 	closed   bool
 }
 
@@ -41,10 +41,11 @@ func NewPlayer(ticket, config string) (*Player, error) {
 	return p, nil
 }
 
-// Record begins a play.
-func (p *Player) Record(gameID []byte) (*Recorder, error) {
-	if len(gameID) > maxGameID {
-		return nil, Invalid("the game id is too long: use at most %d bytes", maxGameID)
+// Record begins a play, from a config in JSON.
+func (p *Player) Record(config string) (*Recorder, error) {
+	cfg, err := parsePlay(config)
+	if err != nil {
+		return nil, err
 	}
 	if err := p.Poll(); err != nil && err != ErrAgain {
 		return nil, err
@@ -58,7 +59,7 @@ func (p *Player) Record(gameID []byte) (*Recorder, error) {
 		return nil, fmt.Errorf("%d plays are open or waiting for the disk: close their recorders, and try again", maxUnsaved)
 	}
 	r := &Recorder{player: p, play: newOpening[*node.Recorder](), ending: make(chan struct{})}
-	previous, cfg := p.previous, node.PlayConfig{GameID: slices.Clone(gameID)}
+	previous := p.previous
 	p.previous, p.unsaved[r] = r.play.done, true
 	p.recorders.Go(func() {
 		<-previous

@@ -37,18 +37,24 @@ func (r *Recorder) run(cfg node.PlayConfig) error {
 	if err != nil {
 		_ = r.end(err, nil) // the caller gets the error, if the game has stopped listening
 	}
-	r.drain(play)
+	unheard := r.drain(play)
 	r.play.finish(play, err)
 	if err != nil {
 		return err
 	}
 	<-r.ending
-	return play.CloseWithError(r.reason)
+	err = play.CloseWithError(r.reason)
+	if unheard != nil {
+		return Invalid("a record was refused after its play had been ended: %v", unheard)
+	}
+	return err
 }
 
 // drain empties the queue into play, or drops it if that is nil. It copies outside
-// the lock, so that the game does not wait for it.
-func (r *Recorder) drain(play *node.Recorder) {
+// the lock, so that the game does not wait for it. It returns a refusal that came too
+// late for the recorder to report.
+func (r *Recorder) drain(play *node.Recorder) (unheard error) {
+	refused := play == nil
 	for {
 		r.mu.Lock()
 		queue := r.queue
@@ -57,16 +63,18 @@ func (r *Recorder) drain(play *node.Recorder) {
 				play.SetPaused(true)
 			}
 			r.mu.Unlock()
-			return
+			return unheard
 		}
 		r.mu.Unlock()
 		for _, record := range queue {
 			r.player.queued.Add(-cost(record))
-			if play == nil {
+			if refused {
 				continue
 			}
 			if err := play.WriteRecord(record); err != nil {
-				_ = r.end(err, nil) // the play has ended itself, with its own reason
+				if refused = true; r.end(err, nil) != nil {
+					unheard = err
+				}
 			}
 		}
 	}
