@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,15 +12,14 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/delaycast/delaycast/cmd/libdelaycast/internal/testhost"
 )
 
 const windowsCompiler = "x86_64-w64-mingw32-gcc"
 
-var (
-	wine = flag.Bool("wine", false, "build the library and the C programs for Windows, and run them under Wine")
-	// built is the folder of the library and the programs.
-	built string
-)
+// built is the folder of the library and the programs.
+var built string
 
 func TestMain(m *testing.M) {
 	var err error
@@ -38,7 +36,7 @@ var buildLibrary = sync.OnceValue(func() error {
 		return err
 	}
 	name, env := "libdelaycast.so", []string{"CGO_ENABLED=1"}
-	if *wine {
+	if *testhost.Wine {
 		name, env = "delaycast.dll", append(env, "GOOS=windows", "CC="+windowsCompiler)
 	}
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-o", filepath.Join(built, name), ".")
@@ -71,7 +69,7 @@ func compileC(t testing.TB, source string) program {
 	needLibrary(t)
 	compiler, p := program{"gcc"}, program{filepath.Join(built, filepath.Base(source)+".exe")}
 	out := p[0]
-	if *wine {
+	if *testhost.Wine {
 		compiler, p = program{windowsCompiler, "-static-libgcc"}, program{"wine", out}
 	}
 	compiler.run(t, "", "-std=c11", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-I.", source, "-o", out, "-L"+built, "-ldelaycast",
@@ -81,7 +79,7 @@ func compileC(t testing.TB, source string) program {
 
 func compileCSharp(t testing.TB, source string) program {
 	t.Helper()
-	if *wine {
+	if *testhost.Wine {
 		t.Skip("Mono cannot load a Windows library")
 	}
 	needLibrary(t, "mcs", "mono")

@@ -1,6 +1,10 @@
 package main
 
-// #include "glue.h"
+/*
+// MinGW keeps thread-local storage in a DLL of its own, which a game would have to ship.
+#cgo windows LDFLAGS: -static
+#include "glue.h"
+*/
 import "C"
 
 import (

@@ -1,7 +1,7 @@
 /* Makes every mistake that the header promises to survive. The one play that it leaves holds "ok". */
 #include "expect.h"
 
-static char text[1 << 16];
+static char scratch[1 << 16];
 
 static void refuses(dc_handle bad) {
     dc_handle out = 7;
@@ -13,9 +13,9 @@ static void refuses(dc_handle bad) {
     EXPECT(dc_rewrite(bad, 0, "x", 1), DC_BAD_HANDLE);
     EXPECT(dc_pause(bad, 1), DC_BAD_HANDLE);
     EXPECT(dc_abort(bad, "why"), DC_BAD_HANDLE);
-    EXPECT(dc_read(bad, text, sizeof text, &record), DC_BAD_HANDLE);
+    EXPECT(dc_read(bad, scratch, sizeof scratch, &record), DC_BAD_HANDLE);
     for (int32_t goal = DC_OPEN; goal <= DC_RELEASED; goal++) EXPECT(dc_poll(bad, goal), DC_BAD_HANDLE);
-    EXPECT(dc_status(bad, text, sizeof text, NULL), DC_BAD_HANDLE);
+    EXPECT(dc_status(bad, scratch, sizeof scratch, NULL), DC_BAD_HANDLE);
     EXPECT(dc_close(bad), DC_BAD_HANDLE);
     EXPECT(error_says("closed or was never opened"), 1);
 }
@@ -34,8 +34,8 @@ static void bad_openings(const char *seat_ticket, const char *watch_ticket, cons
     AWAIT(dc_poll(h, DC_CONFIRMED), DC_INVALID);
     EXPECT(error_says("watch"), 1);
     EXPECT(dc_recorder_open(h, NULL, &child), DC_INVALID);
-    EXPECT(dc_status(h, text, sizeof text, NULL), DC_OK);
-    EXPECT(strstr(text, "\"state\":\"failed\"") != NULL, 1);
+    EXPECT(dc_status(h, scratch, sizeof scratch, NULL), DC_OK);
+    EXPECT(strstr(scratch, "\"state\":\"failed\"") != NULL, 1);
     EXPECT(dc_close(h), DC_OK);
 }
 
@@ -52,8 +52,8 @@ static void small_buffers(dc_handle h) {
     EXPECT(dc_error(NULL, 0), DC_TOO_SMALL);
     EXPECT(dc_error(NULL, 9), DC_INVALID);
     EXPECT(error_says("too small"), 1);
-    EXPECT(dc_status(h, text, sizeof text, &size), DC_OK);
-    EXPECT(strlen(text) + 1, size);
+    EXPECT(dc_status(h, scratch, sizeof scratch, &size), DC_OK);
+    EXPECT(strlen(scratch) + 1, size);
 }
 
 static void too_many_handles(dc_handle spectator) {
@@ -67,8 +67,8 @@ static void too_many_handles(dc_handle spectator) {
 
 int main(int argc, char **argv) {
     EXPECT(argc, 4);
-    EXPECT(dc_error(text, sizeof text), DC_OK);
-    EXPECT(text[0], 0);
+    EXPECT(dc_error(scratch, sizeof scratch), DC_OK);
+    EXPECT(scratch[0], 0);
     refuses(0);
     refuses(1);
     refuses(UINT64_MAX);
@@ -79,8 +79,8 @@ int main(int argc, char **argv) {
     EXPECT(dc_player_open(argv[1], argv[3], &player), DC_OK);
     EXPECT(dc_recorder_open(player, NULL, NULL), DC_INVALID);
     EXPECT(dc_recorder_open(player, "{", &out), DC_INVALID);
-    snprintf(text, sizeof text, "{\"game_id\": \"%257d\"}", 1);
-    EXPECT(dc_recorder_open(player, text, &out), DC_INVALID);
+    snprintf(scratch, sizeof scratch, "{\"game_id\": \"%257d\"}", 1);
+    EXPECT(dc_recorder_open(player, scratch, &out), DC_INVALID);
     EXPECT(dc_recorder_open(player, NULL, &recorder), DC_OK);
     EXPECT(dc_write(recorder, NULL, 1, 0), DC_INVALID);
     EXPECT(dc_write(recorder, "x", 1, 1u << 31), DC_INVALID);
@@ -93,7 +93,7 @@ int main(int argc, char **argv) {
     EXPECT(error_says("not a recorder"), 1);
     EXPECT(dc_recorder_open(recorder, NULL, &out), DC_BAD_HANDLE);
     EXPECT(dc_viewer_open(player, NULL, 0, 0, &out), DC_BAD_HANDLE);
-    EXPECT(dc_read(recorder, text, sizeof text, &record), DC_BAD_HANDLE);
+    EXPECT(dc_read(recorder, scratch, sizeof scratch, &record), DC_BAD_HANDLE);
     EXPECT(dc_poll(recorder, DC_SAVED), DC_BAD_HANDLE);
     EXPECT(dc_write(recorder, "ok", 2, 0), DC_OK);
     EXPECT(dc_close(recorder), DC_OK);
@@ -106,20 +106,20 @@ int main(int argc, char **argv) {
     EXPECT(dc_spectator_open(argv[2], argv[3], &spectator), DC_OK);
     EXPECT(dc_viewer_open(spectator, NULL, 0, 2, &out), DC_INVALID);
     EXPECT(dc_viewer_open(spectator, "nobody", 1, 0, &viewer), DC_OK);
-    AWAIT(dc_read(viewer, text, sizeof text, &record), DC_INVALID);
+    AWAIT(dc_read(viewer, scratch, sizeof scratch, &record), DC_INVALID);
     EXPECT(error_says("nobody"), 1);
     EXPECT(dc_close(viewer), DC_OK);
     too_many_handles(spectator);
 
     EXPECT(dc_viewer_open(spectator, NULL, 1, 0, &viewer), DC_OK);
-    EXPECT(dc_read(viewer, text, sizeof text, NULL), DC_INVALID);
-    EXPECT(dc_read(viewer, text, sizeof text, &unset), DC_INVALID);
+    EXPECT(dc_read(viewer, scratch, sizeof scratch, NULL), DC_INVALID);
+    EXPECT(dc_read(viewer, scratch, sizeof scratch, &unset), DC_INVALID);
     EXPECT(dc_read(viewer, NULL, 9, &record), DC_INVALID);
-    strcpy(text, "---");
-    AWAIT(dc_read(viewer, text, 1, &record), DC_TOO_SMALL);
-    EXPECT(record.size == 2 && text[0] == '-', 1);
-    EXPECT(dc_read(viewer, text, 2, &record), DC_OK);
-    EXPECT(strcmp(text, "ok-"), 0);
+    strcpy(scratch, "---");
+    AWAIT(dc_read(viewer, scratch, 1, &record), DC_TOO_SMALL);
+    EXPECT(record.size == 2 && scratch[0] == '-', 1);
+    EXPECT(dc_read(viewer, scratch, 2, &record), DC_OK);
+    EXPECT(strcmp(scratch, "ok-"), 0);
     AWAIT(dc_read(viewer, NULL, 0, &record), DC_END);
     EXPECT(dc_read(viewer, NULL, 0, &record), DC_END);
     EXPECT(dc_close(spectator), DC_OK);

@@ -5,6 +5,7 @@ package testhost
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"net"
 	"path/filepath"
@@ -18,7 +19,16 @@ import (
 // Seat is the match's only seat.
 const Seat = "火 ann"
 
-const loopback = "/ip4/127.0.0.1/udp/0/quic-v1"
+// Wine says that the library runs under Wine. In version 8.0 Go cannot open a UDP
+// socket, so the nodes use TCP, and the link cannot be cut.
+var Wine = flag.Bool("wine", false, "build the library and the C programs for Windows, and run them under Wine")
+
+func loopback() []string {
+	if *Wine {
+		return []string{"/ip4/127.0.0.1/tcp/0"}
+	}
+	return []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
+}
 
 // A Host has one match, with a delay of a second.
 type Host struct {
@@ -34,8 +44,12 @@ type Host struct {
 // Start starts a host that stops with the test.
 func Start(t testing.TB, s node.Settings) *Host {
 	h := &Host{t: t}
+	cfg := node.Config{Dir: t.TempDir(), Listen: loopback()}
+	if !*Wine {
+		cfg.Machine.ListenUDP = h.listen
+	}
 	var err error
-	h.host, err = node.NewHost(node.Config{Dir: t.TempDir(), Listen: []string{loopback}, Machine: node.Machine{ListenUDP: h.listen}})
+	h.host, err = node.NewHost(cfg)
 	h.must(err)
 	t.Cleanup(func() { h.must(h.host.Close()) })
 	s.Players, s.Delay, s.Interval = []string{Seat}, time.Second, 200*time.Millisecond
@@ -49,7 +63,7 @@ func Start(t testing.TB, s node.Settings) *Host {
 
 // Config returns the library's config for a node on loopback.
 func Config(dir string) string {
-	text, _ := json.Marshal(map[string]any{"dir": dir, "listen": []string{loopback}}) // strings always encode
+	text, _ := json.Marshal(map[string]any{"dir": dir, "listen": loopback()}) // strings always encode
 	return string(text)
 }
 
