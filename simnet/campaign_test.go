@@ -6,8 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -22,6 +24,9 @@ import (
 
 var schedules = flag.Int("schedules", 36, "how many fault schedules the campaign runs")
 
+// named finds the place that an incomplete round's error must name.
+var named = regexp.MustCompile(`after block \d+|byte \d+`)
+
 // A tally adds up the campaign.
 type tally struct {
 	mu     sync.Mutex
@@ -35,7 +40,7 @@ func (c *tally) add(what string, n int) {
 	c.counts[what] += n
 }
 
-// TestCampaign runs one play through a random schedule of faults, for each seed. A
+// TestCampaign runs one round through a random schedule of faults, for each seed. A
 // seed fixes the schedule, though not how goroutines race.
 func TestCampaign(t *testing.T) {
 	t.Parallel()
@@ -58,6 +63,10 @@ func TestCampaign(t *testing.T) {
 				Delay:    pick(random, 4*time.Second, 20*time.Second, time.Minute, delay),
 				Interval: pick(random, 500*time.Millisecond, time.Second, time.Second, 3*time.Second),
 				Grace:    pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
+				Players:  []string{"alice"}, Casters: []string{"carol"}, Shield: random.IntN(5) == 0,
+			}
+			if seed%3 == 2 {
+				settings.SameGame, settings.Players = true, []string{"alice", "seat1", "seat2"}
 			}
 			actAlone(t, seed, settings, lossy, func(s *scene) { (&ordeal{scene: s, random: random, total: total}).run() })
 		})
@@ -78,6 +87,9 @@ type ordeal struct {
 	path     string       // the followed file; empty if the game writes to a recorder
 	followed *atomic.Bool // the play of that file has been ended
 	game     *stage.Game
+	// In a same-game match rivals record the game too, and whole is all of it.
+	rivals   []*stage.Site
+	whole    *stage.Game
 	wakes    atomic.Int64 // when the player's machine is next awake
 	lost     bool         // the recorder died with the game, or never came back
 	viewers  []*stage.Site
@@ -124,17 +136,12 @@ func (o *ordeal) run() {
 		o.viewers = append(o.viewers, o.NewSite(fmt.Sprint("viewer", i), world.Link{Firewalled: o.random.IntN(4) == 0}))
 		o.start(o.viewers[i])
 	}
-	length := o.between(20*time.Second, 80*time.Second)
-	if o.random.IntN(3) > 0 {
-		o.path, o.game = o.playToFile(o.noise(length))
-		o.start(o.player)
-	} else {
-		p, err := o.player.NewPlayer("alice")
-		o.must(err)
-		r, err := p.Record(node.PlayConfig{})
-		o.must(err)
-		o.game = o.player.Play(sleeper{r, o}, o.noise(length))
+	if o.random.IntN(2) == 0 {
+		o.viewers = append(o.viewers, o.siteOf("carol"))
+		o.start(o.viewers[len(o.viewers)-1])
 	}
+	length := o.between(20*time.Second, 80*time.Second)
+	o.begin(o.noise(length))
 	for range 4 + o.random.IntN(12) {
 		// Faults fall while the game is played, or while it is on the air.
 		at := o.between(100*time.Millisecond, length+5*time.Second) + pick(o.random, 0, o.Settings.Delay-o.Settings.Lead, o.Settings.Delay)
@@ -149,24 +156,54 @@ func (o *ordeal) run() {
 	o.judge()
 }
 
+func (o *ordeal) begin(writes []stage.Write) {
+	record := func(site *stage.Site) *node.Recorder {
+		p, err := site.NewPlayer(site.Name)
+		o.must(err)
+		r, err := p.Record(node.PlayConfig{GameID: []byte("game")})
+		o.must(err)
+		return r
+	}
+	if !o.Settings.SameGame && o.random.IntN(3) > 0 {
+		o.path, o.game = o.playToFile(writes)
+		o.start(o.player)
+	} else {
+		o.game = o.player.Play(sleeper{record(o.player), o}, writes)
+	}
+	if o.whole = o.game; o.Settings.SameGame {
+		o.whole = o.site("game").Play(nowhere{io.Discard}, writes)
+		for _, seat := range o.Settings.Players[1:] {
+			site := o.site(seat)
+			site.Play(record(site), writes)
+			o.rivals = append(o.rivals, site)
+		}
+	}
+}
+
+type nowhere struct{ io.Writer }
+
+func (nowhere) Close() error { return nil }
+
 // start starts the node that belongs on a site.
 func (o *ordeal) start(site *stage.Site) {
 	o.dead[site] = false
 	switch {
 	case site == o.Server:
 		o.must(o.StartHost())
-	case site != o.player:
+	case site != o.player && !slices.Contains(o.rivals, site):
 		o.watchers = append(o.watchers, site.Watch(node.Pick{Round: 1}))
 	case o.path != "" && (o.followed == nil || !o.followed.Load()):
 		_, o.followed = o.follow(site, o.path)
 	default:
-		_, err := site.NewPlayer("alice")
+		_, err := site.NewPlayer(site.Name)
 		o.must(err)
 	}
 }
 
 func (o *ordeal) strike(at time.Duration) {
-	anybody := func() *stage.Site { return pick(o.random, o.Server, o.player, pick(o.random, o.viewers...)) }
+	anybody := func() *stage.Site {
+		return pick(o.random, o.Server, pick(o.random, append([]*stage.Site{o.player}, o.rivals...)...), pick(o.random, o.viewers...))
+	}
 	site, lasts := anybody(), pick(o.random, o.between(time.Millisecond, 5*time.Second), o.between(5*time.Second, time.Minute))
 	fault := pick(o.random, "kills", "kills", "kills", "cuts", "partitions", "storms", "suspends", "wall-clock steps", "drifts")
 	var undo func()
@@ -184,6 +221,9 @@ func (o *ordeal) strike(at time.Duration) {
 		o.SetWeather(world.Weather{Loss: o.random.Float64() * 0.3, Duplicates: o.random.Float64() * 0.2, Jitter: o.between(0, 300*time.Millisecond)})
 		undo = func() { o.SetWeather(lossy) }
 	case "suspends":
+		if slices.Contains(o.rivals, site) { // only one game is a sleeper
+			return
+		}
 		if undo = site.Suspend(o.random.IntN(2) == 0); site == o.player {
 			o.wakes.Store(max(o.wakes.Load(), int64(at+lasts)))
 		}
@@ -224,6 +264,7 @@ func (o *ordeal) kill(site *stage.Site) (restart func()) {
 
 // judge runs once every fault is over.
 func (o *ordeal) judge() {
+	<-o.whole.Done
 	<-o.game.Done
 	time.Sleep(2*o.Settings.Delay + o.Settings.Grace + 30*time.Second)
 	rounds := o.Host.Status().Matches[0].Rounds
@@ -234,32 +275,32 @@ func (o *ordeal) judge() {
 	if len(rounds) != 1 {
 		o.t.Fatalf("the play became %d rounds: %+v", len(rounds), rounds)
 	}
-	archived, report, err := o.exported("alice", 1)
+	archived, report, err := o.exported(rounds[0].Seat, 1)
 	switch {
-	case !bytes.HasPrefix(o.game.Bytes(), archived) || len(eventsOf(report, "conflict")) > 0:
+	case !bytes.HasPrefix(o.whole.Bytes(), archived) || len(eventsOf(report, "conflict")) > 0:
 		o.t.Fatalf("the archive is wrong: %+v", report)
-	case err == nil && len(archived) == len(o.game.Bytes()):
+	case err == nil && len(archived) == len(o.whole.Bytes()):
 		o.total.add("archives whole", 1)
 	case o.lost && errors.Is(err, node.ErrIncomplete):
 		o.total.add("archives that are a named prefix, of a recorder that was lost", 1)
 	default:
-		o.t.Fatalf("the archive has %d of %d bytes: %v", len(archived), len(o.game.Bytes()), err)
+		o.t.Fatalf("the archive has %d of %d bytes: %v", len(archived), len(o.whole.Bytes()), err)
 	}
 
 	last := o.site("latecomer").Watch(node.Pick{Round: 1})
 	for _, w := range append(o.watchers, last) {
-		o.finish(o.game, w)
+		o.finish(o.whole, w)
 		switch {
-		case w.Err == nil && len(w.Bytes()) == len(o.game.Bytes()):
+		case w.Err == nil && len(w.Bytes()) == len(o.whole.Bytes()):
 			o.total.add("outputs identical", 1)
-		case errors.Is(w.Err, node.ErrIncomplete) && strings.Contains(w.Err.Error(), "after block"):
+		case errors.Is(w.Err, node.ErrIncomplete) && named.MatchString(w.Err.Error()):
 			o.total.add("outputs that are a named prefix", 1)
 		case errors.Is(w.Err, node.ErrUnreachable):
 			o.total.add("spectators that started while the host was out of reach", 1)
 		case w.Err != nil && strings.Contains(w.Err.Error(), "context canceled"):
 			o.total.add("outputs that are a prefix, of a spectator that was killed", 1)
 		default:
-			o.t.Errorf("%s got %d of %d bytes: %v", w.Site.Name, len(w.Bytes()), len(o.game.Bytes()), w.Err)
+			o.t.Errorf("%s got %d of %d bytes: %v", w.Site.Name, len(w.Bytes()), len(o.whole.Bytes()), w.Err)
 		}
 	}
 	if len(last.Bytes()) < len(archived) {
@@ -270,6 +311,6 @@ func (o *ordeal) judge() {
 	o.total.mu.Lock()
 	defer o.total.mu.Unlock()
 	for _, a := range arrivals {
-		o.total.margin = min(o.total.margin, a.Age-o.Settings.Delay)
+		o.total.margin = min(o.total.margin, a.Age-a.Site.Delay(o.Settings.Delay))
 	}
 }

@@ -128,7 +128,7 @@ func (s *scene) finish(game *stage.Game, w *stage.Watcher) {
 		}
 		s.t.Fatalf("%s has not finished: %+v", w.Site.Name, progress)
 	}
-	s.must(w.Audit(&game.Timeline, s.Settings.Delay))
+	s.must(w.Audit(&game.Timeline, w.Site.Delay(s.Settings.Delay)))
 }
 
 // whole checks that each watcher gets every byte, and none early.

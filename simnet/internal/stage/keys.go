@@ -62,11 +62,7 @@ func (k *Keys) Audit(delay time.Duration) error {
 		return fmt.Errorf("%d block numbers were sealed twice", k.twice)
 	}
 	for _, a := range k.arrivals {
-		delay := delay
-		if a.Site.Ticket != nil {
-			delay = a.Site.Ticket.Delay()
-		}
-		if a.Age < delay {
+		if delay := a.Site.Delay(delay); a.Age < delay {
 			return fmt.Errorf("%s had key %d after %v, on a delay of %v", a.Site.Name, a.Number, a.Age, delay)
 		}
 	}

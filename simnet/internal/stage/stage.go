@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing/synctest"
+	"time"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/rogue"
@@ -175,6 +176,14 @@ func (s *Site) NewRogue(cfg rogue.Config) (*rogue.Rogue, error) {
 		s.own(r.Close)
 	}
 	return r, err
+}
+
+// Delay returns the delay of the site's own ticket, or usual if it has none.
+func (s *Site) Delay(usual time.Duration) time.Duration {
+	if s.Ticket != nil {
+		return s.Ticket.Delay()
+	}
+	return usual
 }
 
 func (s *Site) ticket(usual node.Ticket) node.Ticket {
