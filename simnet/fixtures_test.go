@@ -16,8 +16,8 @@ import (
 
 // Each folder in testdata is what one version of the formats left on three
 // machines: a host with its tickets and the archive of round 1, a spectator's cache
-// of that round, and a player whose journal still owes the end of round 2. A folder
-// is never changed once its version is released.
+// of that round, and a player whose journal still owes the end of round 2. Beside
+// them is the host of a tournament: see fixtures_tournament_test.go. A folder is never changed once its version is released.
 
 var newFixture = flag.String("fixture", "", "write the present formats to this new folder of testdata")
 
@@ -44,64 +44,79 @@ func TestWriteFixture(t *testing.T) {
 		site.Cut()
 		<-game.Done
 		for _, site := range []*stage.Site{s.Server, site, viewer} {
-			s.must(site.Stop())
-			dir := filepath.Join("testdata", *newFixture, site.Name)
-			s.must(os.CopyFS(dir, os.DirFS(site.Config.Dir)))
-			s.must(filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-				if err == nil && (d.Name() == "index" || filepath.Ext("."+d.Name()) == ".lock") {
-					return os.Remove(path)
-				}
-				return err
-			}))
+			s.keepFixture(site, site.Name)
 		}
 	})
 }
 
-func TestEveryStoredFormatStillOpens(t *testing.T) {
+func (s *scene) keepFixture(site *stage.Site, name string) {
+	s.must(site.Stop())
+	dir := filepath.Join("testdata", *newFixture, name)
+	s.must(os.CopyFS(dir, os.DirFS(site.Config.Dir)))
+	s.must(filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && (d.Name() == "index" || filepath.Ext("."+d.Name()) == ".lock") {
+			return os.Remove(path)
+		}
+		return err
+	}))
+}
+
+// restoreFixture stops the site, and gives it a stored folder.
+func (s *scene) restoreFixture(site *stage.Site, version, name string) {
+	s.must(site.Stop())
+	s.must(os.RemoveAll(site.Config.Dir))
+	s.must(os.CopyFS(site.Config.Dir, os.DirFS(filepath.Join("testdata", version, name))))
+}
+
+func (s *scene) storedTicket(name string) node.Ticket {
+	text, err := os.ReadFile(filepath.Join(s.Match.Dir(), name))
+	s.must(err)
+	ticket, err := node.ParseTicket(string(text))
+	s.must(err)
+	return ticket
+}
+
+func eachFixture(t *testing.T, test func(t *testing.T, version string)) {
 	versions, err := os.ReadDir("testdata")
 	if err != nil || len(versions) == 0 {
 		t.Fatalf("no fixtures: %v", err)
 	}
 	for _, version := range versions {
-		t.Run(version.Name(), func(t *testing.T) {
-			act(t, fixtureSettings, world.Weather{}, func(s *scene) {
-				player, viewer := s.site("alice"), s.site("viewer")
-				s.must(s.Server.Stop())
-				s.must(os.RemoveAll(s.Server.Config.Dir))
-				for _, site := range []*stage.Site{s.Server, player, viewer} {
-					s.must(os.CopyFS(site.Config.Dir, os.DirFS(filepath.Join("testdata", version.Name(), site.Name))))
-				}
-				stored := map[string]node.Ticket{}
-				for _, name := range []string{"watch.ticket", "players/alice.ticket"} {
-					text, err := os.ReadFile(filepath.Join(s.Match.Dir(), name))
-					s.must(err)
-					stored[name], err = node.ParseTicket(string(text))
-					s.must(err)
-				}
-				s.must(s.StartHost())
-				s.Keys.Disable() // it did not see these blocks sealed
-				s.Ticket = stored["watch.ticket"]
-				p, err := node.NewPlayer(stored["players/alice.ticket"], player.Config)
-				s.must(err)
-				defer func() { s.must(p.Close()) }()
-
-				for round := 1; round <= 2; round++ {
-					var want []byte
-					for _, w := range fixtureGame(uint64(round)) {
-						want = append(want, w.Data...)
-					}
-					w := viewer.Watch(node.Pick{Round: round})
-					if !w.Wait(time.Minute) || w.Err != nil || !bytes.Equal(w.Bytes(), want) {
-						t.Errorf("round %d: %d of %d bytes were watched: %v", round, len(w.Bytes()), len(want), w.Err)
-					}
-					if got, _, err := s.exported("alice", round); err != nil || !bytes.Equal(got, want) {
-						t.Errorf("round %d: %d of %d bytes were exported: %v", round, len(got), len(want), err)
-					}
-					if sent := s.Host.Status().Traffic.BlocksSent; round == 1 && sent > 0 {
-						t.Errorf("the spectator fetched %d blocks that its cache holds", sent)
-					}
-				}
-			})
-		})
+		t.Run(version.Name(), func(t *testing.T) { test(t, version.Name()) })
 	}
+}
+
+func TestEveryStoredFormatStillOpens(t *testing.T) {
+	eachFixture(t, func(t *testing.T, version string) {
+		act(t, fixtureSettings, world.Weather{}, func(s *scene) {
+			player, viewer := s.site("alice"), s.site("viewer")
+			for _, site := range []*stage.Site{s.Server, player, viewer} {
+				s.restoreFixture(site, version, site.Name)
+			}
+			watch, seat := s.storedTicket("watch.ticket"), s.storedTicket("players/alice.ticket")
+			s.must(s.StartHost())
+			s.Keys.Disable() // it did not see these blocks sealed
+			s.Ticket = watch
+			p, err := node.NewPlayer(seat, player.Config)
+			s.must(err)
+			defer func() { s.must(p.Close()) }()
+
+			for round := 1; round <= 2; round++ {
+				var want []byte
+				for _, w := range fixtureGame(uint64(round)) {
+					want = append(want, w.Data...)
+				}
+				w := viewer.Watch(node.Pick{Round: round})
+				if !w.Wait(time.Minute) || w.Err != nil || !bytes.Equal(w.Bytes(), want) {
+					t.Errorf("round %d: %d of %d bytes were watched: %v", round, len(w.Bytes()), len(want), w.Err)
+				}
+				if got, _, err := s.exported("alice", round); err != nil || !bytes.Equal(got, want) {
+					t.Errorf("round %d: %d of %d bytes were exported: %v", round, len(got), len(want), err)
+				}
+				if sent := s.Host.Status().Traffic.BlocksSent; round == 1 && sent > 0 {
+					t.Errorf("the spectator fetched %d blocks that its cache holds", sent)
+				}
+			}
+		})
+	})
 }
