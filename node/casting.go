@@ -67,7 +67,7 @@ func (m *Match) tendCasters(ctx context.Context) {
 func (m *Match) stepCasters() time.Duration {
 	wait, due := castTick, map[*hostCopy]uint64{}
 	onAir := map[string]uint32{} // the lowest round in each channel
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if r.number == 0 || r.copy == nil && r.fact == nil {
 			continue
 		}
@@ -95,7 +95,7 @@ func (m *Match) stepCasters() time.Duration {
 }
 
 // listForCasters brings a play's fact up to date.
-func (m *Match) listForCasters(r *hostRound) {
+func (m *Match) listForCasters(r *hostPlay) {
 	c := r.copy
 	if c == nil && r.cast != nil && r.cast.End == r.fact.End {
 		return
@@ -159,7 +159,7 @@ func (m *Match) castFacts() map[string]*pb.CastFact {
 			facts = append(facts, f)
 		}
 	}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		add(r.cast)
 	}
 	for i, g := range m.cast.games {

@@ -147,7 +147,7 @@ func (m *Match) sample(ctx context.Context) {
 		now, gaps := machine.Now(), map[string]*uint64{}
 		m.mu.Lock()
 		sample := MatchSample{now, m.audience(), m.gauges.received.Load(), m.net.BytesSent() + m.gauges.sentToCasters.Load()}
-		for _, r := range m.rounds {
+		for _, r := range m.plays {
 			if r.copy == nil || !r.copy.inTouch() {
 				continue
 			}

@@ -40,15 +40,15 @@ type game struct {
 }
 
 // told returns what the game's audience has been told of one of its plays.
-func (g *game) told(r *hostRound) *pb.RoundFact {
+func (g *game) told(r *hostPlay) *pb.RoundFact {
 	if g.early {
 		return r.cast
 	}
 	return r.fact
 }
 
-func (m *Match) playsOf(g *game) []*hostRound {
-	return slices.DeleteFunc(slices.Clone(m.rounds), func(r *hostRound) bool { return r.number != g.number })
+func (m *Match) playsOf(g *game) []*hostPlay {
+	return slices.DeleteFunc(slices.Clone(m.plays), func(r *hostPlay) bool { return r.number != g.number })
 }
 
 func (m *Match) game(number uint32) *game {
@@ -60,13 +60,13 @@ func (m *Match) game(number uint32) *game {
 }
 
 // gameOf returns the round that a new play belongs to, or 0 if it starts one.
-func (m *Match) gameOf(r *hostRound) uint32 {
-	for _, other := range slices.Backward(m.rounds) {
+func (m *Match) gameOf(r *hostPlay) uint32 {
+	for _, other := range slices.Backward(m.plays) {
 		switch {
 		case other.number == 0 || !bytes.Equal(other.gameID, r.gameID):
 		case len(r.gameID) > 0:
 			return other.number
-		case other.copy != nil && other.copy.overlaps(r.copy) && !slices.ContainsFunc(m.rounds, func(own *hostRound) bool {
+		case other.copy != nil && other.copy.overlaps(r.copy) && !slices.ContainsFunc(m.plays, func(own *hostPlay) bool {
 			// A seat that has finished a game is not starting it again.
 			return own.number == other.number && own.seat == r.seat && (own.copy == nil || own.copy.recording().Ended)
 		}):
@@ -99,7 +99,7 @@ func (c *hostCopy) overlaps(other *hostCopy) bool {
 }
 
 // hidden reports whether a same-game play must wait at the gate before it is listed.
-func (m *Match) hidden(r *hostRound) bool {
+func (m *Match) hidden(r *hostPlay) bool {
 	first := m.playsOf(m.game(r.number))[0]
 	return r.number > 1 && m.game(r.number-1).fact.GetEnd() == nil ||
 		first.copy == nil || r.copy.loadedAt-first.copy.loadedAt > startTogether
@@ -108,7 +108,7 @@ func (m *Match) hidden(r *hostRound) bool {
 // judge moves every game on, and returns those whose archive is due.
 func (m *Match) judge(games []*game) (due []*game, err error) {
 	open := map[uint32]bool{}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		open[r.number] = open[r.number] || r.copy != nil
 	}
 	for _, g := range games {
@@ -117,8 +117,8 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 		if g.referee == nil && g.fact.GetEnd() != nil && !open[g.number] || g.early && g.fact == nil && m.game(g.number).fact.GetEnd() != nil {
 			continue
 		}
-		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return g.told(r) == nil })
-		settled := !slices.ContainsFunc(plays, func(r *hostRound) bool { return g.told(r).End == nil })
+		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return g.told(r) == nil })
+		settled := !slices.ContainsFunc(plays, func(r *hostPlay) bool { return g.told(r).End == nil })
 		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && g.archived == g.state(plays) {
 			err = errors.Join(err, g.rest())
 			continue
@@ -131,7 +131,7 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 			continue
 		}
 		last := fact.Legs[len(fact.Legs)-1].Play
-		offAir := slices.ContainsFunc(plays, func(r *hostRound) bool { return bytes.Equal(r.id[:], last) && g.told(r).End != nil })
+		offAir := slices.ContainsFunc(plays, func(r *hostPlay) bool { return bytes.Equal(r.id[:], last) && g.told(r).End != nil })
 		if offAir && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != g.state(plays)) {
 			due = append(due, g)
 		}
@@ -155,7 +155,7 @@ func (m *Match) tellGame(g *game, fact *pb.RoundFact) (err error) {
 }
 
 // state changes when a game's archive should be written again.
-func (g *game) state(plays []*hostRound) (state string) {
+func (g *game) state(plays []*hostPlay) (state string) {
 	for _, r := range plays {
 		if fact := g.told(r); fact != nil {
 			state += fmt.Sprint(fact.End != nil, fact.End.GetHeld())
@@ -173,7 +173,7 @@ func (g *game) rest() error {
 	return errors.Join(g.spool.Close(), os.Remove(g.spool.Name()))
 }
 
-func (m *Match) nextGameFact(g *game, plays []*hostRound) (*pb.RoundFact, error) {
+func (m *Match) nextGameFact(g *game, plays []*hostPlay) (*pb.RoundFact, error) {
 	fact := proto.CloneOf(g.fact)
 	if fact == nil {
 		first := plays[0]
@@ -266,9 +266,9 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 }
 
 // playOf returns nil for a play that the host does not know.
-func (m *Match) playOf(id [32]byte) *hostRound {
-	if i := slices.IndexFunc(m.rounds, func(r *hostRound) bool { return r.id == id }); i >= 0 {
-		return m.rounds[i]
+func (m *Match) playOf(id [32]byte) *hostPlay {
+	if i := slices.IndexFunc(m.plays, func(r *hostPlay) bool { return r.id == id }); i >= 0 {
+		return m.plays[i]
 	}
 	return nil
 }
@@ -276,7 +276,7 @@ func (m *Match) playOf(id [32]byte) *hostRound {
 // finishGame writes a game's archive and tells spectators how the round ended.
 func (m *Match) finishGame(g *game) bool {
 	m.mu.Lock()
-	fact, plays := proto.CloneOf(g.fact), slices.DeleteFunc(m.playsOf(g), func(r *hostRound) bool { return r.fact == nil })
+	fact, plays := proto.CloneOf(g.fact), slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return r.fact == nil })
 	state, digest := g.state(plays), g.referee.Digest()
 	fact.Final.Digest, fact.Final.Problem = digest[:], g.problem
 	var copies []*hostCopy

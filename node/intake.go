@@ -48,7 +48,7 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	if !m.seated(play) {
 		return nil, refuse(true, "%v", errWithdrawn)
 	}
-	r, refusal := m.roundOf(play, open)
+	r, refusal := m.playFor(play, open)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -59,11 +59,11 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	return r.copy.connect(l), nil
 }
 
-// roundOf returns the play's round with its copy open, making both if need be.
-func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *gossip.Refusal) {
-	var round *hostRound
+// playFor returns the host's entry for a play with its copy open, making both if need be.
+func (m *Match) playFor(play *blocks.Play, open *pb.PlayerOpen) (*hostPlay, *gossip.Refusal) {
+	var round *hostPlay
 	busy, live := 0, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		switch {
 		case r.id == play.ID:
 			round = r
@@ -84,7 +84,7 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 	if round == nil && m.tooLate(play, open.Report) {
 		return nil, refuse(true, "the match is closed; ask the organiser for a ticket to the next one")
 	}
-	if round == nil && len(m.rounds) >= maxPlays {
+	if round == nil && len(m.plays) >= maxPlays {
 		return nil, refuse(true, "the match has %d plays, which is the limit; ask the organiser for a new match", maxPlays)
 	}
 	if round != nil && m.load(round) == nil {
@@ -99,7 +99,7 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 	}
 	fresh := round == nil
 	if fresh {
-		round = &hostRound{id: play.ID, seat: play.Seat, seedHash: sha256.Sum256(open.Seed), gameID: play.GameID}
+		round = &hostPlay{id: play.ID, seat: play.Seat, seedHash: sha256.Sum256(open.Seed), gameID: play.GameID}
 	}
 	if !m.report(m.createCopy(round, play, open.Seed, fresh)) {
 		return nil, refuse(false, "it cannot write to its disk; the play waits in the journal")
@@ -108,7 +108,7 @@ func (m *Match) roundOf(play *blocks.Play, open *pb.PlayerOpen) (*hostRound, *go
 }
 
 // createCopy starts the host's copy of a play, in place of one that is unreadable.
-func (m *Match) createCopy(r *hostRound, play *blocks.Play, seed []byte, fresh bool) error {
+func (m *Match) createCopy(r *hostPlay, play *blocks.Play, seed []byte, fresh bool) error {
 	dir := m.playDir(play.ID)
 	err := m.load(r)
 	if errors.Is(err, blocks.ErrDamaged) {
@@ -123,9 +123,9 @@ func (m *Match) createCopy(r *hostRound, play *blocks.Play, seed []byte, fresh b
 	if err != nil || !fresh {
 		return err
 	}
-	m.rounds = append(m.rounds, r)
+	m.plays = append(m.plays, r)
 	if err := m.save(m.log); err != nil {
-		m.rounds = m.rounds[:len(m.rounds)-1]
+		m.plays = m.plays[:len(m.plays)-1]
 		_ = r.unload() // the first error is the one to report
 		return err
 	}

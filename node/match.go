@@ -44,7 +44,7 @@ type Match struct {
 	// mu guards what follows and the rounds' fields. It is held while the state is
 	// saved, so nothing on a key's way out takes it.
 	mu        sync.Mutex
-	rounds    []*hostRound             // in order of arrival
+	plays     []*hostPlay              // in order of arrival
 	games     []*game                  // by number, in a same-game match
 	log       [][]byte                 // the match log, as last saved
 	relays    map[string]relayPresence // by key
@@ -157,7 +157,7 @@ func (m *Match) stop() error {
 	for _, g := range slices.Concat(m.games, m.cast.games) {
 		errs = append(errs, g.rest())
 	}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		errs = append(errs, r.unload())
 	}
 	return errors.Join(errs...)
@@ -169,7 +169,7 @@ func (m *Match) save(log [][]byte) error {
 	if !m.closedAt.IsZero() {
 		state.ClosedUnixMs = m.closedAt.UnixMilli()
 	}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID})
 	}
 	for _, g := range m.cast.games {

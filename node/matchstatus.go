@@ -21,7 +21,7 @@ func (m *Match) Status() MatchStatus {
 	for _, g := range m.games {
 		status.Rounds = append(status.Rounds, m.gameStatus(g))
 	}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if !m.terms.sameGame {
 			status.Rounds = append(status.Rounds, r.status())
 		}

@@ -29,8 +29,8 @@ const (
 	idleTime = 2 * time.Minute
 )
 
-// A hostRound is what the host always knows of a play. The match's lock guards it.
-type hostRound struct {
+// A hostPlay is what the host always knows of a play. The match's lock guards it.
+type hostPlay struct {
 	id   [32]byte
 	seat string
 	// seedHash lets a caller be checked without opening the play.
@@ -52,7 +52,7 @@ func (m *Match) restoreRounds(state *pb.MatchState) error {
 	m.readLog()
 	listed := m.programme
 	for _, e := range state.Plays {
-		r := &hostRound{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round}
+		r := &hostPlay{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round}
 		if l, ok := listed.find(r.seat, int(r.number)); ok {
 			r.fact = l.RoundFact
 		}
@@ -65,7 +65,7 @@ func (m *Match) restoreRounds(state *pb.MatchState) error {
 			round, _ := listed.find("", int(r.number))
 			m.game(r.number).fact = round.RoundFact
 		}
-		m.rounds = append(m.rounds, r)
+		m.plays = append(m.plays, r)
 		if r.fact.GetEnd() != nil {
 			continue
 		}
@@ -89,7 +89,7 @@ func (m *Match) restoreRounds(state *pb.MatchState) error {
 }
 
 // load opens a round's play. The caller holds m.mu.
-func (m *Match) load(r *hostRound) error {
+func (m *Match) load(r *hostPlay) error {
 	if r.copy != nil {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (m *Match) load(r *hostRound) error {
 	return nil
 }
 
-func (r *hostRound) unload() error {
+func (r *hostPlay) unload() error {
 	if r.copy == nil {
 		return nil
 	}
@@ -116,16 +116,16 @@ func (r *hostRound) unload() error {
 func (m *Match) loadForSpectator(channel string, play [8]byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	i := slices.IndexFunc(m.rounds, func(r *hostRound) bool {
+	i := slices.IndexFunc(m.plays, func(r *hostPlay) bool {
 		return r.fact != nil && m.terms.channel(r.seat) == channel && bytes.HasPrefix(r.id[:], play[:])
 	})
 	if i >= 0 {
-		m.loadIdle(m.rounds[i])
+		m.loadIdle(m.plays[i])
 	}
 }
 
 // loadIdle opens a finished play, if there is room. The caller holds m.mu.
-func (m *Match) loadIdle(r *hostRound) {
+func (m *Match) loadIdle(r *hostPlay) {
 	if m.idlePlays() < maxIdlePlays && m.crew.ctx.Err() == nil {
 		_ = m.load(r) // spectators who hold it can still serve it
 	}
@@ -133,7 +133,7 @@ func (m *Match) loadIdle(r *hostRound) {
 
 func (m *Match) idlePlays() int {
 	count := 0
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if r.copy != nil && r.fact.GetEnd() != nil {
 			count++
 		}
@@ -173,7 +173,7 @@ func (m *Match) tendGames() bool {
 }
 
 // advance takes every quick step that is due, and returns the rounds to finish.
-func (m *Match) advance() (due []*hostRound, ok bool) {
+func (m *Match) advance() (due []*hostPlay, ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.dropAbsentRelays()
@@ -185,7 +185,7 @@ func (m *Match) advance() (due []*hostRound, ok bool) {
 	if m.idlePlays() >= maxIdlePlays {
 		keep = keepEvery
 	}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if r.copy == nil || r.number == 0 {
 			continue
 		}
@@ -208,13 +208,13 @@ func (m *Match) advance() (due []*hostRound, ok bool) {
 
 // number gives rounds their numbers, in order of start as far as that is known.
 func (m *Match) number() error {
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if r.number != 0 || r.copy == nil {
 			continue
 		}
 		var highest uint32
 		waiting := r.copy.play.After != [32]byte{} && r.copy.uptime()-r.copy.loadedAt < orderWait
-		for _, other := range m.rounds {
+		for _, other := range m.plays {
 			if m.terms.channel(other.seat) == m.terms.channel(r.seat) {
 				highest = max(highest, other.number)
 				waiting = waiting && (other.id != r.copy.play.After || other.number == 0)
@@ -245,13 +245,13 @@ func (m *Match) number() error {
 }
 
 // nextFact returns what spectators should now be told of a round, or nil.
-func (m *Match) nextFact(r *hostRound) *pb.RoundFact {
+func (m *Match) nextFact(r *hostPlay) *pb.RoundFact {
 	c := r.copy
 	_, spread, _ := c.progress()
 	if r.fact == nil {
 		// That a round has begun says that the one before it is over, so unless that
 		// is off the air, the news waits at the gate like a block.
-		behind := slices.ContainsFunc(m.rounds, func(other *hostRound) bool {
+		behind := slices.ContainsFunc(m.plays, func(other *hostPlay) bool {
 			return other.seat == r.seat && other.number != 0 && other.number < r.number && other.fact.GetEnd() == nil
 		})
 		if m.terms.sameGame {
@@ -275,7 +275,7 @@ func (m *Match) nextFact(r *hostRound) *pb.RoundFact {
 }
 
 // opening returns the first fact of a round.
-func (r *hostRound) opening() *pb.RoundFact {
+func (r *hostPlay) opening() *pb.RoundFact {
 	fact := &pb.RoundFact{Seat: r.seat, Number: r.number, Opening: r.copy.play.Bytes(), AirsUnixMs: r.copy.airs().UnixMilli()}
 	if r.copy.terms.sameGame {
 		fact.Play = r.id[:]
@@ -283,7 +283,7 @@ func (r *hostRound) opening() *pb.RoundFact {
 	return fact
 }
 
-func (m *Match) list(r *hostRound, fact *pb.RoundFact) error {
+func (m *Match) list(r *hostPlay, fact *pb.RoundFact) error {
 	var produced time.Time
 	if r.fact == nil {
 		produced = r.copy.play.Started
@@ -298,11 +298,11 @@ func (m *Match) list(r *hostRound, fact *pb.RoundFact) error {
 
 // finish writes a round's archive and tells spectators how the round ended. Only
 // tend puts a play away, so the copy can be used without the lock.
-func (m *Match) finish(r *hostRound) bool {
+func (m *Match) finish(r *hostPlay) bool {
 	m.mu.Lock()
 	c, fact := r.copy, proto.CloneOf(r.fact)
 	name := fmt.Sprintf("%s-%d", names.File(r.seat), r.number)
-	earlier := slices.DeleteFunc(slices.Clone(m.rounds[:slices.Index(m.rounds, r)]), func(o *hostRound) bool { return o.seat != r.seat || o.number != r.number })
+	earlier := slices.DeleteFunc(slices.Clone(m.plays[:slices.Index(m.plays, r)]), func(o *hostPlay) bool { return o.seat != r.seat || o.number != r.number })
 	if len(earlier) > 0 { // a seat can record one game more than once
 		name += fmt.Sprint(".", len(earlier)+1)
 	}
@@ -337,7 +337,7 @@ func (m *Match) logEnd(problem string, attrs ...any) {
 	}
 }
 
-func (r *hostRound) status() Round {
+func (r *hostPlay) status() Round {
 	round := Round{Seat: r.seat, Number: int(r.number), State: Countdown}
 	if r.fact != nil {
 		round = describeRound(r.fact)

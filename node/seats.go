@@ -149,7 +149,7 @@ func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error
 	for _, channel := range m.channels() {
 		m.net.Swarm(channel)
 	}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if r.copy != nil && r.seat == seat.Name && !m.seated(r.copy.play) {
 			r.copy.withdrawn.Store(true)
 		}
@@ -164,7 +164,7 @@ func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error
 // it waits until the rounds that it bears on are off the air. The caller holds m.mu.
 func (m *Match) listSeats() error {
 	played, busy := map[string]bool{}, map[string]bool{}
-	for _, r := range m.rounds {
+	for _, r := range m.plays {
 		if played[r.seat] = true; r.copy != nil && r.fact.GetEnd() == nil {
 			busy[m.terms.channel(r.seat)] = true
 		}
