@@ -10,10 +10,14 @@ package web
 import "time"
 
 const (
-	// patience is how long either side waits for a request's head, or for a status.
+	// patience is how long a node's status is waited for.
 	patience = 3 * time.Second
 	// transferTime is how long a body may take, either way.
 	transferTime = 10 * time.Second
+	// A browser opens connections before it needs them, and on a busy machine fails a
+	// page whose connection was closed meanwhile. The public gets less time, since a
+	// silent connection holds a place.
+	pageSilence, publicSilence = 2 * time.Minute, 15 * time.Second
 
 	maxHeader  = 16 << 10
 	maxRequest = 4 << 20 // 2,000 assets with long paths

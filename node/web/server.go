@@ -88,7 +88,7 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 			return err
 		}
 		s.card.PublicURL = url
-		server := newHTTPServer(publicRoutes(cfg.Host, cfg.PublicPrefix))
+		server := newHTTPServer(publicRoutes(cfg.Host, cfg.PublicPrefix), publicSilence)
 		server.WriteTimeout = transferTime
 		server.SetKeepAlivesEnabled(false)
 		s.run(ctx, server, bound.Listener(listener, publicConnections, publicConnectionsEach))
@@ -98,7 +98,7 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 		return fmt.Errorf("opening a loopback port: %w", err)
 	}
 	s.card.Addr = listener.Addr().String()
-	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: map[string]right{s.card.Secret: owner}, least: owner}), listener)
+	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: map[string]right{s.card.Secret: owner}, least: owner}, transferTime), listener)
 	s.entry, err = register(runFolder(cfg.Dir), s.card)
 	return err
 }
@@ -115,18 +115,16 @@ func (s *Server) servePage(ctx context.Context, cfg Config, routes *http.ServeMu
 	s.card.URL, s.visit = url, rand.Text()
 	secrets[s.visit] = admin
 	name, _, _ := splitAddr(cfg.Addr) // listen has read it
-	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: secrets, name: name}), bound.Listener(listener, pageConnections, pageConnectionsEach))
+	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: secrets, name: name}, pageSilence), bound.Listener(listener, pageConnections, pageConnectionsEach))
 	return nil
 }
 
-func newHTTPServer(handler http.Handler) *http.Server {
+func newHTTPServer(handler http.Handler, silence time.Duration) *http.Server {
 	return &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: patience,
-		ReadTimeout:       transferTime,
-		IdleTimeout:       transferTime,
-		MaxHeaderBytes:    maxHeader,
-		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+		Handler:        handler,
+		ReadTimeout:    silence, // for a request's head and body, and between two requests
+		MaxHeaderBytes: maxHeader,
+		ErrorLog:       slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
 }
 

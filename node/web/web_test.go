@@ -13,17 +13,11 @@ import (
 
 func serve(t *testing.T, dir, role string) *Server {
 	t.Helper()
-	s, err := Serve(Config{Dir: dir, Status: func() node.Status { return node.Status{Role: role} }})
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
-	return s
+	return start(t, Config{Dir: dir, Status: playing(role)})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+func playing(role string) func() node.Status {
+	return func() node.Status { return node.Status{Role: role} }
 }
 
 // answers returns each running node's role, or its problem.

@@ -10,7 +10,9 @@ func (s sheet) node(status node.Status) {
 	t := status.Traffic
 	s.with("role", status.Role).gauge("info", "Always 1.", 1)
 	s.gauge("neighbours", "Peers with which the node exchanges blocks.", float64(t.Neighbours))
-	s.counter("log_fetches", "Times that a match log or its snapshot was fetched.", t.LogFetches)
+	s.counter("log_fetches", "Times that a match log was fetched.", t.LogFetches)
+	s.counter("snapshots_fetched", "Snapshots of a match log that the node fetched.", t.SnapshotsFetched)
+	s.counter("snapshots_served", "Snapshots of a match log that others fetched from it.", t.SnapshotsServed)
 	s.counter("duplicate_keys", "Keys that were known already.", t.DuplicateKeys)
 	for reason, count := range map[string]uint64{
 		"forged_block": t.ForgedBlocks, "forged_key": t.ForgedKeys, "replayed_block": t.ReplayedBlocks,

@@ -4,7 +4,7 @@ import { follow } from "./api.js";
 import { h } from "./dom.js";
 import { card, chip, empty, name, scroller } from "./parts.js";
 import { redraw } from "./shell.js";
-import { count, sentence, timeOfDay } from "./words.js";
+import { sentence, timeOfDay } from "./words.js";
 
 /** @import { Refusal } from "./api.js" */
 /** @import { Child } from "./dom.js" */
@@ -59,7 +59,7 @@ export function rosterCard(match, action) {
   // One who left while muted is still muted on coming back, so a moderator must see it.
   const members = (match.roster ?? []).filter((m) => !m.left || (m.muted && action))
     .sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind) || a.name.localeCompare(b.name));
-  return card("Roster", h("small", null, `${count(match.audience, "spectator")} in all`),
+  return card("Roster", h("small", null, `About ${match.audience} watching`),
     scroller("Members", members.map((m) =>
       h("li", { key: `${m.kind} ${m.name}` },
         h("span.grow", null, name(m.name)),

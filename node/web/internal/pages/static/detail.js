@@ -62,19 +62,16 @@ export function detail(match, extra) {
       matchChip(match), endButton(match)),
     notice("bad", match.problem),
     h("div.columns", null,
-      h("div.stack", null,
-        card("Seats", legend(),
-          stats({
-            Watching: match.audience, "From players": rate(match.received_bytes_per_second), "To spectators": rate(match.sent_bytes_per_second),
-            "Repair window": span(match.delay_seconds - match.lead_seconds), ...(agreed && { Agreement: agreed }),
-          }),
-          seatRows(match)),
-        diagnosticsCard(extra.diagnostics),
-        eventsCard(extra.events)),
-      h("div.stack", null,
+      card("Seats", legend(),
+        stats({
+          Watching: match.audience, "From players": rate(match.received_bytes_per_second), "To spectators": rate(match.sent_bytes_per_second),
+          "Repair window": span(match.delay_seconds - match.lead_seconds), ...(agreed && { Agreement: agreed }),
+        }),
+        seatRows(match)),
+      h("div.stack.side", null,
         ticketsCard(match),
         card("Chat", null, chatLog(extra.chat, (from) => muteButton(match, speaker(from)))),
-        rosterCard(match, (member) => muteButton(match, member)),
-        roundsCard(match.rounds))),
+        rosterCard(match, (member) => muteButton(match, member))),
+      h("div.stack", null, diagnosticsCard(extra.diagnostics), eventsCard(extra.events), roundsCard(match.rounds))),
   ];
 }

@@ -41,12 +41,13 @@ export const diagnosticsCard = (d) =>
       d.seats.map(seatLine)));
 
 /** @param {Status} status */
-export function networkCard({ addrs, traffic: t }) {
+export function networkCard({ role, addrs, traffic: t }) {
   const offences = (t.offences ?? []).map((o) =>
     h("li", null, h("time", null, timeOfDay(o.time)), h("span.grow", null, o.reason, h("small", null, o.peer))));
   return card("Network", null,
     stats({
-      Neighbours: t.neighbours, "Snapshots fetched": t.log_fetches, Malformed: t.malformed, Forged: t.forged_blocks + t.forged_keys,
+      Neighbours: t.neighbours, ...(role === "host" ? { "Snapshots served": t.snapshots_served } : { "Snapshots fetched": t.snapshots_fetched }),
+      Malformed: t.malformed, Forged: t.forged_blocks + t.forged_keys,
       Replayed: t.replayed_blocks, Oversized: t.oversized, Floods: t.floods, Refused: t.refused,
     }),
     h("h3", null, "Malformed messages"),

@@ -47,7 +47,8 @@ const askForSeat = (match) => ask({
 
 /** @param {HostMatch} match */
 export function ticketsCard(match) {
-  const holders = (match.roster ?? []).filter((m) => !m.left && (m.kind === "seat" || m.kind === "caster"));
+  const holders = (match.roster ?? []).filter((m) => !m.left && (m.kind === "seat" || m.kind === "caster"))
+    .sort((a, b) => b.kind.localeCompare(a.kind) || a.name.localeCompare(b.name));
   const video = span(match.delay_seconds - (match.caster_delay_seconds ?? 0));
   return card("Tickets", !match.closed && h("button.small", { onclick: () => askForSeat(match) }, "Add a seat"),
     scroller("Tickets", [

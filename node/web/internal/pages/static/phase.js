@@ -23,7 +23,7 @@ export function viewerPhase(p) {
     case "playing":
       return { ...phase, tone: "good", label: "On air" };
     case "paused":
-      return { ...phase, tone: "warn", label: "Paused", note: `${phase.note} The source is still there.` };
+      return { ...phase, tone: "warn", label: "Paused" };
     case "stalled":
       return { ...phase, tone: "bad", label: "Source lost", note: `${phase.note} It goes on from here if that is mended.` };
     default:

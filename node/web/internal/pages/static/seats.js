@@ -72,7 +72,7 @@ function blocksOf(match, r) {
   // A third more than the delay, so that the edge of what is released is in view.
   const blocks = Math.max(12, Math.ceil((match.delay_seconds * 4) / 3 / match.interval_seconds));
   const silent = !r.connected && !r.ended && !r.missing && r.repair_seconds !== undefined;
-  const away = silent ? match.delay_seconds - match.lead_seconds - (r.repair_seconds ?? 0) : 0;
+  const away = silent ? match.delay_seconds - (r.repair_seconds ?? 0) : 0;
   return strip(r, blocks, Math.max(Number(silent), Math.floor(away / match.interval_seconds)));
 }
 

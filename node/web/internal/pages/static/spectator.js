@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { chatLog, listen, rosterCard } from "./chat.js";
+import { networkCard } from "./diagnostics.js";
 import { attempt } from "./dialog.js";
 import { h } from "./dom.js";
 import { card, name, notice, onSubmit, roundsCard, stats } from "./parts.js";
@@ -63,7 +64,8 @@ const assetsCard = (a) => card("Maps and mods", h("small", null, `${a.whole} of 
 const refresh = start({
   everyMs: 400,
   load: loadStatus,
-  draw({ matches: [match], traffic }) {
+  draw(status) {
+    const [match] = status.matches;
     const behind = match.caster_delay_seconds ?? match.delay_seconds;
     return {
       title: match.name,
@@ -71,7 +73,7 @@ const refresh = start({
       main: [
         h("div.heading", null, h("div", null,
           h("h1", null, name(match.name)),
-          h("p.muted", null, `${span(behind)} behind the players · ${match.audience} watching · ${count(traffic.neighbours, "neighbour")}`))),
+          h("p.muted", null, `${span(behind)} behind the players · ${match.audience} watching`))),
         notice("warn", role === "caster" ? `you are ahead of the spectators: delay your video by ${span(match.delay_seconds - behind)}` : ""),
         notice("warn", match.problem),
         h("div.columns", null,
@@ -80,6 +82,7 @@ const refresh = start({
             match.assets && assetsCard(match.assets),
             roundsCard(match.rounds)),
           h("div.stack", null, chatCard(match), rosterCard(match))),
+        h("details", null, h("summary.muted", null, "Network"), networkCard(status)),
       ],
     };
   },

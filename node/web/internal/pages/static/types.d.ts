@@ -86,9 +86,8 @@ interface PublicMatch extends Match {
 
 interface Traffic {
   neighbours: number;
-  bytes_sent: number;
-  log_fetches: number;
-  duplicate_keys: number;
+  snapshots_fetched: number;
+  snapshots_served: number;
   forged_blocks: number;
   forged_keys: number;
   replayed_blocks: number;

@@ -1,0 +1,117 @@
+package browser
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+)
+
+func TestOrganiserWorksByKeyboard(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	b.open(c.server.Process().URL)
+	b.reach("Secret")
+	b.keys("guess\r")
+	b.shows("[role=alert]", "does not open this")
+	secret, err := os.ReadFile(filepath.Join(c.dir, "secrets", "host-admin"))
+	must(t, err)
+	b.keys(strings.TrimSpace(string(secret)) + "\r")
+	b.shows("main", "There is no match yet")
+
+	// A refusal keeps what was typed.
+	b.press("New match")
+	b.keys(markup + "\talice, bob\t99999\r")
+	b.shows("dialog [role=alert]", "delay")
+	b.keys("\b\b\b\r")
+	b.shows("h1", markup)
+	m, err := c.Match(markup)
+	must(t, err)
+	if s := m.Settings(); s.Delay != 99*time.Second || len(s.Players) != 2 {
+		t.Fatalf("the match has %+v", s)
+	}
+
+	old, err := m.PlayerTicket("bob")
+	must(t, err)
+	b.press("Reissue bob")
+	b.press("Reissue")
+	b.shows(".toasts", "bob has a new ticket")
+	b.press("Copy the ticket of bob")
+	ticket, err := m.PlayerTicket("bob")
+	must(t, err)
+	b.until(`await navigator.clipboard.readText() === %q && %t && !document.body.innerText.includes("dc-")`, ticket, ticket.String() != old.String())
+
+	b.press("Add a seat")
+	b.keys("carol\t \r")
+	b.shows("[aria-label=Tickets]", "video delay 69 s")
+
+	spectator, _ := watch(t, m.WatchTicket())
+	keepSaying(t, spectator, "&amp;fan", markup)
+	b.shows("[role=log] .said", markup)
+	b.press("Mute &amp;fan")
+	b.shows("[aria-label=Roster]", "muted")
+	b.shows("[aria-label=Events]", "&amp;fan has been muted.private")
+	b.isSound()
+
+	b.press("Close…")
+	b.press("Close the match")
+	b.press("Delete…")
+	b.press("Delete for good")
+	b.shows("main", "There is no match yet")
+	must(t, c.server.Close())
+	b.shows("[role=alert]", "does not answer")
+}
+
+func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	slow := c.open(t, "slow", node.Settings{Players: []string{"alice", markup}, Delay: 10 * time.Minute, Interval: 200 * time.Millisecond})
+	same := c.open(t, "same", node.Settings{Players: []string{"a", "b", "c"}, Delay: 4 * time.Second, Interval: 200 * time.Millisecond, SameGame: true})
+	alice := record(t, slow, "alice", "e4")
+	record(t, same, "a", "e4")
+	record(t, same, "b", "e4")
+	b.open(c.server.SignInURL())
+	b.until(`["released", "spreading", "held"].every((state) => $("[aria-label=same] .strip ." + state))`)
+	b.shows("[aria-label=same]", "2 of 2 agree")
+	record(t, same, "c", "d4")
+	b.shows("[aria-label=same]", "2 of 3 agree")
+	b.shows(".alerts", "Diverged c in same")
+	b.until(`location.hash === "" && document.cookie === "" && localStorage.length === 0 && !$("[aria-label=slow] .strip .missing")`)
+	b.isSound()
+
+	// A seat that was measured has a line, and one that never was has only holes.
+	b.press("slow")
+	const roundTrip = `$$(".diagnostics > li")[%d].querySelector(".chart")`
+	b.until(roundTrip+`.querySelector(".line").getAttribute("d") && / m?s$/.test(`+roundTrip+`.textContent)`, 1, 1)
+	b.until(`((c) => c.querySelector(".holes").getAttribute("d") && !c.querySelector(".line").getAttribute("d") && c.textContent.endsWith("—"))(`+roundTrip+`)`, 2)
+
+	alice.stop()
+	b.until(`/Gap airs in \d+:\d\d alice in slow/.test($(".alerts a").textContent) && $(".strip .missing")`)
+	b.isSound()
+}
+
+func TestAnotherOriginCannotAdminister(t *testing.T) {
+	b, c := newTab(t, "CORS", "frame", "Framing"), newCup(t)
+	m := c.open(t, "final", node.Settings{Players: []string{"alice"}})
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `<!doctype html><body>another port`)
+	}))
+	defer other.Close()
+	b.open(c.server.SignInURL())
+	b.shows("main", "final")
+
+	// The tab is signed in, and this page even knows the secret.
+	b.open(other.URL)
+	url, secret, _ := strings.Cut(c.server.SignInURL(), "#secret=")
+	const attempt = `await fetch(%q, {method: "POST", body: '{"match":"final"}', credentials: "include", ...%s}).then((r) => r.ok, () => false) === false`
+	b.until(attempt, url+"api/match/close", `{mode: "no-cors"}`)
+	b.until(attempt, url+"api/match/close", `{headers: {Authorization: "Bearer `+secret+`"}}`)
+	b.until(`sessionStorage.length === 0 && document.cookie === ""`)
+	if m.Status().Closed {
+		t.Error("the match was closed")
+	}
+}
