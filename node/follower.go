@@ -65,7 +65,10 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 		err := f.read(buf)
 		last := stopped || moved || over()
 		if err == nil && !r.ended.Load() && (last || !f.compared && f.idle >= compareAfter && now >= f.nextCompare) {
-			err = f.trail.compare(f.file)
+			// A journal that cannot be read back is no reason to miss the rest of the game.
+			if err = f.trail.compare(f.file); !last && !errors.Is(err, errReplaced) {
+				err = nil
+			}
 			f.compared, f.nextCompare = true, now+time.Duration(f.trail.length/(compareRate/1000))*time.Millisecond
 		}
 		switch {
