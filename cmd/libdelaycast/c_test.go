@@ -86,15 +86,18 @@ func TestThreadsLoseNoAcceptedWrite(t *testing.T) {
 // BenchmarkWriteFromC has its own fixed count of writes: see testdata/bench.c.
 func BenchmarkWriteFromC(b *testing.B) {
 	bench := compileC(b, "testdata/bench.c")
-	var p50, p99, file50, file99 float64
 	for b.Loop() {
 		_, out := bench.check(b)
-		_, err := fmt.Sscan(out, &p50, &p99, &file50, &file99)
-		must(b, err)
+		figures := strings.NewReader(out)
+		for _, which := range []string{"first", "later"} {
+			var p50, p99, file50, file99 float64
+			_, err := fmt.Fscan(figures, &p50, &p99, &file50, &file99)
+			must(b, err)
+			b.ReportMetric(p50, which+"-p50-ns")
+			b.ReportMetric(p99, which+"-p99-ns")
+			b.ReportMetric(p50/file50, which+"-p50/baseline")
+			b.ReportMetric(p99/file99, which+"-p99/baseline")
+		}
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(p50, "p50-ns")
-	b.ReportMetric(p99, "p99-ns")
-	b.ReportMetric(p50/file50, "p50/baseline")
-	b.ReportMetric(p99/file99, "p99/baseline")
 }

@@ -1,14 +1,15 @@
 /*
- * Times writes of 512 bytes to a live recorder, ten in each millisecond, and after each the
- * baseline: an unbuffered write of the same bytes to a file. It prints the median and the
- * 99th percentile of each, in nanoseconds.
+ * Times writes of 512 bytes to a live recorder, and as a baseline unbuffered writes of the
+ * same bytes to a file. The two take turns, each with a burst of ten after a millisecond's
+ * sleep. The first of a burst finds the caches cold and Go's runtime asleep, as in a game's
+ * frame, so it is counted apart. Each line has a median and a 99th percentile in nanoseconds.
  */
 #define _POSIX_C_SOURCE 200809L
 #include <time.h>
 
 #include "expect.h"
 
-enum { WRITES = 50000, SIZE = 512 };
+enum { BURSTS = 5000, LATER = 9, SIZE = 512 };
 
 static long now(void) {
     struct timespec t;
@@ -21,13 +22,13 @@ static int ascending(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void print(long *times) {
-    qsort(times, WRITES, sizeof *times, ascending);
-    printf("%ld %ld ", times[WRITES / 2], times[WRITES / 100 * 99]);
+static void print(long *times, size_t n) {
+    qsort(times, n, sizeof *times, ascending);
+    printf("%ld %ld\n", times[n / 2], times[n / 100 * 99]);
 }
 
 int main(int argc, char **argv) {
-    static long writes[WRITES], baseline[WRITES];
+    static long first[2][BURSTS], later[2][BURSTS * LATER];
     EXPECT(argc, 4);
     FILE *file = tmpfile();
     if (!file || setvbuf(file, NULL, _IONBF, 0)) return 1;
@@ -35,18 +36,22 @@ int main(int argc, char **argv) {
     EXPECT(dc_player_open(argv[1], argv[3], &player), DC_OK);
     EXPECT(dc_recorder_open(player, NULL, &recorder), DC_OK);
     AWAIT(dc_poll(recorder, DC_OPEN), DC_OK);
-    for (int i = 0; i < WRITES; i++) {
-        unsigned char data[SIZE];
-        for (int j = 0; j < SIZE; j++) data[j] = (unsigned char)(rand() % 4);
-        long start = now();
-        EXPECT(dc_write(recorder, data, SIZE, 0), DC_OK);
-        long between = now();
-        EXPECT(fwrite(data, 1, SIZE, file), SIZE);
-        baseline[i] = now() - between;
-        writes[i] = between - start;
-        if (i % 10 == 9) poll(NULL, 0, 1);
+    for (int turn = 0; turn < 2 * BURSTS; turn++) {
+        int baseline = turn % 2, burst = turn / 2;
+        poll(NULL, 0, 1);
+        for (int i = 0; i <= LATER; i++) {
+            unsigned char data[SIZE];
+            for (int j = 0; j < SIZE; j++) data[j] = (unsigned char)(rand() % 4);
+            long start = now();
+            int done = baseline ? fwrite(data, SIZE, 1, file) == 1 : dc_write(recorder, data, SIZE, 0) == DC_OK;
+            long took = now() - start;
+            EXPECT(done, 1);
+            *(i == 0 ? &first[baseline][burst] : &later[baseline][burst * LATER + i - 1]) = took;
+        }
     }
-    print(writes);
-    print(baseline);
+    print(first[0], BURSTS);
+    print(first[1], BURSTS);
+    print(later[0], BURSTS * LATER);
+    print(later[1], BURSTS * LATER);
     return fclose(file);
 }
