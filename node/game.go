@@ -319,5 +319,14 @@ func (m *Match) gameStatus(g *game) Round {
 		}
 		round.Plays = append(round.Plays, play)
 	}
+	// A gap reaches spectators only in the followed copy, and only if no other can take over.
+	covered := slices.ContainsFunc(round.Plays, func(p RoundPlay) bool {
+		return p.Diverged == "" && p.Recording != nil && !p.Recording.Ended && p.Recording.Connected && p.Recording.Missing == ""
+	})
+	for _, p := range round.Plays {
+		if p.Recording != nil && (covered || !p.Followed) {
+			p.Recording.RepairSeconds = nil
+		}
+	}
 	return round
 }

@@ -109,7 +109,8 @@ type Recording struct {
 	// Missing lists the sealed blocks that the host lacks, as in "4-9, 12".
 	Missing string `json:"missing,omitempty"`
 	// RepairSeconds is set on the host while blocks are missing or the player is out
-	// of touch: how long until spectators would stall. It is negative once they do.
+	// of touch: how long until spectators would stall. It is negative once they do. In a
+	// same-game round it is set only if no other seat can take over.
 	RepairSeconds *float64 `json:"repair_seconds,omitempty"`
 	// Paused says that a pause is being held.
 	Paused bool `json:"paused,omitempty"`

@@ -73,7 +73,7 @@ func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
 	same := c.open(t, "same", node.Settings{Players: []string{"a", "b", "c"}, Delay: 4 * time.Second, Interval: 200 * time.Millisecond, SameGame: true})
 	alice := record(t, slow, "alice", "e4")
 	record(t, same, "a", "e4")
-	record(t, same, "b", "e4")
+	twin := record(t, same, "b", "e4")
 	b.open(c.server.SignInURL())
 	b.until(`["released", "spreading", "held"].every((state) => $("[aria-label=same] .strip ." + state))`)
 	b.shows("[aria-label=same]", "2 of 2 agree")
@@ -89,8 +89,11 @@ func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
 	b.until(roundTrip+`.querySelector(".line").getAttribute("d") && / m?s$/.test(`+roundTrip+`.textContent)`, 1, 1)
 	b.until(`((c) => c.querySelector(".holes").getAttribute("d") && !c.querySelector(".line").getAttribute("d") && c.textContent.endsWith("—"))(`+roundTrip+`)`, 2)
 
+	twin.stop()
 	alice.stop()
 	b.until(`/Gap airs in \d+:\d\d alice in slow/.test($(".alerts a").textContent) && $(".strip .missing")`)
+	// Another seat has the same game, so this one is no danger.
+	b.shows(".alerts .warn", "Out of touch b in same")
 	b.isSound()
 }
 

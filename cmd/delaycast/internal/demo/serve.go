@@ -106,14 +106,15 @@ func (s *screen) routes() http.Handler {
 // A frame is the first seat at one moment. Present is the line that its game wrote
 // last, and Past the one that a spectator read last.
 type frame struct {
-	Present      string         `json:"present"`
-	Past         string         `json:"past"`
-	Cut          bool           `json:"cut"`
-	DelaySeconds float64        `json:"delay_seconds"`
-	Progress     node.Progress  `json:"progress"`
-	Recording    node.Recording `json:"recording"`
-	Measured     *Result        `json:"measured"`
-	Links        *links         `json:"links"`
+	Present         string         `json:"present"`
+	Past            string         `json:"past"`
+	Cut             bool           `json:"cut"`
+	DelaySeconds    float64        `json:"delay_seconds"`
+	IntervalSeconds float64        `json:"interval_seconds"`
+	Progress        node.Progress  `json:"progress"`
+	Recording       node.Recording `json:"recording"`
+	Measured        *Result        `json:"measured"`
+	Links           *links         `json:"links"`
 }
 
 func (s *screen) stream(w http.ResponseWriter, request *http.Request) {
@@ -131,7 +132,8 @@ func (s *screen) stream(w http.ResponseWriter, request *http.Request) {
 			f.Recording = r.recording(r.host.Status(), seat.name)
 		}
 		f.Present, f.Past, f.Cut = r.pane(seat.tape), r.pane(viewer.tape), seat.link.down.Load()
-		f.DelaySeconds, f.Progress, f.Measured, f.Links = r.settings.Delay.Seconds(), viewer.stream.Progress(), s.measured.Load(), s.links.Load()
+		f.DelaySeconds, f.IntervalSeconds = r.settings.Delay.Seconds(), r.settings.Interval.Seconds()
+		f.Progress, f.Measured, f.Links = viewer.stream.Progress(), s.measured.Load(), s.links.Load()
 		_ = control.SetWriteDeadline(time.Now().Add(10 * time.Second))
 		if json.NewEncoder(w).Encode(f) != nil || control.Flush() != nil {
 			return

@@ -4,7 +4,7 @@
 import { follow } from "/static/api.js";
 import { h, render } from "/static/dom.js";
 import { card, chip, notice } from "/static/parts.js";
-import { legend, strip } from "/static/strip.js";
+import { hostStrip, legend } from "/static/strip.js";
 import { countdown, span } from "/static/words.js";
 
 /**
@@ -13,6 +13,7 @@ import { countdown, span } from "/static/words.js";
  * @property {string} past
  * @property {boolean} cut
  * @property {number} delay_seconds
+ * @property {number} interval_seconds
  * @property {Progress} progress
  * @property {Recording} recording
  * @property {{spectators: {identical: boolean}[], measured?: {least_seconds: number}} | null} measured
@@ -32,12 +33,13 @@ function court(line, otherwise) {
   const x = 9 + (142 * before.length) / (before.length + after.length);
   // The game has one dimension. The height is for the eye, and follows the frame's clock.
   const y = 52 + 26 * Math.sin(Number(clock) * 0.9);
+  const paddle = (/** @type {string} */ gap) => (ball === "*" && !gap ? y - 25 : y - 9);
   return [
     h("div.court", null,
       h("svg", { viewBox: "0 0 160 90", "aria-hidden": "true" },
         h("path.net", { d: "M80 0v90" }),
-        h("rect", { x: 4, y: y - 9, width: 2.5, height: 18, rx: 1 }),
-        h("rect", { x: 153.5, y: y - 9, width: 2.5, height: 18, rx: 1 }),
+        h("rect", { x: 4, y: paddle(before), width: 2.5, height: 18, rx: 1 }),
+        h("rect", { x: 153.5, y: paddle(after), width: 2.5, height: 18, rx: 1 }),
         h("circle.ball", { cx: x, cy: y, r: 2.4, class: ball === "*" && "out" })),
       h("p.figure", null, `${near}     ${far}`)),
     h("small", null, "Game clock ", h("time", null, clock), " s"),
@@ -72,7 +74,7 @@ function draw(f) {
       card("What alice plays", live, court(f.present, "Starting")),
       card("What a spectator sees", chip(phase === "stalled" ? "bad" : "info", phase === "stalled" ? "Stalled" : "Delayed"),
         court(f.past, phase === "countdown" ? `Airs in ${countdown(left)}` : "Waiting"))),
-    card("Her blocks, as the host sees them", legend(), strip(f.recording, 48, 0), h("p", { role: "status" }, story(f))),
+    card("The host's view of alice's blocks", legend(), hostStrip(f, f.recording), h("p", { role: "status" }, story(f))),
     h("nav.line.wrap", { "aria-label": "The pages of a real match" },
       h("a.button", { href: "/node#match=demo" }, "The host's dashboard"),
       h("a.button", { href: `${here(f.links.public)}?match=demo` }, "The public page"),

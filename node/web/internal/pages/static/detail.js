@@ -7,6 +7,7 @@ import { h } from "./dom.js";
 import { endButton, muteButton, ticketsCard } from "./manage.js";
 import { card, chip, empty, matchChip, name, notice, roundsCard, scroller, stats } from "./parts.js";
 import { agreement, seatRows } from "./seats.js";
+import { redraw, signInForm } from "./shell.js";
 import { legend } from "./strip.js";
 import { rate, span, timeOfDay } from "./words.js";
 
@@ -70,7 +71,7 @@ export function detail(match, extra) {
         seatRows(match)),
       h("div.stack.side", null,
         ticketsCard(match),
-        card("Chat", null, chatLog(extra.chat, (from) => muteButton(match, speaker(from)))),
+        card("Chat", null, extra.chat.problem?.status === 403 ? signInForm(redraw) : chatLog(extra.chat, (from) => muteButton(match, speaker(from)))),
         rosterCard(match, (member) => muteButton(match, member))),
       h("div.stack", null, diagnosticsCard(extra.diagnostics), eventsCard(extra.events), roundsCard(match.rounds))),
   ];

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { chip, name, underWay } from "./parts.js";
-import { emptyStrip, strip } from "./strip.js";
+import { emptyStrip, hostStrip } from "./strip.js";
 import { countdown } from "./words.js";
 
 /** @typedef {{seat: string, round?: Round, play?: Play, recording?: Recording}} Row */
@@ -32,10 +32,10 @@ export function troubleOf({ round, play, recording }) {
   const left = recording?.repair_seconds;
   if (!round || !underWay(round)) return undefined;
   if (play?.diverged) return { tone: "warn", text: "Diverged", left: Infinity };
-  if (left === undefined) return undefined;
-  // Spectators do not wait for a seat that is in reserve.
-  if (play && !play.followed) return { tone: "warn", text: recording?.connected ? "Repairing" : "Out of touch", left: Infinity };
-  return { tone: "bad", text: left > 0 ? `Gap airs in ${countdown(left)}` : "Gap is on air", left };
+  if (left !== undefined) return { tone: "bad", text: left > 0 ? `Gap airs in ${countdown(left)}` : "Gap is on air", left };
+  // In a same-game round, spectators do not wait for a seat while another can take over.
+  if (!play || !recording || recording.confirmed || (recording.connected && !recording.missing)) return undefined;
+  return { tone: "warn", text: recording.connected ? "Repairing" : "Out of touch", left: Infinity };
 }
 
 /** @param {Row} row */
@@ -65,18 +65,6 @@ function details({ round, play, recording: r }) {
 }
 
 /**
- * @param {HostMatch} match
- * @param {Recording} r
- */
-function blocksOf(match, r) {
-  // A third more than the delay, so that the edge of what is released is in view.
-  const blocks = Math.max(12, Math.ceil((match.delay_seconds * 4) / 3 / match.interval_seconds));
-  const silent = !r.connected && !r.ended && !r.missing && r.repair_seconds !== undefined;
-  const away = silent ? match.delay_seconds - (r.repair_seconds ?? 0) : 0;
-  return strip(r, blocks, Math.max(Number(silent), Math.floor(away / match.interval_seconds)));
-}
-
-/**
  * How many of the latest round's seats have not diverged, in a same-game match.
  * @param {HostMatch} match
  */
@@ -90,5 +78,5 @@ export const seatRows = (match) =>
   h("ul.seats", null, rowsOf(match).map((row) =>
     h("li", { key: `${row.round?.number} ${row.seat}` },
       h("span.who", null, h("b", null, name(row.seat)), h("small", { title: details(row) }, details(row))),
-      row.recording ? blocksOf(match, row.recording) : emptyStrip(),
+      row.recording ? hostStrip(match, row.recording) : emptyStrip(),
       stateChip(row))));

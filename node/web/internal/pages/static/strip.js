@@ -36,4 +36,18 @@ export function strip(r, blocks, overdue) {
     runs.map((run) => h(`i.${run.state}`, { vars: { n: run.cells } })));
 }
 
+/**
+ * A strip that goes on, with missing blocks, while the host hears nothing of the player.
+ * @param {{delay_seconds: number, interval_seconds: number}} match
+ * @param {Recording} r
+ */
+export function hostStrip({ delay_seconds: delay, interval_seconds: interval }, r) {
+  // The age of the newest block: told with a gap that will air, else shown by the keys.
+  let age = r.released ? delay - (r.sealed - r.released) * interval : 0;
+  if (r.repair_seconds !== undefined && !r.missing) age = delay - r.repair_seconds;
+  const overdue = r.connected || r.ended || !r.sealed ? 0 : Math.max(1, Math.floor(age / interval));
+  // A third more than the delay, so that the edge of what is released is in view.
+  return strip(r, Math.max(12, Math.ceil((delay * 4) / 3 / interval)), overdue);
+}
+
 export const emptyStrip = () => h("div.strip", { vars: { cells: maxCells } }, h("i.none", { vars: { n: 1 } }));
