@@ -108,7 +108,7 @@ func (t *trail) next(file io.ReaderAt, buf []byte) ([]byte, error) {
 		t.headNow = headNow
 		return fresh, nil
 	case len(fresh) > 0:
-		return nil, errReplaced
+		return nil, t.overwritten(file)
 	}
 	return nil, nil // nothing would be spliced, so it is for compare to say
 }
@@ -150,10 +150,26 @@ func (t *trail) compare(file io.ReaderAt) error {
 		return err
 	}
 	if diff.Exceeds(2) {
-		return errReplaced
+		return t.overwritten(file)
 	}
 	t.found, t.headNow = diff.Rewrites, nil
 	return nil
+}
+
+// overwritten is for a file that holds another game now. What were taken for rewrites
+// are that game's start if they are still there, since truncation would have removed them.
+func (t *trail) overwritten(file io.ReaderAt) error {
+	var all, kept int
+	for _, r := range t.rewrites() {
+		now := make([]byte, len(r.Data))
+		if all += len(now); readAll(file, now, r.Offset) == nil && bytes.Equal(now, r.Data) {
+			kept += len(now)
+		}
+	}
+	if 2*kept > all {
+		t.found, t.headNow = nil, nil
+	}
+	return errReplaced
 }
 
 // rewrites returns what is known to have been rewritten.

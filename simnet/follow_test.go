@@ -274,6 +274,22 @@ func TestTruncatedOrReplacedFileIsANewPlay(t *testing.T) {
 	}
 }
 
+func TestGameWrittenOverTheLastIsNoRewriteOfIt(t *testing.T) {
+	act(t, brief, world.Weather{}, func(s *scene) {
+		first := s.newReplay()
+		stop := s.following(s.site("alice"), first.file.Name(), node.FollowConfig{})
+		first.grow(40_000)
+		time.Sleep(2 * time.Second)
+		for i, w := range stage.Noise(77, 1000, time.Second, 40*time.Second) {
+			_, err := first.file.WriteAt(w.Data, int64(i*len(w.Data)))
+			s.must(err)
+			time.Sleep(time.Second)
+		}
+		s.must(stop())
+		s.mirrored(1, first)
+	})
+}
+
 func TestFollowFolder(t *testing.T) {
 	act(t, brief, world.Weather{}, func(s *scene) {
 		dir, site := t.TempDir(), s.site("alice")
