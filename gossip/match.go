@@ -84,6 +84,9 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 	m := &Match{node: n, cfg: cfg, host: host, tasks: newTasks(n.tasks.ctx), swarms: map[string]*Swarm{}, heard: errNotYet}
 	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
 	m.setRelays(cfg.Relays)
+	for _, topic := range []string{laneLog, topicChat} {
+		n.topics.Store(m.topicName(topic), true)
+	}
 	return m, nil
 }
 
@@ -110,6 +113,9 @@ func (m *Match) Close() {
 	delete(m.node.matches, m.cfg.ID)
 	m.node.mu.Unlock()
 	m.tasks.stop()
+	for _, topic := range []string{laneLog, topicChat} {
+		m.node.topics.Delete(m.topicName(topic))
+	}
 }
 
 // Log returns the match log.

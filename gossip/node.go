@@ -66,6 +66,7 @@ type Node struct {
 	dialable atomic.Bool   // a neighbour has dialled us
 	closing  atomic.Bool
 	tasks    *tasks
+	topics   sync.Map // the names of those that our matches have
 
 	mu      sync.Mutex
 	matches map[[16]byte]*Match

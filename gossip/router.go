@@ -3,8 +3,10 @@ package gossip
 import (
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
@@ -54,7 +56,7 @@ func (n *Node) gossipSub() (*pubsub.PubSub, error) {
 		// A newcomer's first line would otherwise be lost, since its mesh takes a second to form.
 		pubsub.WithFloodPublish(n.cfg.Role == Spectator),
 		pubsub.WithMaxMessageSize(maxTopicMessage+1024), pubsub.WithValidateWorkers(1), pubsub.WithValidateQueueSize(validateQueue),
-		pubsub.WithSubscriptionFilter(pubsub.WrapLimitSubscriptionFilter(ownTopics{}, 1024)),
+		pubsub.WithSubscriptionFilter(pubsub.WrapLimitSubscriptionFilter(ownTopics{&n.topics}, 1024)),
 		pubsub.WithAppSpecificRpcInspector(func(from peer.ID, rpc *pubsub.RPC) error { return guard.admit(from, rpc, time.Now()) }),
 		pubsub.WithRawTracer(dropCounter{&n.ledger}), pubsub.WithLogger(slog.New(slog.DiscardHandler)))
 	return n.pubsub, err
@@ -117,12 +119,15 @@ func (dropCounter) SendRPC(*pubsub.RPC, peer.ID)                         {}
 func (dropCounter) SendRPCCompleted(*pubsub.RPC, peer.ID, time.Duration) {}
 func (dropCounter) UndeliverableMessage(*pubsub.Message)                 {}
 
-// ownTopics keeps peers from making us remember topics of their own invention.
-type ownTopics struct{}
+// ownTopics keeps peers from making us remember any topic but those of our matches.
+type ownTopics struct{ topics *sync.Map }
 
-func (ownTopics) CanSubscribe(topic string) bool {
-	return len(topic) <= 64 && len(topic) > len(protocolPrefix) && topic[:len(protocolPrefix)] == protocolPrefix
+func (f ownTopics) CanSubscribe(topic string) bool {
+	_, ours := f.topics.Load(topic)
+	return ours
 }
+
+func (m *Match) topicName(topic string) string { return fmt.Sprintf("%s/%x", laneID(topic), m.cfg.ID) }
 
 func (f ownTopics) FilterIncomingSubscriptions(_ peer.ID, subs []*pubsubpb.RPC_SubOpts) ([]*pubsubpb.RPC_SubOpts, error) {
 	return pubsub.FilterSubscriptions(subs, f.CanSubscribe), nil

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -23,7 +22,7 @@ func (m *Match) join(topic string, validate pubsub.ValidatorEx) (*pubsub.Topic, 
 	if err != nil {
 		return nil, err
 	}
-	name := fmt.Sprintf("%s/%x", laneID(topic), m.cfg.ID)
+	name := m.topicName(topic)
 	if err := router.RegisterTopicValidator(name, validate, pubsub.WithValidatorInline(true)); err != nil {
 		return nil, err
 	}
