@@ -96,6 +96,16 @@ func (l *Line) Send(m proto.Message) error {
 	return l.sendFrame(payload, nil)
 }
 
+// SendBulk is [Line.Send] for catch-up: it takes turns with the node's other bulk
+// transfers, within its upload cap.
+func (l *Line) SendBulk(ctx context.Context, m proto.Message) error {
+	payload, err := proto.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return l.sendFrame(payload, func(n int, write func() error) error { return l.node.budget.Bulk(ctx, n, write) })
+}
+
 // sendFrame writes a frame in turns. If pace is not nil, it runs each turn's write.
 func (l *Line) sendFrame(payload []byte, pace func(n int, write func() error) error) error {
 	frame := wire.Append(l.hello, payload, false)

@@ -31,13 +31,13 @@ type pulsing struct {
 	spellEnd time.Time
 }
 
-func (m *Match) pulsePart(p *pb.Pulse) []byte {
-	b := slices.Concat([]byte(pulseTag), m.cfg.ID[:])
+func (s *Swarm) pulsePart(p *pb.Pulse) []byte {
+	b := slices.Concat([]byte(pulseTag), s.match.cfg.ID[:])
 	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(p.UnixMs)), p.LogHead)
 	if p.Paused {
-		b = append(b, 1)
+		return slices.Concat(b, []byte{1}, []byte(s.channel))
 	}
-	return b
+	return slices.Concat(b, []byte{0}, []byte(s.channel))
 }
 
 // Hold says whether a pause keeps the keys of the host's feed back. Spectators can
@@ -67,7 +67,7 @@ func (s *Swarm) tendPulse(now time.Time) {
 	switch {
 	case s.role == Host && len(s.neighbours) > 0 && (now.Sub(p.aliveAt) >= heartbeat-5*tick || held != p.latest.GetPaused()):
 		pulse := &pb.Pulse{UnixMs: max(s.node.now().UnixMilli(), p.latest.GetUnixMs()+1), LogHead: s.match.log.number(), Paused: held}
-		pulse.Signature = ed25519.Sign(s.node.cfg.Key, s.match.pulsePart(pulse))
+		pulse.Signature = ed25519.Sign(s.node.cfg.Key, s.pulsePart(pulse))
 		s.takePulse(pulse, now)
 		p.aliveAt = now
 	case s.role == Spectator:
@@ -103,7 +103,7 @@ func (s *Swarm) heardPulse(n *neighbour, pulse *pb.Pulse) error {
 	if !check {
 		return nil
 	}
-	if !ed25519.Verify(s.match.cfg.Host.Key, s.match.pulsePart(pulse), pulse.Signature) {
+	if !ed25519.Verify(s.match.cfg.Host.Key, s.pulsePart(pulse), pulse.Signature) {
 		return errors.New("a pulse that is not signed by the host")
 	}
 	s.mu.Lock()

@@ -156,7 +156,7 @@ func (c *castLine) speak(ctx context.Context, seat *pb.Seat) {
 			return
 		}
 		for _, next := range turn {
-			if c.send(next) != nil {
+			if c.send(ctx, next) != nil {
 				return
 			}
 		}
@@ -175,6 +175,7 @@ func (c *castLine) speak(ctx context.Context, seat *pb.Seat) {
 type castBlock struct {
 	from         *hostCopy
 	copy, number uint64
+	live         bool
 }
 
 // plan returns facts and the blocks that may follow them; no facts until the match
@@ -202,15 +203,15 @@ func (c *castLine) plan() (facts map[string]*pb.CastFact, turn []castBlock, hear
 			}
 			continue
 		}
-		if r.copy.isPaused() {
+		if r.copy.isPaused() && m.cast.due[r.copy] > 0 {
 			heartbeat.Paused = append(heartbeat.Paused, w.copy)
 		}
 		newest, older := w.owed(r.copy.store.Have().Intersect(blocks.Span(1, m.cast.due[r.copy])), sent[w.copy])
 		if !newest.Empty() {
-			turn = append(turn, castBlock{r.copy, w.copy, newest.Max()})
+			turn = append(turn, castBlock{r.copy, w.copy, newest.Max(), true})
 		}
 		for ; !older.Empty() && len(backlog) < castTurn; older = older.Minus(older.Oldest(1)) {
-			backlog = append(backlog, castBlock{r.copy, w.copy, older.Min()})
+			backlog = append(backlog, castBlock{r.copy, w.copy, older.Min(), false})
 		}
 	}
 	c.sent = sent
@@ -240,7 +241,7 @@ func (c *castLine) tell(facts map[string]*pb.CastFact) error {
 	return nil
 }
 
-func (c *castLine) send(next castBlock) error {
+func (c *castLine) send(ctx context.Context, next castBlock) error {
 	b, err := next.from.store.Get(next.number)
 	if err != nil { // it is damaged, or has just been put away
 		return err
@@ -248,5 +249,9 @@ func (c *castLine) send(next castBlock) error {
 	key := next.from.key(b.Number)
 	c.sent[next.copy] = c.sent[next.copy].Union(blocks.Span(b.Number, b.Number))
 	c.match.gauges.sentToCasters.Add(uint64(len(b.Bytes())))
-	return c.line.Send(&pb.HostCast{Copy: next.copy, Block: b.Bytes(), Key: key[:]})
+	cast := &pb.HostCast{Copy: next.copy, Block: b.Bytes(), Key: key[:]}
+	if next.live {
+		return c.line.Send(cast)
+	}
+	return c.line.SendBulk(ctx, cast)
 }

@@ -151,9 +151,6 @@ func departed(who *pb.MemberFact) *pb.MemberFact {
 // newMember returns the facts that list one. A name stays its owner's for as long as
 // the roster remembers it. The caller holds m.mu.
 func (m *Match) newMember(name string, key ed25519.PublicKey) (facts []gossip.Fact, refusal *gossip.Refusal) {
-	if !m.chat.joins.Allow() {
-		return nil, refuse(false, "too many are joining the chat at once")
-	}
 	if err := chat.CheckName(name); err != nil {
 		return nil, refuse(true, "the name %v", err)
 	}
@@ -181,6 +178,10 @@ func (m *Match) newMember(name string, key ed25519.PublicKey) (facts []gossip.Fa
 	}
 	if count >= maxChatMembers {
 		return nil, refuse(true, "the chat has %d members, which is the limit: listen, or try again later", maxChatMembers)
+	}
+	// Last, so that whoever uses the turns up stands in the roster, and can be muted.
+	if !m.chat.joins.Allow() {
+		return nil, refuse(false, "too many are joining the chat at once")
 	}
 	return append(facts, memberFact(joining)), nil
 }

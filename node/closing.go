@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -15,8 +16,8 @@ import (
 const deletedFolder = "deleted"
 
 // CloseMatch lets no new round start. Those under way are recorded and shown to
-// their end, and the match stays watchable until it is deleted. Closing it again
-// changes nothing.
+// their end, and the match stays watchable until it is deleted. A play that began
+// earlier, out of touch, is still taken. Closing it again changes nothing.
 func (h *Host) CloseMatch(name string) error {
 	m, err := h.Match(name)
 	if err != nil {
@@ -40,21 +41,22 @@ func (h *Host) CloseMatch(name string) error {
 	return nil
 }
 
-// tooLate reports whether a play that the host has not seen began after the match
-// was closed. One that was recorded before that, out of touch, is not to be lost. The
-// player's clock is believed only as far as a live play's ages bear it out.
+// tooLate reports whether a play that the host has not seen would start a round after
+// the match was closed. One that began before that, out of touch, is not to be lost. A
+// live play's ages say when it began; a journal's may have been stopped for a while, so
+// its player's clock is believed too. The caller holds m.mu.
 func (m *Match) tooLate(play *blocks.Play, report *pb.PlayerReport) bool {
-	if m.closedAt.IsZero() {
+	rejoins := m.terms.sameGame && slices.ContainsFunc(m.plays, func(r *hostPlay) bool {
+		return r.copy != nil && bytes.Equal(r.gameID, play.GameID) && (len(r.gameID) > 0 || r.fact.GetEnd() == nil && !r.copy.recording().Ended)
+	})
+	if m.closedAt.IsZero() || rejoins || report.GetState() != pb.PlayState_PLAY_STATE_LIVE && !play.Started.After(m.closedAt) {
 		return false
-	}
-	if report.GetState() != pb.PlayState_PLAY_STATE_LIVE {
-		return play.Started.After(m.closedAt)
 	}
 	var running time.Duration
 	for _, a := range decodeAges(report.GetAges()) {
 		running = max(running, a.Age+time.Duration(min(a.Number, play.MaxNumber()))*play.Interval)
 	}
-	return play.Started.After(m.closedAt) || running+play.Interval < m.host.cfg.Machine.Now().Sub(m.closedAt)
+	return running+play.Interval < m.host.cfg.Machine.Now().Sub(m.closedAt)
 }
 
 // DeleteMatch stops a match at once, and removes its folder with its tickets and

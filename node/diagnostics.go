@@ -51,11 +51,11 @@ type SeatSample struct {
 	ClockOffsetSeconds *float64 `json:"clock_offset_seconds"`
 	// Path is the multiaddr at which the host sees the player.
 	Path string `json:"path,omitempty"`
-	Counts
+	SeatCounts
 }
 
-// Counts are of a seat's blocks, since the host started.
-type Counts struct {
+// SeatCounts are of a seat's blocks, since the host started.
+type SeatCounts struct {
 	ResendsAsked    uint64 `json:"resends_asked"`
 	ResendsAnswered uint64 `json:"resends_answered"`
 	// ResendsFailed had to be asked for again, or were outstanding when the line broke.
@@ -107,10 +107,10 @@ type seatGauge struct {
 	samples    []SeatSample
 }
 
-func (g *seatGauge) count(update func(*Counts)) {
+func (g *seatGauge) count(update func(*SeatCounts)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	update(&g.latest.Counts)
+	update(&g.latest.SeatCounts)
 }
 
 // measure takes in a pong, if it is one that a recent ping could have brought.
@@ -131,7 +131,7 @@ func (g *seatGauge) sample(gaps *uint64, uptime time.Duration, now time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if gaps == nil || uptime-g.measuredAt > staleAfter {
-		g.latest = SeatSample{Counts: g.latest.Counts}
+		g.latest = SeatSample{SeatCounts: g.latest.SeatCounts}
 	}
 	g.latest.Time, g.latest.Gaps = now, gaps
 	g.samples = keepSample(g.samples, g.latest)

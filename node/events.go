@@ -1,14 +1,17 @@
 package node
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -32,12 +35,10 @@ type MatchEvent struct {
 	Text string `json:"text"`
 }
 
-// Events returns the match's events with numbers above after, oldest first, and a
-// channel that is closed when there are more, or the match has stopped. The latest
+// Events returns the match's events with numbers above after, oldest first. The latest
 // 2,000 are kept.
-func (m *Match) Events(after uint64) ([]MatchEvent, <-chan struct{}) {
+func (m *Match) Events(after uint64) []MatchEvent {
 	l := m.events
-	more := l.grew.next()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	events := []MatchEvent{}
@@ -46,7 +47,25 @@ func (m *Match) Events(after uint64) ([]MatchEvent, <-chan struct{}) {
 			events = append(events, MatchEvent{e.Number, time.UnixMilli(e.UnixMs), e.Kind, e.Public, e.Name, int(e.Round), e.Text})
 		}
 	}
-	return events, more
+	return events
+}
+
+// WaitEvents is [Match.Events] once there are any. It fails if ctx ends first, or the
+// match is deleted or its host closed.
+func (m *Match) WaitEvents(ctx context.Context, after uint64) ([]MatchEvent, error) {
+	for {
+		grew := m.events.grew.next()
+		if events := m.Events(after); len(events) > 0 {
+			return events, nil
+		}
+		select {
+		case <-grew:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-m.crew.ctx.Done():
+			return nil, errClosed
+		}
+	}
 }
 
 // An eventList shows an event only after it has been saved, so that a crash gives
@@ -61,17 +80,21 @@ type eventList struct {
 	number       uint64
 }
 
-// openEvents returns a usable list even with an error.
-func openEvents(path string) (*eventList, error) {
+// openEvents does without a damaged file, which is no reason to stop a match.
+func (m *Match) openEvents() error {
 	var stored pb.MatchEvents
-	err := disk.Load(path, &stored)
-	l := &eventList{path: path}
-	if errors.Is(err, fs.ErrNotExist) {
-		return l, nil
-	} else if err == nil && len(stored.Events) > 0 {
-		l.shown, l.number = stored.Events, stored.Events[len(stored.Events)-1].Number
+	m.events = &eventList{path: filepath.Join(m.dir, eventsFile)}
+	err := disk.Load(m.events.path, &stored)
+	switch _, newer := errors.AsType[*blocks.VersionError](err); {
+	case newer:
+		return err
+	case err == nil && len(stored.Events) > 0:
+		m.events.shown, m.events.number = stored.Events, stored.Events[len(stored.Events)-1].Number
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		m.logger.Warn("The match's earlier events are lost.", "error", err)
+		m.events.number = uint64(m.host.cfg.Machine.Now().Unix()) // above any that a bot has seen
 	}
-	return l, err
+	return nil
 }
 
 func (l *eventList) add(e *pb.MatchEvent) {
@@ -135,13 +158,12 @@ func (m *Match) restoreEvents() {
 			m.aired[roundKey{r.Seat, r.Number}] = r.State
 		}
 	}
-	events, _ := m.Events(0)
-	for _, e := range events {
+	for _, e := range m.Events(0) {
 		if e.Public && e.Round > 0 {
 			m.aired[roundKey{e.Name, e.Round}] = RoundState(strings.ReplaceAll(e.Kind, "_", " "))
 		}
 	}
-	if len(events) == 0 {
+	if m.events.number == 0 {
 		m.announce("created", "", 0, "The match %s is open, with a delay of %s.", m.Name(), spell(m.terms.delay))
 	} else {
 		m.happened("resumed", "", 0, "The host has started again.")

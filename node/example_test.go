@@ -31,7 +31,7 @@ func Example() {
 	defer func() { check(host.Close()) }()
 	match, err := host.OpenMatch("final", node.Settings{Players: []string{"ann"}, Delay: time.Second})
 	check(err)
-	ticket, err := match.PlayerTicket("ann")
+	ticket, err := match.SeatTicket("ann")
 	check(err)
 
 	player, err := node.NewPlayer(ticket, cfg)
@@ -64,7 +64,7 @@ func ExampleHost() {
 	match, err := host.OpenMatch("Grand final", node.Settings{Players: []string{"ann", "bob"}, Delay: 3 * time.Minute})
 	check(err)
 	for _, seat := range match.Settings().Players {
-		ticket, err := match.PlayerTicket(seat)
+		ticket, err := match.SeatTicket(seat)
 		check(err)
 		fmt.Println("only for", seat+":", ticket)
 	}

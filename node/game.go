@@ -98,11 +98,10 @@ func (c *hostCopy) overlaps(other *hostCopy) bool {
 	return ended <= otherBegan+slack && otherEnded <= began+slack
 }
 
-// hidden reports whether a same-game play must wait at the gate before it is listed.
-func (m *Match) hidden(r *hostPlay) bool {
+// startedLate reports whether a play joined its round so late that this is news of the game.
+func (m *Match) startedLate(r *hostPlay) bool {
 	first := m.playsOf(m.game(r.number))[0]
-	return r.number > 1 && m.game(r.number-1).fact.GetEnd() == nil ||
-		first.copy == nil || r.copy.loadedAt-first.copy.loadedAt > startTogether
+	return first.copy == nil || r.copy.loadedAt-first.copy.loadedAt > startTogether
 }
 
 // judge moves every game on, and returns those whose archive is due.

@@ -159,8 +159,10 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 		}
 	}
 	if g.probed >= len(others) || round.Final != nil {
-		// Without the host, a clean end is the round's only if no other seat goes on.
-		over := g.cleanAt == g.splice.Length()+1 && !g.othersLive && round.Final == nil && s.contact() != nil
+		// Without the host, a clean end is the round's only if no other seat goes on. Their
+		// silence shows that only to a viewer whom they could have fed without it.
+		direct := s.caster == nil && !s.ticket.terms.shield
+		over := g.cleanAt == g.splice.Length()+1 && round.Final == nil && (len(others) == 0 || direct && !g.othersLive && s.contact() != nil)
 		if g.probed, g.othersLive = 0, false; over {
 			return g.splice.Tail(), io.EOF
 		}

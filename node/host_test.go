@@ -34,7 +34,7 @@ func TestNamesCannotEscapeTheFolder(t *testing.T) {
 	for _, name := range names {
 		m, err := h.OpenMatch(name, Settings{Players: []string{name}})
 		check(t, err)
-		ticket, err := m.PlayerTicket(name)
+		ticket, err := m.SeatTicket(name)
 		check(t, err)
 		path := m.TicketFile(ticket)
 		text, err := os.ReadFile(path)
@@ -64,7 +64,7 @@ func TestResumedMatch(t *testing.T) {
 	h := startHost(t, cfg)
 	before, err := h.OpenMatch("Final", settings)
 	check(t, err)
-	ticket, err := before.PlayerTicket("ann")
+	ticket, err := before.SeatTicket("ann")
 	check(t, err)
 	check(t, h.Close())
 
@@ -81,10 +81,10 @@ func TestResumedMatch(t *testing.T) {
 	for _, asked := range []Settings{{}, settings, {Players: []string{"bob", "ann"}}} {
 		m, err := h.OpenMatch("FINAL", asked)
 		check(t, err)
-		if got, err := m.PlayerTicket("ANN"); err != nil || got.String() != ticket.String() {
+		if got, err := m.SeatTicket("ANN"); err != nil || got.String() != ticket.String() {
 			t.Errorf("with %+v the ticket changes: %v", asked, err)
 		}
-		_, err = m.PlayerTicket("eve")
+		_, err = m.SeatTicket("eve")
 		wantError(t, err, ErrInvalid, `"eve"`, "ann, bob")
 	}
 }

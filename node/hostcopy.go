@@ -185,8 +185,10 @@ func (c *hostCopy) endLostPause() {
 }
 
 func (c *hostCopy) hold(paused bool) {
-	c.setPaused(paused)
-	c.feed.Hold(c.isPaused())
+	was := c.isPaused()
+	if c.setPaused(paused); c.isPaused() != was {
+		c.match.stirred.raise()
+	}
 }
 
 // key returns a block's key, whatever its age.

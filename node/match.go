@@ -90,8 +90,8 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	if state.ClosedUnixMs != 0 {
 		m.closedAt = time.UnixMilli(state.ClosedUnixMs)
 	}
-	if m.events, err = openEvents(filepath.Join(dir, eventsFile)); err != nil {
-		m.logger.Warn("The match's earlier events are lost.", "error", err)
+	if err := m.openEvents(); err != nil {
+		return nil, err
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
 		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
@@ -152,7 +152,6 @@ func (m *Match) stop() error {
 	m.crew.stop()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	defer m.events.grew.raise()
 	errs := []error{m.events.flush()}
 	for _, g := range slices.Concat(m.games, m.cast.games) {
 		errs = append(errs, g.rest())

@@ -40,9 +40,6 @@ func seatTicket(t Ticket, seat *pb.Seat) Ticket {
 	return t
 }
 
-// PlayerTicket is [Match.SeatTicket].
-func (m *Match) PlayerTicket(seat string) (Ticket, error) { return m.SeatTicket(seat) }
-
 // Tickets returns those of the seats and the casters, the relays' and, last, the
 // watch ticket.
 func (m *Match) Tickets() []Ticket {

@@ -38,8 +38,11 @@ type hostPlay struct {
 	gameID   []byte
 	number   uint32        // 0 until it is numbered
 	fact     *pb.RoundFact // nil until spectators are told of it; never changed in place
-	cast     *pb.RoundFact // the same for casters, while any are there
-	copy     *hostCopy     // nil while the play is put away
+	// withdrawn is a play that was marked cut short before its ticket was withdrawn. Its
+	// player may still be feeding spectators, who have yet to be told.
+	withdrawn bool
+	cast      *pb.RoundFact // the same for casters, while any are there
+	copy      *hostCopy     // nil while the play is put away
 }
 
 func (m *Match) playDir(id [32]byte) string {
@@ -67,6 +70,7 @@ func (m *Match) restoreRounds(state *pb.MatchState) error {
 		}
 		m.plays = append(m.plays, r)
 		if r.fact.GetEnd() != nil {
+			m.checkTicket(r)
 			continue
 		}
 		if err := m.load(r); err != nil {
@@ -186,10 +190,17 @@ func (m *Match) advance() (due []*hostPlay, ok bool) {
 		keep = keepEvery
 	}
 	for _, r := range m.plays {
+		if r.withdrawn && r.fact.End != nil {
+			fact := proto.CloneOf(r.fact)
+			fact.End.Withdrawn = true
+			r.withdrawn = !m.report(m.list(r, fact))
+		}
 		if r.copy == nil || r.number == 0 {
 			continue
 		}
 		r.copy.endLostPause()
+		// A pause in a round that is yet to come says that this one has ended.
+		r.copy.feed.Hold(r.copy.isPaused() && r.fact != nil && !m.behind(r))
 		if fact := m.nextFact(r); fact != nil && !m.report(m.list(r, fact)) {
 			ok = false
 			continue
@@ -244,6 +255,16 @@ func (m *Match) number() error {
 	return nil
 }
 
+// behind reports whether an earlier round of the play's channel is not yet off the air.
+func (m *Match) behind(r *hostPlay) bool {
+	if m.terms.sameGame {
+		return r.number > 1 && m.game(r.number-1).fact.GetEnd() == nil
+	}
+	return slices.ContainsFunc(m.plays, func(other *hostPlay) bool {
+		return other.seat == r.seat && other.number != 0 && other.number < r.number && other.fact.GetEnd() == nil
+	})
+}
+
 // nextFact returns what spectators should now be told of a round, or nil.
 func (m *Match) nextFact(r *hostPlay) *pb.RoundFact {
 	c := r.copy
@@ -251,12 +272,7 @@ func (m *Match) nextFact(r *hostPlay) *pb.RoundFact {
 	if r.fact == nil {
 		// That a round has begun says that the one before it is over, so unless that
 		// is off the air, the news waits at the gate like a block.
-		behind := slices.ContainsFunc(m.plays, func(other *hostPlay) bool {
-			return other.seat == r.seat && other.number != 0 && other.number < r.number && other.fact.GetEnd() == nil
-		})
-		if m.terms.sameGame {
-			behind = m.hidden(r)
-		}
+		behind := m.behind(r) || m.terms.sameGame && m.startedLate(r)
 		if behind && spread == 0 && c.uptime()-c.loadedAt < m.terms.delay {
 			return nil
 		}
@@ -291,8 +307,9 @@ func (m *Match) list(r *hostPlay, fact *pb.RoundFact) error {
 	if err := m.publish(roundFact(fact, produced)); err != nil {
 		return err
 	}
-	r.fact = fact
-	r.copy.listed(r.number, true)
+	if r.fact = fact; r.copy != nil {
+		r.copy.listed(r.number, true)
+	}
 	return nil
 }
 

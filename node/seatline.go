@@ -76,7 +76,7 @@ func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
 	}
 	round, unanswered := c.round, s.asked.Minus(c.store.Have()).Len()
 	c.mu.Unlock()
-	c.gauge.count(func(n *Counts) { n.ResendsFailed += unanswered })
+	c.gauge.count(func(n *SeatCounts) { n.ResendsFailed += unanswered })
 	if lost {
 		c.match.happened("away", c.play.Seat, round, "%s is out of touch.", c.play.Seat)
 		c.match.logger.Warn("A player is out of touch.", "seat", c.play.Seat, "round", round)
@@ -155,9 +155,9 @@ func (s *seatLine) store(b *blocks.Block) error {
 	defer c.mu.Unlock()
 	if added && s.asked.Has(b.Number) {
 		c.resent++
-		c.gauge.count(func(n *Counts) { n.ResendsAnswered++ })
+		c.gauge.count(func(n *SeatCounts) { n.ResendsAnswered++ })
 	} else if !added && err == nil {
-		c.gauge.count(func(n *Counts) { n.Duplicates++ })
+		c.gauge.count(func(n *SeatCounts) { n.Duplicates++ })
 	}
 	return nil
 }
@@ -233,7 +233,7 @@ func (s *seatLine) compose(reply *pb.HostReply) (want blocks.Set) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.store.Have()), c.uptime())
-	c.gauge.count(func(n *Counts) {
+	c.gauge.count(func(n *SeatCounts) {
 		if n.ResendsAsked += want.Len(); reply.Again {
 			n.ResendsFailed += want.Len()
 		}

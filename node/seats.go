@@ -40,6 +40,17 @@ func (m *Match) seated(play *blocks.Play) bool {
 	})
 }
 
+// checkTicket marks a play that could still grow, if its ticket has been withdrawn.
+func (m *Match) checkTicket(r *hostPlay) {
+	if r.copy != nil {
+		r.copy.withdrawn.Store(!m.seated(r.copy.play))
+	}
+	if end := r.fact.GetEnd(); end.GetProblem() != "" && !end.Withdrawn {
+		play, err := blocks.ParsePlay(r.fact.Opening)
+		r.withdrawn = err == nil && !m.seated(play)
+	}
+}
+
 func activeSeat(seats []*pb.Seat, name string) (int, error) {
 	var known []string
 	for i, seat := range seats {
@@ -150,8 +161,8 @@ func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error
 		m.net.Swarm(channel)
 	}
 	for _, r := range m.plays {
-		if r.copy != nil && r.seat == seat.Name && !m.seated(r.copy.play) {
-			r.copy.withdrawn.Store(true)
+		if r.seat == seat.Name {
+			m.checkTicket(r)
 		}
 	}
 	m.happened(event, seat.Name, 0, "The %s %s %s.", seatKind(seat), seat.Name, words)

@@ -112,7 +112,7 @@ func TestChatMuteAndNameSurviveRestarts(t *testing.T) {
 		s.must(s.Match.Mute("troll", true))
 		time.Sleep(settled)
 		s.refused(troll.say("boo"), node.ErrInvalid, "has muted troll")
-		events, _ := s.Match.Events(0)
+		events := s.Match.Events(0)
 		if events = slices.DeleteFunc(events, func(e node.MatchEvent) bool { return e.Kind != "muted" }); len(events) != 1 || events[0].Public || events[0].Name != "troll" {
 			t.Errorf("got the events %+v", events)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
 func sameGame(seats int) node.Settings {
@@ -286,4 +287,34 @@ func TestHeldPauseDoesNotCountTowardsTheDelay(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The followed seat ends cleanly, and the host is lost before it can say that the other goes on.
+func TestOnlySourceLostIsNotTheEndOfTheGame(t *testing.T) {
+	settings := withCaster(sameGame(2))
+	settings.Shield, settings.Delay, settings.Lead = true, casterDelay, 2*time.Second
+	act(t, settings, world.Weather{}, func(s *scene) {
+		viewers, game := []*stage.Watcher{s.site("viewer").Watch(node.Pick{}), s.siteOf("carol").Watch(node.Pick{})}, s.noise(time.Minute)
+		for i := 100; i < len(game); i++ {
+			game[i].At += 10 * time.Second
+		}
+		seats := s.seat(nil, game[:100], game)
+		s.at(headStart + 44*time.Second)
+		mend := s.Server.Cut()
+		time.Sleep(time.Minute)
+		mend()
+		s.whole(seats[1].game, viewers...)
+	})
+}
+
+func TestRelayCarriesASameGameRoundToItsEnd(t *testing.T) {
+	act(t, sameGame(2), lossy, func(s *scene) {
+		_, err := s.site("relay").NewRelay(s.Match.RelayTicket())
+		s.must(err)
+		viewers, game := s.audience(2, node.Pick{}), s.noise(30*time.Second)
+		seats := s.seat(nil, game, game)
+		s.at(time.Minute)
+		s.must(s.Server.Kill())
+		s.whole(seats[0].game, viewers...)
+	})
 }

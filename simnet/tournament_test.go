@@ -3,8 +3,6 @@ package simnet
 import (
 	"bytes"
 	"errors"
-	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -22,16 +20,6 @@ func (s *scene) substitute(seat string) (*stage.Site, *node.Player) {
 	p, err := site.NewPlayer(seat)
 	s.must(err)
 	return site, p
-}
-
-func (s *scene) events(public bool) (kinds []string) {
-	events, _ := s.Match.Events(0)
-	for _, e := range events {
-		if e.Public == public {
-			kinds = append(kinds, e.Kind)
-		}
-	}
-	return kinds
 }
 
 func listed(w *stage.Watcher) node.MatchStatus { return w.Spectator.Load().Status().Matches[0] }
@@ -135,6 +123,7 @@ func TestClosedMatchDrainsAndDeletedOneIsGone(t *testing.T) {
 		viewer, next := s.site("viewer").Watch(node.Pick{Seat: "alice"}), s.site("next").Watch(node.Pick{Seat: "alice", Round: 2})
 		bobs, bob := s.player("bob")
 		mend := bobs.Cut()
+		bobs.Step(90 * time.Second)
 		game, unheard := s.record(site, p, s.noise(time.Minute)), s.record(bobs, bob, s.noise(40*time.Second))
 		s.at(20 * time.Second)
 		s.must(s.Host.CloseMatch(stage.MatchName))
@@ -169,120 +158,41 @@ func TestClosedMatchDrainsAndDeletedOneIsGone(t *testing.T) {
 	})
 }
 
-func TestPublicEventsSpoilNothing(t *testing.T) {
-	act(t, node.Settings{}, lossy, func(s *scene) {
+func TestReissueStopsAPlayerThatOnlySpectatorsCanHear(t *testing.T) {
+	act(t, node.Settings{Delay: 20 * time.Second, Grace: 10 * time.Second}, world.Weather{}, func(s *scene) {
 		site, p := s.player("alice")
-		game := s.record(site, p, s.noise(40*time.Second))
-		s.at(10 * time.Second)
-		mend := site.Cut()
+		viewers, game := s.audience(2, node.Pick{}), s.record(site, p, s.noise(2*time.Minute))
 		s.at(20 * time.Second)
-		mend()
-		<-game.Done
-		ended := time.Now()
-		next := s.record(site, p, s.noise(10*time.Second))
+		s.Part(site.Machine, s.Server.Machine)
 		s.at(70 * time.Second)
-		s.must(s.Host.CloseMatch(stage.MatchName))
-		s.at(delay + 10*time.Second)
-		s.must(s.Server.Kill())
-		s.must(s.StartHost())
-		s.archived("alice", 2, next)
-		time.Sleep(3 * time.Second)
-
-		public := slices.DeleteFunc(s.events(true), func(kind string) bool { return kind == "countdown" })
-		if want := []string{"created", "on_air", "whole", "on_air", "whole", "closed"}; !slices.Equal(slices.Sorted(slices.Values(public)), slices.Sorted(slices.Values(want))) {
-			t.Errorf("the public events are %q", public)
-		}
-		if want := []string{"recording", "away", "back"}; !slices.Equal(s.events(false)[:3], want) || !slices.Contains(s.events(false), "resumed") {
-			t.Errorf("the private events are %q", s.events(false))
-		}
-		events, _ := s.Match.Events(0)
-		for i, e := range events {
-			spoils := e.Round == 2 || e.Kind == "whole" || e.Kind == "closed"
-			if e.Number != uint64(i+1) || e.Public && spoils && e.Time.Sub(ended) < delay-time.Second {
-				t.Errorf("event %d, %v after the first game ended, is %+v", i+1, e.Time.Sub(ended), e)
-			}
-		}
-		if later, _ := s.Match.Events(3); len(later) != len(events)-3 {
-			t.Errorf("%d of %d events follow the third", len(later), len(events))
-		}
-	})
-}
-
-func TestDiagnosticsShowAnOutageAsMissing(t *testing.T) {
-	act(t, node.Settings{}, world.Weather{}, func(s *scene) {
-		site := s.NewSite("alice", world.Link{Latency: 40 * time.Millisecond})
-		site.Step(90 * time.Second)
-		p, err := site.NewPlayer("alice")
+		_, err := s.Match.ReissueSeat("alice")
 		s.must(err)
-		s.record(site, p, s.noise(15*time.Minute))
-		s.at(21 * time.Second)
-		mend := site.Cut()
-		s.at(41 * time.Second)
-		if left := s.round("alice", 1).Recording.RepairSeconds; left == nil || math.Abs(*left-(delay-20*time.Second).Seconds()) > 2 {
-			t.Errorf("20 s into an outage, the time left is %v", left)
-		}
-		mend()
-		s.at(61 * time.Second)
-		if left := s.round("alice", 1).Recording.RepairSeconds; left != nil {
-			t.Errorf("after the repair, the time left is %v", *left)
-		}
-
-		samples := s.Match.Diagnostics().Seats[0].Samples
-		before, during, after := samples[3], samples[6], samples[11]
-		if during.Gaps != nil || during.RoundTripSeconds != nil || during.ClockOffsetSeconds != nil || during.Path != "" {
-			t.Errorf("during the outage, the sample is %+v", during)
-		}
-		for _, sample := range []node.SeatSample{before, after} {
-			if *sample.Gaps != 0 || *sample.RoundTripSeconds < 0.04 || *sample.RoundTripSeconds > 0.2 ||
-				math.Abs(*sample.ClockOffsetSeconds-90) > 0.05 || !strings.HasPrefix(sample.Path, strings.TrimSuffix(site.Addr(0), "0/quic-v1")) {
-				t.Errorf("%d gaps, a round trip of %v s and an offset of %v s at %s", *sample.Gaps, *sample.RoundTripSeconds, *sample.ClockOffsetSeconds, sample.Path)
-			}
-		}
-		if after.ResendsAnswered < 19 || after.ResendsAsked != after.ResendsAnswered+after.ResendsFailed {
-			t.Errorf("after 20 s without the player, the counts are %+v", after.Counts)
-		}
-		s.at(12 * time.Minute)
-		if d := s.Match.Diagnostics(); len(d.Samples) != 120 || len(d.Seats[0].Samples) != 120 || d.Samples[119].BytesReceived < 700_000 {
-			t.Errorf("%d samples are kept, and the last is %+v", len(d.Samples), d.Samples[len(d.Samples)-1])
+		if s.short(game, viewers[0]); len(viewers[0].Bytes()) < 45_000 || len(viewers[0].Bytes()) > 52_000 {
+			t.Errorf("%d bytes were shown, and the ticket was withdrawn at 50,000", len(viewers[0].Bytes()))
 		}
 	})
 }
 
-func TestViewerTellsAPauseFromALostSource(t *testing.T) {
-	for name, held := range map[string]bool{"held": true, "not held": false} {
-		t.Run(name, func(t *testing.T) {
-			settings := withCaster(node.Settings{Delay: 30 * time.Second, HoldPauses: held})
-			act(t, settings, lossy, func(s *scene) {
-				site, p := s.player("alice")
-				viewers := append(s.audience(2, node.Pick{}), s.siteOf("carol").Watch(node.Pick{}))
-				r, err := p.Record(node.PlayConfig{})
-				s.must(err)
-				play := func(seconds int) {
-					for range seconds {
-						_, err := io.WriteString(r, "move")
-						s.must(err)
-						time.Sleep(time.Second)
-					}
+func TestClosedMatchLetsASeatRejoinItsGame(t *testing.T) {
+	for _, id := range []string{"", "game"} {
+		t.Run("id="+id, func(t *testing.T) {
+			act(t, sameGame(1), lossy, func(s *scene) {
+				viewer, game := s.site("viewer").Watch(node.Pick{}), s.noise(40*time.Second)
+				join := func() (*stage.Site, *stage.Game) {
+					site, p := s.player("seat0")
+					r, err := p.Record(node.PlayConfig{GameID: []byte(id)})
+					s.must(err)
+					return site, site.Play(r, game)
 				}
-				expect := func(want node.Phase) {
-					t.Helper()
-					for _, w := range viewers {
-						if got := listed(w).Viewers[0]; got.Phase != want {
-							t.Errorf("%s should be %s, and is %+v", w.Site.Name, want, got)
-						}
-					}
-				}
-				play(40)
-				expect(node.Playing)
-				r.SetPaused(true)
-				time.Sleep(45 * time.Second)
-				expect(node.Paused)
-				r.SetPaused(false)
-				play(40)
-				expect(node.Playing)
+				site, _ := join()
+				s.at(10 * time.Second)
+				s.must(s.Host.CloseMatch(stage.MatchName))
+				s.at(20 * time.Second)
 				s.must(site.Kill())
-				time.Sleep(45 * time.Second)
-				expect(node.Stalled)
+				_, whole := join()
+				if <-whole.Done; !viewer.Wait(2*delay) || viewer.Err != nil || !bytes.Equal(viewer.Bytes(), whole.Bytes()) {
+					t.Errorf("the viewer got %d bytes and %v", len(viewer.Bytes()), viewer.Err)
+				}
 			})
 		})
 	}

@@ -32,27 +32,24 @@ func events(m *node.Match, r *http.Request) (any, error) {
 	if err != nil || bad != nil {
 		return nil, invalid(`"public" and "wait" are switches: give true or false`)
 	}
-	page, more := readEvents(m, after, public)
+	page := readEvents(m, after, public)
 	if wait && page.After == after && !page.Over {
 		ctx, cancel := context.WithTimeout(r.Context(), longestWait)
 		defer cancel()
-		select {
-		case <-more:
-			page, _ = readEvents(m, after, public)
-		case <-ctx.Done():
+		if _, err := m.WaitEvents(ctx, after); err == nil {
+			page = readEvents(m, after, public)
 		}
 	}
 	return page, nil
 }
 
-func readEvents(m *node.Match, after uint64, public bool) (eventPage, <-chan struct{}) {
+func readEvents(m *node.Match, after uint64, public bool) eventPage {
 	page := eventPage{Events: []node.MatchEvent{}, After: after}
-	all, more := m.Events(0)
-	for _, e := range all {
+	for _, e := range m.Events(0) {
 		page.After, page.Over = max(page.After, e.Number), page.Over || e.Kind == "closed"
 		if e.Number > after && (e.Public || !public) {
 			page.Events = append(page.Events, e)
 		}
 	}
-	return page, more
+	return page
 }

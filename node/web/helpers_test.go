@@ -46,7 +46,7 @@ func newCup(t testing.TB, delay time.Duration) cup {
 // record starts a play of alice's.
 func (c cup) record(t *testing.T) (*node.Player, *node.Recorder) {
 	t.Helper()
-	ticket, err := c.match.PlayerTicket("alice")
+	ticket, err := c.match.SeatTicket("alice")
 	must(t, err)
 	player, err := node.NewPlayer(ticket, nodeConfig(t.TempDir()))
 	must(t, err)

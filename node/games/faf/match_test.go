@@ -50,7 +50,7 @@ func TestRealUploadsMergeIntoOneGame(t *testing.T) {
 	for _, name := range settings.Players {
 		file, err := os.ReadFile(filepath.Join(uploads, name+".scfareplay"))
 		check(t, err)
-		ticket, err := match.PlayerTicket(name)
+		ticket, err := match.SeatTicket(name)
 		check(t, err)
 		player, err := node.NewPlayer(ticket, cfg())
 		check(t, err)

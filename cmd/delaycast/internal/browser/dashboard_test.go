@@ -36,13 +36,13 @@ func TestOrganiserWorksByKeyboard(t *testing.T) {
 		t.Fatalf("the match has %+v", s)
 	}
 
-	old, err := m.PlayerTicket("bob")
+	old, err := m.SeatTicket("bob")
 	must(t, err)
 	b.press("Reissue bob")
 	b.press("Reissue")
 	b.shows(".toasts", "bob has a new ticket")
 	b.press("Copy the ticket of bob")
-	ticket, err := m.PlayerTicket("bob")
+	ticket, err := m.SeatTicket("bob")
 	must(t, err)
 	b.until(`await navigator.clipboard.readText() === %q && %t && !document.body.innerText.includes("dc-")`, ticket, ticket.String() != old.String())
 

@@ -70,7 +70,7 @@ type seat struct {
 
 func record(t *testing.T, m *node.Match, name, bytes string) seat {
 	t.Helper()
-	ticket, err := m.PlayerTicket(name)
+	ticket, err := m.SeatTicket(name)
 	must(t, err)
 	cfg, s := config(t), seat{}
 	var alive context.Context

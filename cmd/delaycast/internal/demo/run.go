@@ -115,7 +115,7 @@ func (st *stage) build(ctx context.Context) (err error) {
 	}
 	st.links = make([]link, len(st.settings.Players))
 	for i, name := range st.settings.Players {
-		ticket, err := st.match.PlayerTicket(name)
+		ticket, err := st.match.SeatTicket(name)
 		if err != nil {
 			return err
 		}

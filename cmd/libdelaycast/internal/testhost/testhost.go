@@ -55,7 +55,7 @@ func Start(t testing.TB, s node.Settings) *Host {
 	s.Players, s.Delay, s.Interval = []string{Seat}, time.Second, 200*time.Millisecond
 	h.match, err = h.host.OpenMatch("final", s)
 	h.must(err)
-	ticket, err := h.match.PlayerTicket(Seat)
+	ticket, err := h.match.SeatTicket(Seat)
 	h.must(err)
 	h.PlayerTicket, h.WatchTicket = ticket.String(), h.match.WatchTicket().String()
 	return h

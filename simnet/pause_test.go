@@ -1,0 +1,67 @@
+package simnet
+
+import (
+	"io"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+func TestViewerTellsAPauseFromALostSource(t *testing.T) {
+	for name, held := range map[string]bool{"held": true, "not held": false} {
+		t.Run(name, func(t *testing.T) {
+			settings := withCaster(node.Settings{Delay: 30 * time.Second, HoldPauses: held})
+			act(t, settings, lossy, func(s *scene) {
+				site, p := s.player("alice")
+				viewers := append(s.audience(2, node.Pick{}), s.siteOf("carol").Watch(node.Pick{}))
+				r, err := p.Record(node.PlayConfig{})
+				s.must(err)
+				play := func(seconds int) {
+					for range seconds {
+						_, err := io.WriteString(r, "move")
+						s.must(err)
+						time.Sleep(time.Second)
+					}
+				}
+				expect := func(want node.Phase) {
+					t.Helper()
+					for _, w := range viewers {
+						if got := listed(w).Viewers[0]; got.Phase != want {
+							t.Errorf("%s should be %s, and is %+v", w.Site.Name, want, got)
+						}
+					}
+				}
+				play(40)
+				expect(node.Playing)
+				r.SetPaused(true)
+				time.Sleep(45 * time.Second)
+				expect(node.Paused)
+				r.SetPaused(false)
+				play(40)
+				expect(node.Playing)
+				s.must(site.Kill())
+				time.Sleep(45 * time.Second)
+				expect(node.Stalled)
+			})
+		})
+	}
+}
+
+func TestPauseInTheNextRoundIsNoPreview(t *testing.T) {
+	act(t, node.Settings{Delay: time.Minute, HoldPauses: true}, world.Weather{}, func(s *scene) {
+		site, p := s.player("alice")
+		viewer := s.site("viewer").Watch(node.Pick{})
+		<-s.record(site, p, s.noise(70*time.Second)).Done
+		r, err := p.Record(node.PlayConfig{})
+		s.must(err)
+		time.Sleep(5 * time.Second)
+		r.SetPaused(true)
+		for range 100 {
+			if time.Sleep(100 * time.Millisecond); listed(viewer).Viewers[0].Phase != node.Playing {
+				t.Fatalf("the viewer of round 1 says %+v", listed(viewer).Viewers[0])
+			}
+		}
+	})
+}
