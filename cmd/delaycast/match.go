@@ -40,7 +40,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		names = append(names, c.Name())
 	}
 	cmd := &cobra.Command{
-		Use: name + " COMMAND", Short: short, Args: cobra.ArbitraryArgs,
+		Use: name, Short: short, DisableFlagsInUseLine: true, Args: cobra.ArbitraryArgs,
 		// A mistyped command is the thing to report, and not its flags.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(cmd *cobra.Command, args []string) error {
