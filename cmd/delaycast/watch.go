@@ -136,6 +136,10 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	}
 	a.console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": ticket.Delay().Seconds()},
 		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(ticket.Delay()))
+	if video := ticket.VideoDelay(); video > 0 {
+		a.console.Event("casting", map[string]any{"video_delay_seconds": video.Seconds()},
+			"You are ahead of the spectators: delay your own video by %s, or it gives the game away.", units.Duration(video))
+	}
 	leaveChat, err := a.joinChat(ctx, spectator, f)
 	if err != nil {
 		return err
