@@ -38,17 +38,17 @@ func encrypt(key keys.Key, plain []byte) []byte {
 	return aead.Seal(box, box, plain, nil)
 }
 
-// ErrWrongKey reports a block that its key does not open.
-var ErrWrongKey = errors.New("its key does not open it")
+// errWrongKey reports a block that its key does not open.
+var errWrongKey = errors.New("its key does not open it")
 
 func openBox(decoder *zstd.Decoder, key keys.Key, box []byte) (*pb.Payload, error) {
 	aead, _ := chacha20poly1305.New(key[:])
 	if len(box) < aead.NonceSize() {
-		return nil, ErrWrongKey
+		return nil, errWrongKey
 	}
 	packed, err := aead.Open(nil, box[:aead.NonceSize()], box[aead.NonceSize():], nil)
 	if err != nil {
-		return nil, ErrWrongKey
+		return nil, errWrongKey
 	}
 	plain, err := decoder.DecodeAll(packed, nil)
 	if err != nil {

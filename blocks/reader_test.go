@@ -41,10 +41,10 @@ func TestReaderRefusesBlocksOutOfPlace(t *testing.T) {
 	if _, err := p.reader(t).Open(sealed[1], p.key(2)); err == nil || !strings.Contains(err.Error(), "block 1 comes next") {
 		t.Errorf("after a hole: got %v", err)
 	}
-	if _, err := p.reader(t).Open(sealed[0], p.key(2)); !errors.Is(err, ErrWrongKey) {
+	if _, err := p.reader(t).Open(sealed[0], p.key(2)); !errors.Is(err, errWrongKey) {
 		t.Errorf("with the next block's key: got %v", err)
 	}
-	if _, err := p.reader(t).Open(p.sign(seatKey, 1, 0, []byte{1}), p.key(1)); !errors.Is(err, ErrWrongKey) {
+	if _, err := p.reader(t).Open(p.sign(seatKey, 1, 0, []byte{1}), p.key(1)); !errors.Is(err, errWrongKey) {
 		t.Errorf("with no room for a nonce: got %v", err)
 	}
 	r := p.reader(t)
@@ -124,7 +124,7 @@ func TestSeekKeyframe(t *testing.T) {
 		}
 		sameRecords(t, p.read(t, r, sealed[c.block-1:]...), all[c.record:]...)
 	}
-	if err := p.reader(t).SeekKeyframe(sealed[1], p.key(1)); !errors.Is(err, ErrWrongKey) {
+	if err := p.reader(t).SeekKeyframe(sealed[1], p.key(1)); !errors.Is(err, errWrongKey) {
 		t.Errorf("with a wrong key: got %v", err)
 	}
 }
