@@ -12,6 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
+	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const (
@@ -90,7 +91,7 @@ func forward(live context.Context, stream io.Reader, addr string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(live, func() {
-		sleep(ctx, drainPatience)
+		wait.For(ctx, drainPatience)
 		cancel()
 	})()
 	server, err := (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, "tcp", addr)

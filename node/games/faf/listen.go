@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 // maxConnections is plenty for the games of one machine.
@@ -37,7 +39,7 @@ func accept(ctx context.Context, listener net.Listener, logger *slog.Logger, han
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
-			sleep(ctx, 100*time.Millisecond) // a lack of descriptors passes
+			wait.For(ctx, 100*time.Millisecond) // a lack of descriptors passes
 			continue
 		}
 		select {
@@ -57,17 +59,4 @@ func accept(ctx context.Context, listener net.Listener, logger *slog.Logger, han
 			_ = conn.Close()
 		}
 	}
-}
-
-// sleep says whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }

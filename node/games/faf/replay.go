@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
+	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 // Replay records a .scfareplay file, which holds no game id. A damaged file is refused
@@ -71,7 +72,7 @@ func pace(ctx context.Context, scanner *fafstream.Scanner, speed float64, rec *r
 		rec.flush()
 		now += command.Step
 		due := time.Duration(min(float64(now)/speed, float64(blocks.MaxPlayTime)))
-		if !sleep(ctx, due-time.Since(start)) {
+		if !wait.For(ctx, due-time.Since(start)) {
 			return errStopped
 		}
 	}

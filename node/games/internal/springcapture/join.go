@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
+	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const (
@@ -52,9 +53,9 @@ func Join(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
 		}
 		switch {
 		case v.feed.failed:
-			sleep(ctx, faultGap)
+			wait.For(ctx, faultGap)
 		case !v.heard.IsZero():
-			sleep(ctx, retryGap)
+			wait.For(ctx, retryGap)
 		}
 	}
 	return nil
@@ -152,13 +153,4 @@ func (v *visit) outcome() string {
 		return "the game's server does not answer"
 	}
 	return "the game's server sends no game: check the name, the password and the version"
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const (
@@ -43,7 +44,7 @@ func Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat)
 			if stopped = f.flush(); stopped == nil {
 				batch = max(batch, at)
 				due := min(float64(batch)/speed, float64(blocks.MaxPlayTime))
-				sleep(ctx, time.Duration(due)-time.Since(began))
+				wait.For(ctx, time.Duration(due)-time.Since(began))
 				stopped = ctx.Err()
 			}
 		}
