@@ -3,20 +3,14 @@ package gossip
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
-	"github.com/delaycast/delaycast/gossip/internal/upload"
 )
 
-// This file is the bulk lane, on which a spectator fills its gaps, and the receipts
-// that pace both it and the asset lane.
+// This file is the bulk lane, on which a spectator fills its gaps.
 
 const (
 	// fetchStreams is how many neighbours a node catches up from at once.
@@ -29,8 +23,6 @@ const (
 	// neighbour can serve it.
 	trickleBytes = 8 << 10
 	trickleTime  = 900 * time.Millisecond
-	// receiptGap is the least time between two receipts.
-	receiptGap = 6 * time.Millisecond
 )
 
 var errFlood = errors.New("a flood of messages")
@@ -208,92 +200,4 @@ func (s *Swarm) serveBulk(_ context.Context, l *Line) {
 			}
 		}
 	}
-}
-
-type writerFunc func([]byte) (int, error)
-
-func (w writerFunc) Write(p []byte) (int, error) { return w(p) }
-
-// pace makes whatever is sent on l from now on a bulk transfer.
-func (n *Node) pace(ctx context.Context, l *Line) *upload.Flow {
-	flow, out := n.budget.Flow(string(l.peer())), l.out
-	write := func(slice []byte) error {
-		_ = l.stream.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a broken stream the write fails too
-		_, err := out.Write(slice)
-		return err
-	}
-	l.out = writerFunc(func(p []byte) (int, error) {
-		if err := flow.Write(ctx, p, write); err != nil {
-			return 0, err
-		}
-		return len(p), nil
-	})
-	return flow
-}
-
-// readReceipts moves a flow's window until the line ends. Each receipt must bring
-// news, or ask for pieces that accept takes, so that their number is bounded.
-func readReceipts(l *Line, flow *upload.Flow, accept func(blocks.Set) bool) {
-	l.source.patience = 0 // the flow knows when one is due
-	for {
-		payload, err := l.receiveFrame(maxHello)
-		if err != nil {
-			return
-		}
-		var receipt bulkpb.CallerReceipt
-		malformed := proto.Unmarshal(payload, &receipt)
-		want, err := blocks.UnpackSet(receipt.Want)
-		moved := flow.Received(receipt.Received)
-		if malformed != nil || err != nil || want.Empty() && !moved || !want.Empty() && !accept(want) {
-			_ = l.Blame(errors.New("a receipt that makes no sense"))
-			return
-		}
-	}
-}
-
-// receipts is what the caller of a transfer has yet to tell the callee.
-type receipts struct {
-	wake bell
-
-	mu       sync.Mutex
-	received uint64
-	want     blocks.Set
-}
-
-// sendReceipts acknowledges what is read from l until ctx ends, and tells onRead of
-// it. Nobody else may send on l.
-func (s *Swarm) sendReceipts(ctx context.Context, l *Line, onRead func(int)) *receipts {
-	r := &receipts{wake: newBell()}
-	l.source.onRead = func(count int) {
-		onRead(count)
-		r.add(count, blocks.Set{})
-	}
-	s.match.tasks.run(func(context.Context) {
-		for told := uint64(0); ; time.Sleep(receiptGap) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-r.wake:
-			}
-			r.mu.Lock()
-			receipt := &bulkpb.CallerReceipt{Received: r.received, Want: r.want.Pack()}
-			r.want = blocks.Set{}
-			r.mu.Unlock()
-			// A callee that has sent everything stops reading, so a failure ends nothing.
-			if (receipt.Received > told || len(receipt.Want) > 0) && l.Send(receipt) != nil {
-				return
-			}
-			told = receipt.Received
-		}
-	})
-	return r
-}
-
-func (r *receipts) add(received int, want blocks.Set) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.received += uint64(received); !want.Empty() {
-		r.want = r.want.Union(want)
-	}
-	r.wake.ring()
 }

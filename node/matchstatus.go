@@ -1,5 +1,10 @@
 package node
 
+import (
+	"bytes"
+	"slices"
+)
+
 // Status returns the present of every play, which spectators must not see.
 func (m *Match) Status() MatchStatus {
 	m.mu.Lock()
@@ -49,4 +54,52 @@ func (m *Match) audience() int {
 		count += m.net.Swarm(channel).Audience()
 	}
 	return count
+}
+
+func (r *hostPlay) status() Round {
+	round := Round{Seat: r.seat, Number: int(r.number), State: Countdown}
+	if r.fact != nil {
+		round = describeRound(r.fact)
+	}
+	if r.copy != nil {
+		round.Recording = r.copy.recording()
+		if r.fact.GetEnd() != nil {
+			round.Recording.RepairSeconds = nil
+		}
+		if r.fact == nil {
+			round.Airs = r.copy.airs()
+		}
+		if round.State == OnAir && round.Recording.Released == 0 {
+			round.State = Countdown
+		}
+	}
+	return round
+}
+
+func (m *Match) gameStatus(g *game) Round {
+	round := Round{Number: int(g.number), State: Countdown}
+	if g.fact != nil {
+		round = describeRound(g.fact)
+	}
+	for _, r := range m.playsOf(g) {
+		own := r.status()
+		play := RoundPlay{Seat: r.seat, Recording: own.Recording, Diverged: divergenceOf(g.fact, r.id)}
+		if legs := g.fact.GetLegs(); len(legs) > 0 && bytes.Equal(legs[len(legs)-1].Play, r.id[:]) {
+			play.Followed, round.Recording = true, own.Recording
+			if own.State == Countdown && len(legs) == 1 {
+				round.State = Countdown
+			}
+		}
+		round.Plays = append(round.Plays, play)
+	}
+	// A gap reaches spectators only in the followed copy, and only if no other can take over.
+	covered := slices.ContainsFunc(round.Plays, func(p RoundPlay) bool {
+		return p.Diverged == "" && p.Recording != nil && !p.Recording.Ended && p.Recording.Connected && p.Recording.Missing == ""
+	})
+	for _, p := range round.Plays {
+		if p.Recording != nil && (covered || !p.Followed) {
+			p.Recording.RepairSeconds = nil
+		}
+	}
+	return round
 }

@@ -1,25 +1,19 @@
 package node
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
-// This file moves the host's rounds through their life: numbered, announced, taken
-// off the air, and put away.
+// This file moves the host's rounds through their life: it numbers and announces them,
+// and says when each is to be taken off the air and put away.
 
 const (
 	// orderWait is how long a play waits for its number when the one that its player
@@ -28,122 +22,6 @@ const (
 	// idleTime is how long a finished play stays open after it was last asked for.
 	idleTime = 2 * time.Minute
 )
-
-// A hostPlay is what the host always knows of a play. The match's lock guards it.
-type hostPlay struct {
-	id   [32]byte
-	seat string
-	// seedHash lets a caller be checked without opening the play.
-	seedHash [32]byte
-	gameID   []byte
-	number   uint32        // 0 until it is numbered
-	fact     *pb.RoundFact // nil until spectators are told of it; never changed in place
-	// withdrawn is a play that was marked cut short before its ticket was withdrawn. Its
-	// player may still be feeding spectators, who have yet to be told.
-	withdrawn bool
-	cast      *pb.RoundFact // the same for casters, while any are there
-	copy      *hostCopy     // nil while the play is put away
-}
-
-func (m *Match) playDir(id [32]byte) string {
-	return filepath.Join(m.dir, "plays", hex.EncodeToString(id[:]))
-}
-
-func (m *Match) restoreRounds(state *pb.MatchState) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.readLog()
-	listed := m.programme
-	for _, e := range state.Plays {
-		r := &hostPlay{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round}
-		if l, ok := listed.find(r.seat, int(r.number)); ok {
-			r.fact = l.RoundFact
-		}
-		for _, l := range listed.playsOf(int(r.number)) {
-			if l.playID() == r.id {
-				r.fact = l.RoundFact
-			}
-		}
-		if m.terms.sameGame && r.number != 0 {
-			round, _ := listed.find("", int(r.number))
-			m.game(r.number).fact = round.RoundFact
-		}
-		m.plays = append(m.plays, r)
-		if r.fact.GetEnd() != nil {
-			m.checkTicket(r)
-			continue
-		}
-		if err := m.load(r); err != nil {
-			m.logger.Warn("A play cannot be read; its player can send it again.", "seat", r.seat, "round", r.number, "error", err)
-			continue
-		}
-		r.copy.record("restart", blocks.Set{}, 0)
-	}
-	for _, g := range m.games {
-		if g.fact.GetEnd() != nil {
-			g.archived = g.state(m.playsOf(g))
-		}
-	}
-	for _, fact := range state.CastGames {
-		if n := int(fact.Number); n >= 1 && n <= len(m.games) && len(fact.Legs) > 0 {
-			m.cast.games[n-1].fact = fact
-		}
-	}
-	return m.listSeats()
-}
-
-// load opens a round's play. The caller holds m.mu.
-func (m *Match) load(r *hostPlay) error {
-	if r.copy != nil {
-		return nil
-	}
-	stored, err := openStoredPlay(m.playDir(r.id))
-	if err != nil {
-		return err
-	}
-	if r.copy, err = m.newCopy(stored, r.fact); err != nil {
-		return errors.Join(err, stored.store.Close())
-	}
-	return nil
-}
-
-func (r *hostPlay) unload() error {
-	if r.copy == nil {
-		return nil
-	}
-	c := r.copy
-	r.copy = nil
-	return c.close()
-}
-
-// loadForSpectator opens a finished play that a spectator asks for.
-func (m *Match) loadForSpectator(channel string, play [8]byte) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	i := slices.IndexFunc(m.plays, func(r *hostPlay) bool {
-		return r.fact != nil && m.terms.channel(r.seat) == channel && bytes.HasPrefix(r.id[:], play[:])
-	})
-	if i >= 0 {
-		m.loadIdle(m.plays[i])
-	}
-}
-
-// loadIdle opens a finished play, if there is room. The caller holds m.mu.
-func (m *Match) loadIdle(r *hostPlay) {
-	if m.idlePlays() < maxIdlePlays && m.crew.ctx.Err() == nil {
-		_ = m.load(r) // spectators who hold it can still serve it
-	}
-}
-
-func (m *Match) idlePlays() int {
-	count := 0
-	for _, r := range m.plays {
-		if r.copy != nil && r.fact.GetEnd() != nil {
-			count++
-		}
-	}
-	return count
-}
 
 // tend runs until ctx ends. Nothing that it does is on a key's way out.
 func (m *Match) tend(ctx context.Context) {
@@ -163,17 +41,6 @@ func (m *Match) tend(ctx context.Context) {
 			return
 		}
 	}
-}
-
-func (m *Match) tendGames() bool {
-	m.mu.Lock()
-	due, err := m.judge(m.games)
-	ok := err == nil || m.report(err)
-	m.mu.Unlock()
-	for _, g := range due {
-		ok = m.finishGame(g) && ok
-	}
-	return ok
 }
 
 // advance takes every quick step that is due, and returns the rounds to finish.
@@ -311,65 +178,4 @@ func (m *Match) list(r *hostPlay, fact *pb.RoundFact) error {
 		r.copy.listed(r.number, true)
 	}
 	return nil
-}
-
-// finish writes a round's archive and tells spectators how the round ended. Only
-// tend puts a play away, so the copy can be used without the lock.
-func (m *Match) finish(r *hostPlay) bool {
-	m.mu.Lock()
-	c, fact := r.copy, proto.CloneOf(r.fact)
-	name := fmt.Sprintf("%s-%d", names.File(r.seat), r.number)
-	earlier := slices.DeleteFunc(slices.Clone(m.plays[:slices.Index(m.plays, r)]), func(o *hostPlay) bool { return o.seat != r.seat || o.number != r.number })
-	if len(earlier) > 0 { // a seat can record one game more than once
-		name += fmt.Sprint(".", len(earlier)+1)
-	}
-	m.mu.Unlock()
-	if !c.recording().Confirmed {
-		c.record("cut", blocks.Set{}, 0)
-	}
-	path := filepath.Join(m.dir, "archive", name+".dcast")
-	problem, have, err := m.archive(path, &pb.Manifest{Round: fact.Number}, c)
-
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if err == nil {
-		fact.End = &pb.RoundEnd{Held: have[0].Pack(), Problem: problem, Withdrawn: c.withdrawn.Load()}
-		err = m.list(r, fact)
-	}
-	if !m.report(err) {
-		return false
-	}
-	if !m.terms.sameGame {
-		m.logEnd(problem, "seat", r.seat, "round", r.number, "archive", path)
-	}
-	m.stirred.raise()
-	return true
-}
-
-func (m *Match) logEnd(problem string, attrs ...any) {
-	if problem == "" {
-		m.logger.Info("A round is off the air, and its archive is whole.", attrs...)
-	} else {
-		m.logger.Warn("A round is off the air, and incomplete.", append(attrs, "problem", problem)...)
-	}
-}
-
-func (r *hostPlay) status() Round {
-	round := Round{Seat: r.seat, Number: int(r.number), State: Countdown}
-	if r.fact != nil {
-		round = describeRound(r.fact)
-	}
-	if r.copy != nil {
-		round.Recording = r.copy.recording()
-		if r.fact.GetEnd() != nil {
-			round.Recording.RepairSeconds = nil
-		}
-		if r.fact == nil {
-			round.Airs = r.copy.airs()
-		}
-		if round.State == OnAir && round.Recording.Released == 0 {
-			round.State = Countdown
-		}
-	}
-	return round
 }

@@ -1,0 +1,180 @@
+package node
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/node/internal/agree"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file puts the plays of a same-game round before a referee, and makes facts of
+// its decisions.
+
+func (m *Match) tendGames() bool {
+	m.mu.Lock()
+	due, err := m.judge(m.games)
+	ok := err == nil || m.report(err)
+	m.mu.Unlock()
+	for _, g := range due {
+		ok = m.finishGame(g) && ok
+	}
+	return ok
+}
+
+// judge moves every game on, and returns those whose archive is due.
+func (m *Match) judge(games []*game) (due []*game, err error) {
+	open := map[uint32]bool{}
+	for _, r := range m.plays {
+		open[r.number] = open[r.number] || r.copy != nil
+	}
+	for _, g := range games {
+		// Nothing changes in plays that have been put away. Casters who have heard
+		// nothing of a finished round are given the spectators' version.
+		if g.referee == nil && g.fact.GetEnd() != nil && !open[g.number] || g.early && g.fact == nil && m.game(g.number).fact.GetEnd() != nil {
+			continue
+		}
+		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return g.told(r) == nil })
+		settled := !slices.ContainsFunc(plays, func(r *hostPlay) bool { return g.told(r).End == nil })
+		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && g.archived == g.state(plays) {
+			err = errors.Join(err, g.rest())
+			continue
+		}
+		fact, stepErr := m.nextGameFact(g, plays)
+		if stepErr == nil && !proto.Equal(fact, g.fact) {
+			stepErr = m.tellGame(g, fact)
+		}
+		if err = errors.Join(err, stepErr); stepErr != nil || fact.Final == nil {
+			continue
+		}
+		last := fact.Legs[len(fact.Legs)-1].Play
+		offAir := slices.ContainsFunc(plays, func(r *hostPlay) bool { return bytes.Equal(r.id[:], last) && g.told(r).End != nil })
+		if offAir && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != g.state(plays)) {
+			due = append(due, g)
+		}
+	}
+	return due, err
+}
+
+// tellGame makes a fact the game's, once it is on the disk.
+func (m *Match) tellGame(g *game, fact *pb.RoundFact) (err error) {
+	old := g.fact
+	if g.fact = fact; g.early {
+		m.cast.facts = nil
+		err = m.save(m.log)
+	} else {
+		err = m.publish(roundFact(fact, time.Time{}))
+	}
+	if err != nil {
+		g.fact = old
+	}
+	return err
+}
+
+func (m *Match) nextGameFact(g *game, plays []*hostPlay) (*pb.RoundFact, error) {
+	fact := proto.CloneOf(g.fact)
+	if fact == nil {
+		first := plays[0]
+		fact = &pb.RoundFact{Number: g.number, AirsUnixMs: g.told(first).AirsUnixMs, Legs: encodeLegs(agree.FirstLeg(first.id))}
+		if public := m.game(g.number).fact; public != nil {
+			fact.Legs = public.Legs
+		}
+	}
+	if err := m.convene(g, decodeLegs(fact.Legs)); err != nil {
+		return nil, err
+	}
+	now, before := m.host.cfg.Machine.Uptime(), g.referee.Length()
+	final, err := g.referee.Step(now-g.movedAt > m.terms.grace)
+	if err != nil {
+		return nil, err
+	}
+	if g.referee.Length() != before {
+		g.movedAt = now
+	}
+	// A leg may lead to a play whose own first block has not passed the gate.
+	for _, leg := range g.referee.Legs[len(fact.Legs):] {
+		r := m.playOf(leg.Play)
+		if g.early {
+			m.listForCasters(r)
+			continue
+		}
+		if r.fact == nil {
+			if err := m.list(r, r.opening()); err != nil {
+				return nil, err
+			}
+		}
+		m.logger.Info("Spectators are switched to another seat.", "round", g.number, "seat", r.seat, "byte", leg.Offset)
+		m.happened("switched", r.seat, g.number, "Round %d follows %s from byte %d.", g.number, r.seat, leg.Offset)
+	}
+	fact.Legs = encodeLegs(g.referee.Legs...)
+	for _, c := range g.referee.Copies {
+		known := slices.ContainsFunc(fact.Diverged, func(d *pb.Divergence) bool { return bytes.Equal(d.Play, c.Play[:]) })
+		if c.Diverged && !known && c.Source.Due(c.Block) {
+			d := &pb.Divergence{Play: c.Play[:], Offset: c.At, Block: c.Block, Tie: c.Tie}
+			if fact.Diverged = append(fact.Diverged, d); g.early {
+				continue
+			}
+			seat := m.playOf(c.Play).seat
+			m.logger.Warn("A seat's copy of the game has diverged.", "round", g.number, "seat", seat, "where", describeDivergence(d))
+			m.happened("diverged", seat, g.number, "The copy of %s diverged %s.", seat, describeDivergence(d))
+		}
+	}
+	// An end stands until the body has grown: that a seat is back is not news yet.
+	old := fact.Final
+	if old != nil && (g.referee.Length() > old.Length || final != nil && final.Whole && !old.Whole) {
+		fact.Final, fact.End = nil, nil
+	}
+	if final != nil {
+		if g.problem = final.Problem; fact.Final == nil {
+			fact.Final = &pb.Final{Length: final.Length, Whole: final.Whole}
+		}
+	}
+	return fact, nil
+}
+
+// convene makes sure that the game has a referee, with every play before it.
+func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
+	if g.referee == nil {
+		path := filepath.Join(m.dir, "plays", fmt.Sprint("body-", g.number))
+		if g.early {
+			path += "-cast"
+		}
+		if g.spool, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
+			return err
+		}
+		g.referee, g.movedAt = agree.NewReferee(g.spool, legs), m.host.cfg.Machine.Uptime()
+	}
+	for _, r := range m.playsOf(g) {
+		if slices.ContainsFunc(g.referee.Copies, func(c *agree.Copy) bool { return c.Play == r.id }) || m.load(r) != nil {
+			continue // one that cannot be read has no vote until its player sends it again
+		}
+		source, err := newWitness(r.copy, g.early)
+		if err != nil {
+			return err
+		}
+		c := &agree.Copy{Play: r.id, Seat: slices.IndexFunc(m.allSeats(), func(s *pb.Seat) bool { return s.Name == r.seat }), Source: source}
+		for _, d := range g.fact.GetDiverged() {
+			if bytes.Equal(d.Play, r.id[:]) {
+				c.Doomed, c.At = true, d.Offset
+			}
+		}
+		g.referee.Copies = append(g.referee.Copies, c)
+	}
+	return nil
+}
+
+// rest puts the referee away.
+func (g *game) rest() error {
+	if g.referee == nil {
+		return nil
+	}
+	g.referee = nil
+	return errors.Join(g.spool.Close(), os.Remove(g.spool.Name()))
+}
