@@ -1,4 +1,5 @@
-// Package gossip moves blocks, keys and the match log between peers, over libp2p.
+// Package gossip moves blocks, keys, assets, chat and the match log between peers,
+// over libp2p.
 //
 // A [Node] joins a [Match]. Within it, a [Swarm] is the peers that follow one
 // channel, and a [Feed] is one play flowing through a swarm. Neighbours push each

@@ -2,7 +2,9 @@
 //
 // A [Host] runs matches and hands out each [Ticket]. A [Player] opens a [Recorder]
 // for each play and writes the game's replay to it. A [Spectator] opens a [Viewer]
-// and reads the same bytes, one delay later. A [Relay] helps to carry them.
+// and reads the same bytes, one delay later; with a caster's ticket, sooner. A [Relay]
+// helps to carry them.
+//
 // [OpenArchive] reads what the host keeps of a finished round.
 package node
 

@@ -10,7 +10,7 @@ import (
 var (
 	// ErrInvalid is a ticket, name, address or setting that cannot be used.
 	ErrInvalid = errors.New("invalid argument")
-	// ErrUnreachable is a host that did not answer. Trying again may help.
+	// ErrUnreachable is a host, a relay or a peer that did not answer. Trying again may help.
 	ErrUnreachable = errors.New("nobody could be reached")
 	// ErrIncomplete is a play that is cut short or has a hole. What was put out
 	// before this error is an exact prefix of what was recorded.

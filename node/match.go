@@ -222,7 +222,7 @@ func (m *Match) Name() string { return m.terms.name }
 // Dir returns the folder that holds the match's tickets and archives.
 func (m *Match) Dir() string { return m.dir }
 
-// Settings returns the match's settings, with every field set.
+// Settings returns the match's settings, with the defaults filled in and without Assets.
 func (m *Match) Settings() Settings {
 	return m.settingsWith(func(seat *pb.Seat) bool { return !seat.Removed })
 }

@@ -19,7 +19,7 @@ var gameName = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
 // Settings describe a match. A zero field has its default in a new match, and
 // keeps its value in one that exists. Times count in whole milliseconds.
 type Settings struct {
-	// Players names the seats, in any script. Letter case does not tell two apart.
+	// Players names up to 256 seats, in any script. Letter case does not tell two apart.
 	Players []string
 	// Delay is how far spectators are behind: 1 s to 6 h, by default 3 minutes.
 	Delay time.Duration
@@ -40,7 +40,7 @@ type Settings struct {
 	// HoldPauses keeps paused time from counting towards the delay. Spectators then
 	// notice a pause at once.
 	HoldPauses bool
-	// Casters names those who get a ticket with the CasterDelay. The host alone feeds them.
+	// Casters names up to 32 who get a ticket with the CasterDelay. The host alone feeds them.
 	Casters []string
 	// CasterDelay is from 100 ms to the delay: by default half of it, up to 30 s.
 	CasterDelay time.Duration
@@ -116,7 +116,7 @@ func findSeat(seats []string, name string) (string, bool) {
 }
 
 // differences lists the fields that are set in asked and are otherwise in s. The
-// names that the match began with are as good as today's, so that the command that
+// names that the match began with are as good as its present ones, so that the command that
 // created it always resumes it.
 func (s Settings) differences(asked, first Settings) []string {
 	var found []string

@@ -37,8 +37,8 @@ type Spectator struct {
 	closed    bool
 }
 
-// NewSpectator joins a ticket's match. If the host does not answer within 30
-// seconds it fails with [ErrUnreachable]; after that a spectator never gives up.
+// NewSpectator joins a ticket's match. If nobody answers within 30 seconds it
+// fails with [ErrUnreachable]; after that a spectator never gives up.
 // ctx bounds this call only.
 func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error) {
 	role := gossip.Spectator

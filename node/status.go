@@ -73,7 +73,7 @@ const (
 	Incomplete RoundState = "incomplete"
 )
 
-// A Round is one seat's nth play.
+// A Round is one seat's nth play or, in a same-game match, all the plays of one game.
 type Round struct {
 	Seat string `json:"seat"`
 	// Number counts from 1. On a player it is 0 until the host has answered.

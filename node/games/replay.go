@@ -1,4 +1,6 @@
-// Package games knows the formats of particular games.
+// Package games knows the formats of particular games. [ReadReplay] reads a finished
+// replay, and a [Bridge], such as those in packages spring and faf, connects an
+// unmodified game.
 package games
 
 import (
