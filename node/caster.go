@@ -86,20 +86,15 @@ func (c *caster) lost(err error) bool {
 // converse is one line to the host. It calls learned after each new programme.
 func (c *caster) converse(ctx context.Context, learned func()) error {
 	s := c.spectator
-	session := newCrew(ctx)
-	defer session.stop()
-	l, err := s.net.CallHost(session.ctx, laneCast)
+	l, senders, err := callHost(ctx, s.net, laneCast)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		session.stop()
-		l.Close()
-	}()
+	defer hangUp(l, senders)
 	if err := l.Send(&pb.CasterWants{Proof: s.ticket.casterProof(l)}); err != nil {
 		return err
 	}
-	session.run(func(ctx context.Context) {
+	senders.run(func(ctx context.Context) {
 		for wanted := c.wanted.next(); l.Send(c.wants()) == nil && pause(ctx, seatHeartbeat, wanted); {
 			wanted = c.wanted.next()
 		}

@@ -54,21 +54,16 @@ func (b *booth) set(outbox chan *chatpb.Said, err error) {
 
 func (b *booth) converse(ctx context.Context) error {
 	s := b.spectator
-	session := newCrew(ctx)
-	defer session.stop()
-	l, err := s.net.CallHost(session.ctx, laneTalk)
+	l, senders, err := callHost(ctx, s.net, laneTalk)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		session.stop()
-		l.Close()
-	}()
+	defer hangUp(l, senders)
 	if err := l.Send(s.ticket.casterProof(l)); err != nil {
 		return err
 	}
 	outbox := make(chan *chatpb.Said, chat.MemberBurst)
-	session.run(func(ctx context.Context) {
+	senders.run(func(ctx context.Context) {
 		for {
 			var talk chatpb.Talk
 			select {

@@ -155,16 +155,11 @@ func (d *delivery) run(ctx context.Context) {
 
 // converse is one line to the host. It returns nil when the journal is confirmed.
 func (d *delivery) converse(ctx context.Context) error {
-	session := newCrew(ctx)
-	defer session.stop()
-	l, err := d.net.CallHost(session.ctx, laneSeat)
+	l, senders, err := callHost(ctx, d.net, laneSeat)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		session.stop()
-		l.Close()
-	}()
+	defer hangUp(l, senders)
 	if err := l.Send(d.opening()); err != nil {
 		return err
 	}
@@ -177,7 +172,7 @@ func (d *delivery) converse(ctx context.Context) error {
 			if err := d.greeted(&reply); err != nil {
 				return err
 			}
-			session.run(func(ctx context.Context) { d.speak(ctx, l) })
+			senders.run(func(ctx context.Context) { d.speak(ctx, l) })
 		}
 		if done, err := d.take(&reply); done || err != nil {
 			return err
