@@ -77,7 +77,7 @@ func (f *assetFetch) progress() *node.AssetStatus {
 // awaitAssets keeps a watch whose round is over until its assets are there too.
 func (a *app) awaitAssets(ctx context.Context, f *assetFetch) error {
 	if p := f.progress(); p != nil && p.Whole+p.Failed < p.Count {
-		a.console.Event("awaiting assets", p, "Waiting for the assets. Ctrl-C stops; the same command resumes them.")
+		a.console.Event("awaiting_assets", p, "Waiting for the assets. Ctrl-C stops; the same command resumes them.")
 	}
 	defer a.console.Follow(progressTick, func() {
 		if p := f.progress(); p != nil {

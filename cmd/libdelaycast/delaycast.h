@@ -84,10 +84,11 @@ int32_t dc_recorder_open(dc_handle player, const char *config, dc_handle *record
 #define DC_REWRITE 8u  /* only from dc_read: see dc_rewrite */
 
 /*
- * Copies one record, and notes its time. data may be NULL if size is 0.
+ * Copies one record, and notes its time to within about 5 ms. data may be NULL if size is 0.
  *
  * DC_INVALID changes nothing. DC_INCOMPLETE means that the play has ended early: the
  * record was over 16 MiB, or 64 MiB were waiting for the disk. Close the recorder then.
+ * A failure in the background shows from a later write on.
  */
 int32_t dc_write(dc_handle recorder, const void *data, size_t size, uint32_t flags);
 

@@ -137,17 +137,19 @@ func dc_status(handle C.dc_handle, buffer *C.char, capacity C.size_t, size *C.si
 
 //export dc_close
 func dc_close(handle C.dc_handle) C.int32_t {
-	return call(func() error {
-		handles.Lock()
-		o := handles.open[handle]
-		if o != nil {
-			delete(handles.open, handle)
-		}
-		handles.Unlock()
-		if o == nil {
-			return notOpen(handle)
-		}
-		o.Close()
-		return nil
-	})
+	return call(func() error { return afterTray(func() error { return closeHandle(handle) }) })
+}
+
+func closeHandle(handle C.dc_handle) error {
+	handles.Lock()
+	o := handles.open[handle]
+	if o != nil {
+		delete(handles.open, handle)
+	}
+	handles.Unlock()
+	if o == nil {
+		return notOpen(handle)
+	}
+	o.Close()
+	return nil
 }

@@ -26,8 +26,8 @@ func dc_recorder_open(player C.dc_handle, config *C.const_char, recorder *C.dc_h
 	})
 }
 
-//export dc_write
-func dc_write(recorder C.dc_handle, data *C.const_void, size C.size_t, flags C.uint32_t) C.int32_t {
+//export delaycast_internal_write
+func delaycast_internal_write(recorder C.dc_handle, data *C.const_void, size C.size_t, flags C.uint32_t) C.int32_t {
 	return with(recorder, "recorder", func(r *nowait.Recorder) (err error) {
 		if err := checkFlags(flags, C.DC_KEYFRAME|C.DC_HEAD|C.DC_TAIL); err != nil {
 			return err
@@ -44,7 +44,7 @@ func dc_write(recorder C.dc_handle, data *C.const_void, size C.size_t, flags C.u
 		if record.Data, err = borrow("data", unsafe.Pointer(data), size); err != nil {
 			return err
 		}
-		return r.Write(record)
+		return writeAfterTray(recorder, r, record)
 	})
 }
 
@@ -55,7 +55,7 @@ func dc_rewrite(recorder C.dc_handle, offset C.uint64_t, data *C.const_void, siz
 		if err != nil {
 			return err
 		}
-		return r.Write(node.Record{Data: bytes, Section: node.Rewrite, Offset: uint64(offset)})
+		return writeAfterTray(recorder, r, node.Record{Data: bytes, Section: node.Rewrite, Offset: uint64(offset)})
 	})
 }
 
@@ -66,5 +66,7 @@ func dc_pause(recorder C.dc_handle, paused C.int32_t) C.int32_t {
 
 //export dc_abort
 func dc_abort(recorder C.dc_handle, reason *C.const_char) C.int32_t {
-	return with(recorder, "recorder", func(r *nowait.Recorder) error { return r.Abort(C.GoString(reason)) })
+	return with(recorder, "recorder", func(r *nowait.Recorder) error {
+		return afterTray(func() error { return r.Abort(C.GoString(reason)) })
+	})
 }
