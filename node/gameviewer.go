@@ -158,7 +158,12 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 			others = append(others, l)
 		}
 	}
-	if g.probed >= len(others) || round.Final != nil {
+	g.await(g.reader.Next()) // for Progress
+	defer g.await(0)
+	// Once the host has named the end, its own play leads there. One of our choosing may not.
+	legs := decodeLegs(round.Legs)
+	onLeg := g.entered > 0 && g.entered <= len(legs) && legs[g.entered-1].Play == g.play
+	if g.probed >= len(others) || round.Final != nil && onLeg {
 		// Without the host, a clean end is the round's only if no other seat goes on. Their
 		// silence shows that only to a viewer whom they could have fed without it.
 		direct := s.caster == nil && !s.ticket.terms.shield

@@ -318,3 +318,27 @@ func TestRelayCarriesASameGameRoundToItsEnd(t *testing.T) {
 		s.whole(seats[0].game, viewers...)
 	})
 }
+
+// Cut off from the followed seat, the viewer turns to one that then dies.
+func TestViewerThatWentItsOwnWayComesBack(t *testing.T) {
+	settings := sameGame(2)
+	settings.Delay, settings.Lead = 20*time.Second, 2*time.Second
+	act(t, settings, world.Weather{}, func(s *scene) {
+		viewer, game := s.site("viewer").Watch(node.Pick{}), s.noise(time.Minute)
+		seats := s.seat(nil, game, game)
+		s.at(30 * time.Second)
+		mendHost, mendSeat := s.Part(viewer.Site.Machine, s.Server.Machine), s.Part(viewer.Site.Machine, seats[0].site.Machine)
+		s.at(55 * time.Second)
+		s.must(seats[1].site.Kill())
+		if !strings.Contains(viewer.Site.Said(), "seat=seat1") {
+			t.Fatal("the viewer did not turn to the other seat")
+		}
+		s.at(3 * time.Minute)
+		if got := viewer.Viewer.Load().Progress(); got.Phase != node.Stalled {
+			t.Errorf("without any seat, the viewer says %+v", got)
+		}
+		mendHost()
+		mendSeat()
+		s.whole(seats[0].game, viewer)
+	})
+}
