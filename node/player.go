@@ -84,7 +84,8 @@ func (p *Player) WaitConfirmed(ctx context.Context) error {
 }
 
 // WaitReleased is [Player.WaitConfirmed], and also waits until each play's last
-// key is out. Until then the player stands in for a host that dies.
+// key is out. Until then the player stands in for a host that dies. It does not wait
+// for a play that ended in a held pause, whose keys only the host releases.
 func (p *Player) WaitReleased(ctx context.Context) error {
 	return p.wait(ctx, (*Recorder).finished)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
@@ -38,8 +39,12 @@ func (a *app) deliver(ctx context.Context, player *node.Player, f *recordFlags, 
 	if f.noWait {
 		return ended
 	}
-	switch err := player.WaitReleased(ctx); {
-	case errors.Is(err, context.Canceled):
+	err = player.WaitReleased(ctx)
+	heldBack := slices.ContainsFunc(rounds(player.Status()), func(r node.Round) bool { // it ended while paused
+		return r.Recording != nil && r.Recording.Released < r.Recording.Sealed
+	})
+	switch {
+	case errors.Is(err, context.Canceled), err == nil && heldBack:
 		a.console.Event("left", nil, "The host will release the remaining keys.")
 	case err != nil:
 		return cmp.Or(ended, err)

@@ -38,7 +38,6 @@ func TestMatchOverTCP(t *testing.T) {
 func runScripts(t *testing.T, listen string, params testscript.Params) {
 	t.Parallel()
 	params.RequireExplicitExec = true
-	params.Deadline = time.Now().Add(3 * patience)
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("LISTEN", listen)
 		for _, name := range []string{"HOME", "XDG_DATA_HOME", "LocalAppData"} {

@@ -246,7 +246,7 @@ func (m *mirror) show(match node.MatchStatus, assets *node.AssetStatus) {
 	}
 	whole, incomplete, _ := m.count()
 	line := fmt.Sprintf("Rounds: %d whole", whole)
-	for _, phase := range []node.Phase{node.Playing, node.CatchingUp, node.Counting, node.Stalled} {
+	for _, phase := range []node.Phase{node.Playing, node.CatchingUp, node.Counting, node.Paused, node.Stalled} {
 		if phases[phase] > 0 {
 			line += fmt.Sprintf(", %d %s", phases[phase], strings.Replace(string(phase), "countdown", "about to air", 1))
 		}

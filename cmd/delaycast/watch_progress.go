@@ -20,6 +20,8 @@ func (a *app) showViewer(p node.Progress, assets *node.AssetStatus) {
 		line = fmt.Sprintf("Catching up: at %s of %s, %s", position, units.Seconds(math.Floor(p.ReleasedSeconds)), units.Size(p.Bytes))
 	case node.Playing:
 		line = fmt.Sprintf("Playing round %s: at %s, %s", roundName(p), position, units.Size(p.Bytes))
+	case node.Paused:
+		line = fmt.Sprintf("Paused at %s: %s", position, p.Reason)
 	case node.Stalled:
 		line = fmt.Sprintf("Stalled at %s: %s", position, p.Reason)
 	default:

@@ -37,7 +37,7 @@ var buildLibrary = sync.OnceValue(func() error {
 	}
 	name, env := "libdelaycast.so", []string{"CGO_ENABLED=1"}
 	if *testhost.Wine {
-		name, env = "delaycast.dll", append(env, "GOOS=windows", "CC="+windowsCompiler)
+		name, env = "libdelaycast.dll", append(env, "GOOS=windows", "CC="+windowsCompiler)
 	}
 	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-buildmode=c-shared", "-o", filepath.Join(built, name), ".")
 	cmd.Env = append(os.Environ(), env...)

@@ -156,12 +156,15 @@ int32_t dc_read(dc_handle viewer, void *buffer, size_t capacity, dc_record *reco
 #define DC_OPEN 0      /* it has finished opening */
 #define DC_SAVED 1     /* on the local disk: if you quit, the next player on "dir" delivers them */
 #define DC_CONFIRMED 2 /* on the host's disk: it is safe to quit */
-#define DC_RELEASED 3  /* the last key is out: until then the player stands in for a dead host */
+#define DC_RELEASED 3  /* nothing depends on the player: until then it stands in for a dead host */
 
 /*
  * Gives DC_OK if the goal has been reached, DC_AGAIN if not yet, or why it never will be.
  * A player's goals wait for each of its plays to end. A play that ended early reaches
  * them too, with as much as was recorded.
+ *
+ * DC_RELEASED comes with the last key, but at once for a play that ends in a held pause,
+ * which only the host releases. So it does not say that spectators have seen the end.
  */
 int32_t dc_poll(dc_handle handle, int32_t goal);
 
@@ -171,7 +174,7 @@ int32_t dc_poll(dc_handle handle, int32_t goal);
  *   "state"     "opening", "open" or "failed"
  *   "error"     why it has failed
  *   "node"      the status of the player or spectator: rounds, trouble with the host, traffic
- *   "log"       its last 16 messages for the user
+ *   "log"       its last 16 messages for the user, each with "time", "level" and "message"
  *   "progress"  of a viewer: "seat", "round", "phase", "reason", "airs_in_seconds" and more
  *
  * Unless size is NULL it gets the capacity needed, with the NUL. The text can grow between

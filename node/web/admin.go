@@ -3,6 +3,8 @@ package web
 import (
 	"math"
 	"net/http"
+	"net/url"
+	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
@@ -15,7 +17,7 @@ type administration struct{ host *node.Host }
 func (a administration) add(rt router) {
 	rt.handle("GET /api/match/list", reader, answerer(a.list))
 	rt.handle("GET /api/match/show", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return describe(m), nil }))
-	rt.handle("GET /api/match/events", reader, a.about(events))
+	rt.handle("GET /api/match/events", reader, a.about(events, "after", "public", "wait"))
 	rt.handle("GET /api/match/diagnostics", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return m.Diagnostics(), nil }))
 	rt.handle("GET /api/match/tickets", admin, a.about(func(m *node.Match, _ *http.Request) (any, error) { return tickets(m), nil }))
 	rt.handle("GET /api/match/chat", admin, http.HandlerFunc(a.chat))
@@ -40,10 +42,20 @@ func (a administration) find(name string) (*node.Match, error) {
 	return m, nil
 }
 
-// about is a route on the match that the query names.
-func (a administration) about(answer func(*node.Match, *http.Request) (any, error)) answerer {
+// about is a route on the match that the query names. A slip in the query is refused:
+// one in "public" would otherwise get private events posted.
+func (a administration) about(answer func(*node.Match, *http.Request) (any, error), fields ...string) answerer {
 	return func(r *http.Request) (any, error) {
-		m, err := a.find(r.URL.Query().Get("match"))
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			return nil, invalid("the query cannot be read: %v; escape its values", err)
+		}
+		for key, values := range query {
+			if key != "match" && (!slices.Contains(fields, key) || len(values) > 1 || values[0] == "") {
+				return nil, invalid("%q is unknown here, empty or given twice: see the manual's list of routes", key)
+			}
+		}
+		m, err := a.find(query.Get("match"))
 		if err != nil {
 			return nil, err
 		}

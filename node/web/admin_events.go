@@ -32,6 +32,9 @@ func events(m *node.Match, r *http.Request) (any, error) {
 	if err != nil || bad != nil {
 		return nil, invalid(`"public" and "wait" are switches: give true or false`)
 	}
+	if after > 0 && len(m.Events(after-1)) == 0 {
+		return nil, invalid("the match has had no event %d, so it may have been deleted and made again: start from 0", after)
+	}
 	page := readEvents(m, after, public)
 	if wait && page.After == after && !page.Over {
 		ctx, cancel := context.WithTimeout(r.Context(), longestWait)

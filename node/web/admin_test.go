@@ -41,7 +41,9 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	c.admin.expect(http.StatusBadRequest, "GET /api/match/show")
 	c.admin.expect(http.StatusNotFound, "GET /api/match/show?match=x", "choose one of cup-1")
 	c.admin.expect(http.StatusBadRequest, "GET /api/match/events?match=cup-1&after=-1")
-	c.admin.expect(http.StatusBadRequest, "GET /api/match/events?match=cup-1&public=yes")
+	for _, query := range []string{"public=yes", "public=", "pubilc=true", "public=false&public=true", "public=true;", "after=1000"} {
+		c.admin.expect(http.StatusBadRequest, "GET /api/match/events?match=cup-1&"+query)
+	}
 	c.admin.expect(http.StatusNotFound, "GET /api/match/close?match=cup-1", "no route")
 	if n := len(c.host.Matches()); n != 1 {
 		t.Errorf("there are %d matches", n)

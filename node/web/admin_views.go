@@ -27,6 +27,9 @@ func termsOf(s node.Settings) terms {
 type description struct {
 	node.MatchStatus
 	terms
+	// Players and Casters have tickets now. The status's seats include some that were removed.
+	Players  []string `json:"players"`
+	Casters  []string `json:"casters"`
 	Dir      string   `json:"dir"`
 	Archives []string `json:"archives"`
 	// The traffic is nil until there are two samples.
@@ -35,7 +38,11 @@ type description struct {
 }
 
 func describe(m *node.Match) description {
-	d := description{MatchStatus: m.Status(), terms: termsOf(m.Settings()), Dir: absolute(m.Dir()), Archives: []string{}}
+	s := m.Settings()
+	d := description{
+		MatchStatus: m.Status(), terms: termsOf(s), Players: s.Players, Casters: append([]string{}, s.Casters...),
+		Dir: absolute(m.Dir()), Archives: []string{},
+	}
 	if samples := m.Diagnostics().Samples; len(samples) >= 2 {
 		from, to := samples[len(samples)-2], samples[len(samples)-1]
 		if seconds := to.Time.Sub(from.Time).Seconds(); seconds > 0 {

@@ -27,7 +27,7 @@ const (
 	pageConnections, pageConnectionsEach = 256, 64
 	// The public page closes each connection after one answer, so these are
 	// requests in flight and not visitors.
-	publicConnections, publicConnectionsEach = 512, 32
+	publicConnections, publicConnectionsEach = 512, 128
 	// publicFreshness is how long the public page's answers are used again.
 	publicFreshness = time.Second
 )

@@ -1,4 +1,4 @@
-// delaycast for C#. Add this file to a project, and put delaycast.dll or libdelaycast.so beside the program.
+// delaycast for C#. Add this file to a project, and put libdelaycast.dll or libdelaycast.so beside the program.
 // delaycast.h has the details. No call waits for the network or the disk, and any thread may make it.
 // Nothing here has a finalizer: dispose of what you open.
 
@@ -174,7 +174,7 @@ namespace Delaycast
 
     internal static class Native
     {
-        private const string Library = "delaycast";
+        private const string Library = "libdelaycast";
         private const CallingConvention C = CallingConvention.Cdecl;
         private const int AbiVersion = 1, ErrorSize = 1024;
         internal const int Ok = 0, End = 2, TooSmall = -6;

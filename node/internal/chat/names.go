@@ -25,6 +25,8 @@ func CheckName(name string) error {
 	switch {
 	case strings.ContainsAny(norm.NFKC.String(name), "<>:"):
 		return errors.New("holds <, > or :, which set a name apart from its line")
+	case strings.HasPrefix(name, "-"):
+		return errors.New("starts with a dash, so a command to mute it would take it for a flag")
 	case Outline(name) == "":
 		return errors.New("has no letter or digit")
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/delaycast/delaycast/node"
@@ -38,7 +39,18 @@ type recentLog struct {
 	kept []json.RawMessage
 }
 
-func (l *recentLog) logger() *slog.Logger { return slog.New(slog.NewJSONHandler(l, nil)) }
+// logger writes lines in the shape of the command's.
+func (l *recentLog) logger() *slog.Logger {
+	return slog.New(slog.NewJSONHandler(l, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		switch a.Key {
+		case slog.MessageKey:
+			a.Key = "message"
+		case slog.LevelKey:
+			a.Value = slog.StringValue(strings.ToLower(a.Value.String()))
+		}
+		return a
+	}}))
+}
 
 // Write takes one whole message, as slog gives it.
 func (l *recentLog) Write(p []byte) (int, error) {

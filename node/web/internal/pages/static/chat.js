@@ -14,8 +14,9 @@ const keptLines = 200;
 /**
  * @param {string} route
  * @param {AbortSignal} [signal]
+ * @param {boolean} [onlyInView] A browser has six connections for all of a node's tabs, and a stream keeps one.
  */
-export function listen(route, signal) {
+export function listen(route, signal, onlyInView) {
   const chat = {
     lines: /** @type {(Message & {key: number})[]} */ ([]),
     /** Undefined until the node has answered, and null while all is well. */
@@ -27,7 +28,16 @@ export function listen(route, signal) {
     chat.lines = [...chat.lines.slice(1 - keptLines), { ...message, key: key++ }];
     redraw();
   };
-  follow(route, hear, (problem) => { chat.problem = problem; }, signal);
+  let stream = new AbortController();
+  const start = () => {
+    stream.abort();
+    if (signal?.aborted || (onlyInView && document.hidden)) return;
+    const own = stream = new AbortController();
+    follow(route, hear, (problem) => { if (!own.signal.aborted) chat.problem = problem; }, own.signal);
+  };
+  signal?.addEventListener("abort", start);
+  if (onlyInView) document.addEventListener("visibilitychange", start, { signal });
+  start();
   return chat;
 }
 

@@ -22,14 +22,14 @@ export function watchMatch(match, signal) {
   const extra = {
     diagnostics: /** @type {Diagnostics | undefined} */ (undefined),
     events: /** @type {MatchEvent[]} */ ([]),
-    chat: listen(`api/match/chat?${new URLSearchParams({ match })}`, signal),
+    chat: listen(`api/match/chat?${new URLSearchParams({ match })}`, signal, true),
   };
   // The page says already when the node does not answer.
   repeat(2500, () => get("api/match/diagnostics", { match }).then((d) => { extra.diagnostics = d; }, () => {}), signal);
   repeat(1000, () => get("api/match/events", { match, after: String(extra.events.at(-1)?.number ?? 0) }).then(
     (page) => { extra.events = [...extra.events, ...page.events].slice(-keptEvents); },
     // A match that is deleted and made again numbers its events anew.
-    (error) => { if (error.status === 404) extra.events = []; }), signal);
+    (error) => { if (error.status === 404 || error.status === 400) extra.events = []; }), signal);
   return extra;
 }
 
