@@ -11,7 +11,7 @@ import (
 var (
 	ErrFull     = fmt.Errorf("%d MiB are recorded but not yet sealed", maxPending>>20)
 	ErrTooLarge = fmt.Errorf("a record is over the limit of %d MiB", MaxRecord>>20)
-	ErrTooLong  = fmt.Errorf("a play lasts at most %.0f hours", MaxPlayTime.Hours())
+	ErrTooLong  = fmt.Errorf("a play lasts at most %.0f hours, and holds %d MiB for each interval in them: a shorter --interval makes room for more", MaxPlayTime.Hours(), maxPlaintext>>20)
 	ErrEnded    = errors.New("the play has ended")
 )
 
@@ -139,6 +139,12 @@ func (q *backlog) swap(spare batch) (taken batch, ended bool, reason string) {
 	defer q.mu.Unlock()
 	taken, q.filling = q.filling, batch{spare.data[:0], spare.entries[:0]}
 	return taken, q.ended, q.reason
+}
+
+func (q *backlog) waiting() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.cost
 }
 
 func (q *backlog) sealed(cost int) {

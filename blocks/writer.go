@@ -86,6 +86,13 @@ func (w *Writer) End(reason string) {
 // rewrites. It belongs to the goroutine of [Writer.Cut].
 func (w *Writer) Length() uint64 { return w.length }
 
+// Waiting reports whether any record is not yet sealed, and whether those fill a block.
+// It may be called from any goroutine.
+func (w *Writer) Waiting() (some, full bool) {
+	cost := w.backlog.waiting()
+	return cost > 0, cost >= payloadRoom
+}
+
 // Cut seals the next block, with as many of the waiting records as fit. It asks
 // playTime for the block's time only after taking them, so that no record in the
 // block is younger. After the block for which last is true it must not be called.

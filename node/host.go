@@ -81,7 +81,8 @@ func (h *Host) OpenMatch(name string, s Settings) (*Match, error) {
 	}
 	h.admin.Lock()
 	defer h.admin.Unlock()
-	m, err := h.findOrCreate(name, s)
+	unaired := h.unaired()
+	m, err := h.findOrCreate(name, s, unaired)
 	if err != nil {
 		return nil, err
 	}
@@ -92,10 +93,15 @@ func (h *Host) OpenMatch(name string, s Settings) (*Match, error) {
 	if err := m.openAssets(s); err != nil {
 		return nil, err
 	}
+	if s.Public {
+		if err := m.makePublic(unaired); err != nil {
+			return nil, err
+		}
+	}
 	return m, m.writeTickets()
 }
 
-func (h *Host) findOrCreate(name string, s Settings) (*Match, error) {
+func (h *Host) findOrCreate(name string, s Settings, unaired []*pb.Recorded) (*Match, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
@@ -112,6 +118,7 @@ func (h *Host) findOrCreate(name string, s Settings) (*Match, error) {
 		if err != nil {
 			return nil, err
 		}
+		state.Awaits = unaired
 		if err := disk.Save(path, state); err != nil {
 			return nil, h.cfg.diskError(err)
 		}

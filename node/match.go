@@ -51,6 +51,8 @@ type Match struct {
 	programme programme                // what the log says
 	aired     map[roundKey]RoundState  // the public events' last word on each round
 	closedAt  time.Time                // zero while the match is open
+	public    bool
+	awaits    []*pb.Recorded // see [Match.Spoils]
 	cast      casting
 	problem   string
 }
@@ -60,7 +62,7 @@ func newMatchState(name string, s Settings) (*pb.MatchState, error) {
 	if err != nil {
 		return nil, err
 	}
-	state := &pb.MatchState{Terms: t.encode(), Secret: newSecret()}
+	state := &pb.MatchState{Terms: t.encode(), Secret: newSecret(), Public: s.Public}
 	for i, name := range slices.Concat(s.Players, s.Casters) {
 		state.Seats = append(state.Seats, &pb.Seat{Name: name, Key: newSecret(), Caster: i >= len(s.Players)})
 	}
@@ -83,7 +85,7 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	m := &Match{
-		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), log: state.Log,
+		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), log: state.Log, public: state.Public, awaits: state.Awaits,
 		logger: h.cfg.Logger.With("match", t.name), crew: newCrew(context.Background()), relays: map[string]relayPresence{},
 	}
 	m.seats.Store(&state.Seats)
@@ -164,7 +166,7 @@ func (m *Match) stop() error {
 
 // save writes the state with the given log. The caller holds m.mu.
 func (m *Match) save(log [][]byte) error {
-	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.allSeats(), Log: log}
+	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.allSeats(), Log: log, Public: m.public, Awaits: m.awaits}
 	if !m.closedAt.IsZero() {
 		state.ClosedUnixMs = m.closedAt.UnixMilli()
 	}

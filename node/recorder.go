@@ -60,7 +60,11 @@ type Recorder struct {
 	ending, sealed, done chan struct{}
 	ended                atomic.Bool
 	hasLast, rewrote     atomic.Bool
-	durable              atomic.Uint64 // how many of the play's bytes are known to be in the journal
+	// interrupted is a play that has stopped without its last block, to be resumed.
+	interrupted atomic.Bool
+	// filled is raised when a whole block's worth of records is waiting.
+	filled  signal
+	durable atomic.Uint64 // how many of the play's bytes are known to be in the journal
 
 	mu  sync.Mutex
 	err error // why the play is not whole
@@ -154,7 +158,11 @@ func (r *Recorder) offer(record Record) error {
 	if record.Time = r.playTime(); record.Section == Rewrite {
 		r.rewrote.Store(true)
 	}
-	return r.writer.Write(record)
+	err := r.writer.Write(record)
+	if _, full := r.writer.Waiting(); full {
+		r.filled.raise()
+	}
+	return err
 }
 
 func (r *Recorder) playTime() time.Duration { return r.uptime() - r.origin }
@@ -223,6 +231,20 @@ func (r *Recorder) CloseWithError(reason error) error {
 		return err
 	}
 	return nil
+}
+
+// interrupt stops a followed play without ending it, and returns once all that was
+// written is on the local disk. The next player on the folder can resume it.
+func (r *Recorder) interrupt() error {
+	r.mu.Lock()
+	if !r.ended.Load() {
+		r.interrupted.Store(true)
+		r.ended.Store(true)
+		close(r.ending)
+	}
+	r.mu.Unlock()
+	<-r.sealed
+	return r.failure()
 }
 
 // end tells the play to end. Only the first call counts.

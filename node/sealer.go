@@ -43,6 +43,8 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	if err := r.seal(ctx); err != nil {
 		r.fail(err)
 		state = pb.PlayState_PLAY_STATE_ABANDONED
+	} else if !r.hasLast.Load() {
+		state = pb.PlayState_PLAY_STATE_INTERRUPTED
 	}
 	if r.rewrote.Load() && r.terms.sameGame {
 		p.logger.Warn("The game rewrote part of its file. In a same-game match that reaches this seat's archive, but not spectators.")
@@ -53,7 +55,7 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	r.delivery.await(ctx, func() bool { return r.delivery.confirmed || r.delivery.err != nil })
 	out := r.delivery.refusal() == nil && r.delivery.settled() && r.awaitLastKey(ctx)
 	helpers.stop()
-	if out {
+	if out && state != pb.PlayState_PLAY_STATE_INTERRUPTED {
 		_ = r.store.Remove() // the next player removes whatever stays
 	} else {
 		_ = errors.Join(r.save(), r.store.Close()) // every block was synced when it was sealed
@@ -74,16 +76,13 @@ func (r *Recorder) awaitLastKey(ctx context.Context) bool {
 	return false
 }
 
-// seal cuts a block each interval until the last. Ticks that were missed are not
-// made up. The last block goes at once, and so does a backlog when ctx ends.
+// seal cuts a block each interval until the last, or until the play is interrupted.
+// Ticks that were missed are not made up.
 func (r *Recorder) seal(ctx context.Context) error {
-	ending := r.ending
 	for next := r.uptime() + r.terms.interval; ; {
-		for ctx.Err() == nil && r.uptime() < next && (ending == nil || !r.ended.Load()) {
-			pause(ctx, next-r.uptime(), ending)
-		}
-		if r.ended.Load() {
-			ending = nil
+		r.awaitCut(ctx, next)
+		if some, _ := r.writer.Waiting(); !some && r.interrupted.Load() {
+			return nil
 		}
 		if err := r.delivery.refusal(); errors.Is(err, errBehind) {
 			return err
@@ -105,9 +104,30 @@ func (r *Recorder) seal(ctx context.Context) error {
 			return nil
 		}
 		r.delivery.sealed(b.Number)
-		if next += r.terms.interval; next <= r.uptime() {
-			next = r.uptime() + r.terms.interval
+		if now := r.uptime(); now >= next+r.terms.interval {
+			next = now + r.terms.interval
+		} else if sealedAt >= next {
+			next += r.terms.interval
 		}
+	}
+}
+
+// awaitCut waits until the uptime next. A full block does not wait, or a game that writes
+// more than one in an interval would fall ever further behind. Nor does a play's end.
+func (r *Recorder) awaitCut(ctx context.Context, next time.Duration) {
+	for {
+		filled := r.filled.next()
+		if _, full := r.writer.Waiting(); full || r.ended.Load() || ctx.Err() != nil || r.uptime() >= next {
+			return
+		}
+		timer := time.NewTimer(max(next-r.uptime(), time.Millisecond))
+		select {
+		case <-ctx.Done():
+		case <-filled:
+		case <-r.ending:
+		case <-timer.C:
+		}
+		timer.Stop()
 	}
 }
 

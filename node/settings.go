@@ -47,6 +47,12 @@ type Settings struct {
 	// Shield keeps players from talking to spectators, who then cannot learn their
 	// addresses or see them leave. Surviving the host then takes a relay.
 	Shield bool
+	// Direct lets players connect straight to spectators outside their own private
+	// network, who then learn their addresses.
+	Direct bool
+	// Public lists the match, with its watch ticket, on the host's public page. Unlike
+	// the other settings it can be turned on later, by opening the match again.
+	Public bool
 	// Assets are the paths of files that spectators need, such as maps and mods: at
 	// most 2,000, of 2 GiB each and 16 GiB in all. The host keeps its own copies, so
 	// [Match.Settings] leaves this empty.

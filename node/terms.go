@@ -15,6 +15,7 @@ type terms struct {
 	name                         string
 	delay, lead, interval, grace time.Duration
 	sameGame, holdPauses, shield bool
+	direct                       bool
 	game                         string
 	// setCasterDelay is 0 for the default.
 	setCasterDelay time.Duration
@@ -36,6 +37,7 @@ func newTerms(name string, s Settings) (terms, error) {
 		interval: upToMs(cmp.Or(s.Interval, defaultInterval)), grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
 	}
 	t.game, t.holdPauses, t.shield, t.setCasterDelay = cmp.Or(s.Game, rawGame), s.HoldPauses, s.Shield, upToMs(s.CasterDelay)
+	t.direct = s.Direct
 	t.sameGame = s.SameGame || t.game != rawGame
 	rand.Read(t.id[:])
 	return t, s.Check(name)
@@ -49,7 +51,7 @@ func upToMs(d time.Duration) time.Duration {
 func (t terms) settings() Settings {
 	return Settings{
 		Delay: t.delay, Lead: t.lead, Interval: t.interval, Grace: t.grace,
-		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses, Shield: t.shield, CasterDelay: t.casterDelay(),
+		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses, Shield: t.shield, Direct: t.direct, CasterDelay: t.casterDelay(),
 	}
 }
 
@@ -77,7 +79,7 @@ func (t terms) encode() *pb.Terms {
 	return &pb.Terms{
 		Id: t.id[:], Name: t.name,
 		DelayMs: ms(t.delay), LeadMs: ms(t.lead), IntervalMs: ms(t.interval), GraceMs: ms(t.grace),
-		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses, Shield: t.shield, CasterDelayMs: ms(t.setCasterDelay),
+		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses, Shield: t.shield, Direct: t.direct, CasterDelayMs: ms(t.setCasterDelay),
 	}
 }
 
@@ -88,7 +90,7 @@ func decodeTerms(m *pb.Terms) (terms, error) {
 	}
 	t := terms{
 		id: [16]byte(m.Id), name: m.Name, delay: ms(m.DelayMs), lead: ms(m.LeadMs), interval: ms(m.IntervalMs), grace: ms(m.GraceMs),
-		sameGame: m.SameGame, holdPauses: m.HoldPauses, shield: m.Shield, game: cmp.Or(m.Game, rawGame), setCasterDelay: ms(m.CasterDelayMs),
+		sameGame: m.SameGame, holdPauses: m.HoldPauses, shield: m.Shield, direct: m.Direct, game: cmp.Or(m.Game, rawGame), setCasterDelay: ms(m.CasterDelayMs),
 	}
 	if err := t.settings().Check(t.name); err != nil {
 		return terms{}, errors.New("the match's terms are out of range")

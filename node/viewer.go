@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
 	"io"
 	"io/fs"
 	"sync"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/agree"
 	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
@@ -75,25 +73,6 @@ func (s *Spectator) newViewer(ctx context.Context, pick Pick) *Viewer {
 		<-v.ctx.Done()
 	})
 	return v
-}
-
-// find waits for the round to be listed, and starts to receive it.
-func (v *Viewer) find() (*following, error) {
-	s := v.spectator
-	for {
-		changed, p := s.changed.next(), s.listings()
-		switch l, ok := p.find(v.pick.Seat, v.pick.Round); {
-		case ok && v.game == nil:
-			return v.open(l, false)
-		case ok && len(l.Legs) > 0:
-			return v.awaitPlay(decodeLegs(l.Legs)[0].Play)
-		case p.closed:
-			return nil, invalid("the match is closed and has no %s: list its rounds and choose one", nameRound(v.pick.Seat, v.pick.Round))
-		}
-		if !pause(v.ctx, time.Hour, changed) {
-			return nil, v.stopped()
-		}
-	}
 }
 
 // open returns a play that the viewer receives until it is closed.
@@ -280,59 +259,6 @@ func (v *Viewer) newestKey(view playView) uint64 {
 	}
 	onAir := v.spectator.net.HostTime().Sub(time.UnixMilli(view.listing.AirsUnixMs))
 	return 1 + uint64(max(onAir, 0)/v.current.Load().play.Interval)
-}
-
-// awaitBlock waits for block n and its key, until it is clear that they will not come.
-// In a same-game match the end of a play is not the round's: there it waits until
-// interrupt is true.
-func (v *Viewer) awaitBlock(n uint64, interrupt func(playView) bool) (*blocks.Block, keys.Key, error) {
-	s, f := v.spectator, v.current.Load()
-	v.await(n)
-	defer v.await(0)
-	for {
-		view, changed := f.look()
-		if conflict := view.listing.Conflict; interrupt == nil && conflict != 0 && n >= conflict {
-			return nil, keys.Key{}, v.short(conflictProblem(conflict))
-		}
-		if interrupt == nil && view.listing.rulesOut(n) {
-			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(view.listing.End), 0))
-		}
-		if errors.Is(view.err, blocks.ErrConflict) {
-			return nil, keys.Key{}, v.short(unreadable(v.reader, view.err))
-		}
-		if n <= view.link {
-			b, err := f.store.Get(n)
-			if err == nil {
-				return b, f.key(n), nil
-			}
-			if !errors.Is(err, fs.ErrNotExist) && v.ctx.Err() == nil {
-				s.cfg.Logger.Warn("A block in the cache is damaged, and is fetched again.", "error", err)
-			}
-		}
-		if view.err != nil && !view.have.Has(n) {
-			return nil, keys.Key{}, s.cfg.diskError(view.err)
-		}
-		if interrupt != nil && interrupt(view) {
-			return nil, keys.Key{}, errInterrupted
-		}
-		if end := view.listing.End; interrupt == nil && end != nil && !held(end).Has(n) && v.quiet(view, n) {
-			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(end), 0))
-		}
-		if !pause(v.ctx, playoutBuffer, changed) {
-			return nil, keys.Key{}, context.Cause(v.ctx)
-		}
-	}
-}
-
-// quiet reports whether nothing more is coming. The host's word is not enough: a
-// player that it cannot hear may still be feeding the spectators.
-func (v *Viewer) quiet(view playView, n uint64) bool {
-	t := v.spectator.ticket.terms
-	patience := 2*t.interval + 2*time.Second
-	if view.have.Has(n) {
-		patience += t.lead
-	}
-	return v.spectator.cfg.Machine.Uptime()-view.movedAt >= patience
 }
 
 func (v *Viewer) short(problem string) error { return &shortfall{v.pick.Seat, v.pick.Round, problem} }

@@ -26,6 +26,7 @@ func (f *settingsFlags) add(cmd *cobra.Command) {
 	flags.Var((*namesFlag)(&f.Casters), "casters", "who gets a ticket with a shorter delay, as in carol")
 	flags.Var((*durationFlag)(&f.CasterDelay), "caster-delay", "how far behind casters are (default half the delay, up to 30s)")
 	flags.BoolVar(&f.Shield, "shield", false, "players talk to the host and its relays only")
+	flags.BoolVar(&f.Direct, "direct", false, "players may connect straight to spectators, who then learn their addresses")
 	flags.StringArrayVar(&f.Assets, "asset", nil, "a `FILE` that spectators need, such as a map or a mod, up to 2 GiB; repeatable")
 }
 
@@ -47,6 +48,7 @@ func (f *settingsFlags) check(cmd *cobra.Command, match string) error {
 		{"casters", func() { s.Casters = f.Casters }},
 		{"caster-delay", func() { s.CasterDelay = f.CasterDelay }},
 		{"shield", func() { s.Shield = f.Shield }},
+		{"direct", func() { s.Direct = f.Direct }},
 		{"asset", func() { s.Assets = f.Assets }},
 	} {
 		if !cmd.Flags().Changed(step.flag) {

@@ -96,6 +96,8 @@ type Terms struct {
 	Shield     bool   `protobuf:"varint,10,opt,name=shield,proto3" json:"shield,omitempty"`
 	// 0 means half the delay, up to 30 s.
 	CasterDelayMs uint32 `protobuf:"varint,11,opt,name=caster_delay_ms,json=casterDelayMs,proto3" json:"caster_delay_ms,omitempty"`
+	// Players may connect straight to spectators outside their own private network.
+	Direct        bool `protobuf:"varint,12,opt,name=direct,proto3" json:"direct,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +207,13 @@ func (x *Terms) GetCasterDelayMs() uint32 {
 		return x.CasterDelayMs
 	}
 	return 0
+}
+
+func (x *Terms) GetDirect() bool {
+	if x != nil {
+		return x.Direct
+	}
+	return false
 }
 
 type Ticket struct {
@@ -1881,7 +1890,11 @@ type MatchState struct {
 	// When the organiser closed the match; 0 while it is open.
 	ClosedUnixMs int64 `protobuf:"varint,6,opt,name=closed_unix_ms,json=closedUnixMs,proto3" json:"closed_unix_ms,omitempty"`
 	// The same-game rounds as casters have been told of them.
-	CastGames     []*RoundFact `protobuf:"bytes,7,rep,name=cast_games,json=castGames,proto3" json:"cast_games,omitempty"`
+	CastGames []*RoundFact `protobuf:"bytes,7,rep,name=cast_games,json=castGames,proto3" json:"cast_games,omitempty"`
+	// The organiser has asked for the match to be on the public page.
+	Public bool `protobuf:"varint,8,opt,name=public,proto3" json:"public,omitempty"`
+	// What must air in the host's other matches before this one is on that page.
+	Awaits        []*Recorded `protobuf:"bytes,9,rep,name=awaits,proto3" json:"awaits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1965,6 +1978,81 @@ func (x *MatchState) GetCastGames() []*RoundFact {
 	return nil
 }
 
+func (x *MatchState) GetPublic() bool {
+	if x != nil {
+		return x.Public
+	}
+	return false
+}
+
+func (x *MatchState) GetAwaits() []*Recorded {
+	if x != nil {
+		return x.Awaits
+	}
+	return nil
+}
+
+// Recorded is how far a play had come at some moment.
+type Recorded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Match         []byte                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Play          []byte                 `protobuf:"bytes,2,opt,name=play,proto3" json:"play,omitempty"`
+	Block         uint64                 `protobuf:"varint,3,opt,name=block,proto3" json:"block,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recorded) Reset() {
+	*x = Recorded{}
+	mi := &file_node_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recorded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recorded) ProtoMessage() {}
+
+func (x *Recorded) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
+func (*Recorded) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Recorded) GetMatch() []byte {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *Recorded) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *Recorded) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
 // MatchEvents is a match's latest events, oldest first.
 type MatchEvents struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1975,7 +2063,7 @@ type MatchEvents struct {
 
 func (x *MatchEvents) Reset() {
 	*x = MatchEvents{}
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2075,7 @@ func (x *MatchEvents) String() string {
 func (*MatchEvents) ProtoMessage() {}
 
 func (x *MatchEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2088,7 @@ func (x *MatchEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
 func (*MatchEvents) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{25}
+	return file_node_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MatchEvents) GetEvents() []*MatchEvent {
@@ -2025,7 +2113,7 @@ type MatchEvent struct {
 
 func (x *MatchEvent) Reset() {
 	*x = MatchEvent{}
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2037,7 +2125,7 @@ func (x *MatchEvent) String() string {
 func (*MatchEvent) ProtoMessage() {}
 
 func (x *MatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2050,7 +2138,7 @@ func (x *MatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
 func (*MatchEvent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{26}
+	return file_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *MatchEvent) GetNumber() uint64 {
@@ -2117,7 +2205,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2129,7 +2217,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2142,7 +2230,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{27}
+	return file_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -2194,7 +2282,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2294,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2307,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{28}
+	return file_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -2256,7 +2344,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2268,7 +2356,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2281,7 +2369,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{29}
+	return file_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -2317,7 +2405,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2329,7 +2417,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2342,7 +2430,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{30}
+	return file_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -2388,7 +2476,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2400,7 +2488,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2413,7 +2501,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{31}
+	return file_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -2455,7 +2543,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2467,7 +2555,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2480,7 +2568,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{32}
+	return file_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -2502,7 +2590,7 @@ var File_node_proto protoreflect.FileDescriptor
 const file_node_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"node.proto\x12\x0edelaycast.node\"\xad\x02\n" +
+	"node.proto\x12\x0edelaycast.node\"\xc5\x02\n" +
 	"\x05Terms\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
@@ -2517,7 +2605,8 @@ const file_node_proto_rawDesc = "" +
 	"holdPauses\x12\x16\n" +
 	"\x06shield\x18\n" +
 	" \x01(\bR\x06shield\x12&\n" +
-	"\x0fcaster_delay_ms\x18\v \x01(\rR\rcasterDelayMs\"\x9f\x02\n" +
+	"\x0fcaster_delay_ms\x18\v \x01(\rR\rcasterDelayMs\x12\x16\n" +
+	"\x06direct\x18\f \x01(\bR\x06direct\"\x9f\x02\n" +
 	"\x06Ticket\x12\x19\n" +
 	"\bhost_key\x18\x01 \x01(\fR\ahostKey\x12\x1d\n" +
 	"\n" +
@@ -2649,7 +2738,7 @@ const file_node_proto_rawDesc = "" +
 	"\bIdentity\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05asked\x18\x02 \x03(\tR\x05asked\x12\x14\n" +
-	"\x05bound\x18\x03 \x03(\tR\x05bound\"\xa0\x02\n" +
+	"\x05bound\x18\x03 \x03(\tR\x05bound\"\xea\x02\n" +
 	"\n" +
 	"MatchState\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +
@@ -2659,7 +2748,13 @@ const file_node_proto_rawDesc = "" +
 	"\x03log\x18\x05 \x03(\fR\x03log\x12$\n" +
 	"\x0eclosed_unix_ms\x18\x06 \x01(\x03R\fclosedUnixMs\x128\n" +
 	"\n" +
-	"cast_games\x18\a \x03(\v2\x19.delaycast.node.RoundFactR\tcastGames\"A\n" +
+	"cast_games\x18\a \x03(\v2\x19.delaycast.node.RoundFactR\tcastGames\x12\x16\n" +
+	"\x06public\x18\b \x01(\bR\x06public\x120\n" +
+	"\x06awaits\x18\t \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\"J\n" +
+	"\bRecorded\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\fR\x05match\x12\x12\n" +
+	"\x04play\x18\x02 \x01(\fR\x04play\x12\x14\n" +
+	"\x05block\x18\x03 \x01(\x04R\x05block\"A\n" +
 	"\vMatchEvents\x122\n" +
 	"\x06events\x18\x01 \x03(\v2\x1a.delaycast.node.MatchEventR\x06events\"\xa7\x01\n" +
 	"\n" +
@@ -2718,7 +2813,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),       // 0: delaycast.node.PlayState
 	(*Terms)(nil),        // 1: delaycast.node.Terms
@@ -2746,14 +2841,15 @@ var file_node_proto_goTypes = []any{
 	(*RoundEnd)(nil),     // 23: delaycast.node.RoundEnd
 	(*Identity)(nil),     // 24: delaycast.node.Identity
 	(*MatchState)(nil),   // 25: delaycast.node.MatchState
-	(*MatchEvents)(nil),  // 26: delaycast.node.MatchEvents
-	(*MatchEvent)(nil),   // 27: delaycast.node.MatchEvent
-	(*PlayEntry)(nil),    // 28: delaycast.node.PlayEntry
-	(*StoreHead)(nil),    // 29: delaycast.node.StoreHead
-	(*Note)(nil),         // 30: delaycast.node.Note
-	(*Event)(nil),        // 31: delaycast.node.Event
-	(*Manifest)(nil),     // 32: delaycast.node.Manifest
-	(*PlayHistory)(nil),  // 33: delaycast.node.PlayHistory
+	(*Recorded)(nil),     // 26: delaycast.node.Recorded
+	(*MatchEvents)(nil),  // 27: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),   // 28: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),    // 29: delaycast.node.PlayEntry
+	(*StoreHead)(nil),    // 30: delaycast.node.StoreHead
+	(*Note)(nil),         // 31: delaycast.node.Note
+	(*Event)(nil),        // 32: delaycast.node.Event
+	(*Manifest)(nil),     // 33: delaycast.node.Manifest
+	(*PlayHistory)(nil),  // 34: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -2772,20 +2868,21 @@ var file_node_proto_depIdxs = []int32{
 	22, // 13: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
 	1,  // 14: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
 	4,  // 15: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	28, // 16: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	29, // 16: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
 	19, // 17: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
-	27, // 18: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
-	8,  // 19: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	31, // 20: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 21: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	33, // 22: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	19, // 23: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	31, // 24: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	26, // 18: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
+	28, // 19: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	8,  // 20: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	32, // 21: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 22: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	34, // 23: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	19, // 24: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	32, // 25: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -2799,7 +2896,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
