@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -75,51 +74,10 @@ func (m *Match) open(ctx context.Context, conn network.Conn, lane, channel strin
 
 // proof shows that caller holds a ticket. It names both ends, so the callee cannot
 // use it anywhere else.
-func (m *Match) proof(caller, callee peer.ID) []byte {
-	mac := hmac.New(sha256.New, m.cfg.Admission[:])
+func (m *Match) proof(caller, callee peer.ID) []byte { return prove(m.cfg.Admission, caller, callee) }
+
+func prove(admission [32]byte, caller, callee peer.ID) []byte {
+	mac := hmac.New(sha256.New, admission[:])
 	mac.Write([]byte("delaycast/1/proof" + caller + callee))
 	return mac.Sum(nil)[:16]
-}
-
-// answer admits a stream that a peer opened and hands it to its lane.
-func (n *Node) answer(ctx context.Context, s network.Stream) {
-	l := n.newLine(ctx, s, s)
-	defer l.abort()
-	if n.ledger.isBanned(l.peer()) {
-		_ = s.Conn().Close() // it may have gone already
-		return
-	}
-	lane, versionText, _ := strings.Cut(strings.TrimPrefix(string(s.Protocol()), protocolPrefix), "/")
-	if version, _ := strconv.ParseUint(versionText, 10, 32); version != protocolVersion {
-		_, _ = l.in.Peek(1) // refusing before the caller has written would fail its write instead
-		l.Refuse(true, fmt.Sprintf("the caller speaks protocol version %d and the peer that it called speaks version %d: upgrade whichever delaycast is older",
-			version, protocolVersion))
-		return
-	}
-	var hello pb.CallerHello
-	if l.Receive(&hello, maxHello) != nil {
-		return
-	}
-	m := n.match(hello.Match)
-	if n.closing.Load() { // its matches are gone only until it is started again
-		l.Refuse(false, "it is shutting down")
-		return
-	}
-	if m == nil || !hmac.Equal(hello.Proof, m.proof(l.peer(), n.host.ID())) {
-		l.Refuse(true, "it has no match for this ticket; the match may have been deleted, so ask the organiser for a new ticket")
-		return
-	}
-	m.tasks.do(func(ctx context.Context) {
-		defer context.AfterFunc(ctx, l.abort)()
-		m.serve(ctx, l, lane, hello.Channel)
-	})
-}
-
-func (n *Node) match(id []byte) *Match {
-	if len(id) != 16 {
-		return nil
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.matches[[16]byte(id)]
 }

@@ -109,7 +109,7 @@ func TestHello(t *testing.T) {
 		n.answer(t.Context(), s)
 		err := newScript(s.answer()).line(t.Context(), n).Receive(&pb.News{}, maxControl)
 		refusal, refused := errors.AsType[*Refusal](err)
-		if c.refusal == "" && !errors.Is(err, io.EOF) || c.refusal != "" && (!refused || !refusal.Final || !strings.Contains(refusal.Reason, c.refusal)) {
+		if c.refusal == "" && !errors.Is(err, io.EOF) || c.refusal != "" && (!refused || refusal.Final == refusal.NoMatch || refusal.Deleted || !strings.Contains(refusal.Reason, c.refusal)) {
 			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
 		}
 	}

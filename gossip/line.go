@@ -34,6 +34,9 @@ type Refusal struct {
 	Final bool
 	// Reason is one line of the peer's words.
 	Reason string
+	// NoMatch says that the peer has no match for the ticket. That may pass, as when a
+	// host is started on the wrong folder, unless the match is Deleted.
+	NoMatch, Deleted bool
 }
 
 func (r *Refusal) Error() string { return r.Reason }
@@ -162,7 +165,7 @@ func (l *Line) receiveFrame(limit int) ([]byte, error) {
 	if proto.Unmarshal(payload, &m) != nil {
 		return nil, l.Blame(errors.New("a malformed Refusal"))
 	}
-	return nil, &Refusal{m.Final, strings.Map(func(r rune) rune {
+	return nil, &Refusal{Final: m.Final, NoMatch: m.NoMatch, Deleted: m.Deleted, Reason: strings.Map(func(r rune) rune {
 		if !unicode.IsGraphic(r) {
 			return ' '
 		}
@@ -185,10 +188,12 @@ func (l *Line) Blame(reason error) error {
 
 // Refuse tells the peer why it will not be served, and closes the line. It counts
 // as sending.
-func (l *Line) Refuse(final bool, reason string) {
+func (l *Line) Refuse(final bool, reason string) { l.refuse(&pb.Refusal{Final: final, Reason: reason}) }
+
+func (l *Line) refuse(r *pb.Refusal) {
 	l.node.ledger.count(func(s *Stats) { s.Refused++ })
-	reason = strings.ToValidUTF8(reason[:min(len(reason), 900)], "")
-	payload, _ := proto.Marshal(&pb.Refusal{Final: final, Reason: reason}) // fails only on invalid UTF-8
+	r.Reason = strings.ToValidUTF8(r.Reason[:min(len(r.Reason), 900)], "")
+	payload, _ := proto.Marshal(r) // fails only on invalid UTF-8
 	if l.write(wire.Append(nil, payload, true)) == nil {
 		l.Close()
 	}

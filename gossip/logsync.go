@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
 )
 
@@ -99,4 +101,26 @@ func (g *Log) serve(l *Line) {
 	}
 	reply, _ := proto.Marshal(&pb.CalleeLog{Entries: g.after(request.Head), UnixMs: g.match.HostTime().UnixMilli()}) // it has no string
 	_ = l.sendFrame(reply, nil)                                                                                      // the caller asks again
+}
+
+// tendLog fetches entries that a neighbour has and GossipSub did not bring.
+func (s *Swarm) tendLog(now time.Time) {
+	if s.role.originates() || s.role == Caster {
+		return
+	}
+	head := s.match.log.number()
+	for _, n := range s.neighbours {
+		if n.logHead <= head {
+			n.logBar = choice.Bar{}
+		} else if now.Sub(n.logHeadAt) >= 2*tick && !n.logBar.Holds(now) && s.match.log.catchUp(n.conn()) {
+			n.logBar.Fail(now, time.Second, time.Minute) // lifted above, if it was true
+		}
+	}
+}
+
+// compare acts on the number of the log that an introducer has, at the end of a visit.
+func (g *Log) compare(conn network.Conn, head uint64) {
+	if head > g.number() {
+		g.catchUp(conn)
+	}
 }

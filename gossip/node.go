@@ -67,6 +67,7 @@ type Node struct {
 	closing  atomic.Bool
 	tasks    *tasks
 	topics   sync.Map // the names of those that our matches have
+	graves   graves
 
 	mu      sync.Mutex
 	matches map[[16]byte]*Match

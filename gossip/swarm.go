@@ -131,21 +131,6 @@ func (s *Swarm) step(now time.Time) time.Duration {
 	return next
 }
 
-// tendLog fetches entries that a neighbour has and GossipSub did not bring.
-func (s *Swarm) tendLog(now time.Time) {
-	if s.role.originates() || s.role == Caster {
-		return
-	}
-	head := s.match.log.number()
-	for _, n := range s.neighbours {
-		if n.logHead <= head {
-			n.logBar = choice.Bar{}
-		} else if now.Sub(n.logHeadAt) >= 2*tick && !n.logBar.Holds(now) && s.match.log.catchUp(n.conn()) {
-			n.logBar.Fail(now, time.Second, time.Minute) // lifted above, if it was true
-		}
-	}
-}
-
 func (s *Swarm) wakeNeighbours() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

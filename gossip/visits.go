@@ -173,8 +173,8 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	case n != nil:
 		s.converse(n)
 	case err == nil:
-		if !s.role.hides() && welcome.LogHead > m.log.number() {
-			m.log.catchUp(l.stream.Conn())
+		if !s.role.hides() {
+			m.log.compare(l.stream.Conn(), welcome.LogHead)
 		}
 		l.Close()
 	}

@@ -145,6 +145,7 @@ func (m *Match) start(state *pb.MatchState) error {
 	}
 	m.crew.run(m.tend)
 	m.crew.run(m.sample)
+	m.crew.run(m.followAddresses)
 	m.crew.run(m.tendCasters)
 	return m.net.Start()
 }

@@ -47,15 +47,6 @@ func (m *Match) publicStatus() MatchStatus {
 	return status
 }
 
-// audience is the head count. The caller holds m.mu.
-func (m *Match) audience() int {
-	count := m.relayAudience()
-	for _, channel := range m.channels() {
-		count += m.net.Swarm(channel).Audience()
-	}
-	return count
-}
-
 func (r *hostPlay) status() Round {
 	round := Round{Seat: r.seat, Number: int(r.number), State: Countdown}
 	if r.fact != nil {

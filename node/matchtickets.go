@@ -2,11 +2,13 @@ package node
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/disk"
@@ -86,4 +88,14 @@ func (m *Match) writeTickets() error {
 		}
 	}
 	return nil
+}
+
+// followAddresses keeps the ticket files true when the host's addresses change.
+func (m *Match) followAddresses(ctx context.Context) {
+	for written := m.host.node.Addrs(); pause(ctx, sampleEvery, nil); {
+		// With the network down, the old addresses are the best guess.
+		if now := m.host.node.Addrs(); len(now) > 0 && !slices.Equal(now, written) && m.writeTickets() == nil {
+			written = now
+		}
+	}
 }

@@ -116,3 +116,6 @@ func (m *Match) relayAudience() (audience int) {
 	}
 	return audience
 }
+
+// audience is the head count. The caller holds m.mu.
+func (m *Match) audience() int { return m.net.Audience() + m.relayAudience() }

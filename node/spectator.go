@@ -107,7 +107,7 @@ func (s *Spectator) firstContact(ctx context.Context) error {
 		switch {
 		case err == nil || newer:
 			return err
-		case refused && refusal.Final:
+		case refused && (refusal.Final || refusal.NoMatch):
 			return invalid("the host refuses the ticket: %w", err)
 		case trying.Err() == nil:
 			if cause = err; !told {
@@ -217,10 +217,8 @@ func (s *Spectator) Status() Status {
 	if err := s.contact(); err != nil {
 		match.Problem = hostProblem(err)
 	}
+	match.Audience = s.net.Audience()
 	s.mu.Lock()
-	for _, swarm := range s.swarms {
-		match.Audience += swarm.Audience()
-	}
 	viewers := slices.Clone(s.viewers)
 	s.mu.Unlock()
 	for _, v := range viewers {

@@ -89,8 +89,11 @@ func (x *CallerHello) GetChannel() string {
 type Refusal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Asking again will not help.
-	Final         bool   `protobuf:"varint,1,opt,name=final,proto3" json:"final,omitempty"`
-	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Final  bool   `protobuf:"varint,1,opt,name=final,proto3" json:"final,omitempty"`
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// The callee has no match for the caller's ticket. With deleted, it has had one.
+	NoMatch       bool `protobuf:"varint,3,opt,name=no_match,json=noMatch,proto3" json:"no_match,omitempty"`
+	Deleted       bool `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,6 +140,20 @@ func (x *Refusal) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *Refusal) GetNoMatch() bool {
+	if x != nil {
+		return x.NoMatch
+	}
+	return false
+}
+
+func (x *Refusal) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
 }
 
 type Peer struct {
@@ -871,294 +888,6 @@ func (x *CallerFetch) GetBlocks() []uint64 {
 	return nil
 }
 
-// CallerSync asks, on the log lane, for the entries after head.
-type CallerSync struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Head          uint64                 `protobuf:"varint,1,opt,name=head,proto3" json:"head,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CallerSync) Reset() {
-	*x = CallerSync{}
-	mi := &file_gossip_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CallerSync) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CallerSync) ProtoMessage() {}
-
-func (x *CallerSync) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CallerSync.ProtoReflect.Descriptor instead.
-func (*CallerSync) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *CallerSync) GetHead() uint64 {
-	if x != nil {
-		return x.Head
-	}
-	return 0
-}
-
-type CalleeLog struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Entries       [][]byte               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
-	UnixMs        int64                  `protobuf:"varint,2,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *CalleeLog) Reset() {
-	*x = CalleeLog{}
-	mi := &file_gossip_proto_msgTypes[13]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *CalleeLog) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*CalleeLog) ProtoMessage() {}
-
-func (x *CalleeLog) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[13]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use CalleeLog.ProtoReflect.Descriptor instead.
-func (*CalleeLog) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{13}
-}
-
-func (x *CalleeLog) GetEntries() [][]byte {
-	if x != nil {
-		return x.Entries
-	}
-	return nil
-}
-
-func (x *CalleeLog) GetUnixMs() int64 {
-	if x != nil {
-		return x.UnixMs
-	}
-	return 0
-}
-
-type SignedEntry struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Body          []byte                 `protobuf:"bytes,1,opt,name=body,proto3" json:"body,omitempty"`
-	Signature     []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SignedEntry) Reset() {
-	*x = SignedEntry{}
-	mi := &file_gossip_proto_msgTypes[14]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SignedEntry) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SignedEntry) ProtoMessage() {}
-
-func (x *SignedEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[14]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SignedEntry.ProtoReflect.Descriptor instead.
-func (*SignedEntry) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{14}
-}
-
-func (x *SignedEntry) GetBody() []byte {
-	if x != nil {
-		return x.Body
-	}
-	return nil
-}
-
-func (x *SignedEntry) GetSignature() []byte {
-	if x != nil {
-		return x.Signature
-	}
-	return nil
-}
-
-// Entry is one step of the match log.
-type Entry struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	Number  uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
-	// The facts are all that hold, and replace whatever came before.
-	Snapshot      bool    `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	Facts         []*Fact `protobuf:"bytes,4,rep,name=facts,proto3" json:"facts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Entry) Reset() {
-	*x = Entry{}
-	mi := &file_gossip_proto_msgTypes[15]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Entry) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Entry) ProtoMessage() {}
-
-func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[15]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Entry.ProtoReflect.Descriptor instead.
-func (*Entry) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{15}
-}
-
-func (x *Entry) GetVersion() uint32 {
-	if x != nil {
-		return x.Version
-	}
-	return 0
-}
-
-func (x *Entry) GetNumber() uint64 {
-	if x != nil {
-		return x.Number
-	}
-	return 0
-}
-
-func (x *Entry) GetSnapshot() bool {
-	if x != nil {
-		return x.Snapshot
-	}
-	return false
-}
-
-func (x *Entry) GetFacts() []*Fact {
-	if x != nil {
-		return x.Facts
-	}
-	return nil
-}
-
-// Fact sets a key's value. An empty value removes the key.
-type Fact struct {
-	state          protoimpl.MessageState `protogen:"open.v1"`
-	Key            string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	Value          []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
-	HostUnixMs     int64                  `protobuf:"varint,3,opt,name=host_unix_ms,json=hostUnixMs,proto3" json:"host_unix_ms,omitempty"`
-	ProducerUnixMs int64                  `protobuf:"varint,4,opt,name=producer_unix_ms,json=producerUnixMs,proto3" json:"producer_unix_ms,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
-}
-
-func (x *Fact) Reset() {
-	*x = Fact{}
-	mi := &file_gossip_proto_msgTypes[16]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Fact) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Fact) ProtoMessage() {}
-
-func (x *Fact) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[16]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Fact.ProtoReflect.Descriptor instead.
-func (*Fact) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{16}
-}
-
-func (x *Fact) GetKey() string {
-	if x != nil {
-		return x.Key
-	}
-	return ""
-}
-
-func (x *Fact) GetValue() []byte {
-	if x != nil {
-		return x.Value
-	}
-	return nil
-}
-
-func (x *Fact) GetHostUnixMs() int64 {
-	if x != nil {
-		return x.HostUnixMs
-	}
-	return 0
-}
-
-func (x *Fact) GetProducerUnixMs() int64 {
-	if x != nil {
-		return x.ProducerUnixMs
-	}
-	return 0
-}
-
 var File_gossip_proto protoreflect.FileDescriptor
 
 const file_gossip_proto_rawDesc = "" +
@@ -1167,10 +896,12 @@ const file_gossip_proto_rawDesc = "" +
 	"\vCallerHello\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x14\n" +
 	"\x05proof\x18\x02 \x01(\fR\x05proof\x12\x18\n" +
-	"\achannel\x18\x03 \x01(\tR\achannel\"7\n" +
+	"\achannel\x18\x03 \x01(\tR\achannel\"l\n" +
 	"\aRefusal\x12\x14\n" +
 	"\x05final\x18\x01 \x01(\bR\x05final\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"`\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x19\n" +
+	"\bno_match\x18\x03 \x01(\bR\anoMatch\x12\x18\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\"`\n" +
 	"\x04Peer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x1a\n" +
@@ -1225,27 +956,7 @@ const file_gossip_proto_rawDesc = "" +
 	"\x06urgent\x18\x03 \x01(\bR\x06urgent\"9\n" +
 	"\vCallerFetch\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x16\n" +
-	"\x06blocks\x18\x02 \x03(\x04R\x06blocks\" \n" +
-	"\n" +
-	"CallerSync\x12\x12\n" +
-	"\x04head\x18\x01 \x01(\x04R\x04head\">\n" +
-	"\tCalleeLog\x12\x18\n" +
-	"\aentries\x18\x01 \x03(\fR\aentries\x12\x17\n" +
-	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\"?\n" +
-	"\vSignedEntry\x12\x12\n" +
-	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x83\x01\n" +
-	"\x05Entry\x12\x18\n" +
-	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1a\n" +
-	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\x12,\n" +
-	"\x05facts\x18\x04 \x03(\v2\x16.delaycast.gossip.FactR\x05facts\"z\n" +
-	"\x04Fact\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value\x12 \n" +
-	"\fhost_unix_ms\x18\x03 \x01(\x03R\n" +
-	"hostUnixMs\x12(\n" +
-	"\x10producer_unix_ms\x18\x04 \x01(\x03R\x0eproducerUnixMsB7Z5github.com/delaycast/delaycast/gossip/internal/pbb\x06proto3"
+	"\x06blocks\x18\x02 \x03(\x04R\x06blocksB7Z5github.com/delaycast/delaycast/gossip/internal/pbb\x06proto3"
 
 var (
 	file_gossip_proto_rawDescOnce sync.Once
@@ -1259,7 +970,7 @@ func file_gossip_proto_rawDescGZIP() []byte {
 	return file_gossip_proto_rawDescData
 }
 
-var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_gossip_proto_goTypes = []any{
 	(*CallerHello)(nil),    // 0: delaycast.gossip.CallerHello
 	(*Refusal)(nil),        // 1: delaycast.gossip.Refusal
@@ -1273,24 +984,18 @@ var file_gossip_proto_goTypes = []any{
 	(*PlayNews)(nil),       // 9: delaycast.gossip.PlayNews
 	(*ChildSubscribe)(nil), // 10: delaycast.gossip.ChildSubscribe
 	(*CallerFetch)(nil),    // 11: delaycast.gossip.CallerFetch
-	(*CallerSync)(nil),     // 12: delaycast.gossip.CallerSync
-	(*CalleeLog)(nil),      // 13: delaycast.gossip.CalleeLog
-	(*SignedEntry)(nil),    // 14: delaycast.gossip.SignedEntry
-	(*Entry)(nil),          // 15: delaycast.gossip.Entry
-	(*Fact)(nil),           // 16: delaycast.gossip.Fact
 }
 var file_gossip_proto_depIdxs = []int32{
-	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
-	3,  // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
-	9,  // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
-	2,  // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	8,  // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
-	16, // 5: delaycast.gossip.Entry.facts:type_name -> delaycast.gossip.Fact
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	2, // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
+	3, // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
+	9, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	2, // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
+	8, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_gossip_proto_init() }
@@ -1304,7 +1009,7 @@ func file_gossip_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossip_proto_rawDesc), len(file_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   17,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
