@@ -18,6 +18,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Version is the format that this package reads and writes.
@@ -79,7 +81,7 @@ func Create(path string, first Frame) error {
 		err = closeErr
 	}
 	if err == nil {
-		err = os.Rename(temp, path)
+		err = robustio.Rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp) // the first error is the one to report

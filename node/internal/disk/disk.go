@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Probe creates dir if need be, and checks that files can be made in it.
@@ -44,7 +46,7 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 		err = closeErr
 	}
 	if err == nil {
-		err = os.Rename(temp, path)
+		err = Rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp) // the first error is the one to report
@@ -59,6 +61,10 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
+
+// Rename is [os.Rename], but waits up to 2 s for a program that has either file open.
+// On Windows a virus scanner or an indexer opens each new file, and so blocks it.
+func Rename(from, to string) error { return robustio.Rename(from, to) }
 
 // WriteSecret is Write for bytes that only their owner may read.
 func WriteSecret(path string, data []byte) error {
