@@ -22,6 +22,9 @@ type FollowConfig struct {
 	// play goes on. In a folder it then ends after 5 seconds without a change, if the
 	// game has rewritten part of the file or has begun a newer one.
 	Idle time.Duration
+	// Include says which files of a folder are games, by patterns such as "*.slp" or
+	// "demos/*.mvd", in any case. Without any, they are told by their names and growth.
+	Include []string
 }
 
 // Follow records a file as the game writes it, until ctx ends or the file is idle.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,8 @@ const (
 type folderFollower struct {
 	player  *Player
 	cfg     FollowConfig
+	root    string
+	include gamefile.Patterns
 	folder  *gamefile.Folder
 	waiting []waitingFile
 	playing []*folderPlay
@@ -49,6 +52,10 @@ type folderPlay struct {
 }
 
 func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig, existed bool) error {
+	include, err := gamefile.ParsePatterns(cfg.Include)
+	if err != nil {
+		return invalid("%w", err)
+	}
 	if _, err := os.ReadDir(root); err != nil {
 		return unreadableFile(root, err)
 	}
@@ -57,7 +64,7 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 	if info, err := os.Stat(root); err == nil && os.SameFile(info, state) {
 		return invalid("%s holds delaycast's own state: follow the game's replay folder", root)
 	}
-	w := &folderFollower{player: p, cfg: cfg, folder: gamefile.NewFolder(root, state), ended: make(chan *folderPlay, maxFollowed)}
+	w := &folderFollower{player: p, cfg: cfg, root: root, include: include, folder: gamefile.NewFolder(root, state), ended: make(chan *folderPlay, maxFollowed)}
 	var old []string
 	if existed {
 		old = w.folder.SkipPresent()
@@ -93,7 +100,7 @@ func (w *folderFollower) turn(plays *crew) error {
 		}
 	}
 	for _, path := range w.folder.Poll() {
-		if !w.isRenamed(path) {
+		if inside, _ := filepath.Rel(w.root, path); !w.isRenamed(path) && (w.include == nil || w.include.Match(inside)) {
 			w.waiting = append(w.waiting, waitingFile{path: path, number: w.files.Add(1)})
 		}
 	}
