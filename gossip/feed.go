@@ -152,7 +152,7 @@ func (f *Feed) Release(spread uint64, link keys.Link) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.serving.earn(f.gate.open(spread))
-	s.hidden = s.hidden && spread == 0
+	s.unannounced = s.unannounced && spread == 0
 	if link.Number > f.link.Number {
 		f.link, f.linkAt = link, time.Now()
 	}

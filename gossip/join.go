@@ -17,6 +17,9 @@ import (
 // This file is the first exchange on the mesh lane. It is also the introduction:
 // whoever is asked for a place names other peers, whether or not it has room.
 
+// errLater reports a peer that was not tried, since the way to it is busy or has been failing.
+var errLater = errors.New("it cannot be tried now")
+
 // befriend dials a peer and, if it accepts, is its neighbour until that ends.
 func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
 	l, welcome, err := s.join(ctx, c, false)
@@ -27,7 +30,7 @@ func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
 	var n *neighbour
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		s.book.Rest(c.ID, now, shortestLease)
-	} else if errors.Is(err, errPunchLater) {
+	} else if errors.Is(err, errLater) {
 		s.book.Rest(c.ID, now, 2*time.Second)
 	} else if err != nil {
 		s.book.Unreachable(c.ID, now)
@@ -43,6 +46,9 @@ func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
 	} else if l != nil {
 		l.Close()
 	}
+	if l != nil && s.node.host.Hidden() && p2p.Relayed(l.stream.Conn()) {
+		_ = l.stream.Conn().Close() // so that the circuit can go to another; it may be closed already
+	}
 }
 
 // join asks a peer for a place, or with visit only for its peers.
@@ -55,9 +61,13 @@ func (s *Swarm) join(ctx context.Context, to choice.Contact, visit bool) (*Line,
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &pb.CallerJoin{Visit: visit, Player: s.role.hides(), Needy: true}
+	request := &pb.CallerJoin{Visit: visit, Player: s.role.hides(), Direct: s.role == Player && s.match.cfg.Direct, Needy: true}
 	if s.role == Spectator {
-		request.Addrs, request.Dialable = p2p.Encode(s.node.addrs()), s.node.dialable.Load()
+		addrs := s.node.addrs()
+		if !s.match.isIntroducer(to.ID) { // which knows who shares our network
+			addrs = p2p.Tellable(addrs, l.ip())
+		}
+		request.Addrs, request.Dialable = p2p.Encode(addrs), s.node.dialable.Load()
 		s.mu.Lock()
 		request.Needy = s.needy(to.ID, time.Now())
 		s.visits.listedDialable = s.visits.listedDialable || request.Dialable && s.match.isIntroducer(to.ID)
@@ -74,14 +84,18 @@ func (s *Swarm) join(ctx context.Context, to choice.Contact, visit bool) (*Line,
 	return l, &welcome, nil
 }
 
-// reach connects to a peer. One that is parked is dialled only on the local network,
-// and otherwise reached through its introducer.
+// reach connects to a peer. If it is parked or we are hidden, it is dialled only on the
+// local network, and otherwise reached through its introducer.
 func (s *Swarm) reach(ctx context.Context, to choice.Contact) (network.Conn, error) {
 	if to.Seen.IsValid() { // an introducer keeps addresses that only others can use
-		to.Addrs = p2p.Plausible(slices.Clone(to.Addrs), to.Seen, s.node.addrs())
+		to.Addrs = p2p.Plausible(slices.Clone(to.Addrs), to.Seen, s.node.host.Own())
 	}
-	via, parked := s.match.introducer(to.Via)
-	if !parked {
+	via, introduced := s.match.introducer(to.Via)
+	hidden := s.node.host.Hidden() && !s.match.isIntroducer(to.ID)
+	if hidden {
+		to.Addrs = p2p.Local(to.Addrs)
+	}
+	if !introduced {
 		if !to.Dialable && !s.match.isIntroducer(to.ID) {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, trialTime)
@@ -96,12 +110,15 @@ func (s *Swarm) reach(ctx context.Context, to choice.Contact) (network.Conn, err
 			return conn, nil
 		}
 	}
+	if hidden {
+		return s.reachByCircuit(ctx, to.ID, via)
+	}
 	s.mu.Lock()
 	all, _ := s.spectators()
 	barred := s.parking.punchBar.Holds(time.Now())
 	s.mu.Unlock()
 	if barred {
-		return nil, errPunchLater
+		return nil, errLater
 	}
 	hop, err := s.node.connect(ctx, via)
 	if err != nil {
@@ -168,12 +185,13 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 		welcome.Relays = s.match.someRelays()
 	}
 	now, lease := time.Now(), neighbourLease
+	hidden := request.Player && !request.Direct && !s.match.cfg.Direct
 
 	s.mu.Lock()
 	if dialled && !s.book.Tried(c.ID) && c.ID != s.match.host.ID {
 		s.node.dialable.Store(true)
 	}
-	welcome.Peers, welcome.Dialable = s.refer(l, now), s.node.dialable.Load()
+	welcome.Peers, welcome.Dialable = s.refer(l, hidden, now), s.node.dialable.Load()
 	if s.role.introduces() {
 		audience := s.audience(now)
 		welcome.Audience, welcome.UnixMs = uint32(audience), s.match.HostTime().UnixMilli()
@@ -195,7 +213,7 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 	var n *neighbour
 	if !request.Visit && (taken < room.usual || request.Needy && taken < room.most) {
 		n = s.newNeighbour(ctx, l, c, now)
-		n.player = request.Player
+		n.player, n.hidden = request.Player, hidden
 		welcome.Accepted, welcome.Crowded = s.add(n, now), taken >= room.usual
 	}
 	s.mu.Unlock()
@@ -206,44 +224,4 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 		}
 		s.converse(n)
 	}
-}
-
-// refer returns peers to tell the other end of l about.
-func (s *Swarm) refer(l *Line, now time.Time) []*pb.Peer {
-	count := referrals
-	if s.role == Spectator {
-		count /= 2
-	}
-	var peers []*pb.Peer
-	asker, at := l.peer(), l.ip()
-	for _, c := range s.book.Sample(count, now, func(c choice.Contact) bool {
-		return c.ID != asker && (c.Parked || len(p2p.Shareable(c.Addrs, c.Seen, at)) > 0)
-	}) {
-		peers = append(peers, &pb.Peer{
-			Id: []byte(c.ID), Addrs: p2p.Encode(p2p.Shareable(c.Addrs, c.Seen, at)), Dialable: c.Dialable, Parked: c.Parked && !c.Dialable,
-		})
-	}
-	return peers
-}
-
-// hear takes in the peers that the other end of l named.
-func (s *Swarm) hear(l *Line, peers []*pb.Peer, now time.Time) {
-	if len(peers) == 0 {
-		return
-	}
-	ours := s.node.addrs()
-	for _, p := range peers[:min(len(peers), referrals)] {
-		id, err := peer.IDFromBytes(p.Id)
-		if err != nil || id == s.node.host.ID() || s.match.isIntroducer(id) {
-			continue
-		}
-		c := choice.Contact{ID: id, Addrs: p2p.Plausible(p2p.Decode(p.Addrs, l.ip()), l.ip(), ours), Dialable: p.Dialable}
-		if p.Parked && s.match.isIntroducer(l.peer()) {
-			c.Via = l.peer()
-		}
-		if len(c.Addrs) > 0 || c.Via != "" {
-			s.book.Hear(c, now)
-		}
-	}
-	s.wake.ring()
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/core/protocol"
 	"github.com/multiformats/go-multistream"
 	"google.golang.org/protobuf/proto"
@@ -31,10 +30,10 @@ func (n *Node) connect(ctx context.Context, to peer.AddrInfo) (network.Conn, err
 	if n.ledger.isBanned(to.ID) {
 		return nil, fmt.Errorf("%w: it broke the protocol", ErrUnreachable)
 	}
-	n.host.Peerstore().AddAddrs(to.ID, to.Addrs, peerstore.TempAddrTTL)
+	n.host.Learn(to.ID, to.Addrs...)
 	for _, near := range n.host.Nearby() { // the ticket's addresses may be stale
 		if near.ID == to.ID {
-			n.host.Peerstore().AddAddrs(to.ID, near.Addrs, peerstore.TempAddrTTL)
+			n.host.Learn(to.ID, near.Addrs...)
 		}
 	}
 	conn, err := n.host.Dial(ctx, to.ID)

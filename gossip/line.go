@@ -235,4 +235,10 @@ func (l *Line) Path() string { return l.stream.Conn().RemoteMultiaddr().String()
 
 func (l *Line) peer() peer.ID { return l.stream.Conn().RemotePeer() }
 
-func (l *Line) ip() netip.Addr { return p2p.IP(l.stream.Conn().RemoteMultiaddr()) }
+// ip returns where the other end is, which through a circuit is not known.
+func (l *Line) ip() netip.Addr {
+	if p2p.Relayed(l.stream.Conn()) {
+		return netip.Addr{}
+	}
+	return p2p.IP(l.stream.Conn().RemoteMultiaddr())
+}

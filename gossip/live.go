@@ -45,10 +45,10 @@ func (s *serving) earn(blocks uint64) {
 	s.credit = min(s.credit+creditPerBlock*float64(blocks), maxCredit)
 }
 
-func (s *Swarm) childRoom() room {
-	switch s.role {
+func (f *Feed) childRoom() room {
+	switch s := f.swarm; s.role {
 	case Host:
-		return room{sourceChildren, math.MaxInt}
+		return room{sourceChildren - s.circuits.carried[string(f.play.SeatKey)], math.MaxInt}
 	case Relay:
 		return room{32, math.MaxInt}
 	case Player:
@@ -204,7 +204,7 @@ func (f *Feed) adopt(n *neighbour, c *child, request *pb.ChildSubscribe, promise
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.disown(n)
-	room := s.childRoom()
+	room := f.childRoom()
 	if len(f.children) >= room.usual && !request.Urgent || !s.node.budget.Promise(promise, f.rate) {
 		return 0, false
 	}
@@ -301,12 +301,12 @@ func (f *Feed) send(l *Line, n uint64, pace func(int, func() error) error) (int,
 	return len(b.Bytes()), nil
 }
 
-// tendChildren keeps a source's children at two: a player invites spectators, and
+// tendChildren keeps a source's children at their usual number: a player invites spectators, and
 // the host sends away those that it took in an emergency.
 func (f *Feed) tendChildren(now time.Time) {
 	v := &f.serving
-	switch count := len(f.children); {
-	case count > sourceChildren:
+	switch count, usual := len(f.children), f.childRoom().usual; {
+	case count > usual:
 		// Those who find nobody else come back, which costs them about a second of
 		// their lead. They are asked less and less often.
 		if !v.crowded || v.shed.Holds(now) || f.lead < 2*time.Second {
@@ -316,7 +316,7 @@ func (f *Feed) tendChildren(now time.Time) {
 			}
 			return
 		}
-		for v.crowded = false; len(f.children) > sourceChildren; {
+		for v.crowded = false; len(f.children) > usual; {
 			f.disown(f.pickChild(time.Time.After))
 		}
 	case count < sourceChildren && f.swarm.role == Player && now.Sub(v.invitedAt) >= 2*time.Second:

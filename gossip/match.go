@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,6 +47,10 @@ type MatchConfig struct {
 	Relays []Peer
 	// Shield keeps a player from dialling any but the host and the relays.
 	Shield bool
+	// Direct lets a player dial spectators outside its own private network, who then know
+	// its address. Without it, it signs with SeatKey for circuits to them.
+	Direct  bool
+	SeatKey ed25519.PrivateKey
 	// Lanes answers calls on the caller's own lanes. The line is closed when the
 	// function returns, and ctx ends when the match is left.
 	Lanes map[string]func(ctx context.Context, l *Line)
@@ -84,6 +89,14 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 	m := &Match{node: n, cfg: cfg, host: host, tasks: newTasks(n.tasks.ctx), swarms: map[string]*Swarm{}, heard: errNotYet}
 	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
 	m.setRelays(cfg.Relays)
+	if cfg.Role.hides() {
+		// Further matches are joined only to deliver old plays to the host.
+		n.firstJoin.Do(func() {
+			if cfg.Role == Caster || cfg.Shield || !cfg.Direct {
+				n.host.Hide()
+			}
+		})
+	}
 	for _, topic := range []string{laneLog, topicChat} {
 		n.topics.Store(m.topicName(topic), true)
 	}
@@ -177,7 +190,7 @@ func (m *Match) serve(ctx context.Context, l *Line, lane, channel string) {
 	switch {
 	case lane == laneLog && m.cfg.Role != Player:
 		m.log.serve(l)
-	case lane != laneMesh && lane != laneLive && lane != laneBulk && lane != laneAsset && lane != lanePark:
+	case lane != laneMesh && lane != laneLive && lane != laneBulk && lane != laneAsset && lane != lanePark && lane != laneCircuit:
 		l.Refuse(true, "the peer that was called has no such lane: upgrade whichever delaycast is older")
 	case s == nil:
 		l.Refuse(false, "it does not follow that seat")
@@ -185,6 +198,8 @@ func (m *Match) serve(ctx context.Context, l *Line, lane, channel string) {
 		s.serveJoin(ctx, l)
 	case lane == lanePark:
 		s.servePark(l)
+	case lane == laneCircuit:
+		s.serveCircuit(ctx, l)
 	case lane == laneLive:
 		s.serveLive(ctx, l)
 	case lane == laneAsset:

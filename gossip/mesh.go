@@ -7,6 +7,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
 )
 
 // This file keeps a swarm's set of neighbours: whom to dial and whom to drop.
@@ -53,7 +54,7 @@ func (s *Swarm) spectators() (all, dialled int) {
 func (s *Swarm) shortfall(now time.Time) int {
 	all, dialled := s.spectators()
 	switch {
-	case s.role == Caster, s.role == Player && (s.hidden || s.match.cfg.Shield):
+	case s.role == Caster, s.role == Player && (s.unannounced || s.match.cfg.Shield):
 		return 0
 	case s.role == Player:
 		return playerNeighbours - all
@@ -83,7 +84,7 @@ func (s *Swarm) tendMesh(now time.Time) {
 		// A newcomer's first dial finds out whether an earlier one can be dialled.
 		c, ok := s.book.Next(now, s.dials == 0 && s.role == Spectator, func(id peer.ID) bool {
 			_, busy := s.dialling[id]
-			return busy || s.neighbours[id] != nil
+			return busy || s.neighbours[id] != nil || s.outOfReach(id, now)
 		})
 		if !ok {
 			s.lookNearby(now)
@@ -94,6 +95,12 @@ func (s *Swarm) tendMesh(now time.Time) {
 		s.dials++
 		s.match.tasks.run(func(ctx context.Context) { s.befriend(ctx, c) })
 	}
+}
+
+// outOfReach reports whether a peer would take a circuit that cannot be had now.
+func (s *Swarm) outOfReach(id peer.ID, now time.Time) bool {
+	c, _ := s.book.Find(id)
+	return s.node.host.Hidden() && len(c.Addrs) == 0 && !s.routeFree(c.Via, now)
 }
 
 // dropIdlest drops the dialled neighbour that has gone longest without bringing
@@ -139,7 +146,7 @@ func (s *Swarm) askForPeers(now time.Time) {
 	}
 	s.askedPeers.Fail(now, time.Second, time.Minute)
 	for _, n := range s.neighbours {
-		n.askPeers = !n.player
+		n.askPeers = !n.player && (!s.node.host.Hidden() || !p2p.Relayed(n.conn()))
 		n.wake.ring()
 	}
 }

@@ -39,6 +39,7 @@ type neighbour struct {
 	dialled    bool // by us
 	introducer bool
 	player     bool
+	hidden     bool // it must be told of no stranger to dial
 	crowded    bool // it would like us to leave
 	since      time.Time
 	usefulAt   time.Time // when it last brought a key or block first
@@ -176,7 +177,7 @@ func (s *Swarm) compose(n *neighbour) (news *pb.News, worth bool) {
 		news.Pulse, n.pulseMs = pulse, pulse.UnixMs
 	}
 	if n.wantsPeers {
-		news.Peers = s.refer(n.line, time.Now())
+		news.Peers = s.refer(n.line, n.hidden, time.Now())
 	}
 	n.askPeers, n.wantsPeers = false, false
 	for _, f := range s.feeds {

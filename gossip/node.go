@@ -55,19 +55,20 @@ type Config struct {
 
 // A Node is one libp2p peer. Its methods are safe for concurrent use.
 type Node struct {
-	cfg      Config
-	listen   []ma.Multiaddr
-	host     *p2p.Host
-	budget   *upload.Budget
-	now      func() time.Time
-	conns    *connections
-	ledger   ledger
-	fetches  chan struct{} // one token for each bulk stream that we read
-	dialable atomic.Bool   // a neighbour has dialled us
-	closing  atomic.Bool
-	tasks    *tasks
-	topics   sync.Map // the names of those that our matches have
-	graves   graves
+	cfg       Config
+	listen    []ma.Multiaddr
+	host      *p2p.Host
+	budget    *upload.Budget
+	now       func() time.Time
+	conns     *connections
+	ledger    ledger
+	fetches   chan struct{} // one token for each bulk stream that we read
+	dialable  atomic.Bool   // a neighbour has dialled us
+	closing   atomic.Bool
+	tasks     *tasks
+	topics    sync.Map // the names of those that our matches have
+	graves    graves
+	firstJoin sync.Once
 
 	mu      sync.Mutex
 	matches map[[16]byte]*Match

@@ -2,7 +2,6 @@ package gossip
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
@@ -27,8 +26,6 @@ const (
 	// before it concludes that a firewall is in the way.
 	lonely = 2 * time.Second
 )
-
-var errPunchLater = errors.New("too many punches have failed")
 
 // parking is a swarm's part in this.
 type parking struct {

@@ -71,6 +71,9 @@ type topicGuard struct {
 }
 
 func (g *topicGuard) admit(from peer.ID, rpc *pubsub.RPC, now time.Time) error {
+	for _, prune := range rpc.GetControl().GetPrune() {
+		prune.Peers = nil // the router would dial them, at any address that they have signed
+	}
 	if len(rpc.Publish) == 0 {
 		return nil
 	}

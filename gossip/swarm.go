@@ -33,11 +33,12 @@ type Swarm struct {
 	visits     visits
 	pulse      pulsing
 	parking    parking
-	// hidden keeps a player from dialling spectators, whom its mere arrival could
+	circuits   circuits
+	// unannounced keeps a player from dialling spectators, whom its mere arrival could
 	// tell that a round has begun.
-	hidden     bool
-	starvedAt  time.Time
-	askedPeers choice.Bar
+	unannounced bool
+	starvedAt   time.Time
+	askedPeers  choice.Bar
 }
 
 // Swarm returns the swarm of a channel, joining it if need be.
@@ -54,7 +55,8 @@ func (m *Match) Swarm(channel string) *Swarm {
 	s := &Swarm{
 		match: m, node: m.node, channel: channel, role: m.cfg.Role, since: time.Now(), wake: newBell(),
 		feeds: map[uint64]*Feed{}, neighbours: map[peer.ID]*neighbour{},
-		book: choice.NewBook(size), dialling: map[peer.ID]time.Time{}, hidden: m.cfg.Role == Player,
+		book: choice.NewBook(size), dialling: map[peer.ID]time.Time{}, unannounced: m.cfg.Role == Player,
+		circuits: circuits{carried: map[string]int{}, routes: map[peer.ID]*route{}},
 	}
 	m.swarms[channel] = s
 	m.tasks.run(s.run)
@@ -66,7 +68,7 @@ func (m *Match) Swarm(channel string) *Swarm {
 func (s *Swarm) Appear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hidden = false
+	s.unannounced = false
 	s.wake.ring()
 }
 

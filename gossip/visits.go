@@ -8,6 +8,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
 )
 
 // relayLinks is how many other relays a relay dials, so that their audiences stay
@@ -35,6 +36,8 @@ type visits struct {
 	// orphaned says that an introducer was a neighbour and went silent. If it has
 	// restarted, it knows nobody until its old neighbours come back.
 	orphaned bool
+	// nearby says that the last introducer is on our own network, as its spectators may be.
+	nearby bool
 }
 
 func visitInterval(audience int) time.Duration {
@@ -55,18 +58,13 @@ func (s *Swarm) tendVisits(now time.Time) {
 	all, _ := s.spectators()
 	linked := s.leaveCrowded(now, all)
 
-	alone := all < playerNeighbours
-	if s.match.cfg.Shield {
-		alone = linked < min(len(s.match.introducers())-1, playerNeighbours)
-	}
-
 	// Trouble that is ours alone is urgent. When a source stalls, every spectator
 	// starves at once, so those visits are spread by the size of the audience.
 	var spread, longest time.Duration
 	switch {
 	case s.role == Relay,
 		s.role == Caster && linked == 0,
-		s.role == Player && (v.made == 0 || len(s.feeds) > 0 && alone),
+		s.role == Player && (v.made == 0 || len(s.feeds) > 0 && s.wantsNeighbours(all, linked)),
 		s.role == Spectator && linked == 0 && (all < 2 || v.orphaned):
 		spread, longest = 2*tick, 3*time.Second
 	case s.starving(now):
@@ -83,8 +81,8 @@ func (s *Swarm) tendVisits(now time.Time) {
 	}
 	proved := s.node.dialable.Load() && !v.listedDialable && v.failed == ""
 	routine := s.role == Spectator && linked == 0 && (proved || !now.Before(v.routine))
-	// A shielded player looks in now and then, to learn of new relays.
-	routine = routine || s.role == Player && len(s.feeds) > 0 && s.match.cfg.Shield && !now.Before(v.routine)
+	// A hidden player looks in now and then, to learn of new relays and of spectators nearby.
+	routine = routine || s.role == Player && len(s.feeds) > 0 && s.node.host.Hidden() && !now.Before(v.routine)
 	if !routine && (v.troubleAt.IsZero() || now.Before(v.troubleAt)) {
 		return
 	}
@@ -95,6 +93,18 @@ func (s *Swarm) tendVisits(now time.Time) {
 		}
 		s.match.tasks.run(func(ctx context.Context) { s.visit(ctx, to) })
 	}
+}
+
+// wantsNeighbours reports whether a player has fewer than a visit could give it.
+func (s *Swarm) wantsNeighbours(spectators, relays int) bool {
+	listed := min(len(s.match.introducers())-1, playerNeighbours)
+	switch {
+	case s.match.cfg.Shield:
+		return relays < listed
+	case s.node.host.Hidden() && listed == 0 && !s.visits.nearby:
+		return spectators < hostCircuits
+	}
+	return spectators < playerNeighbours
 }
 
 // leaveCrowded lets go of an introducer that took us in need, once the need has
@@ -144,7 +154,7 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	// A player feeds a relay as it would a spectator: that may be the only peer it can
 	// reach. The host has its blocks already.
 	s.mu.Lock()
-	onlyVisit := s.role == Player && (s.hidden || to.ID == m.host.ID || len(s.neighbours) >= playerNeighbours)
+	onlyVisit := s.role == Player && (s.unannounced || to.ID == m.host.ID || len(s.neighbours) >= playerNeighbours)
 	s.mu.Unlock()
 	l, welcome, err := s.join(ctx, choice.Contact{ID: to.ID, Addrs: to.Addrs}, onlyVisit)
 	m.visited(err, welcome.GetUnixMs())
@@ -161,6 +171,7 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	var n *neighbour
 	if v.failed = to.ID; err == nil {
 		v.made, v.audience, v.orphaned, v.failed = v.made+1, min(int(welcome.Audience), 1<<20), false, ""
+		v.nearby = p2p.IsLocal(l.ip())
 		n = s.welcomed(ctx, l, welcome, choice.Contact{ID: to.ID}, now)
 		s.park(l.stream.Conn(), now)
 	}

@@ -167,7 +167,10 @@ func (t Ticket) require(kind TicketKind, action string) error {
 }
 
 func (t Ticket) matchConfig(role gossip.Role) gossip.MatchConfig {
-	return gossip.MatchConfig{ID: t.terms.id, Admission: t.admission, Role: role, Host: t.host, Relays: t.relays, Shield: t.terms.shield && role == gossip.Player}
+	return gossip.MatchConfig{
+		ID: t.terms.id, Admission: t.admission, Role: role, Host: t.host, Relays: t.relays,
+		Shield: t.terms.shield && role == gossip.Player, Direct: t.terms.direct, SeatKey: t.seatKey,
+	}
 }
 
 // join starts the holder's part in the ticket's match.

@@ -199,7 +199,7 @@ func TestUploadCapIsRespected(t *testing.T) {
 }
 
 func TestSpectatorsWhoCannotBeDialledPunchHoles(t *testing.T) {
-	act(t, brisk, lossy, func(s *scene) {
+	act(t, direct(brisk), lossy, func(s *scene) {
 		site := s.NewSite("alice", world.Link{Firewalled: true})
 		p, err := site.NewPlayer("alice")
 		s.must(err)

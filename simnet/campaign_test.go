@@ -65,6 +65,7 @@ func TestCampaign(t *testing.T) {
 				Grace:    pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
 				Players:  []string{"alice"}, Casters: []string{"carol"}, Shield: random.IntN(5) == 0,
 			}
+			settings.Direct = seed%2 == 1 && !settings.Shield
 			if seed%3 == 2 {
 				settings.SameGame, settings.Players = true, []string{"alice", "seat1", "seat2"}
 			}

@@ -76,7 +76,7 @@ func TestCasterIsALeafOnItsOwnDelay(t *testing.T) {
 }
 
 func TestCasterMakesNothingReadableSoonerForOthers(t *testing.T) {
-	act(t, withCaster(node.Settings{}), world.Weather{}, func(s *scene) {
+	act(t, direct(withCaster(node.Settings{})), world.Weather{}, func(s *scene) {
 		site, p := s.player("alice")
 		booth := s.siteOf("carol")
 		honest := booth.Watch(node.Pick{})

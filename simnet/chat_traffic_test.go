@@ -56,7 +56,7 @@ func TestChatCostsLittleInSilence(t *testing.T) {
 }
 
 func TestChatNeverReachesAPlayer(t *testing.T) {
-	act(t, node.Settings{Delay: 10 * time.Second}, world.Weather{}, func(s *scene) {
+	act(t, direct(node.Settings{Delay: 10 * time.Second}), world.Weather{}, func(s *scene) {
 		ann, fans := s.member("ann"), s.fans(3)
 		site, p := s.player("alice")
 		s.record(site, p, s.noise(3*time.Minute))

@@ -16,7 +16,7 @@ import (
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
 
 func TestSpectatorsStayOnTimeWhileTheHostIsDead(t *testing.T) {
-	act(t, node.Settings{}, lossy, func(s *scene) {
+	act(t, node.Settings{Direct: true}, lossy, func(s *scene) {
 		site, p := s.player("alice")
 		viewers, ticket := s.audience(6, node.Pick{}), s.Match.WatchTicket().String()
 		waiting := s.site("waiting").Watch(node.Pick{Round: 2})

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAudienceGetsTheGameOnTimeAndOnce(t *testing.T) {
-	act(t, node.Settings{}, lossy, func(s *scene) {
+	act(t, direct(node.Settings{}), lossy, func(s *scene) {
 		site, p := s.player("alice")
 		viewers := s.audience(12, node.Pick{})
 		s.at(5 * time.Second)
@@ -107,7 +107,7 @@ func TestLostTailIsAskedFor(t *testing.T) {
 }
 
 func TestPlayerCutOffFromTheHostAloneStillReachesSpectators(t *testing.T) {
-	act(t, node.Settings{Grace: 10 * time.Second}, lossy, func(s *scene) {
+	act(t, direct(node.Settings{Grace: 10 * time.Second}), lossy, func(s *scene) {
 		site, p := s.player("alice")
 		viewers := s.audience(4, node.Pick{})
 		game := s.record(site, p, s.noise(90*time.Second))

@@ -81,7 +81,7 @@ func (l *lab) awaitNeighbours(least int, processes ...*process) {
 // Nobody but the host can be dialled, and the host dies: only holes can carry on.
 func TestNATHolePunching(t *testing.T) {
 	l := newLab(t)
-	host := l.startHost(l.public())
+	host := l.startHost(l.public(), "--direct")
 	var viewers []*process
 	for range 5 {
 		viewers = append(viewers, l.watch(l.home("").inside()))

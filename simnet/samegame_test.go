@@ -176,7 +176,7 @@ func TestSixteenSeatsAreDownloadedOnce(t *testing.T) {
 }
 
 func TestFollowedPlayerAndHostBothDie(t *testing.T) {
-	act(t, sameGame(3), lossy, func(s *scene) {
+	act(t, direct(sameGame(3)), lossy, func(s *scene) {
 		viewers, game := s.audience(4, node.Pick{}), s.noise(90*time.Second)
 		s.at(5 * time.Second)
 		// The next seat in line has diverged, and nobody is left to say so.
@@ -191,7 +191,7 @@ func TestFollowedPlayerAndHostBothDie(t *testing.T) {
 }
 
 func TestViewersCheckOtherSeatsWithoutTheHost(t *testing.T) {
-	act(t, sameGame(3), lossy, func(s *scene) {
+	act(t, direct(sameGame(3)), lossy, func(s *scene) {
 		viewers, game := s.audience(4, node.Pick{}), s.noise(90*time.Second)
 		s.at(5 * time.Second)
 		seats := s.seat(nil, game, s.fork(game, 20*time.Second, 90*time.Second), game)
@@ -323,7 +323,7 @@ func TestRelayCarriesASameGameRoundToItsEnd(t *testing.T) {
 func TestViewerThatWentItsOwnWayComesBack(t *testing.T) {
 	settings := sameGame(2)
 	settings.Delay, settings.Lead = 20*time.Second, 2*time.Second
-	act(t, settings, world.Weather{}, func(s *scene) {
+	act(t, direct(settings), world.Weather{}, func(s *scene) {
 		viewer, game := s.site("viewer").Watch(node.Pick{}), s.noise(time.Minute)
 		seats := s.seat(nil, game, game)
 		s.at(30 * time.Second)

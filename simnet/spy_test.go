@@ -246,7 +246,7 @@ func tells(frames []rogue.Frame, hidden *truth, bogus uint64) (faults []string) 
 }
 
 func TestSpyLearnsNothingBeforeItsTime(t *testing.T) {
-	act(t, node.Settings{}, world.Weather{}, func(s *scene) {
+	act(t, direct(node.Settings{}), world.Weather{}, func(s *scene) {
 		site, p := s.player("alice")
 		if faults := espionage(s, site, p); len(faults) > 0 {
 			kinds := slices.CompactFunc(slices.Sorted(slices.Values(faults)), func(a, b string) bool { return a[:12] == b[:12] })
@@ -257,7 +257,7 @@ func TestSpyLearnsNothingBeforeItsTime(t *testing.T) {
 
 // A host whose clock is 1% fast opens the gate and releases keys too soon.
 func TestSpyNoticesABrokenKeyHolder(t *testing.T) {
-	act(t, node.Settings{}, world.Weather{}, func(s *scene) {
+	act(t, direct(node.Settings{}), world.Weather{}, func(s *scene) {
 		s.Server.SetDrift(0.01)
 		s.Keys.Disable()
 		site, p := s.player("alice")

@@ -159,7 +159,7 @@ func TestClosedMatchDrainsAndDeletedOneIsGone(t *testing.T) {
 }
 
 func TestReissueStopsAPlayerThatOnlySpectatorsCanHear(t *testing.T) {
-	act(t, node.Settings{Delay: 20 * time.Second, Grace: 10 * time.Second}, world.Weather{}, func(s *scene) {
+	act(t, direct(node.Settings{Delay: 20 * time.Second, Grace: 10 * time.Second}), world.Weather{}, func(s *scene) {
 		site, p := s.player("alice")
 		viewers, game := s.audience(2, node.Pick{}), s.record(site, p, s.noise(2*time.Minute))
 		s.at(20 * time.Second)

@@ -152,6 +152,14 @@ func (b *Book) Next(now time.Time, explore bool, skip func(peer.ID) bool) (Conta
 	return best.Contact, true
 }
 
+// Find returns what is known of a peer.
+func (b *Book) Find(id peer.ID) (Contact, bool) {
+	if p := b.index[id]; p != nil {
+		return p.Contact, true
+	}
+	return Contact{}, false
+}
+
 // Tried reports whether [Book.Next] has returned a peer. Our own dial opens our
 // firewall to it, so a call from it then proves nothing.
 func (b *Book) Tried(id peer.ID) bool { return b.index[id] != nil && b.index[id].tried }

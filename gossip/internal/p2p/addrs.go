@@ -28,12 +28,12 @@ var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
 
 func private(ip netip.Addr) bool { return ip.IsPrivate() || carrierNAT.Contains(ip) }
 
-// local reports whether ip is on our side of any router.
-func local(ip netip.Addr) bool { return ip.IsLoopback() || private(ip) }
+// IsLocal reports whether ip is on our side of any router.
+func IsLocal(ip netip.Addr) bool { return ip.IsLoopback() || private(ip) }
 
 // Local returns the addresses that are on some local network.
 func Local(addrs []ma.Multiaddr) []ma.Multiaddr {
-	return slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool { return !local(IP(a)) })
+	return slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool { return !IsLocal(IP(a)) })
 }
 
 // Decode parses the addresses that a peer sent, and drops those that no node
@@ -95,10 +95,15 @@ func Shareable(addrs []ma.Multiaddr, seen, asker netip.Addr) []ma.Multiaddr {
 		case ip.IsLoopback():
 			return !asker.IsLoopback()
 		case private(ip):
-			return seen != asker && (!local(seen) || !local(asker))
+			return (seen != asker || !seen.IsValid()) && (!IsLocal(seen) || !IsLocal(asker))
 		}
 		return false
 	})
+}
+
+// Tellable returns those of our own addresses that a spectator at asker may be told.
+func Tellable(ours []ma.Multiaddr, asker netip.Addr) []ma.Multiaddr {
+	return slices.DeleteFunc(slices.Clone(ours), func(a ma.Multiaddr) bool { return IsLocal(IP(a)) && !IsLocal(asker) })
 }
 
 // Plausible drops the private addresses that a public peer named, unless they are
@@ -106,7 +111,7 @@ func Shareable(addrs []ma.Multiaddr, seen, asker netip.Addr) []ma.Multiaddr {
 func Plausible(addrs []ma.Multiaddr, from netip.Addr, ours []ma.Multiaddr) []ma.Multiaddr {
 	return slices.DeleteFunc(addrs, func(a ma.Multiaddr) bool {
 		ip := IP(a)
-		if !private(ip) || local(from) {
+		if !private(ip) || IsLocal(from) {
 			return false
 		}
 		near, _ := ip.Prefix(ip.BitLen() / 2)
@@ -114,8 +119,8 @@ func Plausible(addrs []ma.Multiaddr, from netip.Addr, ours []ma.Multiaddr) []ma.
 	})
 }
 
-// Outward orders a node's own addresses for others: QUIC first, and loopback only
-// if there is nothing else.
+// Outward picks a node's own addresses for others, given the most useful first. It puts
+// QUIC first, and keeps loopback only if there is nothing else.
 func Outward(addrs []ma.Multiaddr) []ma.Multiaddr {
 	addrs = slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool {
 		return !Supported(a) || IP(a).IsLinkLocalUnicast()
@@ -124,6 +129,10 @@ func Outward(addrs []ma.Multiaddr) []ma.Multiaddr {
 	if slices.ContainsFunc(addrs, func(a ma.Multiaddr) bool { return !loopback(a) }) {
 		addrs = slices.DeleteFunc(addrs, loopback)
 	}
-	slices.SortStableFunc(addrs, func(a, b ma.Multiaddr) int { return len(b) - len(a) })
-	return addrs[:min(len(addrs), MaxAddrs)]
+	// The best keep their TCP, for callers who cannot use UDP.
+	quicFirst := func(a, b ma.Multiaddr) int { return len(b) - len(a) }
+	slices.SortStableFunc(addrs[min(len(addrs), MaxAddrs/2):], quicFirst)
+	addrs = addrs[:min(len(addrs), MaxAddrs)]
+	slices.SortStableFunc(addrs, quicFirst)
+	return addrs
 }

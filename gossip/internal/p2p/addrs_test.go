@@ -117,7 +117,7 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("%v cannot be passed on", addrs)
 		}
 		for _, a := range Plausible(addrs, public, nil) {
-			if ip := IP(a); !Supported(a) || local(ip) || ip.IsLinkLocalUnicast() || ip.IsMulticast() || ip.IsUnspecified() {
+			if ip := IP(a); !Supported(a) || IsLocal(ip) || ip.IsLinkLocalUnicast() || ip.IsMulticast() || ip.IsUnspecified() {
 				t.Fatalf("a stranger can name %v", a)
 			}
 		}

@@ -28,7 +28,6 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
 	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
-	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
@@ -58,16 +57,20 @@ type Config struct {
 type Host struct {
 	*basichost.BasicHost
 	traversal
-	swarm *swarm.Swarm
-	upnp  basichost.NATManager
-	pmp   portMap
-	lan   lanPeers
-	parts []io.Closer // in order of creation
+	swarm      *swarm.Swarm
+	store      vettedStore
+	circuits   circuitTransport
+	announce   []ma.Multiaddr
+	interfaces interfaces
+	upnp       basichost.NATManager
+	pmp        portMap
+	lan        lanPeers
+	parts      []io.Closer // in order of creation
 }
 
 // New starts a host that does not listen yet.
 func New(cfg Config) (*Host, error) {
-	h := &Host{}
+	h := &Host{announce: cfg.Announce}
 	h.allowed, h.lan.peers = map[peer.ID]int{}, map[peer.ID]peer.AddrInfo{}
 	if err := h.build(cfg); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting libp2p: %w", err), h.Close())
@@ -88,7 +91,7 @@ func (h *Host) build(cfg Config) error {
 	if err != nil {
 		return err
 	}
-	h.parts = append(h.parts, store)
+	h.store.Peerstore, h.parts = store, append(h.parts, store)
 	if err := errors.Join(store.AddPrivKey(id, key), store.AddPubKey(id, key.GetPublic())); err != nil {
 		return err
 	}
@@ -106,7 +109,7 @@ func (h *Host) build(cfg Config) error {
 	bus := eventbus.NewBus()
 	// Black-hole detection would read a run of undialable spectators as a broken
 	// network, and stop dialling.
-	sw, err := swarm.NewSwarm(id, store, bus, swarm.WithResourceManager(resources),
+	sw, err := swarm.NewSwarm(id, &h.store, bus, swarm.WithResourceManager(resources), swarm.WithDialRanker(ipv4First),
 		swarm.WithDialTimeout(dialTimeout), swarm.WithDialTimeoutLocal(dialTimeout),
 		swarm.WithUDPBlackHoleSuccessCounter(nil), swarm.WithIPv6BlackHoleSuccessCounter(nil))
 	if err != nil {
@@ -115,8 +118,12 @@ func (h *Host) build(cfg Config) error {
 	h.swarm, h.parts = sw, append(h.parts, sw)
 
 	opts := &basichost.HostOpts{EventBus: bus, UserAgent: "delaycast", DisableSignedPeerRecord: true}
-	if len(cfg.Announce) > 0 {
-		opts.AddrsFactory = func([]ma.Multiaddr) []ma.Multiaddr { return slices.Clone(cfg.Announce) }
+	// These go to whoever connects, in identify, and to whoever reserves a circuit.
+	opts.AddrsFactory = func(addrs []ma.Multiaddr) []ma.Multiaddr {
+		if len(cfg.Announce) > 0 {
+			addrs = cfg.Announce
+		}
+		return h.store.admit(addrs)
 	}
 	if cfg.UPnP {
 		opts.NATManager = func(n network.Network) basichost.NATManager {
@@ -153,7 +160,7 @@ func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager,
 	if err != nil {
 		return err
 	}
-	if err := client.AddTransport(h, up); err != nil || !withTCP {
+	if err := h.circuits.start(h, up); err != nil || !withTCP {
 		return err
 	}
 	// With port reuse, a second host could bind the first one's port unnoticed.
@@ -220,7 +227,7 @@ func (h *Host) Dial(ctx context.Context, to peer.ID) (network.Conn, error) {
 
 // Close stops the host and waits for its goroutines.
 func (h *Host) Close() error {
-	errs := []error{h.stop()}
+	errs := []error{h.stopPunching()}
 	for _, part := range slices.Backward(h.parts) {
 		errs = append(errs, part.Close())
 	}

@@ -3,18 +3,15 @@ package p2p
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/core/peerstore"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
 	circuit "github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/relay"
-	"github.com/libp2p/go-libp2p/p2p/protocol/holepunch"
 	ma "github.com/multiformats/go-multiaddr"
 )
 
@@ -43,10 +40,11 @@ var ErrNoHole = errors.New("no hole could be punched")
 // traversal is a host's state for getting through NATs. libp2p's own AutoNAT and
 // AutoRelay take minutes to decide; here an introducer simply says what it sees.
 type traversal struct {
-	mu       sync.Mutex
-	observed ma.Multiaddr
-	puncher  *holepunch.Service
-	allowed  map[peer.ID]int
+	mu      sync.Mutex
+	allowed map[peer.ID]int
+	// observed is where introducers have seen us, once for each family, the latest first.
+	observed []ma.Multiaddr
+	puncher  *puncher
 	closed   bool
 }
 
@@ -102,76 +100,6 @@ func (h *Host) Reserve(ctx context.Context, at peer.ID) error {
 	return err
 }
 
-// Observed takes in the address at which an introducer, itself at from, saw us.
-// From then on the host can punch holes.
-func (h *Host) Observed(encoded []byte, from netip.Addr) {
-	addrs := Decode([][]byte{encoded}, from)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(addrs) == 0 || h.closed {
-		return
-	}
-	if h.observed = addrs[0]; h.puncher == nil {
-		// It fails only without an identify service.
-		h.puncher, _ = holepunch.NewService(h, h.IDService(), h.punchAddrs,
-			holepunch.DirectDialTimeout(PunchTime/4), holepunch.WithAddrFilter(publicOnly{h}))
-	}
-}
-
-func (h *Host) punchAddrs() []ma.Multiaddr {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return []ma.Multiaddr{h.observed}
-}
-
-// BehindNAT reports whether an introducer saw us at an address that is not ours.
-func (h *Host) BehindNAT() bool {
-	h.mu.Lock()
-	observed := h.observed
-	h.mu.Unlock()
-	return observed != nil && !slices.ContainsFunc(h.Reachable(), func(own ma.Multiaddr) bool {
-		return IP(own) == IP(observed) || !IP(own).IsValid() || IP(observed).IsLoopback()
-	})
-}
-
-// publicOnly keeps a peer on a circuit from aiming our punches at inside addresses,
-// unless our own outside address is one.
-type publicOnly struct{ host *Host }
-
-func (publicOnly) FilterLocal(_ peer.ID, addrs []ma.Multiaddr) []ma.Multiaddr { return addrs }
-
-func (f publicOnly) FilterRemote(_ peer.ID, addrs []ma.Multiaddr) []ma.Multiaddr {
-	ours := IP(f.host.punchAddrs()[0])
-	return Plausible(Decode(Encode(addrs), ours), ours, nil)
-}
-
-// Punch reaches a peer through a circuit at an introducer that we are connected to,
-// and waits for a direct connection. Without one, it returns the circuit itself if
-// settle is true and the circuit has no limits.
-func (h *Host) Punch(ctx context.Context, to, via peer.ID, settle bool) (network.Conn, error) {
-	addr, err := ma.NewMultiaddr("/p2p/" + via.String() + "/p2p-circuit")
-	if err != nil {
-		return nil, err
-	}
-	h.Peerstore().ClearAddrs(to) // a dial that is bound to fail would hold up the punch's own
-	h.Peerstore().AddAddr(to, addr, peerstore.TempAddrTTL)
-	conn, err := h.Dial(network.WithAllowLimitedConn(ctx, "to punch"), to)
-	if err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(PunchTime); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
-		for _, c := range h.swarm.ConnsToPeer(to) {
-			if !Relayed(c) {
-				return c, nil
-			}
-		}
-	}
-	if !settle || conn.Stat().Limited {
-		return nil, ErrNoHole
-	}
-	return conn, nil
-}
-
 // Relayed reports whether a connection runs through a circuit.
 func Relayed(conn network.Conn) bool {
 	return slices.ContainsFunc(conn.RemoteMultiaddr(), func(c ma.Component) bool { return c.Code() == ma.P_CIRCUIT })
@@ -188,16 +116,5 @@ func CarriesCircuit(conn network.Conn) bool {
 // circuit or punch, and not merely from behind our own NAT.
 func (h *Host) Dialled(conn network.Conn) bool {
 	return conn.Stat().Direction == network.DirInbound && !slices.ContainsFunc(h.swarm.ConnsToPeer(conn.RemotePeer()), Relayed) &&
-		(!local(IP(conn.RemoteMultiaddr())) || !h.BehindNAT())
-}
-
-func (t *traversal) stop() error {
-	t.mu.Lock()
-	puncher := t.puncher
-	t.puncher, t.closed = nil, true
-	t.mu.Unlock()
-	if puncher == nil {
-		return nil
-	}
-	return puncher.Close()
+		(!IsLocal(IP(conn.RemoteMultiaddr())) || !h.BehindNAT())
 }

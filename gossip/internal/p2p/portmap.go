@@ -116,17 +116,6 @@ func (h *Host) mapped() []ma.Multiaddr {
 	return addrs
 }
 
-// Reachable returns the addresses that others should dial, mapped ports first.
-func (h *Host) Reachable() []ma.Multiaddr {
-	addrs := h.mapped()
-	for _, a := range h.Addrs() {
-		if !slices.ContainsFunc(addrs, a.Equal) {
-			addrs = append(addrs, a)
-		}
-	}
-	return Outward(addrs)
-}
-
 // AwaitMapping reports whether the router maps a port in time.
 func (h *Host) AwaitMapping() bool {
 	for deadline := time.Now().Add(mappingWait); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {

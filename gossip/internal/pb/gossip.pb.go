@@ -317,6 +317,113 @@ func (*Parking) Descriptor() ([]byte, []int) {
 	return file_gossip_proto_rawDescGZIP(), []int{4}
 }
 
+// PlayerCircuit asks an introducer, on the circuit lane, for a way to a spectator.
+type PlayerCircuit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The spectator's peer id.
+	To            []byte `protobuf:"bytes,1,opt,name=to,proto3" json:"to,omitempty"`
+	SeatKey       []byte `protobuf:"bytes,2,opt,name=seat_key,json=seatKey,proto3" json:"seat_key,omitempty"`
+	Signature     []byte `protobuf:"bytes,3,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerCircuit) Reset() {
+	*x = PlayerCircuit{}
+	mi := &file_gossip_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerCircuit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerCircuit) ProtoMessage() {}
+
+func (x *PlayerCircuit) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerCircuit.ProtoReflect.Descriptor instead.
+func (*PlayerCircuit) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *PlayerCircuit) GetTo() []byte {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *PlayerCircuit) GetSeatKey() []byte {
+	if x != nil {
+		return x.SeatKey
+	}
+	return nil
+}
+
+func (x *PlayerCircuit) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+// CalleeCircuit is the lane's last frame. If opened, the circuit's own bytes follow.
+type CalleeCircuit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Opened        bool                   `protobuf:"varint,1,opt,name=opened,proto3" json:"opened,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CalleeCircuit) Reset() {
+	*x = CalleeCircuit{}
+	mi := &file_gossip_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CalleeCircuit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CalleeCircuit) ProtoMessage() {}
+
+func (x *CalleeCircuit) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CalleeCircuit.ProtoReflect.Descriptor instead.
+func (*CalleeCircuit) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CalleeCircuit) GetOpened() bool {
+	if x != nil {
+		return x.Opened
+	}
+	return false
+}
+
 // CallerJoin asks, on the mesh lane, for a place as a neighbour and for other peers.
 type CallerJoin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -328,14 +435,16 @@ type CallerJoin struct {
 	// The caller is short of neighbours, or they are failing it.
 	Needy bool `protobuf:"varint,4,opt,name=needy,proto3" json:"needy,omitempty"`
 	// The caller serves no catch-up and takes nothing.
-	Player        bool `protobuf:"varint,5,opt,name=player,proto3" json:"player,omitempty"`
+	Player bool `protobuf:"varint,5,opt,name=player,proto3" json:"player,omitempty"`
+	// The caller is a player that may dial strangers.
+	Direct        bool `protobuf:"varint,6,opt,name=direct,proto3" json:"direct,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CallerJoin) Reset() {
 	*x = CallerJoin{}
-	mi := &file_gossip_proto_msgTypes[5]
+	mi := &file_gossip_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -347,7 +456,7 @@ func (x *CallerJoin) String() string {
 func (*CallerJoin) ProtoMessage() {}
 
 func (x *CallerJoin) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[5]
+	mi := &file_gossip_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -360,7 +469,7 @@ func (x *CallerJoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerJoin.ProtoReflect.Descriptor instead.
 func (*CallerJoin) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{5}
+	return file_gossip_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *CallerJoin) GetAddrs() [][]byte {
@@ -398,6 +507,13 @@ func (x *CallerJoin) GetPlayer() bool {
 	return false
 }
 
+func (x *CallerJoin) GetDirect() bool {
+	if x != nil {
+		return x.Direct
+	}
+	return false
+}
+
 type CalleeWelcome struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Accepted bool                   `protobuf:"varint,1,opt,name=accepted,proto3" json:"accepted,omitempty"`
@@ -420,7 +536,7 @@ type CalleeWelcome struct {
 
 func (x *CalleeWelcome) Reset() {
 	*x = CalleeWelcome{}
-	mi := &file_gossip_proto_msgTypes[6]
+	mi := &file_gossip_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -432,7 +548,7 @@ func (x *CalleeWelcome) String() string {
 func (*CalleeWelcome) ProtoMessage() {}
 
 func (x *CalleeWelcome) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[6]
+	mi := &file_gossip_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -445,7 +561,7 @@ func (x *CalleeWelcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CalleeWelcome.ProtoReflect.Descriptor instead.
 func (*CalleeWelcome) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{6}
+	return file_gossip_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CalleeWelcome) GetAccepted() bool {
@@ -527,7 +643,7 @@ type News struct {
 
 func (x *News) Reset() {
 	*x = News{}
-	mi := &file_gossip_proto_msgTypes[7]
+	mi := &file_gossip_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -539,7 +655,7 @@ func (x *News) String() string {
 func (*News) ProtoMessage() {}
 
 func (x *News) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[7]
+	mi := &file_gossip_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -552,7 +668,7 @@ func (x *News) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use News.ProtoReflect.Descriptor instead.
 func (*News) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{7}
+	return file_gossip_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *News) GetPlays() []*PlayNews {
@@ -611,7 +727,7 @@ type Pulse struct {
 
 func (x *Pulse) Reset() {
 	*x = Pulse{}
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +739,7 @@ func (x *Pulse) String() string {
 func (*Pulse) ProtoMessage() {}
 
 func (x *Pulse) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +752,7 @@ func (x *Pulse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pulse.ProtoReflect.Descriptor instead.
 func (*Pulse) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{8}
+	return file_gossip_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Pulse) GetUnixMs() int64 {
@@ -689,7 +805,7 @@ type PlayNews struct {
 
 func (x *PlayNews) Reset() {
 	*x = PlayNews{}
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +817,7 @@ func (x *PlayNews) String() string {
 func (*PlayNews) ProtoMessage() {}
 
 func (x *PlayNews) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +830,7 @@ func (x *PlayNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayNews.ProtoReflect.Descriptor instead.
 func (*PlayNews) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{9}
+	return file_gossip_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PlayNews) GetPlay() uint64 {
@@ -786,7 +902,7 @@ type ChildSubscribe struct {
 
 func (x *ChildSubscribe) Reset() {
 	*x = ChildSubscribe{}
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +914,7 @@ func (x *ChildSubscribe) String() string {
 func (*ChildSubscribe) ProtoMessage() {}
 
 func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +927,7 @@ func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildSubscribe.ProtoReflect.Descriptor instead.
 func (*ChildSubscribe) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{10}
+	return file_gossip_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ChildSubscribe) GetPlay() uint64 {
@@ -846,7 +962,7 @@ type CallerFetch struct {
 
 func (x *CallerFetch) Reset() {
 	*x = CallerFetch{}
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +974,7 @@ func (x *CallerFetch) String() string {
 func (*CallerFetch) ProtoMessage() {}
 
 func (x *CallerFetch) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +987,7 @@ func (x *CallerFetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerFetch.ProtoReflect.Descriptor instead.
 func (*CallerFetch) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{11}
+	return file_gossip_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CallerFetch) GetPlay() uint64 {
@@ -910,14 +1026,21 @@ const file_gossip_proto_rawDesc = "" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\t\n" +
-	"\aParking\"\x82\x01\n" +
+	"\aParking\"X\n" +
+	"\rPlayerCircuit\x12\x0e\n" +
+	"\x02to\x18\x01 \x01(\fR\x02to\x12\x19\n" +
+	"\bseat_key\x18\x02 \x01(\fR\aseatKey\x12\x1c\n" +
+	"\tsignature\x18\x03 \x01(\fR\tsignature\"'\n" +
+	"\rCalleeCircuit\x12\x16\n" +
+	"\x06opened\x18\x01 \x01(\bR\x06opened\"\x9a\x01\n" +
 	"\n" +
 	"CallerJoin\x12\x14\n" +
 	"\x05addrs\x18\x01 \x03(\fR\x05addrs\x12\x1a\n" +
 	"\bdialable\x18\x02 \x01(\bR\bdialable\x12\x14\n" +
 	"\x05visit\x18\x03 \x01(\bR\x05visit\x12\x14\n" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
-	"\x06player\x18\x05 \x01(\bR\x06player\"\xac\x02\n" +
+	"\x06player\x18\x05 \x01(\bR\x06player\x12\x16\n" +
+	"\x06direct\x18\x06 \x01(\bR\x06direct\"\xac\x02\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
@@ -970,32 +1093,34 @@ func file_gossip_proto_rawDescGZIP() []byte {
 	return file_gossip_proto_rawDescData
 }
 
-var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_gossip_proto_goTypes = []any{
 	(*CallerHello)(nil),    // 0: delaycast.gossip.CallerHello
 	(*Refusal)(nil),        // 1: delaycast.gossip.Refusal
 	(*Peer)(nil),           // 2: delaycast.gossip.Peer
 	(*Relay)(nil),          // 3: delaycast.gossip.Relay
 	(*Parking)(nil),        // 4: delaycast.gossip.Parking
-	(*CallerJoin)(nil),     // 5: delaycast.gossip.CallerJoin
-	(*CalleeWelcome)(nil),  // 6: delaycast.gossip.CalleeWelcome
-	(*News)(nil),           // 7: delaycast.gossip.News
-	(*Pulse)(nil),          // 8: delaycast.gossip.Pulse
-	(*PlayNews)(nil),       // 9: delaycast.gossip.PlayNews
-	(*ChildSubscribe)(nil), // 10: delaycast.gossip.ChildSubscribe
-	(*CallerFetch)(nil),    // 11: delaycast.gossip.CallerFetch
+	(*PlayerCircuit)(nil),  // 5: delaycast.gossip.PlayerCircuit
+	(*CalleeCircuit)(nil),  // 6: delaycast.gossip.CalleeCircuit
+	(*CallerJoin)(nil),     // 7: delaycast.gossip.CallerJoin
+	(*CalleeWelcome)(nil),  // 8: delaycast.gossip.CalleeWelcome
+	(*News)(nil),           // 9: delaycast.gossip.News
+	(*Pulse)(nil),          // 10: delaycast.gossip.Pulse
+	(*PlayNews)(nil),       // 11: delaycast.gossip.PlayNews
+	(*ChildSubscribe)(nil), // 12: delaycast.gossip.ChildSubscribe
+	(*CallerFetch)(nil),    // 13: delaycast.gossip.CallerFetch
 }
 var file_gossip_proto_depIdxs = []int32{
-	2, // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
-	3, // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
-	9, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
-	2, // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	8, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
+	3,  // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
+	11, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	2,  // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
+	10, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_gossip_proto_init() }
@@ -1009,7 +1134,7 @@ func file_gossip_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossip_proto_rawDesc), len(file_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -27,6 +27,8 @@ type Link struct {
 	// Firewalled drops packets from whoever the machine has not sent to, so that it
 	// cannot be dialled.
 	Firewalled bool
+	// Private gives it an address of a local network, though all can reach it.
+	Private bool
 }
 
 // AnyLatency draws a link's default latency.
@@ -51,7 +53,7 @@ type Machine struct {
 	nextPort int
 }
 
-// NewMachine adds a machine with a public address.
+// NewMachine adds a machine, by default with a public address.
 func (w *World) NewMachine(link Link) *Machine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -61,6 +63,9 @@ func (w *World) NewMachine(link Link) *Machine {
 	m := &Machine{
 		Clock: newClock(), world: w, link: link, sockets: map[int]*socket{}, nextPort: 40000,
 		ip: netip.AddrFrom4([4]byte{198, 18 + byte(n>>16), byte(n >> 8), byte(n)}), // RFC 2544's range for tests
+	}
+	if link.Private {
+		m.ip = netip.AddrFrom4([4]byte{10, byte(n >> 16), byte(n >> 8), byte(n)})
 	}
 	w.machines[m.ip] = m
 	return m
