@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/choice"
 )
 
 // This file decides whom to ask for which piece. Everybody takes the lowest first,
@@ -21,6 +22,12 @@ const (
 	// Spectators that bring under leanBytes in trickleTime are failing us, and an
 	// introducer is asked.
 	leanBytes = 32 << 10
+	// With under slowBytes they are slow. An introducer is then tried for slowTrial, and
+	// kept while it does twice as well.
+	slowBytes = 512 << 10
+	slowTrial = 4 * time.Second
+	// A supplier that would take over holdUp for what it owes loses it to a much faster one.
+	holdUp = 2 * time.Second
 	// A supplier is asked for askTime's worth of pieces ahead, and at least askBytes.
 	askTime  = 500 * time.Millisecond
 	askBytes = 128 << 10
@@ -44,10 +51,17 @@ type taking struct {
 	suppliers map[*neighbour]*supplier
 	pieceAt   time.Time // when the last came
 	lostAt    time.Time // since when the host has lacked all that we want
-	// Spectators have brought bytes since windowAt. lean says that the window before was poor.
-	bytes    int
-	windowAt time.Time
-	lean     bool
+	// Spectators have brought bytes since windowAt, and introducers helped. lean says that
+	// introducers are to be asked.
+	bytes, helped int
+	windowAt      time.Time
+	lean          bool
+	// behind says that more is on offer than we have room to ask for.
+	behind bool
+	// An introducer is on trial until trialEnd, against the slow bytes of the window before.
+	trialEnd time.Time
+	slow     int
+	trials   choice.Bar
 }
 
 // FetchAssets fills the store given to [Match.ServeAssets] from neighbours, until it
@@ -109,7 +123,7 @@ func (t *taking) step(neighbours map[*neighbour]bool, now time.Time) (done, star
 		return true, false, fmt.Errorf("%w from the host or any peer that has it", ErrUnreachable)
 	}
 	if now.Sub(t.windowAt) >= trickleTime {
-		t.lean, t.bytes, t.windowAt = t.bytes < leanBytes, 0, now
+		t.judgeWindow(now)
 	}
 	for n, introducer := range neighbours {
 		if t.suppliers[n] == nil {
@@ -129,6 +143,23 @@ func (t *taking) step(neighbours map[*neighbour]bool, now time.Time) (done, star
 	return false, t.lean && !seated, nil
 }
 
+// judgeWindow decides whether introducers are asked in the next. Trials grow rarer, since
+// the slow link may be our own, or the host's seats taken.
+func (t *taking) judgeWindow(now time.Time) {
+	switch {
+	case t.bytes >= slowBytes:
+		t.trialEnd = time.Time{}
+	case now.Before(t.trialEnd):
+		if t.helped > 2*max(t.slow, t.bytes) {
+			t.trialEnd = now.Add(slowTrial)
+		}
+	case t.behind && t.bytes >= leanBytes && !t.trials.Holds(now):
+		t.trialEnd, t.slow = now.Add(slowTrial), t.bytes
+		t.trials.Fail(now, forgetSpeed, giveUp)
+	}
+	t.lean, t.bytes, t.helped, t.windowAt = t.bytes < leanBytes || now.Before(t.trialEnd), 0, 0, now
+}
+
 // tend opens and closes the line to p.
 func (t *taking) tend(p *supplier, wanted blocks.Set, now time.Time) {
 	switch {
@@ -141,11 +172,11 @@ func (t *taking) tend(p *supplier, wanted blocks.Set, now time.Time) {
 			t.lostAt = cmp.Or(t.lostAt, now)
 		}
 	case now.Sub(p.windowAt) >= trickleTime:
-		if p.bytes < trickleBytes && t.replaceable(p, now) || now.Sub(p.readAt) > 4*silence {
+		p.speed, p.measuredAt = float64(p.bytes)/now.Sub(p.windowAt).Seconds(), now
+		if p.bytes < trickleBytes && t.replaceable(p, now) || t.outclassed(p, now) || now.Sub(p.readAt) > 4*silence {
 			p.bar.Fail(now, 2*time.Second, time.Minute)
 			p.hangUp()
 		}
-		p.speed, p.measuredAt = float64(p.bytes)/now.Sub(p.windowAt).Seconds(), now
 		p.bytes, p.windowAt = 0, now
 	}
 }
@@ -160,6 +191,21 @@ func (t *taking) replaceable(p *supplier, now time.Time) bool {
 	return false
 }
 
+// outclassed reports whether a spectator holds up pieces that an idle supplier would bring
+// much sooner. Only an introducer is believed untried, since a piece half sent is lost.
+func (t *taking) outclassed(p *supplier, now time.Time) bool {
+	if p.introducer || float64(p.askedBytes) < p.speed*holdUp.Seconds() {
+		return false
+	}
+	for _, other := range t.suppliers {
+		speed := other.promise(now)
+		if other.asked.Empty() && other.offer.Has(p.asked.Min()) && speed > 4*p.speed && (other.introducer || !math.IsInf(speed, 1)) {
+			return true
+		}
+	}
+	return false
+}
+
 // assign tops up the requests to the fastest suppliers. The others run dry.
 func (t *taking) assign(open blocks.Set, now time.Time) {
 	ranked := slices.SortedFunc(maps.Values(t.suppliers), func(a, b *supplier) int {
@@ -167,15 +213,15 @@ func (t *taking) assign(open blocks.Set, now time.Time) {
 	})
 	streams := t.swarm.match.assets.streams(now)
 	offer := func(p *supplier) {
-		if choice := open.Intersect(p.offer); streams > 0 && (!choice.Empty() || !p.asked.Empty()) {
-			open, streams = open.Minus(t.ask(p, choice, now)), streams-1
+		if offered := open.Intersect(p.offer); streams > 0 && (!offered.Empty() || !p.asked.Empty()) {
+			open, streams = open.Minus(t.ask(p, offered, now)), streams-1
 		}
 	}
-	behind := false
+	t.behind = false
 	for _, p := range ranked {
 		if !p.introducer || t.lean {
 			offer(p)
-			behind = behind || !open.Intersect(p.offer).Empty()
+			t.behind = t.behind || !open.Intersect(p.offer).Empty()
 		}
 	}
 	// Whoever is ahead of its neighbours keeps its introducer, or the swarm would
@@ -184,7 +230,7 @@ func (t *taking) assign(open blocks.Set, now time.Time) {
 		if !p.introducer || t.lean || p.hangUp == nil {
 			continue
 		}
-		if !behind && !p.asked.Empty() {
+		if !t.behind && !p.asked.Empty() {
 			offer(p)
 		} else if p.asked.Empty() {
 			p.hangUp()

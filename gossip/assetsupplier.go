@@ -125,7 +125,9 @@ func (t *taking) converse(ctx context.Context, p *supplier, l *Line) {
 	r := t.swarm.sendReceipts(ctx, l, func(count int) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if p.bytes, p.readAt = p.bytes+count, time.Now(); !p.introducer && !p.asked.Empty() {
+		if p.bytes, p.readAt = p.bytes+count, time.Now(); p.introducer {
+			t.helped += count
+		} else if !p.asked.Empty() {
 			t.bytes += count
 		}
 	})

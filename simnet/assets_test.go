@@ -271,3 +271,26 @@ func TestKeysWithAColdCache(t *testing.T) {
 			idle, fetching, fetching.percentile(99)-idle.percentile(99), took.Round(time.Second))
 	})
 }
+
+func TestSlowNeighboursDoNotHoldUpAnAsset(t *testing.T) {
+	for _, c := range []struct{ neighbours, uplink int }{{1, 150e3}, {1, 500e3}, {3, 150e3}, {8, 400e3}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			act(t, withAssets(t, manyKeys, 6<<20), world.Weather{}, func(s *scene) {
+				for range c.neighbours {
+					site := s.NewSite("slow", world.Link{Up: c.uplink})
+					s.must(os.CopyFS(filepath.Join(site.Config.Dir, "assets"), os.DirFS(filepath.Join(s.Match.Dir(), "assets"))))
+					s.fetchAll(site)
+				}
+				spectator := s.spectator(s.site("cold"))
+				time.Sleep(5 * time.Second)
+				began := time.Now()
+				s.must(s.fetch(spectator, ""))
+				if took := time.Since(began); took > 12*time.Second {
+					t.Errorf("it took %v", took)
+				} else {
+					t.Logf("it took %v", took)
+				}
+			})
+		})
+	}
+}
