@@ -184,6 +184,9 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 	if request.Player && s.role == Host {
 		welcome.Relays = s.match.someRelays()
 	}
+	if s.role.introduces() {
+		welcome.Watching = new(s.match.headCount())
+	}
 	now, lease := time.Now(), neighbourLease
 	hidden := request.Player && !request.Direct && !s.match.cfg.Direct
 
@@ -193,7 +196,7 @@ func (s *Swarm) serveJoin(ctx context.Context, l *Line) {
 	}
 	welcome.Peers, welcome.Dialable = s.refer(l, hidden, now), s.node.dialable.Load()
 	if s.role.introduces() {
-		audience := s.audience(now)
+		audience := s.book.Vouched(now)
 		welcome.Audience, welcome.UnixMs = uint32(audience), s.match.HostTime().UnixMilli()
 		welcome.Observed = l.stream.Conn().RemoteMultiaddr().Bytes()
 		lease = 2 * visitInterval(audience)

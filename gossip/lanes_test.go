@@ -225,12 +225,13 @@ func FuzzNews(f *testing.F) {
 // FuzzLanes has a ticket holder call a host that has two of six blocks past its gate.
 func FuzzLanes(f *testing.F) {
 	r, node := newRecording(f, 6), offlineNode(f)
-	lanes := []string{laneMesh, laneLive, laneBulk, laneLog}
+	lanes := []string{laneMesh, laneLive, laneBulk, laneLog, laneCircuit}
 	join := &pb.CallerJoin{Addrs: [][]byte{scriptConn{}.RemoteMultiaddr().Bytes()}, Needy: true}
 	f.Add(uint8(0), frames(f, join, &pb.News{Plays: []*pb.PlayNews{{Play: fixedTag, Need: 3, Hungry: true}}}))
 	f.Add(uint8(1), frames(f, &pb.ChildSubscribe{Play: fixedTag, From: 1, Urgent: true}))
 	f.Add(uint8(2), frames(f, &pb.CallerFetch{Play: fixedTag, Blocks: []uint64{0, 6}}))
 	f.Add(uint8(3), frames(f, &pb.CallerSync{Head: 1 << 63}))
+	f.Add(uint8(4), frames(f, &pb.PlayerCircuit{To: []byte(stranger), SeatKey: seatKey[32:], Signature: make([]byte, 64)}))
 	f.Fuzz(func(t *testing.T, lane uint8, says []byte) {
 		feed, _ := r.feed(t, node, Host)
 		retag(feed)

@@ -67,6 +67,7 @@ type Match struct {
 	tasks  *tasks
 	log    *Log
 	assets assets
+	census census
 	sent   atomic.Uint64
 
 	mu         sync.Mutex
@@ -88,6 +89,7 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 	}
 	m := &Match{node: n, cfg: cfg, host: host, tasks: newTasks(n.tasks.ctx), swarms: map[string]*Swarm{}, heard: errNotYet}
 	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
+	m.census.relays = map[peer.ID]relayTally{}
 	m.setRelays(cfg.Relays)
 	if cfg.Role.hides() {
 		// Further matches are joined only to deliver old plays to the host.

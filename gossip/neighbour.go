@@ -25,15 +25,16 @@ const (
 // A neighbour is a peer with which we keep a mesh lane. Apart from the first group,
 // its fields are guarded by the swarm's lock.
 type neighbour struct {
-	id     peer.ID
-	line   *Line
-	ctx    context.Context // ends with the neighbour, and all its lanes with it
-	cancel context.CancelFunc
-	wake   bell // there may be something to tell it
-	news   *rate.Limiter
-	hashes *rate.Limiter
-	busy   atomic.Int32 // transfers from it that must not be interrupted
-	served atomic.Int32 // its requests on the bulk lane that are open
+	id        peer.ID
+	line      *Line
+	ctx       context.Context // ends with the neighbour, and all its lanes with it
+	cancel    context.CancelFunc
+	wake      bell // there may be something to tell it
+	news      *rate.Limiter
+	hashes    *rate.Limiter
+	busy      atomic.Int32 // transfers from it that must not be interrupted
+	served    atomic.Int32 // its requests on the bulk lane that are open
+	toldCount uint32       // of the audience; only its speaker uses it
 
 	contact    choice.Contact
 	dialled    bool // by us
@@ -114,6 +115,7 @@ func (s *Swarm) listen(n *neighbour) {
 				return
 			}
 		}
+		s.match.heardCount(&news, n.id, time.Now())
 		s.heard(n, &news, time.Now())
 	}
 }
@@ -150,6 +152,7 @@ func (s *Swarm) speak(n *neighbour) {
 			due = true
 		}
 		if news, worth := s.compose(n); worth || due {
+			s.match.addCount(news, n, time.Now())
 			if n.line.Send(news) != nil {
 				n.line.abort()
 				return

@@ -72,24 +72,6 @@ func (s *Swarm) Appear() {
 	s.wake.ring()
 }
 
-// Audience estimates how many spectators follow the channel.
-func (s *Swarm) Audience() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.audience(time.Now())
-}
-
-func (s *Swarm) audience(now time.Time) int {
-	if s.role.introduces() {
-		return s.book.Vouched(now)
-	}
-	all, _ := s.spectators()
-	if s.role == Spectator {
-		all++
-	}
-	return max(s.visits.audience, all)
-}
-
 // run takes the decisions that depend on time, and those that events call for.
 func (s *Swarm) run(ctx context.Context) {
 	timer := time.NewTimer(0)

@@ -160,6 +160,10 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	m.visited(err, welcome.GetUnixMs())
 	if err == nil {
 		s.node.host.Observed(welcome.Observed, l.ip())
+		if welcome.Watching == nil { // an old introducer knows only its share of one channel
+			welcome.Watching = &welcome.Audience
+		}
+		m.hearCount(to.ID, *welcome.Watching)
 		if s.role == Player && to.ID == m.host.ID {
 			m.hearRelays(welcome.Relays)
 		}
@@ -170,7 +174,7 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	v := &s.visits
 	var n *neighbour
 	if v.failed = to.ID; err == nil {
-		v.made, v.audience, v.orphaned, v.failed = v.made+1, min(int(welcome.Audience), 1<<20), false, ""
+		v.made, v.audience, v.orphaned, v.failed = v.made+1, int(min(welcome.Audience, maxAudience)), false, ""
 		v.nearby = p2p.IsLocal(l.ip())
 		n = s.welcomed(ctx, l, welcome, choice.Contact{ID: to.ID}, now)
 		s.park(l.stream.Conn(), now)

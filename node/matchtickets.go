@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
@@ -93,9 +96,17 @@ func (m *Match) writeTickets() error {
 // followAddresses keeps the ticket files true when the host's addresses change.
 func (m *Match) followAddresses(ctx context.Context) {
 	for written := m.host.node.Addrs(); pause(ctx, sampleEvery, nil); {
-		// With the network down, the old addresses are the best guess.
-		if now := m.host.node.Addrs(); len(now) > 0 && !slices.Equal(now, written) && m.writeTickets() == nil {
+		if now := m.host.node.Addrs(); moved(written, now) && m.writeTickets() == nil {
 			written = now
 		}
 	}
+}
+
+// moved reports whether a node has new addresses to give out. With the network down it has
+// none but loopback, and the old ones are the best guess.
+func moved(old, now []string) bool {
+	return !slices.Equal(old, now) && slices.ContainsFunc(now, func(text string) bool {
+		a, err := ma.NewMultiaddr(text)
+		return err == nil && !manet.IsIPLoopback(a)
+	})
 }

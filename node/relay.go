@@ -186,7 +186,7 @@ func (r *Relay) enlist(ctx context.Context) {
 			}
 			inTouch = true
 		})
-		if inTouch && ctx.Err() == nil {
+		if err != nil && inTouch && ctx.Err() == nil {
 			logger.Warn("The host does not list this relay now. It goes on serving those who know it.", "reason", err)
 			inTouch = false
 		}
@@ -196,6 +196,7 @@ func (r *Relay) enlist(ctx context.Context) {
 	}
 }
 
+// report returns nil once the relay has moved: the host reads addresses only at the start of a line.
 func (r *Relay) report(ctx context.Context, answered func()) error {
 	s := r.spectator
 	l, err := s.net.CallHost(ctx, laneRelay)
@@ -203,9 +204,10 @@ func (r *Relay) report(ctx context.Context, answered func()) error {
 		return err
 	}
 	defer l.Close()
-	report := &pb.RelayReport{Token: s.ticket.relayToken, Addrs: s.node.Addrs()}
-	for {
-		report.Audience = uint32(r.audience())
+	addrs := s.node.Addrs()
+	report := &pb.RelayReport{Token: s.ticket.relayToken, Addrs: addrs}
+	for !moved(addrs, s.node.Addrs()) {
+		report.Audience = uint32(s.net.Introduced())
 		if err := errors.Join(l.Send(report), l.Receive(&pb.HostListed{}, maxSeatExtra)); err != nil {
 			return err
 		}
@@ -214,9 +216,8 @@ func (r *Relay) report(ctx context.Context, answered func()) error {
 		}
 		report = &pb.RelayReport{}
 	}
+	return nil
 }
-
-func (r *Relay) audience() int { return r.spectator.Status().Matches[0].Audience }
 
 // Status returns what the relay is doing. Like a spectator's, it gives nothing away.
 func (r *Relay) Status() Status {

@@ -107,15 +107,14 @@ func relayMember(relay gossip.Peer, left bool) *pb.MemberFact {
 	return &pb.MemberFact{Kind: string(RelayMember), Name: relayName(relay), Left: left}
 }
 
-// relayAudience counts the spectators of the relays that are in touch. The caller holds m.mu.
-func (m *Match) relayAudience() (audience int) {
-	for _, presence := range m.relays {
-		if m.host.cfg.Machine.Uptime()-presence.heardAt < 4*seatHeartbeat {
-			audience += presence.audience
+// audience is the head count. Old relays give only a number, which is added as it is.
+// The caller holds m.mu.
+func (m *Match) audience() int {
+	count := m.net.Audience()
+	for key, presence := range m.relays {
+		if m.host.cfg.Machine.Uptime()-presence.heardAt < 4*seatHeartbeat && !m.net.Counts([]byte(key)) {
+			count += presence.audience
 		}
 	}
-	return audience
+	return count
 }
-
-// audience is the head count. The caller holds m.mu.
-func (m *Match) audience() int { return m.net.Audience() + m.relayAudience() }

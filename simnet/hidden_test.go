@@ -1,10 +1,15 @@
 package simnet
 
 import (
+	"crypto/ed25519"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
+
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/rogue"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
 	"github.com/delaycast/delaycast/simnet/internal/world"
 )
@@ -101,5 +106,88 @@ func TestSpectatorsOfAHiddenPlayerWaitForTheHostAndLoseNothing(t *testing.T) {
 		s.must(s.StartHost())
 		s.whole(game, viewers...)
 		s.neverMet(site, viewers...)
+	})
+}
+
+// The only spectator gets the player's circuit, and keeps naming an accomplice.
+func TestHiddenPlayerTellsNothingAndCannotBeLured(t *testing.T) {
+	act(t, brisk, world.Weather{}, func(s *scene) {
+		baitSite, spySite := s.site("bait"), s.site("spy")
+		bait, err := baitSite.NewRogue(rogue.Config{Channel: "alice"})
+		s.must(err)
+		lure := rogue.Message{}.Bytes(1, []byte(bait.Info().ID)).Bytes(2, bait.Info().Addrs[0].Bytes()).Int(3, 1)
+		spy, err := spySite.NewRogue(rogue.Config{Channel: "alice", Extra: rogue.Message{}.Bytes(4, lure)})
+		s.must(err)
+		spy.Roam(1)
+		site, p := s.player("alice")
+		s.record(site, p, s.noise(time.Minute))
+		s.at(40 * time.Second)
+
+		players := slices.DeleteFunc(spy.Neighbours(), func(id peer.ID) bool { return id == spy.Host.ID })
+		if len(players) != 1 {
+			t.Fatalf("the spy has %d players for neighbours, so it proves nothing", len(players))
+		}
+		if addrs, protocols := spy.Identified(players[0]); len(addrs) > 0 || len(protocols) == 0 || slices.Contains(protocols, "/libp2p/dcutr") {
+			t.Errorf("the player says that it is at %v, and speaks %v", addrs, protocols)
+		}
+		if site.Met(spySite.Machine) || site.Met(baitSite.Machine) {
+			t.Error("the player has exchanged a packet with a stranger")
+		}
+	})
+}
+
+// A released player knows nothing of circuits, and dials whoever it is told of.
+func TestOldPlayerIsToldOfNoStranger(t *testing.T) {
+	act(t, brisk, world.Weather{}, func(s *scene) {
+		s.mixedAudience(6)
+		old, err := s.site("old").NewRogue(rogue.Config{Channel: "alice"})
+		s.must(err)
+		s.at(10 * time.Second)
+		peers := old.Ask(old.Host.ID, "mesh/1", rogue.Message{}.Int(3, 1).Int(5, 1), time.Second).Payload.All(3)
+		if len(peers) == 0 || slices.ContainsFunc(peers, func(p rogue.Message) bool { return len(p.All(2)) > 0 || p.Uint(4) != 0 }) {
+			t.Errorf("the host names %q", peers)
+		}
+	})
+}
+
+func TestCircuitsAreForPlayersAlone(t *testing.T) {
+	act(t, direct(brisk), world.Weather{}, func(s *scene) { // so that the seat's one circuit is free
+		site, p := s.player("alice")
+		target, err := s.site("target").NewRogue(rogue.Config{Channel: "alice"})
+		s.must(err)
+		target.Roam(1)
+		spy, err := s.site("spy").NewRogue(rogue.Config{Channel: "alice"})
+		s.must(err)
+		s.record(site, p, s.noise(time.Minute))
+		ticket, err := s.Match.SeatTicket("alice")
+		s.must(err)
+		seat, err := rogue.SeatKey(ticket.String())
+		s.must(err)
+		other, id := ed25519.NewKeyFromSeed(make([]byte, 32)), s.Ticket.MatchID()
+		ask := func(to peer.ID, named, signer ed25519.PrivateKey, patience time.Duration) rogue.Frame {
+			signature := ed25519.Sign(signer, slices.Concat([]byte("delaycast/1/circuit"), id[:], []byte(spy.Info().ID+spy.Host.ID)))
+			return spy.Ask(spy.Host.ID, "circuit/1", rogue.Message{}.Bytes(1, []byte(to)).Bytes(2, named[32:]).Bytes(3, signature), patience)
+		}
+		s.at(5 * time.Second)
+		if !ask(target.Info().ID, other, other, time.Second).Refusal || !ask(target.Info().ID, seat, other, time.Second).Refusal {
+			t.Error("a spectator is not refused")
+		}
+		if answer := ask(spy.Host.ID, seat, seat, time.Second); answer.Refusal || answer.Payload.Uint(1) != 0 {
+			t.Errorf("a circuit to one who is no spectator gives %+v", answer)
+		}
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			ask(target.Info().ID, seat, seat, 0)
+		}()
+		time.Sleep(2 * time.Second)
+		if !ask(target.Info().ID, seat, seat, time.Second).Refusal {
+			t.Error("a seat gets a second circuit from the host")
+		}
+		select {
+		case <-ended:
+		case <-time.After(20 * time.Second):
+			t.Error("a silent circuit stays open")
+		}
 	})
 }

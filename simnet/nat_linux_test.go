@@ -2,10 +2,13 @@ package simnet
 
 import (
 	"bytes"
+	"encoding/base32"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -157,4 +160,63 @@ func TestNATLANDiscovery(t *testing.T) {
 	second := l.watch(home.inside(), "--lan")
 	game = append(game, l.play(player, 10)...)
 	l.whole(player, game, first, second)
+}
+
+func TestNATTicketsFollowAChangeOfAddress(t *testing.T) {
+	l := newLab(t)
+	host, relay := l.public(), l.public()
+	host.sh("for n in 1 2 3 4 5 6 7 8 9; do ip link add docker$n up type bridge; ip addr add 10.$n.0.1/16 dev docker$n; done")
+	l.startHost(host)
+	relay.run("relay", filepath.Join(l.match, "relay.ticket"))
+	names := func(address string) func() bool {
+		return func() bool {
+			text, err := os.ReadFile(filepath.Join(l.match, "watch.ticket"))
+			l.must(err)
+			_, encoded, _ := strings.Cut(strings.TrimSpace(string(text)), "watch-")
+			ticket, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(strings.ToUpper(encoded))
+			l.must(err)
+			return bytes.Contains(ticket, append([]byte{4}, netip.MustParseAddr(address).AsSlice()...))
+		}
+	}
+	l.await("a ticket that names the host", names(host.address))
+	l.await("a ticket that names the relay", names(relay.address))
+	// The old address stays, so the relay's line to the host does not break.
+	relay.sh("ip addr add 44.0.0.201/24 dev eth0")
+	l.await("the relay's further address", names("44.0.0.201"))
+	host.sh("ip addr flush dev eth0; ip addr add 44.0.0.200/24 dev eth0")
+	l.await("the host's new address", names("44.0.0.200"))
+	if names(host.address)() {
+		t.Error("the ticket still names the host's old address")
+	}
+	viewer, player := l.watch(l.public()), l.record(l.public())
+	l.whole(player, l.play(player, 2), viewer)
+}
+
+// Both spectators are behind NATs for IPv4, and the first could reach the host by IPv6 too.
+func TestNATDualStackPunchesToIPv4(t *testing.T) {
+	l := newLab(t)
+	host, router := l.public(), l.home("")
+	dual := router.inside()
+	const on = "sysctl -qw net.ipv6.conf.all.disable_ipv6=0; "
+	host.sh(on + "ip addr add 2a00:1::1/64 dev eth0 nodad; ip route add 2a00:2::/64 via 2a00:1::2")
+	router.sh(on + "sysctl -qw net.ipv6.conf.all.forwarding=1; ip addr add 2a00:1::2/64 dev eth0 nodad; ip addr add 2a00:2::1/64 dev lan nodad")
+	dual.sh(on + "ip addr add 2a00:2::2/64 dev eth0 nodad; ip -6 route add default via 2a00:2::1")
+	l.await("the end of IPv6's start-up", func() bool {
+		return host.sh("ip addr show tentative")+router.sh("ip addr show tentative")+dual.sh("ip addr show tentative") == ""
+	})
+	l.startHost(host)
+	l.awaitNeighbours(2, l.watch(dual), l.watch(l.home("").inside()))
+}
+
+func TestNATHiddenPlayerFeedsAStrangerAndOpensNoPort(t *testing.T) {
+	l := newLab(t)
+	l.startHost(l.public())
+	at := l.public()
+	viewer, player := l.watch(l.home("random").inside()), l.record(at)
+	game := l.play(player, 1)
+	l.awaitNeighbours(1, player)
+	if open := at.sh("ss -Hltn '! src 127.0.0.1'"); open != "" {
+		t.Errorf("the player listens on %s", open)
+	}
+	l.whole(player, append(game, l.play(player, 3)...), viewer)
 }

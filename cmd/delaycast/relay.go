@@ -57,7 +57,7 @@ func (a *app) relay(ctx context.Context, ticket node.Ticket, f *nodeFlags) error
 			status := relay.Status()
 			audience, neighbours := status.Matches[0].Audience, status.Traffic.Neighbours
 			a.console.Progress("relaying", map[string]int{"audience": audience, "neighbours": neighbours},
-				fmt.Sprintf("%d introduced here, %d connected", audience, neighbours))
+				fmt.Sprintf("%d watching, %d connected here", audience, neighbours))
 		})()
 		<-ctx.Done()
 	}

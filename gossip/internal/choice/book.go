@@ -1,6 +1,7 @@
 package choice
 
 import (
+	"iter"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -199,13 +200,21 @@ func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact
 	return contacts
 }
 
-// Vouched returns how many peers we vouch for.
-func (b *Book) Vouched(now time.Time) int {
-	count := 0
-	for _, p := range b.pages {
-		if p.vouched.After(now) {
-			count++
+// Known returns the peers that we vouch for.
+func (b *Book) Known(now time.Time) iter.Seq[peer.ID] {
+	return func(yield func(peer.ID) bool) {
+		for _, p := range b.pages {
+			if p.vouched.After(now) && !yield(p.ID) {
+				return
+			}
 		}
+	}
+}
+
+// Vouched returns how many peers we vouch for.
+func (b *Book) Vouched(now time.Time) (count int) {
+	for range b.Known(now) {
+		count++
 	}
 	return count
 }

@@ -521,7 +521,7 @@ type CalleeWelcome struct {
 	Crowded bool    `protobuf:"varint,2,opt,name=crowded,proto3" json:"crowded,omitempty"`
 	Peers   []*Peer `protobuf:"bytes,3,rep,name=peers,proto3" json:"peers,omitempty"`
 	LogHead uint64  `protobuf:"varint,4,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
-	// From an introducer: how many spectators it knows, and its wall clock.
+	// From an introducer: how many spectators it knows in the channel, and its wall clock.
 	Audience uint32 `protobuf:"varint,5,opt,name=audience,proto3" json:"audience,omitempty"`
 	UnixMs   int64  `protobuf:"varint,6,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
 	// From an introducer: the address that the caller's packets came from.
@@ -529,7 +529,9 @@ type CalleeWelcome struct {
 	// A stranger has dialled the callee.
 	Dialable bool `protobuf:"varint,8,opt,name=dialable,proto3" json:"dialable,omitempty"`
 	// From the host to a player, which does not read the log.
-	Relays        []*Relay `protobuf:"bytes,9,rep,name=relays,proto3" json:"relays,omitempty"`
+	Relays []*Relay `protobuf:"bytes,9,rep,name=relays,proto3" json:"relays,omitempty"`
+	// From an introducer: how many people watch the match, in any channel.
+	Watching      *uint32 `protobuf:"varint,10,opt,name=watching,proto3,oneof" json:"watching,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -627,6 +629,13 @@ func (x *CalleeWelcome) GetRelays() []*Relay {
 	return nil
 }
 
+func (x *CalleeWelcome) GetWatching() uint32 {
+	if x != nil && x.Watching != nil {
+		return *x.Watching
+	}
+	return 0
+}
+
 // News goes both ways between neighbours. An empty one is a heartbeat.
 type News struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -635,8 +644,12 @@ type News struct {
 	AskPeers bool                   `protobuf:"varint,3,opt,name=ask_peers,json=askPeers,proto3" json:"ask_peers,omitempty"`
 	Peers    []*Peer                `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty"`
 	// Somebody has dialled the sender.
-	Dialable      bool   `protobuf:"varint,5,opt,name=dialable,proto3" json:"dialable,omitempty"`
-	Pulse         *Pulse `protobuf:"bytes,6,opt,name=pulse,proto3" json:"pulse,omitempty"`
+	Dialable bool   `protobuf:"varint,5,opt,name=dialable,proto3" json:"dialable,omitempty"`
+	Pulse    *Pulse `protobuf:"bytes,6,opt,name=pulse,proto3" json:"pulse,omitempty"`
+	// From an introducer, when it has changed: how many people watch the match.
+	Watching *uint32 `protobuf:"varint,7,opt,name=watching,proto3,oneof" json:"watching,omitempty"`
+	// From a relay to the host.
+	Tally         *Tally `protobuf:"bytes,8,opt,name=tally,proto3" json:"tally,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,6 +726,74 @@ func (x *News) GetPulse() *Pulse {
 	return nil
 }
 
+func (x *News) GetWatching() uint32 {
+	if x != nil && x.Watching != nil {
+		return *x.Watching
+	}
+	return 0
+}
+
+func (x *News) GetTally() *Tally {
+	if x != nil {
+		return x.Tally
+	}
+	return nil
+}
+
+// Tally stands for the spectators that a relay knows, in all channels.
+type Tally struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Count uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
+	// The lowest 256 of the CRC-32s of their peer ids.
+	Lowest        []uint32 `protobuf:"fixed32,2,rep,packed,name=lowest,proto3" json:"lowest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tally) Reset() {
+	*x = Tally{}
+	mi := &file_gossip_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tally) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tally) ProtoMessage() {}
+
+func (x *Tally) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tally.ProtoReflect.Descriptor instead.
+func (*Tally) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Tally) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Tally) GetLowest() []uint32 {
+	if x != nil {
+		return x.Lowest
+	}
+	return nil
+}
+
 // Pulse is the host's sign of life in a channel in which no key is coming out.
 type Pulse struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -727,7 +808,7 @@ type Pulse struct {
 
 func (x *Pulse) Reset() {
 	*x = Pulse{}
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +820,7 @@ func (x *Pulse) String() string {
 func (*Pulse) ProtoMessage() {}
 
 func (x *Pulse) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +833,7 @@ func (x *Pulse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pulse.ProtoReflect.Descriptor instead.
 func (*Pulse) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{10}
+	return file_gossip_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Pulse) GetUnixMs() int64 {
@@ -805,7 +886,7 @@ type PlayNews struct {
 
 func (x *PlayNews) Reset() {
 	*x = PlayNews{}
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +898,7 @@ func (x *PlayNews) String() string {
 func (*PlayNews) ProtoMessage() {}
 
 func (x *PlayNews) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +911,7 @@ func (x *PlayNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayNews.ProtoReflect.Descriptor instead.
 func (*PlayNews) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{11}
+	return file_gossip_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PlayNews) GetPlay() uint64 {
@@ -902,7 +983,7 @@ type ChildSubscribe struct {
 
 func (x *ChildSubscribe) Reset() {
 	*x = ChildSubscribe{}
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -914,7 +995,7 @@ func (x *ChildSubscribe) String() string {
 func (*ChildSubscribe) ProtoMessage() {}
 
 func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -927,7 +1008,7 @@ func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildSubscribe.ProtoReflect.Descriptor instead.
 func (*ChildSubscribe) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{12}
+	return file_gossip_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ChildSubscribe) GetPlay() uint64 {
@@ -962,7 +1043,7 @@ type CallerFetch struct {
 
 func (x *CallerFetch) Reset() {
 	*x = CallerFetch{}
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -974,7 +1055,7 @@ func (x *CallerFetch) String() string {
 func (*CallerFetch) ProtoMessage() {}
 
 func (x *CallerFetch) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -987,7 +1068,7 @@ func (x *CallerFetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerFetch.ProtoReflect.Descriptor instead.
 func (*CallerFetch) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{13}
+	return file_gossip_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CallerFetch) GetPlay() uint64 {
@@ -1040,7 +1121,7 @@ const file_gossip_proto_rawDesc = "" +
 	"\x05visit\x18\x03 \x01(\bR\x05visit\x12\x14\n" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
 	"\x06player\x18\x05 \x01(\bR\x06player\x12\x16\n" +
-	"\x06direct\x18\x06 \x01(\bR\x06direct\"\xac\x02\n" +
+	"\x06direct\x18\x06 \x01(\bR\x06direct\"\xda\x02\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
@@ -1050,14 +1131,23 @@ const file_gossip_proto_rawDesc = "" +
 	"\aunix_ms\x18\x06 \x01(\x03R\x06unixMs\x12\x1a\n" +
 	"\bobserved\x18\a \x01(\fR\bobserved\x12\x1a\n" +
 	"\bdialable\x18\b \x01(\bR\bdialable\x12/\n" +
-	"\x06relays\x18\t \x03(\v2\x17.delaycast.gossip.RelayR\x06relays\"\xe9\x01\n" +
+	"\x06relays\x18\t \x03(\v2\x17.delaycast.gossip.RelayR\x06relays\x12\x1f\n" +
+	"\bwatching\x18\n" +
+	" \x01(\rH\x00R\bwatching\x88\x01\x01B\v\n" +
+	"\t_watching\"\xc6\x02\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
 	"\task_peers\x18\x03 \x01(\bR\baskPeers\x12,\n" +
 	"\x05peers\x18\x04 \x03(\v2\x16.delaycast.gossip.PeerR\x05peers\x12\x1a\n" +
 	"\bdialable\x18\x05 \x01(\bR\bdialable\x12-\n" +
-	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\"q\n" +
+	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\x12\x1f\n" +
+	"\bwatching\x18\a \x01(\rH\x00R\bwatching\x88\x01\x01\x12-\n" +
+	"\x05tally\x18\b \x01(\v2\x17.delaycast.gossip.TallyR\x05tallyB\v\n" +
+	"\t_watching\"5\n" +
+	"\x05Tally\x12\x14\n" +
+	"\x05count\x18\x01 \x01(\rR\x05count\x12\x16\n" +
+	"\x06lowest\x18\x02 \x03(\aR\x06lowest\"q\n" +
 	"\x05Pulse\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1c\n" +
@@ -1093,7 +1183,7 @@ func file_gossip_proto_rawDescGZIP() []byte {
 	return file_gossip_proto_rawDescData
 }
 
-var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_gossip_proto_goTypes = []any{
 	(*CallerHello)(nil),    // 0: delaycast.gossip.CallerHello
 	(*Refusal)(nil),        // 1: delaycast.gossip.Refusal
@@ -1105,22 +1195,24 @@ var file_gossip_proto_goTypes = []any{
 	(*CallerJoin)(nil),     // 7: delaycast.gossip.CallerJoin
 	(*CalleeWelcome)(nil),  // 8: delaycast.gossip.CalleeWelcome
 	(*News)(nil),           // 9: delaycast.gossip.News
-	(*Pulse)(nil),          // 10: delaycast.gossip.Pulse
-	(*PlayNews)(nil),       // 11: delaycast.gossip.PlayNews
-	(*ChildSubscribe)(nil), // 12: delaycast.gossip.ChildSubscribe
-	(*CallerFetch)(nil),    // 13: delaycast.gossip.CallerFetch
+	(*Tally)(nil),          // 10: delaycast.gossip.Tally
+	(*Pulse)(nil),          // 11: delaycast.gossip.Pulse
+	(*PlayNews)(nil),       // 12: delaycast.gossip.PlayNews
+	(*ChildSubscribe)(nil), // 13: delaycast.gossip.ChildSubscribe
+	(*CallerFetch)(nil),    // 14: delaycast.gossip.CallerFetch
 }
 var file_gossip_proto_depIdxs = []int32{
 	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
 	3,  // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
-	11, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	12, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
 	2,  // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	10, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	11, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
+	10, // 5: delaycast.gossip.News.tally:type_name -> delaycast.gossip.Tally
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_gossip_proto_init() }
@@ -1128,13 +1220,15 @@ func file_gossip_proto_init() {
 	if File_gossip_proto != nil {
 		return
 	}
+	file_gossip_proto_msgTypes[8].OneofWrappers = []any{}
+	file_gossip_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossip_proto_rawDesc), len(file_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

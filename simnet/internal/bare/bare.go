@@ -9,10 +9,15 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"github.com/libp2p/go-libp2p/core/sec"
 	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
 	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
 	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
+	"github.com/libp2p/go-libp2p/p2p/muxer/yamux"
 	"github.com/libp2p/go-libp2p/p2p/net/swarm"
+	"github.com/libp2p/go-libp2p/p2p/net/upgrader"
+	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/client"
+	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	ma "github.com/multiformats/go-multiaddr"
@@ -55,9 +60,23 @@ func New(m *world.Machine) (*Host, error) {
 	return &Host{h, sockets}, errors.Join(sw.AddTransport(transport), sw.Listen(ma.StringCast(m.Addr(0))))
 }
 
+// TakeCircuits lets peers reach the host through a relay that it is connected to.
+func (h *Host) TakeCircuits() error {
+	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: yamux.DefaultTransport}}
+	security, err := libp2ptls.New(libp2ptls.ID, h.Peerstore().PrivKey(h.ID()), muxers)
+	if err != nil {
+		return err
+	}
+	up, err := upgrader.New([]sec.SecureTransport{security}, muxers, nil, nil, nil)
+	if err != nil {
+		return err
+	}
+	return client.AddTransport(h, up)
+}
+
 // Info returns how to dial the host.
 func (h *Host) Info() peer.AddrInfo {
-	return peer.AddrInfo{ID: h.ID(), Addrs: h.Network().ListenAddresses()}
+	return peer.AddrInfo{ID: h.ID(), Addrs: h.Addrs()}
 }
 
 // Close stops the host.

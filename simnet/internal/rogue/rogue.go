@@ -98,6 +98,9 @@ func New(m *world.Machine, cfg Config) (*Rogue, error) {
 	if r.self, err = bare.New(m); err != nil {
 		return nil, err
 	}
+	if err := r.self.TakeCircuits(); err != nil {
+		return nil, err
+	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	for _, lane := range []string{"mesh", "live", "bulk"} {
 		r.self.SetStreamHandler(protocol.ID("/delaycast/"+lane+"/1"), func(s network.Stream) { r.answer(r.newLine(s, lane)) })
@@ -113,6 +116,15 @@ func addrs(encoded []Message) []ma.Multiaddr {
 		}
 	}
 	return found
+}
+
+// Info returns how to dial the rogue.
+func (r *Rogue) Info() peer.AddrInfo { return r.self.Info() }
+
+// Identified returns the addresses and protocols that a peer has named in identify.
+func (r *Rogue) Identified(id peer.ID) ([]ma.Multiaddr, []protocol.ID) {
+	protocols, _ := r.self.Peerstore().GetProtocols(id) // in memory it cannot fail
+	return r.self.Peerstore().Addrs(id), protocols
 }
 
 // Close stops the rogue.

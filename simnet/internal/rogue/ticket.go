@@ -16,6 +16,15 @@ func decodeTicket(text string) (Message, error) {
 	return raw[3 : len(raw)-4], nil
 }
 
+// SeatKey returns the key in a player's ticket.
+func SeatKey(text string) (ed25519.PrivateKey, error) {
+	ticket, err := decodeTicket(text)
+	if err != nil {
+		return nil, err
+	}
+	return ed25519.NewKeyFromSeed(ticket.Get(5).Get(2)), nil
+}
+
 // CasterProof returns what the holder of a caster's ticket would show from this rogue.
 func (r *Rogue) CasterProof(text string) (Message, error) {
 	ticket, err := decodeTicket(text)
