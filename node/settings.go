@@ -10,6 +10,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
 const rawGame = "raw"
@@ -38,8 +39,11 @@ type Settings struct {
 	// that of a bridge in package games, which implies SameGame.
 	Game string
 	// HoldPauses keeps paused time from counting towards the delay. Spectators then
-	// notice a pause at once.
+	// notice a pause at once. A new match does so unless CountPauses is set.
 	HoldPauses bool
+	// CountPauses lets paused time count, so that a pause longer than the delay shows
+	// spectators the present.
+	CountPauses bool
 	// Casters names up to 32 who get a ticket with the CasterDelay. The host alone feeds them.
 	Casters []string
 	// CasterDelay is from 100 ms to the delay: by default half of it, up to 30 s.
@@ -67,6 +71,9 @@ func (s Settings) Check(name string) error {
 	if s.Game != "" && !gameName.MatchString(s.Game) {
 		return invalid("%q cannot name a game's format: use up to 32 small letters and digits", s.Game)
 	}
+	if s.HoldPauses && s.CountPauses {
+		return invalid("pauses cannot be both held and counted: choose one")
+	}
 	if len(s.Players) > maxSeats {
 		return invalid("%d seats are too many: a match has at most %d", len(s.Players), maxSeats)
 	}
@@ -77,7 +84,7 @@ func (s Settings) Check(name string) error {
 		if err := names.Check(caster); err != nil {
 			return invalid("the caster %q %w; choose another name", caster, err)
 		}
-		if twin, ok := findSeat(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
+		if twin, ok := findTwin(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
 			return invalid("the caster %q has the same name as %q; give each its own", caster, twin)
 		}
 	}
@@ -88,7 +95,7 @@ func (s Settings) Check(name string) error {
 		if (s.SameGame || cmp.Or(s.Game, rawGame) != rawGame) && names.Same(seat, gameFile) {
 			return invalid("in a same-game match no seat can be called %q, since the rounds' archives are; choose another name", seat)
 		}
-		if twin, ok := findSeat(s.Players[:i], seat); ok {
+		if twin, ok := findTwin(s.Players[:i], seat); ok {
 			return invalid("the seats %q and %q have the same name; give each its own", twin, seat)
 		}
 	}
@@ -114,11 +121,56 @@ func (s Settings) Check(name string) error {
 	return checkAssets(s.Assets)
 }
 
-func findSeat(seats []string, name string) (string, bool) {
+// ReadNames splits a list of names as a person typed it: at commas or semicolons of any
+// script, and without the quotes and invisible characters that pasting brings along.
+func ReadNames(typed string) []string { return names.ReadList(typed, nil) }
+
+func findSeat(seats []string, typed string) (string, bool) { return names.Find(typed, seats) }
+
+func findTwin(seats []string, name string) (string, bool) {
 	if i := slices.IndexFunc(seats, func(seat string) bool { return names.Same(seat, name) }); i >= 0 {
 		return seats[i], true
 	}
 	return "", false
+}
+
+// Is returns an error that lists the differences, unless the match is the one that s
+// would create. Here a zero field means its default, but for Public, Assets and pauses,
+// whose default has not always been the same.
+func (m *Match) Is(s Settings) error {
+	fresh, err := newTerms(m.Name(), s)
+	if err != nil {
+		return err
+	}
+	asked, has := fresh.settings(), m.Settings()
+	asked.Players, asked.Casters, asked.HoldPauses, asked.CountPauses = s.Players, s.Casters, s.HoldPauses, s.CountPauses
+	first := m.settingsWith(func(seat *pb.Seat) bool { return !seat.Added })
+	// What follows from another setting is no difference of its own.
+	if s.Lead == 0 && asked.Delay != has.Delay {
+		asked.Lead = 0
+	}
+	if s.CasterDelay == 0 && asked.Delay != has.Delay {
+		asked.CasterDelay = 0
+	}
+	found := has.differences(asked, first)
+	for _, extra := range []struct {
+		words string
+		has   bool
+	}{
+		{"casters " + strings.Join(has.Casters, ","), len(s.Casters) == 0 && len(has.Casters) > 0 && len(first.Casters) > 0},
+		{"the same game for all seats", has.SameGame && !asked.SameGame && has.Game == asked.Game},
+		{"a shield", has.Shield && !asked.Shield},
+		{"direct connections", has.Direct && !asked.Direct},
+	} {
+		if extra.has {
+			found = append(found, extra.words)
+		}
+	}
+	if len(found) > 0 {
+		return invalid("the match %q exists with %s: ask for it with its own settings, or give the new match another name",
+			m.Name(), strings.Join(found, " and "))
+	}
+	return nil
 }
 
 // differences lists the fields that are set in asked and are otherwise in s. The
@@ -147,6 +199,9 @@ func (s Settings) differences(asked, first Settings) []string {
 	if asked.Shield && !s.Shield {
 		found = append(found, "no shield")
 	}
+	if asked.Direct && !s.Direct {
+		found = append(found, "no direct connections")
+	}
 	if asked.Game != "" && asked.Game != s.Game {
 		found = append(found, fmt.Sprintf("game %s, not %s", s.Game, asked.Game))
 	}
@@ -155,6 +210,9 @@ func (s Settings) differences(asked, first Settings) []string {
 	}
 	if asked.HoldPauses && !s.HoldPauses {
 		found = append(found, "pauses that are not held")
+	}
+	if asked.CountPauses && s.HoldPauses {
+		found = append(found, "pauses that are held")
 	}
 	return found
 }

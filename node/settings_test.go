@@ -42,8 +42,8 @@ func TestSettingsCheckNames(t *testing.T) {
 func TestNewMatchDefaults(t *testing.T) {
 	ann := []string{"ann"}
 	for _, c := range []struct{ asked, want Settings }{
-		{Settings{Players: ann}, Settings{Players: ann, Delay: 3 * time.Minute, Lead: 30 * time.Second, Interval: time.Second, Grace: 2 * time.Minute, Game: "raw", CasterDelay: 30 * time.Second}},
-		{Settings{Players: ann, Delay: time.Second + 1}, Settings{Players: ann, Delay: 1001 * time.Millisecond, Lead: 500 * time.Millisecond, Interval: time.Second, Grace: 2 * time.Minute, Game: "raw", CasterDelay: 501 * time.Millisecond}},
+		{Settings{Players: ann}, Settings{Players: ann, Delay: 3 * time.Minute, Lead: 30 * time.Second, Interval: time.Second, Grace: 2 * time.Minute, Game: "raw", HoldPauses: true, CasterDelay: 30 * time.Second}},
+		{Settings{Players: ann, Delay: time.Second + 1}, Settings{Players: ann, Delay: 1001 * time.Millisecond, Lead: 500 * time.Millisecond, Interval: time.Second, Grace: 2 * time.Minute, Game: "raw", HoldPauses: true, CasterDelay: 501 * time.Millisecond}},
 	} {
 		made, err := newTerms("final", c.asked)
 		check(t, err)

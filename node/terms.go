@@ -36,7 +36,7 @@ func newTerms(name string, s Settings) (terms, error) {
 		name: name, delay: upToMs(s.Delay), lead: s.Lead.Truncate(time.Millisecond),
 		interval: upToMs(cmp.Or(s.Interval, defaultInterval)), grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
 	}
-	t.game, t.holdPauses, t.shield, t.setCasterDelay = cmp.Or(s.Game, rawGame), s.HoldPauses, s.Shield, upToMs(s.CasterDelay)
+	t.game, t.holdPauses, t.shield, t.setCasterDelay = cmp.Or(s.Game, rawGame), !s.CountPauses, s.Shield, upToMs(s.CasterDelay)
 	t.direct = s.Direct
 	t.sameGame = s.SameGame || t.game != rawGame
 	rand.Read(t.id[:])
@@ -51,7 +51,8 @@ func upToMs(d time.Duration) time.Duration {
 func (t terms) settings() Settings {
 	return Settings{
 		Delay: t.delay, Lead: t.lead, Interval: t.interval, Grace: t.grace,
-		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses, Shield: t.shield, Direct: t.direct, CasterDelay: t.casterDelay(),
+		SameGame: t.sameGame, Game: t.game, HoldPauses: t.holdPauses, CountPauses: !t.holdPauses,
+		Shield: t.shield, Direct: t.direct, CasterDelay: t.casterDelay(),
 	}
 }
 

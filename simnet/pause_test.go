@@ -12,7 +12,7 @@ import (
 func TestViewerTellsAPauseFromALostSource(t *testing.T) {
 	for name, held := range map[string]bool{"held": true, "not held": false} {
 		t.Run(name, func(t *testing.T) {
-			settings := withCaster(node.Settings{Delay: 30 * time.Second, HoldPauses: held})
+			settings := withCaster(node.Settings{Delay: 30 * time.Second, CountPauses: !held})
 			act(t, settings, lossy, func(s *scene) {
 				site, p := s.player("alice")
 				viewers := append(s.audience(2, node.Pick{}), s.siteOf("carol").Watch(node.Pick{}))
@@ -50,7 +50,7 @@ func TestViewerTellsAPauseFromALostSource(t *testing.T) {
 }
 
 func TestPauseInTheNextRoundIsNoPreview(t *testing.T) {
-	act(t, node.Settings{Delay: time.Minute, HoldPauses: true}, world.Weather{}, func(s *scene) {
+	act(t, node.Settings{Delay: time.Minute}, world.Weather{}, func(s *scene) {
 		site, p := s.player("alice")
 		viewer := s.site("viewer").Watch(node.Pick{})
 		<-s.record(site, p, s.noise(70*time.Second)).Done

@@ -102,7 +102,7 @@ int32_t dc_write(dc_handle recorder, const void *data, size_t size, uint32_t fla
  */
 int32_t dc_rewrite(dc_handle recorder, uint64_t offset, const void *data, size_t size);
 
-/* Says whether the game is paused. Only a match that holds pauses takes notice. */
+/* Says whether the game is paused. Paused time does not count towards the delay, unless the host chose so. */
 int32_t dc_pause(dc_handle recorder, int32_t paused);
 
 /*

@@ -94,7 +94,7 @@ namespace Delaycast
         /// <summary>Replaces bytes that have been written. Viewers get it last, marked Rewrite.</summary>
         public void Rewrite(ulong offset, byte[] data) => Native.Check(Native.dc_rewrite(Id, offset, data, (UIntPtr)data.Length));
 
-        /// <summary>Says whether the game is paused. Only a match that holds pauses takes notice.</summary>
+        /// <summary>Says whether the game is paused. Paused time does not count towards the delay, unless the host chose so.</summary>
         public void SetPaused(bool paused) => Native.Check(Native.dc_pause(Id, paused ? 1 : 0));
 
         /// <summary>Ends the play as whole, and closes the recorder.</summary>

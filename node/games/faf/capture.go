@@ -130,7 +130,7 @@ func record(stream io.Reader, seat games.Seat, logger *slog.Logger) (isGame bool
 		}
 		return false
 	}
-	if rec, err = startRecording(seat, []byte(id), head); err != nil {
+	if rec, err = startRecording(seat, []byte(id), head, stallTime); err != nil {
 		logger.Error("Game "+id+" cannot be recorded; it is not disturbed.", "error", err)
 		return true
 	}

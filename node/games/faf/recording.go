@@ -3,6 +3,7 @@ package faf
 import (
 	"errors"
 	"io"
+	"time"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
@@ -17,20 +18,25 @@ var errLeft = errors.New("the player left before the end of the game")
 // A recording gathers commands into the records of a play.
 type recording struct {
 	play    games.Play
+	clock   *clock
 	pending []byte
 	over    bool // the game's end has been seen
 	err     error
 }
 
-func startRecording(seat games.Seat, gameID, head []byte) (*recording, error) {
+func startRecording(seat games.Seat, gameID, head []byte, patience time.Duration) (*recording, error) {
 	play, err := seat(gameID)
 	if err != nil {
 		return nil, err
 	}
-	return &recording{play: play, err: play.WriteRecord(node.Record{Data: head, Section: node.Head})}, nil
+	return &recording{
+		play: play, clock: &clock{play: play, patience: patience},
+		err: play.WriteRecord(node.Record{Data: head, Section: node.Head}),
+	}, nil
 }
 
 func (r *recording) add(c fafstream.Command) {
+	r.clock.see(c)
 	r.pending, r.over = append(r.pending, c.Data...), r.over || c.EndsGame()
 	if len(r.pending) >= recordSize {
 		r.flush()
@@ -48,6 +54,7 @@ func (r *recording) flush() {
 // not whole, if it is not, and then any failure to close it.
 func (r *recording) finish(cause error) (short, err error) {
 	r.flush()
+	r.clock.stop()
 	switch {
 	case r.err != nil:
 		cause = r.err

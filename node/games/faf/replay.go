@@ -29,7 +29,7 @@ func (Bridge) Replay(ctx context.Context, file io.Reader, speed float64, seat ga
 	if err != nil {
 		return err
 	}
-	rec, err := startRecording(seat, nil, head)
+	rec, err := startRecording(seat, nil, head, blocks.MaxPlayTime) // a file does not stall
 	if err != nil {
 		return err
 	}

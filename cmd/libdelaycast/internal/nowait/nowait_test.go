@@ -131,7 +131,7 @@ func TestRefusalAfterTheCloseIsReportedByThePlayer(t *testing.T) {
 }
 
 func TestPauseBeforeThePlayOpensReachesTheHost(t *testing.T) {
-	host := testhost.Start(t, node.Settings{HoldPauses: true})
+	host := testhost.Start(t, node.Settings{})
 	p, open := slowPlayer(t, host, t.TempDir())
 	r := record(t, p, "move")
 	want(t, r.SetPaused(true), nil)

@@ -25,8 +25,11 @@ const (
 	// frameSize is a command's type and length, which the length counts.
 	frameSize = 3
 
-	advance = 0
-	endGame = 23
+	advance   = 0
+	setSource = 1
+	pause     = 4
+	resume    = 5
+	endGame   = 23
 )
 
 // A Command is valid until the next is read.
@@ -35,6 +38,8 @@ type Command struct {
 	Data []byte
 	// Step is how far it moves the game's clock.
 	Step time.Duration
+	// Paused says that, after it, a player has the game paused. Steps go on meanwhile.
+	Paused bool
 }
 
 // Advances says whether the command is the one that runs the simulation.
@@ -51,10 +56,14 @@ type Scanner struct {
 	at   int64
 	// After the first fault it reads zeros, so a part is checked only once.
 	err error
+
+	pausesLeft []int32 // for each source; negative for no limit
+	source     int     // whose commands these are
+	paused     bool
 }
 
 // NewScanner returns a scanner whose first call must be [Scanner.Head].
-func NewScanner(r io.Reader) *Scanner { return &Scanner{src: bufio.NewReader(r)} }
+func NewScanner(r io.Reader) *Scanner { return &Scanner{src: bufio.NewReader(r), source: noSource} }
 
 // Offset is how many bytes have been parsed.
 func (s *Scanner) Offset() int64 { return s.at }
@@ -69,7 +78,7 @@ func (s *Scanner) Head() ([]byte, error) {
 	s.take(s.number(4))     // the scenario
 	for range s.number(1) { // sources
 		s.text("")
-		s.take(4)
+		s.pausesLeft = append(s.pausesLeft, int32(s.number(4)))
 	}
 	s.take(1)               // cheats
 	for range s.number(1) { // armies
@@ -110,7 +119,23 @@ func (s *Scanner) Next() (Command, error) {
 	if s.err != nil {
 		return Command{}, s.err
 	}
-	return Command{s.part, time.Duration(ticks) * tick}, nil
+	s.followPauses(s.part)
+	return Command{s.part, time.Duration(ticks) * tick, s.paused}, nil
+}
+
+// followPauses does as the game, which ignores a player who has used up their pauses.
+func (s *Scanner) followPauses(command []byte) {
+	switch kind := command[0]; {
+	case kind == setSource && len(command) > frameSize:
+		s.source = int(command[frameSize])
+	case s.source >= len(s.pausesLeft):
+	case kind == resume:
+		s.paused = false
+	case kind == pause && !s.paused && s.pausesLeft[s.source] != 0:
+		if s.paused = true; s.pausesLeft[s.source] > 0 {
+			s.pausesLeft[s.source]--
+		}
+	}
 }
 
 func (s *Scanner) fail(at int64, format string, args ...any) {

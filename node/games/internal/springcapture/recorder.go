@@ -74,7 +74,7 @@ func (g *game) write(body []byte, state *springmsg.Filter) error {
 	if g.over = state.Over; g.frames != state.Frames {
 		g.frames, g.framed = state.Frames, now
 	}
-	g.setPaused(state.Paused || g.paused && g.stalled(now))
+	g.setPaused(state.Paused && !g.over || g.paused && g.stalled(now))
 	return nil
 }
 
