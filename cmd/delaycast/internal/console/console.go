@@ -27,18 +27,69 @@ type Console struct {
 	live bool // whether progress is rewritten in place
 
 	mu        sync.Mutex
-	results   io.Writer
-	messages  io.Writer
+	results   stream
+	messages  stream
+	spools    []*spool
 	shown     []string // the progress that is on the screen
 	loggedKey string
 	loggedAt  time.Time
 }
 
-// New returns a console that writes results to one stream and messages to another.
+// A stream is a writer and, if that must not be waited for, the spool before it.
+type stream struct {
+	to    io.Writer
+	spool *spool
+}
+
+// New returns a console that writes results to one stream and messages to another,
+// and waits for them.
 func New(results, messages io.Writer, json bool) *Console {
 	file, isFile := messages.(*os.File)
 	live := !json && isFile && IsTerminal(file) && os.Getenv("TERM") != "dumb" && enableEscapes(file)
-	return &Console{json: json, live: live, results: results, messages: messages}
+	return &Console{json: json, live: live, results: stream{to: results}, messages: stream{to: messages}}
+}
+
+// Open is [New] for streams that may go unread, such as a full pipe, or a window in
+// which text is selected. Only [Console.Result] and [Console.Close] wait for a reader.
+func Open(results, messages io.Writer, json bool) *Console {
+	c := New(results, messages, json)
+	c.messages.spool = newSpool(c.dropped)
+	c.results.spool, c.spools = c.messages.spool, []*spool{c.messages.spool}
+	if !samePlace(results, messages) { // where one spool keeps them in order
+		c.results.spool = newSpool(c.dropped)
+		c.spools = append(c.spools, c.results.spool)
+	}
+	return c
+}
+
+func samePlace(a, b io.Writer) bool {
+	one, isFile := a.(*os.File)
+	other, isToo := b.(*os.File)
+	if !isFile || !isToo {
+		return a == b
+	}
+	first, _ := one.Stat()
+	second, _ := other.Stat()
+	return IsTerminal(one) && IsTerminal(other) || os.SameFile(first, second)
+}
+
+// dropped words what stands in the place of messages that nobody read.
+func (c *Console) dropped(count int) string {
+	message := fmt.Sprintf("messages were dropped here, since nobody was reading: %d", count)
+	text, _ := c.format(struct {
+		event
+		Level string `json:"level"`
+	}{event{time.Now(), "dropped", message, map[string]int{"messages": count}}, "warn"}, "warning: "+message)
+	return text
+}
+
+// Close waits until all has been written, for as long as somebody reads.
+func (c *Console) Close() {
+	var closing sync.WaitGroup
+	for _, s := range c.spools {
+		closing.Go(s.flush)
+	}
+	closing.Wait()
 }
 
 // IsTerminal says whether a person is likely to be looking at f.
@@ -59,14 +110,25 @@ func (c *Console) Yield() {
 	c.results = c.messages
 }
 
-// Result writes what a command was asked for: the lines, or the value as JSON.
+// Result writes what a command was asked for: the lines, or the value as JSON. It
+// waits until they have been taken, and holds up no other call meanwhile.
 func (c *Console) Result(value any, lines ...string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if err := c.write(c.results, value, lines...); err != nil {
+	if err := <-c.post(value, lines); err != nil {
 		return fmt.Errorf("cannot print the result: %w", err)
 	}
 	return nil
+}
+
+// Post is [Console.Result] for a command that has to go on. It is never dropped, so
+// the caller bounds how much it posts.
+func (c *Console) Post(value any, lines ...string) { c.post(value, lines) }
+
+func (c *Console) post(value any, lines []string) <-chan error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	done := make(chan error, 1)
+	c.write(c.results, done, value, lines...)
+	return done
 }
 
 type event struct {
@@ -89,7 +151,7 @@ func (c *Console) event(kind string, detail any, lines ...string) {
 	if c.json {
 		to = c.results
 	}
-	_ = c.write(to, event{time.Now(), kind, strings.Join(lines, "\n"), detail}, lines...)
+	c.write(to, nil, event{time.Now(), kind, strings.Join(lines, "\n"), detail}, lines...)
 }
 
 // Progress replaces the lines at the foot of a terminal. A log gets them when key
@@ -98,9 +160,12 @@ func (c *Console) Progress(key string, detail any, lines ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.live {
+		if len(lines) > 0 && c.messages.spool != nil && c.messages.spool.busy() {
+			return // it would be stale by the time it was seen
+		}
 		text := c.erase()
 		c.shown = lines
-		_, _ = io.WriteString(c.messages, text+c.draw())
+		c.messages.send(text+c.draw(), nil)
 		return
 	}
 	since := time.Since(c.loggedAt)
@@ -141,28 +206,46 @@ func (c *Console) Follow(every time.Duration, show func()) (stop func()) {
 func (c *Console) Fail(message string, status int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_ = c.write(c.messages, map[string]any{"error": message, "status": status}, "delaycast: "+message)
+	c.write(c.messages, nil, map[string]any{"error": message, "status": status}, "delaycast: "+message)
 }
 
-// write puts lines above the progress.
-func (c *Console) write(to io.Writer, value any, lines ...string) error {
-	var text string
+// write puts lines above the progress. With done, they are never dropped, and it is
+// told how the writing went.
+func (c *Console) write(to stream, done chan<- error, value any, lines ...string) {
+	text, err := c.format(value, lines...)
+	switch {
+	case err != nil:
+		letter{done: done}.finish(err)
+	case len(c.shown) == 0:
+		to.send(text, done)
+	case to == c.messages:
+		to.send(c.erase()+text+c.draw(), done)
+	default:
+		c.messages.send(c.erase(), nil)
+		to.send(text, done)
+		c.messages.send(c.draw(), nil)
+	}
+}
+
+func (c *Console) format(value any, lines ...string) (string, error) {
 	if c.json {
-		var err error
-		if text, err = jsonLine(value); err != nil {
-			return err
-		}
-	} else {
-		for _, line := range lines {
-			text += clean(line) + "\n"
-		}
+		return jsonLine(value)
 	}
-	if len(c.shown) > 0 {
-		_, _ = io.WriteString(c.messages, c.erase())
-		defer func() { _, _ = io.WriteString(c.messages, c.draw()) }()
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(clean(line) + "\n")
 	}
-	_, err := io.WriteString(to, text)
-	return err
+	return text.String(), nil
+}
+
+func (s stream) send(text string, done chan<- error) {
+	l := letter{s.to, text, done}
+	if s.spool != nil {
+		s.spool.add(l)
+		return
+	}
+	_, err := io.WriteString(s.to, text)
+	l.finish(err)
 }
 
 // draw turns wrapping off, so that each line takes one row whatever the width of

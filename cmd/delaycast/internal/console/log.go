@@ -10,17 +10,21 @@ import (
 )
 
 // Logger returns a logger whose records become messages, from Info up.
-func (c *Console) Logger() *slog.Logger { return slog.New(handler{console: c}) }
+func (c *Console) Logger() *slog.Logger { return slog.New(c.LogHandler(slog.LevelInfo)) }
+
+// LogHandler does so from another level up.
+func (c *Console) LogHandler(least slog.Level) slog.Handler { return handler{console: c, least: least} }
 
 type handler struct {
 	console *Console
+	least   slog.Level
 	attrs   []slog.Attr
 }
 
-func (handler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (h handler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.least }
 
 func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return handler{h.console, slices.Concat(h.attrs, attrs)}
+	return handler{h.console, h.least, slices.Concat(h.attrs, attrs)}
 }
 
 // WithGroup flattens: a sentence has no room for nested names.
@@ -59,5 +63,6 @@ func (h handler) Handle(_ context.Context, record slog.Record) error {
 	c := h.console
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.write(c.messages, fields, record.Time.Format(time.TimeOnly)+" "+line)
+	c.write(c.messages, nil, fields, record.Time.Format(time.TimeOnly)+" "+line)
+	return nil
 }
