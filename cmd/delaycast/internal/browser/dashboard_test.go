@@ -32,9 +32,14 @@ func TestOrganiserWorksByKeyboard(t *testing.T) {
 	b.shows("h1", markup)
 	m, err := c.Match(markup)
 	must(t, err)
-	if s := m.Settings(); s.Delay != 99*time.Second || len(s.Players) != 2 {
+	if s := m.Settings(); s.Delay != 99*time.Second || len(s.Players) != 2 || !s.HoldPauses {
 		t.Fatalf("the match has %+v", s)
 	}
+
+	b.shows("[aria-label=Tickets]", "not on the public page")
+	b.press("Publish…")
+	b.press("Publish")
+	b.shows("[aria-label=Tickets]", "On the public page")
 
 	old, err := m.SeatTicket("bob")
 	must(t, err)
@@ -95,6 +100,41 @@ func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
 	// Another seat has the same game, so this one is no danger.
 	b.shows(".alerts .warn", "Out of touch b in same")
 	b.isSound()
+}
+
+func TestNothingMovesUnderThePointer(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	m := c.open(t, "final", node.Settings{Players: []string{"bob", "cy", "dan"}, Delay: 10 * time.Minute, Interval: 200 * time.Millisecond})
+	bob := record(t, m, "bob", "e4")
+	b.open(c.server.SignInURL())
+	b.press("final")
+	b.shows(".seats", "Recording")
+	const button = `$("[aria-label='Copy the ticket of cy']").getBoundingClientRect()`
+	b.until(`window.aim = ` + button)
+	stays := func() { b.until(`%s.top === aim.top && %[1]s.left === aim.left`, button) }
+
+	// Trouble moves nothing, wherever the mouse is.
+	bob.stop()
+	b.shows(".alerts", "Gap airs in")
+	stays()
+	// Under the mouse, neither does a bot that changes the seats.
+	b.until(`dispatchEvent(new PointerEvent("pointermove", {pointerType: "mouse", clientX: aim.x + 5, clientY: aim.y + 5}))`)
+	_, err := m.AddSeat("alice")
+	must(t, err)
+	must(t, m.RemoveSeat("bob"))
+	b.shows("[aria-label=Tickets] [data-gone]", "bob")
+	stays()
+	b.until(`dispatchEvent(new PointerEvent("pointermove", {pointerType: "mouse"})) && !$("[aria-label=Tickets] [data-gone]")`)
+
+	b.press("New match")
+	b.keys("Final\tcy; dan\r")
+	b.shows("dialog [role=alert]", "already")
+	b.press("Cancel")
+	b.until(`%s.top < aim.top`, button)
+	must(t, c.server.Close())
+	b.until(`window.aim = ` + button)
+	b.shows("[role=alert]", "does not answer")
+	stays()
 }
 
 func TestAnotherOriginCannotAdminister(t *testing.T) {

@@ -54,6 +54,7 @@ func newCup(t *testing.T) cup {
 
 func (c cup) open(t *testing.T, name string, s node.Settings) *node.Match {
 	t.Helper()
+	s.Public = true
 	m, err := c.OpenMatch(name, s)
 	must(t, err)
 	return m

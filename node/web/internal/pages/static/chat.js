@@ -3,6 +3,7 @@
 import { follow } from "./api.js";
 import { h } from "./dom.js";
 import { card, chip, empty, name, scroller } from "./parts.js";
+import { aimedAt } from "./pointer.js";
 import { redraw } from "./shell.js";
 import { sentence, timeOfDay } from "./words.js";
 
@@ -19,6 +20,8 @@ const keptLines = 200;
 export function listen(route, signal, onlyInView) {
   const chat = {
     lines: /** @type {(Message & {key: number})[]} */ ([]),
+    /** The lines as they were last drawn. */
+    shown: /** @type {(Message & {key: number})[]} */ ([]),
     /** Undefined until the node has answered, and null while all is well. */
     problem: /** @type {Refusal | null | undefined} */ (undefined),
   };
@@ -45,7 +48,10 @@ export function listen(route, signal, onlyInView) {
  * @param {ReturnType<typeof listen>} chat
  * @param {(from: string) => Child} [action]
  */
-export function chatLog({ lines, problem }, action) {
+export function chatLog(chat, action) {
+  // A new line would push another speaker's Mute under the mouse.
+  if (!aimedAt()?.matches(".chat button")) chat.shown = chat.lines;
+  const { shown: lines, problem } = chat;
   const hint = problem ? sentence(problem.message) : problem === null ? "Chat is live: nothing is kept or replayed." : "Connecting…";
   // The outer box is laid out from the bottom, which keeps the newest line in view.
   return h("div.chat", { role: "log", tabindex: "0", "aria-label": "Messages" }, h("ul", null,
@@ -75,5 +81,5 @@ export function rosterCard(match, action) {
         h("span.grow", null, name(m.name)),
         m.muted && chip("warn", "muted"),
         h("small", null, m.left ? "left" : m.kind),
-        action?.(m)))));
+        action?.(m))), Boolean(action)));
 }

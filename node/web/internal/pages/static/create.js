@@ -16,8 +16,9 @@ export const field = (label, name, props) => h("label", null, label, h("input", 
 /**
  * @param {string} label
  * @param {string} name
+ * @param {boolean} [checked]
  */
-export const option = (label, name) => h("label.option", null, h("input", { type: "checkbox", name }), label);
+export const option = (label, name, checked) => h("label.option", null, h("input", { type: "checkbox", name, checked }), label);
 
 /**
  * @param {string} label
@@ -29,9 +30,9 @@ const seconds = (label, name, placeholder) => field(`${label}, in seconds`, name
 /** @param {FormData} data */
 function request(data) {
   /** @type {Record<string, unknown>} */
-  const settings = { match: String(data.get("match")).trim(), game: data.get("game") };
-  for (const list of ["players", "casters"]) settings[list] = String(data.get(list)).split(",").map((name) => name.trim()).filter(Boolean);
-  for (const flag of ["same_game", "hold_pauses", "shield"]) settings[flag] = data.has(flag);
+  const settings = { if_exists: "refuse" };
+  for (const text of ["match", "players", "casters", "game"]) settings[text] = data.get(text);
+  for (const flag of ["same_game", "hold_pauses", "shield", "direct", "public"]) settings[flag] = data.has(flag);
   // An empty field gives 0, which is the default.
   for (const [key, value] of data) if (key.endsWith("_seconds")) settings[key] = Number(value);
   return settings;
@@ -51,11 +52,13 @@ export const askForMatch = (created) => ask({
         h("option", { value: "spring" }, "Spring or Recoil"),
         h("option", { value: "faf" }, "Forged Alliance")))),
     h("div.pair", null, field("Casters", "casters", { placeholder: "none" }), seconds("Their delay", "caster_delay_seconds", "half, up to 30")),
+    option("List it on the public page, with its watch ticket", "public"),
     option("All seats record the same game", "same_game"),
     option("Shield: players talk only to the host and its relays", "shield"),
-    option("Paused time does not count towards the delay", "hold_pauses"),
+    option("Direct: players connect to spectators, who learn their addresses", "direct"),
+    option("Paused time does not count towards the delay", "hold_pauses", true),
     h("details", null, h("summary", null, "Timing"), h("div.pair", null,
       seconds("Lead", "lead_seconds", "half, up to 30"), seconds("Interval", "interval_seconds", "1"), seconds("Grace", "grace_seconds", "120"))),
-    h("p.muted", null, "Seats and casters can change later. The other settings are fixed."),
+    h("p.muted", null, "Seats and casters can change, and it can be published later. The other settings are fixed."),
   ],
 });

@@ -33,10 +33,10 @@ function route() {
  */
 function alertsOf(matches) {
   return matches.flatMap((match) => [
-    ...(match.problem ? [{ match, who: "host", tone: "bad", text: match.problem, left: -Infinity }] : []),
+    ...(match.problem ? [{ match, who: "host", round: -1, tone: "bad", text: match.problem, left: -Infinity }] : []),
     ...rowsOf(match).flatMap((row) => {
       const trouble = troubleOf(row);
-      return trouble ? [{ match, who: row.seat, ...trouble }] : [];
+      return trouble ? [{ match, who: row.seat, round: row.round?.number, ...trouble }] : [];
     }),
   ]).sort((a, b) => Number(a.left > b.left) - Number(a.left < b.left));
 }
@@ -68,7 +68,7 @@ function overview(matches, status) {
       "From players": rate(total("received_bytes_per_second")), "To spectators": rate(total("sent_bytes_per_second")),
     })),
     matches.length
-      ? h("div.matches", null, [...matches].sort((a, b) => done(a) - done(b)).map(summary))
+      ? h("div.matches", { "data-steady": true }, [...matches].sort((a, b) => done(a) - done(b)).map(summary))
       : h("div.card", null, empty("There is no match yet. Choose “New match” to get its tickets.")),
     networkCard(status),
   ];
@@ -89,8 +89,9 @@ const refresh = start({
         h("button.primary", { onclick: () => askForMatch(created) }, "New match"),
       ],
       main: [
-        alerts.length > 0 && h("nav.alerts", { "aria-label": "Trouble" },
-          alerts.slice(0, shownAlerts).map((a) => h(`a.notice.${a.tone}`, { href: linkTo(a.match.name) },
+        // The row is always there and of one height, so that an alert moves nothing.
+        h("nav.alerts", { "aria-label": "Trouble", "data-steady": true },
+          alerts.slice(0, shownAlerts).map((a) => h(`a.notice.${a.tone}`, { key: JSON.stringify([a.match.name, a.who, a.round]), href: linkTo(a.match.name), title: a.text },
             h("b", null, a.text), " ", name(a.who), " in ", name(a.match.name))),
           alerts.length > shownAlerts && h("span.notice.warn", null, `and ${count(alerts.length - shownAlerts, "other")}`)),
         !open && overview(matches, status),

@@ -39,7 +39,9 @@ export const terms = (match) => [
   match.caster_delay_seconds && `casters ${span(match.caster_delay_seconds)}`,
   match.game === "raw" ? match.same_game && "same game" : match.game,
   match.shield && "shielded",
-  match.hold_pauses && "pauses held",
+  match.direct && "direct",
+  !match.hold_pauses && "pauses not held",
+  match.listing === "listed" ? "public" : match.listing === "held back" && "held back from the public page",
   match.closed && "closed",
 ].filter(Boolean).join(" · ");
 
@@ -61,14 +63,14 @@ export function detail(match, extra) {
     h("div.heading", null,
       h("div.grow", null, h("h1", { tabindex: "-1" }, name(match.name)), h("p.muted", null, terms(match))),
       matchChip(match), endButton(match)),
-    notice("bad", match.problem),
     h("div.columns", null,
       card("Seats", legend(),
         stats({
           Watching: match.audience, "From players": rate(match.received_bytes_per_second), "To spectators": rate(match.sent_bytes_per_second),
           "Repair window": span(match.delay_seconds - match.lead_seconds), ...(agreed && { Agreement: agreed }),
         }),
-        seatRows(match)),
+        seatRows(match),
+        notice("bad", match.problem)),
       h("div.stack.side", null,
         ticketsCard(match),
         card("Chat", null, extra.chat.problem?.status === 403 ? signInForm(redraw) : chatLog(extra.chat, (from) => muteButton(match, speaker(from)))),

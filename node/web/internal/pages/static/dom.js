@@ -4,15 +4,18 @@
 
 /**
  * @typedef {Record<string, any>} Props Attributes, but for `key`, which names an item
- *   of a list; `vars`, which are CSS variables; and handlers, such as `onclick`.
+ *   of a list; `vars`, which are CSS variables; and handlers, such as `onclick`. While the
+ *   mouse is over a list with `data-steady`, its items keep their places.
  * @typedef {{tag: string, props: Props, children: Child[]}} View
  * @typedef {View | string | number | false | null | undefined | Children} Child
  * @typedef {Child[]} Children
  */
 
+import { isPointedAt } from "./pointer.js";
+
 const svgTags = new Set(["svg", "path", "rect", "circle"]);
 
-/** @type {WeakMap<Node, {id: string, props: Props}>} */
+/** @type {WeakMap<Node, {id: string, view: View | string, props: Props}>} */
 const drawn = new WeakMap();
 
 /**
@@ -32,7 +35,8 @@ export function h(selector, props, ...children) {
  * @param {...Child} children
  */
 export function render(parent, ...children) {
-  const wanted = flatten(children, "", new Map());
+  let wanted = flatten(children, "", new Map());
+  if (parent.hasAttribute("data-steady") && isPointedAt(parent)) wanted = inOldPlaces(parent, wanted);
   /** @type {Map<string, ChildNode>} */
   const kept = new Map();
   for (const node of [...parent.childNodes]) {
@@ -45,10 +49,24 @@ export function render(parent, ...children) {
     const node = kept.get(id) ?? create(view);
     if (typeof view !== "string") update(/** @type {HTMLElement} */ (node), view);
     else if (node.nodeValue !== view) node.nodeValue = view;
-    drawn.set(node, { id, props: typeof view === "string" ? {} : view.props });
+    drawn.set(node, { id, view, props: typeof view === "string" ? {} : view.props });
     if (node === next) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
+}
+
+/**
+ * Puts new items last, and keeps those that have gone, marked so.
+ * @param {Element} parent
+ * @param {Map<string, View | string>} wanted
+ */
+function inOldPlaces(parent, wanted) {
+  /** @type {Map<string, View | string>} */
+  const old = new Map();
+  for (const { id, view } of [...parent.childNodes].flatMap((node) => drawn.get(node) ?? [])) {
+    old.set(id, typeof view === "string" ? view : { ...view, props: { ...view.props, "data-gone": true } });
+  }
+  return new Map([...old, ...wanted]);
 }
 
 /**

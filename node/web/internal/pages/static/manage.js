@@ -42,24 +42,42 @@ const withdrawButton = (match, seat, verb, outcome) => h("button.small.plain", {
 const askForSeat = (match) => ask({
   title: "Add a seat", verb: "Add",
   body: [field("Name", "seat", { required: true }), option("A caster, who watches on the casters' delay", "caster")],
-  submit: (data) => post("api/match/seat/add", { match: match.name, seat: String(data.get("seat")).trim(), caster: data.has("caster") }),
+  submit: (data) => post("api/match/seat/add", { match: match.name, seat: data.get("seat"), caster: data.has("caster") }),
 });
 
+const listings = {
+  listed: "On the public page",
+  private: "Private: not on the public page",
+  "held back": "Off the public page until what other matches had recorded has aired",
+  "no page": "Public, but the host runs without --public-http",
+};
+
 /** @param {HostMatch} match */
+const askToPublish = (match) => ask({
+  title: `Publish ${match.name}?`, verb: "Publish", danger: true,
+  body: h("p", null, "Anybody who finds the public page gets its watch ticket, which cannot be withdrawn."),
+  submit: () => post("api/match/publish", { match: match.name }),
+});
+
+/**
+ * What can change by itself comes below the buttons, and a new seat after the old.
+ * @param {HostMatch} match
+ */
 export function ticketsCard(match) {
-  const holders = (match.roster ?? []).filter((m) => !m.left && (m.kind === "seat" || m.kind === "caster"))
-    .sort((a, b) => b.kind.localeCompare(a.kind) || a.name.localeCompare(b.name));
   const video = span(match.delay_seconds - (match.caster_delay_seconds ?? 0));
-  return card("Tickets", !match.closed && h("button.small", { onclick: () => askForSeat(match) }, "Add a seat"),
+  return card("Tickets", h("button.small", { onclick: () => askForSeat(match), disabled: match.closed }, "Add a seat"),
     scroller("Tickets", [
-      h("li", null, h("span.grow", null, "Spectators", h("small", null, "Cannot be withdrawn")), copyButton(match, "the watch ticket", (t) => t.kind === "watch")),
-      holders.map((m) => h("li", { key: m.name },
-        h("span.grow", null, name(m.name), h("small", null, m.kind === "seat" ? "Player" : `Caster; video delay ${video}`)),
-        withdrawButton(match, m.name, "Remove", `${m.name} is removed.`),
-        withdrawButton(match, m.name, "Reissue", `${m.name} has a new ticket: copy it, and send it in private.`),
-        copyButton(match, `the ticket of ${m.name}`, (t) => t.seat === m.name))),
+      h("li", null, h("span.grow", null, "Spectators", h("small", null, "Cannot be withdrawn")),
+        match.listing === "private" && h("button.small.plain", { onclick: () => askToPublish(match) }, "Publish…"),
+        copyButton(match, "the watch ticket", (t) => t.kind === "watch")),
       h("li", null, h("span.grow", null, "Relays", h("small", null, "For machines that you trust")), copyButton(match, "the relay ticket", (t) => t.kind === "relay")),
-    ]));
+      [...match.players, ...match.casters].map((seat) => h("li", { key: seat },
+        h("span.grow", null, name(seat), h("small", null, match.players.includes(seat) ? "Player" : `Caster; video delay ${video}`)),
+        withdrawButton(match, seat, "Remove", `${seat} is removed.`),
+        withdrawButton(match, seat, "Reissue", `${seat} has a new ticket: copy it, and send it in private.`),
+        copyButton(match, `the ticket of ${seat}`, (t) => t.seat === seat))),
+    ], true),
+    h("small", null, `${listings[match.listing]}.`, match.needs_relay && " With no relay, spectators wait while the host is down, and lose nothing."));
 }
 
 /**

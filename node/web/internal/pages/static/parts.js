@@ -40,8 +40,9 @@ export const notice = (tone, text) => Boolean(text) && h(`p.notice.${tone}`, { r
  * A list that scrolls, by keyboard too. Its newest item comes first and stays in view.
  * @param {string} label
  * @param {Child[]} items
+ * @param {boolean} [steady] Whether its items have buttons, which must not move under the mouse.
  */
-export const scroller = (label, items) => h("ul.rows.scroller", { tabindex: "0", "aria-label": label }, items);
+export const scroller = (label, items, steady) => h("ul.rows.scroller", { tabindex: "0", "aria-label": label, "data-steady": steady }, items);
 
 /**
  * @param {(data: FormData, form: HTMLFormElement) => unknown} submit

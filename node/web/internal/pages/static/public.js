@@ -64,13 +64,13 @@ const listPage = ({ matches }) => ({
   main: [
     h("h1", null, "Matches"),
     matches.length === 0 && h("div.card", null, empty("There is no match yet. This page will show it when there is.")),
-    [...matches].sort((a, b) => Number(a.closed) - Number(b.closed)).map((match) =>
+    h("div.stack", { "data-steady": true }, [...matches].sort((a, b) => Number(a.closed) - Number(b.closed)).map((match) =>
       h("a.card.entry", { key: match.name, href: `?${new URLSearchParams({ match: match.name })}` },
         h("span.grow", null,
           h("h2", null, name(match.name)),
           h("span.names", null, match.seats.map((s, i) => [i > 0 && ", ", name(s)])),
           h("small", null, about(match))),
-        matchChip(match))),
+        matchChip(match)))),
   ],
 });
 

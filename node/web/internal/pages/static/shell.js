@@ -3,6 +3,7 @@
 import { asRefusal, get, hasSecret, repeat, signIn } from "./api.js";
 import { h, render } from "./dom.js";
 import { notice, onSubmit } from "./parts.js";
+import { keepingAim } from "./pointer.js";
 
 /** @import { Refusal } from "./api.js" */
 /** @import { Child } from "./dom.js" */
@@ -15,7 +16,7 @@ let trouble = null;
 /** @type {() => Child} */
 let view = () => null;
 
-export const redraw = () => render(root, view());
+export const redraw = () => keepingAim(() => render(root, view()));
 
 /**
  * Shows a page, and keeps it up to date.
@@ -43,7 +44,7 @@ export function start({ everyMs, load, draw }) {
     const { title, actions, main } = draw(data);
     document.title = `${title} · delaycast`;
     return frame(actions, [
-      notice("bad", trouble ? `${trouble.message}. This is what it last said` : ""),
+      trouble && h("div.afloat", null, notice("bad", `${trouble.message}. This is what it last said`)),
       h("div.stack", { class: trouble && "stale" }, main),
     ]);
   };

@@ -73,6 +73,11 @@ interface HostMatch extends Match {
   same_game: boolean;
   hold_pauses: boolean;
   shield: boolean;
+  direct: boolean;
+  listing: "listed" | "private" | "held back" | "no page";
+  needs_relay: boolean;
+  players: string[];
+  casters: string[];
   archives: string[];
   received_bytes_per_second: number | null;
   sent_bytes_per_second: number | null;
