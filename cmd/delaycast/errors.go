@@ -62,7 +62,7 @@ func parseError(cmd *cobra.Command, err error) error {
 	}
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		if bad.GetFlag().Value.Type() == "bool" {
-			return usage("--%s takes no value: give it alone", bad.GetFlag().Name)
+			return usage("--%s takes no value but true or false: give it alone, or as --%[1]s=false", bad.GetFlag().Name)
 		}
 		return usage("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), bad.Unwrap())
 	}

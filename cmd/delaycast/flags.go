@@ -3,10 +3,10 @@ package main
 import (
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node"
 )
 
 // The library reads a zero setting as "the default", so the flags that fill one in
@@ -71,19 +71,20 @@ func (f *rateFlag) Set(text string) error {
 	return err
 }
 
-// A namesFlag is split at commas alone: pflag's own lists read quotes as CSV does,
-// and a name may hold one.
-type namesFlag []string
+// A namesFlag keeps its list as it was typed, since only the host knows whether that
+// names seats which exist. pflag's own lists read quotes as CSV does, and a name may hold one.
+type namesFlag string
 
 func (*namesFlag) Type() string     { return "NAMES" }
-func (f *namesFlag) String() string { return strings.Join(*f, ",") }
+func (f *namesFlag) String() string { return string(*f) }
 
 func (f *namesFlag) Set(text string) error {
-	for name := range strings.SplitSeq(text, ",") {
-		if name = strings.TrimSpace(name); name == "" {
-			return errors.New("a name is empty: write them as alice,bob, with no space after a comma")
-		}
-		*f = append(*f, name)
+	if len(node.ReadNames(text)) == 0 {
+		return errors.New("it holds no name: write them as alice,bob")
 	}
+	if *f != "" {
+		*f += ","
+	}
+	*f += namesFlag(text)
 	return nil
 }

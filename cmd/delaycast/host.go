@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,11 +31,14 @@ Started again on the same folder, it resumes every match with the same tickets. 
 match's settings are fixed once it exists. While it runs, "delaycast match" adds and
 manages matches, and so does the dashboard that --http serves.
 
+The page that --public-http serves lists the match that --match names, for this run,
+and those made with --public or under --public-prefix. Every other is private.
+
 Others must be able to reach it: by default on port 7347, UDP or TCP.`,
 		Example: `  delaycast host --match final --players alice,bob --delay 3m
   delaycast host --match final --players alice --announce /dns4/cup.example.org/udp/7347/quic-v1
   delaycast host --match final --players alice --asset delta.map --asset balance.mod
-  delaycast host --match final --players alice,bob --game spring --hold-pauses
+  delaycast host --match final --players alice,bob --game spring
   delaycast host --match final --players alice,bob --casters carol --shield
   delaycast host --http 8080 --public-http 8000   # resume, with the dashboard and the public page`,
 		Args: arguments(0, 0),
@@ -44,15 +46,15 @@ Others must be able to reach it: by default on port 7347, UDP or TCP.`,
 			if err := f.check(cmd); err != nil {
 				return err
 			}
-			return a.host(cmd.Context(), &f)
+			return a.host(cmd, &f)
 		},
 	}
 	flags := cmd.Flags()
 	flags.Var((*textFlag)(&f.match), "match", "the `NAME` of the match to create or resume")
 	f.settings.add(cmd)
 	f.add(cmd)
-	flags.Var((*textFlag)(&f.web.PublicAddr), "public-http", "serve the public page at `ADDR`, a port on every interface or HOST:PORT; it publishes watch tickets")
-	flags.Var((*textFlag)(&f.web.PublicPrefix), "public-prefix", "publish only the matches whose names start with this `TEXT`")
+	flags.Var((*textFlag)(&f.web.PublicAddr), "public-http", "serve the public page at `ADDR`, a port on every interface or HOST:PORT; it publishes the watch tickets of --match and of public matches")
+	flags.Var((*textFlag)(&f.web.PublicPrefix), "public-prefix", "also publish the matches whose names start with this `TEXT`")
 	return cmd
 }
 
@@ -68,11 +70,14 @@ func (f *hostFlags) check(cmd *cobra.Command) error {
 	return f.settings.check(cmd, f.match)
 }
 
-func (a *app) host(ctx context.Context, f *hostFlags) error {
+func (a *app) host(cmd *cobra.Command, f *hostFlags) error {
 	if err := f.complete(a); err != nil {
 		return err
 	}
-	ctx, stop := a.interrupts.next(ctx)
+	if f.settings.Public || !cmd.Flags().Changed("public") {
+		f.web.PublicMatch = f.match
+	}
+	ctx, stop := a.interrupts.next(cmd.Context())
 	defer stop()
 	host, err := node.NewHost(f.Config)
 	if err != nil {
@@ -83,20 +88,14 @@ func (a *app) host(ctx context.Context, f *hostFlags) error {
 		return err
 	}
 	defer leave()
+	// Ctrl-C is heeded below.
 	if f.match != "" {
-		known := slices.ContainsFunc(host.Matches(), func(m *node.Match) bool { return m.Name() == f.match })
-		_, err := host.OpenMatch(f.match, f.settings.Settings)
-		if errors.Is(err, node.ErrInvalid) && !known && f.settings.Players == nil {
-			return withFlag(err, "--players")
-		} else if err != nil {
+		if _, err := f.settings.open(context.WithoutCancel(ctx), cmd, f.Dir, f.match, "resume"); err != nil {
 			return err
 		}
 	}
-	for _, match := range host.Matches() {
-		// A bot may have deleted the match by now, and Ctrl-C is heeded below.
-		if err := a.showTickets(context.WithoutCancel(ctx), f.Dir, match.Name()); err != nil && !errors.Is(err, node.ErrInvalid) {
-			return err
-		}
+	if err := a.postTickets(context.WithoutCancel(ctx), f.Dir, host.Matches()); err != nil {
+		return err
 	}
 	if len(host.Matches()) == 0 {
 		f.Logger.Warn(fmt.Sprintf("there is no match in %s: create one with --match NAME --players NAMES, or with delaycast match new", f.Dir))
@@ -107,6 +106,26 @@ func (a *app) host(ctx context.Context, f *hostFlags) error {
 	<-ctx.Done()
 	stopShowing()
 	a.console.Event("stopped", nil, "Stopped. The matches and their tickets are kept in %s.", f.Dir)
+	return nil
+}
+
+func (a *app) postTickets(ctx context.Context, dir string, matches []*node.Match) error {
+	var needRelay []string
+	for _, match := range matches {
+		issued := issuedMatch{Event: "match"}
+		if err := askHost(ctx, dir, about("tickets", match.Name()), nil, &issued); errors.Is(err, node.ErrInvalid) {
+			continue // a bot has deleted it by now
+		} else if err != nil {
+			return err
+		}
+		a.console.Post(issued, issued.lines()...)
+		if issued.NeedsRelay {
+			needRelay = append(needRelay, issued.Match)
+		}
+	}
+	if len(needRelay) > 0 {
+		a.console.Event("no_relay", map[string]any{"matches": needRelay}, noRelay)
+	}
 	return nil
 }
 

@@ -4,12 +4,14 @@
 package main
 
 import (
+	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/libp2p/go-libp2p/gologshim"
 	"github.com/spf13/cobra"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
@@ -37,6 +39,12 @@ type app struct {
 
 func run(args []string) int {
 	a := &app{}
+	defer func() {
+		if a.console != nil {
+			a.interrupts.release()
+			a.console.Close()
+		}
+	}()
 	root := a.rootCommand()
 	addCompletions(root)
 	root.SetArgs(args)
@@ -46,7 +54,7 @@ func run(args []string) int {
 	}
 	if a.console == nil {
 		// Reading the flags stopped at the bad one, perhaps before --json.
-		a.console = console.New(os.Stdout, os.Stderr, a.json || slices.Contains(args, "--json"))
+		a.console = console.Open(os.Stdout, os.Stderr, a.json || slices.Contains(args, "--json"))
 		err = parseError(cmd, err)
 	}
 	status := exitStatus(err)
@@ -67,13 +75,20 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 		Example: `  delaycast demo                                   # a whole match on this machine
 
   delaycast host --match final --players alice     # the organiser
-  game | delaycast record alice.ticket -           # the player
+  delaycast record alice.ticket -- game            # the player
   delaycast watch watch.ticket -o final.replay     # each spectator`,
 		Args:                       noCommand,
 		SuggestionsMinimumDistance: 2,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
-		PersistentPreRun:           func(*cobra.Command, []string) { a.console = console.New(os.Stdout, os.Stderr, a.json) },
+		PersistentPreRun: func(*cobra.Command, []string) {
+			a.console = console.Open(os.Stdout, os.Stderr, a.json)
+			// Libraries would write straight to standard error, and wait for its reader.
+			slog.SetDefault(a.console.Logger())
+			if os.Getenv("GOLOG_LOG_LEVEL") == "" { // which asks for libp2p's own log
+				gologshim.SetDefaultHandler(a.console.LogHandler(slog.LevelError))
+			}
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if showVersion {
 				return a.printVersion()

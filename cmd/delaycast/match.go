@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,7 +21,7 @@ func (a *app) matchCommand() *cobra.Command {
 	m := &matchCommands{app: a}
 	cmd := group("match", "Add and manage the matches of a running host",
 		m.newCommand(), m.listCommand(), m.showCommand(), m.ticketsCommand(), m.eventsCommand(),
-		m.seatCommand(), m.muteCommand(), m.unmuteCommand(), m.closeCommand(), m.deleteCommand())
+		m.seatCommand(), m.muteCommand(), m.unmuteCommand(), m.publishCommand(), m.closeCommand(), m.deleteCommand())
 	cmd.Long = `These commands talk to the host that runs on the same state folder, so they need its
 machine and its user. They exit with status 4 if there is none.`
 	cmd.Example = `  delaycast match new final --players alice,bob --casters carol
@@ -76,7 +75,8 @@ func (m *matchCommands) newCommand() *cobra.Command {
 	var cmd *cobra.Command
 	cmd = action("new NAME", "Create a match, and print its tickets",
 		`New creates a match and prints its tickets. Repeating it prints the same tickets and
-changes nothing; a setting that differs from the match's is refused.`,
+changes nothing. If a match of that name has other settings, it is refused; a setting
+that is left out counts as its default.`,
 		func(ctx context.Context, args []string) error {
 			if err := (node.Settings{}).Check(args[0]); err != nil {
 				return err
@@ -84,20 +84,13 @@ changes nothing; a setting that differs from the match's is refused.`,
 			if err := settings.check(cmd, args[0]); err != nil {
 				return err
 			}
-			request, err := settings.request(args[0])
+			issued, err := settings.open(ctx, cmd, m.dir, args[0], "same")
 			if err != nil {
-				return err
-			}
-			var issued issuedMatch
-			err = askHost(ctx, m.dir, "new", request, &issued)
-			if errors.Is(err, node.ErrInvalid) && strings.HasSuffix(err.Error(), "name its players") {
-				return withFlag(err, "--players")
-			} else if err != nil {
 				return err
 			}
 			return m.printTickets(issued)
 		})
-	cmd.Example = `  delaycast match new final --players alice,bob --delay 3m
+	cmd.Example = `  delaycast match new final --players alice,bob --delay 3m --public
   delaycast match new final --players alice,bob --game spring --casters carol --shield`
 	settings.add(cmd)
 	return cmd
@@ -105,8 +98,24 @@ changes nothing; a setting that differs from the match's is refused.`,
 
 func (m *matchCommands) ticketsCommand() *cobra.Command {
 	return action("tickets NAME", "Print a match's tickets", "", func(ctx context.Context, args []string) error {
-		return m.showTickets(ctx, m.dir, args[0])
+		var issued issuedMatch
+		if err := askHost(ctx, m.dir, about("tickets", args[0]), nil, &issued); err != nil {
+			return err
+		}
+		return m.printTickets(issued)
 	})
+}
+
+func (m *matchCommands) publishCommand() *cobra.Command {
+	return action("publish NAME", "List a match on the public page",
+		`Publish puts a match and its watch ticket on the host's public page, for good. A pairing
+can tell a result, so it appears only once all that has been recorded in the host's
+other matches has aired.`,
+		func(ctx context.Context, args []string) error {
+			return relayAnswer(ctx, m.app, m.dir, "publish", map[string]any{"match": args[0]}, func(s shownMatch) []string {
+				return []string{"Match " + s.Name + " is " + listings[s.Listing] + "."}
+			})
+		})
 }
 
 func (m *matchCommands) closeCommand() *cobra.Command {

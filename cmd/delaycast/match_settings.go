@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,23 +13,27 @@ import (
 )
 
 // settingsFlags are those that host and match new share.
-type settingsFlags struct{ node.Settings }
+type settingsFlags struct {
+	node.Settings
+	players, casters namesFlag
+}
 
 func (f *settingsFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var((*namesFlag)(&f.Players), "players", "the seats, as in alice,bob")
+	flags.Var(&f.players, "players", "the seats, as in alice,bob")
 	flags.Var((*durationFlag)(&f.Delay), "delay", "how far behind spectators are, 1s to 6h (default 3m)")
 	flags.Var((*durationFlag)(&f.Lead), "lead", "how long before its key a block is spread (default half the delay, up to 30s)")
 	flags.Var((*durationFlag)(&f.Interval), "interval", "the time in one block, 100ms to 10s (default 1s)")
 	flags.Var((*durationFlag)(&f.Grace), "grace", "how long a vanished player is waited for (default 2m)")
 	flags.BoolVar(&f.SameGame, "same-game", false, "all seats record one game; spectators get the copy that most agree on")
 	flags.Var((*gameFlag)(&f.Game), "game", "the game's bridge, which implies --same-game (default raw: opaque bytes)")
-	flags.BoolVar(&f.HoldPauses, "hold-pauses", false, "paused time does not count towards the delay; spectators notice a pause at once")
-	flags.Var((*namesFlag)(&f.Casters), "casters", "who gets a ticket with a shorter delay, as in carol")
+	flags.BoolVar(&f.HoldPauses, "hold-pauses", true, "paused time does not count towards the delay; with =false, a long pause shows the present")
+	flags.Var(&f.casters, "casters", "who gets a ticket with a shorter delay, as in carol")
 	flags.Var((*durationFlag)(&f.CasterDelay), "caster-delay", "how far behind casters are (default half the delay, up to 30s)")
 	flags.BoolVar(&f.Shield, "shield", false, "players talk to the host and its relays only")
 	flags.BoolVar(&f.Direct, "direct", false, "players may connect straight to spectators, who then learn their addresses")
+	flags.BoolVar(&f.Public, "public", false, "list the match and its watch ticket on the host's public page, for good")
 	flags.StringArrayVar(&f.Assets, "asset", nil, "a `FILE` that spectators need, such as a map or a mod, up to 2 GiB; repeatable")
 }
 
@@ -37,7 +44,7 @@ func (f *settingsFlags) check(cmd *cobra.Command, match string) error {
 		flag string
 		add  func()
 	}{
-		{"players", func() { s.Players = f.Players }},
+		{"players", func() { s.Players = node.ReadNames(string(f.players)) }},
 		{"delay", func() { s.Delay = f.Delay }},
 		{"interval", func() { s.Interval = f.Interval }},
 		{"lead", func() { s.Lead = f.Lead }},
@@ -45,10 +52,11 @@ func (f *settingsFlags) check(cmd *cobra.Command, match string) error {
 		{"same-game", func() { s.SameGame = f.SameGame }},
 		{"game", func() { s.Game = f.Game }},
 		{"hold-pauses", func() { s.HoldPauses = f.HoldPauses }},
-		{"casters", func() { s.Casters = f.Casters }},
+		{"casters", func() { s.Casters = node.ReadNames(string(f.casters)) }},
 		{"caster-delay", func() { s.CasterDelay = f.CasterDelay }},
 		{"shield", func() { s.Shield = f.Shield }},
 		{"direct", func() { s.Direct = f.Direct }},
+		{"public", func() { s.Public = f.Public }},
 		{"asset", func() { s.Assets = f.Assets }},
 	} {
 		if !cmd.Flags().Changed(step.flag) {
@@ -65,8 +73,22 @@ func (f *settingsFlags) check(cmd *cobra.Command, match string) error {
 	return nil
 }
 
+// open has the host on dir create a match. If the name is in use, it does as ifExists says.
+func (f *settingsFlags) open(ctx context.Context, cmd *cobra.Command, dir, match, ifExists string) (issued issuedMatch, _ error) {
+	request, err := f.request(cmd)
+	if err != nil {
+		return issued, err
+	}
+	request["match"], request["if_exists"] = match, ifExists
+	err = askHost(ctx, dir, "new", request, &issued)
+	if errors.Is(err, node.ErrInvalid) && strings.HasSuffix(err.Error(), "name its players") {
+		err = withFlag(err, "--players")
+	}
+	return issued, err
+}
+
 // request is the settings for a host, whose working folder is not this command's.
-func (f *settingsFlags) request(match string) (map[string]any, error) {
+func (f *settingsFlags) request(cmd *cobra.Command) (map[string]any, error) {
 	var assets []string
 	for _, path := range f.Assets {
 		full, err := filepath.Abs(path)
@@ -75,10 +97,15 @@ func (f *settingsFlags) request(match string) (map[string]any, error) {
 		}
 		assets = append(assets, full)
 	}
-	return map[string]any{
-		"match": match, "players": f.Players, "casters": f.Casters, "assets": assets,
+	request := map[string]any{
+		"players": f.players, "casters": f.casters, "game": f.Game, "assets": assets,
 		"delay_seconds": f.Delay.Seconds(), "caster_delay_seconds": f.CasterDelay.Seconds(),
 		"lead_seconds": f.Lead.Seconds(), "interval_seconds": f.Interval.Seconds(), "grace_seconds": f.Grace.Seconds(),
-		"game": f.Game, "same_game": f.SameGame, "hold_pauses": f.HoldPauses, "shield": f.Shield,
-	}, nil
+	}
+	for flag, on := range map[string]bool{"same-game": f.SameGame, "hold-pauses": f.HoldPauses, "shield": f.Shield, "direct": f.Direct, "public": f.Public} {
+		if cmd.Flags().Changed(flag) {
+			request[strings.ReplaceAll(flag, "-", "_")] = on
+		}
+	}
+	return request, nil
 }

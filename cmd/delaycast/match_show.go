@@ -69,7 +69,7 @@ func (m *matchCommands) showCommand() *cobra.Command {
 		"Show tells the present of the game, which spectators must not see.",
 		func(ctx context.Context, args []string) error {
 			return relayAnswer(ctx, m.app, m.dir, about("show", args[0]), nil, func(s shownMatch) []string {
-				lines := slices.Insert(describeMatch(s.MatchStatus, time.Now()), 1, "  "+s.String(), "  folder: "+s.Dir)
+				lines := slices.Insert(describeMatch(s.MatchStatus, time.Now()), 1, "  "+s.String(), "  "+listings[s.Listing], "  folder: "+s.Dir)
 				for _, path := range s.Archives {
 					lines = append(lines, "  archive: "+path)
 				}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -18,7 +17,21 @@ type matchTerms struct {
 	SameGame   bool    `json:"same_game"`
 	HoldPauses bool    `json:"hold_pauses"`
 	Shield     bool    `json:"shield"`
+	Direct     bool    `json:"direct"`
+	Public     bool    `json:"public"`
+	Listing    string  `json:"listing"`
+	NeedsRelay bool    `json:"needs_relay"`
 }
+
+// listings puts each value of Listing in words.
+var listings = map[string]string{
+	"listed":    "on the public page",
+	"private":   "private: delaycast match publish would list it on the public page",
+	"held back": "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
+	"no page":   "public, but the host serves no public page: start it with --public-http",
+}
+
+const noRelay = "With no relay, spectators wait while the host is down, and lose nothing. Players hide their addresses, so they reach the audience through the host or a relay."
 
 func (t matchTerms) String() string {
 	text := fmt.Sprintf("lead %s, interval %s, grace %s", units.Seconds(t.Lead), units.Seconds(t.Interval), units.Seconds(t.Grace))
@@ -29,6 +42,11 @@ func (t matchTerms) String() string {
 	}
 	if t.HoldPauses {
 		text += ", pauses held"
+	} else {
+		text += ", pauses not held"
+	}
+	if t.Direct {
+		text += ", direct"
 	}
 	if t.Shield {
 		text += ", shielded"
@@ -75,28 +93,32 @@ type issuedMatch struct {
 	Delay       float64 `json:"delay_seconds"`
 	CasterDelay float64 `json:"caster_delay_seconds,omitempty"`
 	matchTerms
+	Closed  bool           `json:"closed"`
 	Watch   issuedTicket   `json:"watch"`
 	Relay   issuedTicket   `json:"relay"`
 	Players []issuedTicket `json:"players"`
 	Casters []issuedTicket `json:"casters"`
 }
 
-func (a *app) showTickets(ctx context.Context, dir, match string) error {
-	var issued issuedMatch
-	if err := askHost(ctx, dir, about("tickets", match), nil, &issued); err != nil {
-		return err
-	}
-	return a.printTickets(issued)
-}
-
 func (a *app) printTickets(m issuedMatch) error {
 	m.Event = "match"
-	lines := []string{fmt.Sprintf("Match %s: delay %s, %s", m.Match, units.Seconds(m.Delay), m.matchTerms)}
+	lines := m.lines()
+	if m.NeedsRelay {
+		lines = append(lines, noRelay)
+	}
+	return a.console.Result(m, lines...)
+}
+
+func (m issuedMatch) lines() []string {
+	lines := []string{fmt.Sprintf("Match %s: delay %s, %s", m.Match, units.Seconds(m.Delay), m.matchTerms), "It is " + listings[m.Listing] + "."}
 	if m.CasterDelay > 0 {
 		lines[0] += ", casters' delay " + units.Seconds(m.CasterDelay)
+	}
+	if m.Closed {
+		lines = append(lines, "It is closed, so no new round can start: a new match needs another name.")
 	}
 	for _, t := range slices.Concat(m.Players, m.Casters, []issuedTicket{m.Relay, m.Watch}) {
 		lines = append(append(lines, ""), t.lines(m.Game)...)
 	}
-	return a.console.Result(m, append(lines, "")...)
+	return append(lines, "")
 }

@@ -123,6 +123,6 @@ func (a *app) announcePages(server *web.Server) {
 	}
 	if p.PublicURL != "" {
 		a.console.Event("public_page", map[string]string{"url": p.PublicURL},
-			"The public page, which hands out watch tickets for good: %s", p.PublicURL)
+			"The public page, which hands out the watch tickets of published matches for good: %s", p.PublicURL)
 	}
 }

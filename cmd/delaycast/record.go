@@ -15,6 +15,7 @@ import (
 type recordFlags struct {
 	nodeFlags
 	path         string
+	program      []string
 	follow       node.FollowConfig
 	replay       string
 	speed        float64
@@ -28,16 +29,20 @@ type recordFlags struct {
 func (a *app) recordCommand() *cobra.Command {
 	var f recordFlags
 	cmd := &cobra.Command{
-		Use:   "record [TICKET] {- | --follow PATH | --replay FILE | --game-listen ADDR | --game-join ADDR}",
+		Use:   "record [TICKET] {-- PROGRAM ARGS | - | --follow PATH | --replay FILE | --game-listen ADDR | --game-join ADDR}",
 		Short: "Record a play from a game, a file or standard input",
 		Long: `Record sends a game to its match, whether or not the host can be reached just now.
 It says when the host has the whole play and it is safe to quit, and stays until
 its last key is out.
 
-With -, the play opens at the first byte of standard input and ends with it; Ctrl-C
-before that marks the play incomplete. With --follow, Ctrl-C or --idle ends the
-play whole, and after a crash the same command resumes it. In a folder, the files
-that are there are skipped and each new one is a play, until Ctrl-C.
+With -- PROGRAM, it starts the game and records its standard output. The play is whole
+if the game exits with status 0; if it fails, or on Ctrl-C, the play is incomplete.
+With -, the play is standard input, whose end cannot be told from a game's crash.
+
+With --follow, the play ends whole once its file is finished, or after --idle. Ctrl-C
+while the file is still being written interrupts the play, and the same command
+resumes it, as it does after a crash. In a folder, finished files that are there are
+skipped and each new game is a play, until Ctrl-C; --include says which files are games.
 
 --replay paces a Slippi, QuakeWorld or Forged Alliance file by its own frames, and
 any other by --rate.
@@ -48,15 +53,21 @@ Ctrl-C. A play whose player left before the game's end is incomplete, with statu
 spectators get the rest from another seat.
 
 ` + ticketHelp,
-		Example: `  game --replay-to-stdout | delaycast record alice.ticket -
+		Example: `  delaycast record alice.ticket -- game --replay-to-stdout
+  game --replay-to-stdout | delaycast record alice.ticket -
   delaycast record alice.ticket --follow replays/current.rep --idle 30s
-  delaycast record alice.ticket --follow ~/Slippi
+  delaycast record alice.ticket --follow ~/Slippi --include '*.slp'
   delaycast record alice.ticket --replay old.rep --rate 20k
   delaycast record alice.ticket --replay last-night.sdfz --speed 4
   delaycast record alice.ticket --game-listen 127.0.0.1:8452 --game-server host.example.org:8452
   delaycast record bot.ticket --game-join 127.0.0.1:8452 --game-name delaycast --game-password-file pw.txt
   delaycast record alice.ticket - </dev/null      # only send what is still owed`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash == len(args) {
+				return usage("there is no program after --: name the game, and then its arguments")
+			} else if dash >= 0 {
+				args, f.program = args[:dash:dash], args[dash:]
+			}
 			ticket, err := f.ticket(args)
 			if err != nil {
 				return err
@@ -66,11 +77,12 @@ spectators get the rest from another seat.
 	}
 	flags := cmd.Flags()
 	flags.Var((*textFlag)(&f.path), "follow", "the `PATH` of a file that the game is writing or is about to, or of its replay folder")
+	flags.StringArrayVar(&f.follow.Include, "include", nil, "a `GLOB` for the files of a followed folder that are games, such as '*.slp'; repeatable")
 	flags.Var((*durationFlag)(&f.follow.Idle), "idle", "end a play when its file has not changed for this long")
 	flags.Var((*textFlag)(&f.replay), "replay", "a finished replay `FILE`, to send at the pace of its game")
 	flags.Var((*speedFlag)(&f.speed), "speed", "send the replay at this many times its pace (default 1)")
 	flags.Var((*rateFlag)(&f.rate), "rate", "the pace of a replay of an unknown format, in bytes a second, such as 20k")
-	flags.BoolVar(&f.framed, "framed", false, "on standard input, each record follows its length: 4 bytes, big-endian")
+	flags.BoolVar(&f.framed, "framed", false, "from a program or standard input, each record follows its length: 4 bytes, big-endian")
 	flags.Var((*addrFlag)(&f.game.Listen), "game-listen", "the HOST:PORT that the player's game connects to")
 	flags.Var((*addrFlag)(&f.game.Server), "game-server", "the HOST:PORT of the real server, to which the game is forwarded")
 	flags.Var((*addrFlag)(&f.game.Join), "game-join", "the HOST:PORT of a game's server, to join as a spectator")

@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/framed"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/program"
 	"github.com/delaycast/delaycast/node"
 )
 
 var errInterrupted = errors.New("the recorder was interrupted before its input ended")
 
-func (a *app) recordInput(ctx context.Context, player *node.Player, hasFrames bool) error {
-	input := bufio.NewReaderSize(os.Stdin, 64<<10)
+func (a *app) recordStream(ctx context.Context, player *node.Player, stream io.Reader, hasFrames bool) error {
+	input := bufio.NewReaderSize(stream, 64<<10)
 	frames := framed.NewReader(input)
 	var first []byte
 	err := unlessInterrupted(ctx, func() (err error) {
@@ -23,15 +23,17 @@ func (a *app) recordInput(ctx context.Context, player *node.Player, hasFrames bo
 			return err
 		}
 		// Input that is not framed at all should not use up a round.
-		if first, err = frames.Next(); err != nil {
+		if first, err = frames.Next(); err != nil && !program.Failed(err) {
 			return usage("nothing was recorded, since %w", cause(err))
 		}
-		return nil
+		return err
 	})
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, context.Canceled):
 		a.console.Event("empty", nil, "No input came, so nothing was recorded.")
 		return nil
+	case program.Failed(err):
+		return fmt.Errorf("nothing was recorded, since %w before its first record", err)
 	case exitStatus(err) == exitUsage:
 		return err
 	case err != nil:

@@ -24,7 +24,7 @@ func (f *recordFlags) checkSource(stdin bool) error {
 		flag string
 		set  bool
 	}{
-		{"-", stdin}, {"--follow", f.path != ""}, {"--replay", f.replay != ""},
+		{"-- PROGRAM", f.program != nil}, {"-", stdin}, {"--follow", f.path != ""}, {"--replay", f.replay != ""},
 		{"--game-listen", f.game.Listen != ""}, {"--game-join", f.game.Join != ""},
 	} {
 		if s.set {
@@ -33,7 +33,7 @@ func (f *recordFlags) checkSource(stdin bool) error {
 	}
 	switch {
 	case len(given) == 0:
-		return usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR or --game-join ADDR")
+		return usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR, --game-join ADDR or -- PROGRAM")
 	case len(given) > 1:
 		return usage("a play has one source: give either %s or %s", given[0], given[1])
 	case stdin && f.follow.Idle != 0:
@@ -48,7 +48,8 @@ func (f *recordFlags) checkSource(stdin bool) error {
 		{"--idle", "--follow", f.follow.Idle != 0},
 		{"--speed", "--replay", f.speed != 0},
 		{"--rate", "--replay", f.rate != 0},
-		{"--framed", "-", f.framed},
+		{"--include", "--follow", f.follow.Include != nil},
+		{"--framed", "-", f.framed && f.program == nil},
 		{"--game-server", "--game-listen", f.game.Server != ""},
 		{"--game-name", "--game-join", f.game.Name != ""},
 		{"--game-password-file", "--game-join", f.passwordFile != ""},
@@ -75,6 +76,8 @@ func (a *app) source(ticket node.Ticket, f *recordFlags) (source, error) {
 		// The game's own file would pass by the bridge, which keeps private things from spectators.
 		return source{}, usage("match %s is of the game %s, which is recorded through its bridge: use --game-listen ADDR or --replay FILE",
 			ticket.Match(), ticket.Game())
+	case f.program != nil:
+		return a.programSource(f)
 	case f.path != "":
 		return source{f.path, func(ctx context.Context, player *node.Player) error {
 			return withFlag(player.Follow(ctx, f.path, f.follow), "--follow")
@@ -84,7 +87,9 @@ func (a *app) source(ticket node.Ticket, f *recordFlags) (source, error) {
 	if console.IsTerminal(os.Stdin) {
 		name = "the keyboard, until Ctrl-D"
 	}
-	return source{name, func(ctx context.Context, player *node.Player) error { return a.recordInput(ctx, player, f.framed) }}, nil
+	return source{name, func(ctx context.Context, player *node.Player) error {
+		return a.recordStream(ctx, player, os.Stdin, f.framed)
+	}}, nil
 }
 
 func gameSource(ticket node.Ticket, bridge games.Bridge, f *recordFlags) (_ source, err error) {

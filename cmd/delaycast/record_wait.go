@@ -35,6 +35,12 @@ func (a *app) deliver(ctx context.Context, player *node.Player, f *recordFlags, 
 		return cmp.Or(ended, err)
 	}
 	ended = cmp.Or(ended, err)
+	if slices.ContainsFunc(rounds(player.Status()), interrupted) {
+		// Waiting for its keys would keep the journal from the recorder that is to resume it.
+		a.console.Event("interrupted", nil, "The game's file was still being written, so the play is interrupted, not finished. "+
+			"The host has it so far. Run the same command to resume it, or spectators are told that it is incomplete.")
+		return ended
+	}
 	a.console.Event("confirmed", nil, "The host has all that was recorded: it is safe to quit.")
 	if f.noWait {
 		return ended
@@ -54,6 +60,11 @@ func (a *app) deliver(ctx context.Context, player *node.Player, f *recordFlags, 
 	return ended
 }
 
+// interrupted reports whether a play has stopped without its end, to be resumed.
+func interrupted(r node.Round) bool {
+	return r.Recording != nil && r.Recording.Confirmed && !r.Recording.Ended && r.Problem == ""
+}
+
 func rounds(status node.Status) []node.Round {
 	var all []node.Round
 	for _, match := range status.Matches {
@@ -66,15 +77,20 @@ func rounds(status node.Status) []node.Round {
 // or else the first that the host lacks, or else the last. Without any it says idle.
 func (a *app) showPlayer(status node.Status, idle string) {
 	var now *node.Recording
+	var shown node.Round
 	for _, round := range rounds(status) {
 		if r := round.Recording; r != nil && (now == nil || now.Confirmed || !r.Ended) {
-			now = r
+			now, shown = r, round
 		}
 	}
 	var stage, figures string
 	switch {
 	case now == nil:
 		stage = idle
+	case interrupted(shown):
+		stage = "Interrupted before the game's end"
+	case now.Confirmed && shown.Problem != "":
+		stage, figures = "Incomplete", ": "+shown.Problem
 	case now.Confirmed:
 		stage, figures = "Safe to quit", fmt.Sprintf(": %d of %d keys are out", now.Released, now.Sealed)
 	case now.Ended:

@@ -20,7 +20,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	for body, want := range map[string]string{
 		``: "send one JSON object",
 		`{"match":"x","players":["a"],"delay":5}`: `unknown field \"delay\"`,
-		`{"match":"x","players":"a"}`:             `\"players\" cannot be that string`,
+		`{"match":"x","players":1}`:               `\"players\" cannot be that number`,
 		`{"match":"x","players":["a"]} {}`:        "one at a time",
 		`{"match":"x"}`:                           "name its players",
 		`{"match":"cup-1","delay_seconds":5}`:     "exists with delay 1h",
@@ -29,7 +29,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		recorder := httptest.NewRecorder()
 		request := httptest.NewRequest(http.MethodPost, "/api/match/new", strings.NewReader(body))
 		request.Header.Set("Authorization", "Bearer s")
-		(&guard{routes: nodeRoutes(Config{Status: c.host.Status, Host: c.host}, "host"), secrets: map[string]right{"s": admin}}).ServeHTTP(recorder, request)
+		(&guard{routes: nodeRoutes(Config{Status: c.host.Status, Host: c.host}, "host", c.publisher()), secrets: map[string]right{"s": admin}}).ServeHTTP(recorder, request)
 		if recorder.Code != http.StatusBadRequest || !strings.Contains(recorder.Body.String(), want) {
 			t.Errorf("%.50s: got %d %s, want %q", body, recorder.Code, recorder.Body, want)
 		}

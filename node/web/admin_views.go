@@ -4,11 +4,15 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/node"
 )
 
-// terms are the settings that a match's status lacks.
+// terms are the settings that a match's status lacks, and what follows from them.
 type terms struct {
 	LeadSeconds     float64 `json:"lead_seconds"`
 	IntervalSeconds float64 `json:"interval_seconds"`
@@ -17,10 +21,28 @@ type terms struct {
 	SameGame        bool    `json:"same_game"`
 	HoldPauses      bool    `json:"hold_pauses"`
 	Shield          bool    `json:"shield"`
+	Direct          bool    `json:"direct"`
+	Public          bool    `json:"public"`
+	Listing         listing `json:"listing"`
+	// NeedsRelay says that some spectators would wait while the host is down.
+	NeedsRelay bool `json:"needs_relay"`
 }
 
-func termsOf(s node.Settings) terms {
-	return terms{s.Lead.Seconds(), s.Interval.Seconds(), s.Grace.Seconds(), s.Game, s.SameGame, s.HoldPauses, s.Shield}
+func termsOf(m *node.Match, status node.MatchStatus, l listing, onInternet bool) terms {
+	s := m.Settings()
+	hasRelay := slices.ContainsFunc(status.Roster, func(who node.Member) bool { return who.Kind == node.RelayMember && !who.Left })
+	return terms{
+		s.Lead.Seconds(), s.Interval.Seconds(), s.Grace.Seconds(), s.Game, s.SameGame, s.HoldPauses, s.Shield, s.Direct, m.Public(), l,
+		!hasRelay && !status.Closed && (s.Shield || onInternet && !s.Direct),
+	}
+}
+
+// onInternet reports whether anybody outside the host's private network could join.
+func (a *administration) onInternet() bool {
+	return slices.ContainsFunc(a.host.Status().Addrs, func(text string) bool {
+		addr, err := multiaddr.NewMultiaddr(text)
+		return err == nil && !manet.IsPrivateAddr(addr)
+	})
 }
 
 // A description is all about a match but its tickets.
@@ -37,10 +59,14 @@ type description struct {
 	Sent     *float64 `json:"sent_bytes_per_second"`
 }
 
-func describe(m *node.Match) description {
-	s := m.Settings()
+func (a *administration) describe(m *node.Match) description {
+	return describe(m, a.listing(m), a.onInternet())
+}
+
+func describe(m *node.Match, l listing, onInternet bool) description {
+	s, status := m.Settings(), m.Status()
 	d := description{
-		MatchStatus: m.Status(), terms: termsOf(s), Players: s.Players, Casters: append([]string{}, s.Casters...),
+		MatchStatus: status, terms: termsOf(m, status, l, onInternet), Players: s.Players, Casters: append([]string{}, s.Casters...),
 		Dir: absolute(m.Dir()), Archives: []string{},
 	}
 	if samples := m.Diagnostics().Samples; len(samples) >= 2 {
@@ -92,15 +118,19 @@ type ticketList struct {
 	DelaySeconds       float64 `json:"delay_seconds"`
 	CasterDelaySeconds float64 `json:"caster_delay_seconds,omitempty"`
 	terms
+	Closed  bool           `json:"closed"`
 	Watch   issuedTicket   `json:"watch"`
 	Relay   issuedTicket   `json:"relay"`
 	Players []issuedTicket `json:"players"`
 	Casters []issuedTicket `json:"casters"`
 }
 
-func tickets(m *node.Match) ticketList {
-	s := m.Settings()
-	list := ticketList{Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: s.Delay.Seconds(), terms: termsOf(s), Casters: []issuedTicket{}}
+func (a *administration) tickets(m *node.Match) ticketList {
+	status := m.Status()
+	list := ticketList{
+		Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
+		terms: termsOf(m, status, a.listing(m), a.onInternet()), Casters: []issuedTicket{},
+	}
 	for _, t := range m.Tickets() {
 		switch t.Kind() {
 		case node.WatchTicket:

@@ -35,7 +35,7 @@ type sayRequest struct {
 	Typing bool         `json:"typing"`
 }
 
-func (a administration) chat(w http.ResponseWriter, r *http.Request) {
+func (a *administration) chat(w http.ResponseWriter, r *http.Request) {
 	m, err := a.find(r.URL.Query().Get("match"))
 	if err != nil {
 		fail(w, err)
@@ -49,7 +49,7 @@ type muteRequest struct {
 	Name  string `json:"name"`
 }
 
-func (a administration) mute(muted bool) answerer {
+func (a *administration) mute(muted bool) answerer {
 	return posted(func(_ *http.Request, q muteRequest) (any, error) {
 		m, err := a.find(q.Match)
 		if err != nil {

@@ -27,6 +27,7 @@ var (
 		`POST /api/match/seat/remove {"match":"cup-1","seat":"bob"}`,
 		`POST /api/match/mute {"match":"cup-1","name":"carol"}`,
 		`POST /api/match/unmute {"match":"cup-1","name":"carol"}`,
+		`POST /api/match/publish {"match":"cup-1"}`,
 		`POST /api/match/close {"match":"cup-1"}`,
 		`POST /api/match/delete {"match":"cup-1","force":true}`,
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 )
 
 // publicRoutes shares no route with the node's own page, so no secret opens more.
-func publicRoutes(host *node.Host, prefix string) http.Handler {
-	b := &board{host: host, prefix: prefix}
+func publicRoutes(p *publisher) http.Handler {
+	b := &board{publisher: p}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", pages.Page("public", "public"))
 	mux.Handle("GET /static/{file}", pages.Files())
@@ -42,8 +41,7 @@ func publicRoutes(host *node.Host, prefix string) http.Handler {
 // A board holds the public answers. However many ask, it takes the matches' locks
 // once in publicFreshness.
 type board struct {
-	host   *node.Host
-	prefix string
+	*publisher
 
 	mu     sync.Mutex
 	posted *posting
@@ -87,7 +85,7 @@ func (b *board) current() *posting {
 func (b *board) post() *posting {
 	p, list := &posting{}, []publicMatch{}
 	for _, m := range b.host.Matches() {
-		if !strings.HasPrefix(m.Name(), b.prefix) {
+		if b.listing(m) != listed {
 			continue
 		}
 		s, ticket := m.PublicStatus(), m.WatchTicket()

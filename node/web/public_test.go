@@ -11,10 +11,14 @@ import (
 	"github.com/delaycast/delaycast/node"
 )
 
+func (c cup) publisher() *publisher {
+	return newPublisher(Config{Host: c.host, PublicAddr: anyPort, PublicPrefix: "cup-"})
+}
+
 func TestPublicPageGivesNothingAway(t *testing.T) {
 	c := newCup(t, time.Hour)
 	shown := func() string {
-		p := (&board{host: c.host}).current()
+		p := (&board{publisher: c.publisher()}).current()
 		return string(bytes.Join([][]byte{p.list, p.notices[0].json}, nil))
 	}
 	player, recorder := c.record(t)
@@ -59,7 +63,7 @@ func TestPublicPageHasOnlyItsOwnRoutesAndMatches(t *testing.T) {
 }
 
 func TestPublicAnswersAreReusedWhileFresh(t *testing.T) {
-	b := &board{host: newCup(t, time.Hour).host}
+	b := &board{publisher: newCup(t, time.Hour).publisher()}
 	first := b.current()
 	first.made = time.Now().Add(time.Hour)
 	if b.current() != first {

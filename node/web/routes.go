@@ -8,7 +8,7 @@ import (
 )
 
 // nodeRoutes returns the routes of a node's own page, which belong behind a [guard].
-func nodeRoutes(cfg Config, role string) *http.ServeMux {
+func nodeRoutes(cfg Config, role string, p *publisher) *http.ServeMux {
 	rt := router{http.NewServeMux(), role}
 	// Every other role is ahead of the audience.
 	toLook := reader
@@ -23,7 +23,7 @@ func nodeRoutes(cfg Config, role string) *http.ServeMux {
 	switch {
 	case cfg.Host != nil:
 		page = pages.Page("dashboard", role)
-		administration{cfg.Host}.add(rt)
+		(&administration{publisher: p}).add(rt)
 	case cfg.Spectator != nil:
 		page = pages.Page("spectator", role)
 		rt.handle("GET /overlay", anybody, pages.Page("overlay", role))

@@ -35,9 +35,12 @@ type Config struct {
 	Front http.Handler
 
 	// PublicAddr is where a Host serves what a spectator may know. Without a HOST
-	// it is on every interface. It publishes watch tickets, which cannot be withdrawn.
+	// it is on every interface. It publishes watch tickets, which cannot be withdrawn: those
+	// of the matches with [node.Settings.Public], and of those that are chosen below.
 	PublicAddr string
-	// PublicPrefix keeps off the public page every match whose name starts otherwise.
+	// PublicMatch names a match to list for as long as this server runs.
+	PublicMatch string
+	// PublicPrefix, if set, does so for every match whose name starts with it.
 	PublicPrefix string
 }
 
@@ -76,7 +79,8 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 		return err
 	}
 	s.card.Role = cfg.Status().Role
-	routes := nodeRoutes(cfg, s.card.Role)
+	publisher := newPublisher(cfg)
+	routes := nodeRoutes(cfg, s.card.Role, publisher)
 	if cfg.Addr != "" {
 		if err := s.servePage(ctx, cfg, routes); err != nil {
 			return err
@@ -88,7 +92,7 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 			return err
 		}
 		s.card.PublicURL = url
-		server := newHTTPServer(publicRoutes(cfg.Host, cfg.PublicPrefix), publicSilence)
+		server := newHTTPServer(publicRoutes(publisher), publicSilence)
 		server.WriteTimeout = transferTime
 		server.SetKeepAlivesEnabled(false)
 		s.run(ctx, server, bound.Listener(listener, publicConnections, publicConnectionsEach))

@@ -73,7 +73,10 @@ func (s *screen) open(st *stage, addr string) (url string, _ error) {
 	if host, _, err := net.SplitHostPort(addr); err == nil && host != "" {
 		beside = net.JoinHostPort(host, "0")
 	}
-	host, err := web.Serve(web.Config{Dir: st.config("host").Dir, Status: st.host.Status, Host: st.host, Addr: addr, PublicAddr: beside, Front: s.routes()})
+	host, err := web.Serve(web.Config{
+		Dir: st.config("host").Dir, Status: st.host.Status, Host: st.host, Addr: addr, PublicAddr: beside, Front: s.routes(),
+		PublicMatch: st.match.Name(),
+	})
 	if err != nil {
 		return "", err
 	}

@@ -1,0 +1,56 @@
+package web
+
+import (
+	"strings"
+	"sync/atomic"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/internal/names"
+)
+
+// A listing says whether a match is on the public page, or why it is not.
+type listing string
+
+const (
+	listed   listing = "listed"
+	private  listing = "private"
+	heldBack listing = "held back" // see [node.Match.Spoils]
+	noPage   listing = "no page"   // it is public, but the host serves no public page
+)
+
+// A publisher decides which of a host's matches are on the public page.
+type publisher struct {
+	host    *node.Host
+	hasPage bool
+	prefix  string
+	named   string
+	// namedIsGone keeps a match from inheriting the place of a deleted one of its name.
+	namedIsGone atomic.Bool
+}
+
+func newPublisher(cfg Config) *publisher {
+	p := &publisher{host: cfg.Host, hasPage: cfg.PublicAddr != "", prefix: cfg.PublicPrefix}
+	if cfg.Host != nil {
+		p.named = names.Read(cfg.PublicMatch, matchNames(cfg.Host))
+	}
+	return p
+}
+
+func (p *publisher) listing(m *node.Match) listing {
+	chosen := p.prefix != "" && strings.HasPrefix(m.Name(), p.prefix) || names.Same(m.Name(), p.named) && !p.namedIsGone.Load()
+	switch {
+	case !m.Public() && (!chosen || !p.hasPage):
+		return private
+	case !p.hasPage:
+		return noPage
+	case m.Spoils():
+		return heldBack
+	}
+	return listed
+}
+
+func (p *publisher) deleted(match string) {
+	if names.Same(match, p.named) {
+		p.namedIsGone.Store(true)
+	}
+}
