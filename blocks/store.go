@@ -47,6 +47,7 @@ type Store struct {
 
 	mu   sync.Mutex
 	have Set
+	overflow
 }
 
 // CreateStore makes a store in dir with the owner's head, which never changes. It
@@ -136,7 +137,7 @@ func (s *Store) Head() []byte { return s.head }
 // Damaged reports whether something that had been synced was found lost when the
 // store was opened. Such a journal must not seal again: it may have forgotten a
 // block that others hold.
-func (s *Store) Damaged() bool { return s.log.Damaged }
+func (s *Store) Damaged() bool { return s.log != nil && s.log.Damaged }
 
 // Have returns the blocks in the store.
 func (s *Store) Have() Set {
@@ -151,6 +152,9 @@ func (s *Store) Get(n uint64) (*Block, error) {
 	if !s.Have().Has(n) {
 		return nil, fmt.Errorf("block %d: %w", n, fs.ErrNotExist)
 	}
+	if b := s.inMemory(n); b != nil {
+		return b, nil
+	}
 	b, err := s.read(n)
 	if err != nil {
 		if !errors.Is(err, fs.ErrClosed) {
@@ -164,6 +168,9 @@ func (s *Store) Get(n uint64) (*Block, error) {
 }
 
 func (s *Store) read(n uint64) (*Block, error) {
+	if s.log == nil {
+		return nil, fs.ErrNotExist
+	}
 	var offset [8]byte
 	if _, err := s.index.ReadAt(offset[:], int64(n)*8); err != nil {
 		return nil, err
@@ -199,21 +206,30 @@ func (s *Store) put(b *Block, durable bool) (bool, error) {
 		}
 		return false, nil
 	}
-	offset, err := s.log.Append(logfile.Frame{Kind: kindBlock, Payload: b.encoded})
-	if err != nil {
-		return false, err
-	}
-	if err = s.setIndex(b.Number, offset); err == nil && durable {
-		err = s.sync()
-	}
-	if err != nil {
-		s.log.Undo(offset)
+	if err := s.write(b, durable); err != nil {
 		return false, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.have = s.have.Union(Span(b.Number, b.Number))
 	return true, nil
+}
+
+func (s *Store) write(b *Block, durable bool) error {
+	if s.log == nil {
+		return s.noFiles
+	}
+	offset, err := s.log.Append(logfile.Frame{Kind: kindBlock, Payload: b.encoded})
+	if err != nil {
+		return err
+	}
+	if err = s.setIndex(b.Number, offset); err == nil && durable {
+		err = s.sync()
+	}
+	if err != nil {
+		s.log.Undo(offset)
+	}
+	return err
 }
 
 func (s *Store) setIndex(n uint64, offset int64) error {
@@ -228,6 +244,9 @@ func (s *Store) Note(note []byte) error {
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.log == nil {
+		return s.noFiles
+	}
 	_, err := s.log.Append(logfile.Frame{Kind: kindNote, Payload: note})
 	return err
 }
@@ -240,10 +259,13 @@ func (s *Store) Sync() error {
 }
 
 func (s *Store) sync() error {
+	if s.log == nil {
+		return s.noFiles
+	}
 	if err := s.log.Flush(); err != nil {
 		return err
 	}
-	if s.log.Damaged { // moving the mark could hide the damage from the next open
+	if s.log.Damaged || s.behind { // moving the mark could hide the damage from the next open
 		return nil
 	}
 	return s.log.Mark(s.log.Size())
@@ -253,6 +275,9 @@ func (s *Store) sync() error {
 func (s *Store) Close() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.lock == nil {
+		return nil
+	}
 	return errors.Join(s.closeFiles(), s.lock.Unlock())
 }
 
@@ -260,6 +285,9 @@ func (s *Store) Close() error {
 func (s *Store) Remove() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.lock == nil {
+		return nil
+	}
 	// The blocks go under the lock, so nobody opens a store that is half removed.
 	err := errors.Join(s.closeFiles(), os.Remove(filepath.Join(s.dir, "blocks")), s.lock.Unlock())
 	return errors.Join(err, os.RemoveAll(s.dir))

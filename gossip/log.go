@@ -3,6 +3,8 @@ package gossip
 import (
 	"cmp"
 	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,12 +42,61 @@ type Log struct {
 	host  ed25519.PublicKey
 	topic *pubsub.Topic
 
-	mu       sync.Mutex
-	entries  [][]byte // entries[0] is a snapshot, and the last has the number head
-	head     uint64
-	facts    map[string]*pb.Fact
+	mu sync.Mutex
+	chain
 	changed  change
 	fetching bool
+	branching
+}
+
+// A chain is a snapshot and the entries that follow it.
+type chain struct {
+	entries [][]byte // the last has the number head
+	marks   []uint64 // of each entry
+	head    uint64
+	facts   map[string]*pb.Fact
+}
+
+// mark returns that of the last entry, or 0.
+func (c *chain) mark() uint64 {
+	if len(c.marks) == 0 {
+		return 0
+	}
+	return c.marks[len(c.marks)-1]
+}
+
+// A verified entry is one that the host has signed.
+type verified struct {
+	*pb.Entry
+	encoded []byte // without anything unsigned
+	mark    uint64
+}
+
+// follows reports whether e comes next in the chain. It does not if it is old or comes
+// after a gap, nor if it has the next number on another branch, which is forked.
+func (c *chain) follows(e verified) (follows, forked bool) {
+	if e.Snapshot {
+		return e.Number > c.head, false
+	}
+	next := e.Number == c.head+1 && c.head > 0
+	forked = next && e.Previous != 0 && e.Previous != c.mark()
+	return next && !forked, forked
+}
+
+func (c *chain) add(e verified) {
+	if e.Snapshot {
+		*c = chain{facts: map[string]*pb.Fact{}}
+	}
+	c.entries, c.marks, c.head = append(c.entries, e.encoded), append(c.marks, e.mark), e.Number
+	setFacts(c.facts, e.Facts)
+}
+
+func (c *chain) list() []Fact {
+	facts := make([]Fact, 0, len(c.facts))
+	for _, f := range sortedFacts(c.facts) {
+		facts = append(facts, Fact{f.Key, f.Value, time.UnixMilli(f.HostUnixMs), time.UnixMilli(f.ProducerUnixMs)})
+	}
+	return facts
 }
 
 // Facts returns what holds now, in order of key, and a channel that is closed
@@ -53,18 +104,15 @@ type Log struct {
 func (g *Log) Facts() ([]Fact, <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	facts := make([]Fact, 0, len(g.facts))
-	for _, f := range sortedFacts(g.facts) {
-		facts = append(facts, Fact{f.Key, f.Value, time.UnixMilli(f.HostUnixMs), time.UnixMilli(f.ProducerUnixMs)})
-	}
-	return facts, g.changed.next()
+	return g.list(), g.changed.next()
 }
 
 // Append signs an entry with the host's key, has save put the whole log on disk,
 // and only then tells the peers: an entry that a crash could take back would be
-// numbered twice. Calls must not overlap.
-func (g *Log) Append(key ed25519.PrivateKey, facts []Fact, save func(entries [][]byte) error) error {
-	entry, earlier := g.draft(facts)
+// numbered twice. Unless branch is nil, the entry is a snapshot that those who hold the
+// branch accept too. Calls must not overlap.
+func (g *Log) Append(key ed25519.PrivateKey, branch *Branch, facts []Fact, save func(entries [][]byte) error) error {
+	entry, earlier := g.draft(branch, facts)
 	body, err := proto.Marshal(entry)
 	if err != nil {
 		return err
@@ -80,21 +128,25 @@ func (g *Log) Append(key ed25519.PrivateKey, facts []Fact, save func(entries [][
 		return err
 	}
 	g.publish(signed)
+	g.tookUp(branch)
 	return nil
 }
 
 // draft returns the next entry, and the entries that are kept before it.
-func (g *Log) draft(facts []Fact) (*pb.Entry, [][]byte) {
+func (g *Log) draft(branch *Branch, facts []Fact) (*pb.Entry, [][]byte) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	entry := &pb.Entry{Version: entryVersion, Number: g.head + 1}
+	entry := &pb.Entry{Version: entryVersion, Number: g.head + 1, Previous: g.mark(), Run: g.ownRun()}
+	if branch != nil {
+		entry.Number, entry.TookUp = max(g.head, branch.head)+1, branch.run
+	}
 	for _, f := range facts {
 		entry.Facts = append(entry.Facts, &pb.Fact{
 			Key: f.Key, Value: f.Value,
 			HostUnixMs: f.Received.UnixMilli(), ProducerUnixMs: cmp.Or(f.Produced, f.Received).UnixMilli(),
 		})
 	}
-	if len(g.entries) > 0 && len(g.entries) <= logHorizon {
+	if branch == nil && len(g.entries) > 0 && len(g.entries) <= logHorizon {
 		return entry, slices.Clone(g.entries)
 	}
 	all := map[string]*pb.Fact{}
@@ -114,33 +166,38 @@ func (g *Log) Restore(entries [][]byte) error {
 	return nil
 }
 
-// apply verifies an entry and reports whether it moved the log on. One that is
-// old, or that comes after a gap, changes nothing.
-func (g *Log) apply(encoded []byte) (bool, error) {
+func (g *Log) verify(encoded []byte) (verified, error) {
 	var signed pb.SignedEntry
 	var entry pb.Entry
 	if proto.Unmarshal(encoded, &signed) != nil || !ed25519.Verify(g.host, g.signedPart(signed.Body), signed.Signature) ||
 		proto.Unmarshal(signed.Body, &entry) != nil {
-		return false, errors.New("an entry of the match log is not signed by the host")
+		return verified{}, errors.New("an entry of the match log is not signed by the host")
 	}
 	if entry.Version != entryVersion {
-		return false, &blocks.VersionError{What: "match log", Found: entry.Version, Known: entryVersion}
+		return verified{}, &blocks.VersionError{What: "match log", Found: entry.Version, Known: entryVersion}
 	}
-	encoded, err := proto.Marshal(&pb.SignedEntry{Body: signed.Body, Signature: signed.Signature}) // and nothing unsigned
+	encoded, err := proto.Marshal(&pb.SignedEntry{Body: signed.Body, Signature: signed.Signature})
 	if err != nil {
-		return false, fmt.Errorf("an entry of the match log: %w", err)
+		return verified{}, fmt.Errorf("an entry of the match log: %w", err)
 	}
+	sum := sha256.Sum256(signed.Body)
+	return verified{&entry, encoded, binary.LittleEndian.Uint64(sum[:])}, nil
+}
 
+// apply verifies an entry and reports whether it moved the log on.
+func (g *Log) apply(encoded []byte) (bool, error) {
+	entry, err := g.verify(encoded)
+	if err != nil {
+		return false, err
+	}
 	g.mu.Lock()
-	switch {
-	case entry.Snapshot && entry.Number > g.head:
-		g.entries, g.facts = nil, map[string]*pb.Fact{}
-	case entry.Number != g.head+1 || g.head == 0:
-		g.mu.Unlock()
+	if follows, forked := g.follows(entry); !follows {
+		if g.mu.Unlock(); forked {
+			g.showHost()
+		}
 		return false, nil
 	}
-	g.entries, g.head = append(g.entries, encoded), entry.Number
-	setFacts(g.facts, entry.Facts)
+	g.add(entry)
 	if entry.Snapshot || slices.ContainsFunc(entry.Facts, func(f *pb.Fact) bool { return strings.HasPrefix(f.Key, relayPrefix) }) {
 		g.match.readRelays(sortedFacts(g.facts))
 	}

@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"bytes"
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	pubsubpb "github.com/libp2p/go-libp2p-pubsub/pb"
+	"github.com/libp2p/go-libp2p/core/network"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
@@ -105,7 +107,7 @@ func TestLogStaysWithinItsHorizon(t *testing.T) {
 	var saved [][]byte
 	for i := 1; i <= logHorizon+20; i++ {
 		facts := []Fact{{Key: fmt.Sprint(i), Value: []byte("x")}, {Key: fmt.Sprint(i - 30)}}
-		check(t, host.Append(hostKey, facts, func(entries [][]byte) error { saved = entries; return nil }))
+		check(t, host.Append(hostKey, nil, facts, func(entries [][]byte) error { saved = entries; return nil }))
 		if len(saved) > logHorizon+1 || len(host.after(host.number())) > 0 {
 			t.Fatalf("after entry %d, %d are kept", i, len(saved))
 		}
@@ -127,11 +129,11 @@ func TestLogStaysWithinItsHorizon(t *testing.T) {
 
 func TestEntryThatIsNotSavedDoesNotExist(t *testing.T) {
 	g, full, now := joinAs(t, offlineNode(t), Host).Log(), errors.New("the disk is full"), time.UnixMilli(5000)
-	err := g.Append(hostKey, []Fact{{Key: "a", Value: []byte("lost")}}, func([][]byte) error { return full })
+	err := g.Append(hostKey, nil, []Fact{{Key: "a", Value: []byte("lost")}}, func([][]byte) error { return full })
 	if !errors.Is(err, full) || g.number() != 0 {
 		t.Fatalf("got %v, and the log is at %d", err, g.number())
 	}
-	check(t, g.Append(hostKey, []Fact{{Key: "b", Value: []byte("kept"), Received: now}}, func([][]byte) error { return nil }))
+	check(t, g.Append(hostKey, nil, []Fact{{Key: "b", Value: []byte("kept"), Received: now}}, func([][]byte) error { return nil }))
 	if facts, _ := g.Facts(); listFacts(g) != "b=kept" || g.number() != 1 || !facts[0].Received.Equal(now) || !facts[0].Produced.Equal(now) {
 		t.Errorf("entry %d gives %+v", g.number(), facts)
 	}
@@ -183,3 +185,39 @@ func FuzzLogEntry(f *testing.F) {
 		}
 	})
 }
+
+func TestRestoredHostTakesUpABranch(t *testing.T) {
+	n := offlineNode(t)
+	write := func(g *Log, branch *Branch, key string) (saved [][]byte) {
+		check(t, g.Append(hostKey, branch, []Fact{{Key: key, Value: []byte("x")}}, func(entries [][]byte) error { saved = entries; return nil }))
+		return saved
+	}
+	first, restored, peer := joinAs(t, n, Host).Log(), joinAs(t, n, Host).Log(), joinAs(t, n, Spectator).Log()
+	check(t, restored.Restore(write(first, nil, "a")))
+	check(t, restored.takeBranch(first.after(0)))
+	if restored.Branch() != nil {
+		t.Fatal("its own log is taken for a branch")
+	}
+	check(t, peer.Restore(write(first, nil, "b")))
+	write(restored, nil, "c")
+	write(restored, nil, "d")
+	if check(t, peer.Restore(restored.after(peer.number()))); listFacts(peer) != "a=x b=x" {
+		t.Fatalf("the peer joined two branches into %q", listFacts(peer))
+	}
+	check(t, restored.takeBranch(peer.after(0)))
+	branch := restored.Branch()
+	if branch == nil || branch.Rival || len(branch.Facts) != 2 || listFacts(restored) != "a=x c=x d=x" {
+		t.Fatalf("the branch is %+v, beside %q", branch, listFacts(restored))
+	}
+	write(restored, branch, "b")
+	if check(t, peer.Restore(restored.after(peer.number()))); listFacts(peer) != "a=x b=x c=x d=x" || restored.Branch() != nil {
+		t.Fatalf("the peer has %q", listFacts(peer))
+	}
+	check(t, first.takeBranch(peer.after(0)))
+	if branch := first.Branch(); branch == nil || !branch.Rival {
+		t.Errorf("the first host, which still runs, finds %+v", branch)
+	}
+}
+
+// NewStream fails, so a host that is shown a longer log cannot fetch it from a script.
+func (scriptConn) NewStream(context.Context) (network.Stream, error) { return nil, network.ErrNoConn }

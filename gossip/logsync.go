@@ -70,7 +70,17 @@ func (g *Log) fetch(ctx context.Context, conn network.Conn) (unixMs int64, err e
 	}
 	defer l.abort()
 	var reply pb.CalleeLog
-	if err := l.Send(&pb.CallerSync{Head: g.number()}); err != nil {
+	var request pb.CallerSync
+	take := g.takeBranch
+	if g.match.cfg.Role != Host {
+		g.mu.Lock()
+		request.Head, request.Mark, take = g.head, g.mark(), g.Restore
+		if conn.RemotePeer() == g.match.host.ID {
+			g.shownAt = time.Now()
+		}
+		g.mu.Unlock()
+	}
+	if err := l.Send(&request); err != nil {
 		return 0, err
 	}
 	if err := l.Receive(&reply, maxLog); err != nil {
@@ -82,7 +92,7 @@ func (g *Log) fetch(ctx context.Context, conn network.Conn) (unixMs int64, err e
 		return 0, l.Blame(errors.New("a match log with too many entries"))
 	}
 	before := g.base()
-	if err = g.Restore(reply.Entries); g.base() != before {
+	if err = take(reply.Entries); g.base() != before {
 		l.node.ledger.count(func(s *Stats) { s.SnapshotsFetched++ })
 	}
 	if _, newer := errors.AsType[*blocks.VersionError](err); err != nil && !newer {
@@ -96,6 +106,9 @@ func (g *Log) serve(l *Line) {
 	if l.Receive(&request, maxHello) != nil {
 		return
 	}
+	if g.match.cfg.Role == Host && g.lacks(request.Head, request.Mark) {
+		g.catchUp(l.stream.Conn())
+	}
 	if request.Head < g.base() {
 		l.node.ledger.count(func(s *Stats) { s.SnapshotsServed++ })
 	}
@@ -103,13 +116,17 @@ func (g *Log) serve(l *Line) {
 	_ = l.sendFrame(reply, nil)                                                                                      // the caller asks again
 }
 
-// tendLog fetches entries that a neighbour has and GossipSub did not bring.
+// tendLog fetches entries that a neighbour has and GossipSub did not bring. A host that
+// lacks any has been restored.
 func (s *Swarm) tendLog(now time.Time) {
-	if s.role.originates() || s.role == Caster {
+	if s.role.hides() {
 		return
 	}
 	head := s.match.log.number()
 	for _, n := range s.neighbours {
+		if n.id == s.match.host.ID {
+			s.match.log.recheck(n.conn(), n.since)
+		}
 		if n.logHead <= head {
 			n.logBar = choice.Bar{}
 		} else if now.Sub(n.logHeadAt) >= 2*tick && !n.logBar.Holds(now) && s.match.log.catchUp(n.conn()) {
@@ -122,5 +139,7 @@ func (s *Swarm) tendLog(now time.Time) {
 func (g *Log) compare(conn network.Conn, head uint64) {
 	if head > g.number() {
 		g.catchUp(conn)
+	} else if conn.RemotePeer() == g.match.host.ID {
+		g.recheck(conn, time.Now())
 	}
 }

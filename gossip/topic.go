@@ -57,7 +57,9 @@ func (g *Log) validate(_ context.Context, from peer.ID, message *pubsub.Message)
 	}
 	applied := false
 	signed, err := g.unbox(message.Data)
-	if err == nil {
+	if err == nil && g.match.cfg.Role == Host { // it may be of a branch, which is fetched whole
+		_, err = g.verify(signed)
+	} else if err == nil {
 		applied, err = g.apply(signed)
 	}
 	if _, newer := errors.AsType[*blocks.VersionError](err); err != nil && !newer {

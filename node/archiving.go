@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -19,21 +22,44 @@ import (
 // This file takes the host's rounds off the air: it writes each one's archive, and only
 // then tells spectators how it ended.
 
+const (
+	archiveFolder    = "archive"
+	archiveExtension = ".dcast"
+)
+
+func roundFile(seat string, number uint32) string { return fmt.Sprint(names.File(seat), "-", number) }
+
+// playArchive returns the path of a play's archive. The caller holds m.mu.
+func (m *Match) playArchive(r *hostPlay) string {
+	name, earlier := roundFile(r.seat, r.number), 0
+	for _, other := range m.plays[:slices.Index(m.plays, r)] {
+		if other.seat == r.seat && other.number == r.number {
+			earlier++
+		}
+	}
+	if earlier > 0 { // a seat can record one game more than once
+		name += fmt.Sprint(".", earlier+1)
+	}
+	return filepath.Join(m.dir, archiveFolder, name+archiveExtension)
+}
+
+func (m *Match) gameArchive(number uint32) string {
+	return filepath.Join(m.dir, archiveFolder, roundFile(gameFile, number)+archiveExtension)
+}
+
 // finish writes a round's archive and tells spectators how the round ended. Only
 // tend puts a play away, so the copy can be used without the lock.
 func (m *Match) finish(r *hostPlay) bool {
 	m.mu.Lock()
 	c, fact := r.copy, proto.CloneOf(r.fact)
-	name := fmt.Sprintf("%s-%d", names.File(r.seat), r.number)
-	earlier := slices.DeleteFunc(slices.Clone(m.plays[:slices.Index(m.plays, r)]), func(o *hostPlay) bool { return o.seat != r.seat || o.number != r.number })
-	if len(earlier) > 0 { // a seat can record one game more than once
-		name += fmt.Sprint(".", len(earlier)+1)
+	path := m.playArchive(r)
+	if m.terms.sameGame {
+		r.bodyStart() // while that is cheap
 	}
 	m.mu.Unlock()
 	if !c.recording().Confirmed {
 		c.record("cut", blocks.Set{}, 0)
 	}
-	path := filepath.Join(m.dir, "archive", name+".dcast")
 	problem, have, err := m.archive(path, &pb.Manifest{Round: fact.Number}, c)
 
 	m.mu.Lock()
@@ -65,7 +91,7 @@ func (m *Match) finishGame(g *game) bool {
 		}
 	}
 	m.mu.Unlock()
-	path := filepath.Join(m.dir, "archive", fmt.Sprintf("%s-%d.dcast", gameFile, g.number))
+	path := m.gameArchive(g.number)
 	problem, _, err := m.archive(path, &pb.Manifest{Round: g.number, Game: fact}, copies...)
 
 	m.mu.Lock()
@@ -120,6 +146,9 @@ func (m *Match) archive(path string, manifest *pb.Manifest, copies ...*hostCopy)
 		history.Events = history.Events[:min(len(history.Events), maxManifest/2/len(copies)/64)]
 		plays, have, manifest.Plays = append(plays, play), append(have, out), append(manifest.Plays, history)
 	}
+	if err := m.spareArchive(path, plays, have); err != nil {
+		return "", nil, err
+	}
 	err = disk.Write(path, 0o644, func(w io.Writer) error { return blocks.WriteArchive(w, m.host.key, marshal(manifest), plays...) })
 	if err != nil {
 		return "", nil, err
@@ -133,4 +162,43 @@ func (m *Match) archive(path string, manifest *pb.Manifest, copies ...*hostCopy)
 		problem, err = gap.problem, nil
 	}
 	return problem, have, errors.Join(err, a.Close())
+}
+
+// spareArchive moves the file at path aside, unless it holds nothing but some of the
+// blocks that are about to be written there.
+func (m *Match) spareArchive(path string, plays []*blocks.ArchivedPlay, have []blocks.Set) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if old, err := OpenArchive(path); err == nil {
+		more := slices.ContainsFunc(old.archive.Plays, func(was *blocks.ArchivedPlay) bool {
+			i := slices.IndexFunc(plays, func(p *blocks.ArchivedPlay) bool { return p.Play.ID == was.Play.ID })
+			return i < 0 || !was.Have.Minus(have[i]).Empty()
+		})
+		if err := old.Close(); err != nil || !more {
+			return err
+		}
+	}
+	to, err := moveAside(path, strings.TrimSuffix(path, archiveExtension), archiveExtension)
+	if err == nil {
+		m.logger.Warn("A different archive was in the way, and has been renamed.", "to", to)
+	}
+	return err
+}
+
+const asideMark = ".old-"
+
+// moveAside renames path to the first STEM.old-N that is free, and returns that.
+func moveAside(path, stem, extension string) (string, error) {
+	if err := os.MkdirAll(filepath.Dir(stem), 0o700); err != nil {
+		return "", err
+	}
+	for n := 1; ; n++ {
+		to := fmt.Sprint(stem, asideMark, n, extension)
+		if _, err := os.Lstat(to); errors.Is(err, fs.ErrNotExist) {
+			return to, disk.Rename(path, to)
+		} else if err != nil {
+			return "", err
+		}
+	}
 }

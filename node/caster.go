@@ -68,7 +68,9 @@ func (c *caster) lost(err error) bool {
 	told := c.lastErr != nil
 	c.lastErr = err
 	c.mu.Unlock()
-	if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Final {
+	if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Deleted {
+		return false // [Spectator.awaitDeletion] finds it
+	} else if ok && refusal.Final {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.refused = invalid("the host refuses the ticket: %w", err)

@@ -43,6 +43,7 @@ type delivery struct {
 	confirmed bool
 	released  bool
 	round     int
+	stored    uint64 // the host has every block up to this one on its disk
 	ping      uint64 // still to be answered
 	pingAt    time.Duration
 	lastErr   error // why there is no line
@@ -105,6 +106,35 @@ func (d *delivery) settled() bool {
 	return d.confirmed || d.err != nil
 }
 
+// awaitConfirmed waits until the delivery is settled, and reports whether the host has it.
+func (d *delivery) awaitConfirmed(ctx context.Context) (confirmed bool) {
+	d.await(ctx, func() bool {
+		confirmed = d.confirmed && d.err == nil
+		return d.confirmed || d.err != nil
+	})
+	return confirmed
+}
+
+// hostHas returns how many blocks the host has on its disk, and whether it is in touch.
+func (d *delivery) hostHas() (stored uint64, connected bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.stored, d.connected
+}
+
+// known reports whether the host has heard of the play.
+func (d *delivery) known() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.agreed || d.err != nil
+}
+
+// deleted reports whether the play's match has been deleted. It runs under the lock.
+func (d *delivery) deleted() bool {
+	refusal, ok := errors.AsType[*gossip.Refusal](d.err)
+	return ok && refusal.Deleted
+}
+
 func (d *delivery) refusal() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -125,6 +155,21 @@ func (d *delivery) describe(r *Round) {
 	r.Recording.Resent, r.Recording.Connected, r.Recording.Confirmed = d.resent, d.connected, d.confirmed
 }
 
+// keep is run, and offers the journal again whenever the host has restarted: it may have
+// been restored from a backup that lacks the play.
+func (d *delivery) keep(ctx context.Context) {
+	for {
+		restarted := d.player.attendance.hostRestarted.next()
+		d.run(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-restarted:
+			d.update(func() { d.confirmed = false })
+		}
+	}
+}
+
 // run calls the host until it has confirmed the journal or refused it for good.
 func (d *delivery) run(ctx context.Context) {
 	for !d.settled() {
@@ -134,7 +179,8 @@ func (d *delivery) run(ctx context.Context) {
 			return
 		}
 		var final error
-		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Final {
+		// Only its own match is waited for: the user is not there for any other.
+		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && (refusal.Final || refusal.NoMatch && d.net != d.player.net) {
 			final = invalid("the host refuses the play: %w", err)
 		} else if errors.Is(err, errBehind) {
 			final = err
@@ -182,6 +228,7 @@ func (d *delivery) converse(ctx context.Context) error {
 
 func (d *delivery) opening() *pb.PlayerOpen {
 	h := d.holder
+	grants := d.player.grantsFor(h.play)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
@@ -196,7 +243,7 @@ func (d *delivery) opening() *pb.PlayerOpen {
 			report.Ages = append(report.Ages, encodeAges(a)...)
 		}
 	}
-	return &pb.PlayerOpen{Opening: h.play.Bytes(), Seed: h.seed[:], Report: report}
+	return &pb.PlayerOpen{Opening: h.play.Bytes(), Seed: h.seed[:], Report: report, Grants: grants}
 }
 
 // greeted checks the journal against the host's first reply.
@@ -222,6 +269,9 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if reply.Grant != nil {
+		d.player.keepGrant(d.holder.play, reply.Grant)
+	}
 	if reply.Announced && d.net == d.player.net && d.holder.play.Seat == d.player.ticket.seat {
 		d.player.swarm.Appear()
 	}
@@ -234,6 +284,7 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 		if d.round = int(reply.Round); reply.Ping != 0 {
 			d.ping, d.pingAt = reply.Ping, d.holder.uptime()
 		}
+		d.stored = reply.Stored
 		done = reply.Confirmed && d.state != pb.PlayState_PLAY_STATE_LIVE
 		d.confirmed, d.released = done, reply.Released
 	})

@@ -62,11 +62,14 @@ const (
 	firstContact = 30 * time.Second
 )
 
-// The lanes to the host: a caster is fed, a relay enlists, and a player delivers a play.
+// The lanes to the host: a caster is fed, a relay enlists, a player says that it is
+// there and delivers a play, and another copy of the host makes itself known.
 const (
-	laneCast  = "cast"
-	laneRelay = "relay"
-	laneSeat  = "seat"
+	lanePresence = "presence"
+	laneTwin     = "twin"
+	laneCast     = "cast"
+	laneRelay    = "relay"
+	laneSeat     = "seat"
 	// Each end speaks at least every seatHeartbeat, so the other can tell a dead line.
 	seatHeartbeat = 1500 * time.Millisecond
 	maxSeatExtra  = 64 << 10 // a message's size, besides a block

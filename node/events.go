@@ -92,9 +92,16 @@ func (m *Match) openEvents() error {
 		m.events.shown, m.events.number = stored.Events, stored.Events[len(stored.Events)-1].Number
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		m.logger.Warn("The match's earlier events are lost.", "error", err)
-		m.events.number = uint64(m.host.cfg.Machine.Now().Unix()) // above any that a bot has seen
+		m.events.skipAhead(m.host.cfg.Machine.Now())
 	}
 	return nil
+}
+
+// skipAhead goes on from a number above any that a bot has seen of events that are lost.
+func (l *eventList) skipAhead(now time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.number = max(l.number, uint64(max(now.Unix(), 0)))
 }
 
 func (l *eventList) add(e *pb.MatchEvent) {
@@ -181,6 +188,7 @@ func (m *Match) tendNews() bool {
 			m.announce(stateKind(r.State), r.Seat, uint32(r.Number), "R%s %s.", nameRound(r.Seat, r.Number)[1:], stateWords(r))
 		}
 	}
+	m.tellOfTwin()
 	err := m.listSeats()
 	ok := err == nil || m.report(err)
 	m.mu.Unlock()

@@ -26,9 +26,10 @@ const (
 
 // A programme is what the match log says at one moment.
 type programme struct {
-	seats  []string
-	closed bool
-	rounds []listing // by seat, then by number
+	seats []string
+	// closed is set with deleted.
+	closed, deleted bool
+	rounds          []listing // by seat, then by number
 	// plays are those of a same-game match, whose rounds have no seat.
 	plays   []listing
 	members []member // in order of key
@@ -50,6 +51,7 @@ func readProgramme(facts []gossip.Fact) programme {
 		switch {
 		case f.Key == matchKey && proto.Unmarshal(f.Value, &match) == nil:
 			p.seats, p.closed = slices.DeleteFunc(match.Seats, func(s string) bool { return names.Check(s) != nil }), match.Closed
+			p.deleted = match.Deleted
 		case strings.HasPrefix(f.Key, memberPrefix) && proto.Unmarshal(f.Value, &who) == nil && names.Check(who.Name) == nil:
 			p.members = append(p.members, member{&who, f.Received})
 		case strings.HasPrefix(f.Key, roundPrefix) && proto.Unmarshal(f.Value, &round) == nil && (round.Seat == "" || names.Check(round.Seat) == nil):
@@ -89,13 +91,18 @@ func (p programme) recordings() []listing {
 	return slices.DeleteFunc(slices.Concat(p.rounds, p.plays), func(l listing) bool { return len(l.Opening) == 0 })
 }
 
-// refresh returns what is now said of the play that l is of.
+// refresh returns what is now said of the play that l is of. After a restore, that may
+// be under another number.
 func (p programme) refresh(l listing) (listing, bool) {
-	if len(l.Play) == 0 {
-		return p.find(l.Seat, int(l.Number))
+	if now, ok := p.find(l.Seat, int(l.Number)); ok && bytes.Equal(now.Opening, l.Opening) {
+		return now, true
 	}
-	if i := slices.IndexFunc(p.plays, func(now listing) bool { return bytes.Equal(now.Play, l.Play) }); i >= 0 {
-		return p.plays[i], true
+	all := p.rounds
+	if len(l.Play) > 0 {
+		all = p.plays
+	}
+	if i := slices.IndexFunc(all, func(now listing) bool { return bytes.Equal(now.Opening, l.Opening) }); i >= 0 {
+		return all[i], true
 	}
 	return listing{}, false
 }
@@ -117,7 +124,7 @@ func (p programme) current(seat string) int {
 func (p programme) status(t terms, now time.Time, skew time.Duration) MatchStatus {
 	return MatchStatus{
 		Name: t.name, DelaySeconds: t.delay.Seconds(), Seats: append([]string{}, p.seats...),
-		Roster: p.roster(), Closed: p.closed, Rounds: p.public(now, skew),
+		Roster: p.roster(), Closed: p.closed, Deleted: p.deleted, Rounds: p.public(now, skew),
 	}
 }
 

@@ -92,6 +92,8 @@ type playView struct {
 	// released is the play time of block link, and movedAt the uptime when that or
 	// the listing last changed.
 	released, movedAt time.Duration
+	// gainedAt is the uptime when a block last came.
+	gainedAt time.Duration
 	// A record is due at the uptime origin plus its time, unless the play is old.
 	origin time.Duration
 	old    bool
@@ -190,6 +192,9 @@ func (f *following) track(ctx context.Context) {
 				origins = append(origins[max(len(origins)+1-paceSamples, 0):], now-time.Since(state.LinkAt)-b.Time)
 				view.released, view.origin = b.Time, slices.Min(origins)+f.play.Interval+playoutBuffer
 			}
+		}
+		if state.Have.Len() > view.have.Len() {
+			view.gainedAt = now
 		}
 		view.have, view.err = state.Have, state.Err
 		f.mu.Lock()

@@ -1,10 +1,8 @@
 package node
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/node/internal/agree"
@@ -43,9 +41,11 @@ func (g *game) told(r *hostPlay) *pb.RoundFact {
 	return r.fact
 }
 
-func (m *Match) playsOf(g *game) []*hostPlay {
-	return slices.DeleteFunc(slices.Clone(m.plays), func(r *hostPlay) bool { return r.number != g.number })
-}
+// whole reports whether the game's audience has been told that it ends, and where. Nothing
+// changes that.
+func (g *game) whole() bool { return g.fact.GetFinal().GetWhole() }
+
+func (m *Match) playsOf(g *game) []*hostPlay { return m.playsAt("", g.number) }
 
 func (m *Match) game(number uint32) *game {
 	for uint32(len(m.games)) < number {
@@ -53,23 +53,6 @@ func (m *Match) game(number uint32) *game {
 		m.cast.games = append(m.cast.games, &game{number: uint32(len(m.games)), early: true})
 	}
 	return m.games[number-1]
-}
-
-// gameOf returns the round that a new play belongs to, or 0 if it starts one.
-func (m *Match) gameOf(r *hostPlay) uint32 {
-	for _, other := range slices.Backward(m.plays) {
-		switch {
-		case other.number == 0 || !bytes.Equal(other.gameID, r.gameID):
-		case len(r.gameID) > 0:
-			return other.number
-		case other.copy != nil && other.copy.overlaps(r.copy) && !slices.ContainsFunc(m.plays, func(own *hostPlay) bool {
-			// A seat that has finished a game is not starting it again.
-			return own.number == other.number && own.seat == r.seat && (own.copy == nil || own.copy.recording().Ended)
-		}):
-			return other.number
-		}
-	}
-	return 0
 }
 
 // overlaps reports whether two plays were being recorded at one time, as far as
@@ -104,7 +87,7 @@ func (m *Match) startedLate(r *hostPlay) bool {
 func (g *game) state(plays []*hostPlay) (state string) {
 	for _, r := range plays {
 		if fact := g.told(r); fact != nil {
-			state += fmt.Sprint(fact.End != nil, fact.End.GetHeld())
+			state += fmt.Sprint(fact.End != nil, owed(fact.End))
 		}
 	}
 	return state

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -31,6 +32,9 @@ type gameViewer struct {
 	// whether by the host's word or by our own choice.
 	entered int
 	play    [32]byte
+	// trim is that play's, and skipped says that it is not read from its start.
+	trim    agree.Trim
+	skipped bool
 	// spent plays have been read to their end, or do not fit. cleanAt is where one of
 	// them ended with the game, plus one.
 	spent      map[[32]byte]bool
@@ -58,16 +62,23 @@ func (g *gameViewer) nextBlock() ([]Record, error) {
 		return nil, g.short("the host names no play to follow")
 	}
 	if round.GetFinal() != nil && g.entered == len(legs) && g.splice.Length() >= round.Final.Length {
-		if err := g.verdict(round, g.play == legs[len(legs)-1].Play); err != nil {
+		last := legs[len(legs)-1].Play
+		if err := g.verdict(round, g.play == last); err == io.EOF && round.Final.Rewritten {
+			return g.endWithRewrites(last)
+		} else if err != nil {
 			return g.splice.Tail(), err
 		}
 	}
 
 	b, key, err := g.awaitBlock(g.reader.Next(), func(view playView) bool {
-		return g.listing().RoundFact != round.RoundFact || g.stalled(view)
+		return g.listing().RoundFact != round.RoundFact || g.stalled(view) || g.lost(round, view)
 	})
 	if errors.Is(err, errInterrupted) {
-		if view, _ := g.current.Load().look(); g.stalled(view) && g.listing().RoundFact == round.RoundFact {
+		switch view, _ := g.current.Load().look(); {
+		case g.listing().RoundFact != round.RoundFact:
+		case g.lost(round, view):
+			return nil, g.short(whatIsLost(g.reader, view.listing.End))
+		case g.stalled(view):
 			return g.findOwnWay(round)
 		}
 		return nil, nil
@@ -81,6 +92,7 @@ func (g *gameViewer) nextBlock() ([]Record, error) {
 	if err != nil {
 		return nil, g.short(unreadable(g.reader, err))
 	}
+	g.trim.Take(records)
 	if records, err = g.splice.Take(b.Number, key, records, limit); err != nil {
 		return records, g.short(err.Error())
 	}
@@ -115,6 +127,36 @@ func (g *gameViewer) verdict(round listing, onLastLeg bool) error {
 	return nil
 }
 
+// endWithRewrites ends a whole round with the rewrites that the seats agree on, which are
+// a play's. They may stand anywhere in it, so a play that was joined halfway is read again.
+func (g *gameViewer) endWithRewrites(play [32]byte) ([]Record, error) {
+	if g.play != play || g.skipped {
+		f, err := g.awaitPlay(play)
+		if err == nil {
+			g.reader, err = blocks.NewReader(f.play)
+		}
+		if err != nil {
+			return nil, err
+		}
+		f.feed.CatchUpFrom(1)
+		f.need(math.MaxUint64)
+		g.current.Store(f)
+		g.trim = agree.Trim{}
+	}
+	for ended, _ := g.reader.Ended(); !ended; ended, _ = g.reader.Ended() {
+		b, key, err := g.awaitBlock(g.reader.Next(), nil)
+		if err != nil {
+			return nil, err
+		}
+		records, err := g.reader.Open(b, key)
+		if err != nil {
+			return nil, g.short(unreadable(g.reader, err))
+		}
+		g.trim.Take(records)
+	}
+	return append(g.splice.Tail(), g.splice.Finish(&g.trim)...), io.EOF
+}
+
 func (g *gameViewer) enter(leg agree.Leg) error {
 	if err := g.splice.Enter(leg); err != nil {
 		return g.short(err.Error())
@@ -133,9 +175,15 @@ func (g *gameViewer) enter(leg agree.Leg) error {
 		until = legs[g.entered].Left
 	}
 	f.need(until) // a probe may have let go of it
-	g.play = leg.Play
+	g.play, g.trim, g.skipped = leg.Play, agree.Trim{}, leg.Block > 1
 	g.current.Store(f)
 	return nil
+}
+
+// lost reports whether the round is off the air, and needs a block that the host has lost.
+func (g *gameViewer) lost(round listing, view playView) bool {
+	end, next := view.listing.End, g.reader.Next()
+	return round.GetEnd() != nil && strings.HasPrefix(end.GetProblem(), lostProblem) && !held(end).Has(next) && g.quiet(view, next)
 }
 
 // stalled reports whether the play's keys have stopped. A live host would have
@@ -169,7 +217,7 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 		direct := s.caster == nil && !s.ticket.terms.shield
 		over := g.cleanAt == g.splice.Length()+1 && round.Final == nil && (len(others) == 0 || direct && !g.othersLive && s.contact() != nil)
 		if g.probed, g.othersLive = 0, false; over {
-			return g.splice.Tail(), io.EOF
+			return append(g.splice.Tail(), g.splice.Finish(&g.trim)...), io.EOF
 		}
 		pause(g.ctx, playoutBuffer, nil)
 		return nil, nil
@@ -229,11 +277,14 @@ func (g *gameViewer) probe(f *following, view playView) (agree.Leg, bool) {
 // awaitPlay returns a play of the round, once the log lists it.
 func (v *Viewer) awaitPlay(id [32]byte) (*following, error) {
 	for {
-		changed := v.spectator.changed.next()
-		for _, l := range v.spectator.listings().playsOf(v.pick.Round) {
+		changed, p := v.spectator.changed.next(), v.spectator.listings()
+		for _, l := range p.playsOf(v.pick.Round) {
 			if bytes.Equal(l.Play, id[:]) {
 				return v.open(l, false)
 			}
+		}
+		if round, _ := p.find("", v.pick.Round); p.deleted || round.GetEnd() != nil {
+			return nil, v.short("the host no longer lists the play to follow")
 		}
 		if !pause(v.ctx, time.Hour, changed) {
 			return nil, v.stopped()

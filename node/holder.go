@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -34,6 +35,8 @@ type holder struct {
 	store  *blocks.Store
 	// proved is raised when there may be more to let out, and moved when there was.
 	proved, moved signal
+	// stored is how many blocks, from the first, were on the disk at the last save.
+	stored atomic.Uint64
 
 	mu       sync.Mutex
 	schedule keys.Schedule
@@ -86,6 +89,7 @@ type storedPlay struct {
 
 func openStoredPlay(dir string) (*storedPlay, error) {
 	s := &storedPlay{head: &pb.StoreHead{}}
+	var seed []byte
 	var err error
 	s.store, err = blocks.OpenStore(dir, func(b []byte) {
 		var note pb.Note
@@ -94,6 +98,9 @@ func openStoredPlay(dir string) (*storedPlay, error) {
 		}
 		if s.last = max(s.last, note.Last); len(note.Ages) > 0 {
 			s.ages = note.Ages
+		}
+		if len(note.Seed) > 0 {
+			seed = note.Seed
 		}
 		if note.Event != nil {
 			s.events = append(s.events, note.Event)
@@ -108,18 +115,31 @@ func openStoredPlay(dir string) (*storedPlay, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), s.store.Close())
 	}
+	if seed != nil {
+		s.head.Seed = seed
+	}
 	return s, nil
+}
+
+// chain returns the play's whole chain or, without the seed, as much as an archive had.
+func (s *storedPlay) chain() (*keys.Chain, error) {
+	if len(s.head.Seed) == 32 {
+		return s.play.HolderChain([32]byte(s.head.Seed))
+	}
+	if len(s.head.Link) != 32 || s.head.LinkNumber > s.play.MaxNumber() {
+		return nil, keys.ErrForged
+	}
+	chain := s.play.Chain()
+	return chain, chain.Extend(keys.Link{Number: s.head.LinkNumber, Value: [32]byte(s.head.Link)}, s.head.LinkNumber)
 }
 
 // newHolder takes over a stored play. Whatever the store has no age for counts as
 // sealed just now.
 func newHolder(t terms, uptime func() time.Duration, s *storedPlay) (*holder, error) {
-	if len(s.head.Seed) != 32 {
-		return nil, keys.ErrForged
-	}
-	h := &holder{terms: t, uptime: uptime, play: s.play, seed: [32]byte(s.head.Seed), store: s.store}
+	h := &holder{terms: t, uptime: uptime, play: s.play, store: s.store}
+	copy(h.seed[:], s.head.Seed)
 	var err error
-	if h.chain, err = s.play.HolderChain(h.seed); err != nil {
+	if h.chain, err = s.chain(); err != nil {
 		return nil, err
 	}
 	h.prove(append(decodeAges(s.ages), keys.Age{Number: s.store.Have().Max()})...)
@@ -240,7 +260,12 @@ func (h *holder) save() error {
 	if err := h.store.Note(marshal(&pb.Note{Ages: encodeAges(h.ages(keptAges)...)})); err != nil {
 		return err
 	}
-	return h.store.Sync()
+	stored := h.store.Have().Prefix()
+	if err := h.store.Sync(); err != nil {
+		return err
+	}
+	h.stored.Store(stored)
+	return nil
 }
 
 // encodeAges rounds down, which errs late.

@@ -1,8 +1,10 @@
 package node
 
 import (
+	"context"
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +17,9 @@ import (
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
+// lostFolder holds what is left of matches whose state was lost.
+const lostFolder = "lost"
+
 var errClosed = errors.New("the node is closed")
 
 // A Host is a tournament's node and its authority. It signs matches, asks players
@@ -24,10 +29,15 @@ type Host struct {
 	cfg Config
 	*identity
 	node *gossip.Node
+	crew *crew
+	// run tells this start of the host from any other.
+	run  uint64
+	twin twinWatch
 
 	// admin is held while a match is created or deleted, which can take minutes of
 	// disk work. mu is not, so that the host's status stays quick.
 	admin   sync.Mutex
+	graves  pb.Graves // guarded by admin
 	mu      sync.Mutex
 	matches []*Match
 	closed  bool
@@ -44,7 +54,7 @@ func NewHost(cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, identity: id}
+	h := &Host{cfg: cfg, identity: id, crew: newCrew(context.Background()), run: rand.Uint64() | 1}
 	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report
 		return nil, err
@@ -57,6 +67,7 @@ func (h *Host) start(folders []disk.Folder) (err error) {
 		return err
 	}
 	h.sweepDeleted()
+	h.restoreGraves()
 	for _, folder := range folders {
 		if _, err := h.resume(folder.Name); err != nil {
 			h.cfg.Logger.Warn("A match cannot be resumed.", "error", err)
@@ -65,6 +76,8 @@ func (h *Host) start(folders []disk.Folder) (err error) {
 	if err := h.listen(h.node); err != nil {
 		return err
 	}
+	h.rememberAddrs()
+	h.crew.run(h.lookForTwins)
 	for _, m := range h.matches {
 		if err := m.writeTickets(); err != nil {
 			return err
@@ -118,12 +131,29 @@ func (h *Host) findOrCreate(name string, s Settings, unaired []*pb.Recorded) (*M
 		if err != nil {
 			return nil, err
 		}
+		if err := h.rescue(filepath.Dir(path)); err != nil {
+			return nil, h.cfg.diskError(err)
+		}
 		state.Awaits = unaired
 		if err := disk.Save(path, state); err != nil {
 			return nil, h.cfg.diskError(err)
 		}
 	}
 	return h.resume(folder)
+}
+
+// rescue moves aside what is left of a match whose state is lost, so that a new match of
+// its name overwrites no archive and hands out no stale ticket.
+func (h *Host) rescue(dir string) error {
+	left, _ := os.ReadDir(dir) // it is usually not there
+	if !slices.ContainsFunc(left, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") }) {
+		return nil
+	}
+	to, err := moveAside(dir, filepath.Join(h.cfg.Dir, lostFolder, filepath.Base(dir)), "")
+	if err == nil {
+		h.cfg.Logger.Warn("An earlier match of this name has lost its state, so this is a new one, with new tickets. What was left of the old one is kept.", "folder", to)
+	}
+	return err
 }
 
 func (h *Host) resume(folder string) (*Match, error) {
@@ -180,6 +210,7 @@ func (h *Host) Close() error {
 	if again {
 		return nil
 	}
+	h.crew.stop()
 	var errs []error
 	// The network goes first: a caller that found its match gone would take it for deleted.
 	if h.node != nil {

@@ -28,6 +28,8 @@ type hostCopy struct {
 	gauge    *seatGauge
 	// withdrawn says that the play's ticket has been replaced, or its seat removed.
 	withdrawn atomic.Bool
+	// dropped says that the play would have begun a round in a closed match.
+	dropped atomic.Bool
 	// news is raised when the player may have something to hear.
 	news signal
 
@@ -56,14 +58,18 @@ func (m *Match) newCopy(stored *storedPlay, fact *pb.RoundFact) (*hostCopy, erro
 		last: stored.last, events: stored.events, conflict: fact.GetConflict(), round: fact.GetNumber(), announced: fact != nil,
 	}
 	c.withdrawn.Store(!m.seated(c.play))
-	// What the log says is off the air has had its delay.
-	c.prove(keys.Age{Number: held(fact.GetEnd()).Max(), Age: 2 * m.terms.delay})
+	c.aired(fact.GetEnd())
 	c.confirmed = c.last != 0 && c.store.Have().Prefix() >= c.last
 	c.feed = m.net.Swarm(m.terms.channel(c.play.Seat)).Add(gossip.FeedConfig{Play: c.play, Store: c.store, Lead: m.terms.lead})
 	c.crew.run(func(ctx context.Context) { c.release(ctx, c.feed, c.linkRecorder()) })
 	c.crew.run(c.keep)
 	c.crew.run(c.stirMatch)
 	return c, nil
+}
+
+// aired takes in that what a log says is off the air has had its delay.
+func (c *hostCopy) aired(end *pb.RoundEnd) {
+	c.prove(keys.Age{Number: owed(end).Max(), Age: 2 * c.terms.delay})
 }
 
 // stirMatch wakes the match at the moments that change a round's listing.
@@ -189,6 +195,31 @@ func (c *hostCopy) hold(paused bool) {
 	if c.setPaused(paused); c.isPaused() != was {
 		c.match.stirred.raise()
 	}
+}
+
+// takeSeed completes the chain of a copy that was made again from an archive.
+func (c *hostCopy) takeSeed(seed []byte) error {
+	if c.chain.Top().Number >= c.play.MaxNumber() {
+		return nil
+	}
+	whole, err := c.play.HolderChain([32]byte(seed))
+	if err == nil {
+		err = c.store.Note(marshal(&pb.Note{Seed: seed}))
+	}
+	if err != nil {
+		return err
+	}
+	return c.chain.Extend(whole.Top(), whole.Top().Number)
+}
+
+// urgent reports whether the play's first block is about to be due to some audience.
+func (c *hostCopy) urgent() bool {
+	due := c.terms.delay - c.terms.lead
+	if slices.ContainsFunc(c.match.allSeats(), func(s *pb.Seat) bool { return s.Caster && !s.Removed }) {
+		due = min(due, c.terms.casterDelay())
+	}
+	aged, _ := c.aged(max(due-2*time.Second, 0))
+	return aged > 0
 }
 
 // key returns a block's key, whatever its age.

@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
@@ -48,6 +45,7 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	if !m.seated(play) {
 		return nil, refuse(true, "%v", errWithdrawn)
 	}
+	m.takeUpGrants(open.Grants)
 	r, refusal := m.playFor(play, open)
 	if refusal != nil {
 		return nil, refusal
@@ -73,62 +71,70 @@ func (m *Match) playFor(play *blocks.Play, open *pb.PlayerOpen) (*hostPlay, *gos
 			busy++
 		}
 	}
-	// The opening is public once it is announced. The seed shows that this is the seat.
-	if round != nil && round.seedHash != sha256.Sum256(open.Seed) {
-		return nil, refuse(true, "that is not the play's seed")
-	}
 	// Plays being recorded are counted apart, so a new one never waits for old ones.
 	if busy >= maxRepairs {
 		return nil, refuse(false, "it is taking %d other plays of this seat; this one waits in the journal", busy)
 	}
-	if round == nil && m.tooLate(play, open.Report) {
-		return nil, refuse(true, "the match is closed; ask the organiser for a ticket to the next one")
+	// The opening is public once it is announced. The seed shows that this is the seat.
+	if !isSeed(open.Seed, play, round) {
+		return nil, refuse(true, "that is not the play's seed")
+	}
+	late := round == nil && m.tooLate(play, open.Report)
+	if late && !m.mayRejoin(play) {
+		return nil, refuse(true, "%v", errMatchClosed)
 	}
 	if round == nil && len(m.plays) >= maxPlays {
 		return nil, refuse(true, "the match has %d plays, which is the limit; ask the organiser for a new match", maxPlays)
 	}
-	if round != nil && m.load(round) == nil {
-		return round, nil
-	}
-
-	if len(open.Seed) != 32 {
-		return nil, refuse(true, "that is not the play's seed")
-	}
-	if _, err := play.HolderChain([32]byte(open.Seed)); err != nil {
-		return nil, refuse(true, "that is not the play's seed")
-	}
 	fresh := round == nil
 	if fresh {
-		round = &hostPlay{id: play.ID, seat: play.Seat, seedHash: sha256.Sum256(open.Seed), gameID: play.GameID}
+		round = &hostPlay{id: play.ID, seat: play.Seat}
+		if m.addPlay(round); m.terms.sameGame {
+			round.joining = &joining{mustJoin: late}
+		}
 	}
-	if !m.report(m.createCopy(round, play, open.Seed, fresh)) {
+	if err := m.openCopy(round, play, open.Seed); err != nil {
+		if m.report(err); fresh {
+			m.plays = m.plays[:len(m.plays)-1]
+			_ = round.unload() // the first error is the one to report
+		}
 		return nil, refuse(false, "it cannot write to its disk; the play waits in the journal")
+	}
+	if fresh {
+		round.copy.record("opened", blocks.Set{}, 0)
 	}
 	return round, nil
 }
 
-// createCopy starts the host's copy of a play, in place of one that is unreadable.
-func (m *Match) createCopy(r *hostPlay, play *blocks.Play, seed []byte, fresh bool) error {
-	dir := m.playDir(play.ID)
-	err := m.load(r)
-	if errors.Is(err, blocks.ErrDamaged) {
-		err = os.Rename(dir, fmt.Sprint(dir, ".damaged-", m.host.cfg.Machine.Now().Unix()))
+// isSeed walks the chain only if known, the host's entry for the play, cannot tell.
+func isSeed(seed []byte, play *blocks.Play, known *hostPlay) bool {
+	if len(seed) != 32 {
+		return false
 	}
-	if r.copy == nil && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		var store *blocks.Store
-		if store, err = blocks.CreateStore(dir, marshal(&pb.StoreHead{Opening: play.Bytes(), Seed: seed})); err == nil {
-			err = errors.Join(store.Close(), m.load(r))
+	if known != nil && known.seedHash != [32]byte{} {
+		return known.seedHash == sha256.Sum256(seed)
+	}
+	_, err := play.HolderChain([32]byte(seed))
+	return err == nil
+}
+
+// openCopy opens the host's copy of a play, or starts one if there is none that can be read.
+func (m *Match) openCopy(r *hostPlay, play *blocks.Play, seed []byte) error {
+	err := m.load(r)
+	if gone(err) {
+		if err = m.replaceStore(play.ID, &pb.StoreHead{Opening: play.Bytes(), Seed: seed}); err == nil {
+			err = m.load(r)
 		}
 	}
-	if err != nil || !fresh {
+	if err == nil {
+		err = r.copy.takeSeed(seed)
+	}
+	if err != nil || r.seedHash != [32]byte{} {
 		return err
 	}
-	m.plays = append(m.plays, r)
-	if err := m.save(m.log); err != nil {
-		m.plays = m.plays[:len(m.plays)-1]
-		_ = r.unload() // the first error is the one to report
-		return err
+	r.seedHash, r.gameID = sha256.Sum256(seed), play.GameID
+	if err = m.save(m.log); err != nil {
+		r.seedHash = [32]byte{}
 	}
-	r.copy.record("opened", blocks.Set{}, 0)
-	return nil
+	return err
 }

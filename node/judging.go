@@ -43,11 +43,14 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 		}
 		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return g.told(r) == nil })
 		settled := !slices.ContainsFunc(plays, func(r *hostPlay) bool { return g.told(r).End == nil })
-		if len(plays) == 0 || settled && g.fact.GetEnd() != nil && g.archived == g.state(plays) {
+		if len(plays) == 0 || g.fact.GetEnd() != nil && (g.whole() || settled && g.archived == g.state(plays)) {
 			err = errors.Join(err, g.rest())
 			continue
 		}
 		fact, stepErr := m.nextGameFact(g, plays)
+		if stepErr == nil && settled && m.needsLostPlay(fact) {
+			fact.Final, fact.End, g.archived = nil, lostEnd(), g.state(plays)
+		}
 		if stepErr == nil && !proto.Equal(fact, g.fact) {
 			stepErr = m.tellGame(g, fact)
 		}
@@ -61,6 +64,18 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 		}
 	}
 	return due, err
+}
+
+// needsLostPlay reports whether a game cannot be ended for want of a play that it follows.
+func (m *Match) needsLostPlay(fact *pb.RoundFact) bool {
+	legs := decodeLegs(fact.Legs)
+	if fact.Final != nil && !fact.Final.Whole {
+		legs = legs[len(legs)-1:]
+	}
+	return slices.ContainsFunc(legs, func(l agree.Leg) bool {
+		r := m.playOf(l.Play)
+		return r == nil || r.copy == nil
+	})
 }
 
 // tellGame makes a fact the game's, once it is on the disk.
@@ -80,10 +95,10 @@ func (m *Match) tellGame(g *game, fact *pb.RoundFact) (err error) {
 
 func (m *Match) nextGameFact(g *game, plays []*hostPlay) (*pb.RoundFact, error) {
 	fact := proto.CloneOf(g.fact)
-	if fact == nil {
+	if len(fact.GetLegs()) == 0 { // it is new, or was listed as lost
 		first := plays[0]
 		fact = &pb.RoundFact{Number: g.number, AirsUnixMs: g.told(first).AirsUnixMs, Legs: encodeLegs(agree.FirstLeg(first.id))}
-		if public := m.game(g.number).fact; public != nil {
+		if public := m.game(g.number).fact; len(public.GetLegs()) > 0 {
 			fact.Legs = public.Legs
 		}
 	}
@@ -91,9 +106,16 @@ func (m *Match) nextGameFact(g *game, plays []*hostPlay) (*pb.RoundFact, error) 
 		return nil, err
 	}
 	now, before := m.host.cfg.Machine.Uptime(), g.referee.Length()
-	final, err := g.referee.Step(now-g.movedAt > m.terms.grace)
+	if g.whole() {
+		g.referee.EndAt(fact.Final.Length)
+	}
+	impatient := now-g.movedAt > m.terms.grace
+	final, err := g.referee.Step(impatient)
 	if err != nil {
 		return nil, err
+	}
+	if m.expectsPlay(g, impatient) {
+		final = nil
 	}
 	if g.referee.Length() != before {
 		g.movedAt = now
@@ -129,14 +151,28 @@ func (m *Match) nextGameFact(g *game, plays []*hostPlay) (*pb.RoundFact, error) 
 	// An end stands until the body has grown: that a seat is back is not news yet.
 	old := fact.Final
 	if old != nil && (g.referee.Length() > old.Length || final != nil && final.Whole && !old.Whole) {
-		fact.Final, fact.End = nil, nil
+		fact.Final = nil
+	}
+	if fact.Final == nil {
+		fact.End = nil
 	}
 	if final != nil {
 		if g.problem = final.Problem; fact.Final == nil {
-			fact.Final = &pb.Final{Length: final.Length, Whole: final.Whole}
+			fact.Final = &pb.Final{Length: final.Length, Whole: final.Whole, Rewritten: final.Rewritten}
 		}
 	}
 	return fact, nil
+}
+
+// expectsPlay reports whether a play that is not before the referee may yet be: one that
+// its player has to send again, or one that is still being compared with the game.
+func (m *Match) expectsPlay(g *game, impatient bool) bool {
+	return slices.ContainsFunc(m.plays, func(r *hostPlay) bool {
+		if r.number == g.number {
+			return r.copy == nil && r.fact != nil && r.fact.End == nil
+		}
+		return !impatient && r.joining.adds(g.number) && r.copy != nil && r.copy.inTouch()
+	})
 }
 
 // convene makes sure that the game has a referee, with every play before it.
@@ -145,6 +181,9 @@ func (m *Match) convene(g *game, legs []agree.Leg) (err error) {
 		path := filepath.Join(m.dir, "plays", fmt.Sprint("body-", g.number))
 		if g.early {
 			path += "-cast"
+		}
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
 		}
 		if g.spool, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
 			return err

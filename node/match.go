@@ -39,7 +39,12 @@ type Match struct {
 	crew   *crew
 	// stirred is raised when a round may be ready for its next step.
 	stirred signal
-	writing sync.Mutex // held while the tickets are written
+	// isClosed follows closedAt, and closing is raised when it is set.
+	isClosed atomic.Bool
+	closing  signal
+	// settledAt is the uptime by which peers have shown a restored host what it lacks.
+	settledAt time.Duration
+	writing   sync.Mutex // held while the tickets are written
 
 	// mu guards what follows and the rounds' fields. It is held while the state is
 	// saved, so nothing on a key's way out takes it.
@@ -51,6 +56,11 @@ type Match struct {
 	programme programme                // what the log says
 	aired     map[roundKey]RoundState  // the public events' last word on each round
 	closedAt  time.Time                // zero while the match is open
+	graceFrom time.Duration            // the uptime of the closing or, if that is later, of the start
+	recorders []*presence
+	twinTold  bool
+	restored  bool          // the host has found that it was
+	rivalAt   time.Duration // the uptime from which a running copy's log is taken up again
 	public    bool
 	awaits    []*pb.Recorded // see [Match.Spoils]
 	cast      casting
@@ -91,6 +101,13 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	m.seats.Store(&state.Seats)
 	if state.ClosedUnixMs != 0 {
 		m.closedAt = time.UnixMilli(state.ClosedUnixMs)
+		m.isClosed.Store(true)
+	}
+	if m.graceFrom = h.cfg.Machine.Uptime(); len(state.Log) > 0 {
+		m.settledAt = m.graceFrom + returnTime
+	}
+	for _, who := range state.Recorders {
+		m.recorders = append(m.recorders, &presence{Recorder: who})
 	}
 	if err := m.openEvents(); err != nil {
 		return nil, err
@@ -99,6 +116,7 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
 		Lanes: map[string]func(context.Context, *gossip.Line){
 			laneSeat: m.serveSeat, laneCast: m.serveCaster, laneRelay: m.serveRelay, laneMember: m.serveMember, laneTalk: m.serveTalk,
+			lanePresence: m.servePresence, laneTwin: m.serveTwin,
 		},
 		Load: m.loadForSpectator,
 	})
@@ -130,6 +148,7 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.net.Log().Restore(state.Log); err != nil {
 		return err
 	}
+	m.net.Log().OnBranch(m.stirred.raise)
 	for _, channel := range m.channels() {
 		m.net.Swarm(channel)
 	}
@@ -174,6 +193,9 @@ func (m *Match) save(log [][]byte) error {
 	for _, r := range m.plays {
 		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID})
 	}
+	for _, p := range m.recorders {
+		state.Recorders = append(state.Recorders, p.Recorder)
+	}
 	for _, g := range m.cast.games {
 		if g.fact != nil {
 			state.CastGames = append(state.CastGames, g.fact)
@@ -191,7 +213,13 @@ func (m *Match) publish(facts ...gossip.Fact) error {
 	for i := range facts {
 		facts[i].Received = m.host.cfg.Machine.Now()
 	}
-	if err := m.net.Log().Append(m.host.key, facts, m.save); err != nil {
+	return m.publishAbove(nil, facts)
+}
+
+// publishAbove is publish for facts that have their times, in an entry that also follows a
+// branch of the log, unless that is nil.
+func (m *Match) publishAbove(branch *gossip.Branch, facts []gossip.Fact) error {
+	if err := m.net.Log().Append(m.host.key, branch, facts, m.save); err != nil {
 		return err
 	}
 	m.readLog()

@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -11,6 +12,7 @@ func (m *Match) Status() MatchStatus {
 	defer m.mu.Unlock()
 	status := m.publicStatus()
 	status.Problem, status.Closed, status.Rounds = m.problem, !m.closedAt.IsZero(), []Round{}
+	status.Problem = cmp.Or(status.Problem, m.host.twinProblem())
 	status.Chat = m.chat.status()
 	// The log tells of a removal only once that spoils nothing.
 	for i, listed := range status.Roster {
@@ -72,7 +74,10 @@ func (m *Match) gameStatus(g *game) Round {
 	if g.fact != nil {
 		round = describeRound(g.fact)
 	}
-	for _, r := range m.playsOf(g) {
+	for _, r := range m.plays {
+		if r.number != g.number && (!r.joining.adds(g.number) || g.fact.GetEnd() != nil) {
+			continue
+		}
 		own := r.status()
 		play := RoundPlay{Seat: r.seat, Recording: own.Recording, Diverged: divergenceOf(g.fact, r.id)}
 		if legs := g.fact.GetLegs(); len(legs) > 0 && bytes.Equal(legs[len(legs)-1].Play, r.id[:]) {

@@ -13,13 +13,14 @@ import (
 // A Player is one seat's node. It records plays, delivers them to the host, spreads
 // them and releases their keys. Its methods are safe for concurrent use.
 type Player struct {
-	cfg    Config
-	ticket Ticket
-	logger *slog.Logger
-	node   *gossip.Node
-	net    *gossip.Match
-	swarm  *gossip.Swarm
-	crew   *crew
+	cfg        Config
+	ticket     Ticket
+	logger     *slog.Logger
+	node       *gossip.Node
+	net        *gossip.Match
+	swarm      *gossip.Swarm
+	crew       *crew
+	attendance *attendance
 	// repairs has one token for each old journal that is being delivered.
 	repairs chan struct{}
 	// changed is raised when a play has come a step further.
@@ -55,6 +56,7 @@ func NewPlayer(t Ticket, cfg Config) (*Player, error) {
 	p.swarm = p.net.Swarm(t.terms.channel(t.seat))
 	p.expireJournals()
 	p.adoptJournals()
+	p.attendance = p.attend() // only now does it know what it owes
 	return p, nil
 }
 
@@ -160,6 +162,8 @@ func (p *Player) Close() error {
 	for _, r := range plays {
 		r.end("the recorder was shut down")
 	}
+	allKnown := p.allKnown()
 	p.crew.stop()
+	p.attendance.leave(allKnown)
 	return p.node.Close()
 }

@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -59,15 +61,19 @@ type Recorder struct {
 	// on the disk or never will be, and done when nothing is left to do.
 	ending, sealed, done chan struct{}
 	ended                atomic.Bool
-	hasLast, rewrote     atomic.Bool
+	hasLast              atomic.Bool
 	// interrupted is a play that has stopped without its last block, to be resumed.
 	interrupted atomic.Bool
+	// diskErr is why blocks are being kept in memory. It belongs to the sealer.
+	diskErr error
 	// filled is raised when a whole block's worth of records is waiting.
 	filled  signal
 	durable atomic.Uint64 // how many of the play's bytes are known to be in the journal
 
 	mu  sync.Mutex
 	err error // why the play is not whole
+	// unsafe is set while the end of the play is on no disk.
+	unsafe error
 }
 
 // Record opens a new play, whether or not earlier ones have reached the host.
@@ -89,7 +95,10 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	}
 	name.play = play.ID
 	stored := &storedPlay{play: play, head: &pb.StoreHead{Opening: play.Bytes(), Seed: seed[:], Ticket: t.String()}}
-	if stored.store, err = blocks.CreateStore(p.journalDir(name), marshal(stored.head)); err != nil {
+	if stored.store, err = blocks.CreateStore(p.journalDir(name), marshal(stored.head)); disk.Full(err) {
+		_ = os.RemoveAll(p.journalDir(name)) // it holds nothing
+		stored.store = blocks.MemoryStore(marshal(stored.head), err)
+	} else if err != nil {
 		return nil, p.cfg.diskError(err)
 	}
 	h, err := newHolder(t.terms, p.cfg.Machine.Uptime, stored)
@@ -155,9 +164,7 @@ func (r *Recorder) SetPaused(paused bool) {
 }
 
 func (r *Recorder) offer(record Record) error {
-	if record.Time = r.playTime(); record.Section == Rewrite {
-		r.rewrote.Store(true)
-	}
+	record.Time = r.playTime()
 	err := r.writer.Write(record)
 	if _, full := r.writer.Waiting(); full {
 		r.filled.raise()
@@ -212,7 +219,8 @@ func (r *Recorder) WriteRecordWaiting(ctx context.Context, record Record) error 
 }
 
 // Close ends the play, and returns once its last block is on the local disk. The
-// play is then delivered by this player, or by the next one on the same folder.
+// play is then delivered by this player, or by the next one on the same folder. If that
+// disk is full, Close waits for the host to have the play, and fails if it is out of touch.
 func (r *Recorder) Close() error {
 	r.end("")
 	<-r.sealed
@@ -273,17 +281,26 @@ func (r *Recorder) fail(err error) {
 func (r *Recorder) failure() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return worse(r.err, r.delivery.refusal())
+	err := worse(r.err, r.delivery.refusal())
+	if !r.delivery.settled() {
+		err = worse(err, r.unsafe)
+	}
+	return err
 }
 
-func (r *Recorder) finished() bool {
-	select {
-	case <-r.done:
-		return true
-	default:
-		return false
-	}
+func (r *Recorder) setUnsafe(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unsafe = err
 }
+
+func (r *Recorder) isUnsafe() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.unsafe != nil
+}
+
+func (r *Recorder) finished() bool { return isClosed(r.done) }
 
 func (r *Recorder) status() Round {
 	rec := &Recording{Ended: r.hasLast.Load()}

@@ -3,6 +3,8 @@ package node
 import (
 	"cmp"
 	"context"
+	"errors"
+	"os"
 	"slices"
 	"time"
 
@@ -21,6 +23,8 @@ const (
 	orderWait = 6 * time.Second
 	// idleTime is how long a finished play stays open after it was last asked for.
 	idleTime = 2 * time.Minute
+	// crowdedIdleTime takes its place while maxIdlePlays are open.
+	crowdedIdleTime = 3 * time.Second
 )
 
 // tend runs until ctx ends. Nothing that it does is on a key's way out.
@@ -48,70 +52,108 @@ func (m *Match) advance() (due []*hostPlay, ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.dropAbsentRelays()
-	if err := m.number(); err != nil {
-		return nil, m.report(err)
+	for _, step := range []func() error{m.takeUpBranch, m.number, m.listLost} {
+		if err := step(); err != nil {
+			return nil, m.report(err)
+		}
 	}
 	ok = true
-	keep := idleTime
+	for _, r := range m.plays {
+		if err := m.advancePlay(r); err != nil {
+			ok = m.report(err)
+		} else if r.copy != nil && r.fact != nil && r.fact.End == nil && r.copy.over() {
+			due = append(due, r)
+		}
+	}
+	m.rotateIdle()
+	return due, ok
+}
+
+// advancePlay keeps what spectators are told of a play up to date.
+func (m *Match) advancePlay(r *hostPlay) error {
+	if r.withdrawn && r.fact.GetEnd() != nil {
+		fact := proto.CloneOf(r.fact)
+		fact.End.Withdrawn = true
+		if err := m.list(r, fact); err != nil {
+			return err
+		}
+		r.withdrawn = false
+	}
+	if r.copy == nil && r.fact != nil && r.fact.End == nil {
+		return m.giveUp(r)
+	}
+	if r.copy == nil || r.number == 0 {
+		return nil
+	}
+	r.copy.endLostPause()
+	// A pause in a round that is yet to come says that this one has ended.
+	r.copy.feed.Hold(r.copy.isPaused() && r.fact != nil && !m.behind(r))
+	if r.fact.GetEnd() != nil {
+		if err := m.checkCopy(r); err != nil {
+			return err
+		}
+	}
+	fact := m.nextFact(r)
+	if fact == nil {
+		return nil
+	}
+	err := m.list(r, fact)
+	m.report(err)
+	return err
+}
+
+// rotateIdle puts away the finished plays that nobody needs, and opens those that have
+// waited for room.
+func (m *Match) rotateIdle() {
+	keep, compared := idleTime, map[*hostPlay]bool{}
 	if m.idlePlays() >= maxIdlePlays {
-		keep = keepEvery
+		keep = crowdedIdleTime
 	}
 	for _, r := range m.plays {
-		if r.withdrawn && r.fact.End != nil {
-			fact := proto.CloneOf(r.fact)
-			fact.End.Withdrawn = true
-			r.withdrawn = !m.report(m.list(r, fact))
+		for other := range r.joining.others() {
+			compared[other] = true
 		}
-		if r.copy == nil || r.number == 0 {
+	}
+	for _, r := range m.plays {
+		if r.copy == nil || r.fact.GetEnd() == nil || compared[r] {
 			continue
 		}
-		r.copy.endLostPause()
-		// A pause in a round that is yet to come says that this one has ended.
-		r.copy.feed.Hold(r.copy.isPaused() && r.fact != nil && !m.behind(r))
-		if fact := m.nextFact(r); fact != nil && !m.report(m.list(r, fact)) {
-			ok = false
-			continue
-		}
-		switch {
-		case r.fact == nil:
-		case r.fact.End == nil && r.copy.over():
-			due = append(due, r)
-		case m.terms.sameGame && (m.game(r.number).referee != nil || m.cast.games[r.number-1].referee != nil):
-		case r.fact.End != nil && r.copy.unusedFor(keep, held(r.fact.End)):
+		judged := m.terms.sameGame && (m.game(r.number).referee != nil || m.cast.games[r.number-1].referee != nil)
+		if !judged && r.copy.unusedFor(keep, held(r.fact.End)) {
 			_ = r.unload() // all of it was synced when it finished
 		}
 	}
-	return due, ok
+	room := maxIdlePlays - m.idlePlays()
+	for _, r := range m.plays {
+		if r.asked && room > 0 {
+			r.asked, room = false, room-1
+			m.loadIdle(r)
+		}
+	}
 }
 
 // number gives rounds their numbers, in order of start as far as that is known.
 func (m *Match) number() error {
 	for _, r := range m.plays {
-		if r.number != 0 || r.copy == nil {
-			continue
-		}
-		var highest uint32
-		waiting := r.copy.play.After != [32]byte{} && r.copy.uptime()-r.copy.loadedAt < orderWait
-		for _, other := range m.plays {
-			if m.terms.channel(other.seat) == m.terms.channel(r.seat) {
-				highest = max(highest, other.number)
-				waiting = waiting && (other.id != r.copy.play.After || other.number == 0)
-			}
-		}
-		// Which plays overlap is told by their ages, which come with the first report.
-		if waiting || m.terms.sameGame && !r.copy.wasHeard() && r.copy.uptime()-r.copy.loadedAt < orderWait {
+		if r.number != 0 || r.copy == nil || m.waitsForNumber(r) {
 			continue
 		}
 		var shared uint32
 		if m.terms.sameGame {
-			shared = m.gameOf(r)
+			var decided bool
+			if shared, decided = m.gameOf(r); !decided {
+				continue
+			}
+			if shared == 0 && r.joining.mustJoin {
+				return errors.Join(m.drop(r), m.number())
+			}
 		}
-		r.number = cmp.Or(shared, highest+1)
+		r.number = cmp.Or(shared, m.highest(m.terms.channel(r.seat))+1)
 		if err := m.save(m.log); err != nil {
 			r.number = 0
 			return err
 		}
-		if m.terms.sameGame {
+		if r.joining = nil; m.terms.sameGame {
 			m.game(r.number)
 		}
 		m.logger.Info("A round has begun.", "seat", r.seat, "round", r.number)
@@ -120,6 +162,27 @@ func (m *Match) number() error {
 		return m.number() // one that came earlier may have waited for this one
 	}
 	return nil
+}
+
+// waitsForNumber reports whether the host may soon know better which number is next.
+func (m *Match) waitsForNumber(r *hostPlay) bool {
+	c := r.copy
+	if !m.settled() && !c.urgent() {
+		return true
+	}
+	if c.uptime()-c.loadedAt >= orderWait {
+		return false
+	}
+	// Which plays overlap is told by their ages, which come with the first report.
+	before := m.playOf(c.play.After)
+	return c.play.After != [32]byte{} && (before == nil || before.number == 0) || m.terms.sameGame && !c.wasHeard()
+}
+
+// drop forgets a play that was let into a closed match, and is not one of its games.
+func (m *Match) drop(r *hostPlay) error {
+	r.copy.dropped.Store(true)
+	m.plays = slices.DeleteFunc(slices.Clone(m.plays), func(other *hostPlay) bool { return other == r })
+	return errors.Join(r.unload(), m.save(m.log), os.RemoveAll(m.playDir(r.id)))
 }
 
 // behind reports whether an earlier round of the play's channel is not yet off the air.

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -14,8 +15,8 @@ import (
 // This file is what a Recorder does in the background.
 
 const (
-	// diskPatience is how long a play that has ended waits for a failing disk.
-	// While the game goes on, it waits until the backlog is full.
+	// diskPatience is how long a play that has ended waits for a failing disk while the
+	// host is out of touch. While the game goes on, it waits until the backlog is full.
 	diskPatience = 10 * time.Second
 	// lastKeyLinger gives the last key time to leave before the play is put away.
 	lastKeyLinger = 500 * time.Millisecond
@@ -28,7 +29,7 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	defer close(r.done)
 	helpers := newCrew(ctx)
 	helpers.run(r.keep)
-	helpers.run(r.delivery.run)
+	helpers.run(r.delivery.keep)
 	helpers.run(func(ctx context.Context) {
 		// A journal from before a crash shows nothing until the host has agreed that it is up to date.
 		if resumed && !r.delivery.await(ctx, func() bool { return r.delivery.agreed }) {
@@ -36,7 +37,10 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 		}
 		feed := p.swarm.Add(gossip.FeedConfig{Play: r.play, Store: r.store, Lead: r.terms.lead})
 		defer feed.Close()
-		r.release(ctx, feed, nil)
+		releasing := newCrew(ctx)
+		defer releasing.stop()
+		releasing.run(func(ctx context.Context) { r.release(ctx, feed, nil) })
+		r.delivery.await(ctx, r.delivery.deleted)
 	})
 
 	state := pb.PlayState_PLAY_STATE_ENDED
@@ -46,14 +50,14 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	} else if !r.hasLast.Load() {
 		state = pb.PlayState_PLAY_STATE_INTERRUPTED
 	}
-	if r.rewrote.Load() && r.terms.sameGame {
-		p.logger.Warn("The game rewrote part of its file. In a same-game match that reaches this seat's archive, but not spectators.")
-	}
 	r.delivery.stopped(state)
+	r.setUnsafe(r.awaitSafety(ctx))
 	close(r.sealed)
+	for r.isUnsafe() && ctx.Err() == nil && r.delivery.refusal() == nil {
+		r.setUnsafe(r.awaitSafety(ctx))
+	}
 
-	r.delivery.await(ctx, func() bool { return r.delivery.confirmed || r.delivery.err != nil })
-	out := r.delivery.refusal() == nil && r.delivery.settled() && r.awaitLastKey(ctx)
+	out := r.delivery.awaitConfirmed(ctx) && r.awaitLastKey(ctx) && r.delivery.awaitConfirmed(ctx)
 	helpers.stop()
 	if out && state != pb.PlayState_PLAY_STATE_INTERRUPTED {
 		_ = r.store.Remove() // the next player removes whatever stays
@@ -131,26 +135,54 @@ func (r *Recorder) awaitCut(ctx context.Context, next time.Duration) {
 	}
 }
 
-// commit syncs a block to the journal. While the disk fails, the game's records
-// pile up in memory, so freeing some space in time loses nothing.
+// commit syncs a block to the journal. While the disk fails, blocks are kept in memory and
+// still go to the host. When that is full too, the game's records pile up.
 func (r *Recorder) commit(ctx context.Context, b *blocks.Block) error {
 	p := r.player
-	for failures, patience := 0, diskPatience; ; failures++ {
-		err := r.store.Commit(b)
+	for patience := diskPatience; ; {
+		err := r.store.Drain()
 		if err == nil {
-			if failures > 0 {
+			err = r.store.Commit(b)
+		}
+		if err == nil {
+			if r.diskErr != nil {
 				p.logger.Info("The journal can be written again, and nothing was lost.")
 			}
+			r.diskErr = nil
 			return nil
 		}
-		if err = p.cfg.diskError(err); failures == 0 {
-			p.logger.Error("The journal cannot be written, so the recording is held in memory for now.", "error", err)
+		if r.diskErr == nil {
+			r.diskErr = p.cfg.diskError(err)
+			p.logger.Error("The journal cannot be written. The recording is held in memory and sent to the host, so do not quit until that has it.", "error", r.diskErr)
 		}
-		if r.ended.Load() {
+		stored, connected := r.delivery.hostHas()
+		if r.store.Spill(b, stored) == nil {
+			return nil
+		}
+		if r.ended.Load() && !connected {
 			patience -= time.Second
 		}
 		if patience < 0 || !pause(ctx, time.Second, nil) {
-			return err
+			return r.diskErr
 		}
 	}
+}
+
+// awaitSafety waits until a play that is partly in memory is on some disk, ours or the
+// host's. It gives up on a host that is out of touch for diskPatience.
+func (r *Recorder) awaitSafety(ctx context.Context) error {
+	for patience := diskPatience; r.diskErr != nil && r.store.Drain() != nil; {
+		waiting, cancel := context.WithTimeout(ctx, time.Second)
+		confirmed := r.delivery.awaitConfirmed(waiting)
+		if cancel(); confirmed {
+			break
+		}
+		if _, connected := r.delivery.hostHas(); !connected {
+			patience -= time.Second
+		}
+		if patience < 0 || ctx.Err() != nil || r.delivery.refusal() != nil {
+			return fmt.Errorf("%w; the end of the play is in memory only, and is lost unless the host gets it before the recorder quits", r.diskErr)
+		}
+	}
+	return nil
 }

@@ -65,12 +65,12 @@ func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
 	speaker.stop()
 	if errors.Is(err, blocks.ErrConflict) {
 		s.line.Refuse(true, conflictProblem(c.conflicting())+"; start a new play")
-	} else if errors.Is(err, errWithdrawn) {
+	} else if errors.Is(err, errWithdrawn) || errors.Is(err, errMatchClosed) {
 		s.line.Refuse(true, err.Error())
 	}
 
 	c.mu.Lock()
-	lost := c.line == s && !c.confirmed && ctx.Err() == nil
+	lost := c.line == s && !c.confirmed && ctx.Err() == nil && !c.dropped.Load()
 	if c.line == s {
 		c.line = nil
 	}
@@ -88,6 +88,9 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 	c := s.copy
 	if c.withdrawn.Load() {
 		return errWithdrawn
+	}
+	if c.dropped.Load() {
+		return errMatchClosed
 	}
 	c.match.gauges.received.Add(uint64(len(report.GetBlock())))
 	c.gauge.measure(report.GetPong(), s.line.Path, c.uptime(), c.match.host.cfg.Machine.Now())
@@ -126,8 +129,8 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 	}
 	s.settle(theirs, report.GetState())
 	c.news.raise()
-	if !before {
-		c.match.stirred.raise() // its round may have waited for its ages
+	if !before || round == 0 {
+		c.match.stirred.raise() // its number may have waited for its ages or its bytes
 	}
 	return nil
 }
@@ -212,6 +215,9 @@ func (s *seatLine) speak(ctx context.Context, reply *pb.HostReply) {
 		if said == nil || !want.Empty() || !proto.Equal(reply, said) || time.Since(saidAt) >= seatHeartbeat {
 			if !want.Empty() && !reply.Again {
 				c.record("resend", want, 0)
+			}
+			if reply.Stored = c.stored.Load(); reply.Round != said.GetRound() {
+				reply.Grant = c.match.grant(c.play, reply.Round)
 			}
 			if now := c.uptime(); now-pingedAt >= pingEvery {
 				reply.Ping, pingedAt = uint64(now.Microseconds())+1, now

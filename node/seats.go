@@ -152,6 +152,7 @@ func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error
 		return err
 	}
 	seat.Key = newSecret()
+	m.recorders = slices.DeleteFunc(m.recorders, func(r *presence) bool { return r.Seat == seat.Name })
 	m.seats.Store(&seats)
 	if err := m.save(m.log); err != nil {
 		m.seats.Store(&old)
@@ -176,11 +177,11 @@ func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error
 func (m *Match) listSeats() error {
 	played, busy := map[string]bool{}, map[string]bool{}
 	for _, r := range m.plays {
-		if played[r.seat] = true; r.copy != nil && r.fact.GetEnd() == nil {
+		if played[r.seat] = true; (r.copy != nil || r.fact != nil || r.number != 0 && !m.terms.sameGame) && r.fact.GetEnd() == nil {
 			busy[m.terms.channel(r.seat)] = true
 		}
 	}
-	if slices.ContainsFunc(m.games, func(g *game) bool { return g.fact != nil && g.fact.End == nil }) {
+	if slices.ContainsFunc(m.games, func(g *game) bool { return g.fact.GetEnd() == nil }) {
 		busy[""] = true
 	}
 	var facts []gossip.Fact
@@ -197,8 +198,8 @@ func (m *Match) listSeats() error {
 			seats = append(seats, seat.Name)
 		}
 	}
-	closed := m.programme.closed || !m.closedAt.IsZero() && len(busy) == 0
-	if closed != m.programme.closed || !slices.Equal(seats, m.programme.seats) {
+	closed := m.programme.closed && !m.programme.deleted || !m.closedAt.IsZero() && len(busy) == 0 && !m.awaitsRecorders()
+	if closed != m.programme.closed || m.programme.deleted || !slices.Equal(seats, m.programme.seats) {
 		facts = append(facts, gossip.Fact{Key: matchKey, Value: marshal(&pb.MatchFact{Seats: seats, Closed: closed})})
 	}
 	if len(facts) == 0 {

@@ -2,10 +2,17 @@ package node
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const (
+	deletedProblem = "its match was deleted"
+	lostProblem    = "the host has lost its copy"
 )
 
 // A shortfall is the error for an incomplete round. Viewers, archives and the
@@ -43,6 +50,15 @@ func whatIsMissing(r *blocks.Reader, have blocks.Set, known uint64) string {
 		return fmt.Sprintf("it has a hole %s; missing: %s", position(r), nameBlocks(limitRanges(holes, 8)))
 	}
 	return fmt.Sprintf("it is cut short %s; missing: block %d to the end", position(r), r.Next())
+}
+
+// whatIsLost is whatIsMissing for a viewer that has all that the host can serve.
+func whatIsLost(r *blocks.Reader, end *pb.RoundEnd) string {
+	problem := whatIsMissing(r, held(end), 0)
+	if strings.HasPrefix(end.Problem, lostProblem) {
+		return lostProblem + ", so " + problem
+	}
+	return problem
 }
 
 func unreadable(r *blocks.Reader, err error) string {

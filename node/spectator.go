@@ -34,6 +34,7 @@ type Spectator struct {
 	following map[[32]byte]*following
 	viewers   []*Viewer
 	refused   error // why the host will feed this caster no more
+	disowned  bool  // the host has said that it has no such match
 	closed    bool
 }
 
@@ -88,6 +89,7 @@ func (s *Spectator) start(ctx context.Context) error {
 		})
 	}
 	s.crew.Go(s.expireCache)
+	s.crew.run(s.awaitDeletion)
 	s.crew.run(s.assets.sweep)
 	return s.startChat()
 }
@@ -134,9 +136,30 @@ func (s *Spectator) readLog() <-chan struct{} {
 func (s *Spectator) learn(facts []gossip.Fact) {
 	p := readProgramme(facts)
 	s.mu.Lock()
+	if s.disowned {
+		p.closed, p.deleted = true, true
+	}
 	s.programme = p
 	s.mu.Unlock()
 	s.changed.raise()
+}
+
+// awaitDeletion is for a spectator that the log does not tell. A host that only lacks the
+// match may be on the wrong folder, and is waited for as long as a player would be.
+func (s *Spectator) awaitDeletion(ctx context.Context) {
+	patience := s.ticket.terms.grace + s.ticket.terms.delay
+	for knownAt := time.Now(); pause(ctx, time.Second, nil); {
+		refusal, _ := errors.AsType[*gossip.Refusal](s.contact())
+		if refusal == nil || !refusal.NoMatch {
+			knownAt = time.Now()
+		} else if refusal.Deleted || time.Since(knownAt) > patience {
+			s.mu.Lock()
+			s.disowned, s.programme.closed, s.programme.deleted = true, true, true
+			s.mu.Unlock()
+			s.changed.raise()
+			return
+		}
+	}
 }
 
 // contact returns why the host is out of touch, or nil.

@@ -31,9 +31,12 @@ type MatchStatus struct {
 	// Closed says that no new round will start. Spectators learn it once every round
 	// is off the air.
 	Closed bool `json:"closed"`
+	// Deleted says that nothing more of the match can be had. Closed is then set too.
+	Deleted bool `json:"deleted,omitempty"`
 	// Audience is an estimate of how many are watching.
 	Audience int `json:"audience"`
-	// Problem is why the host cannot be reached or, on the host, why it cannot save.
+	// Problem is why the host cannot be reached or, on the host, why it cannot save, or that
+	// another copy of it is running.
 	Problem string  `json:"problem,omitempty"`
 	Rounds  []Round `json:"rounds"`
 	// Owed is how many journals of earlier recordings a player has yet to deliver.

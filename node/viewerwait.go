@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"time"
 
@@ -18,10 +19,14 @@ func (v *Viewer) find() (*following, error) {
 	for {
 		changed, p := s.changed.next(), s.listings()
 		switch l, ok := p.find(v.pick.Seat, v.pick.Round); {
+		case ok && len(l.Opening)+len(l.Legs) == 0:
+			return nil, v.short(describeRound(l.RoundFact).Problem)
 		case ok && v.game == nil:
 			return v.open(l, false)
 		case ok && len(l.Legs) > 0:
 			return v.awaitPlay(decodeLegs(l.Legs)[0].Play)
+		case p.deleted:
+			return nil, v.short(deletedProblem + " before it began")
 		case p.closed:
 			return nil, invalid("the match is closed and has no %s: list its rounds and choose one", nameRound(v.pick.Seat, v.pick.Round))
 		}
@@ -61,11 +66,14 @@ func (v *Viewer) awaitBlock(n uint64, interrupt func(playView) bool) (*blocks.Bl
 		if view.err != nil && !view.have.Has(n) {
 			return nil, keys.Key{}, s.cfg.diskError(view.err)
 		}
+		if s.listings().deleted {
+			return nil, keys.Key{}, v.short(fmt.Sprintf("%s %s; missing: block %d to the end", deletedProblem, position(v.reader), n))
+		}
 		if interrupt != nil && interrupt(view) {
 			return nil, keys.Key{}, errInterrupted
 		}
 		if end := view.listing.End; interrupt == nil && end != nil && !held(end).Has(n) && v.quiet(view, n) {
-			return nil, keys.Key{}, v.short(whatIsMissing(v.reader, held(end), 0))
+			return nil, keys.Key{}, v.short(whatIsLost(v.reader, end))
 		}
 		if !pause(v.ctx, playoutBuffer, changed) {
 			return nil, keys.Key{}, context.Cause(v.ctx)
@@ -81,5 +89,5 @@ func (v *Viewer) quiet(view playView, n uint64) bool {
 	if view.have.Has(n) {
 		patience += t.lead
 	}
-	return v.spectator.cfg.Machine.Uptime()-view.movedAt >= patience
+	return v.spectator.cfg.Machine.Uptime()-max(view.movedAt, view.gainedAt) >= patience
 }

@@ -64,3 +64,12 @@ func (c *crew) stop() {
 	c.cancel()
 	c.Wait()
 }
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -22,6 +22,7 @@ type bodyReader struct {
 	length uint64
 	ended  bool
 	inTail bool
+	trim   agree.Trim
 }
 
 func newWitness(c *hostCopy, early bool) (*witness, error) {
@@ -51,6 +52,10 @@ func (w *witness) read(r *bodyReader) (agree.Chunk, bool) {
 	}
 	if chunk.Last, chunk.Problem = r.reader.Ended(); err != nil {
 		chunk.Last, chunk.Problem = true, err.Error()
+	}
+	r.trim.Take(records)
+	if chunk.Head = r.trim.Head(); chunk.Last {
+		chunk.Rewrites = r.trim.EndRewrites()
 	}
 	r.length, r.ended = r.length+uint64(len(chunk.Body)), chunk.Last
 	return chunk, true

@@ -1,6 +1,7 @@
 package simnet
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,6 +58,25 @@ func TestFullDiskForAWhileLosesNothing(t *testing.T) {
 	}
 }
 
+func TestPlayerWithAFullDiskStillDelivers(t *testing.T) {
+	act(t, node.Settings{}, lossy, func(s *scene) {
+		site := s.site("alice")
+		fill := s.smallDisk(site)
+		p, err := site.NewPlayer("alice")
+		s.must(err)
+		viewer := s.site("viewer").Watch(node.Pick{})
+		first := s.record(site, p, s.noise(time.Minute))
+		s.at(10 * time.Second)
+		fill()
+		<-first.Done
+		second := s.record(site, p, s.noise(10*time.Second))
+		<-second.Done
+		s.must(errors.Join(first.Err, second.Err, s.within(time.Minute, p.WaitConfirmed), site.Stop()))
+		s.onTime(first, slack, viewer)
+		s.archived("alice", 2, second)
+	})
+}
+
 func TestFullDiskForGoodIsAClearError(t *testing.T) {
 	act(t, node.Settings{}, lossy, func(s *scene) {
 		site, crowded := s.site("alice"), s.site("crowded")
@@ -67,6 +87,7 @@ func TestFullDiskForGoodIsAClearError(t *testing.T) {
 		game := s.record(site, p, s.noise(time.Minute))
 		s.at(30 * time.Second)
 		fillPlayer()
+		site.Cut()
 		s.at(delay - lead + 5*time.Second)
 		free := fillViewer()
 

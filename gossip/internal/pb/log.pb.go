@@ -25,8 +25,10 @@ const (
 
 // CallerSync asks, on the log lane, for the entries after head.
 type CallerSync struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Head          uint64                 `protobuf:"varint,1,opt,name=head,proto3" json:"head,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Head  uint64                 `protobuf:"varint,1,opt,name=head,proto3" json:"head,omitempty"`
+	// The mark of that entry. A host that does not know it fetches the caller's log.
+	Mark          uint64 `protobuf:"fixed64,2,opt,name=mark,proto3" json:"mark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -64,6 +66,13 @@ func (*CallerSync) Descriptor() ([]byte, []int) {
 func (x *CallerSync) GetHead() uint64 {
 	if x != nil {
 		return x.Head
+	}
+	return 0
+}
+
+func (x *CallerSync) GetMark() uint64 {
+	if x != nil {
+		return x.Mark
 	}
 	return 0
 }
@@ -178,8 +187,14 @@ type Entry struct {
 	Version uint32                 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	Number  uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
 	// The facts are all that hold, and replace whatever came before.
-	Snapshot      bool    `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	Facts         []*Fact `protobuf:"bytes,4,rep,name=facts,proto3" json:"facts,omitempty"`
+	Snapshot bool    `protobuf:"varint,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Facts    []*Fact `protobuf:"bytes,4,rep,name=facts,proto3" json:"facts,omitempty"`
+	// The mark of the entry before: the first 8 bytes of the SHA-256 of its body.
+	Previous uint64 `protobuf:"fixed64,5,opt,name=previous,proto3" json:"previous,omitempty"`
+	// Random for each start of the host.
+	Run uint64 `protobuf:"fixed64,6,opt,name=run,proto3" json:"run,omitempty"`
+	// In a snapshot that takes up a log from before a restore: the run that wrote that.
+	TookUp        uint64 `protobuf:"fixed64,7,opt,name=took_up,json=tookUp,proto3" json:"took_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +255,27 @@ func (x *Entry) GetFacts() []*Fact {
 		return x.Facts
 	}
 	return nil
+}
+
+func (x *Entry) GetPrevious() uint64 {
+	if x != nil {
+		return x.Previous
+	}
+	return 0
+}
+
+func (x *Entry) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Entry) GetTookUp() uint64 {
+	if x != nil {
+		return x.TookUp
+	}
+	return 0
 }
 
 // Fact sets a key's value. An empty value removes the key.
@@ -315,21 +351,25 @@ var File_log_proto protoreflect.FileDescriptor
 
 const file_log_proto_rawDesc = "" +
 	"\n" +
-	"\tlog.proto\x12\x10delaycast.gossip\" \n" +
+	"\tlog.proto\x12\x10delaycast.gossip\"4\n" +
 	"\n" +
 	"CallerSync\x12\x12\n" +
-	"\x04head\x18\x01 \x01(\x04R\x04head\">\n" +
+	"\x04head\x18\x01 \x01(\x04R\x04head\x12\x12\n" +
+	"\x04mark\x18\x02 \x01(\x06R\x04mark\">\n" +
 	"\tCalleeLog\x12\x18\n" +
 	"\aentries\x18\x01 \x03(\fR\aentries\x12\x17\n" +
 	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\"?\n" +
 	"\vSignedEntry\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\x83\x01\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xca\x01\n" +
 	"\x05Entry\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x1a\n" +
 	"\bsnapshot\x18\x03 \x01(\bR\bsnapshot\x12,\n" +
-	"\x05facts\x18\x04 \x03(\v2\x16.delaycast.gossip.FactR\x05facts\"z\n" +
+	"\x05facts\x18\x04 \x03(\v2\x16.delaycast.gossip.FactR\x05facts\x12\x1a\n" +
+	"\bprevious\x18\x05 \x01(\x06R\bprevious\x12\x10\n" +
+	"\x03run\x18\x06 \x01(\x06R\x03run\x12\x17\n" +
+	"\atook_up\x18\a \x01(\x06R\x06tookUp\"z\n" +
 	"\x04Fact\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12 \n" +

@@ -56,6 +56,9 @@ type Chunk struct {
 	// Last ends the play; Problem then says why that is not the end of the game.
 	Last    bool
 	Problem string
+	// Head is the digest of the play's head so far. With Last, Rewrites is that of what
+	// the play's rewrites come to, or zero if it has none.
+	Head, Rewrites Digest
 }
 
 // A Source is one play, as far as the host has it.
@@ -105,6 +108,8 @@ type Final struct {
 	// reason, or empty if it vanished.
 	Whole   bool
 	Problem string
+	// Rewritten says that it ends with the rewrites of the last leg's play.
+	Rewritten bool
 }
 
 // A Spool holds the body that has been agreed on, for the copies that lag.
@@ -121,12 +126,17 @@ type Referee struct {
 	spool  Spool
 	length uint64 // of the agreed body
 	digest hash.Hash
+	end    uint64 // where it is bound to end; MaxUint64 while that is open
 }
 
 // NewReferee returns a referee that is bound by legs, of which there is at least one.
 func NewReferee(spool Spool, legs []Leg) *Referee {
-	return &Referee{Legs: slices.Clone(legs), spool: spool, digest: sha256.New()}
+	return &Referee{Legs: slices.Clone(legs), spool: spool, digest: sha256.New(), end: math.MaxUint64}
 }
+
+// EndAt binds the referee to an end that has been called whole. No copy takes the round
+// further, and there are no more legs.
+func (r *Referee) EndAt(length uint64) { r.end = length }
 
 // Step decides every byte that is due, and returns the round's end if it has come.
 // Bytes are decided no sooner, so that each vote has all the copies it can get.
@@ -142,6 +152,9 @@ func (r *Referee) Step(impatient bool) (*Final, error) {
 			if !c.Diverged && len(c.chunk.Body) > 0 {
 				voters, due = append(voters, c), due || c.Source.Due(c.chunk.Number)
 			}
+		}
+		if r.length >= r.end {
+			return &Final{Length: r.length, Whole: true}, nil
 		}
 		if len(voters) == 0 {
 			return r.final(impatient), nil
@@ -251,10 +264,11 @@ func (r *Referee) settle(voters, winners []*Copy, limit uint64) error {
 	return nil
 }
 
+func (r *Referee) followed(c *Copy) bool { return c.Play == r.Legs[len(r.Legs)-1].Play }
+
 // follow starts a leg, unless the play being followed is among the candidates.
 func (r *Referee) follow(candidates []*Copy) {
-	last := r.Legs[len(r.Legs)-1]
-	if slices.ContainsFunc(candidates, func(c *Copy) bool { return c.Play == last.Play }) || len(r.Legs) == MaxLegs {
+	if slices.ContainsFunc(candidates, r.followed) || len(r.Legs) == MaxLegs {
 		return
 	}
 	for _, worse := range []func(*Copy) bool{
@@ -271,7 +285,7 @@ func (r *Referee) follow(candidates []*Copy) {
 	if r.length == 0 {
 		leg.Block = 1 // for its head
 	}
-	if i := slices.IndexFunc(r.Copies, func(c *Copy) bool { return c.Play == last.Play }); i >= 0 {
+	if i := slices.IndexFunc(r.Copies, r.followed); i >= 0 {
 		leg.Left = r.Copies[i].used
 	}
 	r.Legs = append(r.Legs, leg)
@@ -303,7 +317,12 @@ func (r *Referee) final(impatient bool) *Final {
 	}
 	final := &Final{Length: r.length, Whole: len(clean) > 0}
 	if final.Whole {
-		r.follow(clean)
+		if rewriters := r.voteOnRewrites(clean); len(rewriters) > 0 {
+			r.follow(rewriters)
+			final.Rewritten = slices.ContainsFunc(rewriters, r.followed)
+		} else {
+			r.follow(clean)
+		}
 	} else if len(enders) > 0 {
 		r.follow(enders)
 		final.Problem = enders[0].chunk.Problem

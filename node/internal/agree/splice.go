@@ -27,6 +27,7 @@ type Splice struct {
 	leg     Leg
 	at      uint64 // where the next record of the leg's play starts in the body
 	headOf  *[32]byte
+	trim    Trim // the head that was put out
 	tail    []blocks.Record
 	tailLen int
 }
@@ -73,6 +74,7 @@ func (s *Splice) Take(block uint64, key keys.Key, records []blocks.Record, limit
 		case blocks.Head:
 			if s.length == 0 && (s.headOf == nil || *s.headOf == s.leg.Play) {
 				s.headOf, fresh = new(s.leg.Play), append(fresh, r)
+				s.trim.Take([]blocks.Record{r})
 			}
 		case blocks.Tail:
 			if s.tailLen += len(r.Data) + 64; s.tailLen > 2*blocks.MaxRecord {

@@ -13,6 +13,9 @@ func (r *Referee) binding() (Leg, uint64) {
 			return r.Legs[i], leg.Offset - r.length
 		}
 	}
+	if r.end != math.MaxUint64 {
+		return r.Legs[len(r.Legs)-1], r.end - r.length
+	}
 	return r.Legs[len(r.Legs)-1], math.MaxUint64
 }
 
@@ -49,10 +52,35 @@ func (r *Referee) vote(voters []*Copy) ([]*Copy, uint64) {
 	return best, limit
 }
 
+// voteOnRewrites returns those of the copies that ended with the game whose rewrites win,
+// or nil if none do. Leaving the bytes as they were agreed on wins a tie; any other tie
+// goes as for a byte.
+func (r *Referee) voteOnRewrites(clean []*Copy) (winners []*Copy) {
+	rank := func(side []*Copy) []int {
+		ranks := []int{votes(side), 0, -firstSeat(side).Seat}
+		if side[0].chunk.Rewrites == (Digest{}) {
+			ranks[1] = 2
+		} else if slices.ContainsFunc(side, r.followed) {
+			ranks[1] = 1
+		}
+		return ranks
+	}
+	sides := groupBy(clean, func(c *Copy) Digest { return c.chunk.Rewrites })
+	best := slices.MaxFunc(sides, func(a, b []*Copy) int { return slices.Compare(rank(a), rank(b)) })
+	if best[0].chunk.Rewrites == (Digest{}) {
+		return nil
+	}
+	return best
+}
+
 // sidesOf groups copies by their next byte.
-func sidesOf(voters []*Copy) (sides [][]*Copy) {
-	for _, c := range voters {
-		i := slices.IndexFunc(sides, func(side []*Copy) bool { return side[0].chunk.Body[0] == c.chunk.Body[0] })
+func sidesOf(voters []*Copy) [][]*Copy {
+	return groupBy(voters, func(c *Copy) byte { return c.chunk.Body[0] })
+}
+
+func groupBy[K comparable](copies []*Copy, key func(*Copy) K) (sides [][]*Copy) {
+	for _, c := range copies {
+		i := slices.IndexFunc(sides, func(side []*Copy) bool { return key(side[0]) == key(c) })
 		if i < 0 {
 			i, sides = len(sides), append(sides, nil)
 		}

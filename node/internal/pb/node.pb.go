@@ -452,8 +452,10 @@ type PlayerOpen struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Opening []byte                 `protobuf:"bytes,1,opt,name=opening,proto3" json:"opening,omitempty"`
 	// The chain's seed. Only the seat has it, so it also proves who is calling.
-	Seed          []byte        `protobuf:"bytes,2,opt,name=seed,proto3" json:"seed,omitempty"`
-	Report        *PlayerReport `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
+	Seed   []byte        `protobuf:"bytes,2,opt,name=seed,proto3" json:"seed,omitempty"`
+	Report *PlayerReport `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
+	// The play's own grant and the seat's newest, as far as the player has them.
+	Grants        []*Grant `protobuf:"bytes,4,rep,name=grants,proto3" json:"grants,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -509,6 +511,83 @@ func (x *PlayerOpen) GetReport() *PlayerReport {
 	return nil
 }
 
+func (x *PlayerOpen) GetGrants() []*Grant {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+// Grant is the host's signed word that a play has a round's number. Players keep it for
+// a host that has been restored from an older backup.
+type Grant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Seat          string                 `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Round         uint32                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
+	Play          []byte                 `protobuf:"bytes,3,opt,name=play,proto3" json:"play,omitempty"`
+	Signature     []byte                 `protobuf:"bytes,4,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_node_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Grant) GetSeat() string {
+	if x != nil {
+		return x.Seat
+	}
+	return ""
+}
+
+func (x *Grant) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
+func (x *Grant) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *Grant) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
 type PlayerReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The blocks in the journal.
@@ -525,7 +604,7 @@ type PlayerReport struct {
 
 func (x *PlayerReport) Reset() {
 	*x = PlayerReport{}
-	mi := &file_node_proto_msgTypes[5]
+	mi := &file_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -537,7 +616,7 @@ func (x *PlayerReport) String() string {
 func (*PlayerReport) ProtoMessage() {}
 
 func (x *PlayerReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[5]
+	mi := &file_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -550,7 +629,7 @@ func (x *PlayerReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayerReport.ProtoReflect.Descriptor instead.
 func (*PlayerReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{5}
+	return file_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PlayerReport) GetHave() []uint64 {
@@ -608,7 +687,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +699,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[6]
+	mi := &file_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +712,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{6}
+	return file_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Pong) GetPing() uint64 {
@@ -667,7 +746,7 @@ type Age struct {
 
 func (x *Age) Reset() {
 	*x = Age{}
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +758,7 @@ func (x *Age) String() string {
 func (*Age) ProtoMessage() {}
 
 func (x *Age) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[7]
+	mi := &file_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +771,7 @@ func (x *Age) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Age.ProtoReflect.Descriptor instead.
 func (*Age) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{7}
+	return file_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Age) GetNumber() uint64 {
@@ -727,14 +806,18 @@ type HostReply struct {
 	Held     uint64 `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
 	HeldHash []byte `protobuf:"bytes,9,opt,name=held_hash,json=heldHash,proto3" json:"held_hash,omitempty"`
 	// To be returned in the next report, unless it is 0.
-	Ping          uint64 `protobuf:"varint,10,opt,name=ping,proto3" json:"ping,omitempty"`
+	Ping uint64 `protobuf:"varint,10,opt,name=ping,proto3" json:"ping,omitempty"`
+	// Sent once on each line, with the round.
+	Grant *Grant `protobuf:"bytes,11,opt,name=grant,proto3" json:"grant,omitempty"`
+	// Every block up to this one is on the host's disk.
+	Stored        uint64 `protobuf:"varint,12,opt,name=stored,proto3" json:"stored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostReply) Reset() {
 	*x = HostReply{}
-	mi := &file_node_proto_msgTypes[8]
+	mi := &file_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +829,7 @@ func (x *HostReply) String() string {
 func (*HostReply) ProtoMessage() {}
 
 func (x *HostReply) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[8]
+	mi := &file_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +842,7 @@ func (x *HostReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostReply.ProtoReflect.Descriptor instead.
 func (*HostReply) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{8}
+	return file_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HostReply) GetWant() []uint64 {
@@ -832,6 +915,259 @@ func (x *HostReply) GetPing() uint64 {
 	return 0
 }
 
+func (x *HostReply) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+func (x *HostReply) GetStored() uint64 {
+	if x != nil {
+		return x.Stored
+	}
+	return 0
+}
+
+type RecorderReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first report only. The signature is the seat's.
+	Recorder  *Recorder `protobuf:"bytes,1,opt,name=recorder,proto3" json:"recorder,omitempty"`
+	Signature []byte    `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	// It has heard that the match is closed, and the host knows of every play that it has.
+	Done bool `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
+	// It is leaving, and the host knows of every play that it has.
+	Goodbye       bool `protobuf:"varint,4,opt,name=goodbye,proto3" json:"goodbye,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecorderReport) Reset() {
+	*x = RecorderReport{}
+	mi := &file_node_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecorderReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecorderReport) ProtoMessage() {}
+
+func (x *RecorderReport) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecorderReport.ProtoReflect.Descriptor instead.
+func (*RecorderReport) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RecorderReport) GetRecorder() *Recorder {
+	if x != nil {
+		return x.Recorder
+	}
+	return nil
+}
+
+func (x *RecorderReport) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *RecorderReport) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *RecorderReport) GetGoodbye() bool {
+	if x != nil {
+		return x.Goodbye
+	}
+	return false
+}
+
+type Recorder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Seat  string                 `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	// Random for each process, and the same for all that share a state folder.
+	Run           uint64 `protobuf:"fixed64,2,opt,name=run,proto3" json:"run,omitempty"`
+	Folder        uint64 `protobuf:"fixed64,3,opt,name=folder,proto3" json:"folder,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recorder) Reset() {
+	*x = Recorder{}
+	mi := &file_node_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recorder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recorder) ProtoMessage() {}
+
+func (x *Recorder) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recorder.ProtoReflect.Descriptor instead.
+func (*Recorder) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Recorder) GetSeat() string {
+	if x != nil {
+		return x.Seat
+	}
+	return ""
+}
+
+func (x *Recorder) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Recorder) GetFolder() uint64 {
+	if x != nil {
+		return x.Folder
+	}
+	return 0
+}
+
+type HostPresence struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Closed bool                   `protobuf:"varint,1,opt,name=closed,proto3" json:"closed,omitempty"`
+	// Random for each start of the host.
+	Run           uint64 `protobuf:"fixed64,2,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostPresence) Reset() {
+	*x = HostPresence{}
+	mi := &file_node_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostPresence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostPresence) ProtoMessage() {}
+
+func (x *HostPresence) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostPresence.ProtoReflect.Descriptor instead.
+func (*HostPresence) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *HostPresence) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+func (x *HostPresence) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+// TwinCall goes both ways on the twin lane.
+type TwinCall struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   uint64                 `protobuf:"fixed64,1,opt,name=run,proto3" json:"run,omitempty"`
+	// From the caller: shows that it has the host's key.
+	Signature     []byte `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TwinCall) Reset() {
+	*x = TwinCall{}
+	mi := &file_node_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TwinCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TwinCall) ProtoMessage() {}
+
+func (x *TwinCall) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TwinCall.ProtoReflect.Descriptor instead.
+func (*TwinCall) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *TwinCall) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *TwinCall) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
 type RelayReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the first report only.
@@ -844,7 +1180,7 @@ type RelayReport struct {
 
 func (x *RelayReport) Reset() {
 	*x = RelayReport{}
-	mi := &file_node_proto_msgTypes[9]
+	mi := &file_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +1192,7 @@ func (x *RelayReport) String() string {
 func (*RelayReport) ProtoMessage() {}
 
 func (x *RelayReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[9]
+	mi := &file_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +1205,7 @@ func (x *RelayReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelayReport.ProtoReflect.Descriptor instead.
 func (*RelayReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{9}
+	return file_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RelayReport) GetToken() []byte {
@@ -901,7 +1237,7 @@ type HostListed struct {
 
 func (x *HostListed) Reset() {
 	*x = HostListed{}
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -913,7 +1249,7 @@ func (x *HostListed) String() string {
 func (*HostListed) ProtoMessage() {}
 
 func (x *HostListed) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -926,7 +1262,7 @@ func (x *HostListed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostListed.ProtoReflect.Descriptor instead.
 func (*HostListed) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{10}
+	return file_node_proto_rawDescGZIP(), []int{15}
 }
 
 // CasterProof shows which caster is calling.
@@ -940,7 +1276,7 @@ type CasterProof struct {
 
 func (x *CasterProof) Reset() {
 	*x = CasterProof{}
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1288,7 @@ func (x *CasterProof) String() string {
 func (*CasterProof) ProtoMessage() {}
 
 func (x *CasterProof) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1301,7 @@ func (x *CasterProof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CasterProof.ProtoReflect.Descriptor instead.
 func (*CasterProof) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{11}
+	return file_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CasterProof) GetName() string {
@@ -994,7 +1330,7 @@ type CasterWants struct {
 
 func (x *CasterWants) Reset() {
 	*x = CasterWants{}
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1342,7 @@ func (x *CasterWants) String() string {
 func (*CasterWants) ProtoMessage() {}
 
 func (x *CasterWants) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1355,7 @@ func (x *CasterWants) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CasterWants.ProtoReflect.Descriptor instead.
 func (*CasterWants) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{12}
+	return file_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CasterWants) GetProof() *CasterProof {
@@ -1051,7 +1387,7 @@ type Want struct {
 
 func (x *Want) Reset() {
 	*x = Want{}
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1063,7 +1399,7 @@ func (x *Want) String() string {
 func (*Want) ProtoMessage() {}
 
 func (x *Want) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1076,7 +1412,7 @@ func (x *Want) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Want.ProtoReflect.Descriptor instead.
 func (*Want) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{13}
+	return file_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Want) GetCopy() uint64 {
@@ -1126,7 +1462,7 @@ type HostCast struct {
 
 func (x *HostCast) Reset() {
 	*x = HostCast{}
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1474,7 @@ func (x *HostCast) String() string {
 func (*HostCast) ProtoMessage() {}
 
 func (x *HostCast) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1487,7 @@ func (x *HostCast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostCast.ProtoReflect.Descriptor instead.
 func (*HostCast) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{14}
+	return file_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *HostCast) GetFacts() []*CastFact {
@@ -1215,7 +1551,7 @@ type CastFact struct {
 
 func (x *CastFact) Reset() {
 	*x = CastFact{}
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1227,7 +1563,7 @@ func (x *CastFact) String() string {
 func (*CastFact) ProtoMessage() {}
 
 func (x *CastFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1240,7 +1576,7 @@ func (x *CastFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CastFact.ProtoReflect.Descriptor instead.
 func (*CastFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{15}
+	return file_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CastFact) GetKey() string {
@@ -1269,13 +1605,14 @@ type MatchFact struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Seats         []string               `protobuf:"bytes,1,rep,name=seats,proto3" json:"seats,omitempty"`
 	Closed        bool                   `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`
+	Deleted       bool                   `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MatchFact) Reset() {
 	*x = MatchFact{}
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1624,7 @@ func (x *MatchFact) String() string {
 func (*MatchFact) ProtoMessage() {}
 
 func (x *MatchFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1637,7 @@ func (x *MatchFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchFact.ProtoReflect.Descriptor instead.
 func (*MatchFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{16}
+	return file_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *MatchFact) GetSeats() []string {
@@ -1313,6 +1650,13 @@ func (x *MatchFact) GetSeats() []string {
 func (x *MatchFact) GetClosed() bool {
 	if x != nil {
 		return x.Closed
+	}
+	return false
+}
+
+func (x *MatchFact) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
 	}
 	return false
 }
@@ -1333,7 +1677,7 @@ type MemberFact struct {
 
 func (x *MemberFact) Reset() {
 	*x = MemberFact{}
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1345,7 +1689,7 @@ func (x *MemberFact) String() string {
 func (*MemberFact) ProtoMessage() {}
 
 func (x *MemberFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1358,7 +1702,7 @@ func (x *MemberFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberFact.ProtoReflect.Descriptor instead.
 func (*MemberFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{17}
+	return file_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *MemberFact) GetKind() string {
@@ -1421,7 +1765,7 @@ type RoundFact struct {
 
 func (x *RoundFact) Reset() {
 	*x = RoundFact{}
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1777,7 @@ func (x *RoundFact) String() string {
 func (*RoundFact) ProtoMessage() {}
 
 func (x *RoundFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1790,7 @@ func (x *RoundFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundFact.ProtoReflect.Descriptor instead.
 func (*RoundFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{18}
+	return file_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RoundFact) GetSeat() string {
@@ -1539,7 +1883,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1895,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1908,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{19}
+	return file_node_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Leg) GetPlay() []byte {
@@ -1628,7 +1972,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1984,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1997,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{20}
+	return file_node_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Divergence) GetPlay() []byte {
@@ -1691,15 +2035,17 @@ type Final struct {
 	Length uint64                 `protobuf:"varint,1,opt,name=length,proto3" json:"length,omitempty"`
 	Digest []byte                 `protobuf:"bytes,2,opt,name=digest,proto3" json:"digest,omitempty"`
 	// The game ended there. Otherwise problem is the recorder's reason, if it gave one.
-	Whole         bool   `protobuf:"varint,3,opt,name=whole,proto3" json:"whole,omitempty"`
-	Problem       string `protobuf:"bytes,4,opt,name=problem,proto3" json:"problem,omitempty"`
+	Whole   bool   `protobuf:"varint,3,opt,name=whole,proto3" json:"whole,omitempty"`
+	Problem string `protobuf:"bytes,4,opt,name=problem,proto3" json:"problem,omitempty"`
+	// The round ends with the rewrites of the last leg's play.
+	Rewritten     bool `protobuf:"varint,5,opt,name=rewritten,proto3" json:"rewritten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1711,7 +2057,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1724,7 +2070,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{21}
+	return file_node_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Final) GetLength() uint64 {
@@ -1755,6 +2101,13 @@ func (x *Final) GetProblem() string {
 	return ""
 }
 
+func (x *Final) GetRewritten() bool {
+	if x != nil {
+		return x.Rewritten
+	}
+	return false
+}
+
 type RoundEnd struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The blocks that the host can serve.
@@ -1762,14 +2115,16 @@ type RoundEnd struct {
 	// What is missing; empty if the round is whole.
 	Problem string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
 	// The play's ticket was withdrawn, so no other block counts, wherever it comes from.
-	Withdrawn     bool `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	Withdrawn bool `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	// How the round ended, if the host has lost some of its blocks since.
+	BeforeLoss    *RoundEnd `protobuf:"bytes,4,opt,name=before_loss,json=beforeLoss,proto3" json:"before_loss,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1781,7 +2136,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1794,7 +2149,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{22}
+	return file_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -1818,20 +2173,29 @@ func (x *RoundEnd) GetWithdrawn() bool {
 	return false
 }
 
+func (x *RoundEnd) GetBeforeLoss() *RoundEnd {
+	if x != nil {
+		return x.BeforeLoss
+	}
+	return nil
+}
+
 // Identity is the host's or a relay's.
 type Identity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	// The addresses that the node got when it asked for any free port.
-	Asked         []string `protobuf:"bytes,2,rep,name=asked,proto3" json:"asked,omitempty"`
-	Bound         []string `protobuf:"bytes,3,rep,name=bound,proto3" json:"bound,omitempty"`
+	Asked []string `protobuf:"bytes,2,rep,name=asked,proto3" json:"asked,omitempty"`
+	Bound []string `protobuf:"bytes,3,rep,name=bound,proto3" json:"bound,omitempty"`
+	// Where the host's tickets have said that it is, besides where it is now.
+	Former        []string `protobuf:"bytes,4,rep,name=former,proto3" json:"former,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1843,7 +2207,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1856,7 +2220,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{23}
+	return file_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Identity) GetKey() []byte {
@@ -1880,6 +2244,110 @@ func (x *Identity) GetBound() []string {
 	return nil
 }
 
+func (x *Identity) GetFormer() []string {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+// Graves are the matches that a host has deleted, oldest first.
+type Graves struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Graves        []*Grave               `protobuf:"bytes,1,rep,name=graves,proto3" json:"graves,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Graves) Reset() {
+	*x = Graves{}
+	mi := &file_node_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Graves) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Graves) ProtoMessage() {}
+
+func (x *Graves) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Graves.ProtoReflect.Descriptor instead.
+func (*Graves) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Graves) GetGraves() []*Grave {
+	if x != nil {
+		return x.Graves
+	}
+	return nil
+}
+
+type Grave struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Match         []byte                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Admission     []byte                 `protobuf:"bytes,2,opt,name=admission,proto3" json:"admission,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grave) Reset() {
+	*x = Grave{}
+	mi := &file_node_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grave) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grave) ProtoMessage() {}
+
+func (x *Grave) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grave.ProtoReflect.Descriptor instead.
+func (*Grave) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Grave) GetMatch() []byte {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *Grave) GetAdmission() []byte {
+	if x != nil {
+		return x.Admission
+	}
+	return nil
+}
+
 type MatchState struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Terms  *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
@@ -1894,14 +2362,16 @@ type MatchState struct {
 	// The organiser has asked for the match to be on the public page.
 	Public bool `protobuf:"varint,8,opt,name=public,proto3" json:"public,omitempty"`
 	// What must air in the host's other matches before this one is on that page.
-	Awaits        []*Recorded `protobuf:"bytes,9,rep,name=awaits,proto3" json:"awaits,omitempty"`
+	Awaits []*Recorded `protobuf:"bytes,9,rep,name=awaits,proto3" json:"awaits,omitempty"`
+	// Those that have called and have not said goodbye.
+	Recorders     []*Recorder `protobuf:"bytes,10,rep,name=recorders,proto3" json:"recorders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[24]
+	mi := &file_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2383,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[24]
+	mi := &file_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2396,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{24}
+	return file_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -1992,6 +2462,13 @@ func (x *MatchState) GetAwaits() []*Recorded {
 	return nil
 }
 
+func (x *MatchState) GetRecorders() []*Recorder {
+	if x != nil {
+		return x.Recorders
+	}
+	return nil
+}
+
 // Recorded is how far a play had come at some moment.
 type Recorded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2004,7 +2481,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2016,7 +2493,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2029,7 +2506,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{25}
+	return file_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Recorded) GetMatch() []byte {
@@ -2063,7 +2540,7 @@ type MatchEvents struct {
 
 func (x *MatchEvents) Reset() {
 	*x = MatchEvents{}
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2552,7 @@ func (x *MatchEvents) String() string {
 func (*MatchEvents) ProtoMessage() {}
 
 func (x *MatchEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2565,7 @@ func (x *MatchEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
 func (*MatchEvents) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{26}
+	return file_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *MatchEvents) GetEvents() []*MatchEvent {
@@ -2113,7 +2590,7 @@ type MatchEvent struct {
 
 func (x *MatchEvent) Reset() {
 	*x = MatchEvent{}
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2125,7 +2602,7 @@ func (x *MatchEvent) String() string {
 func (*MatchEvent) ProtoMessage() {}
 
 func (x *MatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2138,7 +2615,7 @@ func (x *MatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
 func (*MatchEvent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{27}
+	return file_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *MatchEvent) GetNumber() uint64 {
@@ -2196,7 +2673,7 @@ type PlayEntry struct {
 	Seat  string                 `protobuf:"bytes,2,opt,name=seat,proto3" json:"seat,omitempty"`
 	// 0 while the play waits for the one before it.
 	Round uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
-	// The SHA-256 of the chain's seed.
+	// The SHA-256 of the chain's seed; zeros if the host has lost that.
 	SeedHash      []byte `protobuf:"bytes,4,opt,name=seed_hash,json=seedHash,proto3" json:"seed_hash,omitempty"`
 	GameId        []byte `protobuf:"bytes,5,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2205,7 +2682,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2217,7 +2694,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2230,7 +2707,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{28}
+	return file_node_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -2275,14 +2752,17 @@ type StoreHead struct {
 	// Not in a spectator's.
 	Seed []byte `protobuf:"bytes,2,opt,name=seed,proto3" json:"seed,omitempty"`
 	// Only in a journal.
-	Ticket        string `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	Ticket string `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	// In place of the seed, in a host's copy that was made again from an archive.
+	LinkNumber    uint64 `protobuf:"varint,4,opt,name=link_number,json=linkNumber,proto3" json:"link_number,omitempty"`
+	Link          []byte `protobuf:"bytes,5,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2294,7 +2774,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2307,7 +2787,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{29}
+	return file_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -2331,20 +2811,36 @@ func (x *StoreHead) GetTicket() string {
 	return ""
 }
 
+func (x *StoreHead) GetLinkNumber() uint64 {
+	if x != nil {
+		return x.LinkNumber
+	}
+	return 0
+}
+
+func (x *StoreHead) GetLink() []byte {
+	if x != nil {
+		return x.Link
+	}
+	return nil
+}
+
 type Note struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What could be proved when the note was written, and so ever after.
 	Ages  []*Age `protobuf:"bytes,1,rep,name=ages,proto3" json:"ages,omitempty"`
 	Event *Event `protobuf:"bytes,2,opt,name=event,proto3" json:"event,omitempty"`
 	// The number of the play's last block.
-	Last          uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	Last uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	// For a head that lacks it.
+	Seed          []byte `protobuf:"bytes,4,opt,name=seed,proto3" json:"seed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2356,7 +2852,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2369,7 +2865,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{30}
+	return file_node_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -2393,6 +2889,13 @@ func (x *Note) GetLast() uint64 {
 	return 0
 }
 
+func (x *Note) GetSeed() []byte {
+	if x != nil {
+		return x.Seed
+	}
+	return nil
+}
+
 type Event struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UnixMs        int64                  `protobuf:"varint,1,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
@@ -2405,7 +2908,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2417,7 +2920,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2430,7 +2933,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{31}
+	return file_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -2476,7 +2979,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2488,7 +2991,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2501,7 +3004,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{32}
+	return file_node_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -2543,7 +3046,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +3058,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +3071,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{33}
+	return file_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -2626,12 +3129,18 @@ const file_node_proto_rawDesc = "" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x16\n" +
 	"\x06caster\x18\x03 \x01(\bR\x06caster\x12\x14\n" +
 	"\x05added\x18\x04 \x01(\bR\x05added\x12\x18\n" +
-	"\aremoved\x18\x05 \x01(\bR\aremoved\"p\n" +
+	"\aremoved\x18\x05 \x01(\bR\aremoved\"\x9f\x01\n" +
 	"\n" +
 	"PlayerOpen\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x124\n" +
-	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\"\xd4\x01\n" +
+	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\x12-\n" +
+	"\x06grants\x18\x04 \x03(\v2\x15.delaycast.node.GrantR\x06grants\"c\n" +
+	"\x05Grant\x12\x12\n" +
+	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x14\n" +
+	"\x05round\x18\x02 \x01(\rR\x05round\x12\x12\n" +
+	"\x04play\x18\x03 \x01(\fR\x04play\x12\x1c\n" +
+	"\tsignature\x18\x04 \x01(\fR\tsignature\"\xd4\x01\n" +
 	"\fPlayerReport\x12\x12\n" +
 	"\x04have\x18\x01 \x03(\x04R\x04have\x12/\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x19.delaycast.node.PlayStateR\x05state\x12'\n" +
@@ -2645,7 +3154,7 @@ const file_node_proto_rawDesc = "" +
 	"\aunix_ms\x18\x03 \x01(\x03R\x06unixMs\"4\n" +
 	"\x03Age\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x15\n" +
-	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xfe\x01\n" +
+	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xc3\x02\n" +
 	"\tHostReply\x12\x12\n" +
 	"\x04want\x18\x01 \x03(\x04R\x04want\x12\x14\n" +
 	"\x05again\x18\x02 \x01(\bR\x05again\x12\x14\n" +
@@ -2657,7 +3166,24 @@ const file_node_proto_rawDesc = "" +
 	"\x04held\x18\b \x01(\x04R\x04held\x12\x1b\n" +
 	"\theld_hash\x18\t \x01(\fR\bheldHash\x12\x12\n" +
 	"\x04ping\x18\n" +
-	" \x01(\x04R\x04ping\"U\n" +
+	" \x01(\x04R\x04ping\x12+\n" +
+	"\x05grant\x18\v \x01(\v2\x15.delaycast.node.GrantR\x05grant\x12\x16\n" +
+	"\x06stored\x18\f \x01(\x04R\x06stored\"\x92\x01\n" +
+	"\x0eRecorderReport\x124\n" +
+	"\brecorder\x18\x01 \x01(\v2\x18.delaycast.node.RecorderR\brecorder\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x12\n" +
+	"\x04done\x18\x03 \x01(\bR\x04done\x12\x18\n" +
+	"\agoodbye\x18\x04 \x01(\bR\agoodbye\"H\n" +
+	"\bRecorder\x12\x12\n" +
+	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x16\n" +
+	"\x06folder\x18\x03 \x01(\x06R\x06folder\"8\n" +
+	"\fHostPresence\x12\x16\n" +
+	"\x06closed\x18\x01 \x01(\bR\x06closed\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\x06R\x03run\":\n" +
+	"\bTwinCall\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x06R\x03run\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"U\n" +
 	"\vRelayReport\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\tR\x05addrs\x12\x1a\n" +
@@ -2688,10 +3214,11 @@ const file_node_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12 \n" +
 	"\fhost_unix_ms\x18\x03 \x01(\x03R\n" +
-	"hostUnixMs\"9\n" +
+	"hostUnixMs\"S\n" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
-	"\x06closed\x18\x02 \x01(\bR\x06closed\"p\n" +
+	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x18\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\"p\n" +
 	"\n" +
 	"MemberFact\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -2725,20 +3252,29 @@ const file_node_proto_rawDesc = "" +
 	"\x04play\x18\x01 \x01(\fR\x04play\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x14\n" +
 	"\x05block\x18\x03 \x01(\x04R\x05block\x12\x10\n" +
-	"\x03tie\x18\x04 \x01(\bR\x03tie\"g\n" +
+	"\x03tie\x18\x04 \x01(\bR\x03tie\"\x85\x01\n" +
 	"\x05Final\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05whole\x18\x03 \x01(\bR\x05whole\x12\x18\n" +
-	"\aproblem\x18\x04 \x01(\tR\aproblem\"V\n" +
+	"\aproblem\x18\x04 \x01(\tR\aproblem\x12\x1c\n" +
+	"\trewritten\x18\x05 \x01(\bR\trewritten\"\x91\x01\n" +
 	"\bRoundEnd\x12\x12\n" +
 	"\x04held\x18\x01 \x03(\x04R\x04held\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x1c\n" +
-	"\twithdrawn\x18\x03 \x01(\bR\twithdrawn\"H\n" +
+	"\twithdrawn\x18\x03 \x01(\bR\twithdrawn\x129\n" +
+	"\vbefore_loss\x18\x04 \x01(\v2\x18.delaycast.node.RoundEndR\n" +
+	"beforeLoss\"`\n" +
 	"\bIdentity\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05asked\x18\x02 \x03(\tR\x05asked\x12\x14\n" +
-	"\x05bound\x18\x03 \x03(\tR\x05bound\"\xea\x02\n" +
+	"\x05bound\x18\x03 \x03(\tR\x05bound\x12\x16\n" +
+	"\x06former\x18\x04 \x03(\tR\x06former\"7\n" +
+	"\x06Graves\x12-\n" +
+	"\x06graves\x18\x01 \x03(\v2\x15.delaycast.node.GraveR\x06graves\";\n" +
+	"\x05Grave\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\fR\x05match\x12\x1c\n" +
+	"\tadmission\x18\x02 \x01(\fR\tadmission\"\xa2\x03\n" +
 	"\n" +
 	"MatchState\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +
@@ -2750,7 +3286,9 @@ const file_node_proto_rawDesc = "" +
 	"\n" +
 	"cast_games\x18\a \x03(\v2\x19.delaycast.node.RoundFactR\tcastGames\x12\x16\n" +
 	"\x06public\x18\b \x01(\bR\x06public\x120\n" +
-	"\x06awaits\x18\t \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\"J\n" +
+	"\x06awaits\x18\t \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\x126\n" +
+	"\trecorders\x18\n" +
+	" \x03(\v2\x18.delaycast.node.RecorderR\trecorders\"J\n" +
 	"\bRecorded\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x12\n" +
 	"\x04play\x18\x02 \x01(\fR\x04play\x12\x14\n" +
@@ -2771,15 +3309,19 @@ const file_node_proto_rawDesc = "" +
 	"\x04seat\x18\x02 \x01(\tR\x04seat\x12\x14\n" +
 	"\x05round\x18\x03 \x01(\rR\x05round\x12\x1b\n" +
 	"\tseed_hash\x18\x04 \x01(\fR\bseedHash\x12\x17\n" +
-	"\agame_id\x18\x05 \x01(\fR\x06gameId\"Q\n" +
+	"\agame_id\x18\x05 \x01(\fR\x06gameId\"\x86\x01\n" +
 	"\tStoreHead\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x16\n" +
-	"\x06ticket\x18\x03 \x01(\tR\x06ticket\"p\n" +
+	"\x06ticket\x18\x03 \x01(\tR\x06ticket\x12\x1f\n" +
+	"\vlink_number\x18\x04 \x01(\x04R\n" +
+	"linkNumber\x12\x12\n" +
+	"\x04link\x18\x05 \x01(\fR\x04link\"\x84\x01\n" +
 	"\x04Note\x12'\n" +
 	"\x04ages\x18\x01 \x03(\v2\x13.delaycast.node.AgeR\x04ages\x12+\n" +
 	"\x05event\x18\x02 \x01(\v2\x15.delaycast.node.EventR\x05event\x12\x12\n" +
-	"\x04last\x18\x03 \x01(\x04R\x04last\"m\n" +
+	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x12\n" +
+	"\x04seed\x18\x04 \x01(\fR\x04seed\"m\n" +
 	"\x05Event\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -2813,76 +3355,89 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_node_proto_goTypes = []any{
-	(PlayState)(0),       // 0: delaycast.node.PlayState
-	(*Terms)(nil),        // 1: delaycast.node.Terms
-	(*Ticket)(nil),       // 2: delaycast.node.Ticket
-	(*Relay)(nil),        // 3: delaycast.node.Relay
-	(*Seat)(nil),         // 4: delaycast.node.Seat
-	(*PlayerOpen)(nil),   // 5: delaycast.node.PlayerOpen
-	(*PlayerReport)(nil), // 6: delaycast.node.PlayerReport
-	(*Pong)(nil),         // 7: delaycast.node.Pong
-	(*Age)(nil),          // 8: delaycast.node.Age
-	(*HostReply)(nil),    // 9: delaycast.node.HostReply
-	(*RelayReport)(nil),  // 10: delaycast.node.RelayReport
-	(*HostListed)(nil),   // 11: delaycast.node.HostListed
-	(*CasterProof)(nil),  // 12: delaycast.node.CasterProof
-	(*CasterWants)(nil),  // 13: delaycast.node.CasterWants
-	(*Want)(nil),         // 14: delaycast.node.Want
-	(*HostCast)(nil),     // 15: delaycast.node.HostCast
-	(*CastFact)(nil),     // 16: delaycast.node.CastFact
-	(*MatchFact)(nil),    // 17: delaycast.node.MatchFact
-	(*MemberFact)(nil),   // 18: delaycast.node.MemberFact
-	(*RoundFact)(nil),    // 19: delaycast.node.RoundFact
-	(*Leg)(nil),          // 20: delaycast.node.Leg
-	(*Divergence)(nil),   // 21: delaycast.node.Divergence
-	(*Final)(nil),        // 22: delaycast.node.Final
-	(*RoundEnd)(nil),     // 23: delaycast.node.RoundEnd
-	(*Identity)(nil),     // 24: delaycast.node.Identity
-	(*MatchState)(nil),   // 25: delaycast.node.MatchState
-	(*Recorded)(nil),     // 26: delaycast.node.Recorded
-	(*MatchEvents)(nil),  // 27: delaycast.node.MatchEvents
-	(*MatchEvent)(nil),   // 28: delaycast.node.MatchEvent
-	(*PlayEntry)(nil),    // 29: delaycast.node.PlayEntry
-	(*StoreHead)(nil),    // 30: delaycast.node.StoreHead
-	(*Note)(nil),         // 31: delaycast.node.Note
-	(*Event)(nil),        // 32: delaycast.node.Event
-	(*Manifest)(nil),     // 33: delaycast.node.Manifest
-	(*PlayHistory)(nil),  // 34: delaycast.node.PlayHistory
+	(PlayState)(0),         // 0: delaycast.node.PlayState
+	(*Terms)(nil),          // 1: delaycast.node.Terms
+	(*Ticket)(nil),         // 2: delaycast.node.Ticket
+	(*Relay)(nil),          // 3: delaycast.node.Relay
+	(*Seat)(nil),           // 4: delaycast.node.Seat
+	(*PlayerOpen)(nil),     // 5: delaycast.node.PlayerOpen
+	(*Grant)(nil),          // 6: delaycast.node.Grant
+	(*PlayerReport)(nil),   // 7: delaycast.node.PlayerReport
+	(*Pong)(nil),           // 8: delaycast.node.Pong
+	(*Age)(nil),            // 9: delaycast.node.Age
+	(*HostReply)(nil),      // 10: delaycast.node.HostReply
+	(*RecorderReport)(nil), // 11: delaycast.node.RecorderReport
+	(*Recorder)(nil),       // 12: delaycast.node.Recorder
+	(*HostPresence)(nil),   // 13: delaycast.node.HostPresence
+	(*TwinCall)(nil),       // 14: delaycast.node.TwinCall
+	(*RelayReport)(nil),    // 15: delaycast.node.RelayReport
+	(*HostListed)(nil),     // 16: delaycast.node.HostListed
+	(*CasterProof)(nil),    // 17: delaycast.node.CasterProof
+	(*CasterWants)(nil),    // 18: delaycast.node.CasterWants
+	(*Want)(nil),           // 19: delaycast.node.Want
+	(*HostCast)(nil),       // 20: delaycast.node.HostCast
+	(*CastFact)(nil),       // 21: delaycast.node.CastFact
+	(*MatchFact)(nil),      // 22: delaycast.node.MatchFact
+	(*MemberFact)(nil),     // 23: delaycast.node.MemberFact
+	(*RoundFact)(nil),      // 24: delaycast.node.RoundFact
+	(*Leg)(nil),            // 25: delaycast.node.Leg
+	(*Divergence)(nil),     // 26: delaycast.node.Divergence
+	(*Final)(nil),          // 27: delaycast.node.Final
+	(*RoundEnd)(nil),       // 28: delaycast.node.RoundEnd
+	(*Identity)(nil),       // 29: delaycast.node.Identity
+	(*Graves)(nil),         // 30: delaycast.node.Graves
+	(*Grave)(nil),          // 31: delaycast.node.Grave
+	(*MatchState)(nil),     // 32: delaycast.node.MatchState
+	(*Recorded)(nil),       // 33: delaycast.node.Recorded
+	(*MatchEvents)(nil),    // 34: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),     // 35: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),      // 36: delaycast.node.PlayEntry
+	(*StoreHead)(nil),      // 37: delaycast.node.StoreHead
+	(*Note)(nil),           // 38: delaycast.node.Note
+	(*Event)(nil),          // 39: delaycast.node.Event
+	(*Manifest)(nil),       // 40: delaycast.node.Manifest
+	(*PlayHistory)(nil),    // 41: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
 	4,  // 1: delaycast.node.Ticket.seat:type_name -> delaycast.node.Seat
 	3,  // 2: delaycast.node.Ticket.relays:type_name -> delaycast.node.Relay
-	6,  // 3: delaycast.node.PlayerOpen.report:type_name -> delaycast.node.PlayerReport
-	0,  // 4: delaycast.node.PlayerReport.state:type_name -> delaycast.node.PlayState
-	8,  // 5: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
-	7,  // 6: delaycast.node.PlayerReport.pong:type_name -> delaycast.node.Pong
-	12, // 7: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
-	14, // 8: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
-	16, // 9: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
-	23, // 10: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	20, // 11: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
-	21, // 12: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
-	22, // 13: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
-	1,  // 14: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
-	4,  // 15: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	29, // 16: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	19, // 17: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
-	26, // 18: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
-	28, // 19: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
-	8,  // 20: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	32, // 21: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 22: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	34, // 23: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	19, // 24: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	32, // 25: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	7,  // 3: delaycast.node.PlayerOpen.report:type_name -> delaycast.node.PlayerReport
+	6,  // 4: delaycast.node.PlayerOpen.grants:type_name -> delaycast.node.Grant
+	0,  // 5: delaycast.node.PlayerReport.state:type_name -> delaycast.node.PlayState
+	9,  // 6: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
+	8,  // 7: delaycast.node.PlayerReport.pong:type_name -> delaycast.node.Pong
+	6,  // 8: delaycast.node.HostReply.grant:type_name -> delaycast.node.Grant
+	12, // 9: delaycast.node.RecorderReport.recorder:type_name -> delaycast.node.Recorder
+	17, // 10: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
+	19, // 11: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
+	21, // 12: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
+	28, // 13: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	25, // 14: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
+	26, // 15: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
+	27, // 16: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
+	28, // 17: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
+	31, // 18: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
+	1,  // 19: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
+	4,  // 20: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
+	36, // 21: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	24, // 22: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
+	33, // 23: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
+	12, // 24: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
+	35, // 25: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	9,  // 26: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	39, // 27: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 28: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	41, // 29: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	24, // 30: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	39, // 31: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -2896,7 +3451,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   34,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,95 @@
+package node
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const (
+	// deletedFolder holds a match between the rename that deletes it and its removal.
+	deletedFolder = "deleted"
+	// gravesFile lists the last maxGraves deleted matches, whose tickets are told so.
+	gravesFile = "graves"
+	maxGraves  = 4096
+	// lastWordTime is how long the news of a deletion has to leave the host.
+	lastWordTime = 500 * time.Millisecond
+)
+
+// DeleteMatch stops a match at once, and removes its folder with its tickets and
+// its archives. Its viewers end with [ErrIncomplete].
+func (h *Host) DeleteMatch(name string) error {
+	h.admin.Lock()
+	defer h.admin.Unlock()
+	h.mu.Lock()
+	m, err := h.find(name)
+	if h.closed {
+		err = errClosed
+	}
+	if err == nil {
+		h.matches = slices.DeleteFunc(slices.Clone(h.matches), func(other *Match) bool { return other == m })
+	}
+	h.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	m.crew.stop() // so that nothing is listed after the last word
+	m.sayDeleted()
+	h.node.Bury(m.terms.id, m.secret.Admission())
+	_ = m.stop() // what could not be saved is about to go
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	// After the rename, a crash cannot leave half a match.
+	trash := filepath.Join(h.cfg.Dir, deletedFolder)
+	if err := errors.Join(os.RemoveAll(trash), disk.Rename(m.dir, trash)); err != nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if !h.closed {
+			_, _ = h.resume(filepath.Base(m.dir)) // or else the next host does
+		}
+		return h.cfg.diskError(err)
+	}
+	h.sweepDeleted()
+	h.graves.Graves = append(newest(h.graves.Graves, maxGraves-1), &pb.Grave{Match: m.terms.id[:], Admission: new(m.secret.Admission())[:]})
+	if err := disk.Save(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil {
+		m.logger.Warn("After a restart, this match's tickets will not be told that it was deleted.", "error", h.cfg.diskError(err))
+	}
+	m.logger.Info("A match has been deleted.")
+	return nil
+}
+
+// sayDeleted tells the spectators who are there. The others are told when they call.
+// If the folder then stays, the match's next start takes the word back.
+func (m *Match) sayDeleted() {
+	m.mu.Lock()
+	fact := &pb.MatchFact{Seats: m.programme.seats, Closed: true, Deleted: true}
+	told := m.audience() > 0 && m.publish(gossip.Fact{Key: matchKey, Value: marshal(fact)}) == nil
+	m.mu.Unlock()
+	if told {
+		time.Sleep(lastWordTime)
+	}
+}
+
+func (h *Host) sweepDeleted() {
+	if err := os.RemoveAll(filepath.Join(h.cfg.Dir, deletedFolder)); err != nil {
+		h.cfg.Logger.Warn("Some files of a deleted match are still there.", "error", err)
+	}
+}
+
+func (h *Host) restoreGraves() {
+	if err := disk.Load(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		h.cfg.Logger.Warn("The list of deleted matches is lost.", "error", err)
+	}
+	for _, g := range h.graves.Graves {
+		if len(g.Match) == 16 && len(g.Admission) == 32 {
+			h.node.Bury([16]byte(g.Match), [32]byte(g.Admission))
+		}
+	}
+}

@@ -1,0 +1,314 @@
+package node
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file is what a host does when it finds that it was restored from an older backup.
+// It learns of the rounds that it has forgotten from a peer's log, a player's grants or
+// its own archives, so that their numbers go on meaning those games. The callers hold m.mu.
+
+const (
+	// returnTime is how long spectators need to find a host that has restarted.
+	returnTime = 12 * time.Second
+	// rivalRest is the least time between two take-ups of a running copy's log, which
+	// would otherwise answer each with one of its own.
+	rivalRest = time.Minute
+)
+
+func (m *Match) settled() bool { return m.host.cfg.Machine.Uptime() >= m.settledAt }
+
+func (m *Match) sayRestored() {
+	if m.restored {
+		return
+	}
+	m.restored = true
+	m.events.skipAhead(m.host.cfg.Machine.Now())
+	const text = "The host's folder is older than what it had told others, as after a restore. It has taken up what they hold. " +
+		"Reissue any seat that was added or reissued since the backup."
+	m.logger.Warn(text)
+	m.happened("restored", "", 0, text)
+}
+
+// takeUpBranch goes on from what a peer holds of the log, if that is more than the host has.
+func (m *Match) takeUpBranch() error {
+	branch, now := m.net.Log().Branch(), m.host.cfg.Machine.Uptime()
+	switch {
+	case branch == nil:
+		return nil
+	case branch.Rival:
+		if m.host.metTwin(""); now < m.rivalAt {
+			return nil
+		}
+		m.rivalAt = now + rivalRest
+	default:
+		m.sayRestored()
+	}
+	return m.takeUp(branch, branch.Facts)
+}
+
+// takeUpArchives lists the rounds whose archives are newer than the state, as when a
+// backup has been copied over the folder.
+func (m *Match) takeUpArchives() error {
+	known := map[string]bool{}
+	for _, r := range m.plays {
+		known[roundFile(r.seat, r.number)], known[roundFile(gameFile, r.number)] = true, m.terms.sameGame
+	}
+	var facts []gossip.Fact
+	entries, _ := os.ReadDir(filepath.Join(m.dir, archiveFolder)) // there may be none yet
+	for _, e := range entries {
+		stem, ok := strings.CutSuffix(e.Name(), archiveExtension)
+		if ok && !known[stem] && !known[strings.TrimSuffix(stem, filepath.Ext(stem))] && !strings.HasPrefix(stem, ".") && !strings.Contains(stem, asideMark) {
+			facts = append(facts, m.factsOfArchive(filepath.Join(m.dir, archiveFolder, e.Name()))...)
+		}
+	}
+	facts = slices.DeleteFunc(facts, func(f gossip.Fact) bool { // a copy under another name says nothing new
+		var round pb.RoundFact
+		return proto.Unmarshal(f.Value, &round) != nil || len(m.playsAt(m.terms.channel(round.Seat), round.Number)) > 0
+	})
+	if len(facts) == 0 {
+		return nil
+	}
+	m.sayRestored()
+	return m.takeUp(nil, facts)
+}
+
+// factsOfArchive returns what the log said of an archive's round, if it is one of this match.
+func (m *Match) factsOfArchive(path string) (facts []gossip.Fact) {
+	a, err := OpenArchive(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = a.Close() }() // it was only read
+	if !a.archive.Host.Equal(m.host.public()) || a.terms.id != m.terms.id || m.terms.sameGame && a.manifest.Game == nil {
+		return nil
+	}
+	end := &pb.RoundEnd{}
+	_, _, err = a.write(io.Discard, nil)
+	if gap, ok := errors.AsType[*shortfall](err); ok {
+		end.Problem = gap.problem
+	}
+	add := func(fact *pb.RoundFact) {
+		f := roundFact(fact, time.Time{})
+		f.Received = m.host.cfg.Machine.Now()
+		facts = append(facts, f)
+	}
+	for _, p := range a.archive.Plays {
+		fact := &pb.RoundFact{
+			Seat: p.Play.Seat, Number: a.manifest.Round, Opening: p.Play.Bytes(), AirsUnixMs: p.Play.Started.Add(m.terms.delay).UnixMilli(),
+			End: &pb.RoundEnd{Held: p.Have.Pack(), Problem: end.Problem},
+		}
+		if m.terms.sameGame {
+			fact.Play = p.Play.ID[:]
+		}
+		add(fact)
+	}
+	if game := proto.CloneOf(a.manifest.Game); game != nil {
+		game.End = end
+		add(game)
+	}
+	return facts
+}
+
+// takeUp adds to the log what facts say and it does not. A round that has been given the
+// number of one of theirs moves to a new number: whoever has theirs would skip it.
+func (m *Match) takeUp(branch *gossip.Branch, facts []gossip.Fact) error {
+	theirs := readProgramme(facts)
+	news := m.newerFacts(facts)
+	moves := map[*hostPlay]uint32{}
+	next := map[string]uint32{}
+	for _, l := range theirs.rounds {
+		next[l.Seat] = max(next[l.Seat], l.Number, m.highest(l.Seat))
+	}
+	for _, l := range theirs.rounds {
+		plays := []listing{l}
+		if m.terms.sameGame {
+			plays = theirs.playsOf(int(l.Number))
+		}
+		taken, displaced := m.takeUpRound(l, plays)
+		for _, r := range displaced {
+			if moves[r] = next[l.Seat] + 1; r.fact != nil {
+				news = append(news, gossip.Fact{Key: roundFact(r.fact, time.Time{}).Key})
+			}
+		}
+		if len(displaced) > 0 {
+			next[l.Seat]++
+			news = append(news, gossip.Fact{Key: roundFact(l.RoundFact, time.Time{}).Key})
+		}
+		for _, l := range taken {
+			f := roundFact(l.RoundFact, time.Time{})
+			f.Received = l.listed
+			news = append(news, f)
+		}
+	}
+	m.takeUpSeats(theirs)
+	swapNumbers(moves)
+	if err := m.publishAbove(branch, news); err != nil {
+		swapNumbers(moves)
+		return err
+	}
+	for r, was := range moves {
+		m.moved(r, was)
+	}
+	m.adoptListed()
+	for _, r := range m.plays {
+		if r.copy == nil || r.fact == nil {
+			continue
+		}
+		if l, ok := theirs.refresh(listing{RoundFact: r.fact}); ok {
+			r.copy.aired(l.End)
+		}
+	}
+	if branch == nil { // the host is starting, and has no addresses yet
+		return nil
+	}
+	return m.writeTickets()
+}
+
+func swapNumbers(moves map[*hostPlay]uint32) {
+	for r, number := range moves {
+		moves[r], r.number = r.number, number
+	}
+}
+
+// takeUpRound returns what is to be listed of a round and its plays, and the host's own
+// plays that stand in its way.
+func (m *Match) takeUpRound(round listing, plays []listing) (taken []listing, displaced []*hostPlay) {
+	if len(round.Opening)+len(round.Legs) == 0 || round.Number == 0 || round.Number > maxPlays {
+		return nil, nil
+	}
+	ours, same, elsewhere := m.playsAt(round.Seat, round.Number), false, false
+	for _, l := range plays {
+		play, err := blocks.ParsePlay(l.Opening)
+		if err != nil {
+			continue
+		}
+		r := m.playOf(play.ID)
+		switch {
+		case r != nil && r.number != 0 && r.number != round.Number:
+			elsewhere = true
+		case r == nil || len(r.fact.GetOpening()) == 0:
+			taken = append(taken, l)
+		}
+		same = same || slices.Contains(ours, r)
+	}
+	if !same {
+		displaced = ours
+	}
+	if elsewhere && !same { // it has been sent again, and is not to air a third time
+		return nil, displaced
+	}
+	if m.terms.sameGame {
+		own, _ := m.programme.find("", int(round.Number))
+		if !same || len(own.GetLegs()) == 0 {
+			taken = append(taken, round)
+		} else if own.End == nil && len(own.Legs) < len(round.Legs) { // viewers have taken those
+			own.RoundFact = proto.CloneOf(own.RoundFact)
+			own.Legs, own.Diverged, own.Final = round.Legs, round.Diverged, nil
+			taken = append(taken, own)
+			_ = m.game(round.Number).rest() // its spool is overwritten when it is next needed
+		}
+	}
+	return taken, displaced
+}
+
+// moved starts a play's listing again, after it has lost the number was.
+func (m *Match) moved(r *hostPlay, was uint32) {
+	r.fact, r.cast = nil, nil
+	if m.terms.sameGame {
+		m.game(r.number)
+		for _, g := range []*game{m.games[was-1], m.cast.games[was-1]} {
+			_ = g.rest() // its spool is overwritten when it is next needed
+			g.fact, g.archived = nil, ""
+		}
+	}
+	m.logger.Warn("A round's number had been given to another game before the restore, so it has a new one.", "seat", r.seat, "round", r.number, "was", was)
+	m.happened("renumbered", r.seat, r.number, "The play of %s that was round %d is now round %d.", r.seat, was, r.number)
+}
+
+// newerFacts returns those that are of no round, and later than the log's word on their keys.
+func (m *Match) newerFacts(facts []gossip.Fact) []gossip.Fact {
+	ours, _ := m.net.Log().Facts()
+	return slices.DeleteFunc(slices.Clone(facts), func(f gossip.Fact) bool {
+		i, found := slices.BinarySearchFunc(ours, f.Key, func(own gossip.Fact, key string) int { return cmp.Compare(own.Key, key) })
+		return f.Key == matchKey || f.Key == assetsKey || strings.HasPrefix(f.Key, roundPrefix) || strings.HasPrefix(f.Key, playPrefix) ||
+			found && (bytes.Equal(ours[i].Value, f.Value) || !f.Received.After(ours[i].Received))
+	})
+}
+
+// takeUpSeats follows what a branch says of the seats and of the closing. The keys of seats
+// that it has and the host lacks are lost, so those get new ones.
+func (m *Match) takeUpSeats(theirs programme) {
+	seats := slices.Clone(m.allSeats())
+	for _, who := range theirs.members {
+		kind := MemberKind(who.Kind)
+		if own, listed := m.programme.member(kind, who.Name); kind != SeatMember && kind != CasterMember || listed && !who.listed.After(own.listed) {
+			continue
+		}
+		i := slices.IndexFunc(seats, func(s *pb.Seat) bool { return s.Name == who.Name && seatKind(s) == kind })
+		if i < 0 {
+			seats = append(seats, &pb.Seat{Name: who.Name, Key: newSecret(), Caster: kind == CasterMember, Added: true, Removed: who.Left})
+		} else if seats[i].Removed != who.Left {
+			seats[i] = proto.CloneOf(seats[i])
+			seats[i].Key, seats[i].Removed = newSecret(), who.Left
+		}
+	}
+	m.seats.Store(&seats)
+	for _, channel := range m.channels() {
+		m.net.Swarm(channel)
+	}
+	for _, r := range m.plays {
+		m.checkTicket(r)
+	}
+	if theirs.closed && !theirs.deleted && m.closedAt.IsZero() {
+		m.closedAt = m.host.cfg.Machine.Now()
+		m.beginClosing()
+	}
+}
+
+// listLost lists the rounds of which the host knows no more than that their numbers are
+// used, so that nobody waits for them. Their players may still send them.
+func (m *Match) listLost() error {
+	if !m.settled() {
+		return nil
+	}
+	highest, copied := map[string]uint32{}, map[roundKey]bool{}
+	for _, r := range m.plays {
+		channel := m.terms.channel(r.seat)
+		if highest[channel] = max(highest[channel], r.number); r.copy != nil {
+			copied[roundKey{channel, int(r.number)}] = true
+		}
+	}
+	var facts []gossip.Fact
+	for channel, top := range highest {
+		for number := 1; number <= int(top); number++ {
+			if l, ok := m.programme.find(channel, number); ok && l.End == nil || !ok && copied[roundKey{channel, number}] {
+				break // that there is a next round is still news
+			} else if !ok {
+				facts = append(facts, roundFact(&pb.RoundFact{Seat: channel, Number: uint32(number), End: lostEnd()}, time.Time{}))
+			}
+		}
+	}
+	if len(facts) == 0 {
+		return nil
+	}
+	if err := m.publish(facts...); err != nil {
+		return err
+	}
+	m.adoptListed()
+	return nil
+}

@@ -1,0 +1,203 @@
+package simnet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+)
+
+// backUp copies a site's folder as it is now.
+func (s *scene) backUp(site *stage.Site) (backup string) {
+	backup = filepath.Join(s.t.TempDir(), "backup")
+	s.must(site.Snapshot(backup))
+	return backup
+}
+
+// restore kills a site, and puts a backup in the place of its folder.
+func (s *scene) restore(site *stage.Site, backup string) {
+	s.must(site.Kill())
+	s.must(os.RemoveAll(site.Config.Dir))
+	s.must(os.CopyFS(site.Config.Dir, os.DirFS(backup)))
+}
+
+// oneOff records a game with a player of its own, which leaves once its last key is out.
+func (s *scene) oneOff(site *stage.Site, seat string) *stage.Game {
+	s.t.Helper()
+	p, err := site.NewPlayer(seat)
+	s.must(err)
+	game := s.record(site, p, s.noise(3*time.Second))
+	<-game.Done
+	s.must(s.within(2*time.Minute, p.WaitReleased))
+	s.must(site.Stop())
+	time.Sleep(5 * time.Second)
+	return game
+}
+
+func (s *scene) hasEvent(kind string) bool {
+	for _, e := range s.Match.Events(0) {
+		if e.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// isGame checks what a new spectator gets of a round. With nil it must be told of a loss.
+func (s *scene) isGame(seat string, number int, game *stage.Game) {
+	s.t.Helper()
+	got, err := s.finished(node.Pick{Seat: seat, Round: number})
+	if game == nil && (!errors.Is(err, node.ErrIncomplete) || !strings.Contains(err.Error(), "lost its copy")) ||
+		game != nil && (err != nil || !bytes.Equal(got, game.Bytes())) {
+		s.t.Errorf("round %d gives %d bytes: %v", number, len(got), err)
+	}
+}
+
+// bothKinds runs a test on a match of alice's own rounds, and on a same-game match.
+func bothKinds(t *testing.T, test func(s *scene, channel string)) {
+	for name, channel := range map[string]string{"seats": "alice", "same game": ""} {
+		t.Run(name, func(t *testing.T) {
+			settings := node.Settings{SameGame: channel == "", Delay: 20 * time.Second, Lead: 5 * time.Second, Grace: 20 * time.Second}
+			act(t, settings, lossy, func(s *scene) { test(s, channel) })
+		})
+	}
+}
+
+func TestRestoredHostGivesNoNumberTwice(t *testing.T) {
+	for _, witness := range []string{"spectator", "relay", "player", "archives"} {
+		t.Run(witness, func(t *testing.T) {
+			bothKinds(t, func(s *scene, channel string) {
+				time.Sleep(time.Second)
+				backup, site := s.backUp(s.Server), s.site("alice")
+				switch witness {
+				case "spectator":
+					s.site("viewer").Watch(node.Pick{Round: 9})
+				case "relay":
+					_, err := s.site("relay").NewRelay(s.Match.RelayTicket())
+					s.must(err)
+				}
+				before := []*stage.Game{s.oneOff(site, "alice"), s.oneOff(site, "alice")}
+				if witness == "archives" {
+					s.must(os.CopyFS(filepath.Join(backup, "matches", stage.MatchName, "archive"), os.DirFS(filepath.Dir(s.Archive(channel, 1)))))
+				} else if witness != "relay" { // which still has them
+					before = []*stage.Game{nil, nil}
+				}
+				s.restore(s.Server, backup)
+				s.must(s.StartHost())
+				if witness != "player" {
+					site = s.site("another PC")
+				}
+				game := s.oneOff(site, "alice")
+				s.archived(channel, 3, game)
+				for i, game := range append(before, game) {
+					s.isGame(channel, i+1, game)
+				}
+				if !s.hasEvent("restored") || s.hasEvent("renumbered") || s.hasEvent("twin") {
+					s.t.Errorf("the organiser is told %+v", s.Match.Events(0))
+				}
+			})
+		})
+	}
+}
+
+func TestRoundMovesWhenItsNumberProvesToBeUsed(t *testing.T) {
+	bothKinds(t, func(s *scene, channel string) {
+		time.Sleep(time.Second)
+		backup, viewer := s.backUp(s.Server), s.site("viewer").Watch(node.Pick{})
+		first := s.oneOff(s.site("alice"), "alice")
+		s.whole(first, viewer)
+		mend := viewer.Site.Cut()
+		s.restore(s.Server, backup)
+		s.must(s.StartHost())
+		game := s.oneOff(s.site("another PC"), "alice")
+		s.archived(channel, 1, game)
+		mend()
+		time.Sleep(2 * time.Minute)
+
+		ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
+		defer cancel()
+		second, err := viewer.Spectator.Load().Watch(ctx, node.Pick{Round: 2})
+		s.must(err)
+		var got bytes.Buffer
+		if _, err := got.ReadFrom(second); err != nil || !bytes.Equal(got.Bytes(), game.Bytes()) || !s.hasEvent("renumbered") {
+			s.t.Errorf("who has the first game gets %d bytes of the second: %v", got.Len(), err)
+		}
+		s.archived(channel, 2, game)
+		s.isGame(channel, 1, first) // the spectator still serves it
+		s.must(viewer.Site.Stop())
+		s.isGame(channel, 1, nil)
+	})
+}
+
+func TestRestoreInMidRoundLosesNothing(t *testing.T) {
+	for name, at := range map[string]time.Duration{"as it is played": 15 * time.Second, "as it airs": 32 * time.Second} {
+		t.Run(name, func(t *testing.T) {
+			bothKinds(t, func(s *scene, channel string) {
+				time.Sleep(time.Second)
+				backup, viewer := s.backUp(s.Server), s.site("viewer").Watch(node.Pick{})
+				site, p := s.player("alice")
+				game := s.record(site, p, s.noise(30*time.Second))
+				time.Sleep(at)
+				s.restore(s.Server, backup)
+				s.must(s.StartHost())
+				s.whole(game, viewer)
+				s.archived(channel, 1, game)
+				if rounds := s.Match.Status().Rounds; len(rounds) != 1 {
+					s.t.Errorf("the game became %+v", rounds)
+				}
+			})
+		})
+	}
+}
+
+func TestRestoredHostTakesUpSeatsAndTheClosing(t *testing.T) {
+	act(t, shortDelay(node.Settings{Players: []string{"alice", "bob"}}), lossy, func(s *scene) {
+		time.Sleep(time.Second)
+		backup := s.backUp(s.Server)
+		s.site("viewer").Watch(node.Pick{Seat: "alice"})
+		time.Sleep(time.Second)
+		_, err := s.Match.AddSeat("carol")
+		s.must(errors.Join(err, s.Match.RemoveSeat("bob"), s.Host.CloseMatch(stage.MatchName)))
+		time.Sleep(5 * time.Second)
+		s.restore(s.Server, backup)
+		s.must(s.StartHost())
+		time.Sleep(time.Minute)
+		if got := s.Match.PublicStatus(); !got.Closed || strings.Join(s.Match.Settings().Players, ",") != "alice,carol" {
+			t.Errorf("the match has %v, and is %+v", s.Match.Settings().Players, got)
+		}
+	})
+}
+
+func TestTwoCopiesOfAHostAreNoticed(t *testing.T) {
+	act(t, node.Settings{}, lossy, func(s *scene) {
+		s.must(s.Server.Stop())
+		s.must(s.StartHost())
+		time.Sleep(time.Minute)
+		if problem := s.Match.Status().Problem; problem != "" {
+			t.Fatalf("a host that has only restarted says %q", problem)
+		}
+		other := s.site("copy")
+		s.must(s.Server.Snapshot(other.Config.Dir))
+		twin, err := node.NewHost(other.Config)
+		s.must(err)
+		time.Sleep(20 * time.Second)
+		for site, host := range map[*stage.Site]*node.Host{s.Server: s.Host, other: twin} {
+			const words = "nother copy of this host's folder is running"
+			if problem := host.Status().Matches[0].Problem; !strings.Contains(problem, words) || strings.Count(site.Said(), words) != 1 {
+				t.Errorf("%s has the problem %q, and said %q", site.Name, problem, site.Said())
+			}
+		}
+		s.must(twin.Close())
+		time.Sleep(5 * time.Minute)
+		if problem := s.Match.Status().Problem; problem != "" || !s.hasEvent("twin") {
+			t.Errorf("once the copy has stopped, the host says %q", problem)
+		}
+	})
+}
