@@ -28,9 +28,9 @@ const (
 	laneCircuit = "circuit"
 	circuitTag  = "delaycast/1/circuit"
 
-	// hostCircuits is one, since what it carries is the host's upload. It takes the
-	// place of one of the host's own children.
-	hostCircuits = 1
+	// What the host carries is its upload. So both of a seat's hostCircuits take keys, but
+	// only one takes blocks, in place of one of the host's own children.
+	hostCircuits = 2
 	// A spectator has only news for a player. It may send backPerSecond bytes, after a
 	// burst that covers the handshake.
 	backPerSecond = 4 << 10

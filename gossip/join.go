@@ -35,10 +35,13 @@ func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
 	} else if err != nil {
 		s.book.Unreachable(c.ID, now)
 	} else {
+		viaHost := s.node.host.Hidden() && c.Via == s.match.host.ID && p2p.Relayed(l.stream.Conn())
 		c.Seen, c.Dialable, c.Via = l.ip(), welcome.Dialable, ""
 		s.book.Meet(c, now, neighbourLease)
 		s.book.Rest(c.ID, now, 2*time.Second)
-		n = s.welcomed(ctx, l, welcome, c, now)
+		if n = s.welcomed(ctx, l, welcome, c, now); n != nil {
+			n.viaHost = viaHost
+		}
 	}
 	s.mu.Unlock()
 	if n != nil {

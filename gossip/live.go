@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -48,7 +49,7 @@ func (s *serving) earn(blocks uint64) {
 func (f *Feed) childRoom() room {
 	switch s := f.swarm; s.role {
 	case Host:
-		return room{sourceChildren - s.circuits.carried[string(f.play.SeatKey)], math.MaxInt}
+		return room{sourceChildren - min(s.circuits.carried[string(f.play.SeatKey)], 1), math.MaxInt}
 	case Relay:
 		return room{32, math.MaxInt}
 	case Player:
@@ -204,17 +205,17 @@ func (f *Feed) adopt(n *neighbour, c *child, request *pb.ChildSubscribe, promise
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.disown(n)
-	room := f.childRoom()
-	if len(f.children) >= room.usual && !request.Urgent || !s.node.budget.Promise(promise, f.rate) {
+	room, rival := f.childRoom(), f.rival(n)
+	if (rival != nil || len(f.children) >= room.usual) && !request.Urgent || !s.node.budget.Promise(promise, f.rate) {
 		return 0, false
 	}
-	if len(f.children) >= room.most {
+	if rival != nil || len(f.children) >= room.most {
 		// Somebody is starving beside children who may be passing nothing on.
 		if c.since.Sub(f.serving.evictedAt) < stuck {
 			return 0, false
 		}
 		f.serving.evictedAt = c.since
-		f.disown(f.pickChild(time.Time.Before))
+		f.disown(cmp.Or(rival, f.pickChild(time.Time.Before)))
 	}
 	f.children[n] = c
 
@@ -224,6 +225,16 @@ func (f *Feed) adopt(n *neighbour, c *child, request *pb.ChildSubscribe, promise
 		return request.From, true
 	}
 	return top, true
+}
+
+// rival returns the child that has the one place through the host, if n would need it.
+func (f *Feed) rival(n *neighbour) *neighbour {
+	for other := range f.children {
+		if n.viaHost && other.viaHost {
+			return other
+		}
+	}
+	return nil
 }
 
 func (f *Feed) disown(n *neighbour) {
@@ -321,10 +332,10 @@ func (f *Feed) tendChildren(now time.Time) {
 		}
 	case count < sourceChildren && f.swarm.role == Player && now.Sub(v.invitedAt) >= 2*time.Second:
 		for n, view := range f.views { // in random order
-			if view.heard && f.children[n] == nil && !f.gate.have().Empty() {
+			if view.heard && f.children[n] == nil && f.rival(n) == nil && !f.gate.have().Empty() {
 				view.invite, v.invitedAt = true, now
 				n.wake.ring()
-				if count++; count == sourceChildren {
+				if count++; count == sourceChildren || n.viaHost {
 					return
 				}
 			}

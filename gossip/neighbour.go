@@ -40,6 +40,7 @@ type neighbour struct {
 	dialled    bool // by us
 	introducer bool
 	player     bool
+	viaHost    bool // a hidden player reaches it through the host
 	hidden     bool // it must be told of no stranger to dial
 	crowded    bool // it would like us to leave
 	since      time.Time

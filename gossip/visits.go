@@ -102,7 +102,7 @@ func (s *Swarm) wantsNeighbours(spectators, relays int) bool {
 	case s.match.cfg.Shield:
 		return relays < listed
 	case s.node.host.Hidden() && listed == 0 && !s.visits.nearby:
-		return spectators < hostCircuits
+		return spectators < min(hostCircuits, max(s.visits.audience, 1))
 	}
 	return spectators < playerNeighbours
 }

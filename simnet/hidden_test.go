@@ -3,6 +3,7 @@ package simnet
 import (
 	"crypto/ed25519"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -151,7 +152,7 @@ func TestOldPlayerIsToldOfNoStranger(t *testing.T) {
 }
 
 func TestCircuitsAreForPlayersAlone(t *testing.T) {
-	act(t, direct(brisk), world.Weather{}, func(s *scene) { // so that the seat's one circuit is free
+	act(t, direct(brisk), world.Weather{}, func(s *scene) { // so that the seat's circuits are free
 		site, p := s.player("alice")
 		target, err := s.site("target").NewRogue(rogue.Config{Channel: "alice"})
 		s.must(err)
@@ -175,18 +176,15 @@ func TestCircuitsAreForPlayersAlone(t *testing.T) {
 		if answer := ask(spy.Host.ID, seat, seat, time.Second); answer.Refusal || answer.Payload.Uint(1) != 0 {
 			t.Errorf("a circuit to one who is no spectator gives %+v", answer)
 		}
-		ended := make(chan struct{})
-		go func() {
-			defer close(ended)
-			ask(target.Info().ID, seat, seat, 0)
-		}()
+		var open sync.WaitGroup
+		for range 2 {
+			open.Go(func() { ask(target.Info().ID, seat, seat, time.Minute) })
+		}
 		time.Sleep(2 * time.Second)
 		if !ask(target.Info().ID, seat, seat, time.Second).Refusal {
-			t.Error("a seat gets a second circuit from the host")
+			t.Error("a seat gets a third circuit from the host")
 		}
-		select {
-		case <-ended:
-		case <-time.After(20 * time.Second):
+		if open.Wait(); time.Since(s.began) > 30*time.Second {
 			t.Error("a silent circuit stays open")
 		}
 	})
