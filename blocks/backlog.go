@@ -24,7 +24,7 @@ type Record struct {
 	Keyframe bool
 	// Section is Body for an ordinary write.
 	Section Section
-	// Offset is where a [Rewrite] starts, in the data of the play's other records.
+	// Offset is where a [Rewrite] or a [Revision] starts, in the game's file.
 	Offset uint64
 }
 
@@ -41,32 +41,57 @@ const (
 	// Rewrite adds nothing: its data replaces as many earlier bytes, from
 	// [Record.Offset] on, once the play is whole. It is never a keyframe.
 	Rewrite
+	// Revision cuts the file back to [Record.Offset] and goes on with its data, at
+	// once. It is never a keyframe, and a same-game play has none.
+	Revision
+	// unknown stands for a section of a later version.
+	unknown Section = 255
 )
+
+func (s Section) hasOffset() bool { return s == Rewrite || s == Revision }
 
 // recordCost is what a record counts against maxPending besides its data, so
 // that empty records are bounded too.
 const recordCost = 32
 
-// An extent is what a rewrite is checked against, by the writer and the reader alike.
+// An extent is what a change to earlier bytes is checked against, by the writer and
+// the reader alike.
 type extent struct {
 	length    uint64 // of the records that are no rewrites
-	rewritten uint64 // the cost of those that are
+	size      uint64 // of the file that they make
+	rewritten uint64 // the cost of the rewrites
+	revisions int
+	sameGame  bool
 }
 
-// add counts a record, unless it is a rewrite that breaks a rule.
+// add counts a record, unless it breaks a rule.
 func (e *extent) add(r Record) error {
-	size := uint64(len(r.Data))
-	switch {
-	case r.Section != Rewrite:
-		e.length += size
-	case r.Offset > e.length || size > e.length-r.Offset:
-		return fmt.Errorf("a rewrite of %d bytes at byte %d goes beyond the %d that were recorded before it", size, r.Offset, e.length)
-	case e.rewritten+size+recordCost > MaxRewritten:
+	switch size := uint64(len(r.Data)); {
+	case r.Section == Rewrite && (r.Offset > e.size || size > e.size-r.Offset):
+		return fmt.Errorf("a rewrite of %d bytes at byte %d goes beyond the %d that were recorded before it", size, r.Offset, e.size)
+	case r.Section == Rewrite && e.rewritten+size+recordCost > MaxRewritten:
 		return fmt.Errorf("a play rewrites at most %d MiB", MaxRewritten>>20)
-	default:
-		e.rewritten += size + recordCost
+	case r.Section == Revision && r.Offset > e.size:
+		return fmt.Errorf("a revision at byte %d lies beyond the %d that were recorded before it", r.Offset, e.size)
+	case r.Section == Revision && e.revisions == maxRevisions:
+		return fmt.Errorf("a play has at most %d revisions", maxRevisions)
+	case r.Section == Revision && e.sameGame:
+		return errors.New("a play of a same-game match cannot be revised")
 	}
+	e.count(r)
 	return nil
+}
+
+func (e *extent) count(r Record) {
+	size := uint64(len(r.Data))
+	switch r.Section {
+	case Rewrite:
+		e.rewritten += size + recordCost
+		return
+	case Revision:
+		e.size, e.revisions = r.Offset, e.revisions+1
+	}
+	e.length, e.size = e.length+size, e.size+size
 }
 
 // A batch is records in two flat slices, which the game's thread fills without
@@ -113,7 +138,7 @@ func (q *backlog) push(r Record) error {
 	if err := q.accepted.add(r); err != nil {
 		return err
 	}
-	if r.Section == Rewrite {
+	if r.Section.hasOffset() {
 		r.Keyframe = false
 	} else {
 		r.Offset = 0

@@ -33,6 +33,8 @@ const (
 	maxNote      = 1 << 20
 	// maxPieces bounds the work of opening one block.
 	maxPieces = 1 << 16
+	// maxRevisions bounds what a reader must remember to write a finished file in order.
+	maxRevisions = 1 << 22
 	// spareBlocks lets a full backlog drain after MaxPlayTime.
 	spareBlocks = 128
 	// maxTime keeps arithmetic on a peer's times far from overflow.

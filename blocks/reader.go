@@ -32,16 +32,14 @@ type position struct {
 	bodyLength uint64
 }
 
-func (p *position) count(data []byte, section Section) {
-	if section == Rewrite {
-		p.rewritten += uint64(len(data)) + recordCost
+func (p *position) count(r Record) {
+	if p.extent.count(r); r.Section == Rewrite {
 		return
 	}
-	p.length += uint64(len(data))
-	p.digest.Write(data)
-	if p.body != nil && section == Body {
-		p.bodyLength += uint64(len(data))
-		p.body.Write(data)
+	p.digest.Write(r.Data)
+	if p.body != nil && r.Section == Body {
+		p.bodyLength += uint64(len(r.Data))
+		p.body.Write(r.Data)
 	}
 }
 
@@ -70,7 +68,7 @@ func NewReader(p *Play) (*Reader, error) {
 	}
 	r := &Reader{play: p, decoder: decoder, position: position{digest: sha256.New()}}
 	if p.SameGame {
-		r.body = sha256.New()
+		r.body, r.sameGame = sha256.New(), true
 	}
 	return r, nil
 }
@@ -81,7 +79,7 @@ func (r *Reader) Next() uint64 { return r.number + 1 }
 // Time returns the time of the last block opened.
 func (r *Reader) Time() time.Duration { return r.time }
 
-// Name returns the name of the game's file, once block 1 is open. It is the seat's
+// Name returns the newest name of the game's file in the blocks opened. It is the seat's
 // word, and may be empty or hold any bytes.
 func (r *Reader) Name() string { return r.name }
 
@@ -167,9 +165,9 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 		return nil, fmt.Errorf("block %d: %w", b.Number, err)
 	}
 	for _, record := range records {
-		r.count(record.Data, record.Section)
+		r.count(record)
 	}
-	if b.Number == 1 && len(payload.Name) <= maxName {
+	if len(payload.Name) > 0 && len(payload.Name) <= maxName {
 		r.name = string(payload.Name)
 	}
 	r.number, r.time, r.previous, r.jumped = b.Number, b.Time, b.fingerprint(), false
@@ -178,6 +176,9 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 
 func (r *Reader) checkRewrites(records []Record) ([]Record, error) {
 	if r.skipped {
+		if slices.ContainsFunc(records, func(record Record) bool { return record.Section == Revision }) {
+			return nil, errors.New("it revises the file, which must then be read from its start")
+		}
 		return slices.DeleteFunc(records, func(record Record) bool { return record.Section == Rewrite }), nil
 	}
 	total := r.extent
@@ -262,8 +263,13 @@ func split(b *Block, p *pb.Payload) ([]Record, error) {
 		}
 		piece := &pieces[mark.Piece]
 		piece.Keyframe, piece.Section, piece.Offset = mark.Keyframe, Section(min(mark.Section, 255)), 0
-		if piece.Section == Rewrite {
+		switch {
+		case piece.Section == Rewrite && mark.Revision > 0:
+			piece.Keyframe, piece.Section, piece.Offset = false, Revision, mark.Revision-1
+		case piece.Section == Rewrite:
 			piece.Keyframe, piece.Offset = false, mark.Offset
+		case piece.Section == Revision: // that is not how one is marked
+			piece.Section = unknown
 		}
 	}
 	return pieces, nil
@@ -284,7 +290,7 @@ func (r *Reader) finish(end *pb.End, records []Record) error {
 	}
 	total := position{extent: r.extent, digest: digest}
 	for _, record := range records {
-		total.count(record.Data, record.Section)
+		total.count(record)
 	}
 	if !r.skipped && (end.Length != total.length || !bytes.Equal(end.Digest, digest.Sum(nil))) {
 		return errors.New("the play's length or digest differs from what its blocks hold")

@@ -96,3 +96,54 @@ func TestNameIsInTheFirstBlock(t *testing.T) {
 		}
 	}
 }
+
+func revisionAt(offset uint64, data string) Record {
+	return Record{Data: []byte(data), Section: Revision, Offset: offset}
+}
+
+func TestRevisionsMoveTheEndOfTheFile(t *testing.T) {
+	p := testPlay()
+	want := []Record{text("abcd"), revisionAt(0, string(noise(2*maxPlaintext))), revisionAt(2, ""), text("C"), rewriteAt(2, "c")}
+	w := p.writer(t)
+	sealed := append([]*Block{cut(t, w, want...)}, cut(t, w), cut(t, w))
+	for _, w := range []*Writer{w, p.writer(t, sealed...)} {
+		if w.Write(revisionAt(4, "")) == nil || w.Write(rewriteAt(3, "d")) == nil {
+			t.Error("a change to bytes that were cut off is taken")
+		}
+	}
+	w.End("")
+	sameRecords(t, p.read(t, p.reader(t), append(sealed, drain(w)...)...), want...)
+}
+
+func TestReaderThatCannotReviseStops(t *testing.T) {
+	p := testPlay()
+	b := cut(t, p.writer(t), Record{Data: []byte("abcd"), Keyframe: true}, revisionAt(2, ""))
+	r := p.reader(t)
+	payload, err := openBox(r.decoder, p.key(1), b.box)
+	check(t, err)
+	payload.Marks[1].Revision = 0 // what the first release sees
+	if _, err := openPacked(r, compress(t, marshal(payload))); err == nil {
+		t.Error("a reader that knows no revisions goes on")
+	}
+	r = p.reader(t)
+	check(t, r.SeekKeyframe(b, p.key(1)))
+	if _, err := r.Open(b, p.key(1)); err == nil {
+		t.Error("a reader that has skipped goes on")
+	}
+	r = p.reader(t)
+	r.sameGame = true
+	if _, err := r.Open(b, p.key(1)); err == nil {
+		t.Error("a same-game play is revised")
+	}
+}
+
+func TestLaterBlockRenamesTheFile(t *testing.T) {
+	p := testPlay()
+	w, r := p.writer(t), p.reader(t)
+	w.SetName("a.tmp")
+	first := cut(t, w)
+	w.SetName("a.rep")
+	if p.read(t, r, first, cut(t, w), cut(t, w)); r.Name() != "a.rep" {
+		t.Errorf("got %q", r.Name())
+	}
+}

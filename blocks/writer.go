@@ -2,7 +2,9 @@ package blocks
 
 import (
 	"crypto/ed25519"
+	"math"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -17,7 +19,7 @@ const (
 	// pieceCost is the most that a piece's time, length and mark can take. It is
 	// at least payloadRoom/maxPieces and at most recordCost.
 	pieceCost = 32
-	// offsetCost is what a rewrite's offset can take on top of that.
+	// offsetCost is what an offset can take on top of that. A revision has two.
 	offsetCost = 11
 	maxReason  = 512
 )
@@ -32,7 +34,7 @@ type Writer struct {
 	chain   *keys.Chain
 	secret  keys.Secret
 	encoder *zstd.Encoder
-	name    string
+	name    atomic.Pointer[string] // nil once a block has it
 
 	position
 	taken  []batch // oldest first; the first is partly sealed
@@ -59,10 +61,10 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 	return w, nil
 }
 
-// SetName has block 1 carry the name of the game's file, of which the last 255 bytes
-// are kept. It must come before the first [Writer.Cut].
+// SetName has the next block carry the name of the game's file, of which the last 255
+// bytes are kept. It may be called from any goroutine.
 func (w *Writer) SetName(name string) {
-	w.name = strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "")
+	w.name.Store(new(strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "")))
 }
 
 // endIfTooLong refuses further records once only the spare blocks are left.
@@ -120,8 +122,8 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 // fill moves records into a payload until it is full or none is left.
 func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 	p := &pb.Payload{Previous: w.previous, Continued: w.sent > 0}
-	if number == 1 {
-		p.Name = []byte(w.name)
+	if name := w.name.Swap(nil); name != nil {
+		p.Name = []byte(*name)
 	}
 	if w.body != nil {
 		p.BodyOffset, p.BodyDigest = w.bodyLength, w.body.Sum(nil)[:len(Landmark{}.BodyDigest)]
@@ -140,6 +142,8 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 		e := head.entries[w.record]
 		if room -= pieceCost; e.section == Rewrite {
 			room -= offsetCost
+		} else if e.section == Revision {
+			room -= 2 * offsetCost
 		}
 		if room <= 0 {
 			break
@@ -147,7 +151,7 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 		whole := head.data[w.start : w.start+e.length]
 		piece := whole[w.sent:min(e.length, w.sent+room)]
 		if (e.keyframe || e.section != Body) && w.sent == 0 {
-			p.Marks = append(p.Marks, &pb.Mark{Piece: uint32(len(p.Lengths)), Keyframe: e.keyframe, Section: uint32(e.section), Offset: e.offset})
+			p.Marks = append(p.Marks, e.mark(len(p.Lengths)))
 			if e.keyframe {
 				w.keyframe = number
 			}
@@ -161,9 +165,16 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 			p.Unfinished = true
 			break
 		}
-		w.count(whole, e.section)
+		w.count(Record{Data: whole, Section: e.section, Offset: e.offset})
 		w.backlog.sealed(e.length + recordCost)
 		w.record, w.start, w.sent = w.record+1, w.start+e.length, 0
 	}
 	return p
+}
+
+func (e entry) mark(piece int) *pb.Mark {
+	if e.section == Revision {
+		return &pb.Mark{Piece: uint32(piece), Section: uint32(Rewrite), Offset: math.MaxUint64, Revision: e.offset + 1}
+	}
+	return &pb.Mark{Piece: uint32(piece), Keyframe: e.keyframe, Section: uint32(e.section), Offset: e.offset}
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -98,28 +99,40 @@ func (a *Archive) Game() string { return a.terms.game }
 // For an incomplete round it writes all that comes before the first hole, and
 // returns [ErrIncomplete].
 func (a *Archive) Export(w io.Writer) error {
-	_, rewrites, _ := a.write(io.Discard, nil) // an error comes again, after the bytes before it
-	_, _, err := a.write(w, rewrites)
+	_, found, _ := a.write(io.Discard, nil) // an error comes again, after the bytes before it
+	_, _, err := a.write(w, found)
 	return err
 }
 
-// write writes the round with some rewrites in place, and returns those that it ends with.
-func (a *Archive) write(w io.Writer, apply []Record) (length uint64, rewrites []Record, err error) {
-	for record, err := range a.records {
-		if record.Section == Rewrite {
-			rewrites = append(rewrites, record)
+// changes are what a round does to bytes that it has written.
+type changes struct {
+	rewrites []Record
+	outline  rewrite.Outline
+}
+
+// write writes the round with the changes that an earlier pass has found. It returns the
+// size of the finished file, and the changes if there are any.
+func (a *Archive) write(w io.Writer, known *changes) (size uint64, found *changes, err error) {
+	known, found = cmp.Or(known, &changes{}), &changes{}
+	remains := known.outline.Remains()
+	for record, failure := range a.records {
+		if err = failure; err != nil {
+			break
+		}
+		if found.outline.Add(record); record.Section == Rewrite {
+			found.rewrites = append(found.rewrites, record)
 			continue
 		}
-		if err == nil {
-			rewrite.Apply(apply, length, record.Data)
-			_, err = w.Write(record.Data)
+		at, data := remains(record)
+		rewrite.Apply(known.rewrites, at, data)
+		if _, err = w.Write(data); err != nil {
+			break
 		}
-		if err != nil {
-			return length, nil, err
-		}
-		length += uint64(len(record.Data))
 	}
-	return length, rewrites, nil
+	if size = found.outline.Size(); len(found.rewrites) == 0 && !found.outline.Revised() {
+		found = nil
+	}
+	return size, found, err
 }
 
 // Verify checks what [Archive.Export] checks, and the signatures of the blocks that
@@ -129,10 +142,10 @@ func (a *Archive) Verify() (Report, error) {
 		Match: a.terms.name, Host: hex.EncodeToString(a.archive.Host), DelaySeconds: a.terms.delay.Seconds(), Round: int(a.manifest.Round),
 	}
 	digest := sha256.New()
-	length, rewrites, err := a.write(digest, nil)
-	if report.Bytes = length; len(rewrites) > 0 {
+	size, found, err := a.write(digest, nil)
+	if report.Bytes = size; found != nil {
 		digest.Reset()
-		_, _, err = a.write(digest, rewrites)
+		_, _, err = a.write(digest, found)
 	}
 	if gap, ok := errors.AsType[*shortfall](err); ok {
 		report.Problem = gap.problem

@@ -15,6 +15,17 @@ import (
 
 // Next returns the round's records one by one, and ends as [Viewer.Next] does.
 func (a *Archive) Next() (Record, error) {
+	record, err := a.NextEdit()
+	if record.Section == Revision {
+		a.stop()
+		a.err = &shortfall{a.archive.Plays[0].Play.Seat, int(a.manifest.Round), revisedProblem(record)}
+		return Record{}, a.err
+	}
+	return record, err
+}
+
+// NextEdit is [Archive.Next] for a caller that can also apply a [Revision].
+func (a *Archive) NextEdit() (Record, error) {
 	if a.next == nil {
 		a.next, a.stop = iter.Pull2(a.records)
 	}

@@ -1,13 +1,10 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,46 +13,43 @@ import (
 
 const (
 	folderPoll = 100 * time.Millisecond
-	// settleTime is how long a file that looks finished must be still.
-	settleTime = 5 * time.Second
 	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
 	maxFollowed = 8
+	// A game that seems over is not while it holds its file open, which is looked into every
+	// writerPoll. After heldTime it is taken to have forgotten the file.
+	writerPoll = 2 * time.Second
+	heldTime   = 30 * time.Minute
+	// maxNamed files that are skipped at one time are named, and the rest counted.
+	maxNamed = 20
 )
 
-// A folderFollower makes a play of each new file in a folder. It opens them one by one,
+// A folderFollower makes a play of each new game in a folder. It opens them one by one,
 // so that rounds are numbered as the files came.
 type folderFollower struct {
 	player  *Player
 	cfg     FollowConfig
-	root    string
-	include gamefile.Patterns
+	history *followHistory
 	folder  *gamefile.Folder
-	waiting []waitingFile
-	playing []*folderPlay
+	plays   *crew
+	waiting []*folderPlay
+	playing map[*gamefile.File]*folderPlay
 	ended   chan *folderPlay
-	// files counts those that have come.
-	files atomic.Int64
-}
-
-type waitingFile struct {
-	path   string
-	number int64
-	resume bool
-	told   bool
+	// games counts those that have come. crowded is set while some wait for a place.
+	games   atomic.Int64
+	crowded atomic.Bool
+	// interrupted is the error of a play that is left to be resumed.
+	interrupted error
 }
 
 type folderPlay struct {
-	paths    []string    // a game may rename a file while it is being recorded
-	identity fs.FileInfo // of the open file
-	recorded fs.FileInfo
+	file     *gamefile.File
+	number   int64
+	told     bool
+	follower *follower
 	err      error
 }
 
-func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig, existed bool) error {
-	include, err := gamefile.ParsePatterns(cfg.Include)
-	if err != nil {
-		return invalid("%w", err)
-	}
+func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig, include gamefile.Patterns, existed bool) error {
 	if _, err := os.ReadDir(root); err != nil {
 		return unreadableFile(root, err)
 	}
@@ -64,124 +58,177 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 	if info, err := os.Stat(root); err == nil && os.SameFile(info, state) {
 		return invalid("%s holds delaycast's own state: follow the game's replay folder", root)
 	}
-	w := &folderFollower{player: p, cfg: cfg, root: root, include: include, folder: gamefile.NewFolder(root, state), ended: make(chan *folderPlay, maxFollowed)}
-	var old []string
+	w := &folderFollower{
+		player: p, cfg: cfg, history: p.historyOf(root), plays: newCrew(context.WithoutCancel(ctx)),
+		playing: map[*gamefile.File]*folderPlay{}, ended: make(chan *folderPlay, maxFollowed),
+	}
+	defer w.plays.stop()
+	w.folder = gamefile.NewFolder(gamefile.Config{Root: root, Skip: state, Include: include, Start: p.cfg.Machine.Now(), History: w.history.History})
+	var old []*gamefile.File
 	if existed {
 		old = w.folder.SkipPresent()
 	}
-	p.logger.Info("Each new file in the folder will be a play.", "folder", root, "skipped", len(old))
-	for _, path := range p.journalled(old) {
-		w.folder.Take(path)
-		w.waiting = append(w.waiting, waitingFile{path: path, resume: true})
-	}
+	w.history.begin()
+	p.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
+	w.resume(ctx, old)
 
-	plays := newCrew(ctx)
-	defer plays.stop()
-	for {
-		// The last turn records what has come since the one before, as it is now.
-		stopped := ctx.Err() != nil
-		if err := w.turn(plays); err != nil || p.crew.ctx.Err() != nil {
+	for pause(ctx, folderPoll, p.crew.ctx.Done()) {
+		if err := w.turn(w.folder.Poll()); err != nil || p.crew.ctx.Err() != nil {
 			return err
 		}
-		if stopped {
-			for _, file := range w.waiting {
-				p.logger.Warn("A file was still waiting its turn, and is not recorded.", "file", file.path)
-			}
-			return nil
-		}
-		pause(ctx, folderPoll, p.crew.ctx.Done())
 	}
+	return w.stop()
 }
 
-func (w *folderFollower) turn(plays *crew) error {
+// stop records what has come until now, under its last name, and ends each play whose game is over.
+func (w *folderFollower) stop() error {
+	p := w.player
+	news := w.folder.Poll()
+	pause(p.crew.ctx, folderPoll, nil) // a file is judged at its second poll
+	err := w.turn(append(news, w.folder.Poll()...))
+	for w.plays.cancel(); err == nil && len(w.playing) > 0; {
+		err = errors.Join(w.retire(<-w.ended), w.turn(nil))
+	}
+	for _, play := range w.waiting {
+		p.logger.Warn("A game is not recorded: record it with --replay.", "file", play.file.Path())
+	}
+	return worse(w.interrupted, err)
+}
+
+func (w *folderFollower) turn(news []gamefile.News) error {
+	w.hear(news)
 	for len(w.ended) > 0 {
 		if err := w.retire(<-w.ended); err != nil {
 			return err
 		}
 	}
-	for _, path := range w.folder.Poll() {
-		if inside, _ := filepath.Rel(w.root, path); !w.isRenamed(path) && (w.include == nil || w.include.Match(inside)) {
-			w.waiting = append(w.waiting, waitingFile{path: path, number: w.files.Add(1)})
-		}
-	}
 	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && w.player.crew.ctx.Err() == nil; tries-- {
 		next := w.waiting[0]
 		w.waiting = w.waiting[1:]
-		if err := w.start(plays, next); err != nil {
+		if err := w.start(next); err != nil {
 			return err
 		}
 	}
+	w.crowded.Store(len(w.waiting) > 0 && len(w.playing) == maxFollowed)
 	return nil
 }
 
-// isRenamed notes a new name of a file that is being recorded.
-func (w *folderFollower) isRenamed(path string) bool {
-	info, err := os.Stat(path)
-	for _, play := range w.playing {
-		if err == nil && os.SameFile(info, play.identity) {
-			play.paths = append(play.paths, path)
-			return true
+func (w *folderFollower) hear(news []gamefile.News) {
+	skipped := 0
+	for _, n := range news {
+		switch play := w.playing[n.File]; {
+		case n.Kind == gamefile.Game:
+			w.waiting = append(w.waiting, &folderPlay{file: n.File, number: w.games.Add(1)})
+		case n.Kind == gamefile.Renamed && play != nil:
+			play.follower.rename(n.Path())
+		case n.Kind == gamefile.Skipped:
+			if skipped++; skipped <= maxNamed {
+				w.player.logger.Warn("A file stays private.", "file", n.Path(), "reason", n.Why)
+			}
 		}
 	}
-	return false
+	if skipped > maxNamed {
+		w.player.logger.Warn("More files stay private.", "files", skipped-maxNamed)
+	}
 }
 
-func (w *folderFollower) start(plays *crew, next waitingFile) error {
-	p := w.player
-	file, err := gamefile.Open(next.path)
+func (w *folderFollower) start(play *folderPlay) error {
+	p, path := w.player, play.file.Path()
+	file, err := gamefile.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		w.folder.Done(next.path, nil)
+		p.logger.Warn("A game's file was gone before it could be recorded.", "file", path)
+		w.folder.Drop(play.file)
 		return nil
 	} else if err != nil {
-		if !next.told {
-			p.logger.Warn("A new file cannot be read yet: " + unreadableFile(next.path, err).Error())
+		if !play.told {
+			p.logger.Warn("A new file cannot be read yet: " + unreadableFile(path, err).Error())
 		}
-		next.told = true
-		w.waiting = append(w.waiting, next)
+		play.told = true
+		w.waiting = append(w.waiting, play)
 		return nil
 	}
-	var f *follower
-	info, err := file.Stat()
-	if err == nil {
-		f, err = p.startFollower(plays.ctx, file, next.resume)
+	if play.follower, err = p.startFollower(file); err != nil {
+		return err
 	}
-	if f == nil {
-		w.folder.Done(next.path, info)
-		return errors.Join(err, file.Close())
-	}
-	p.logger.Info("A file is being recorded.", "file", next.path)
-	play := &folderPlay{paths: []string{next.path}, identity: info}
-	w.playing = append(w.playing, play)
-	plays.run(func(ctx context.Context) {
-		play.err = f.run(ctx, func() bool {
-			if w.cfg.Idle > 0 {
-				return f.idle >= w.cfg.Idle
-			}
-			return f.idle >= settleTime && (f.rewritten() || w.files.Load() > next.number)
-		})
-		play.recorded = cmp.Or(f.info, info)
-		_ = file.Close() // it was only read
+	p.logger.Info("A file is being recorded.", "file", path)
+	w.run(play)
+	return nil
+}
+
+func (w *folderFollower) run(play *folderPlay) {
+	w.playing[play.file] = play
+	w.plays.run(func(ctx context.Context) {
+		play.err = play.follower.run(ctx, w.isOver(play.follower, play.number))
 		w.ended <- play
 	})
-	return nil
+}
+
+// isOver returns the test for the end of a play, before which so many games had come.
+func (w *folderFollower) isOver(f *follower, games int64) func() bool {
+	changes, askAt := 1, time.Duration(0) // the first change is the reading of what was there
+	return func() bool {
+		if w.cfg.Idle > 0 {
+			return f.idle >= w.cfg.Idle
+		}
+		// A game that began before this one last wrote is played beside it.
+		if f.changes > changes {
+			changes, games, askAt = f.changes, w.games.Load(), 0
+		}
+		filledIn := len(f.trail.found) > 0 && !f.trail.updated
+		if f.idle < askAt || !f.seemsOver(w.games.Load() > games || w.crowded.Load(), filledIn) {
+			return false
+		}
+		askAt = f.idle + writerPoll
+		return f.idle >= heldTime || w.crowded.Load() && f.idle >= mostLull || !gamefile.HasWriter(f.file)
+	}
 }
 
 // retire lets one bad play cost no other, unless the host will take none.
 func (w *folderFollower) retire(play *folderPlay) error {
-	w.playing = slices.DeleteFunc(w.playing, func(other *folderPlay) bool { return other == play })
-	for _, path := range play.paths {
-		if now, err := os.Stat(path); err == nil && os.SameFile(now, play.identity) && startsAnew(play.err) {
-			w.folder.Done(path, nil)
-		} else {
-			w.folder.Done(path, play.recorded)
-		}
-	}
+	delete(w.playing, play.file)
 	switch {
-	case play.err == nil || startsAnew(play.err):
+	case errors.Is(play.err, errBehind):
+		w.waiting = append(w.waiting, play)
+		return nil
+	case play.err == nil || errors.Is(play.err, errReplaced):
+		w.history.add(play.follower.print)
+		w.folder.Done(play.file, play.follower.print)
+		return nil
+	case errors.Is(play.err, errStillPlayed):
+		w.interrupted = play.err
 	case errors.Is(play.err, ErrInvalid):
 		return play.err
 	default:
-		w.player.logger.Warn("A file's play has failed.", "file", play.paths[0], "error", play.err)
+		w.player.logger.Warn("A file's play has failed.", "file", play.file.Path(), "error", play.err)
 	}
+	w.folder.Done(play.file, play.file.Print())
 	return nil
+}
+
+// resume goes on with the interrupted plays of old files, which come newest first.
+func (w *folderFollower) resume(ctx context.Context, old []*gamefile.File) {
+	bySource := map[string]*gamefile.File{}
+	for _, file := range old {
+		bySource[sourceDigest(file.Path())] = file
+	}
+	for _, name := range w.player.followedJournals() {
+		// The file may have another name by now, and is then among the newest.
+		named := bySource[name.source]
+		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), 2*maxFollowed)]...) {
+			if file == nil || i > 0 && file == named || w.playing[file] != nil || len(w.playing) == maxFollowed {
+				continue
+			}
+			f, err := w.player.resume(ctx, name, file.Path())
+			if f != nil {
+				w.folder.Take(file)
+				w.run(&folderPlay{file: file, follower: f})
+			} else if file == named && needsNewPlay(err) {
+				w.folder.Take(file)
+				w.waiting = append(w.waiting, &folderPlay{file: file})
+			}
+			if !errors.Is(err, errReplaced) {
+				break
+			}
+		}
+	}
 }

@@ -11,8 +11,14 @@ import (
 	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
-// trailWindow is how much of a file's start, and of its end, is compared at every look.
-const trailWindow = 4096
+const (
+	// trailWindow is how much of a file's start, and of its end, is compared at every look.
+	trailWindow = rewrite.Gap
+	// trailMemory is how much of its end is kept at hand, and trailReach how far back from
+	// there a revision can start.
+	trailMemory = 1 << 20
+	trailReach  = blocks.MaxRecord - 2*readSize
+)
 
 var errReplaced = errors.New("the game's file was truncated or replaced")
 
@@ -21,8 +27,10 @@ var errReplaced = errors.New("the game's file was truncated or replaced")
 type trail struct {
 	journal *holder
 	secret  keys.Secret // the play's
-	length  uint64
-	// head is the start. recent is the end: all that the journal may lack, and a window more.
+	outline rewrite.Outline
+	// streamed counts the bytes in the play, with those that revisions have cut off.
+	streamed uint64
+	// head is the start. recent is the end: all that the journal may lack, and a window at least.
 	head, recent []byte
 	// sent are the rewrites that were sealed before a crash. They count as recorded.
 	sent []Record
@@ -31,18 +39,38 @@ type trail struct {
 	// there: found by the last full comparison, and headNow at the last look since.
 	found   []Record
 	headNow []byte
+	// updated is set once a rewrite has changed more than room that was left for it.
+	updated bool
+	reserve
 }
 
-func (t *trail) add(data []byte) {
-	t.head = append(t.head, data[:min(len(data), trailWindow-len(t.head))]...)
-	t.recent, t.length = append(t.recent, data...), t.length+uint64(len(data))
-}
+func (t *trail) length() uint64 { return t.outline.Size() }
 
-// trim lets go of what the journal has, which is the first durable bytes.
-func (t *trail) trim(durable uint64) {
-	if keep := max(t.length-durable, trailWindow); uint64(len(t.recent)) > 2*keep {
-		t.recent = bytes.Clone(t.recent[uint64(len(t.recent))-keep:])
+// recentAt returns where recent starts.
+func (t *trail) recentAt() uint64 { return t.length() - uint64(len(t.recent)) }
+
+// add notes a record that has been written.
+func (t *trail) add(r Record) {
+	if r.Section == Revision {
+		t.recent, t.head, t.headNow = t.recent[:r.Offset-t.recentAt()], t.head[:min(uint64(len(t.head)), r.Offset)], nil
+		t.sent, t.found = rewrite.Before(t.sent, r.Offset), rewrite.Before(t.found, r.Offset)
 	}
+	t.outline.Add(r)
+	t.head = append(t.head, r.Data[:min(len(r.Data), trailWindow-len(t.head))]...)
+	t.recent, t.streamed = append(t.recent, r.Data...), t.streamed+uint64(len(r.Data))
+}
+
+// trim lets go of what the journal has, which is the first durable bytes of the play.
+func (t *trail) trim(durable uint64) {
+	t.recent = lastOf(t.recent, max(t.streamed-durable, trailMemory))
+}
+
+// lastOf keeps between n and twice n of the last bytes of data.
+func lastOf(data []byte, n uint64) []byte {
+	if uint64(len(data)) > 2*n {
+		return bytes.Clone(data[uint64(len(data))-n:])
+	}
+	return data
 }
 
 // readJournal gives take the records of each block that has been sealed.
@@ -62,97 +90,79 @@ func (t *trail) readJournal(take func([]Record) error) (*blocks.Reader, error) {
 	return reader, err
 }
 
-// restore rebuilds the trail from the journal, and returns a reader at the end of that.
-func (t *trail) restore() (*blocks.Reader, error) {
-	var held rewrite.Held
-	reader, err := t.readJournal(func(records []Record) error {
-		for _, r := range held.Sift(records, false) {
-			t.add(r.Data)
-		}
-		t.trim(t.length)
-		return nil
-	})
-	t.sent = held.Sift(nil, true)
-	rewrite.Apply(t.sent, 0, t.head)
-	rewrite.Apply(t.sent, t.length-uint64(len(t.recent)), t.recent)
-	return reader, err
-}
-
-// next returns the file's next bytes, in buf, which is larger than a window. They are read
-// together with the last that were recorded, and so are known to go on from those even if
-// the file was written anew between two looks.
-func (t *trail) next(file io.ReaderAt, buf []byte) ([]byte, error) {
-	head := buf[:len(t.head)]
-	if err := readAll(file, head, 0); err != nil {
-		return nil, err
-	}
-	var headNow []byte
-	if !bytes.Equal(head, t.head) {
-		headNow = bytes.Clone(head)
-	}
-	last := t.recent[max(len(t.recent)-trailWindow, 0):]
-	n, err := file.ReadAt(buf, int64(t.length)-int64(len(last)))
-	if err != nil && err != io.EOF {
-		return nil, err
-	} else if n < len(last) {
-		return nil, errReplaced
-	}
-	// Clear of the header, even a quarter is too much: two games have many bytes in common.
-	var diff rewrite.Diff
-	share := uint64(2)
-	if diff.Add(0, last, buf[:len(last)]); t.length >= 2*trailWindow {
-		share = 4
-	}
-	switch fresh := buf[len(last):n]; {
-	case !diff.Exceeds(share):
-		t.headNow = headNow
-		return fresh, nil
-	case len(fresh) > 0:
-		return nil, t.overwritten(file)
-	}
-	return nil, nil // nothing would be spliced, so it is for compare to say
-}
-
-// compare finds all that the game has rewritten.
-func (t *trail) compare(file io.ReaderAt) error {
-	var diff rewrite.Diff
+// walk gives take the file as it has been recorded, a stretch at a time.
+func (t *trail) walk(take func(at uint64, was []byte) error) error {
 	var at uint64
-	var now []byte
-	check := func(was []byte) error {
-		now = slices.Grow(now[:0], len(was))[:len(was)]
-		if err := readAll(file, now, at); err != nil {
-			return err
-		}
-		diff.Add(at, was, now)
-		at += uint64(len(was))
-		return nil
-	}
-	if t.length > uint64(len(t.recent)) {
+	if t.recentAt() > 0 {
 		var was []byte
+		remains := t.outline.Remains()
 		_, err := t.readJournal(func(records []Record) error {
 			was = was[:0]
 			for _, r := range records {
-				if r.Section != Rewrite {
-					was = append(was, r.Data...)
-				}
+				_, data := remains(r)
+				was = append(was, data...)
 			}
 			rewrite.Apply(t.sent, at, was)
-			return check(was)
+			at += uint64(len(was))
+			return take(at-uint64(len(was)), was)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if t.length-at > uint64(len(t.recent)) {
+	if at < t.recentAt() {
 		return errors.New("the journal has lost blocks")
 	}
-	if err := check(t.recent[uint64(len(t.recent))-(t.length-at):]); err != nil {
+	return take(at, t.recent[at-t.recentAt():])
+}
+
+// recall reads the head, and at least so many of the last bytes, back from the journal.
+func (t *trail) recall(size uint64) error {
+	var head, recent []byte
+	err := t.walk(func(_ uint64, was []byte) error {
+		head = append(head, was[:min(len(was), trailWindow-len(head))]...)
+		recent = lastOf(append(recent, was...), max(size, uint64(len(t.recent))))
+		return nil
+	})
+	if err == nil {
+		t.head, t.recent = head, recent
+	}
+	return err
+}
+
+// restore rebuilds the trail from the journal, and returns a reader at the end of that.
+func (t *trail) restore() (*blocks.Reader, error) {
+	var held rewrite.Held
+	reader, err := t.readJournal(func(records []Record) error {
+		for _, r := range held.Sift(records, false) {
+			t.outline.Add(r)
+			t.streamed += uint64(len(r.Data))
+		}
+		return nil
+	})
+	if t.sent = held.Sift(nil, true); err != nil {
+		return nil, err
+	}
+	return reader, t.recall(trailMemory)
+}
+
+// compare finds all that the game has rewritten.
+func (t *trail) compare(file io.ReaderAt) error {
+	var diff rewrite.Diff
+	var now []byte
+	err := t.walk(func(at uint64, was []byte) error {
+		now = slices.Grow(now[:0], len(was))[:len(was)]
+		err := readAll(file, now, at)
+		diff.Add(at, was, now)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if diff.Exceeds(2) {
 		return t.overwritten(file)
 	}
-	t.found, t.headNow = diff.Rewrites, nil
+	t.found, t.headNow, t.updated = diff.Rewrites, nil, t.updated || !diff.Fills()
 	return nil
 }
 
@@ -184,13 +194,14 @@ func (t *trail) rewrites() []Record {
 	return slices.Concat(t.found, diff.Rewrites)
 }
 
+// readAll returns errSaving if the file is too short: only time tells what that means.
 func readAll(file io.ReaderAt, buf []byte, at uint64) error {
 	n, err := file.ReadAt(buf, int64(at))
 	switch {
 	case n == len(buf):
 		return nil
 	case err == io.EOF:
-		return errReplaced
+		return errSaving
 	}
 	return err
 }

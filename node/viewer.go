@@ -138,8 +138,19 @@ func (v *Viewer) Read(p []byte) (int, error) {
 // is whole, and [ErrIncomplete] if something is missing: it never skips a hole.
 //
 // Records of the section [Rewrite] come last, in rising order and without overlaps. They
-// come only in a whole round that is read from its start, and not in a same-game match.
+// come only in a whole round that is read from its start. At a [Revision] the round
+// ends as incomplete: [Viewer.NextEdit] goes on.
 func (v *Viewer) Next() (Record, error) {
+	record, err := v.NextEdit()
+	if record.Section == Revision {
+		v.queue, v.err = nil, v.short(revisedProblem(record))
+		return v.NextEdit()
+	}
+	return record, err
+}
+
+// NextEdit is [Viewer.Next] for a caller that can also apply a [Revision].
+func (v *Viewer) NextEdit() (Record, error) {
 	for len(v.queue) == 0 && v.err == nil {
 		v.queue, v.err = v.nextBlock()
 		v.queue = v.held.Sift(v.queue, v.err == io.EOF)
@@ -149,7 +160,7 @@ func (v *Viewer) Next() (Record, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.bytes == 0 && v.reader != nil {
+	if v.reader != nil && v.reader.Name() != "" {
 		v.name = v.reader.Name()
 	}
 	if len(v.queue) == 0 {
@@ -157,6 +168,9 @@ func (v *Viewer) Next() (Record, error) {
 		return Record{}, v.err
 	}
 	record := v.queue[0]
+	if record.Section == Revision {
+		v.bytes = record.Offset
+	}
 	if v.queue = v.queue[1:]; record.Section != Rewrite {
 		v.position, v.bytes = record.Time, v.bytes+uint64(len(record.Data))
 	}

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -22,20 +24,37 @@ import (
 
 var brief = node.Settings{Delay: 10 * time.Second}
 
-// A replayFile is a game's file, with all that it has held.
+// A replayFile is a game's file, with all that it has held. It is open only during a write.
 type replayFile struct {
 	*scene
-	file *os.File
+	path string
 	// first is as it was appended, and final with the rewrites.
 	first, final []byte
 }
 
 func (s *scene) create(path string) *replayFile {
 	s.must(os.MkdirAll(filepath.Dir(path), 0o700))
-	file, err := os.Create(path)
-	s.must(err)
-	s.t.Cleanup(func() { _ = file.Close() })
-	return &replayFile{scene: s, file: file}
+	s.must(os.WriteFile(path, nil, 0o600))
+	return &replayFile{scene: s, path: path}
+}
+
+func (f *replayFile) writeAt(data []byte, at int) {
+	file, err := os.OpenFile(f.path, os.O_WRONLY, 0)
+	f.must(err)
+	_, err = file.WriteAt(data, int64(at))
+	f.must(errors.Join(err, file.Close()))
+}
+
+func (f *replayFile) rename(path string) {
+	f.must(os.Rename(f.path, path))
+	f.path = path
+}
+
+// play grows the file by a kilobyte a second.
+func (f *replayFile) play(seconds int) {
+	for range seconds {
+		f.grow(1000)
+	}
 }
 
 func (s *scene) newReplay() *replayFile { return s.create(filepath.Join(s.t.TempDir(), "Game 1.slp")) }
@@ -53,14 +72,16 @@ func (f *replayFile) append(size int) {
 	for i := 20_000; i < size; i++ {
 		data[i] = data[i-20_000]
 	}
-	_, err := f.file.WriteAt(data, int64(len(f.first)))
-	f.must(err)
+	f.add(data)
+}
+
+func (f *replayFile) add(data []byte) {
+	f.writeAt(data, len(f.first))
 	f.first, f.final = append(f.first, data...), append(f.final, data...)
 }
 
 func (f *replayFile) rewrite(at int, data string) {
-	_, err := f.file.WriteAt([]byte(data), int64(at))
-	f.must(err)
+	f.writeAt([]byte(data), at)
 	copy(f.final[at:], data)
 }
 
@@ -128,7 +149,7 @@ func TestRewritesArriveAtTheEnd(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			act(t, brief, world.Weather{}, func(s *scene) {
 				f := s.newReplay()
-				stop := s.following(s.site("alice"), f.file.Name(), node.FollowConfig{Idle: idle})
+				stop := s.following(s.site("alice"), f.path, node.FollowConfig{Idle: idle})
 				f.grow(100)
 				f.rewrite(11, "once")
 				f.grow(3 << 20)
@@ -163,7 +184,7 @@ func TestRewritesArriveAtTheEnd(t *testing.T) {
 func TestRewritesSurviveACrash(t *testing.T) {
 	act(t, brief, lossy, func(s *scene) {
 		site, f := s.site("alice"), s.newReplay()
-		stop := s.following(site, f.file.Name(), node.FollowConfig{})
+		stop := s.following(site, f.path, node.FollowConfig{})
 		f.grow(50_000)
 		f.rewrite(20_000, "before the crash")
 		f.grow(50_000)
@@ -172,7 +193,7 @@ func TestRewritesSurviveACrash(t *testing.T) {
 		_ = stop() // its word does not count
 		f.grow(1000)
 		f.rewrite(11, "while it was down")
-		stop = s.following(site, f.file.Name(), node.FollowConfig{})
+		stop = s.following(site, f.path, node.FollowConfig{})
 		f.grow(1000)
 		f.rewrite(70_000, "after it")
 		s.must(stop())
@@ -181,28 +202,39 @@ func TestRewritesSurviveACrash(t *testing.T) {
 	})
 }
 
+// withoutLastBlocks returns a store as it was before its last n blocks were written.
+func withoutLastBlocks(store []byte, n int) []byte {
+	const header, frame, block = 24, 13, 2
+	var starts []int
+	for at := header; at < len(store); at += frame + int(binary.LittleEndian.Uint32(store[at+1:])) {
+		if store[at] == block {
+			starts = append(starts, at)
+		}
+	}
+	store = store[:starts[len(starts)-n]]
+	binary.LittleEndian.PutUint64(store[12:], uint64(len(store)))
+	binary.LittleEndian.PutUint32(store[20:], crc32.Checksum(store[8:20], crc32.MakeTable(crc32.Castagnoli)))
+	return store
+}
+
 func TestCrashAmidTheRewrites(t *testing.T) {
 	act(t, brief, world.Weather{}, func(s *scene) {
 		site, f := s.site("alice"), s.newReplay()
-		stop := s.following(site, f.file.Name(), node.FollowConfig{})
+		stop := s.following(site, f.path, node.FollowConfig{})
 		f.grow(9 << 20)
 		time.Sleep(12 * time.Second)
 		for at := 0; at < 8<<20; at += 1 << 20 {
 			f.rewrite(at, strings.Repeat("new", 130_000))
 		}
-		stopped := make(chan struct{})
-		go func() {
-			_ = stop() // its word does not count
-			close(stopped)
-		}()
-		time.Sleep(500 * time.Millisecond) // a third of them are sealed
-		backup, err := os.ReadFile(s.stores(site)[0])
-		s.must(err)
+		// The blocks that the crash undoes must not leave the machine. Their numbers are used again.
+		s.Keys.Disable()
+		mend := site.Machine.Cut()
+		s.must(stop())
 		s.must(site.Kill())
-		<-stopped
-		s.must(os.WriteFile(s.stores(site)[0], backup, 0o600))
-		f.rewrite(5, string(f.first[5:50])) // one that was sealed is undone
-		s.must(s.following(site, f.file.Name(), node.FollowConfig{})())
+		mend()
+		s.edit(s.stores(site)[0], func(store []byte) []byte { return withoutLastBlocks(store, 2) }) // of four
+		f.rewrite(5, string(f.first[5:50]))                                                         // one that was sealed is undone
+		s.must(s.following(site, f.path, node.FollowConfig{})())
 		s.mirrored(1, f)
 		s.hasRounds(1)
 	})
@@ -211,13 +243,19 @@ func TestCrashAmidTheRewrites(t *testing.T) {
 func TestFinishedFileIsNotRecordedTwice(t *testing.T) {
 	act(t, node.Settings{Delay: time.Minute}, lossy, func(s *scene) {
 		site, f := s.site("alice"), s.newReplay()
-		stop := s.following(site, f.file.Name(), node.FollowConfig{})
+		stop := s.following(site, f.path, node.FollowConfig{})
 		f.grow(20_000)
 		f.rewrite(11, "done")
 		s.must(stop())
-		s.must(site.Stop())
-		s.must(s.following(site, f.file.Name(), node.FollowConfig{})())
-		s.mirrored(1, f)
+		for range 2 { // with its journal, and after that has been removed
+			s.must(site.Stop())
+			s.must(s.following(site, f.path, node.FollowConfig{})())
+			s.mirrored(1, f)
+			s.must(site.Stop())
+			_, err := site.NewPlayer("alice")
+			s.must(err)
+			time.Sleep(10 * time.Second)
+		}
 		s.hasRounds(1)
 	})
 }
@@ -243,7 +281,7 @@ func TestTruncatedOrReplacedFileIsANewPlay(t *testing.T) {
 		"renamed over": func(s *scene, path string) *replayFile {
 			f := s.create(path + ".new")
 			f.grow(90_000)
-			s.must(os.Rename(path+".new", path))
+			f.rename(path)
 			return f
 		},
 		"deleted": func(s *scene, path string) *replayFile {
@@ -257,14 +295,15 @@ func TestTruncatedOrReplacedFileIsANewPlay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			act(t, brief, world.Weather{}, func(s *scene) {
 				first := s.newReplay()
-				stop := s.following(s.site("alice"), first.file.Name(), node.FollowConfig{})
+				stop := s.following(s.site("alice"), first.path, node.FollowConfig{})
 				first.grow(30_000)
 				first.rewrite(25_000, "an index")
 				first.grow(30_000)
 				first.rewrite(11, "size")
 				time.Sleep(35 * time.Millisecond) // and the next change falls between two looks
-				second := anew(s, first.file.Name())
+				second := anew(s, first.path)
 				second.grow(1000)
+				time.Sleep(2 * time.Second)
 				s.must(stop())
 				s.mirrored(1, first)
 				s.mirrored(2, second)
@@ -277,12 +316,11 @@ func TestTruncatedOrReplacedFileIsANewPlay(t *testing.T) {
 func TestGameWrittenOverTheLastIsNoRewriteOfIt(t *testing.T) {
 	act(t, brief, world.Weather{}, func(s *scene) {
 		first := s.newReplay()
-		stop := s.following(s.site("alice"), first.file.Name(), node.FollowConfig{})
+		stop := s.following(s.site("alice"), first.path, node.FollowConfig{})
 		first.grow(40_000)
 		time.Sleep(2 * time.Second)
 		for i, w := range stage.Noise(77, 1000, time.Second, 40*time.Second) {
-			_, err := first.file.WriteAt(w.Data, int64(i*len(w.Data)))
-			s.must(err)
+			first.writeAt(w.Data, i*len(w.Data))
 			time.Sleep(time.Second)
 		}
 		s.must(stop())
@@ -296,10 +334,10 @@ func TestFollowFolder(t *testing.T) {
 		old := s.create(filepath.Join(dir, "2026-11", "old.slp"))
 		old.grow(1000)
 		stop := s.following(site, dir, node.FollowConfig{})
-		old.grow(1000)
 
 		// A game that fills in its header is over, without a newer one.
 		filled := s.create(filepath.Join(dir, "2026-12", "a.slp"))
+		filled.add([]byte("a header of\x00\x00\x00\x00"))
 		filled.grow(10_000)
 		time.Sleep(time.Minute) // a pause
 		filled.grow(10_000)
@@ -316,11 +354,11 @@ func TestFollowFolder(t *testing.T) {
 				stop = s.following(site, dir, node.FollowConfig{})
 			}
 		}
-		s.must(os.Rename(left.file.Name(), filepath.Join(dir, "left.slp")))
+		left.rename(filepath.Join(dir, "left.slp"))
 		last := s.create(filepath.Join(dir, "left.tmp"))
-		last.grow(1000)
-		s.mirrored(2, left)
-		s.mirrored(3, right)
+		last.play(4)
+		s.mirrored(2, right) // a temporary name must first be seen to grow
+		s.mirrored(3, left)
 		last.rewrite(0, "done")
 		s.must(stop())
 		s.mirrored(4, last)

@@ -54,8 +54,7 @@ func (a *app) export(from, to string, framed bool) error {
 	if bridge != nil && framed {
 		return noFrames(archive.Game())
 	}
-	// A whole pass comes first, so that damage near the end cannot cost the user the
-	// file that was there.
+	// A whole pass comes first, so that a damaged archive leaves no file that looks good.
 	report, err := archive.Verify()
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err

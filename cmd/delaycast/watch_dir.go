@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -156,31 +155,31 @@ func (m *mirror) start(ctx context.Context, round *mirrored) {
 	}
 	m.tally(round, 1)
 	go func() {
-		round.err = m.write(viewer)
+		round.err = m.write(round, viewer)
 		_ = viewer.Close() // it cannot fail
 		m.ended <- round
 	}()
 }
 
-func (m *mirror) write(viewer *node.Viewer) error {
+func (m *mirror) write(round *mirrored, viewer *node.Viewer) error {
 	p := viewer.Progress()
 	if err := m.folder.Prepare(p.File); err != nil {
 		return err
 	}
-	out := m.folder.Round(p.Seat, p.Round, func() string {
-		p := viewer.Progress()
-		file := withExtension(p.File, m.ticket.Game())
-		path := filepath.Join(m.flags.outDir, file)
-		m.app.console.Event("round", map[string]any{"seat": p.Seat, "round": p.Round, "path": path}, "Round %s is being written to %s.", roundName(p), path)
-		return file
+	out := m.folder.Round(p.Seat, p.Round, func() string { return withExtension(viewer.Progress().File, m.ticket.Game()) }, output.Events{
+		Placed: func(path string) {
+			m.app.console.Event("round", map[string]any{"seat": p.Seat, "round": p.Round, "path": path}, "Round %s is being written to %s.", roundName(p), path)
+		},
+		SetAside: m.app.tellSetAside,
 	})
 	_, err := writeRound(out, m.bridge, viewer, false)
-	if err = out.Finish(err); out.SetAside != "" {
-		m.flags.Logger.Warn("A different file was in the way, and has been renamed.", "to", out.SetAside)
-	}
-	switch p := viewer.Progress(); {
+	err = out.Finish(err)
+	p = viewer.Progress()
+	switch p.File = cmp.Or(out.File(), p.File); {
 	case err == nil:
 		m.app.console.Event("done", p, "Round %s is whole: %s written to %s.", roundName(p), units.Size(out.Written()), out)
+	case round.listed == "" && out.File() == "" && (errors.Is(err, node.ErrIncomplete) || errors.Is(err, node.ErrInvalid) || errors.Is(err, context.Canceled)):
+		return errNoRound // if it is listed after all, it is tried again
 	case errors.Is(err, node.ErrIncomplete):
 		m.app.console.Event("incomplete", p, "The file holds what there is: %s.", err)
 	}
@@ -205,15 +204,12 @@ func (m *mirror) tally(round *mirrored, by int) {
 // retire returns an error that no other round would escape.
 func (m *mirror) retire(round *mirrored) error {
 	m.tally(round, -1)
-	p := round.viewer.Progress()
 	round.viewer = nil
 	_, ours := errors.AsType[*output.Error](round.err)
 	switch {
 	case ours:
 		return round.err
-	case round.err == nil, errors.Is(round.err, node.ErrIncomplete):
-	case round.listed == "" && p.Bytes == 0 && (errors.Is(round.err, node.ErrInvalid) || errors.Is(round.err, context.Canceled)):
-		round.err = errNoRound
+	case round.err == nil, round.err == errNoRound, errors.Is(round.err, node.ErrIncomplete):
 	case !errors.Is(round.err, context.Canceled):
 		m.flags.Logger.Warn("A round cannot be written.", "seat", round.seat, "round", round.number, "reason", round.err)
 	}

@@ -7,15 +7,19 @@ import (
 )
 
 func (a *app) openOutput(path, input string) (*output.File, error) {
-	out, err := output.Open(path, input)
+	out, err := output.Open(path, input, a.tellSetAside)
 	if err == nil && out.IsStdout() {
 		a.console.Yield()
 	}
 	return out, err
 }
 
+func (a *app) tellSetAside(path string) {
+	a.console.Event("set_aside", map[string]string{"path": path}, "A different file was in the way, and has been renamed to %s.", path)
+}
+
 // writeRound writes a round as its game's replay file, or as frames.
-func writeRound(out output.Sink, bridge games.Bridge, round games.Round, framed bool) (output.Missed, error) {
+func writeRound(out output.Sink, bridge games.Bridge, round output.Round, framed bool) (output.Missed, error) {
 	if bridge != nil {
 		return output.Missed{}, bridge.Export(out, round)
 	}

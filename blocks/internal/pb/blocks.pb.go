@@ -287,7 +287,7 @@ type Payload struct {
 	// and the first 16 bytes of their SHA-256.
 	BodyOffset uint64 `protobuf:"varint,10,opt,name=body_offset,json=bodyOffset,proto3" json:"body_offset,omitempty"`
 	BodyDigest []byte `protobuf:"bytes,11,opt,name=body_digest,json=bodyDigest,proto3" json:"body_digest,omitempty"`
-	// In block 1: the name of the game's file, without its folder.
+	// The name of the game's file, without its folder: in block 1, and after a rename.
 	Name          []byte `protobuf:"bytes,12,opt,name=name,proto3" json:"name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -415,7 +415,10 @@ type Mark struct {
 	// 0 for the body, 1 for the head, 2 for the tail, 3 for a rewrite.
 	Section uint32 `protobuf:"varint,3,opt,name=section,proto3" json:"section,omitempty"`
 	// Where a rewrite starts, in the data of the play's other records.
-	Offset        uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	Offset uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	// For a revision, where it starts, plus one. It is also marked as a rewrite at the
+	// highest offset, so that a reader that knows no revisions stops at it.
+	Revision      uint64 `protobuf:"varint,5,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -474,6 +477,13 @@ func (x *Mark) GetSection() uint32 {
 func (x *Mark) GetOffset() uint64 {
 	if x != nil {
 		return x.Offset
+	}
+	return 0
+}
+
+func (x *Mark) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
 	}
 	return 0
 }
@@ -804,12 +814,13 @@ const file_blocks_proto_rawDesc = "" +
 	"bodyOffset\x12\x1f\n" +
 	"\vbody_digest\x18\v \x01(\fR\n" +
 	"bodyDigest\x12\x12\n" +
-	"\x04name\x18\f \x01(\fR\x04name\"j\n" +
+	"\x04name\x18\f \x01(\fR\x04name\"\x86\x01\n" +
 	"\x04Mark\x12\x14\n" +
 	"\x05piece\x18\x01 \x01(\rR\x05piece\x12\x1a\n" +
 	"\bkeyframe\x18\x02 \x01(\bR\bkeyframe\x12\x18\n" +
 	"\asection\x18\x03 \x01(\rR\asection\x12\x16\n" +
-	"\x06offset\x18\x04 \x01(\x04R\x06offset\"U\n" +
+	"\x06offset\x18\x04 \x01(\x04R\x06offset\x12\x1a\n" +
+	"\brevision\x18\x05 \x01(\x04R\brevision\"U\n" +
 	"\x03End\x12\x16\n" +
 	"\x06length\x18\x01 \x01(\x04R\x06length\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x1e\n" +

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -17,24 +18,42 @@ const (
 	turnSize = 64
 	// namesPerLook names in a listing cost as much as looking at one file.
 	namesPerLook = 8
+	// printedAtOnce of the newest old files are read at the start, and the rest by the sweep.
+	printedAtOnce = 256
+	// likelyFiles are looked at in every poll: the newest at the start, and then the last recorded.
+	likelyFiles = 8
 )
 
-// A Folder finds the new files in a folder and its subfolders. A new name shows in
+// Config describes a folder that is followed.
+type Config struct {
+	Root string
+	// Skip is a folder to stay out of.
+	Skip    fs.FileInfo
+	Include Patterns
+	// Start is when the following began. What was last written before that is old.
+	Start time.Time
+	// History is what earlier runs have recorded there.
+	History History
+}
+
+// A Folder finds the new games in a folder and its subfolders. A new name shows in
 // its folder's time, so that is what is watched; a slow sweep finds the rest. Links,
-// and names that start with a dot, are left out.
+// and names that start with a dot, are left out. It counts time in polls.
 type Folder struct {
-	root    string
-	skip    fs.FileInfo
+	Config
 	folders map[string]*folder
-	files   map[string]*file
-	empty   map[string]bool
-	// stamps tells a file that has been renamed from a new one.
-	stamps map[stamp]*file
+	files   map[string]*File
+	// empty files hold nothing that can be read, so far.
+	empty map[string]bool
+	// pending and taken are the files in those states.
+	pending, taken map[*File]bool
+	likely         []*File
+	judge
 
 	folderTurn, emptyTurn, sweep []string
-	credit                       int
+	credit, polls                int
 	initial                      bool
-	found                        []*file
+	news                         []News
 
 	lstat   func(string) (fs.FileInfo, error)
 	readDir func(string) ([]fs.DirEntry, error)
@@ -47,52 +66,92 @@ type folder struct {
 	again bool
 }
 
-type file struct {
+// A File is one that a [Folder] knows. It is pending from a change until it has been
+// judged, taken from when it is found to be a game until [Folder.Done], and else at rest.
+type File struct {
 	path  string
 	info  fs.FileInfo
-	state state
+	print Print // of size 0 in an old file that has not been read yet
+	evidence
 }
 
-type state uint8
+// Path returns where the file was last seen.
+func (f *File) Path() string { return f.path }
 
+// Print returns the print that the file had then.
+func (f *File) Print() Print { return f.print }
+
+// News is what a poll has found.
+type News struct {
+	*File
+	Kind Kind
+	// Why explains Skipped, and says what to do if that is wrong.
+	Why string
+}
+
+// A Kind of news.
+type Kind uint8
+
+// The kinds.
 const (
-	old   state = iota // it was there at the start
-	taken              // Poll has returned it
-	done               // it has been recorded, as info describes it
+	Game    Kind = iota // it is now taken
+	Renamed             // one that is taken
+	Skipped             // for now; it is judged again if it changes
 )
 
-type stamp struct{ size, changed int64 }
-
-func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
-
-// NewFolder returns a watcher to which every file is new. It stays out of the folder skip.
-func NewFolder(root string, skip fs.FileInfo) *Folder {
+// NewFolder returns a watcher that knows no file yet.
+func NewFolder(cfg Config) *Folder {
 	return &Folder{
-		root: root, skip: skip, folders: map[string]*folder{}, files: map[string]*file{},
-		empty: map[string]bool{}, stamps: map[stamp]*file{}, lstat: os.Lstat, readDir: os.ReadDir,
+		Config: cfg, folders: map[string]*folder{}, files: map[string]*File{}, empty: map[string]bool{},
+		pending: map[*File]bool{}, taken: map[*File]bool{}, judge: newJudge(cfg), lstat: os.Lstat, readDir: os.ReadDir,
 	}
 }
 
-// SkipPresent makes the files that hold anything now old, and returns them. It must come first.
-func (f *Folder) SkipPresent() []string {
+// SkipPresent makes the files that hold anything now old, and returns them, newest first.
+// It must come first. Those that then grow are games all the same.
+func (f *Folder) SkipPresent() []*File {
 	f.initial = true
-	f.look(f.root)
+	f.look(f.Root)
 	f.initial = false
-	return slices.Sorted(maps.Keys(f.files))
+	old := slices.SortedFunc(maps.Values(f.files), func(a, b *File) int { return byAge(b, a) })
+	for i, file := range old {
+		if f.noteOld(file); i < printedAtOnce {
+			f.look(file.path)
+		}
+		if f.isMissed(file) {
+			file.missed, f.pending[file] = true, true
+		}
+	}
+	f.likely = slices.Clone(old[:min(len(old), likelyFiles)])
+	return old
 }
 
-// Poll returns the files that have got their first byte, oldest first. So it does those
-// that have been truncated or replaced, or have changed since [Folder.Done].
-func (f *Folder) Poll() (paths []string) {
-	if len(f.folders) == 0 {
-		f.look(f.root)
+func byAge(a, b *File) int {
+	return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), cmp.Compare(a.path, b.path))
+}
+
+// Poll returns what has happened since the last one, with the games oldest first.
+func (f *Folder) Poll() []News {
+	if f.polls++; len(f.folders) == 0 {
+		f.look(f.Root)
 	}
-	for _, path := range turn(&f.folderTurn, f.folders) {
+	for _, path := range slices.Concat(turn(&f.folderTurn, f.folders), turn(&f.emptyTurn, f.empty)) {
 		f.look(path)
 	}
-	for _, path := range turn(&f.emptyTurn, f.empty) {
-		f.look(path)
+	for _, file := range slices.Concat(slices.Collect(maps.Keys(f.taken)), slices.Collect(maps.Keys(f.pending)), f.likely) {
+		if f.taken[file] {
+			f.look(filepath.Dir(file.path)) // for its new name, before we see what has its old one
+		}
+		f.look(file.path)
 	}
+	f.sweepOn()
+	f.decide()
+	news := f.news
+	f.news = nil
+	return news
+}
+
+func (f *Folder) sweepOn() {
 	if len(f.sweep) == 0 {
 		f.sweep = slices.AppendSeq(slices.Collect(maps.Keys(f.files)), maps.Keys(f.folders))
 	}
@@ -103,14 +162,6 @@ func (f *Folder) Poll() (paths []string) {
 		f.credit--
 		f.look(f.sweep[0])
 	}
-	slices.SortFunc(f.found, func(a, b *file) int {
-		return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), cmp.Compare(a.path, b.path))
-	})
-	for _, found := range f.found {
-		paths = append(paths, found.path)
-	}
-	f.found = nil
-	return paths
 }
 
 // turn takes the next few keys of a map, which it goes through again and again.
@@ -123,86 +174,153 @@ func turn[V any](rest *[]string, all map[string]V) (next []string) {
 	return next
 }
 
-// Take keeps Poll from returning an old file until [Folder.Done].
-func (f *Folder) Take(path string) {
-	if known := f.files[path]; known != nil {
-		known.state = taken
+// decide judges the pending files that an earlier poll has seen too: a tool that copies
+// a file has set its times, or renamed it, by then.
+func (f *Folder) decide() {
+	if len(f.pending) == 0 {
+		return
+	}
+	live := newCatalogue()
+	for file := range f.taken {
+		live.add(file.print)
+	}
+	var games []*File
+	// Of files that come together, the game is larger than what lies beside it.
+	for _, file := range slices.SortedFunc(maps.Keys(f.pending), func(a, b *File) int { return cmp.Or(cmp.Compare(b.print.Size, a.print.Size), byAge(a, b)) }) {
+		if file.firstPoll == f.polls {
+			continue
+		}
+		switch why := f.objection(file, live); {
+		case why == "":
+			f.Take(file)
+			games = append(games, file)
+		case f.polls-file.lastPoll >= patience:
+			if delete(f.pending, file); f.dismiss(file, why) {
+				f.news = append(f.news, News{file, Skipped, why})
+			}
+		}
+	}
+	for _, file := range slices.SortedFunc(slices.Values(games), byAge) {
+		f.news = append(f.news, News{File: file, Kind: Game})
 	}
 }
 
-// Done says that a file has been recorded as it was in info. With nil it is new again.
-func (f *Folder) Done(path string, info fs.FileInfo) {
-	if delete(f.files, path); info != nil {
-		f.keep(&file{path, info, done})
-	}
-	f.look(path)
+// Take keeps Poll from returning a file as a game until [Folder.Done].
+func (f *Folder) Take(file *File) {
+	os.SameFile(file.info, file.info) // Windows finds out which file it is now, by its present name
+	delete(f.pending, file)
+	f.taken[file], file.evidence = true, evidence{}
+	f.noteGame(file)
 }
 
-func (f *Folder) keep(known *file) {
-	f.files[known.path], f.stamps[stampOf(known.info)] = known, known
+// Done says which game has been recorded from a file. What that holds now is judged anew.
+func (f *Folder) Done(file *File, recorded Print) {
+	delete(f.taken, file)
+	f.known.add(recorded)
+	file.print = recorded
+	file.evidence = evidence{unread: true}
+	f.likely = append([]*File{file}, f.likely[:min(len(f.likely), likelyFiles-1)]...)
+	f.look(file.path)
+}
+
+// Drop forgets a taken file that has not been recorded, so that it is new if it comes back.
+func (f *Folder) Drop(file *File) {
+	delete(f.taken, file)
+	delete(f.files, file.path)
 }
 
 func (f *Folder) look(path string) {
 	stat := f.lstat
-	if path == f.root {
+	if path == f.Root {
 		stat = os.Stat
 	}
 	info, err := stat(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && f.files[path] != nil {
+	file := f.files[path]
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && file != nil {
 		return // a passing fault must not make an old file new
 	}
 	delete(f.empty, path)
-	known := f.files[path]
-	if known != nil && known.state == taken {
+	if err == nil && info.Mode().IsRegular() && path != f.Root {
+		delete(f.folders, path)
+		f.lookAtFile(path, file, info)
 		return
 	}
-	if err == nil && info.IsDir() && !os.SameFile(info, f.skip) {
+	if !f.taken[file] {
 		delete(f.files, path)
+		delete(f.pending, file)
+	}
+	if err == nil && info.IsDir() && !os.SameFile(info, f.Skip) {
 		f.list(path, info)
+	} else {
+		delete(f.folders, path)
+	}
+}
+
+func (f *Folder) lookAtFile(path string, file *File, info fs.FileInfo) {
+	if (file == nil || !f.taken[file] && !os.SameFile(file.info, info)) && f.isRenamed(path, info) {
 		return
 	}
-	delete(f.folders, path)
-	switch {
-	case err != nil || !info.Mode().IsRegular():
-		delete(f.files, path)
-	case info.Size() == 0:
-		delete(f.files, path)
-		f.empty[path] = true
-	case f.initial:
-		f.keep(&file{path, info, old})
-	default:
-		f.compare(path, known, info)
+	if file == nil {
+		file = &File{path: path, info: info, evidence: evidence{unread: true}}
+		f.files[path] = file
+	}
+	if f.initial {
+		if file.old = info.Size() > 0; !file.old {
+			delete(f.files, path)
+			f.empty[path] = true
+		}
+		return
+	}
+	// Not every system notes a write that keeps the size and the time, so the newest is always read.
+	if !file.unread && StampOf(file.info) == StampOf(info) && (len(f.likely) == 0 || file != f.likely[0]) {
+		return
+	}
+	now, err := printAt(path, info.Size())
+	if err != nil || now.Size == 0 {
+		f.lookLater(file, info, err)
+		return
+	}
+	if !f.taken[file] && f.observe(file, info, now, f.polls, f.pending[file]) {
+		f.pending[file] = true
+	}
+	file.info, file.print, file.unread = info, now, false
+}
+
+// lookLater is for a file that holds nothing but zeros, or cannot be read.
+func (f *Folder) lookLater(file *File, info fs.FileInfo, err error) {
+	if f.taken[file] {
+		return
+	}
+	if f.empty[file.path], file.unread = true, true; err == nil {
+		delete(f.pending, file)
+		file.info, file.print, file.old, file.steps = info, Print{}, false, 0
+	} else if errors.Is(err, fs.ErrPermission) && !file.old && file.told != whyUnreadable {
+		file.told = whyUnreadable
+		f.news = append(f.news, News{file, Skipped, whyUnreadable})
 	}
 }
 
-func (f *Folder) compare(path string, known *file, info fs.FileInfo) {
-	if known == nil {
-		if before := f.stamps[stampOf(info)]; before != nil && f.hasMoved(before, path) {
-			f.keep(&file{path, info, before.state})
-			return
+// isRenamed notes that a path is the new name of a file that is taken.
+func (f *Folder) isRenamed(path string, info fs.FileInfo) bool {
+	for file := range f.taken {
+		if !os.SameFile(file.info, info) {
+			continue
 		}
-	} else if os.SameFile(known.info, info) {
-		if stampOf(known.info) == stampOf(info) {
-			return
+		before := file.path
+		if there, err := f.lstat(before); err == nil && os.SameFile(there, info) {
+			return false // it has two names
 		}
-		if known.state == old && info.Size() >= known.info.Size() { // a game that was under way at the start
-			delete(f.stamps, stampOf(known.info))
-			f.keep(&file{path, info, old})
-			return
+		delete(f.files, before)
+		delete(f.pending, f.files[path])
+		file.path, f.files[path] = path, file
+		f.noteGame(file)
+		f.news = append(f.news, News{File: file, Kind: Renamed})
+		if d := f.folders[filepath.Dir(before)]; d != nil {
+			d.again = true
 		}
+		return true
 	}
-	fresh := &file{path, info, taken}
-	f.files[path], f.found = fresh, append(f.found, fresh)
-}
-
-// hasMoved tells whether a file with the size and time of one that we know is that one.
-// It may also be back where it was, as when a network drive has been away.
-func (f *Folder) hasMoved(before *file, to string) bool {
-	if before.state == taken {
-		return false
-	}
-	there, err := f.lstat(before.path)
-	return before.path == to || err != nil || stampOf(there) != stampOf(before.info)
+	return false
 }
 
 func (f *Folder) list(path string, info fs.FileInfo) {
@@ -214,9 +332,23 @@ func (f *Folder) list(path string, info fs.FileInfo) {
 	f.folders[path] = &folder{changed, len(entries), !f.initial && (d == nil || d.changed != changed)}
 	for _, entry := range entries {
 		inside := filepath.Join(path, entry.Name())
-		if (entry.IsDir() || entry.Type().IsRegular()) && !strings.HasPrefix(entry.Name(), ".") &&
-			f.files[inside] == nil && f.folders[inside] == nil && !f.empty[inside] {
+		if f.files[inside] == nil && f.folders[inside] == nil && !f.empty[inside] && f.admits(inside, entry) {
 			f.look(inside)
 		}
 	}
+}
+
+func (f *Folder) admits(path string, entry fs.DirEntry) bool {
+	switch name := entry.Name(); {
+	case strings.HasPrefix(name, "."):
+		return false
+	case entry.IsDir():
+		return !junkFolder.MatchString(name)
+	case !entry.Type().IsRegular():
+		return false
+	case len(f.Include) == 0:
+		return !junk.MatchString(name)
+	}
+	inside, err := filepath.Rel(f.Root, path)
+	return err == nil && f.Include.Match(inside)
 }

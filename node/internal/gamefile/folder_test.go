@@ -3,9 +3,11 @@ package gamefile
 import (
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -13,10 +15,17 @@ import (
 type bench struct {
 	*testing.T
 	*Folder
-	writes int
+	writes  int
+	found   map[string]*File
+	skipped []string
 }
 
-func newBench(t *testing.T) *bench { return &bench{T: t, Folder: NewFolder(t.TempDir(), nil)} }
+// The bench's files are written from epoch on, a second apart.
+var epoch = time.Unix(1e9, 0)
+
+func newBench(t *testing.T, include ...string) *bench {
+	return &bench{T: t, Folder: NewFolder(Config{Root: t.TempDir(), Start: epoch, Include: include}), found: map[string]*File{}}
+}
 
 func (b *bench) must(err error) {
 	b.Helper()
@@ -25,7 +34,14 @@ func (b *bench) must(err error) {
 	}
 }
 
-func (b *bench) path(name string) string { return filepath.Join(b.root, name) }
+func (b *bench) path(name string) string { return filepath.Join(b.Root, name) }
+
+// game returns the start of a game that is unlike any other.
+func game(seed byte, size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return strings.ReplaceAll(string(data), "\x00", "0")
+}
 
 // write gives each write a time of its own, and the folder too, however coarse the clock.
 func (b *bench) write(name, data string) {
@@ -33,77 +49,175 @@ func (b *bench) write(name, data string) {
 	b.must(os.MkdirAll(filepath.Dir(b.path(name)), 0o700))
 	b.must(os.WriteFile(b.path(name), []byte(data), 0o600))
 	b.writes++
-	at := time.Unix(1e9+int64(b.writes), 0)
-	b.must(os.Chtimes(b.path(name), at, at))
-	b.must(os.Chtimes(filepath.Dir(b.path(name)), at, at))
+	b.date(name, epoch.Add(time.Duration(b.writes)*time.Second))
+	b.date(filepath.Dir(name), epoch.Add(time.Duration(b.writes)*time.Second))
 }
 
-func (b *bench) done(name string) {
-	b.Helper()
-	info, err := os.Stat(b.path(name))
-	b.must(err)
-	b.Done(b.path(name), info)
-}
+func (b *bench) date(name string, at time.Time) { b.must(os.Chtimes(b.path(name), at, at)) }
 
-func (b *bench) finds(want ...string) {
-	b.Helper()
-	got := slices.Concat(b.Poll(), b.Poll())
-	for i := range want {
-		want[i] = b.path(want[i])
+// grow writes a file bit by bit, and returns the games that are found meanwhile.
+func (b *bench) grow(name, data string) (games []string) {
+	for i := range 20 {
+		b.write(name, data[:len(data)*(i+1)/20])
+		games = append(games, b.poll(1)...)
 	}
+	return games
+}
+
+func (b *bench) done(name string) { b.Done(b.found[name], b.found[name].Print()) }
+
+func (b *bench) poll(times int) (games []string) {
+	for range times {
+		for _, n := range b.Poll() {
+			name := filepath.ToSlash(strings.TrimPrefix(n.Path(), b.Root)[1:])
+			switch b.found[name] = n.File; n.Kind {
+			case Game:
+				games = append(games, name)
+			case Renamed:
+				games = append(games, "to "+name)
+			case Skipped:
+				b.skipped = append(b.skipped, name)
+			}
+		}
+	}
+	return games
+}
+
+func (b *bench) equal(got []string, want ...string) {
+	b.Helper()
 	if !slices.Equal(got, want) {
 		b.Fatalf("found %q, want %q", got, want)
 	}
 }
 
+func (b *bench) finds(want ...string) {
+	b.Helper()
+	b.equal(b.poll(2*patience), want...)
+}
+
 func TestOnlyNewFilesAreFound(t *testing.T) {
 	b := newBench(t)
 	for _, name := range []string{"old", "growing", "truncated", "replaced", "renamed", "month/old", "state/journal"} {
-		b.write(name, "an old game")
+		b.write(name, "an old game: "+name)
 	}
 	b.write("begun", "")
-	b.skip, _ = os.Stat(b.path("state"))
+	b.Config.Skip, _ = os.Stat(b.path("state"))
 	if old := b.SkipPresent(); len(old) != 6 {
-		t.Fatalf("the old files are %q", old)
+		t.Fatalf("there are %d old files", len(old))
 	}
 	b.finds()
 
-	b.write("growing", "an old game goes on")
 	b.write(".hidden", "x")
 	b.write("state/more", "x")
 	b.write("empty", "")
+	b.write("reserved", strings.Repeat("\x00", 100_000))
 	b.must(os.Rename(b.path("renamed"), b.path("month/kept")))
-	_ = os.Symlink(b.root, b.path("loop")) // not every user of Windows may
+	_ = os.Symlink(b.Root, b.path("loop")) // not every user of Windows may
 	b.finds()
 
+	b.write("growing", "an old game: growing, and going on")
 	b.write("z", "first")
 	b.write("next/month/a", "second")
 	b.write("begun", "third")
 	b.write("truncated", "fourth")
 	b.write(".new", "the fifth, which is longer")
 	b.must(os.Rename(b.path(".new"), b.path("replaced")))
-	b.finds("z", "next/month/a", "begun", "truncated", "replaced")
+	b.write("reserved", "sixth"+strings.Repeat("\x00", 100_000))
+	b.finds("growing", "z", "next/month/a", "begun", "truncated", "replaced", "reserved")
 
 	b.write("z", "first, and being recorded")
+	b.must(os.Rename(b.path("z"), b.path("y")))
+	b.finds("to y")
+	b.done("y")
+	b.write("y", "first, and being recorded")
 	b.finds()
-	b.done("z")
-	b.finds()
-	b.write("z", "first, and being recorded, and more")
-	b.finds("z")
-	b.Done(b.path("z"), nil)
-	b.finds("z")
+	b.write("y", "first, and being recorded, and more")
+	b.finds("y")
 }
 
-func TestFolderThatComesBackIsNotNew(t *testing.T) {
-	b := newBench(t)
-	b.write("month/old", "an old game")
+func TestOldGamesStayPrivateHoweverTheyComeBack(t *testing.T) {
+	b, old := newBench(t), game(1, 100_000)
+	b.write("month/old.rep", old)
 	b.SkipPresent()
 	away := filepath.Join(t.TempDir(), "away")
-	b.must(os.Rename(b.root, away))
+	b.must(os.Rename(b.Root, away))
 	b.finds()
-	b.must(os.Rename(away, b.root))
-	b.write("new", "a game")
-	b.finds("new")
+	b.must(os.Rename(away, b.Root))
+
+	b.write("month/old.rep", old)
+	b.write("copy.rep", old)
+	b.write("never seen.rep", game(2, 1000))
+	b.date("never seen.rep", epoch.Add(-time.Hour))
+	b.finds()
+	b.equal(b.grow("month/old.rep", old))
+	b.equal(b.grow("synced.rep", old))
+	b.write("month/old.rep", "a tag"+old[5:])
+	b.finds()
+	if !slices.Contains(b.skipped, "never seen.rep") {
+		t.Errorf("only %q are named", b.skipped)
+	}
+
+	alike := old[:10_000] + game(3, 30_000)
+	b.equal(b.grow("alike.rep", alike), "alike.rep")
+	b.write("autosave.rep", alike)
+	b.finds()
+}
+
+func TestChangeThatKeepsSizeAndTimeIsFound(t *testing.T) {
+	b := newBench(t)
+	for seed := range byte(3) {
+		b.write("slot.rep", game(seed, 5000))
+		if b.date("slot.rep", epoch.Add(-time.Hour)); seed == 0 {
+			b.SkipPresent()
+			continue
+		}
+		b.finds("slot.rep")
+		b.done("slot.rep")
+	}
+}
+
+func TestGameOnADriveWithASlowClockIsFound(t *testing.T) {
+	b := newBench(t)
+	b.start = epoch.Add(time.Hour)
+	b.equal(b.grow("a.rep", game(1, 5000)), "a.rep")
+}
+
+func TestOnlyGamesAreFound(t *testing.T) {
+	b := newBench(t)
+	for i, name := range []string{"desktop.ini", "Thumbs.db", "~syncthing~a.rep.tmp", "a.rep.crdownload", "server.log", "$RECYCLE.BIN/a.rep"} {
+		b.equal(b.grow(name, game(byte(i), 1000)))
+	}
+	b.write("notes.txt", "private")
+	b.write("sync.tmp", game(10, 1000))
+	b.finds()
+	b.write("0.stats", game(11, 100))
+	b.write("0.mvd", game(12, 10_000))
+	b.finds("0.mvd")
+	b.write("0.mvd.meta", game(13, 100))
+	b.write("ranks.dat", game(14, 100))
+	b.equal(b.grow("0.chat", game(15, 1000)))
+	b.equal(b.grow("frags.json", game(16, 1000)))
+	b.equal(b.grow("1.mvd.tmp", game(17, 1000)), "1.mvd.tmp")
+	b.equal(b.grow("other.slp", game(18, 1000)), "other.slp")
+	b.write("2.mvd", game(19, 1000))
+	b.finds("2.mvd")
+
+	b = newBench(t)
+	b.equal(b.grow("game.jsonl", game(1, 1000)), "game.jsonl")
+}
+
+func TestIncludeSaysWhichFilesAreGames(t *testing.T) {
+	patterns, err := ParsePatterns([]string{"*.LOG", "demos/*.mvd"})
+	b := newBench(t, patterns...)
+	b.must(err)
+	for i, name := range []string{"deep/a.log", "a.mvd", "demos/a.MVD", "demos/a.txt"} {
+		b.write(name, game(byte(i), 100))
+	}
+	b.finds("deep/a.log", "demos/a.MVD")
+	b.equal(b.grow("b.log.tmp", game(9, 100)), "b.log.tmp")
+	if _, err := ParsePatterns([]string{"[a"}); err == nil {
+		t.Error("a malformed pattern is taken")
+	}
 }
 
 func TestWorkIsBoundedAmongThousandsOfOldFiles(t *testing.T) {
@@ -121,14 +235,10 @@ func TestWorkIsBoundedAmongThousandsOfOldFiles(t *testing.T) {
 		return entries, err
 	}
 	b.write("7/new.slp", "a game")
-	b.finds("7/new.slp")
+	b.equal(b.poll(2), "7/new.slp")
 
 	b.write("0/0.slp", "new") // only the sweep sees a file that is truncated in place
-	var found []string
-	for range polls {
-		found = append(found, b.Poll()...)
-	}
-	if len(found) != 1 || looks > polls*2*turnSize {
+	if found := b.poll(polls); len(found) != 1 || looks > polls*2*turnSize {
 		t.Errorf("found %q with %d looks in %d polls", found, looks, polls)
 	}
 }

@@ -41,5 +41,30 @@ func (p Patterns) Match(inside string) bool {
 	})
 }
 
+// kindOf returns a name's extension, without a temporary one, or "" if it has none.
+func kindOf(name string) string {
+	return strings.ToLower(extension.FindString(temporary.ReplaceAllString(name, "")))
+}
+
+// stemOf returns a path without its extension.
+func stemOf(name string) string {
+	return extension.ReplaceAllString(temporary.ReplaceAllString(name, ""), "")
+}
+
+var extension = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9_]{0,11}$`)
+
+// junk matches the names of what desktops, browsers, editors, sync tools and servers leave
+// in a folder, and of the kinds of file that no game is saved as.
+var junk = regexp.MustCompile(`(?i)^~|~$|^(eh)?thumbs\.db$|^icon\r$|\.sync-conflict-|conflicted copy|:zone\.identifier$|\.log\.\d+$|` +
+	`\.(part|partial|filepart|crdownload|download|opdownload|!sync|!qb|!ut|bts|ffs_tmp|ffs_db|ffs_lock|icloud|aria2|` +
+	`bak|old|orig|swp|lock|lck|pid|log|dmp|ini|cfg|conf|toml|lnk|url|desktop|exe|dll|bat|sh|md5|sha1|sha256|` +
+	`png|jpe?g|gif|bmp|tga|webp|ico|mp[34]|mkv|mov|avi|webm|pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|md|nfo|ticket|key|pem)$`)
+
+// junkFolder matches the folders in which systems keep deleted files, thumbnails and versions.
+var junkFolder = regexp.MustCompile(`(?i)^(\$recycle\.bin|#recycle|#snapshot|@eadir|system volume information|lost\+found|__macosx)$`)
+
+// document matches the kinds that are notes or statistics far more often than games.
+var document = regexp.MustCompile(`^\.(txt|json|jsonl|xml|csv|tsv|html?|ya?ml|db|sqlite3?)$`)
+
 // temporary is how games and tools alike name a file that they will rename.
 var temporary = regexp.MustCompile(`(?i)\.(te?mp|new)$`)

@@ -22,7 +22,7 @@ type Diff struct {
 
 // Add compares the next stretch, which starts at a place in the play.
 func (d *Diff) Add(at uint64, was, now []byte) {
-	d.telling += uint64(len(was) - bytes.Count(was, []byte{0}) - bytes.Count(was, []byte{0xFF}))
+	d.telling += uint64(telling(was))
 	if bytes.Equal(was, now) {
 		return
 	}
@@ -46,3 +46,6 @@ func (d *Diff) Add(at uint64, was, now []byte) {
 // Exceeds reports whether more than one byte in n has changed, or more than a play may
 // rewrite. A file that has changed so much holds another game.
 func (d *Diff) Exceeds(n uint64) bool { return d.changed*n > d.telling || d.cost > blocks.MaxRewritten }
+
+// Fills reports whether nothing has changed but room that was left to be filled in.
+func (d *Diff) Fills() bool { return d.changed == 0 }

@@ -4,6 +4,7 @@ package rewrite
 import (
 	"bytes"
 	"cmp"
+	"container/heap"
 	"slices"
 	"sort"
 	"time"
@@ -13,29 +14,66 @@ import (
 
 // Held keeps a play's rewrites back until its end. A [blocks.Reader] has bounded them.
 type Held struct {
-	rewrites []blocks.Record
+	rewrites byEnd
+	count    int
 	latest   time.Duration
 }
 
 // Sift takes the rewrites out of records. If the play is whole with these, it puts all
-// that it holds after them, merged.
+// that it holds after them, merged. A revision undoes those that it cuts off.
 func (h *Held) Sift(records []blocks.Record, whole bool) []blocks.Record {
 	records = slices.DeleteFunc(records, func(r blocks.Record) bool {
+		if r.Section == blocks.Revision {
+			h.cutAt(r.Offset)
+		}
 		if h.latest = max(h.latest, r.Time); r.Section != blocks.Rewrite {
 			return false
 		}
 		r.Data = bytes.Clone(r.Data) // or one byte would keep its whole block in memory
-		h.rewrites = append(h.rewrites, r)
+		heap.Push(&h.rewrites, numbered{r, h.count})
+		h.count++
 		return true
 	})
 	if whole {
-		for _, r := range merge(h.rewrites) {
+		slices.SortFunc(h.rewrites, func(a, b numbered) int { return cmp.Compare(a.number, b.number) })
+		inOrder := make([]blocks.Record, len(h.rewrites))
+		for i, r := range h.rewrites {
+			inOrder[i] = r.Record
+		}
+		for _, r := range merge(inOrder) {
 			r.Time = h.latest
 			records = append(records, r)
 		}
 		h.rewrites = nil
 	}
 	return records
+}
+
+func (h *Held) cutAt(at uint64) {
+	for len(h.rewrites) > 0 && end(h.rewrites[0].Record) > at {
+		if r := heap.Pop(&h.rewrites).(numbered); r.Offset < at {
+			r.Data = r.Data[:at-r.Offset]
+			heap.Push(&h.rewrites, r)
+		}
+	}
+}
+
+type numbered struct {
+	blocks.Record
+	number int
+}
+
+// byEnd is a heap, so that a revision costs nothing for the rewrites that it leaves alone.
+type byEnd []numbered
+
+func (h byEnd) Len() int           { return len(h) }
+func (h byEnd) Less(i, j int) bool { return end(h[i].Record) > end(h[j].Record) }
+func (h byEnd) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *byEnd) Push(r any)        { *h = append(*h, r.(numbered)) }
+func (h *byEnd) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }
 
 func end(r blocks.Record) uint64 { return r.Offset + uint64(len(r.Data)) }
@@ -73,4 +111,15 @@ func Apply(merged []blocks.Record, at uint64, data []byte) {
 		from := max(at, r.Offset)
 		copy(data[from-at:], r.Data[from-r.Offset:])
 	}
+}
+
+// Before returns what a revision at a place leaves of merged rewrites.
+func Before(merged []blocks.Record, at uint64) []blocks.Record {
+	i := firstAfter(merged, at)
+	if i == len(merged) || merged[i].Offset >= at {
+		return merged[:i]
+	}
+	last := merged[i]
+	last.Data = last.Data[:at-last.Offset]
+	return append(merged[:i:i], last)
 }

@@ -76,3 +76,55 @@ func TestAnotherGameIsNoRewrite(t *testing.T) {
 		}
 	}
 }
+
+func TestRevisedPlayGivesItsLastFile(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var play []blocks.Record
+		var want []byte
+		for range rapid.IntRange(0, 12).Draw(t, "records") {
+			r := blocks.Record{Section: rapid.SampledFrom([]blocks.Section{blocks.Body, blocks.Rewrite, blocks.Revision}).Draw(t, "section")}
+			at := rapid.IntRange(0, len(want)).Draw(t, "offset")
+			r.Offset, r.Data = uint64(at), rapid.SliceOfN(rapid.Byte(), 0, 10).Draw(t, "data")
+			switch r.Section {
+			case blocks.Rewrite:
+				r.Data = r.Data[:copy(want[at:], r.Data)]
+			case blocks.Revision:
+				want = append(want[:at], r.Data...)
+			default:
+				want = append(want, r.Data...)
+			}
+			play = append(play, r)
+		}
+		var held Held
+		var outline Outline
+		play = held.Sift(play, false)
+		for _, r := range play {
+			outline.Add(r)
+		}
+		var got []byte
+		remains := outline.Remains()
+		for _, r := range play {
+			at, data := remains(r)
+			if len(data) > 0 && at != uint64(len(got)) {
+				t.Fatalf("a part at %d follows %d bytes", at, len(got))
+			}
+			got = append(got, data...)
+		}
+		if got = applied(held.Sift(nil, true), got, 7); !bytes.Equal(got, want) || outline.Size() != uint64(len(want)) {
+			t.Fatalf("got %x of %d, want %x", got, outline.Size(), want)
+		}
+	})
+}
+
+func FuzzResave(f *testing.F) {
+	f.Add([]byte("1. e4 *"), []byte("1. e4 e5 *"))
+	f.Fuzz(func(t *testing.T, was, now []byte) {
+		fork := Fork(was, now)
+		if IsResave(was, now, fork); len(was) <= cheap && !bytes.Equal(was[:fork], now[:fork]) {
+			t.Fatalf("they differ before %d", fork)
+		}
+		if longer := slices.Concat(was, now); !Continues(was, longer) || !IsResave(was, longer, Fork(was, longer)) || !IsStart(longer, was) {
+			t.Fatal("a longer version is taken for another game")
+		}
+	})
+}

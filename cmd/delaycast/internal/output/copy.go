@@ -15,6 +15,14 @@ type Sink interface {
 	Rewrite(offset uint64, data []byte) (bool, error)
 }
 
+// A reviser is a sink that may be able to take back what it has written.
+type reviser interface {
+	canRevise() bool
+	// revise replaces all from offset on. At every moment the file holds the start of
+	// one version or of the other.
+	revise(offset uint64, data []byte) error
+}
+
 // Stream returns a sink that cannot go back.
 func Stream(w io.Writer) Sink { return stream{w} }
 
@@ -28,13 +36,25 @@ type Missed struct {
 	Offset uint64 `json:"first_offset"`
 }
 
-// Copy writes a round to its end, with or without the length of each record.
-func Copy(to Sink, round games.Round, frames bool) (missed Missed, err error) {
+// A Round is a viewer or an archive.
+type Round interface {
+	games.Round
+	NextEdit() (node.Record, error)
+}
+
+// Copy writes a round to its end, with or without the length of each record. For a
+// stream, the round is incomplete from its first revision on.
+func Copy(to Sink, round Round, frames bool) (missed Missed, err error) {
 	var frame []byte
+	next := round.Next
+	file, ok := to.(reviser)
+	if ok && !frames && file.canRevise() {
+		next = round.NextEdit
+	}
 	for err == nil {
 		var record node.Record
 		applied := false
-		switch record, err = round.Next(); {
+		switch record, err = next(); {
 		case err == io.EOF:
 			return missed, nil
 		case err != nil:
@@ -48,6 +68,8 @@ func Copy(to Sink, round games.Round, frames bool) (missed Missed, err error) {
 			if !applied {
 				missed.Bytes += uint64(len(record.Data))
 			}
+		case record.Section == node.Revision:
+			err = file.revise(record.Offset, record.Data)
 		case frames:
 			frame = framed.Append(frame[:0], record.Data)
 			_, err = to.Write(frame)

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -29,7 +30,7 @@ func OpenFolder(dir string, match [16]byte) (*Folder, error) {
 		return nil, explain(err, dir, "--out-dir")
 	}
 	f := &Folder{root, match}
-	if err := f.note("", 0, ""); err != nil {
+	if err := cmp.Or(f.note("", 0, ""), f.claimNoted()); err != nil {
 		_ = root.Close() // the first error is the one to report
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func (f *Folder) Has(seat string, round int) bool {
 		return false
 	}
 	info, err := f.root.Stat(string(file))
-	return err == nil && info.Mode().IsRegular()
+	return err == nil && info.Mode().IsRegular() && f.ownerOf(string(file)) == f.noteOf(seat, round)
 }
 
 func (f *Folder) note(seat string, round int, file string) error {

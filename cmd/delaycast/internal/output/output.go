@@ -3,10 +3,14 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
@@ -20,15 +24,16 @@ var (
 
 // A File is unbuffered, so that it grows as the game's own did.
 type File struct {
-	path    string
-	file    *os.File // nil until the first write
-	written uint64
+	path     string
+	file     *os.File // nil until the first write
+	written  uint64
+	setAside func(path string)
 }
 
 // Open checks that path, or standard output for "-", can be written, and that it is
-// not the file at input.
-func Open(path, input string) (*File, error) {
-	f := &File{path: path}
+// not the file at input. If a file is in the way, setAside will be told its new path.
+func Open(path, input string, setAside func(path string)) (*File, error) {
+	f := &File{path: path, setAside: setAside}
 	stdout, _ := os.Stdout.Stat()
 	info, err := os.Stat(path)
 	if path == "-" || err == nil && info.Mode()&fs.ModeDevice == 0 && os.SameFile(info, stdout) {
@@ -67,6 +72,13 @@ func (f *File) probe() error {
 	if console.IsTerminal(file) {
 		return ErrTerminal
 	}
+	if path, info := inTheWay(f.path); info != nil { // moving it takes the right to write in its folder
+		spare, err := os.CreateTemp(filepath.Dir(path), ".delaycast-*")
+		if err != nil {
+			return f.explain(err)
+		}
+		return f.explain(errors.Join(spare.Close(), os.Remove(spare.Name())))
+	}
 	return nil
 }
 
@@ -81,28 +93,92 @@ func (f *File) String() string {
 	return f.path
 }
 
-// Write replaces the file's content the first time, and then appends.
+// Write moves aside a file that is in the way the first time, and then appends.
 func (f *File) Write(p []byte) (int, error) {
 	if f.file == nil {
-		file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-		if err != nil {
+		if err := f.create(); err != nil {
 			return 0, f.explain(err)
 		}
-		f.file = file
 	}
 	n, err := f.file.Write(p)
 	f.written += uint64(n)
 	return n, f.explain(err)
 }
 
-// Rewrite replaces bytes in an ordinary file. Standard output is never taken for one:
-// it may hold something before the game, or be open for appending.
+func (f *File) create() (err error) {
+	mode := fs.FileMode(0o666)
+	if path, info := inTheWay(f.path); info != nil {
+		aside, err := unusedName(path, os.Lstat)
+		if err == nil {
+			err = os.Rename(path, aside)
+		}
+		if err != nil {
+			return err
+		}
+		mode = info.Mode().Perm()
+		f.setAside(aside)
+		f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+		return err
+	}
+	f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE, mode)
+	return err
+}
+
+// inTheWay returns the ordinary file that path leads to, if that holds anything.
+func inTheWay(path string) (string, fs.FileInfo) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return "", nil
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return path, info
+}
+
+// unusedName returns the first of NAME.old-1.EXT, NAME.old-2.EXT... that nothing has.
+func unusedName(path string, lstat func(string) (fs.FileInfo, error)) (string, error) {
+	for n := 1; ; n++ {
+		aside := withSuffix(path, fmt.Sprint(".old-", n))
+		if _, err := lstat(aside); errors.Is(err, fs.ErrNotExist) {
+			return aside, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+}
+
+func withSuffix(path, suffix string) string {
+	extension := filepath.Ext(path)
+	return strings.TrimSuffix(path, extension) + suffix + extension
+}
+
+// canRevise is true of an ordinary file. Standard output is never taken for one: it may
+// hold something before the game, or be open for appending.
+func (f *File) canRevise() bool {
+	info, err := os.Stat(f.path)
+	return !f.IsStdout() && (err != nil || info.Mode().IsRegular())
+}
+
+// Rewrite replaces bytes in an ordinary file.
 func (f *File) Rewrite(offset uint64, data []byte) (bool, error) {
-	if info, err := f.file.Stat(); err != nil || f.IsStdout() || !info.Mode().IsRegular() {
+	if f.file == nil || !f.canRevise() {
 		return false, nil
 	}
 	_, err := f.file.WriteAt(data, int64(offset))
 	return true, f.explain(err)
+}
+
+func (f *File) revise(offset uint64, data []byte) error {
+	if f.file != nil {
+		_, err := f.file.Seek(int64(offset), io.SeekStart)
+		if err = cmp.Or(err, f.file.Truncate(int64(offset))); err != nil {
+			return f.explain(err)
+		}
+	}
+	f.written = offset
+	_, err := f.Write(data)
+	return err
 }
 
 // Written is how many bytes have been written.

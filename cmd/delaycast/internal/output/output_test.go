@@ -38,7 +38,11 @@ func TestFileChangesOnlyWithAResult(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			f, err := Open(path, "")
+			aside := absent
+			f, err := Open(path, "", func(path string) {
+				data, _ := os.ReadFile(path)
+				aside = string(data)
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -52,7 +56,9 @@ func TestFileChangesOnlyWithAResult(t *testing.T) {
 			if err := f.Finish(c.end); !errors.Is(err, c.end) {
 				t.Fatalf("got %v, want %v", err, c.end)
 			}
-			expect(c.after)
+			if expect(c.after); c.after != c.before && aside != c.before {
+				t.Errorf("what was set aside is %q", aside)
+			}
 		})
 	}
 }

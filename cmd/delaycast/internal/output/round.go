@@ -3,38 +3,45 @@ package output
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path"
 	"strings"
 )
 
 // A RoundFile is one round in a [Folder]. If its file exists, it goes on where that
 // ends, so a program that is reading it never sees it shrink. A file that turns out
-// to hold something else is renamed.
+// to hold something else is renamed, unless it is another round's.
 type RoundFile struct {
 	folder *Folder
 	seat   string
 	round  int
 	name   func() string
+	events Events
 
-	path           string
+	named, path    string   // what name said, and what that has become
 	file           *os.File // nil until the first write
 	written, found int64    // found is how much was there already
-	// SetAside is the new path of a file that was in the way.
-	SetAside string
 }
 
-// Round returns a round's file. It asks for the name at the first write.
-func (f *Folder) Round(seat string, round int, name func() string) *RoundFile {
-	return &RoundFile{folder: f, seat: seat, round: round, name: name}
+// Events are told what happens to a round's file. Each gets a path as the user would type it.
+type Events struct {
+	// Placed has the file's path, and again if that changes.
+	Placed func(path string)
+	// SetAside has the new path of a file that was in the way.
+	SetAside func(path string)
+}
+
+// Round returns a round's file. It asks for the name at the first write, and again at the
+// end, since a game may rename its file.
+func (f *Folder) Round(seat string, round int, name func() string, events Events) *RoundFile {
+	return &RoundFile{folder: f, seat: seat, round: round, name: name, events: events}
 }
 
 // String is the file's path, once it has been written.
 func (r *RoundFile) String() string { return r.folder.pathOf(r.path) }
+
+// File is that path inside the folder, with slashes.
+func (r *RoundFile) File() string { return r.path }
 
 // Written is how many bytes have been written.
 func (r *RoundFile) Written() uint64 { return uint64(r.written) }
@@ -49,10 +56,14 @@ func (r *RoundFile) Write(p []byte) (int, error) {
 
 func (r *RoundFile) write(p []byte) error {
 	if r.file == nil {
-		r.path = r.name()
+		var err error
+		if r.path, err = r.place(); err != nil {
+			return err
+		}
 		if err := r.open(); err != nil {
 			return err
 		}
+		r.events.Placed(r.String())
 	}
 	there := make([]byte, min(max(r.found-r.written, 0), int64(len(p))))
 	if _, err := r.file.ReadAt(there, r.written); err != nil {
@@ -68,10 +79,13 @@ func (r *RoundFile) write(p []byte) error {
 	return err
 }
 
+// place finds the path for the name that the round has now.
+func (r *RoundFile) place() (string, error) {
+	r.named = r.name()
+	return r.folder.claim(r.named, r.folder.noteOf(r.seat, r.round))
+}
+
 func (r *RoundFile) open() error {
-	if err := r.folder.root.MkdirAll(path.Dir(r.path), 0o777); err != nil {
-		return err
-	}
 	file, err := r.folder.root.OpenFile(r.path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
@@ -83,18 +97,16 @@ func (r *RoundFile) open() error {
 
 // setAside renames the file that was found, and starts ours with what they have in common.
 func (r *RoundFile) setAside() error {
-	root, extension, aside := r.folder.root, path.Ext(r.path), ""
-	for n, err := 1, error(nil); !errors.Is(err, fs.ErrNotExist); n++ {
-		if err != nil {
-			return err
-		}
-		aside = fmt.Sprintf("%s.old-%d%s", strings.TrimSuffix(r.path, extension), n, extension)
-		_, err = root.Lstat(aside)
-	}
-	if err := cmp.Or(r.file.Close(), root.Rename(r.path, aside), r.open()); err != nil {
+	root := r.folder.root
+	aside, err := unusedName(r.path, root.Lstat)
+	if err != nil {
 		return err
 	}
-	r.SetAside = r.folder.pathOf(aside)
+	// Under the lock, or another round could take the path while it has no file.
+	if err := r.folder.locked(func() error { return cmp.Or(r.file.Close(), root.Rename(r.path, aside), r.open()) }); err != nil {
+		return err
+	}
+	r.events.SetAside(r.folder.pathOf(aside))
 	old, err := root.Open(aside)
 	if err != nil {
 		return err
@@ -113,7 +125,50 @@ func (r *RoundFile) Rewrite(offset uint64, data []byte) (bool, error) {
 	return true, r.folder.explain(err, r.path)
 }
 
-// settle makes sure, after the last byte, that the file is there and is no longer one.
+func (r *RoundFile) canRevise() bool { return true }
+
+func (r *RoundFile) revise(offset uint64, data []byte) error {
+	err := r.settle()
+	if err == nil {
+		err = r.file.Truncate(int64(offset))
+	}
+	if err != nil {
+		return r.folder.explain(err, r.path)
+	}
+	r.written, r.found = int64(offset), 0
+	_, err = r.Write(data)
+	return err
+}
+
+// rename gives a whole round's file, which is closed, the game's last name for it.
+func (r *RoundFile) rename() error {
+	if r.name() == r.named {
+		return nil
+	}
+	root := r.folder.root
+	to, err := r.place()
+	if err != nil || strings.EqualFold(to, r.path) {
+		return err
+	}
+	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
+		aside, err := unusedName(to, root.Lstat)
+		if err == nil {
+			err = root.Rename(to, aside)
+		}
+		if err != nil {
+			return err
+		}
+		r.events.SetAside(r.folder.pathOf(aside))
+	}
+	if err := root.Rename(r.path, to); err != nil {
+		return err
+	}
+	r.path = to
+	r.events.Placed(r.String())
+	return nil
+}
+
+// settle makes sure that the file is there, and holds no more than has been written.
 func (r *RoundFile) settle() error {
 	if err := r.write(nil); err != nil || r.found <= r.written {
 		return err
@@ -132,6 +187,9 @@ func (r *RoundFile) Finish(err error) error {
 	}
 	if r.file != nil {
 		err = cmp.Or(err, r.folder.explain(r.file.Close(), r.path))
+	}
+	if err == nil {
+		err = r.folder.explain(r.rename(), r.path)
 	}
 	if err != nil {
 		return err

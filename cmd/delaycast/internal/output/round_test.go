@@ -15,6 +15,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
+var unheard = Events{func(string) {}, func(string) {}}
+
 func openFolder(t *testing.T, dir string, match byte) *Folder {
 	t.Helper()
 	f, err := OpenFolder(dir, [16]byte{match})
@@ -42,7 +44,7 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 			f, path := openFolder(t, dir, 1), filepath.Join(dir, "ann", "001.rep")
 			must(t, f.Prepare("ann/001"))
 			must(t, os.WriteFile(path, []byte(c.before), 0o600))
-			r := f.Round("ann", 1, func() string { return "ann/001.rep" })
+			r := f.Round("ann", 1, func() string { return "ann/001.rep" }, unheard)
 			for _, part := range []string{"one", "two"} {
 				_, err := io.WriteString(r, part)
 				must(t, err)
@@ -71,12 +73,69 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 
 func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 	dir := t.TempDir()
-	r := openFolder(t, filepath.Join(dir, "out"), 1).Round("ann", 1, func() string { return "../escaped" })
+	r := openFolder(t, filepath.Join(dir, "out"), 1).Round("ann", 1, func() string { return "../escaped" }, unheard)
 	_, err := io.WriteString(r, "x")
 	if _, ours := errors.AsType[*Error](err); !ours {
 		t.Errorf("got %v", err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "escaped")); err == nil {
 		t.Error("the file was written")
+	}
+}
+
+// A told is a round's file, and the path that it was last said to have.
+type told struct {
+	*RoundFile
+	name, path string
+}
+
+func begin(t *testing.T, f *Folder, name, data string) *told {
+	t.Helper()
+	r := &told{name: name}
+	r.RoundFile = f.Round("ann", 1, func() string { return r.name }, Events{
+		Placed:   func(path string) { r.path = path },
+		SetAside: func(path string) { t.Errorf("%s was set aside", path) },
+	})
+	_, err := io.WriteString(r, data)
+	must(t, err)
+	return r
+}
+
+func (r *told) ends(t *testing.T, more, name, want string) {
+	t.Helper()
+	_, err := io.WriteString(r, more)
+	must(t, r.Finish(err))
+	if got, _ := os.ReadFile(r.path); string(got) != want || filepath.Base(r.path) != name {
+		t.Errorf("%s has %q, want %q in %s", r.path, got, want, name)
+	}
+}
+
+func TestMatchesInOneFolderKeepTheirOwnFiles(t *testing.T) {
+	dir := t.TempDir()
+	one, two := begin(t, openFolder(t, dir, 1), "ann/001.rep", "head,"), begin(t, openFolder(t, dir, 2), "ann/001.rep", "head,")
+	one.ends(t, "one", "001.rep", "head,one")
+	_ = two.Finish(io.ErrUnexpectedEOF)
+	must(t, os.Remove(one.path))
+	begin(t, openFolder(t, dir, 2), "ann/001.rep", "head,").ends(t, "two", "001.2.rep", "head,two")
+
+	begin(t, openFolder(t, dir, 3), "ann/001.rep", "head,").ends(t, "three", "001.rep", "head,three")
+	if openFolder(t, dir, 1).Has("ann", 1) || !openFolder(t, dir, 2).Has("ann", 1) {
+		t.Error("a match takes another's file for its own")
+	}
+
+	must(t, os.RemoveAll(filepath.Join(dir, claims))) // as the first release left it
+	must(t, os.Remove(filepath.Join(dir, openFolder(t, t.TempDir(), 1).noteOf("ann", 1))))
+	begin(t, openFolder(t, dir, 4), "ann/001.rep", "head,").ends(t, "four", "001.3.rep", "head,four")
+}
+
+func TestRoundIsRevisedAndRenamed(t *testing.T) {
+	dir := t.TempDir()
+	f := openFolder(t, dir, 1)
+	r := begin(t, f, "ann/001-a.pgn.tmp", "e4 e5 *")
+	must(t, r.revise(3, []byte("*")))
+	r.name = "ann/001-a.pgn"
+	r.ends(t, "!", "001-a.pgn", "e4 *!")
+	if left, _ := os.ReadDir(filepath.Join(dir, "ann")); len(left) != 1 || !f.Has("ann", 1) {
+		t.Errorf("the folder has %v", left)
 	}
 }

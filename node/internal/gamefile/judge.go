@@ -1,0 +1,154 @@
+package gamefile
+
+import (
+	"io/fs"
+	"os"
+	"time"
+)
+
+// This file decides which files are games. It does no I/O.
+
+const (
+	// A file that has changed growthSteps times, over growthPolls, is being written bit by bit.
+	growthSteps = 3
+	growthPolls = 10
+	// patience is for how many polls a file that seems no game is watched closely.
+	patience = 20
+	// clockSlack allows for file systems that round their times.
+	clockSlack = 2 * time.Second
+)
+
+const (
+	whyMissed     = "it was finished while no recorder ran; to air it, record it with --replay"
+	whyKnown      = "it is, or starts like, a game that was here before or has aired; to air it, record it with --replay"
+	whyOld        = "it was written before the recorder started; to air it, record it with --replay"
+	whySide       = "it does not look like a game; if it is one, name its kind with --include"
+	whyUnreadable = "it cannot be read; check its permissions"
+)
+
+// evidence is what has been seen of a file.
+type evidence struct {
+	// unread has it read at the next look, whatever its stamp.
+	unread bool
+	// old is a file that was there at the start, and missed one that came since the last run.
+	old, missed bool
+	// It has changed steps times since firstPoll, when it became pending, last at lastPoll.
+	steps, firstPoll, lastPoll int
+	// disguised is a change that kept the file's size and time.
+	disguised bool
+	told      string
+}
+
+func (e *evidence) growing() bool {
+	return e.steps >= growthSteps && e.lastPoll-e.firstPoll >= growthPolls
+}
+
+type judge struct {
+	start, lastRun time.Time
+	// told is set if the user has said which names are games.
+	told  bool
+	known catalogue
+	// aired are the sums of what earlier runs have recorded, and stamps those of the old files.
+	aired  map[uint64]bool
+	stamps map[Stamp]bool
+	// kinds are those of the games that have been taken. namesakes are those games and the old
+	// ones, by their paths with and without the extension.
+	kinds     map[string]bool
+	namesakes map[string]*File
+	// hasReplays is set once a game has been seen that is no document.
+	hasReplays bool
+}
+
+func newJudge(cfg Config) judge {
+	j := judge{
+		start: cfg.Start.Add(-clockSlack), lastRun: cfg.History.Started, told: len(cfg.Include) > 0, known: newCatalogue(),
+		aired: map[uint64]bool{}, stamps: map[Stamp]bool{}, kinds: map[string]bool{}, namesakes: map[string]*File{},
+	}
+	for _, sum := range cfg.History.Aired {
+		j.aired[sum], j.known.sums[sum] = true, true
+	}
+	return j
+}
+
+func (j *judge) noteOld(file *File) {
+	j.stamps[StampOf(file.info).portable()] = true
+	j.noteName(file)
+}
+
+func (j *judge) noteGame(file *File) {
+	j.kinds[kindOf(file.path)] = true
+	j.noteName(file)
+}
+
+func (j *judge) noteName(file *File) {
+	if !document.MatchString(kindOf(file.path)) {
+		j.namesakes[file.path], j.namesakes[stemOf(file.path)], j.hasReplays = file, file, true
+	}
+}
+
+// isMissed reports whether an old file has come since the last run began, and did not air.
+func (j *judge) isMissed(file *File) bool {
+	return file.print.Size > 0 && !j.lastRun.IsZero() && file.info.ModTime().After(j.lastRun) && !j.aired[file.print.Sum]
+}
+
+// observe takes in how a file that is not taken looks now, and reports whether that is news.
+func (j *judge) observe(file *File, info fs.FileInfo, now Print, poll int, pending bool) bool {
+	if file.old && file.print.Size == 0 && info.Size() == file.info.Size() {
+		j.known.add(now) // it is read for the first time
+		return false
+	}
+	if now.Sum == file.print.Sum {
+		return false
+	}
+	if !pending && file.steps == 0 || file.missed {
+		file.firstPoll = poll
+	}
+	file.disguised = file.print.Size > 0 && os.SameFile(file.info, info) && StampOf(file.info).portable() == StampOf(info).portable()
+	file.steps, file.lastPoll, file.old, file.missed = file.steps+1, poll, false, false
+	return true
+}
+
+// objection says why a file is no game to record, as far as can be told now. The games
+// that are being recorded are in live.
+func (j *judge) objection(file *File, live catalogue) string {
+	stale := file.info.ModTime().Before(j.start) || j.stamps[StampOf(file.info).portable()]
+	switch {
+	case file.missed:
+		return whyMissed
+	case j.known.has(file.print) || live.has(file.print):
+		return whyKnown
+	case stale && !file.disguised && !file.growing(): // the clock of a network drive may be behind ours
+		return whyOld
+	case j.isSideFile(file):
+		return whySide
+	}
+	return ""
+}
+
+func (j *judge) isSideFile(file *File) bool {
+	kind, namesake := kindOf(file.path), j.namesakes[stemOf(file.path)]
+	switch {
+	case temporary.MatchString(file.path) && !file.growing():
+		return true
+	case j.told || j.kinds[kind] && !document.MatchString(kind):
+		return false
+	case document.MatchString(kind):
+		return j.hasReplays || !j.kinds[kind] && !file.growing()
+	case namesake != nil && kindOf(namesake.path) != kind:
+		return !file.growing() || file.print.Size <= namesake.print.Size
+	}
+	return len(j.kinds) > 0 && !file.growing()
+}
+
+// dismiss puts a file to rest, and reports whether the user has yet to hear of it.
+func (j *judge) dismiss(file *File, why string) bool {
+	if why == whyOld {
+		j.known.add(file.print)
+	}
+	if why != whySide { // a slow game's changes add up, but a backup's do not
+		file.steps = 0
+	}
+	isNews := file.told != why
+	file.told, file.missed = why, false
+	return isNews
+}
