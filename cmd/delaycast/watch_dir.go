@@ -36,6 +36,7 @@ type mirror struct {
 	running int
 	old     int            // how many of those running were off the air when they started
 	bySeat  map[string]int // of those running
+	deleted bool
 }
 
 type roundKey struct {
@@ -71,6 +72,13 @@ func (a *app) watchAll(ctx context.Context, m *mirror) error {
 	switch {
 	case unfinished > 0:
 		return fmt.Errorf("interrupted with %s under way: the same command goes on from there", units.Count(unfinished, "round"))
+	case ctx.Err() == nil && m.deleted:
+		a.console.Event("deleted", map[string]int{"whole": whole, "incomplete": incomplete},
+			"The match was deleted: %s whole in %s.", units.Count(whole, "round"), m.flags.outDir)
+		if incomplete > 0 {
+			return failure(exitIncomplete, "the match was deleted before %s could be written whole: ask its organiser for a copy", units.Count(incomplete, "round"))
+		}
+		return nil // its assets have gone with it
 	case ctx.Err() == nil:
 		a.console.Event("closed", map[string]int{"whole": whole, "incomplete": incomplete},
 			"The match is closed: %s whole in %s.", units.Count(whole, "round"), m.flags.outDir)
@@ -96,6 +104,7 @@ func (m *mirror) run(ctx context.Context, assets *assetFetch) (err error) {
 	for err == nil && ctx.Err() == nil {
 		match := m.spectator.Status().Matches[0]
 		if m.startDue(ctx, match); match.Closed && m.running == 0 {
+			m.deleted = match.Deleted
 			return nil
 		}
 		select {
