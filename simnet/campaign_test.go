@@ -2,17 +2,13 @@ package simnet
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -22,68 +18,31 @@ import (
 	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
-var schedules = flag.Int("schedules", 36, "how many fault schedules the campaign runs")
-
 // named finds the place that an incomplete round's error must name.
 var named = regexp.MustCompile(`after block \d+|byte \d+`)
-
-// A tally adds up the campaign.
-type tally struct {
-	mu     sync.Mutex
-	counts map[string]int
-	margin time.Duration // the least by which any key was past the delay
-}
-
-func (c *tally) add(what string, n int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.counts[what] += n
-}
 
 // TestCampaign runs one round through a random schedule of faults, for each seed. A
 // seed fixes the schedule, though not how goroutines race.
 func TestCampaign(t *testing.T) {
-	t.Parallel()
-	total := &tally{counts: map[string]int{}, margin: time.Hour}
-	t.Cleanup(func() {
-		for _, what := range slices.Sorted(maps.Keys(total.counts)) {
-			t.Logf("%8d %s", total.counts[what], what)
+	campaign(t, *schedules, func(t *testing.T, seed uint64, total *tally) {
+		random := rand.New(rand.NewPCG(seed, 3))
+		settings := node.Settings{
+			Delay:    pick(random, 4*time.Second, 20*time.Second, time.Minute, delay),
+			Interval: pick(random, 500*time.Millisecond, time.Second, time.Second, 3*time.Second),
+			Grace:    pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
+			Players:  []string{"alice"}, Casters: []string{"carol"}, Shield: random.IntN(5) == 0,
 		}
-		t.Logf("the earliest key came %v after the delay", total.margin)
+		settings.Direct = seed%2 == 1 && !settings.Shield
+		if seed%3 == 2 {
+			settings.SameGame, settings.Players = true, []string{"alice", "seat1", "seat2"}
+		}
+		actAlone(t, seed, settings, lossy, func(s *scene) { (&ordeal{schedule: schedule{scene: s, random: random, total: total}}).run() })
 	})
-	count := uint64(*schedules)
-	if testing.Short() {
-		count /= 6
-	}
-	for seed := range count {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			random := rand.New(rand.NewPCG(seed, 3))
-			settings := node.Settings{
-				Delay:    pick(random, 4*time.Second, 20*time.Second, time.Minute, delay),
-				Interval: pick(random, 500*time.Millisecond, time.Second, time.Second, 3*time.Second),
-				Grace:    pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
-				Players:  []string{"alice"}, Casters: []string{"carol"}, Shield: random.IntN(5) == 0,
-			}
-			settings.Direct = seed%2 == 1 && !settings.Shield
-			if seed%3 == 2 {
-				settings.SameGame, settings.Players = true, []string{"alice", "seat1", "seat2"}
-			}
-			actAlone(t, seed, settings, lossy, func(s *scene) { (&ordeal{scene: s, random: random, total: total}).run() })
-		})
-	}
 }
 
-func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
-
-// An ordeal is one schedule.
+// An ordeal is one round under a schedule.
 type ordeal struct {
-	*scene
-	random *rand.Rand
-	total  *tally
-	steps  []step
-	diary  []string
-
+	schedule
 	player   *stage.Site
 	path     string       // the followed file; empty if the game writes to a recorder
 	followed *atomic.Bool // the play of that file has been ended
@@ -112,26 +71,8 @@ func (s sleeper) Close() error {
 	return s.Recorder.Close()
 }
 
-type step struct {
-	at time.Duration
-	do func()
-}
-
-func (o *ordeal) between(low, high time.Duration) time.Duration {
-	return low + time.Duration(o.random.Int64N(int64(high-low)))
-}
-
-func (o *ordeal) later(at time.Duration, do func()) {
-	o.steps = append(o.steps, step{at, do})
-	slices.SortStableFunc(o.steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
-}
-
 func (o *ordeal) run() {
-	defer func() {
-		if o.t.Failed() {
-			o.t.Logf("%+v, following: %v\n%s", o.Settings, o.path != "", strings.Join(o.diary, "\n"))
-		}
-	}()
+	defer o.showDiary()
 	o.player, o.dead = o.site("alice"), map[*stage.Site]bool{}
 	for i := range 2 + o.random.IntN(4) {
 		o.viewers = append(o.viewers, o.NewSite(fmt.Sprint("viewer", i), world.Link{Firewalled: o.random.IntN(4) == 0}))
@@ -148,12 +89,7 @@ func (o *ordeal) run() {
 		at := o.between(100*time.Millisecond, length+5*time.Second) + pick(o.random, 0, o.Settings.Delay-o.Settings.Lead, o.Settings.Delay)
 		o.later(at, func() { o.strike(at) })
 	}
-	for len(o.steps) > 0 {
-		next := o.steps[0]
-		o.steps = o.steps[1:]
-		o.at(next.at)
-		next.do()
-	}
+	o.runSteps()
 	o.judge()
 }
 
@@ -167,6 +103,7 @@ func (o *ordeal) begin(writes []stage.Write) {
 	}
 	if !o.Settings.SameGame && o.random.IntN(3) > 0 {
 		o.path, o.game = o.playToFile(writes)
+		o.diary = append(o.diary, "the player follows a file")
 		o.start(o.player)
 	} else {
 		o.game = o.player.Play(sleeper{record(o.player), o}, writes)
@@ -233,8 +170,7 @@ func (o *ordeal) strike(at time.Duration) {
 	case "drifts":
 		site.SetDrift(pick(o.random, 199e-6, 100e-6, -200e-6, -0.01))
 	}
-	o.total.add(fault, 1)
-	o.diary = append(o.diary, fmt.Sprintf("%v: %s, %s, for %v", at, fault, site.Name, lasts))
+	o.note(at, fault, site, lasts)
 	if undo != nil {
 		o.later(at+lasts, undo)
 	}
@@ -307,11 +243,10 @@ func (o *ordeal) judge() {
 	if len(last.Bytes()) < len(archived) {
 		o.t.Errorf("a latecomer got %d bytes of the archive's %d: %v", len(last.Bytes()), len(archived), last.Err)
 	}
-	arrivals := o.Keys.Arrivals()
-	o.total.add("keys timed", len(arrivals))
-	o.total.mu.Lock()
-	defer o.total.mu.Unlock()
-	for _, a := range arrivals {
-		o.total.margin = min(o.total.margin, a.Age-a.Site.Delay(o.Settings.Delay))
+	for _, site := range append(o.rivals, o.player) {
+		if !o.Settings.Direct {
+			o.neverMet(site, append(o.watchers, last)...)
+		}
 	}
+	o.timeKeys()
 }
