@@ -58,6 +58,7 @@ type Match struct {
 	closedAt  time.Time                // zero while the match is open
 	graceFrom time.Duration            // the uptime of the closing or, if that is later, of the start
 	recorders []*presence
+	newcomers map[string][]*pb.Recorded // what must air before each is listed
 	twinTold  bool
 	restored  bool          // the host has found that it was
 	rivalAt   time.Duration // the uptime from which a running copy's log is taken up again
@@ -97,6 +98,7 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	m := &Match{
 		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), log: state.Log, public: state.Public, awaits: state.Awaits,
 		logger: h.cfg.Logger.With("match", t.name), crew: newCrew(context.Background()), relays: map[string]relayPresence{},
+		newcomers: map[string][]*pb.Recorded{},
 	}
 	m.seats.Store(&state.Seats)
 	if state.ClosedUnixMs != 0 {

@@ -14,12 +14,19 @@ func (m *Match) Status() MatchStatus {
 	status.Problem, status.Closed, status.Rounds = m.problem, !m.closedAt.IsZero(), []Round{}
 	status.Problem = cmp.Or(status.Problem, m.host.twinProblem())
 	status.Chat = m.chat.status()
-	// The log tells of a removal only once that spoils nothing.
+	// The log tells of a change of seats only once that spoils nothing.
 	for i, listed := range status.Roster {
 		for _, seat := range m.allSeats() {
 			if seat.Removed && seat.Name == listed.Name && seatKind(seat) == listed.Kind {
 				status.Roster[i].Left = true
 			}
+		}
+	}
+	for _, seat := range m.allSeats() {
+		if _, unlisted := m.newcomers[seat.Name]; unlisted && !seat.Caster && !seat.Removed {
+			status.Seats = append(slices.DeleteFunc(status.Seats, func(s string) bool { return s == seat.Name }), seat.Name)
+			status.Roster = slices.DeleteFunc(status.Roster, func(who Member) bool { return who.Kind == SeatMember && who.Name == seat.Name })
+			status.Roster = append(status.Roster, Member{Kind: SeatMember, Name: seat.Name})
 		}
 	}
 	if len(m.Settings().Casters) > 0 {

@@ -44,7 +44,12 @@ func (m *Match) Spoils() bool {
 	matches := m.host.Matches()
 	if slices.ContainsFunc(awaits, func(r *pb.Recorded) bool {
 		i := slices.IndexFunc(matches, func(other *Match) bool { return bytes.Equal(other.terms.id[:], r.Match) })
-		return i >= 0 && !matches[i].hasAired(r)
+		if i < 0 {
+			return false
+		}
+		matches[i].mu.Lock()
+		defer matches[i].mu.Unlock()
+		return !matches[i].hasAired(r)
 	}) {
 		return true
 	}
@@ -60,19 +65,24 @@ func (m *Match) Spoils() bool {
 func (h *Host) unaired() (plays []*pb.Recorded) {
 	for _, m := range h.Matches() {
 		m.mu.Lock()
-		for _, r := range m.plays {
-			if r.copy != nil && r.fact.GetEnd() == nil {
-				plays = append(plays, &pb.Recorded{Match: m.terms.id[:], Play: r.id[:], Block: r.copy.recordingInto()})
-			}
-		}
+		plays = append(plays, m.unaired()...)
 		m.mu.Unlock()
 	}
 	return plays
 }
 
+// unaired is that for one match. The caller holds m.mu.
+func (m *Match) unaired() (plays []*pb.Recorded) {
+	for _, r := range m.plays {
+		if r.copy != nil && r.fact.GetEnd() == nil {
+			plays = append(plays, &pb.Recorded{Match: m.terms.id[:], Play: r.id[:], Block: r.copy.recordingInto()})
+		}
+	}
+	return plays
+}
+
+// hasAired reports whether spectators have had a play that far. The caller holds m.mu.
 func (m *Match) hasAired(recorded *pb.Recorded) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	i := slices.IndexFunc(m.plays, func(r *hostPlay) bool { return bytes.Equal(r.id[:], recorded.Play) })
 	if i < 0 || m.plays[i].copy == nil || m.plays[i].fact.GetEnd() != nil {
 		return true

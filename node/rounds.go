@@ -202,7 +202,8 @@ func (m *Match) nextFact(r *hostPlay) *pb.RoundFact {
 	if r.fact == nil {
 		// That a round has begun says that the one before it is over, so unless that
 		// is off the air, the news waits at the gate like a block.
-		behind := m.behind(r) || m.terms.sameGame && m.startedLate(r)
+		_, newcomer := m.newcomers[r.seat]
+		behind := newcomer || m.behind(r) || m.terms.sameGame && m.startedLate(r)
 		if behind && spread == 0 && c.uptime()-c.loadedAt < m.terms.delay {
 			return nil
 		}

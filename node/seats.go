@@ -172,8 +172,8 @@ func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error
 }
 
 // listSeats brings the log up to date with the seats and with the closing of the
-// match. That a seat has gone, or that no round will follow, is news of the game, so
-// it waits until the rounds that it bears on are off the air. The caller holds m.mu.
+// match. That a seat has come or gone, or that no round will follow, is news of the game,
+// so it waits until what it bears on has aired. The caller holds m.mu.
 func (m *Match) listSeats() error {
 	played, busy := map[string]bool{}, map[string]bool{}
 	for _, r := range m.plays {
@@ -189,6 +189,13 @@ func (m *Match) listSeats() error {
 	for _, seat := range m.allSeats() {
 		who := &pb.MemberFact{Kind: string(seatKind(seat)), Name: seat.Name}
 		listed, known := m.programme.member(seatKind(seat), seat.Name)
+		if comes := seat.Added && !known || listed.GetLeft() && !seat.Removed; comes && !seat.Caster && m.holdsBack(seat.Name) {
+			if slices.Contains(m.programme.seats, seat.Name) { // for its earlier rounds
+				seats = append(seats, seat.Name)
+			}
+			continue
+		}
+		delete(m.newcomers, seat.Name)
 		who.Muted = listed.GetMuted()
 		who.Left = seat.Removed && (seat.Caster || listed.GetLeft() || !busy[m.terms.channel(seat.Name)])
 		if !known || listed.Left != who.Left {
@@ -213,4 +220,16 @@ func (m *Match) listSeats() error {
 		m.announce("closed", "", 0, "The match %s is over.", m.Name())
 	}
 	return nil
+}
+
+// holdsBack reports whether spectators are not yet to know of a seat that has been added.
+// They are once all has aired that was recorded before, or a play of its own is listed.
+func (m *Match) holdsBack(seat string) bool {
+	awaits, ok := m.newcomers[seat]
+	if !ok {
+		awaits = m.unaired()
+	}
+	awaits = slices.DeleteFunc(awaits, m.hasAired)
+	m.newcomers[seat] = awaits
+	return len(awaits) > 0 && !slices.ContainsFunc(m.plays, func(r *hostPlay) bool { return r.seat == seat && r.fact != nil && r.fact.End == nil })
 }

@@ -135,6 +135,11 @@ func (s *Spectator) readLog() <-chan struct{} {
 
 func (s *Spectator) learn(facts []gossip.Fact) {
 	p := readProgramme(facts)
+	for _, l := range p.rounds { // a caster hears of a new seat's round before the log has the seat
+		if l.Seat != "" && !slices.Contains(p.seats, l.Seat) {
+			p.seats = append(p.seats, l.Seat)
+		}
+	}
 	s.mu.Lock()
 	if s.disowned {
 		p.closed, p.deleted = true, true

@@ -68,7 +68,7 @@ func TestSeatsComeAndGoWithoutSpoilers(t *testing.T) {
 			t.Errorf("adding the seat again gave another ticket, or %v", err)
 		}
 		bobs, bob := s.substitute("bob")
-		other, late := s.record(bobs, bob, s.noise(20*time.Second)), s.site("late").Watch(node.Pick{Seat: "bob"})
+		other := s.record(bobs, bob, s.noise(20*time.Second))
 		s.at(25 * time.Second)
 		file := s.Match.TicketFile(*s.siteOf("alice").Ticket)
 		s.must(s.Match.RemoveSeat("alice"))
@@ -78,6 +78,12 @@ func TestSeatsComeAndGoWithoutSpoilers(t *testing.T) {
 		gone := func(m node.MatchStatus) bool {
 			return slices.ContainsFunc(m.Roster, func(m node.Member) bool { return m.Name == "alice" && m.Left })
 		}
+		s.at(delay - lead + 9*time.Second)
+		if m := listed(viewer); len(m.Seats)+len(m.Roster)+len(m.Rounds) != 3 || len(s.Match.Status().Seats) != 2 {
+			t.Errorf("before the gate, spectators know of %+v, and the host of %v", m, s.Match.Status().Seats)
+		}
+		s.at(delay - lead + 15*time.Second)
+		late := s.site("late").Watch(node.Pick{Seat: "bob"})
 		s.at(delay + 15*time.Second)
 		if m := listed(viewer); gone(m) || gone(s.Match.PublicStatus()) || !gone(s.Match.Status()) || len(m.Roster) != 2 {
 			t.Errorf("while the seat's round is on the air, the roster is %+v", m.Roster)
