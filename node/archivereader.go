@@ -112,12 +112,14 @@ func (a *Archive) readPlay(index int, first uint64, take func(uint64, keys.Key, 
 func (a *Archive) readGame(emit func([]Record) bool) (problem string, err error) {
 	splice, legs, final := agree.NewSplice(), decodeLegs(a.manifest.Game.Legs), a.manifest.Game.Final
 	var clock roundClock
+	var last int // the last leg's play
 	for i, leg := range legs {
 		index := slices.IndexFunc(a.archive.Plays, func(p *blocks.ArchivedPlay) bool { return p.Play.ID == leg.Play })
 		if index < 0 || splice.Enter(leg) != nil {
 			return fmt.Sprintf("its seats' copies do not join at byte %d; missing: all after it", splice.Length()), nil
 		}
 		limit, going := uint64(math.MaxUint64), true
+		last = index
 		if i+1 < len(legs) {
 			limit = legs[i+1].Offset
 		}
@@ -145,6 +147,16 @@ func (a *Archive) readGame(emit func([]Record) bool) (problem string, err error)
 	tail := splice.Tail()
 	for j := range tail {
 		tail[j].Time = clock.last
+	}
+	if final.Whole && final.Rewritten && problem == "" {
+		var trim agree.Trim
+		if problem, err = a.readPlay(last, 1, func(_ uint64, _ keys.Key, records []Record) bool {
+			trim.Take(records)
+			return true
+		}); err != nil {
+			return "", err
+		}
+		tail = append(tail, splice.Finish(&trim)...)
 	}
 	emit(tail)
 	if final.Whole {

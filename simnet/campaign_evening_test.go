@@ -29,11 +29,12 @@ func TestCampaignOfEvenings(t *testing.T) {
 		if settings.Direct = seed%4 == 3; seed%3 == 2 {
 			settings.SameGame, settings.Players = true, []string{"alice", "bob"}
 		}
-		actAlone(t, seed, settings, lossy, func(s *scene) { (&evening{schedule: schedule{scene: s, random: random, total: total}}).run() })
+		actAlone(t, seed, settings, lossy, func(s *scene) { (&eveningOrdeal{schedule: schedule{scene: s, random: random, total: total}}).run() })
 	})
 }
 
-type evening struct {
+// An eveningOrdeal is several games under a schedule.
+type eveningOrdeal struct {
 	schedule
 	games   [][]byte
 	desks   []*desk
@@ -62,7 +63,7 @@ type sighting struct {
 	err   error
 }
 
-func (e *evening) run() {
+func (e *eveningOrdeal) run() {
 	defer e.showDiary()
 	e.down = map[*stage.Site]bool{}
 	practice := take{writes: e.noise(3 * time.Second)}.bytes()
@@ -111,7 +112,7 @@ func (e *evening) run() {
 	e.judge()
 }
 
-func (e *evening) play(number int, writes []stage.Write) {
+func (e *eveningOrdeal) play(number int, writes []stage.Write) {
 	e.games = append(e.games, take{writes: writes}.bytes())
 	for _, d := range e.desks {
 		file, err := os.Create(filepath.Join(d.folder, fmt.Sprint("game-", number, ".rep")))
@@ -121,7 +122,7 @@ func (e *evening) play(number int, writes []stage.Write) {
 }
 
 // startRecorder follows a desk's folder until its signal, which acts as SIGTERM does.
-func (e *evening) startRecorder(d *desk) {
+func (e *eveningOrdeal) startRecorder(d *desk) {
 	p, err := d.site.NewPlayer(d.site.Name)
 	e.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -139,7 +140,7 @@ func (e *evening) startRecorder(d *desk) {
 }
 
 // readAll reads one round after another, until the match has no more.
-func (e *evening) readAll(w *stage.Watcher) {
+func (e *eveningOrdeal) readAll(w *stage.Watcher) {
 	for w.Spectator.Load() == nil && !w.Wait(time.Second) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Minute)
@@ -163,7 +164,7 @@ func (e *evening) readAll(w *stage.Watcher) {
 	}
 }
 
-func (e *evening) strike(at time.Duration, practice []byte) {
+func (e *eveningOrdeal) strike(at time.Duration, practice []byte) {
 	d, lasts := pick(e.random, e.desks...), e.between(100*time.Millisecond, 3*time.Second)
 	fault := pick(e.random, "restarts by signal", "restarts by signal", "kills of a recorder", "cuts", "stray and old files",
 		"backups", "restores", "damaged or missing files", "kills of the host")
@@ -212,7 +213,7 @@ func (e *evening) strike(at time.Duration, practice []byte) {
 }
 
 // judge holds every sighting to the promises.
-func (e *evening) judge() {
+func (e *eveningOrdeal) judge() {
 	rounds := e.Match.Status().Rounds
 	for _, r := range rounds {
 		if a, err := node.OpenArchive(e.Archive(r.Seat, r.Number)); err == nil {
