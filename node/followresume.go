@@ -67,9 +67,13 @@ func needsNewPlay(err error) bool {
 
 func (p *Player) resumeJournal(ctx context.Context, j *oldJournal, name journalName, file *os.File) (*follower, error) {
 	named, state := name.source == sourceDigest(file.Name()), j.state(name)
-	switch {
+	switch info, err := file.Stat(); {
+	case err != nil:
+		return nil, err
 	case !named && state != pb.PlayState_PLAY_STATE_INTERRUPTED:
 		return nil, blocks.ErrEnded
+	case !named && info.ModTime().Before(j.play.Started.Add(-resumeWait)): // an old replay may start alike
+		return nil, errReplaced
 	case state == pb.PlayState_PLAY_STATE_ENDED && (j.store.Damaged() || !j.ticket.seatKey.Equal(p.ticket.seatKey)):
 		return nil, blocks.ErrEnded
 	case j.store.Damaged():
