@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/internal/disk"
 )
 
 // A node has two files in DIR/run: its card, and a lock that it holds while it
@@ -83,7 +84,7 @@ func register(folder string, c card) (*entry, error) {
 		err = os.WriteFile(e.stem+draftSuffix, text, 0o600)
 	}
 	if err == nil {
-		err = os.Rename(e.stem+draftSuffix, e.stem+cardSuffix)
+		err = disk.Rename(e.stem+draftSuffix, e.stem+cardSuffix)
 	}
 	if err != nil {
 		_ = e.remove()
