@@ -170,17 +170,31 @@ func (m *Match) restoreEvents() {
 			m.aired[roundKey{e.Name, e.Round}] = RoundState(strings.ReplaceAll(e.Kind, "_", " "))
 		}
 	}
-	if m.events.number == 0 {
-		m.announce("created", "", 0, "The match %s is open, with a delay of %s.", m.Name(), spell(m.terms.delay))
-	} else {
+	told := slices.ContainsFunc(m.Events(0), func(e MatchEvent) bool { return e.Kind == "created" })
+	if m.untold = !told && (m.events.number == 0 || len(m.awaits) > 0); m.events.number > 0 {
 		m.happened("resumed", "", 0, "The host has started again.")
+	}
+	if len(m.awaits) == 0 {
+		m.tellOfCreation()
+	}
+}
+
+// tellOfCreation is called once the match's existence spoils nothing. The caller holds m.mu.
+func (m *Match) tellOfCreation() {
+	if m.untold {
+		m.untold = false
+		m.announce("created", "", 0, "The match %s is open, with a delay of %s.", m.Name(), spell(m.terms.delay))
 	}
 }
 
 // tendNews announces what spectators' screens have come to show, and reports whether
 // the disk is well. Public events come from that view alone, so none can spoil.
 func (m *Match) tendNews() bool {
+	spoils := m.Spoils()
 	m.mu.Lock()
+	if !spoils {
+		m.tellOfCreation()
+	}
 	for _, r := range m.programme.public(m.host.cfg.Machine.Now(), 0) {
 		key := roundKey{r.Seat, r.Number}
 		if old := m.aired[key]; old != r.State && (old == "" || r.State != Countdown) {

@@ -30,6 +30,8 @@ type hostCopy struct {
 	withdrawn atomic.Bool
 	// dropped says that the play would have begun a round in a closed match.
 	dropped atomic.Bool
+	// saysPaused is the player's last word on a play that is live.
+	saysPaused atomic.Bool
 	// news is raised when the player may have something to hear.
 	news signal
 
@@ -178,23 +180,6 @@ func (c *hostCopy) inTouch() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.line != nil && c.uptime()-c.heardAt < shortestOutage
-}
-
-// endLostPause lets a play drain whose player has vanished while paused.
-func (c *hostCopy) endLostPause() {
-	c.mu.Lock()
-	lost := c.line == nil && c.uptime()-c.heardAt >= c.terms.grace
-	c.mu.Unlock()
-	if lost {
-		c.hold(false)
-	}
-}
-
-func (c *hostCopy) hold(paused bool) {
-	was := c.isPaused()
-	if c.setPaused(paused); c.isPaused() != was {
-		c.match.stirred.raise()
-	}
 }
 
 // takeSeed completes the chain of a copy that was made again from an archive.

@@ -77,7 +77,7 @@ func (j *joining) others() iter.Seq[*hostPlay] {
 
 // adds reports whether the play looks like another seat's copy of a round. j may be nil.
 func (j *joining) adds(round uint32) bool {
-	return j != nil && j.awaited == round && j.rounds[round].together
+	return j != nil && round != 0 && j.awaited == round && j.rounds[round].together
 }
 
 // gameOf returns the round that a new play belongs to, or 0 if it starts one, once that
@@ -206,7 +206,7 @@ func (m *Match) compare(r *hostPlay, g *game, c *candidate) (same, decided bool)
 	finished := g.whole() || slices.ContainsFunc(c.kin, func(k *kin) bool { return k.own && k.likeness != nil && k.likeness.Old.Whole() })
 	// A few bytes in common are not enough to put one play's head before another's body.
 	slight := l.Agreed < sameStart && !c.together && (further || len(r.gameID) == 0)
-	return !slight && !(further && finished), true
+	return !slight && (!further || !finished), true
 }
 
 // stepKin compares what has come of two plays, and reports whether that is enough.
@@ -246,11 +246,11 @@ func (m *Match) stepKin(r *hostPlay, k *kin) (done bool) {
 	switch {
 	case l.Agreed >= limit, l.New.Over(), l.New.Ahead() && l.Old.Over():
 		return true
-	case l.New.Ahead():
-		// The other lags. It is waited for only while its blocks are on their way.
-		return l.New.Due() && !k.play.copy.delivering()
+	case k.beside && l.Agreed >= max(k.length, 1) && l.New.Begun(): // a slow game needs its vote too
+		return true
 	}
-	return k.beside && l.Agreed >= max(k.length, 1) && l.New.Due() // a slow game needs its vote too
+	// A play that lags is waited for only while its blocks are on their way.
+	return l.New.Ahead() && l.New.Due() && !k.play.copy.delivering()
 }
 
 // bodyStart returns the first bytes of the play's body, as far as they are known.

@@ -59,6 +59,7 @@ type Match struct {
 	graceFrom time.Duration            // the uptime of the closing or, if that is later, of the start
 	recorders []*presence
 	newcomers map[string][]*pb.Recorded // what must air before each is listed
+	untold    bool                      // there is no event of its creation yet
 	twinTold  bool
 	restored  bool          // the host has found that it was
 	rivalAt   time.Duration // the uptime from which a running copy's log is taken up again
@@ -164,11 +165,14 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.startChat(); err != nil {
 		return err
 	}
+	if err := m.net.Start(); err != nil {
+		return err
+	}
 	m.crew.run(m.tend)
 	m.crew.run(m.sample)
 	m.crew.run(m.followAddresses)
 	m.crew.run(m.tendCasters)
-	return m.net.Start()
+	return nil
 }
 
 func (m *Match) stop() error {

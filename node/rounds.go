@@ -57,6 +57,7 @@ func (m *Match) advance() (due []*hostPlay, ok bool) {
 			return nil, m.report(err)
 		}
 	}
+	m.sharePauses()
 	ok = true
 	for _, r := range m.plays {
 		if err := m.advancePlay(r); err != nil {
@@ -85,7 +86,6 @@ func (m *Match) advancePlay(r *hostPlay) error {
 	if r.copy == nil || r.number == 0 {
 		return nil
 	}
-	r.copy.endLostPause()
 	// A pause in a round that is yet to come says that this one has ended.
 	r.copy.feed.Hold(r.copy.isPaused() && r.fact != nil && !m.behind(r))
 	if r.fact.GetEnd() != nil {

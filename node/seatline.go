@@ -109,7 +109,7 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 		}
 		ages = append(ages, keys.Age{Number: b.Number})
 	}
-	c.hold(report.GetPaused() && report.GetState() == pb.PlayState_PLAY_STATE_LIVE)
+	c.hearPause(report.GetPaused() && report.GetState() == pb.PlayState_PLAY_STATE_LIVE)
 	c.prove(ages...)
 
 	c.mu.Lock()

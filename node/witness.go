@@ -15,6 +15,8 @@ type witness struct {
 	early bool
 	// vote reads as far as the referee has come, and ahead as far as the host has blocks.
 	vote, ahead bodyReader
+	// endsWhole says that ahead has come to the game's end.
+	endsWhole bool
 }
 
 type bodyReader struct {
@@ -103,7 +105,9 @@ func (w *witness) Length() (uint64, bool) {
 		}
 	}
 	for ok := true; ok; {
-		_, ok = w.read(&w.ahead)
+		var chunk agree.Chunk
+		chunk, ok = w.read(&w.ahead)
+		w.endsWhole = w.endsWhole || chunk.Last && chunk.Problem == ""
 	}
 	return w.ahead.length, w.ahead.ended
 }

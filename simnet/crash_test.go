@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }
@@ -215,8 +216,9 @@ func TestHoleIsNeverSkipped(t *testing.T) {
 	})
 }
 
+// There is no loss, which could keep one copy from asking until the other has gone on.
 func TestSeatThatSignsTwiceIsFlagged(t *testing.T) {
-	act(t, node.Settings{}, lossy, func(s *scene) {
+	act(t, node.Settings{}, world.Weather{}, func(s *scene) {
 		s.Keys.Disable()
 		site, twin := s.site("alice"), s.site("twin")
 		viewer := s.site("viewer").Watch(node.Pick{})

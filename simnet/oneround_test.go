@@ -295,3 +295,14 @@ func TestSeatsVoteOnRewrites(t *testing.T) {
 		})
 	}
 }
+
+func TestSlowGameHasEverySeatsVote(t *testing.T) {
+	act(t, shortDelay(sameGame(3)), lossy, func(s *scene) {
+		game := stage.Noise(7, 1, time.Second, time.Minute)
+		wrong := slices.Concat(game[:30], stage.Noise(8, 1, time.Second, time.Minute)[30:])
+		for _, seat := range s.seat(nil, wrong, game, game) {
+			<-seat.game.Done
+		}
+		s.rounds(take{writes: game})
+	})
+}

@@ -17,10 +17,10 @@ func TestNextPairingSpoilsUntilWhatWasRecordedHasAired(t *testing.T) {
 				s.at(21 * time.Second)
 				final, err := s.Host.OpenMatch("the next", node.Settings{Players: []string{"alice"}, Public: true})
 				s.must(err)
-				if s.at(79 * time.Second); !final.Spoils() {
+				if s.at(79 * time.Second); !final.Spoils() || len(final.Events(0)) > 0 {
 					t.Error("it may be listed before the game that decided it has aired")
 				}
-				if s.at(90 * time.Second); final.Spoils() {
+				if s.at(90 * time.Second); final.Spoils() || len(final.Events(0)) != 1 {
 					t.Error("it is still held back")
 				}
 			})

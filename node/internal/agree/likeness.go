@@ -13,6 +13,7 @@ type Likeness struct {
 type Side struct {
 	Source Source
 	chunk  Chunk // its Body is what has not been compared yet
+	first  uint64 // the block in which the body begins
 }
 
 // Ahead reports whether the play has bytes that the other lacks.
@@ -27,13 +28,18 @@ func (s *Side) Whole() bool { return !s.Ahead() && s.chunk.Last && s.chunk.Probl
 // Due reports whether the block that the comparison has come to can wait no longer.
 func (s *Side) Due() bool { return s.Source.Due(s.chunk.Number) }
 
+// Begun reports that of the block in which the body begins.
+func (s *Side) Begun() bool { return s.first != 0 && s.Source.Due(s.first) }
+
 func (s *Side) fill() {
 	for !s.Ahead() && !s.chunk.Last {
 		chunk, ok := s.Source.Read()
 		if !ok {
 			return
 		}
-		s.chunk = chunk
+		if s.chunk = chunk; s.first == 0 && s.Ahead() {
+			s.first = chunk.Number
+		}
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // notes is where a folder remembers its whole rounds. No seat's folder starts with a dot.
@@ -71,3 +73,7 @@ func (f *Folder) pathOf(file string) string {
 func (f *Folder) explain(err error, file string) error {
 	return explain(err, f.pathOf(file), "--out-dir")
 }
+
+// rename waits for a scanner that has the file open, which [os.Root] does not. Both paths
+// have been found to be inside the root.
+func (f *Folder) rename(from, to string) error { return robustio.Rename(f.pathOf(from), f.pathOf(to)) }

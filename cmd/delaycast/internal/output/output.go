@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
 )
 
@@ -110,7 +112,7 @@ func (f *File) create() (err error) {
 	if path, info := inTheWay(f.path); info != nil {
 		aside, err := unusedName(path, os.Lstat)
 		if err == nil {
-			err = os.Rename(path, aside)
+			err = robustio.Rename(path, aside)
 		}
 		if err != nil {
 			return err

@@ -103,7 +103,7 @@ func (r *RoundFile) setAside() error {
 		return err
 	}
 	// Under the lock, or another round could take the path while it has no file.
-	if err := r.folder.locked(func() error { return cmp.Or(r.file.Close(), root.Rename(r.path, aside), r.open()) }); err != nil {
+	if err := r.folder.locked(func() error { return cmp.Or(r.file.Close(), r.folder.rename(r.path, aside), r.open()) }); err != nil {
 		return err
 	}
 	r.events.SetAside(r.folder.pathOf(aside))
@@ -153,14 +153,14 @@ func (r *RoundFile) rename() error {
 	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
 		aside, err := unusedName(to, root.Lstat)
 		if err == nil {
-			err = root.Rename(to, aside)
+			err = r.folder.rename(to, aside)
 		}
 		if err != nil {
 			return err
 		}
 		r.events.SetAside(r.folder.pathOf(aside))
 	}
-	if err := root.Rename(r.path, to); err != nil {
+	if err := r.folder.rename(r.path, to); err != nil {
 		return err
 	}
 	r.path = to

@@ -113,9 +113,6 @@ func (f *feed) alive(now time.Time) {
 	if f.game != nil && !f.ended {
 		f.game.heard = now
 	}
-	if f.leads() && !f.ended && f.game.stalled(now) {
-		f.game.setPaused(true)
-	}
 }
 
 func (f *feed) leads() bool { return f.game != nil && f.game.leader == f }

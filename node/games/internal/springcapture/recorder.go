@@ -19,8 +19,8 @@ const (
 	afterEnd = 3 * time.Second
 	// rejoinTime is how long an unfinished play waits for its engine to be restarted.
 	rejoinTime = 3 * time.Minute
-	// stallTime without a frame, from a server that is there, is a pause: the server tells
-	// nobody of one that its autohost makes. At its slowest it makes 3 frames a second.
+	// stallTime without a frame is a pause: the server tells nobody of one that its autohost
+	// makes, and the others may well wait for a lost engine. At its slowest it makes 3 frames a second.
 	stallTime = 2 * time.Second
 )
 
@@ -112,11 +112,13 @@ func (r *recorder) stop(reason error) {
 	}
 }
 
-// expire closes a play whose game has gone silent.
+// expire pauses a play whose frames have stopped, and closes one whose game has gone silent.
 func (r *recorder) expire(now time.Time) {
 	if g := r.game; g != nil {
 		if silence := now.Sub(g.heard); silence > rejoinTime || g.over && silence > afterEnd {
 			r.stop(errUnfinished)
+		} else if g.play != nil && g.stalled(now) {
+			g.setPaused(true)
 		}
 	}
 }
