@@ -49,6 +49,7 @@ func TestVectors(t *testing.T) {
 				Data     string
 				Keyframe bool
 				Section  Section
+				Revision bool
 				Offset   uint64
 			}
 		}
@@ -87,6 +88,9 @@ func TestVectors(t *testing.T) {
 		}
 		var want []Record
 		for _, record := range c.Records {
+			if record.Revision {
+				record.Section = Revision
+			}
 			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, record.Section, record.Offset})
 		}
 		got, payload, err := open(r, c.Bytes)
