@@ -70,7 +70,7 @@ func (p *Player) followFile(ctx context.Context, path string, cfg FollowConfig) 
 		if first {
 			f, err = p.resumeFile(ctx, path)
 		}
-		switch aired := errors.Is(err, errRecorded) || first && slices.Contains(history.Aired, now.Sum); {
+		switch aired := errors.Is(err, errRecorded) || slices.Contains(history.Aired, now.Sum); {
 		case f != nil:
 			_ = file.Close() // it was only read
 		case aired:

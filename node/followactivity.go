@@ -6,9 +6,11 @@ import (
 )
 
 const (
-	// At a stop, a file must have been still for between leastRest and mostRest, by its own pace.
+	// At a stop, a file must have been still for between leastRest and mostRest, by its own pace,
+	// or for up to slowRest if that is always slow.
 	leastRest = time.Second
 	mostRest  = 5 * time.Second
+	slowRest  = 30 * time.Second
 	// When the next game has begun, it must have been for between leastLull and mostLull.
 	leastLull = 2 * time.Second
 	mostLull  = time.Minute
@@ -22,8 +24,7 @@ const (
 type activity struct {
 	changes int
 	idle    time.Duration
-	// gaps are the times between the last few changes.
-	gaps [4]time.Duration
+	pace
 	// sinceRewrite is how long the file went on changing after its first rewrite.
 	sinceRewrite time.Duration
 	rewritten    bool
@@ -34,17 +35,34 @@ func (a *activity) note(rewritten bool) {
 		a.sinceRewrite += a.idle
 	}
 	a.rewritten = a.rewritten || rewritten
-	a.gaps[a.changes%len(a.gaps)], a.changes, a.idle = a.idle, a.changes+1, 0
+	if a.changes > 0 { // the first is the reading of what was there
+		a.addGap(a.idle)
+	}
+	a.changes, a.idle = a.changes+1, 0
 }
 
-func (a *activity) stillFor(least, most time.Duration) time.Duration {
-	return min(max(2*slices.Max(a.gaps[:]), least), most)
+// A pace is the times between a file's last few changes.
+type pace struct {
+	gaps  [4]time.Duration
+	count int
 }
 
-func (a *activity) restTime() time.Duration { return a.stillFor(leastRest, mostRest) }
+func (p *pace) addGap(gap time.Duration) { p.gaps[p.count%len(p.gaps)], p.count = gap, p.count+1 }
+
+func (p *pace) stillFor(least, most time.Duration) time.Duration {
+	return min(max(2*slices.Max(p.gaps[:]), least), most)
+}
+
+func (p *pace) restTime() time.Duration {
+	if p.count == 0 {
+		return mostRest
+	}
+	gaps := slices.Sorted(slices.Values(p.gaps[:min(p.count, len(p.gaps))]))
+	return max(p.stillFor(leastRest, mostRest), min(gaps[(len(gaps)-1)/2]*3/2, slowRest))
+}
 
 // seemsOver reports whether a game in a folder has ended, given whether another has begun
-// since it last wrote, and whether all its rewrites have filled in room that it left.
+// since it last wrote, and whether it has filled in room that it left, as its last act.
 func (a *activity) seemsOver(succeeded, filledIn bool) bool {
-	return succeeded && a.idle >= a.stillFor(leastLull, mostLull) || filledIn && a.sinceRewrite < lastWrites && a.idle >= settleTime
+	return succeeded && a.idle >= a.stillFor(leastLull, mostLull) || filledIn && a.idle >= settleTime
 }

@@ -101,6 +101,9 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 		step := min(now-lookedAt, 10*followPoll)
 		f.idle, lookedAt = f.idle+step, now
 		err := f.look(step)
+		if wait := f.restTime() - f.idle; stopped && !stopping && wait > mostRest {
+			r.player.logger.Info("Waiting to see whether the game writes again.", "for", wait.Round(time.Second))
+		}
 		resting := stopped && f.idle >= f.restTime()
 		last := err == nil && (resting || over())
 		switch {

@@ -37,6 +37,8 @@ type folderFollower struct {
 	// games counts those that have come. crowded is set while some wait for a place.
 	games   atomic.Int64
 	crowded atomic.Bool
+	// updates is set once a game here has gone on after changing its header, which is then no sign of an end.
+	updates atomic.Bool
 	// interrupted is the error of a play that is left to be resumed.
 	interrupted error
 }
@@ -69,6 +71,7 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 		old = w.folder.SkipPresent()
 	}
 	w.history.begin()
+	w.updates.Store(w.history.Updates)
 	p.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
 	w.resume(ctx, old)
 
@@ -96,7 +99,10 @@ func (w *folderFollower) stop() error {
 }
 
 func (w *folderFollower) turn(news []gamefile.News) error {
-	w.hear(news)
+	if w.hear(news); w.updates.Load() && !w.history.Updates {
+		w.history.Updates = true
+		w.history.save()
+	}
 	for len(w.ended) > 0 {
 		if err := w.retire(<-w.ended); err != nil {
 			return err
@@ -174,7 +180,10 @@ func (w *folderFollower) isOver(f *follower, games int64) func() bool {
 		if f.changes > changes {
 			changes, games, askAt = f.changes, w.games.Load(), 0
 		}
-		filledIn := len(f.trail.found) > 0 && !f.trail.updated
+		if f.sinceRewrite >= lastWrites {
+			w.updates.Store(true)
+		}
+		filledIn := len(f.trail.found) > 0 && !f.trail.updated && !w.updates.Load()
 		if f.idle < askAt || !f.seemsOver(w.games.Load() > games || w.crowded.Load(), filledIn) {
 			return false
 		}

@@ -82,7 +82,8 @@ func (p *Player) resumeJournal(ctx context.Context, j *oldJournal, name journalN
 		return nil, errors.New("it was recorded with another ticket")
 	}
 	t := p.newTrail(j.holder)
-	reader, err := t.restore()
+	var pace pace
+	reader, err := t.restore(&pace)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +112,9 @@ func (p *Player) resumeJournal(ctx context.Context, j *oldJournal, name journalN
 	if err != nil {
 		return nil, err
 	}
-	return newFollower(r, file, t), nil
+	f := newFollower(r, file, t)
+	f.pace = pace
+	return f, nil
 }
 
 // holdsTrail is [trail.holds] for a file that may be given the time to finish a save.

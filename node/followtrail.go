@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
@@ -131,12 +132,17 @@ func (t *trail) recall(size uint64) error {
 }
 
 // restore rebuilds the trail from the journal, and returns a reader at the end of that.
-func (t *trail) restore() (*blocks.Reader, error) {
+// It notes the pace at which the file was written.
+func (t *trail) restore(pace *pace) (*blocks.Reader, error) {
 	var held rewrite.Held
+	var last time.Duration
 	reader, err := t.readJournal(func(records []Record) error {
 		for _, r := range held.Sift(records, false) {
+			if t.streamed > 0 && r.Time-last >= followPoll/2 {
+				pace.addGap(r.Time - last)
+			}
 			t.outline.Add(r)
-			t.streamed += uint64(len(r.Data))
+			t.streamed, last = t.streamed+uint64(len(r.Data)), r.Time
 		}
 		return nil
 	})

@@ -279,3 +279,56 @@ func TestSeatsAgreeOnAResavedFile(t *testing.T) {
 		}
 	})
 }
+
+func TestRestartsDoNotEndASlowGame(t *testing.T) {
+	for _, gap := range []time.Duration{3 * time.Second, 12 * time.Second} {
+		t.Run(gap.String(), func(t *testing.T) {
+			anEvening(t, "game.rep", func(e *evening) {
+				f := e.game("game.rep")
+				next := func() {
+					time.Sleep(gap)
+					f.append(1000)
+				}
+				for range 3 {
+					next()
+				}
+				time.Sleep(100 * time.Millisecond)
+				for range 2 {
+					e.quits(next, node.ErrIncomplete)
+					e.start()
+				}
+				e.gives(f)
+			})
+		})
+	}
+}
+
+func TestPauseAfterARestartIsNoEndOfAGameThatUpdatesItsHeader(t *testing.T) {
+	anEvening(t, "", func(e *evening) {
+		f := e.game("game.rep")
+		f.add(make([]byte, 4))
+		for turn := range 4 {
+			f.grow(1000)
+			f.rewrite(0, fmt.Sprint("t", turn))
+		}
+		time.Sleep(2 * time.Second)
+		e.crash(e.alice, seeded())
+		_ = e.stop() // its word does not count
+		e.start()
+		time.Sleep(time.Minute)
+		f.play(2)
+		e.gives(f)
+	})
+}
+
+func TestGameThatIsPutBackInAFileAirsOnce(t *testing.T) {
+	anEvening(t, "game.rep", func(e *evening) {
+		first := e.game("game.rep")
+		first.play(3)
+		second := e.game("game.rep")
+		second.play(4)
+		e.must(os.WriteFile(e.followed, first.final, 0o600))
+		time.Sleep(5 * time.Second)
+		e.gives(first, second)
+	})
+}

@@ -122,6 +122,7 @@ func (f *Folder) SkipPresent() []*File {
 			file.missed, f.pending[file] = true, true
 		}
 	}
+	f.noteUsualKinds(old)
 	f.likely = slices.Clone(old[:min(len(old), likelyFiles)])
 	return old
 }
@@ -182,19 +183,21 @@ func (f *Folder) decide() {
 	}
 	live := newCatalogue()
 	for file := range f.taken {
-		live.add(file.print)
+		live.add(file, true)
 	}
 	var games []*File
 	// Of files that come together, the game is larger than what lies beside it.
 	for _, file := range slices.SortedFunc(maps.Keys(f.pending), func(a, b *File) int { return cmp.Or(cmp.Compare(b.print.Size, a.print.Size), byAge(a, b)) }) {
-		if file.firstPoll == f.polls {
+		if file.firstPoll == f.polls || !f.pending[file] {
 			continue
 		}
-		switch why := f.objection(file, live); {
+		f.readOldOfSize(file.info.Size())
+		still := f.polls-file.lastPoll >= patience
+		switch why := f.objection(file, live, still); {
 		case why == "":
 			f.Take(file)
 			games = append(games, file)
-		case f.polls-file.lastPoll >= patience:
+		case still:
 			if delete(f.pending, file); f.dismiss(file, why) {
 				f.news = append(f.news, News{file, Skipped, why})
 			}
@@ -202,6 +205,15 @@ func (f *Folder) decide() {
 	}
 	for _, file := range slices.SortedFunc(slices.Values(games), byAge) {
 		f.news = append(f.news, News{File: file, Kind: Game})
+	}
+}
+
+// readOldOfSize reads, ahead of the sweep, the old files of which a new one may be a copy.
+func (f *Folder) readOldOfSize(size int64) {
+	for _, file := range f.bySize[size] {
+		if file.isUnreadOld() && f.files[file.path] == file {
+			f.look(file.path)
+		}
 	}
 }
 
@@ -216,8 +228,8 @@ func (f *Folder) Take(file *File) {
 // Done says which game has been recorded from a file. What that holds now is judged anew.
 func (f *Folder) Done(file *File, recorded Print) {
 	delete(f.taken, file)
-	f.known.add(recorded)
 	file.print = recorded
+	f.known.add(file, true)
 	file.evidence = evidence{unread: true}
 	f.likely = append([]*File{file}, f.likely[:min(len(f.likely), likelyFiles-1)]...)
 	f.look(file.path)
@@ -332,6 +344,9 @@ func (f *Folder) list(path string, info fs.FileInfo) {
 	f.folders[path] = &folder{changed, len(entries), !f.initial && (d == nil || d.changed != changed)}
 	for _, entry := range entries {
 		inside := filepath.Join(path, entry.Name())
+		if name := downloadOf(entry.Name()); name != "" {
+			f.noteDownload(filepath.Join(path, name))
+		}
 		if f.files[inside] == nil && f.folders[inside] == nil && !f.empty[inside] && f.admits(inside, entry) {
 			f.look(inside)
 		}

@@ -257,3 +257,65 @@ func TestOpenLeavesTheGameFree(t *testing.T) {
 		t.Errorf("read %q, %v", got, err)
 	}
 }
+
+func TestShorterGameWithTheSameHeaderIsFound(t *testing.T) {
+	b, header := newBench(t), game(1, 40_000)
+	old := header + game(2, 20_000)
+	b.write("longest.rep", header+game(3, 25_000))
+	b.write("old.rep", old)
+	b.SkipPresent()
+	b.write("half a copy.rep", old[:50_000])
+	b.finds()
+	b.write("slot.rep", header+game(4, 9000))
+	b.finds("slot.rep")
+	b.done("slot.rep")
+	b.write("slot.rep", header+game(5, 3000))
+	b.finds("slot.rep")
+
+	b.must(os.Remove(b.path("old.rep")))
+	b.write("old.rep", old[:55_000])
+	b.finds()
+}
+
+func TestCopyOfAnOldGameThatHasNotBeenReadStaysPrivate(t *testing.T) {
+	b := newBench(t)
+	for i := range 4 * printedAtOnce {
+		b.write(fmt.Sprint(i, ".rep"), fmt.Sprint("the old game ", i))
+	}
+	b.SkipPresent()
+	for i := range 10 {
+		b.write(fmt.Sprint("copy", i, ".rep"), fmt.Sprint("the old game ", i))
+		moved := fmt.Sprint(i+10, ".rep")
+		b.must(os.Remove(b.path(moved)))
+		b.write("back/"+moved, fmt.Sprint("the old game ", i+10))
+	}
+	b.write("new.rep", "the new game 1")
+	b.finds("new.rep")
+}
+
+func TestSideFileBeforeTheFirstGameStaysPrivate(t *testing.T) {
+	b := newBench(t)
+	for i := range byte(2) {
+		b.write(fmt.Sprint(i, ".mvd"), game(i, 5000))
+		b.write(fmt.Sprint(i, ".lobby"), game(10+i, 100))
+	}
+	b.write("index.dat", game(20, 100))
+	b.SkipPresent()
+	b.write("index.dat", game(21, 200))
+	b.write("2.lobby", game(22, 100))
+	b.finds()
+	b.write("2.mvd", game(23, 5000))
+	b.finds("2.mvd")
+}
+
+func TestDownloadsStayPrivate(t *testing.T) {
+	b := newBench(t)
+	for i, name := range []string{"a.rep.crdownload", ".syncthing.a.rep.tmp", "~syncthing~a.rep.tmp"} {
+		b.equal(b.grow(name, game(byte(i), 5000)))
+		b.must(os.Rename(b.path(name), b.path("a.rep")))
+		b.finds()
+	}
+	b.equal(b.skipped, "a.rep")
+	b.write("a.rep", game(9, 5000))
+	b.finds("a.rep")
+}

@@ -18,6 +18,8 @@ type History struct {
 	Started time.Time `json:"started"`
 	// Aired has the [Print.Sum] of each game that ended whole, oldest first.
 	Aired []uint64 `json:"aired"`
+	// Updates is set once a game has gone on after changing its header.
+	Updates bool `json:"updates,omitempty"`
 }
 
 // LoadHistory returns an empty history if there is none that can be read.

@@ -3,6 +3,8 @@ package gamefile
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -16,12 +18,15 @@ const (
 	patience = 20
 	// clockSlack allows for file systems that round their times.
 	clockSlack = 2 * time.Second
+	// maxDownloads that are under way are remembered.
+	maxDownloads = 1 << 16
 )
 
 const (
 	whyMissed     = "it was finished while no recorder ran; to air it, record it with --replay"
 	whyKnown      = "it is, or starts like, a game that was here before or has aired; to air it, record it with --replay"
 	whyOld        = "it was written before the recorder started; to air it, record it with --replay"
+	whyFetched    = "a browser or a sync tool has fetched it; to air it, record it with --replay"
 	whySide       = "it does not look like a game; if it is one, name its kind with --include"
 	whyUnreadable = "it cannot be read; check its permissions"
 )
@@ -47,10 +52,15 @@ type judge struct {
 	start, lastRun time.Time
 	// told is set if the user has said which names are games.
 	told  bool
-	known catalogue
+	known *catalogue
 	// aired are the sums of what earlier runs have recorded, and stamps those of the old files.
 	aired  map[uint64]bool
 	stamps map[Stamp]bool
+	// bySize has the old files, and downloads the paths to which a tool is fetching one.
+	bySize    map[int64][]*File
+	downloads map[string]bool
+	// usual are the kinds of the old games.
+	usual map[string]bool
 	// kinds are those of the games that have been taken. namesakes are those games and the old
 	// ones, by their paths with and without the extension.
 	kinds     map[string]bool
@@ -63,6 +73,7 @@ func newJudge(cfg Config) judge {
 	j := judge{
 		start: cfg.Start.Add(-clockSlack), lastRun: cfg.History.Started, told: len(cfg.Include) > 0, known: newCatalogue(),
 		aired: map[uint64]bool{}, stamps: map[Stamp]bool{}, kinds: map[string]bool{}, namesakes: map[string]*File{},
+		bySize: map[int64][]*File{}, downloads: map[string]bool{}, usual: map[string]bool{},
 	}
 	for _, sum := range cfg.History.Aired {
 		j.aired[sum], j.known.sums[sum] = true, true
@@ -72,7 +83,42 @@ func newJudge(cfg Config) judge {
 
 func (j *judge) noteOld(file *File) {
 	j.stamps[StampOf(file.info).portable()] = true
+	j.bySize[file.info.Size()] = append(j.bySize[file.info.Size()], file)
 	j.noteName(file)
+}
+
+// noteUsualKinds finds the kinds of which there are several old games. Of the files that
+// share a name, the game is the largest.
+func (j *judge) noteUsualKinds(old []*File) {
+	games := map[string]*File{}
+	for _, file := range old {
+		if stem := stemOf(file.path); games[stem] == nil || file.info.Size() > games[stem].info.Size() {
+			games[stem] = file
+		}
+	}
+	seen := map[string]bool{}
+	for _, file := range games {
+		kind := kindOf(file.path)
+		if seen[kind] && !document.MatchString(kind) {
+			j.usual[kind] = true
+		}
+		seen[kind] = true
+	}
+}
+
+func (j *judge) noteDownload(path string) {
+	if len(j.downloads) < maxDownloads {
+		j.downloads[path] = true
+	}
+}
+
+func (f *File) isUnreadOld() bool { return f.old && f.print.Size == 0 }
+
+// isBack reports whether a file has the name and size of an old one that went before it was read.
+func (j *judge) isBack(file *File) bool {
+	return slices.ContainsFunc(j.bySize[file.info.Size()], func(old *File) bool {
+		return old.isUnreadOld() && filepath.Base(old.path) == filepath.Base(file.path)
+	})
 }
 
 func (j *judge) noteGame(file *File) {
@@ -93,8 +139,9 @@ func (j *judge) isMissed(file *File) bool {
 
 // observe takes in how a file that is not taken looks now, and reports whether that is news.
 func (j *judge) observe(file *File, info fs.FileInfo, now Print, poll int, pending bool) bool {
-	if file.old && file.print.Size == 0 && info.Size() == file.info.Size() {
-		j.known.add(now) // it is read for the first time
+	if file.isUnreadOld() && info.Size() == file.info.Size() {
+		file.print = now
+		j.known.add(file, false)
 		return false
 	}
 	if now.Sum == file.print.Sum {
@@ -110,15 +157,17 @@ func (j *judge) observe(file *File, info fs.FileInfo, now Print, poll int, pendi
 
 // objection says why a file is no game to record, as far as can be told now. The games
 // that are being recorded are in live.
-func (j *judge) objection(file *File, live catalogue) string {
+func (j *judge) objection(file *File, live *catalogue, still bool) string {
 	stale := file.info.ModTime().Before(j.start) || j.stamps[StampOf(file.info).portable()]
 	switch {
 	case file.missed:
 		return whyMissed
-	case j.known.has(file.print) || live.has(file.print):
+	case j.known.has(file, still) || live.has(file, still) || j.isBack(file):
 		return whyKnown
 	case stale && !file.disguised && !file.growing(): // the clock of a network drive may be behind ours
 		return whyOld
+	case j.downloads[file.path] && !file.growing():
+		return whyFetched
 	case j.isSideFile(file):
 		return whySide
 	}
@@ -137,13 +186,13 @@ func (j *judge) isSideFile(file *File) bool {
 	case namesake != nil && kindOf(namesake.path) != kind:
 		return !file.growing() || file.print.Size <= namesake.print.Size
 	}
-	return len(j.kinds) > 0 && !file.growing()
+	return (len(j.kinds) > 0 || len(j.usual) > 0) && !j.usual[kind] && !file.growing()
 }
 
 // dismiss puts a file to rest, and reports whether the user has yet to hear of it.
 func (j *judge) dismiss(file *File, why string) bool {
-	if why == whyOld {
-		j.known.add(file.print)
+	if delete(j.downloads, file.path); why == whyOld || why == whyFetched {
+		j.known.add(file, false)
 	}
 	if why != whySide { // a slow game's changes add up, but a backup's do not
 		file.steps = 0

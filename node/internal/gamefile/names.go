@@ -51,6 +51,18 @@ func stemOf(name string) string {
 	return extension.ReplaceAllString(temporary.ReplaceAllString(name, ""), "")
 }
 
+// downloadOf returns the name that a browser or a sync tool will give a file when it has
+// fetched it, or "" if it is no such file.
+func downloadOf(name string) string {
+	if parts := download.FindStringSubmatch(name); parts != nil {
+		return parts[1] + parts[2]
+	}
+	return ""
+}
+
+// download leaves out .part and .tmp, which games use too.
+var download = regexp.MustCompile(`(?i)^(?:[.~]syncthing[.~](.+)\.tmp|(.+)\.(?:crdownload|opdownload|filepart|!sync|!qb|!ut|bts|ffs_tmp))$`)
+
 var extension = regexp.MustCompile(`\.[A-Za-z][A-Za-z0-9_]{0,11}$`)
 
 // junk matches the names of what desktops, browsers, editors, sync tools and servers leave

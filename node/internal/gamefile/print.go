@@ -94,29 +94,3 @@ func (s *sampler) filled(size int64) int64 {
 	}
 	return low
 }
-
-// A catalogue holds the games that must not air, or not again.
-type catalogue struct {
-	sums map[uint64]bool
-	// starts gives the size of the longest game that starts so.
-	starts map[uint64]int64
-}
-
-func newCatalogue() catalogue { return catalogue{map[uint64]bool{}, map[uint64]int64{}} }
-
-func (c catalogue) add(p Print) {
-	if p.Size == 0 {
-		return
-	}
-	if c.sums[p.Sum] = true; p.body != 0 {
-		c.sums[p.body] = true
-	}
-	for _, start := range p.starts {
-		c.starts[start] = max(c.starts[start], p.Size)
-	}
-}
-
-// has reports whether p is one of the games, or as far as it goes the start of one.
-func (c catalogue) has(p Print) bool {
-	return c.sums[p.Sum] || c.sums[p.body] || c.starts[p.starts[len(p.starts)-1]] > p.Size
-}
