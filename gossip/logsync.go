@@ -87,6 +87,7 @@ func (g *Log) fetch(ctx context.Context, conn network.Conn) (unixMs int64, err e
 		return 0, err
 	}
 	l.Close()
+	g.match.hearCount(l.peer(), reply.Watching)
 	l.node.ledger.count(func(s *Stats) { s.LogFetches++ })
 	if len(reply.Entries) > logHorizon+1 {
 		return 0, l.Blame(errors.New("a match log with too many entries"))
@@ -112,8 +113,8 @@ func (g *Log) serve(l *Line) {
 	if request.Head < g.base() {
 		l.node.ledger.count(func(s *Stats) { s.SnapshotsServed++ })
 	}
-	reply, _ := proto.Marshal(&pb.CalleeLog{Entries: g.after(request.Head), UnixMs: g.match.HostTime().UnixMilli()}) // it has no string
-	_ = l.sendFrame(reply, nil)                                                                                      // the caller asks again
+	reply, _ := proto.Marshal(&pb.CalleeLog{Entries: g.after(request.Head), UnixMs: g.match.HostTime().UnixMilli(), Watching: g.match.headCount()}) // it has no string
+	_ = l.sendFrame(reply, nil)                                                                                                                     // the caller asks again
 }
 
 // tendLog fetches entries that a neighbour has and GossipSub did not bring. A host that

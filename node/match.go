@@ -116,7 +116,8 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 		return nil, err
 	}
 	m.net, err = h.node.Join(gossip.MatchConfig{
-		ID: t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
+		Direct: m.terms.direct,
+		ID:     t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
 		Lanes: map[string]func(context.Context, *gossip.Line){
 			laneSeat: m.serveSeat, laneCast: m.serveCaster, laneRelay: m.serveRelay, laneMember: m.serveMember, laneTalk: m.serveTalk,
 			lanePresence: m.servePresence, laneTwin: m.serveTwin,

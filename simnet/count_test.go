@@ -35,6 +35,12 @@ func TestEverybodyCountsPeople(t *testing.T) {
 						}
 					}
 				}
+				lister, err := node.NewSpectator(s.t.Context(), s.Ticket, s.site("lister").Config)
+				s.must(err)
+				if got := lister.Status().Matches[0].Audience; got != people {
+					t.Errorf("one who watches nothing counts %d of %d", got, people)
+				}
+				s.must(lister.Close())
 			})
 		})
 	}

@@ -78,9 +78,11 @@ func (x *CallerSync) GetMark() uint64 {
 }
 
 type CalleeLog struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Entries       [][]byte               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
-	UnixMs        int64                  `protobuf:"varint,2,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Entries [][]byte               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	UnixMs  int64                  `protobuf:"varint,2,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	// From an introducer: how many people watch the match.
+	Watching      uint32 `protobuf:"varint,9,opt,name=watching,proto3" json:"watching,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -125,6 +127,13 @@ func (x *CalleeLog) GetEntries() [][]byte {
 func (x *CalleeLog) GetUnixMs() int64 {
 	if x != nil {
 		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *CalleeLog) GetWatching() uint32 {
+	if x != nil {
+		return x.Watching
 	}
 	return 0
 }
@@ -355,10 +364,11 @@ const file_log_proto_rawDesc = "" +
 	"\n" +
 	"CallerSync\x12\x12\n" +
 	"\x04head\x18\x01 \x01(\x04R\x04head\x12\x12\n" +
-	"\x04mark\x18\x02 \x01(\x06R\x04mark\">\n" +
+	"\x04mark\x18\x02 \x01(\x06R\x04mark\"Z\n" +
 	"\tCalleeLog\x12\x18\n" +
 	"\aentries\x18\x01 \x03(\fR\aentries\x12\x17\n" +
-	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\"?\n" +
+	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\x12\x1a\n" +
+	"\bwatching\x18\t \x01(\rR\bwatching\"?\n" +
 	"\vSignedEntry\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xca\x01\n" +

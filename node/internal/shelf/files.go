@@ -32,7 +32,7 @@ func replace(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	}
 	_ = f.Chmod(perm) // some file systems have no permissions
 	if err = errors.Join(fill(f), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = disk.Rename(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name()) // the first error is the one to report

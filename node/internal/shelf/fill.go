@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/disk"
 )
 
 // maxRepairs is how often an asset's files may turn out other than they were written.
@@ -56,7 +57,7 @@ func (s *Shelf) examine(ctx context.Context, it *item, hashes []byte) {
 		s.set(it, blocks.Set{}, nil, false, nil)
 	default:
 		if err == nil { // damaged, but most of it may be of use
-			_ = os.Rename(it.path, it.path+partSuffix)
+			_ = disk.Rename(it.path, it.path+partSuffix)
 		}
 		have, whole, err := it.examinePart(ctx, hashes)
 		if ctx.Err() == nil {
@@ -95,7 +96,7 @@ func (it *item) examinePart(ctx context.Context, hashes []byte) (have blocks.Set
 			_, err = os.Stat(it.path) // another process has finished it
 			break
 		}
-		if err = os.Rename(path, it.path); err == nil {
+		if err = disk.Rename(path, it.path); err == nil {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
