@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/agree"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -82,8 +83,11 @@ func (m *Match) finish(r *hostPlay) bool {
 func (m *Match) finishGame(g *game) bool {
 	m.mu.Lock()
 	fact, plays := proto.CloneOf(g.fact), slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return r.fact == nil })
-	state, digest := g.state(plays), g.referee.Digest()
-	fact.Final.Digest, fact.Final.Problem = digest[:], g.problem
+	state := g.state(plays)
+	if g.referee != nil { // or else the game ended before a restore
+		digest := g.referee.Digest()
+		fact.Final.Digest, fact.Final.Problem = digest[:], g.problem
+	}
 	var copies []*hostCopy
 	for _, r := range plays {
 		if r.copy != nil {
@@ -106,6 +110,34 @@ func (m *Match) finishGame(g *game) bool {
 		m.stirred.raise()
 	}
 	return m.report(err)
+}
+
+// lacksArchive reports whether a play that went off the air before a restore has been sent
+// again, and has no archive. The caller holds m.mu.
+func (m *Match) lacksArchive(r *hostPlay) bool {
+	return r.takenUp && r.fact.End.BeforeLoss == nil && r.copy.wasHeard() && absent(m.playArchive(r))
+}
+
+// gameLacksArchive is that for a whole game, once the plays that it follows are open and
+// have their keys out. The caller holds m.mu.
+func (m *Match) gameLacksArchive(g *game) bool {
+	sent := slices.ContainsFunc(m.playsOf(g), func(r *hostPlay) bool { return r.takenUp && r.copy != nil && r.copy.wasHeard() })
+	if !sent || g.early || !g.whole() || g.fact.End == nil || !absent(m.gameArchive(g.number)) {
+		return false
+	}
+	return !slices.ContainsFunc(decodeLegs(g.fact.Legs), func(l agree.Leg) bool {
+		r := m.playOf(l.Play)
+		if r == nil || m.load(r) != nil || r.fact.GetEnd() == nil {
+			return true
+		}
+		_, _, released := r.copy.progress()
+		return !owed(r.fact.End).Minus(r.copy.store.Have().Intersect(blocks.Span(1, released))).Empty()
+	})
+}
+
+func absent(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (m *Match) logEnd(problem string, attrs ...any) {
@@ -167,7 +199,7 @@ func (m *Match) archive(path string, manifest *pb.Manifest, copies ...*hostCopy)
 // spareArchive moves the file at path aside, unless it holds nothing but some of the
 // blocks that are about to be written there.
 func (m *Match) spareArchive(path string, plays []*blocks.ArchivedPlay, have []blocks.Set) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+	if absent(path) {
 		return nil
 	}
 	if old, err := OpenArchive(path); err == nil {

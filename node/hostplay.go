@@ -34,6 +34,8 @@ type hostPlay struct {
 	asked bool
 	// takenUp is a play whose number was given before the host was restored.
 	takenUp bool
+	// mustJoin is a play that began too late to start a round.
+	mustJoin bool
 
 	// In a same-game match, joining is set until the play has a round, and start once
 	// the first bytes of its body are known.
@@ -79,7 +81,9 @@ func (m *Match) restoreRounds(state *pb.MatchState) error {
 	defer m.mu.Unlock()
 	m.readLog()
 	for _, e := range state.Plays {
-		m.addPlay(&hostPlay{id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round})
+		m.addPlay(&hostPlay{
+			id: [32]byte(e.Id), seat: e.Seat, seedHash: [32]byte(e.SeedHash), gameID: e.GameId, number: e.Round, mustJoin: e.MustJoin, takenUp: e.TakenUp,
+		})
 	}
 	m.adoptListed()
 	for _, r := range m.plays {
@@ -172,7 +176,8 @@ func (m *Match) load(r *hostPlay) error {
 	if err != nil {
 		return err
 	}
-	if !owed(r.fact.GetEnd()).Minus(stored.store.Have()).Empty() {
+	// After a restore, the archive can be newer than the state and the copy.
+	if end := r.fact.GetEnd(); end == nil && r.number != 0 || !owed(end).Minus(stored.store.Have()).Empty() {
 		err = m.refill(r, stored.store)
 	}
 	if r.fact != nil && len(r.fact.Opening) == 0 { // it was listed as lost

@@ -88,10 +88,8 @@ func (m *Match) playFor(play *blocks.Play, open *pb.PlayerOpen) (*hostPlay, *gos
 	}
 	fresh := round == nil
 	if fresh {
-		round = &hostPlay{id: play.ID, seat: play.Seat}
-		if m.addPlay(round); m.terms.sameGame {
-			round.joining = &joining{mustJoin: late}
-		}
+		round = &hostPlay{id: play.ID, seat: play.Seat, mustJoin: late}
+		m.addPlay(round)
 	}
 	if err := m.openCopy(round, play, open.Seed); err != nil {
 		if m.report(err); fresh {

@@ -2,9 +2,11 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/delaycast/delaycast/node/internal/agree"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -19,8 +21,9 @@ const (
 	// sameStart is how much of their bodies two seats that record together must share to
 	// be in one game. A difference after that is put to the vote.
 	sameStart = 1 << 10
-	// A play is compared with the newest maxCandidates rounds that it may belong to, and in
-	// each with its own seat's plays and maxKin others.
+	// A play is compared with the newest maxCandidates rounds that it may belong to and, if
+	// it comes late, with as many from its own time. In each, that is with its own seat's
+	// plays and maxKin others.
 	maxCandidates = 16
 	maxKin        = 3
 	// startBytes of each play's body are remembered, which tells most games apart unopened.
@@ -29,8 +32,6 @@ const (
 
 // A joining is a play's comparison with the rounds that it may belong to.
 type joining struct {
-	// mustJoin is set if the play began too late to start a round.
-	mustJoin bool
 	// live says that the host heard of the play as it began.
 	live   bool
 	rounds map[uint32]*candidate
@@ -83,7 +84,7 @@ func (j *joining) adds(round uint32) bool {
 // gameOf returns the round that a new play belongs to, or 0 if it starts one, once that
 // can be told.
 func (m *Match) gameOf(r *hostPlay) (round uint32, decided bool) {
-	if r.joining == nil { // the host has restarted
+	if r.joining == nil {
 		r.joining = &joining{}
 	}
 	j := r.joining
@@ -131,9 +132,19 @@ func (m *Match) candidates(r *hostPlay) (rounds []uint32) {
 		}
 	}
 	slices.Sort(rounds)
-	rounds = newest(slices.DeleteFunc(slices.Compact(rounds), func(n uint32) bool { return finished[n] }), maxCandidates)
+	rounds = slices.DeleteFunc(slices.Compact(rounds), func(n uint32) bool { return finished[n] })
 	slices.Reverse(rounds)
-	return rounds
+	if len(rounds) <= maxCandidates || r.joining.live {
+		return rounds[:min(len(rounds), maxCandidates)]
+	}
+	// A journal's ages stop while no recorder runs, and its player's clock may be wrong.
+	byAges, byClock := r.copy.airs(), r.copy.play.Started.Add(m.terms.delay)
+	apart := func(n uint32) time.Duration {
+		airs := time.UnixMilli(m.game(n).fact.GetAirsUnixMs())
+		return min(airs.Sub(byAges).Abs(), airs.Sub(byClock).Abs())
+	}
+	slices.SortStableFunc(rounds[maxCandidates:], func(a, b uint32) int { return cmp.Compare(apart(a), apart(b)) })
+	return rounds[:min(len(rounds), 2*maxCandidates)]
 }
 
 // ended reports whether the play's recorder has sealed its last block.
@@ -188,7 +199,7 @@ func (m *Match) compare(r *hostPlay, g *game, c *candidate) (same, decided bool)
 	for _, k := range c.kin {
 		done := m.stepKin(r, k)
 		switch l := k.likeness; {
-		case k.own && l != nil && l.HeadsDiffer():
+		case k.own && l != nil && (l.HeadsDiffer() || c.endsSooner(l)):
 			return false, true
 		case k.differsAt > 0:
 			differsAt = max(differsAt, k.differsAt)
@@ -203,10 +214,24 @@ func (m *Match) compare(r *hostPlay, g *game, c *candidate) (same, decided bool)
 	}
 	l := best.likeness
 	further := l.New.Ahead() && !l.Old.Ahead()
-	finished := g.whole() || slices.ContainsFunc(c.kin, func(k *kin) bool { return k.own && k.likeness != nil && k.likeness.Old.Whole() })
+	// A seat that left while another played on has not seen the game's end.
+	ends := func(k *kin) bool { return k.likeness != nil && k.likeness.Old.Whole() }
+	finished := g.whole() || slices.ContainsFunc(c.kin, func(k *kin) bool { return k.own && ends(k) }) &&
+		slices.ContainsFunc(c.kin, func(k *kin) bool { return ends(k) && k.likeness.Agreed == l.Agreed })
 	// A few bytes in common are not enough to put one play's head before another's body.
 	slight := l.Agreed < sameStart && !c.together && (further || len(r.gameID) == 0)
 	return !slight && (!further || !finished), true
+}
+
+// endsSooner reports whether a seat has finished a shorter game than one that it had
+// finished before. While others still record that, it may have looked in again and left.
+func (c *candidate) endsSooner(l *agree.Likeness) bool {
+	if !l.New.Whole() || !l.Old.Ahead() || slices.ContainsFunc(c.kin, func(k *kin) bool { return k.beside }) {
+		return false
+	}
+	old := l.Old.Source.(*witness)
+	old.Length()
+	return old.endsWhole
 }
 
 // stepKin compares what has come of two plays, and reports whether that is enough.

@@ -44,7 +44,9 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return g.told(r) == nil })
 		settled := !slices.ContainsFunc(plays, func(r *hostPlay) bool { return g.told(r).End == nil })
 		if len(plays) == 0 || g.fact.GetEnd() != nil && (g.whole() || settled && g.archived == g.state(plays)) {
-			err = errors.Join(err, g.rest())
+			if err = errors.Join(err, g.rest()); m.gameLacksArchive(g) {
+				due = append(due, g)
+			}
 			continue
 		}
 		fact, stepErr := m.nextGameFact(g, plays)

@@ -198,7 +198,9 @@ func (m *Match) save(log [][]byte) error {
 		state.ClosedUnixMs = m.closedAt.UnixMilli()
 	}
 	for _, r := range m.plays {
-		state.Plays = append(state.Plays, &pb.PlayEntry{Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID})
+		state.Plays = append(state.Plays, &pb.PlayEntry{
+			Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID, MustJoin: r.mustJoin, TakenUp: r.takenUp,
+		})
 	}
 	for _, p := range m.recorders {
 		state.Recorders = append(state.Recorders, p.Recorder)

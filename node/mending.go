@@ -27,14 +27,18 @@ func owed(end *pb.RoundEnd) blocks.Set {
 	return held(end)
 }
 
+// archivesOf returns where the archives that hold a play belong.
+func (m *Match) archivesOf(r *hostPlay) []string {
+	if m.terms.sameGame {
+		return []string{m.playArchive(r), m.gameArchive(r.number)}
+	}
+	return []string{m.playArchive(r)}
+}
+
 // archivedCopies yields what each archive that verifies holds of a play.
 func (m *Match) archivedCopies(r *hostPlay) func(func(*blocks.ArchivedPlay) bool) {
 	return func(yield func(*blocks.ArchivedPlay) bool) {
-		paths := []string{m.playArchive(r)}
-		if m.terms.sameGame {
-			paths = append(paths, m.gameArchive(r.number))
-		}
-		for _, path := range paths {
+		for _, path := range m.archivesOf(r) {
 			a, err := OpenArchive(path)
 			if err != nil {
 				continue

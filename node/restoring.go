@@ -156,6 +156,10 @@ func (m *Match) takeUp(branch *gossip.Branch, facts []gossip.Fact) error {
 		}
 	}
 	m.takeUpSeats(theirs)
+	archives := map[*hostPlay][]string{}
+	for r := range moves {
+		archives[r] = m.archivesOf(r)
+	}
 	swapNumbers(moves)
 	if err := m.publishAbove(branch, news); err != nil {
 		swapNumbers(moves)
@@ -163,6 +167,7 @@ func (m *Match) takeUp(branch *gossip.Branch, facts []gossip.Fact) error {
 	}
 	for r, was := range moves {
 		m.moved(r, was)
+		m.clearArchives(r, archives[r])
 	}
 	m.adoptListed()
 	for _, r := range m.plays {
@@ -191,7 +196,7 @@ func (m *Match) takeUpRound(round listing, plays []listing) (taken []listing, di
 	if len(round.Opening)+len(round.Legs) == 0 || round.Number == 0 || round.Number > maxPlays {
 		return nil, nil
 	}
-	ours, same, elsewhere := m.playsAt(round.Seat, round.Number), false, false
+	ours, same, elsewhere, overtaken := m.playsAt(round.Seat, round.Number), false, false, false
 	for _, l := range plays {
 		play, err := blocks.ParsePlay(l.Opening)
 		if err != nil {
@@ -203,6 +208,8 @@ func (m *Match) takeUpRound(round listing, plays []listing) (taken []listing, di
 			elsewhere = true
 		case r == nil || len(r.fact.GetOpening()) == 0:
 			taken = append(taken, l)
+		case r.endedBeyond(l.End): // the backup is from the middle of the round
+			taken, overtaken, r.takenUp = append(taken, l), true, true
 		}
 		same = same || slices.Contains(ours, r)
 	}
@@ -216,6 +223,10 @@ func (m *Match) takeUpRound(round listing, plays []listing) (taken []listing, di
 		own, _ := m.programme.find("", int(round.Number))
 		if !same || len(own.GetLegs()) == 0 {
 			taken = append(taken, round)
+		} else if overtaken && round.End != nil && round.Final.GetWhole() && !own.Final.GetWhole() {
+			taken = append(taken, round)
+			_ = m.game(round.Number).rest() // it is not needed again
+			m.cast.games[round.Number-1].forget()
 		} else if own.End == nil && len(own.Legs) < len(round.Legs) { // viewers have taken those
 			own.RoundFact = proto.CloneOf(own.RoundFact)
 			own.Legs, own.Diverged, own.Final = round.Legs, round.Diverged, nil
@@ -226,15 +237,45 @@ func (m *Match) takeUpRound(round listing, plays []listing) (taken []listing, di
 	return taken, displaced
 }
 
+// endedBeyond reports whether a play has ended whole, with blocks that the host never had.
+func (r *hostPlay) endedBeyond(end *pb.RoundEnd) bool {
+	had := owed(r.fact.End)
+	if r.copy != nil {
+		had = had.Union(r.copy.store.Have())
+	}
+	return end != nil && cmp.Or(end.BeforeLoss, end).Problem == "" && !owed(end).Minus(had).Empty()
+}
+
+// forget drops what has been judged of a game, so that the log alone speaks for it.
+func (g *game) forget() {
+	_ = g.rest() // its spool is overwritten when it is next needed
+	g.fact, g.archived = nil, ""
+}
+
+// clearArchives moves aside those of some paths that hold a play, whose number they name no more.
+func (m *Match) clearArchives(r *hostPlay, paths []string) {
+	for _, path := range paths {
+		a, err := OpenArchive(path)
+		if err != nil {
+			continue
+		}
+		holds := slices.ContainsFunc(a.archive.Plays, func(p *blocks.ArchivedPlay) bool { return p.Play.ID == r.id })
+		if err = a.Close(); err == nil && holds {
+			_, err = moveAside(path, strings.TrimSuffix(path, archiveExtension), archiveExtension)
+		}
+		if err != nil {
+			m.logger.Warn("An archive keeps the name of a round that is another game's.", "archive", path, "error", err)
+		}
+	}
+}
+
 // moved starts a play's listing again, after it has lost the number was.
 func (m *Match) moved(r *hostPlay, was uint32) {
 	r.fact, r.cast = nil, nil
 	if m.terms.sameGame {
 		m.game(r.number)
-		for _, g := range []*game{m.games[was-1], m.cast.games[was-1]} {
-			_ = g.rest() // its spool is overwritten when it is next needed
-			g.fact, g.archived = nil, ""
-		}
+		m.games[was-1].forget()
+		m.cast.games[was-1].forget()
 	}
 	m.logger.Warn("A round's number had been given to another game before the restore, so it has a new one.", "seat", r.seat, "round", r.number, "was", was)
 	m.happened("renumbered", r.seat, r.number, "The play of %s that was round %d is now round %d.", r.seat, was, r.number)

@@ -62,7 +62,7 @@ func (m *Match) advance() (due []*hostPlay, ok bool) {
 	for _, r := range m.plays {
 		if err := m.advancePlay(r); err != nil {
 			ok = m.report(err)
-		} else if r.copy != nil && r.fact != nil && r.fact.End == nil && r.copy.over() {
+		} else if r.copy != nil && r.fact != nil && (r.fact.End == nil || m.lacksArchive(r)) && r.copy.over() {
 			due = append(due, r)
 		}
 	}
@@ -144,7 +144,7 @@ func (m *Match) number() error {
 			if shared, decided = m.gameOf(r); !decided {
 				continue
 			}
-			if shared == 0 && r.joining.mustJoin {
+			if shared == 0 && r.mustJoin {
 				return errors.Join(m.drop(r), m.number())
 			}
 		}

@@ -306,3 +306,116 @@ func TestSlowGameHasEverySeatsVote(t *testing.T) {
 		s.rounds(take{writes: game})
 	})
 }
+
+func TestSeatThatLeftCleanlyRejoinsItsRound(t *testing.T) {
+	act(t, shortDelay(sameGame(2)), lossy, func(s *scene) {
+		game := take{id: "1", head: "map", writes: s.noise(12 * time.Second)}
+		site, p := s.player("seat0")
+		other, q := s.player("seat1")
+		s.take(site, p, take{game.id, game.head, game.writes[:20], false})
+		<-s.take(other, q, take{game.id, game.head, game.writes[:40], true}).Done
+		time.Sleep(3 * time.Second)
+		<-s.take(site, p, game).Done
+		s.rounds(game)
+	})
+}
+
+func TestRestartLetsNoRoundIntoAClosedMatch(t *testing.T) {
+	act(t, shortDelay(sameGame(2)), lossy, func(s *scene) {
+		site, p := s.player("seat0")
+		first := take{id: "1", writes: s.noise(8 * time.Second)}
+		<-s.take(site, p, first).Done
+		s.must(s.Host.CloseMatch(stage.MatchName))
+		time.Sleep(5 * time.Second)
+		again := s.take(site, p, take{id: "1", writes: s.fork(first.writes, 6*time.Second, 20*time.Second)})
+		time.Sleep(3 * time.Second)
+		s.must(errors.Join(s.Server.Kill(), s.StartHost()))
+		<-again.Done
+		s.rounds(first)
+	})
+}
+
+func TestTinyGamesAreOneRoundEach(t *testing.T) {
+	for _, id := range []string{"", "1"} {
+		for _, seats := range []int{1, 3} {
+			t.Run(fmt.Sprintf("id %q, %d seats", id, seats), func(t *testing.T) {
+				act(t, shortDelay(sameGame(3)), lossy, func(s *scene) {
+					var games []take
+					for _, body := range []string{"abcdef", "abc", "", "abcdefg", "x"} {
+						games = append(games, take{id: id, writes: []stage.Write{{Data: []byte(body)}, {At: 2 * time.Second}}})
+					}
+					var takes []func(take)
+					for i := range seats {
+						site, p := s.player(fmt.Sprint("seat", i))
+						takes = append(takes, func(k take) { s.take(site, p, k) })
+					}
+					for _, game := range games {
+						for _, take := range takes {
+							take(game)
+						}
+						time.Sleep(8 * time.Second)
+					}
+					s.rounds(games...)
+				})
+			})
+		}
+	}
+}
+
+// One seat was out of touch for the whole evening, and its journals come all at once.
+func TestLateJournalsFindTheirRounds(t *testing.T) {
+	for _, id := range []string{"", "1"} {
+		t.Run("id "+id, func(t *testing.T) {
+			act(t, shortDelay(sameGame(2)), lossy, func(s *scene) {
+				site, p := s.player("seat0")
+				other, q := s.player("seat1")
+				mend := other.Cut()
+				var games []take
+				for i := range 20 {
+					games = append(games, take{id: id, writes: s.noise(2 * time.Second)})
+					s.take(other, q, games[i])
+					<-s.take(site, p, games[i]).Done
+					time.Sleep(3 * time.Second)
+				}
+				mend()
+				s.must(s.within(5*time.Minute, q.WaitConfirmed))
+				if got := s.Match.Status().Rounds; len(got) != len(games) {
+					t.Errorf("%d games became %d rounds", len(games), len(got))
+				}
+			})
+		})
+	}
+}
+
+func TestRestartAtEachStageKeepsGamesApart(t *testing.T) {
+	for _, id := range []string{"", "1"} {
+		for _, at := range []time.Duration{300, 2500, 6500, 9300, 11500, 17000, 20000} {
+			t.Run("id "+id, func(t *testing.T) {
+				act(t, shortDelay(sameGame(3)), lossy, func(s *scene) {
+					var takes []func(take)
+					for i := range 3 {
+						site, p := s.player(fmt.Sprint("seat", i))
+						takes = append(takes, func(k take) { s.take(site, p, k) })
+					}
+					header := s.noise(2 * time.Second)
+					var games []take
+					for range 3 {
+						games = append(games, take{id: id, writes: slices.Concat(header, s.noise(6 * time.Second)[len(header):])})
+					}
+					go func() {
+						for _, game := range games {
+							for _, take := range takes {
+								take(game)
+							}
+							time.Sleep(9 * time.Second)
+						}
+					}()
+					time.Sleep(at * time.Millisecond)
+					s.must(errors.Join(s.Server.Kill(), s.StartHost()))
+					time.Sleep(30 * time.Second)
+					s.rounds(games...)
+				})
+			})
+		}
+	}
+}

@@ -130,6 +130,9 @@ func TestRoundMovesWhenItsNumberProvesToBeUsed(t *testing.T) {
 			s.t.Errorf("who has the first game gets %d bytes of the second: %v", got.Len(), err)
 		}
 		s.archived(channel, 2, game)
+		if _, err := os.Stat(s.Archive(channel, 1)); err == nil {
+			s.t.Error("the second game is still in the first one's archive")
+		}
 		s.isGame(channel, 1, first) // the spectator still serves it
 		s.must(viewer.Site.Stop())
 		s.isGame(channel, 1, nil)
@@ -200,4 +203,138 @@ func TestTwoCopiesOfAHostAreNoticed(t *testing.T) {
 			t.Errorf("once the copy has stopped, the host says %q", problem)
 		}
 	})
+}
+
+// The backup has the round's start, and its player has long gone.
+func TestRestoreOfABackupFromMidRoundLeavesTheRoundWhole(t *testing.T) {
+	for _, witness := range []string{"relay", "archives"} {
+		t.Run(witness, func(t *testing.T) {
+			bothKinds(t, func(s *scene, channel string) {
+				if witness == "relay" {
+					_, err := s.site("relay").NewRelay(s.Match.RelayTicket())
+					s.must(err)
+				}
+				site, p := s.player("alice")
+				game := s.record(site, p, s.noise(20*time.Second))
+				time.Sleep(8 * time.Second)
+				backup := s.backUp(s.Server)
+				<-game.Done
+				s.must(errors.Join(s.within(time.Minute, p.WaitReleased), site.Stop()))
+				s.archived(channel, 1, game)
+				time.Sleep(5 * time.Second)
+				if witness == "archives" {
+					s.must(os.CopyFS(filepath.Join(backup, "matches", stage.MatchName, "archive"), os.DirFS(filepath.Dir(s.Archive(channel, 1)))))
+				}
+				s.restore(s.Server, backup)
+				s.must(s.StartHost())
+				time.Sleep(90 * time.Second)
+				s.isGame(channel, 1, game)
+				if witness == "archives" {
+					s.archived(channel, 1, game)
+				}
+			})
+		})
+	}
+}
+
+func TestForgottenRoundThatIsSentAgainGetsItsArchive(t *testing.T) {
+	bothKinds(t, func(s *scene, channel string) {
+		time.Sleep(time.Second)
+		backup, viewer := s.backUp(s.Server), s.site("viewer").Watch(node.Pick{})
+		site, p := s.player("alice")
+		game := s.record(site, p, s.noise(8*time.Second))
+		<-game.Done
+		s.must(errors.Join(s.within(time.Minute, p.WaitConfirmed), site.Stop()))
+		s.whole(game, viewer)
+		time.Sleep(5 * time.Second)
+		s.restore(s.Server, backup)
+		s.must(s.StartHost())
+		time.Sleep(time.Minute)
+		_, err := site.NewPlayer("alice") // it still has the journal
+		s.must(errors.Join(err, viewer.Site.Stop()))
+		time.Sleep(time.Minute)
+		s.archived(channel, 1, game)
+		s.isGame(channel, 1, game)
+	})
+}
+
+func TestSeatsOfAForgottenGameStayInOneRoundOverARestart(t *testing.T) {
+	act(t, shortDelay(sameGame(2)), lossy, func(s *scene) {
+		time.Sleep(time.Second)
+		backup, game := s.backUp(s.Server), take{id: "1", writes: s.noise(4 * time.Second)}
+		first, p := s.player("seat0")
+		second, q := s.player("seat1")
+		s.take(first, p, game)
+		<-s.take(second, q, game).Done
+		s.must(errors.Join(s.within(time.Minute, q.WaitConfirmed), second.Stop(), s.within(time.Minute, p.WaitReleased), first.Stop()))
+		s.restore(s.Server, backup)
+		s.must(s.StartHost())
+		p, err := first.NewPlayer("seat0") // it has a grant for the first game, and no journal
+		s.must(err)
+		next := take{id: "2", writes: s.noise(4 * time.Second)}
+		<-s.take(first, p, next).Done
+		time.Sleep(time.Minute)
+		s.must(errors.Join(s.Server.Stop(), s.StartHost()))
+		_, err = second.NewPlayer("seat1")
+		s.must(err)
+		time.Sleep(time.Minute)
+		s.rounds(game, next)
+	})
+}
+
+func TestSecondRestoreGivesNoNumberTwice(t *testing.T) {
+	bothKinds(t, func(s *scene, channel string) {
+		time.Sleep(time.Second)
+		backup := s.backUp(s.Server)
+		_, err := s.site("relay").NewRelay(s.Match.RelayTicket())
+		s.must(err)
+		var games []*stage.Game
+		for range 3 {
+			games = append(games, s.oneOff(s.site("another PC"), "alice"))
+			s.restore(s.Server, backup)
+			s.must(s.StartHost())
+		}
+		for i, game := range games {
+			s.isGame(channel, i+1, game)
+		}
+	})
+}
+
+// The backup is taken at every stage of the first of two games, which two seats record.
+func TestRestoreAtEachStageKeepsTwoGamesApart(t *testing.T) {
+	for _, at := range []time.Duration{300, 1500, 5000, 7000, 12000, 17000} {
+		t.Run("", func(t *testing.T) {
+			settings := shortDelay(withCaster(sameGame(2)))
+			settings.CasterDelay = 4 * time.Second
+			act(t, settings, lossy, func(s *scene) {
+				_, err := s.site("relay").NewRelay(s.Match.RelayTicket())
+				s.must(err)
+				games := []take{{id: "1", writes: s.noise(6 * time.Second)}, {id: "1", writes: s.noise(6 * time.Second)}}
+				alice, p := s.player("seat0")
+				bob, q := s.player("seat1")
+				caster := s.siteOf("carol").Watch(node.Pick{Round: 2})
+				s.take(alice, p, games[0])
+				s.take(bob, q, games[0])
+				time.Sleep(at * time.Millisecond)
+				backup := s.backUp(s.Server)
+				time.Sleep(30*time.Second - at*time.Millisecond)
+				s.restore(s.Server, backup)
+				s.must(s.StartHost())
+				s.take(alice, p, games[1])
+				s.take(bob, q, games[1])
+				time.Sleep(time.Minute)
+				for i, game := range games {
+					if got, err := s.finished(node.Pick{Round: i + 1}); err != nil || !bytes.Equal(got, game.bytes()) {
+						t.Errorf("round %d gives %d bytes: %v", i+1, len(got), err)
+					}
+				}
+				if !caster.Wait(time.Second) || caster.Err != nil || !bytes.Equal(caster.Bytes(), games[1].bytes()) {
+					t.Errorf("the caster gets %d bytes: %v", len(caster.Bytes()), caster.Err)
+				}
+				if took := s.closes(); took > 5*time.Second || len(s.Match.Status().Rounds) != 2 {
+					t.Errorf("closing took %v, with %+v", took, s.Match.Status().Rounds)
+				}
+			})
+		})
+	}
 }

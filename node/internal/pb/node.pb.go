@@ -2674,8 +2674,12 @@ type PlayEntry struct {
 	// 0 while the play waits for the one before it.
 	Round uint32 `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
 	// The SHA-256 of the chain's seed; zeros if the host has lost that.
-	SeedHash      []byte `protobuf:"bytes,4,opt,name=seed_hash,json=seedHash,proto3" json:"seed_hash,omitempty"`
-	GameId        []byte `protobuf:"bytes,5,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
+	SeedHash []byte `protobuf:"bytes,4,opt,name=seed_hash,json=seedHash,proto3" json:"seed_hash,omitempty"`
+	GameId   []byte `protobuf:"bytes,5,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
+	// It began after the closing, so it may join a round but not start one.
+	MustJoin bool `protobuf:"varint,6,opt,name=must_join,json=mustJoin,proto3" json:"must_join,omitempty"`
+	// Its number was given before the host was restored.
+	TakenUp       bool `protobuf:"varint,7,opt,name=taken_up,json=takenUp,proto3" json:"taken_up,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2743,6 +2747,20 @@ func (x *PlayEntry) GetGameId() []byte {
 		return x.GameId
 	}
 	return nil
+}
+
+func (x *PlayEntry) GetMustJoin() bool {
+	if x != nil {
+		return x.MustJoin
+	}
+	return false
+}
+
+func (x *PlayEntry) GetTakenUp() bool {
+	if x != nil {
+		return x.TakenUp
+	}
+	return false
 }
 
 // StoreHead starts a journal, the host's copy of a play, or a spectator's.
@@ -3303,13 +3321,15 @@ const file_node_proto_rawDesc = "" +
 	"\x06public\x18\x04 \x01(\bR\x06public\x12\x12\n" +
 	"\x04name\x18\x05 \x01(\tR\x04name\x12\x14\n" +
 	"\x05round\x18\x06 \x01(\rR\x05round\x12\x12\n" +
-	"\x04text\x18\a \x01(\tR\x04text\"{\n" +
+	"\x04text\x18\a \x01(\tR\x04text\"\xb3\x01\n" +
 	"\tPlayEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04seat\x18\x02 \x01(\tR\x04seat\x12\x14\n" +
 	"\x05round\x18\x03 \x01(\rR\x05round\x12\x1b\n" +
 	"\tseed_hash\x18\x04 \x01(\fR\bseedHash\x12\x17\n" +
-	"\agame_id\x18\x05 \x01(\fR\x06gameId\"\x86\x01\n" +
+	"\agame_id\x18\x05 \x01(\fR\x06gameId\x12\x1b\n" +
+	"\tmust_join\x18\x06 \x01(\bR\bmustJoin\x12\x19\n" +
+	"\btaken_up\x18\a \x01(\bR\atakenUp\"\x86\x01\n" +
 	"\tStoreHead\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x16\n" +
