@@ -63,6 +63,8 @@ type follower struct {
 	// next look has shown that the file still held the game.
 	print, unproven gamefile.Print
 	printed         int
+	// streamed is how much had been recorded at the look before.
+	streamed uint64
 }
 
 // startFollower opens a play of a file, which it will close.
@@ -100,7 +102,10 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 		stopped, now, changes := ctx.Err() != nil, r.uptime(), f.changes
 		step := min(now-lookedAt, 10*followPoll)
 		f.idle, lookedAt = f.idle+step, now
+		before, undecided := f.info, f.saving > 0
 		err := f.look(step)
+		// What was held back as half a save is no news when it is recorded.
+		wrote := f.changes > changes && (!undecided || gamefile.StampOf(before) != gamefile.StampOf(f.info))
 		if wait := f.restTime() - f.idle; stopped && !stopping && wait > mostRest {
 			r.player.logger.Info("Waiting to see whether the game writes again.", "for", wait.Round(time.Second))
 		}
@@ -109,7 +114,7 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 		switch {
 		case r.ended.Load():
 			return r.Close()
-		case stopping && f.changes > changes && !errors.Is(err, errReplaced), last && resting && gamefile.HasWriter(f.file):
+		case stopping && wrote && !errors.Is(err, errReplaced), last && resting && gamefile.HasWriter(f.file):
 			return cmp.Or(r.interrupt(), incomplete("%w", errStillPlayed))
 		case last:
 			err = f.readLast()
@@ -150,7 +155,9 @@ func (f *follower) look(step time.Duration) error {
 }
 
 // reprint keeps the game's print current, since the file may be gone at any moment.
+// Another game of the same size shows only in a comparison.
 func (f *follower) reprint(holds bool) {
+	holds, f.streamed = holds && (f.trail.streamed > f.streamed || f.compared || f.printed == f.changes), f.trail.streamed
 	if holds && f.unproven.Size > 0 {
 		f.print = f.unproven
 	}

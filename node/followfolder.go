@@ -88,7 +88,7 @@ func (w *folderFollower) stop() error {
 	p := w.player
 	news := w.folder.Poll()
 	pause(p.crew.ctx, folderPoll, nil) // a file is judged at its second poll
-	err := w.turn(append(news, w.folder.Poll()...))
+	err := w.turn(append(news, w.folder.LastPoll()...))
 	for w.plays.cancel(); err == nil && len(w.playing) > 0; {
 		err = errors.Join(w.retire(<-w.ended), w.turn(nil))
 	}

@@ -308,7 +308,7 @@ func TestPauseAfterARestartIsNoEndOfAGameThatUpdatesItsHeader(t *testing.T) {
 		f := e.game("game.rep")
 		f.add(make([]byte, 4))
 		for turn := range 4 {
-			f.grow(1000)
+			f.grow(3000)
 			f.rewrite(0, fmt.Sprint("t", turn))
 		}
 		time.Sleep(2 * time.Second)
@@ -330,5 +330,36 @@ func TestGameThatIsPutBackInAFileAirsOnce(t *testing.T) {
 		e.must(os.WriteFile(e.followed, first.final, 0o600))
 		time.Sleep(5 * time.Second)
 		e.gives(first, second)
+	})
+}
+
+func TestNextGameOfTheSameSizeIsNotTakenForTheLast(t *testing.T) {
+	for _, followed := range []string{"", "game.rep"} {
+		t.Run("following "+followed, func(t *testing.T) {
+			anEvening(t, followed, func(e *evening) {
+				first := e.game("game.rep")
+				first.play(3)
+				time.Sleep(10 * time.Millisecond)
+				second := e.game("game.rep")
+				second.grow(3000)
+				time.Sleep(3 * time.Second)
+				e.gives(first, second)
+			})
+		})
+	}
+}
+
+func TestGameThatTrimsItsFileJustBeforeTheStopIsWhole(t *testing.T) {
+	anEvening(t, "game.rep", func(e *evening) {
+		f := e.game("game.rep")
+		f.play(3)
+		f.writeAt(make([]byte, 100), len(f.final))
+		time.Sleep(time.Second)
+		e.must(os.Truncate(f.path, int64(len(f.final))))
+		e.must(e.stop())
+		time.Sleep(time.Minute)
+		if got, _, err := e.exported("alice", 1); err != nil || !bytes.Equal(got, f.final) {
+			t.Errorf("%d bytes of %d: %v", len(got), len(f.final), err)
+		}
 	})
 }

@@ -52,7 +52,7 @@ type Folder struct {
 
 	folderTurn, emptyTurn, sweep []string
 	credit, polls                int
-	initial                      bool
+	initial, last                bool
 	news                         []News
 
 	lstat   func(string) (fs.FileInfo, error)
@@ -152,6 +152,12 @@ func (f *Folder) Poll() []News {
 	return news
 }
 
+// LastPoll is a Poll that puts off no game to see what else comes.
+func (f *Folder) LastPoll() []News {
+	f.last = true
+	return f.Poll()
+}
+
 func (f *Folder) sweepOn() {
 	if len(f.sweep) == 0 {
 		f.sweep = slices.AppendSeq(slices.Collect(maps.Keys(f.files)), maps.Keys(f.folders))
@@ -194,6 +200,7 @@ func (f *Folder) decide() {
 		f.readOldOfSize(file.info.Size())
 		still := f.polls-file.lastPoll >= patience
 		switch why := f.objection(file, live, still); {
+		case why == "" && f.mayPrecedeGame(file) && !still && !f.last:
 		case why == "":
 			f.Take(file)
 			games = append(games, file)
@@ -305,7 +312,7 @@ func (f *Folder) lookLater(file *File, info fs.FileInfo, err error) {
 	}
 	if f.empty[file.path], file.unread = true, true; err == nil {
 		delete(f.pending, file)
-		file.info, file.print, file.old, file.steps = info, Print{}, false, 0
+		file.info, file.print, file.old, file.dormant, file.steps = info, Print{}, false, false, 0
 	} else if errors.Is(err, fs.ErrPermission) && !file.old && file.told != whyUnreadable {
 		file.told = whyUnreadable
 		f.news = append(f.news, News{file, Skipped, whyUnreadable})

@@ -319,3 +319,35 @@ func TestDownloadsStayPrivate(t *testing.T) {
 	b.write("a.rep", game(9, 5000))
 	b.finds("a.rep")
 }
+
+func TestOldReplayThatIsTaggedStaysPrivate(t *testing.T) {
+	b := newBench(t)
+	for i, name := range []string{"tagged.rep", "paused.rep", "slot.rep"} {
+		b.write(name, game(byte(i), 5000))
+		b.date(name, epoch.Add(-time.Hour))
+	}
+	b.SkipPresent()
+	b.write("tagged.rep", game(0, 5000)+"my best game")
+	b.write("slot.rep", game(9, 6000))
+	b.finds("slot.rep")
+	var found []string
+	for move := range growthSteps {
+		b.write("paused.rep", game(1, 5100+100*move))
+		found = append(found, b.poll(2*patience)...)
+	}
+	b.equal(found, "paused.rep")
+}
+
+func TestNoteJustBeforeTheFirstGameStaysPrivate(t *testing.T) {
+	b := newBench(t)
+	b.write("a.meta", "who plays")
+	b.equal(b.poll(patience / 2))
+	b.equal(b.grow("a.rep", game(1, 5000)), "a.rep")
+	b.finds()
+
+	b = newBench(t)
+	b.write("short.rep", "1-0")
+	if b.poll(1); len(b.LastPoll()) != 1 {
+		t.Error("a short game is lost at the end")
+	}
+}

@@ -18,6 +18,10 @@ const (
 	patience = 20
 	// clockSlack allows for file systems that round their times.
 	clockSlack = 2 * time.Second
+	// A file that had not changed for dormantTime at the start is no game in a pause, until it grows.
+	dormantTime = 10 * time.Minute
+	// noteSize is more than most side files hold, and less than a whole game.
+	noteSize = 2048
 	// maxDownloads that are under way are remembered.
 	maxDownloads = 1 << 16
 )
@@ -26,6 +30,7 @@ const (
 	whyMissed     = "it was finished while no recorder ran; to air it, record it with --replay"
 	whyKnown      = "it is, or starts like, a game that was here before or has aired; to air it, record it with --replay"
 	whyOld        = "it was written before the recorder started; to air it, record it with --replay"
+	whyEdited     = "it is an old replay that has been changed; to air it, record it with --replay"
 	whyFetched    = "a browser or a sync tool has fetched it; to air it, record it with --replay"
 	whySide       = "it does not look like a game; if it is one, name its kind with --include"
 	whyUnreadable = "it cannot be read; check its permissions"
@@ -41,7 +46,9 @@ type evidence struct {
 	steps, firstPoll, lastPoll int
 	// disguised is a change that kept the file's size and time.
 	disguised bool
-	told      string
+	// dormant is a file that is long finished, and still starts as it did.
+	dormant bool
+	told    string
 }
 
 func (e *evidence) growing() bool {
@@ -150,6 +157,7 @@ func (j *judge) observe(file *File, info fs.FileInfo, now Print, poll int, pendi
 	if !pending && file.steps == 0 || file.missed {
 		file.firstPoll = poll
 	}
+	file.dormant = (file.dormant || file.old && file.info.ModTime().Before(j.start.Add(-dormantTime))) && now.startsAs(file.print)
 	file.disguised = file.print.Size > 0 && os.SameFile(file.info, info) && StampOf(file.info).portable() == StampOf(info).portable()
 	file.steps, file.lastPoll, file.old, file.missed = file.steps+1, poll, false, false
 	return true
@@ -166,12 +174,19 @@ func (j *judge) objection(file *File, live *catalogue, still bool) string {
 		return whyKnown
 	case stale && !file.disguised && !file.growing(): // the clock of a network drive may be behind ours
 		return whyOld
+	case file.dormant && !file.growing():
+		return whyEdited
 	case j.downloads[file.path] && !file.growing():
 		return whyFetched
 	case j.isSideFile(file):
 		return whySide
 	}
 	return ""
+}
+
+// mayPrecedeGame reports whether a file could be a note on the first game, which is about to begin.
+func (j *judge) mayPrecedeGame(file *File) bool {
+	return !j.told && len(j.kinds) == 0 && len(j.usual) == 0 && file.steps == 1 && file.print.Size < noteSize
 }
 
 func (j *judge) isSideFile(file *File) bool {
@@ -194,7 +209,7 @@ func (j *judge) dismiss(file *File, why string) bool {
 	if delete(j.downloads, file.path); why == whyOld || why == whyFetched {
 		j.known.add(file, false)
 	}
-	if why != whySide { // a slow game's changes add up, but a backup's do not
+	if why != whySide && why != whyEdited { // a slow game's changes add up, but a backup's do not
 		file.steps = 0
 	}
 	isNews := file.told != why

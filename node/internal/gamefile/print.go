@@ -52,6 +52,12 @@ func PrintOf(file io.ReaderAt, size int64) (Print, error) {
 	return p, s.err
 }
 
+// startsAs reports whether two prints agree as far as the starts of both go.
+func (p Print) startsAs(other Print) bool {
+	n := min(len(p.starts), len(other.starts))
+	return n == 0 || p.starts[n-1] == other.starts[n-1]
+}
+
 func printAt(path string, size int64) (Print, error) {
 	if size == 0 {
 		return Print{}, nil
