@@ -94,6 +94,8 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 				s.restoreFixture(site, version, site.Name)
 			}
 			watch, seat := s.storedTicket("watch.ticket"), s.storedTicket("players/alice.ticket")
+			s.Settings = fixtureSettings // without today's defaults
+			s.Settings.Players = []string{"alice"}
 			s.must(s.StartHost())
 			s.Keys.Disable() // it did not see these blocks sealed
 			s.Ticket = watch

@@ -60,6 +60,7 @@ func TestEveryStoredTournamentStillOpens(t *testing.T) {
 			s.restoreFixture(s.Server, version, "tournament")
 			booth := s.site("carol")
 			booth.Ticket = new(s.storedTicket("casters/carol.ticket"))
+			s.Settings = tournamentSettings() // without today's defaults
 			s.must(s.StartHost())
 			s.Keys.Disable() // it did not see these blocks sealed
 
