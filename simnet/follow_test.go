@@ -228,7 +228,7 @@ func TestCrashAmidTheRewrites(t *testing.T) {
 		}
 		// The blocks that the crash undoes must not leave the machine. Their numbers are used again.
 		s.Keys.Disable()
-		mend := site.Machine.Cut()
+		mend := site.Cut()
 		s.must(stop())
 		s.must(site.Kill())
 		mend()
