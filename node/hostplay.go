@@ -181,7 +181,7 @@ func (m *Match) load(r *hostPlay) error {
 		err = m.refill(r, stored.store)
 	}
 	if r.fact != nil && len(r.fact.Opening) == 0 { // it was listed as lost
-		r.fact = nil
+		r.fact, r.cast = nil, nil
 	}
 	if err == nil {
 		r.copy, err = m.newCopy(stored, r.fact)

@@ -150,21 +150,26 @@ func (s *Spectator) learn(facts []gossip.Fact) {
 }
 
 // awaitDeletion is for a spectator that the log does not tell. A host that only lacks the
-// match may be on the wrong folder, and is waited for as long as a player would be.
+// match may be on the wrong folder, and is waited for as long as a player would be, or by a
+// relay for ever.
 func (s *Spectator) awaitDeletion(ctx context.Context) {
 	patience := s.ticket.terms.grace + s.ticket.terms.delay
 	for knownAt := time.Now(); pause(ctx, time.Second, nil); {
 		refusal, _ := errors.AsType[*gossip.Refusal](s.contact())
 		if refusal == nil || !refusal.NoMatch {
 			knownAt = time.Now()
-		} else if refusal.Deleted || time.Since(knownAt) > patience {
-			s.mu.Lock()
-			s.disowned, s.programme.closed, s.programme.deleted = true, true, true
-			s.mu.Unlock()
-			s.changed.raise()
+		} else if refusal.Deleted || time.Since(knownAt) > patience && s.ticket.kind != RelayTicket {
+			s.disown()
 			return
 		}
 	}
+}
+
+func (s *Spectator) disown() {
+	s.mu.Lock()
+	s.disowned, s.programme.closed, s.programme.deleted = true, true, true
+	s.mu.Unlock()
+	s.changed.raise()
 }
 
 // contact returns why the host is out of touch, or nil.

@@ -109,3 +109,34 @@ func TestViewersOfADeletedMatchAreTold(t *testing.T) {
 		})
 	}
 }
+
+func TestRelayOfADeletedMatchTurnsEverybodyAway(t *testing.T) {
+	for name, watched := range map[string]bool{"with an audience": true, "with none": false} {
+		t.Run(name, func(t *testing.T) {
+			act(t, shortDelay(node.Settings{}), lossy, func(s *scene) {
+				site := s.site("relay")
+				relay, err := site.NewRelay(s.Match.RelayTicket())
+				s.must(err)
+				s.oneOff(s.site("alice"), "alice")
+				latecomer := s.site("latecomer")
+				latecomer.Ticket = new(s.Match.WatchTicket()) // which names the relay
+				var viewers []*stage.Watcher
+				if watched {
+					viewers = s.audience(2, node.Pick{Round: 2})
+				}
+				time.Sleep(10 * time.Second)
+				s.must(s.Host.DeleteMatch(stage.MatchName))
+				time.Sleep(15 * time.Second)
+				s.must(s.Server.Stop())
+				for _, w := range append(viewers, latecomer.Watch(node.Pick{Round: 1})) {
+					if !w.Wait(time.Minute) || w.Err == nil || !strings.Contains(w.Err.Error(), "deleted") {
+						t.Errorf("%s ends with %v", w.Site.Name, w.Err)
+					}
+				}
+				if !relay.Status().Matches[0].Deleted || !strings.Contains(site.Said(), "deleted, so this relay") {
+					t.Errorf("the relay said %q", site.Said())
+				}
+			})
+		})
+	}
+}

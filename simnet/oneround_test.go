@@ -11,6 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
 // shortDelay is a match whose rounds are soon off the air.
@@ -418,4 +419,14 @@ func TestRestartAtEachStageKeepsGamesApart(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestSpectatorsKeepUpWithAFastGame(t *testing.T) {
+	act(t, node.Settings{Delay: 4 * time.Second}, world.Weather{}, func(s *scene) {
+		viewer, site := s.NewSite("viewer", stage.HostLink()).Watch(node.Pick{}), s.NewSite("alice", stage.HostLink())
+		p, err := site.NewPlayer("alice")
+		s.must(err)
+		game := s.record(site, p, stage.Noise(1, 5_000_000, 100*time.Millisecond, 8*time.Second))
+		s.onTime(game, slack, viewer)
+	})
 }

@@ -338,3 +338,37 @@ func TestRestoreAtEachStageKeepsTwoGamesApart(t *testing.T) {
 		})
 	}
 }
+
+func TestCasterGetsALostRoundThatIsSentAgain(t *testing.T) {
+	for _, channel := range []string{"alice", ""} {
+		t.Run(channel, func(t *testing.T) {
+			settings := shortDelay(withCaster(node.Settings{SameGame: channel == ""}))
+			settings.CasterDelay = 4 * time.Second
+			act(t, settings, lossy, func(s *scene) {
+				time.Sleep(time.Second)
+				backup, site := s.backUp(s.Server), s.site("alice")
+				p, err := site.NewPlayer("alice")
+				s.must(err)
+				game := s.record(site, p, s.noise(3*time.Second))
+				<-game.Done
+				s.must(errors.Join(s.within(time.Minute, p.WaitConfirmed), site.Stop()))
+				journals, aside := filepath.Join(site.Config.Dir, "journals"), filepath.Join(t.TempDir(), "journals")
+				s.must(os.Rename(journals, aside))
+				s.restore(s.Server, backup)
+				s.must(s.StartHost())
+				s.siteOf("carol").Watch(node.Pick{Round: 9})
+				s.oneOff(site, "alice")
+				s.isGame(channel, 1, nil)
+
+				s.must(errors.Join(os.RemoveAll(journals), os.Rename(aside, journals)))
+				_, err = site.NewPlayer("alice")
+				s.must(err)
+				time.Sleep(time.Minute)
+				s.isGame(channel, 1, game)
+				if w := s.siteOf("carol").Watch(node.Pick{Round: 1}); !w.Wait(time.Minute) || w.Err != nil || !bytes.Equal(w.Bytes(), game.Bytes()) {
+					t.Errorf("the caster gets %d bytes: %v", len(w.Bytes()), w.Err)
+				}
+			})
+		})
+	}
+}
