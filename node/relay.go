@@ -20,11 +20,12 @@ type Relay struct {
 	spectator *Spectator
 	identity  *identity
 	// asked holds the plays, off the air, that spectators have asked for.
-	asked chan [8]byte
+	asked   chan [8]byte
+	deleted chan struct{}
 }
 
 // NewRelay joins a ticket's match as a relay. If nobody answers within 30 seconds
-// it fails with [ErrUnreachable]; after that a relay never gives up. ctx bounds this
+// it fails with [ErrUnreachable]; after that it goes on until [Relay.Deleted]. ctx bounds this
 // call only.
 func NewRelay(ctx context.Context, t Ticket, cfg Config) (*Relay, error) {
 	if err := t.require(RelayTicket, "relay"); err != nil {
@@ -34,7 +35,7 @@ func NewRelay(ctx context.Context, t Ticket, cfg Config) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{spectator: newSpectator(t, cfg), asked: make(chan [8]byte, maxIdlePlays)}
+	r := &Relay{spectator: newSpectator(t, cfg), asked: make(chan [8]byte, maxIdlePlays), deleted: make(chan struct{})}
 	// The identity lasts, since tickets name it.
 	if r.identity, err = openIdentity(cfg, fmt.Sprintf("relay-%x", t.terms.id[:4]), "relay of this match", true); err != nil {
 		return nil, err
@@ -70,9 +71,7 @@ func (r *Relay) start(ctx context.Context) (err error) {
 	if err := s.start(ctx); err != nil {
 		return err
 	}
-	s.crew.run(r.carry)
-	s.crew.run(r.enlist)
-	s.crew.run(r.carryAssets)
+	s.crew.run(r.serve)
 	return nil
 }
 
@@ -186,6 +185,10 @@ func (r *Relay) enlist(ctx context.Context) {
 			}
 			inTouch = true
 		})
+		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Deleted {
+			r.spectator.disown()
+			return
+		}
 		if err != nil && inTouch && ctx.Err() == nil {
 			logger.Warn("The host does not list this relay now. It goes on serving those who know it.", "reason", err)
 			inTouch = false

@@ -128,10 +128,18 @@ func TestRelayOfADeletedMatchTurnsEverybodyAway(t *testing.T) {
 				s.must(s.Host.DeleteMatch(stage.MatchName))
 				time.Sleep(15 * time.Second)
 				s.must(s.Server.Stop())
-				for _, w := range append(viewers, latecomer.Watch(node.Pick{Round: 1})) {
+				for _, w := range viewers {
 					if !w.Wait(time.Minute) || w.Err == nil || !strings.Contains(w.Err.Error(), "deleted") {
 						t.Errorf("%s ends with %v", w.Site.Name, w.Err)
 					}
+				}
+				if w := latecomer.Watch(node.Pick{Round: 1}); !w.Wait(time.Minute) || w.Err == nil || len(w.Bytes()) > 0 {
+					t.Errorf("a latecomer gets %d bytes: %v", len(w.Bytes()), w.Err)
+				}
+				select {
+				case <-relay.Deleted():
+				default:
+					t.Error("the relay carries on")
 				}
 				if !relay.Status().Matches[0].Deleted || !strings.Contains(site.Said(), "deleted, so this relay") {
 					t.Errorf("the relay said %q", site.Said())

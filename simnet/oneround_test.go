@@ -426,7 +426,7 @@ func TestSpectatorsKeepUpWithAFastGame(t *testing.T) {
 		viewer, site := s.NewSite("viewer", stage.HostLink()).Watch(node.Pick{}), s.NewSite("alice", stage.HostLink())
 		p, err := site.NewPlayer("alice")
 		s.must(err)
-		game := s.record(site, p, stage.Noise(1, 5_000_000, 100*time.Millisecond, 8*time.Second))
+		game := s.record(site, p, stage.Noise(1, 5_000_000, 100*time.Millisecond, 4*time.Second))
 		s.onTime(game, slack, viewer)
 	})
 }

@@ -1,0 +1,32 @@
+package node
+
+import (
+	"context"
+	"time"
+)
+
+// This file is what a relay does when its match is deleted. If it carried on, whoever
+// joined through it would never be told.
+
+// Deleted returns a channel that is closed once the match has been deleted. The relay
+// then carries nothing, and refuses whoever calls. It must still be closed.
+func (r *Relay) Deleted() <-chan struct{} { return r.deleted }
+
+// serve does the relay's work until ctx ends or the match is deleted.
+func (r *Relay) serve(ctx context.Context) {
+	s, work := r.spectator, newCrew(ctx)
+	work.run(r.carry)
+	work.run(r.enlist)
+	work.run(r.carryAssets)
+	for changed := s.changed.next(); !s.listings().deleted && pause(ctx, time.Hour, changed); {
+		changed = s.changed.next()
+	}
+	deleted := pause(ctx, lastWordTime, nil) // for the log's news to be passed on
+	if work.stop(); !deleted {
+		return
+	}
+	s.node.Bury(s.ticket.terms.id, s.ticket.admission)
+	s.net.Close()
+	s.cfg.Logger.Warn("The match has been deleted, so this relay carries it no more.")
+	close(r.deleted)
+}
