@@ -65,12 +65,12 @@ func (h *Host) DeleteMatch(name string) error {
 	return nil
 }
 
-// sayDeleted tells the spectators who are there. The others are told when they call.
+// sayDeleted tells the spectators and relays that are there. The others are told when they call.
 // If the folder then stays, the match's next start takes the word back.
 func (m *Match) sayDeleted() {
 	m.mu.Lock()
 	fact := &pb.MatchFact{Seats: m.programme.seats, Closed: true, Deleted: true}
-	told := m.audience() > 0 && m.publish(gossip.Fact{Key: matchKey, Value: marshal(fact)}) == nil
+	told := m.audience()+len(m.relays) > 0 && m.publish(gossip.Fact{Key: matchKey, Value: marshal(fact)}) == nil
 	m.mu.Unlock()
 	if told {
 		time.Sleep(lastWordTime)

@@ -135,7 +135,8 @@ func (m *Match) adoptListed() {
 		switch {
 		case r.copy != nil:
 			r.copy.listed(r.number, r.fact != nil)
-		case r.fact.GetEnd() != nil:
+		// One that is listed as lost, and has a seed's hash, has been sent again since.
+		case r.fact.GetEnd() != nil && (len(r.fact.Opening) > 0 || r.seedHash == [32]byte{}):
 			m.checkTicket(r)
 		default:
 			if err := m.load(r); err != nil && r.seedHash != [32]byte{} {

@@ -126,8 +126,8 @@ func TestRelayOfADeletedMatchTurnsEverybodyAway(t *testing.T) {
 				}
 				time.Sleep(10 * time.Second)
 				s.must(s.Host.DeleteMatch(stage.MatchName))
-				time.Sleep(15 * time.Second)
 				s.must(s.Server.Stop())
+				time.Sleep(5 * time.Second)
 				for _, w := range viewers {
 					if !w.Wait(time.Minute) || w.Err == nil || !strings.Contains(w.Err.Error(), "deleted") {
 						t.Errorf("%s ends with %v", w.Site.Name, w.Err)

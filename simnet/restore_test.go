@@ -372,3 +372,32 @@ func TestCasterGetsALostRoundThatIsSentAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestLostRoundsThatAreSentAgainSurviveARestart(t *testing.T) {
+	act(t, node.Settings{Delay: time.Minute}, lossy, func(s *scene) {
+		time.Sleep(time.Second)
+		backup, site := s.backUp(s.Server), s.site("alice")
+		p, err := site.NewPlayer("alice")
+		s.must(err)
+		var games []*stage.Game
+		for i := range 2 {
+			games = append(games, s.record(site, p, s.noise(3*time.Second)))
+			<-games[i].Done
+		}
+		s.must(errors.Join(s.within(time.Minute, p.WaitConfirmed), site.Stop()))
+		journals, aside := filepath.Join(site.Config.Dir, "journals"), filepath.Join(t.TempDir(), "journals")
+		s.must(os.Rename(journals, aside))
+		s.restore(s.Server, backup)
+		s.must(s.StartHost())
+		s.oneOff(site, "alice")
+
+		s.must(errors.Join(os.RemoveAll(journals), os.Rename(aside, journals)))
+		p, err = site.NewPlayer("alice")
+		s.must(err)
+		s.must(errors.Join(s.within(time.Minute, p.WaitConfirmed), site.Stop(), s.Server.Stop(), s.StartHost()))
+		time.Sleep(2 * time.Minute)
+		for i, game := range games {
+			s.isGame("alice", i+1, game)
+		}
+	})
+}
