@@ -43,7 +43,7 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 		}
 		plays := slices.DeleteFunc(m.playsOf(g), func(r *hostPlay) bool { return g.told(r) == nil })
 		settled := !slices.ContainsFunc(plays, func(r *hostPlay) bool { return g.told(r).End == nil })
-		if len(plays) == 0 || g.fact.GetEnd() != nil && (g.whole() || settled && g.archived == g.state(plays)) {
+		if len(plays) == 0 || g.fact.GetEnd() != nil && (g.whole() && g.fact.End.Problem == "" || settled && g.archived == g.state(plays)) {
 			if err = errors.Join(err, g.rest()); m.gameLacksArchive(g) {
 				due = append(due, g)
 			}
@@ -61,11 +61,25 @@ func (m *Match) judge(games []*game) (due []*game, err error) {
 		}
 		last := fact.Legs[len(fact.Legs)-1].Play
 		offAir := slices.ContainsFunc(plays, func(r *hostPlay) bool { return bytes.Equal(r.id[:], last) && g.told(r).End != nil })
-		if offAir && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != g.state(plays)) {
+		if offAir && (g.early || m.legsAreOut(fact)) && g.referee.Length() == fact.Final.Length && (fact.End == nil || g.archived != g.state(plays)) {
 			due = append(due, g)
 		}
 	}
 	return due, err
+}
+
+// legsAreOut reports whether every key is out that the legs before the last need. After a
+// restart one play's keys can be later than another's, and an archive holds no block early.
+func (m *Match) legsAreOut(fact *pb.RoundFact) bool {
+	legs := decodeLegs(fact.Legs)
+	for i, next := range legs[1:] {
+		if r := m.playOf(legs[i].Play); r != nil && r.copy != nil && r.fact.GetEnd() == nil {
+			if _, _, released := r.copy.progress(); released < next.Left {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // needsLostPlay reports whether a game cannot be ended for want of a play that it follows.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -76,7 +77,9 @@ func (m *Match) serveTwin(_ context.Context, l *gossip.Line) {
 		return
 	}
 	if call.Run != m.host.run {
-		m.host.metTwin(l.Path())
+		// The call comes from a port of its own, which says nothing.
+		machine, _, _ := strings.Cut(strings.Replace(l.Path(), "/tcp/", "/udp/", 1), "/udp/")
+		m.host.metTwin(machine)
 	}
 	_ = l.Send(&pb.TwinCall{Run: m.host.run}) // the caller looks again
 }
