@@ -24,6 +24,7 @@ const (
 	archivePrefix   = len(archiveMagic) + 4
 	maxArchiveItem  = 16 << 20
 	maxArchivePlays = 1024
+	maxUnknownItems = 4096
 )
 
 // An Archive is a set of plays with what it takes to read them.
@@ -73,8 +74,8 @@ func WriteArchive(w io.Writer, host ed25519.PrivateKey, manifest []byte, plays .
 	return err
 }
 
-// OpenArchive checks the host's signature over the size bytes of r, then each
-// play's opening and link. Each block's signature is checked as it is read, so r
+// OpenArchive checks each play's opening and link, and the host's signature over
+// the size bytes of r. Each block's signature is checked as it is read, so r
 // must stay open while the archive is in use.
 func OpenArchive(r io.ReaderAt, size int64) (*Archive, error) {
 	prefix := make([]byte, archivePrefix)
@@ -93,6 +94,11 @@ func OpenArchive(r io.ReaderAt, size int64) (*Archive, error) {
 	if err != nil || len(head.GetHostKey()) != ed25519.PublicKeySize {
 		return nil, errors.New("it is cut short or damaged at its start")
 	}
+	// The items come first, since a file that has been padded fails there without being read.
+	a := &Archive{Host: head.HostKey, Manifest: head.Manifest}
+	if err := a.list(r, items, end); err != nil {
+		return nil, fmt.Errorf("it was changed or cut short, or was not written by delaycast: %w", err)
+	}
 	hash, signature := sha256.New(), make([]byte, ed25519.SignatureSize)
 	if _, err := io.Copy(hash, io.NewSectionReader(r, 0, end)); err != nil {
 		return nil, err
@@ -103,17 +109,13 @@ func OpenArchive(r io.ReaderAt, size int64) (*Archive, error) {
 	if !ed25519.Verify(head.HostKey, hash.Sum([]byte(archiveTag)), signature) {
 		return nil, errors.New("it was changed or cut short after its host signed it")
 	}
-	a := &Archive{Host: head.HostKey, Manifest: head.Manifest}
-	if err := a.list(r, items, end); err != nil {
-		return nil, err
-	}
 	return a, nil
 }
 
 func (a *Archive) list(r io.ReaderAt, items *items, end int64) error {
 	var play *ArchivedPlay
 	var ranges []Range
-	for {
+	for unknown := 0; ; {
 		item, err := items.next()
 		if play != nil && (err != nil || item.GetPlay() != nil) {
 			play.Have, ranges = Set{slices.Clip(ranges)}, nil
@@ -123,6 +125,10 @@ func (a *Archive) list(r io.ReaderAt, items *items, end int64) error {
 			return nil
 		case err != nil:
 			return err
+		case item.Item == nil:
+			if unknown++; unknown > maxUnknownItems {
+				return errors.New("it is padded")
+			}
 		case item.GetPlay() != nil:
 			if len(a.Plays) == maxArchivePlays {
 				return errors.New("it holds too many plays")

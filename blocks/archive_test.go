@@ -105,6 +105,30 @@ func TestArchiveRefusesSignedNonsense(t *testing.T) {
 	namesVersions(t, err)
 }
 
+// A padded file is an archive followed by any number of one byte, and counts what is read.
+type padded struct {
+	file []byte
+	with byte
+	read int
+}
+
+func (p *padded) ReadAt(b []byte, at int64) (int, error) {
+	p.read += len(b)
+	for i := copy(b, p.file[min(at, int64(len(p.file))):]); i < len(b); i++ {
+		b[i] = p.with
+	}
+	return len(b), nil
+}
+
+func TestPaddedArchiveIsRefusedUnread(t *testing.T) {
+	file := archiveOf(t, archived(2, wholePlay(t, "a", "b")...))
+	for _, p := range []*padded{{file: file}, {file: file, with: ' '}, {file: file, with: 0xff}, {file: unsigned(file)}, {file: unsigned(file), with: ' '}} {
+		if _, err := OpenArchive(p, 1<<40); err == nil || p.read > 2*maxArchiveItem {
+			t.Errorf("padded with %#x: %v, after %d bytes", p.with, err, p.read)
+		}
+	}
+}
+
 func TestHostCannotForgeABlock(t *testing.T) {
 	a, err := openBytes(archiveOf(t, archived(1, testPlay().sign(hostKey, 1, 0, nil))))
 	check(t, err)

@@ -116,6 +116,10 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	link, _ := w.chain.Link(number)
 	b = w.play.sign(w.seat, number, at, sealBox(w.encoder, link.Key(w.secret), payload))
 	w.number, w.time, w.previous = number, at, b.fingerprint()
+	if last { // a finished play is kept for its status, and must not keep megabytes with it
+		w.encoder, w.spare = nil, batch{}
+		w.backlog.swap(batch{})
+	}
 	return b, last
 }
 
