@@ -110,7 +110,7 @@ func (w *folderFollower) turn(news []gamefile.News) error {
 	}
 	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && w.player.crew.ctx.Err() == nil; tries-- {
 		next := w.waiting[0]
-		w.waiting = w.waiting[1:]
+		w.waiting[0], w.waiting = nil, w.waiting[1:] // or the array would keep every play and its buffers
 		if err := w.start(next); err != nil {
 			return err
 		}
