@@ -70,7 +70,7 @@ func (t issuedTicket) lines(game string) []string {
 	case "":
 		from, to = "", ""
 	case "raw":
-		from, to = " -", " -o FILE"
+		from, to = " -- PROGRAM", " -o FILE"
 	case "spring":
 		from += " --game-server ADDR"
 	}
