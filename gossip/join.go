@@ -88,7 +88,7 @@ func (s *Swarm) join(ctx context.Context, to choice.Contact, visit bool) (*Line,
 }
 
 // reach connects to a peer. If it is parked or we are hidden, it is dialled only on the
-// local network, and otherwise reached through its introducer.
+// local network or by [Swarm.probes], and otherwise reached through its introducer.
 func (s *Swarm) reach(ctx context.Context, to choice.Contact) (network.Conn, error) {
 	if to.Seen.IsValid() { // an introducer keeps addresses that only others can use
 		to.Addrs = p2p.Plausible(slices.Clone(to.Addrs), to.Seen, s.node.host.Own())
@@ -106,7 +106,11 @@ func (s *Swarm) reach(ctx context.Context, to choice.Contact) (network.Conn, err
 		}
 		return s.node.connect(ctx, peer.AddrInfo{ID: to.ID, Addrs: to.Addrs})
 	}
-	if near := p2p.Local(to.Addrs); len(near) > 0 {
+	near := p2p.Local(to.Addrs)
+	if len(near) < len(to.Addrs) && s.probes() {
+		near = to.Addrs
+	}
+	if len(near) > 0 {
 		brief, cancel := context.WithTimeout(ctx, dialGrace)
 		defer cancel()
 		if conn, err := s.node.connect(brief, peer.AddrInfo{ID: to.ID, Addrs: near}); err == nil {

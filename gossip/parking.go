@@ -36,6 +36,18 @@ type parking struct {
 	bar     choice.Bar
 	// punchBar spares the introducers a node whose NAT lets no punch through.
 	punchBar choice.Bar
+	probed   bool
+}
+
+// probes reports whether to try a parked peer's public address before a punch. A peer
+// also parks because nobody has dialled it yet, and a punch would never show that it can
+// be. Most are behind a firewall all the same, so each spectator tries only one.
+func (s *Swarm) probes() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first := s.role == Spectator && !s.parking.probed
+	s.parking.probed = true
+	return first
 }
 
 // tendParking parks with an introducer that is a neighbour, or leaves.

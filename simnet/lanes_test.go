@@ -243,10 +243,8 @@ func (s *scene) servingPeer(bloated bool, length time.Duration) (idle, serving [
 	return idle, serving, 8 * float64(after-before) / end.Sub(busy).Seconds()
 }
 
-// The player's dial shows that the peer can be dialled. Without that, each newcomer would
-// spend its first second punching a hole, and take that much from the host.
 func TestServingBuildsNoQueue(t *testing.T) {
-	act(t, direct(manyKeys), world.Weather{}, func(s *scene) {
+	act(t, manyKeys, world.Weather{}, func(s *scene) {
 		idle, serving, rate := s.servingPeer(true, 15*time.Second)
 		if added := serving[1].percentile(95) - idle[1].percentile(95); added > 60*time.Millisecond || rate < 0.4e6 {
 			t.Errorf("keys through a peer that serves %.0f bit/s: %v; when it is idle: %v", rate, serving[1], idle[1])
@@ -255,7 +253,7 @@ func TestServingBuildsNoQueue(t *testing.T) {
 }
 
 func TestKeysOfAServingPeer(t *testing.T) {
-	networks(t, direct(manyKeys), func(s *scene, bloated bool) {
+	networks(t, manyKeys, func(s *scene, bloated bool) {
 		idle, serving, rate := s.servingPeer(bloated, 4*time.Minute)
 		for i, whose := range []string{"its own keys", "the keys that it passes on"} {
 			s.t.Logf("%s: idle %v; serving %.2f Mbit/s %v", whose, idle[i], rate/1e6, serving[i])
