@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -125,6 +126,14 @@ func (m *Match) headCount() uint32 {
 func (m *Match) hearCount(from peer.ID, count uint32) {
 	if m.cfg.Role != Host && (from == m.host.ID || m.cfg.Role != Relay && m.isIntroducer(from)) {
 		m.census.heard.Store(min(count, maxAudience))
+	}
+}
+
+// missCount takes in a call that failed. A relay that has lost the host falls back on its
+// own count, or it would give out the host's last for as long as that is down.
+func (m *Match) missCount(from peer.ID, err error) {
+	if m.cfg.Role == Relay && errors.Is(err, ErrUnreachable) {
+		m.hearCount(from, 0)
 	}
 }
 

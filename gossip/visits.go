@@ -167,6 +167,8 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 		if s.role == Player && to.ID == m.host.ID {
 			m.hearRelays(welcome.Relays)
 		}
+	} else {
+		m.missCount(to.ID, err)
 	}
 	now := time.Now()
 

@@ -45,3 +45,21 @@ func TestEverybodyCountsPeople(t *testing.T) {
 		})
 	}
 }
+
+func TestCountFallsWhileTheHostIsDown(t *testing.T) {
+	act(t, brisk, lossy, func(s *scene) {
+		relay, viewers := s.relay(), s.audience(5, node.Pick{})
+		counts := func(want int) {
+			time.Sleep(time.Minute)
+			if got := relay.Status().Matches[0].Audience; got != want {
+				t.Errorf("after %v the relay counts %d of %d", time.Since(s.began), got, want)
+			}
+		}
+		counts(5)
+		s.must(s.Server.Kill())
+		for _, w := range viewers[2:] {
+			s.must(w.Site.Kill())
+		}
+		counts(2)
+	})
+}
