@@ -78,11 +78,12 @@ func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
 	same := c.open(t, "same", node.Settings{Players: []string{"a", "b", "c"}, Delay: 4 * time.Second, Interval: 200 * time.Millisecond, SameGame: true})
 	alice := record(t, slow, "alice", "e4")
 	record(t, same, "a", "e4")
-	twin := record(t, same, "b", "e4")
+	twin, stray := record(t, same, "b", "e4"), record(t, same, "c", "e4")
 	b.open(c.server.SignInURL())
 	b.until(`["released", "spreading", "held"].every((state) => $("[aria-label=same] .strip ." + state))`)
-	b.shows("[aria-label=same]", "2 of 2 agree")
-	record(t, same, "c", "d4")
+	b.shows("[aria-label=same]", "3 of 3 agree")
+	_, err := io.WriteString(stray.recorder, "d4")
+	must(t, err)
 	b.shows("[aria-label=same]", "2 of 3 agree")
 	b.shows(".alerts", "Diverged c in same")
 	b.until(`location.hash === "" && document.cookie === "" && localStorage.length === 0 && !$("[aria-label=slow] .strip .missing")`)
@@ -99,6 +100,28 @@ func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
 	b.until(`/Gap airs in \d+:\d\d alice in slow/.test($(".alerts a").textContent) && $(".strip .missing")`)
 	// Another seat has the same game, so this one is no danger.
 	b.shows(".alerts .warn", "Out of touch b in same")
+	b.isSound()
+}
+
+func TestProblemOfTheHostIsToldOnceAndHidesNoOther(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	settings := node.Settings{Players: []string{"alice"}, Delay: 10 * time.Minute, Interval: 200 * time.Millisecond}
+	c.open(t, "semi", settings)
+	final := c.open(t, "final", settings)
+	copied := node.Config{Dir: t.TempDir(), Listen: []string{"/ip4/127.0.0.1/tcp/0"}}
+	must(t, os.CopyFS(copied.Dir, os.DirFS(c.dir)))
+	twin, err := node.NewHost(copied)
+	must(t, err)
+	t.Cleanup(func() { must(t, twin.Close()) })
+	alice := record(t, final, "alice", "e4")
+	b.open(c.server.SignInURL())
+	b.shows(".seats", "Recording")
+	alice.stop()
+	b.shows(".alerts", "Another copy of this host's folder is running")
+	b.shows(".alerts", "Gap airs in")
+	b.until(`$$(".alerts a").length === 2 && $$(".alerts a")[1].getBoundingClientRect().right <= innerWidth`)
+	b.until(`!$(".alerts a").click()`)
+	b.shows("main p[role=alert]", "stop one of the two")
 	b.isSound()
 }
 

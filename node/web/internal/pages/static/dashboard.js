@@ -9,7 +9,7 @@ import { empty, matchChip, name, stats, underWay } from "./parts.js";
 import { agreement, rowsOf, seatRows, troubleOf } from "./seats.js";
 import { loadStatus, redraw, start } from "./shell.js";
 import { legend } from "./strip.js";
-import { count, rate } from "./words.js";
+import { count, rate, sentence } from "./words.js";
 
 const shownAlerts = 6;
 
@@ -32,8 +32,15 @@ function route() {
  * @param {HostMatch[]} matches
  */
 function alertsOf(matches) {
+  // A problem of the whole host is every match's, and is told once.
+  const problemOf = (/** @type {HostMatch} */ match) => {
+    const [first, second] = matches.filter((m) => m.problem === match.problem);
+    if (!match.problem || match !== first) return [];
+    const text = sentence(second ? match.problem : `in ${match.name}: ${match.problem}`);
+    return [{ match, who: "", round: -1, tone: "bad", text, left: -Infinity }];
+  };
   return matches.flatMap((match) => [
-    ...(match.problem ? [{ match, who: "host", round: -1, tone: "bad", text: match.problem, left: -Infinity }] : []),
+    ...problemOf(match),
     ...rowsOf(match).flatMap((row) => {
       const trouble = troubleOf(row);
       return trouble ? [{ match, who: row.seat, round: row.round?.number, ...trouble }] : [];
@@ -91,8 +98,8 @@ const refresh = start({
       main: [
         // The row is always there and of one height, so that an alert moves nothing.
         h("nav.alerts", { "aria-label": "Trouble", "data-steady": true },
-          alerts.slice(0, shownAlerts).map((a) => h(`a.notice.${a.tone}`, { key: JSON.stringify([a.match.name, a.who, a.round]), href: linkTo(a.match.name), title: a.text },
-            h("b", null, a.text), " ", name(a.who), " in ", name(a.match.name))),
+          alerts.slice(0, shownAlerts).map((a) => h(`a.notice.${a.tone}${a.who ? "" : ".problem"}`, { key: JSON.stringify([a.match.name, a.who, a.round]), href: linkTo(a.match.name), title: a.text },
+            h("b", null, a.text), a.who && [" ", name(a.who), " in ", name(a.match.name)])),
           alerts.length > shownAlerts && h("span.notice.warn", null, `and ${count(alerts.length - shownAlerts, "other")}`)),
         !open && overview(matches, status),
         open && h("div.stack", { key: open.name }, match ? detail(match, open.extra) : empty("There is no such match. It may have been deleted.")),
