@@ -5,7 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
+	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -233,12 +236,25 @@ func (r *Recorder) CloseWithError(reason error) error {
 	if reason == nil {
 		return r.Close()
 	}
-	r.end(reason.Error())
+	r.end(publicReason(reason))
 	<-r.sealed
 	if err := r.failure(); !errors.Is(err, ErrIncomplete) {
 		return err
 	}
 	return nil
+}
+
+// publicReason leaves out what the system's errors say of the player's machine: its
+// address, and the names of its folders.
+func publicReason(reason error) string {
+	text := reason.Error()
+	if op, ok := errors.AsType[*net.OpError](reason); ok && op.Err != nil {
+		text = strings.ReplaceAll(text, op.Error(), op.Err.Error())
+	}
+	if path, ok := errors.AsType[*fs.PathError](reason); ok && path.Err != nil {
+		text = strings.ReplaceAll(text, path.Error(), path.Err.Error())
+	}
+	return text
 }
 
 // interrupt stops a followed play without ending it, and returns once all that was

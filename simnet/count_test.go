@@ -28,7 +28,7 @@ func TestEverybodyCountsPeople(t *testing.T) {
 					nodes = append(nodes, spectator)
 				}
 				for range 3 { // by the end each has called on several introducers
-					time.Sleep(45 * time.Second)
+					time.Sleep(time.Minute) // a spectator hears the count at a visit, at most 54 s after the last
 					for _, n := range nodes {
 						if status := n.Status(); status.Matches[0].Audience != people {
 							t.Errorf("after %v a %s counts %d of %d", time.Since(s.began), status.Role, status.Matches[0].Audience, people)

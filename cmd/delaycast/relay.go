@@ -59,7 +59,11 @@ func (a *app) relay(ctx context.Context, ticket node.Ticket, f *nodeFlags) error
 			a.console.Progress("relaying", map[string]int{"audience": audience, "neighbours": neighbours},
 				fmt.Sprintf("%d watching, %d connected here", audience, neighbours))
 		})()
-		<-ctx.Done()
+		select {
+		case <-ctx.Done():
+		case <-relay.Deleted(): // which it has said
+			return nil
+		}
 	}
 	if ctx.Err() != nil {
 		return nil
