@@ -12,7 +12,7 @@ type Likeness struct {
 // A Side is one play in a [Likeness].
 type Side struct {
 	Source Source
-	chunk  Chunk // its Body is what has not been compared yet
+	chunk  Chunk  // its Body is what has not been compared yet
 	first  uint64 // the block in which the body begins
 }
 
