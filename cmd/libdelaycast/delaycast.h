@@ -68,7 +68,7 @@ int32_t dc_player_open(const char *ticket, const char *config, dc_handle *player
  * Begins a play. The player need not have finished opening, nor delivered earlier plays.
  * config is NULL, or a JSON object with any of these keys:
  *
- *   "game_id"  up to 256 bytes of text; in a same-game match, plays with one id are one round
+ *   "game_id"  up to 256 bytes of text; in a same-game match, one round is plays with one id and one body
  *   "name"     the name of the game's replay file, for spectators who save it
  *
  * You can write at once. Until the play's journal is open, records wait in memory and all
@@ -98,7 +98,7 @@ int32_t dc_write(dc_handle recorder, const void *data, size_t size, uint32_t fla
  * ends the play as incomplete.
  *
  * A viewer gets rewrites as its last records, and only in a whole round that it has read
- * from the start, outside a same-game match.
+ * from the start. In a same-game match they are those that the seats agree on.
  */
 int32_t dc_rewrite(dc_handle recorder, uint64_t offset, const void *data, size_t size);
 
