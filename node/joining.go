@@ -26,6 +26,8 @@ const (
 	// plays and maxKin others.
 	maxCandidates = 16
 	maxKin        = 3
+	// lastWords is how much a player who leaves a game may add to its own copy.
+	lastWords = 1 << 10
 	// startBytes of each play's body are remembered, which tells most games apart unopened.
 	startBytes = 64
 )
@@ -197,7 +199,7 @@ func (m *Match) compare(r *hostPlay, g *game, c *candidate) (same, decided bool)
 	var differsAt uint64
 	decided = true
 	for _, k := range c.kin {
-		done := m.stepKin(r, k)
+		done := m.stepKin(r, k, g, c)
 		switch l := k.likeness; {
 		case k.own && l != nil && (l.HeadsDiffer() || c.endsSooner(l)):
 			return false, true
@@ -235,7 +237,7 @@ func (c *candidate) endsSooner(l *agree.Likeness) bool {
 }
 
 // stepKin compares what has come of two plays, and reports whether that is enough.
-func (m *Match) stepKin(r *hostPlay, k *kin) (done bool) {
+func (m *Match) stepKin(r *hostPlay, k *kin, g *game, c *candidate) (done bool) {
 	if k.differsAt > 0 {
 		return true
 	}
@@ -265,8 +267,14 @@ func (m *Match) stepKin(r *hostPlay, k *kin) (done bool) {
 		limit = max(k.length, sameStart)
 	}
 	if l.Step(limit); l.Differs {
-		k.differsAt = l.Agreed + 1
-		return true
+		left, known := false, true
+		if !k.own && l.Agreed >= sameStart && (c.together || len(r.gameID) > 0) {
+			left, known = g.oneLeft(l)
+		}
+		if known && !left {
+			k.differsAt = l.Agreed + 1
+		}
+		return known
 	}
 	switch {
 	case l.Agreed >= limit, l.New.Over(), l.New.Ahead() && l.Old.Over():
@@ -276,6 +284,28 @@ func (m *Match) stepKin(r *hostPlay, k *kin) (done bool) {
 	}
 	// A play that lags is waited for only while its blocks are on their way.
 	return l.New.Ahead() && l.New.Due() && !k.play.copy.delivering()
+}
+
+// oneLeft reports whether two seats' copies differ only in what one of them added as its
+// player left, once that can be told. If the round has such last words in it already, the
+// newcomer could never air there.
+func (g *game) oneLeft(l *agree.Likeness) (left, known bool) {
+	sides := []*agree.Side{&l.New}
+	if g.fact.GetFinal() == nil && (g.referee == nil || g.referee.Length() <= l.Agreed) {
+		sides = append(sides, &l.Old)
+	}
+	known = true
+	for _, side := range sides {
+		length, ended := side.Source.Length()
+		switch {
+		case length > l.Agreed+lastWords:
+		case ended && !side.Source.(*witness).endsWhole:
+			return true, true
+		case !ended && !l.New.Due():
+			known = false
+		}
+	}
+	return false, known
 }
 
 // bodyStart returns the first bytes of the play's body, as far as they are known.

@@ -431,3 +431,22 @@ func TestSpectatorsKeepUpWithAFastGame(t *testing.T) {
 		s.onTime(game, slack, viewer)
 	})
 }
+
+// A player who leaves adds a few bytes that nobody else has.
+func TestLeaversLastWordsMakeNoRound(t *testing.T) {
+	for name, leaverIsLate := range map[string]bool{"its copy comes first": false, "its copy comes last": true} {
+		t.Run(name, func(t *testing.T) {
+			act(t, node.Settings{SameGame: true, Players: []string{"stays", "leaves"}, Delay: time.Minute}, lossy, func(s *scene) {
+				game := s.noise(20 * time.Second)
+				stays, p := s.player("stays")
+				leaves, q := s.player("leaves")
+				mend := map[bool]*stage.Site{false: stays, true: leaves}[leaverIsLate].Cut()
+				s.take(stays, p, take{id: "1", writes: game})
+				s.take(leaves, q, take{id: "1", writes: s.fork(game, 5*time.Second, 5400*time.Millisecond), crashes: true})
+				time.Sleep(22 * time.Second)
+				mend()
+				s.rounds(take{writes: game})
+			})
+		})
+	}
+}
