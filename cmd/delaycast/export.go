@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/internal/sink"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -61,8 +61,8 @@ func (a *app) export(from, to string, framed bool) error {
 	}
 	digest := sha256.New()
 	if w := io.MultiWriter(out, digest); bridge != nil || framed {
-		var missed output.Missed
-		missed, err = writeRound(output.Stream(w), bridge, archive, framed)
+		var missed sink.Missed
+		missed, err = sink.Copy(sink.Stream(w), bridge, archive, framed)
 		a.tellMissed(missed, out, framed)
 	} else {
 		err = archive.Export(w)

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/framed"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/program"
+	"github.com/delaycast/delaycast/internal/framed"
 	"github.com/delaycast/delaycast/node"
 )
 

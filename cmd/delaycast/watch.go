@@ -12,8 +12,10 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/internal/sink"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/mirror"
 )
 
 const progressTick = 250 * time.Millisecond
@@ -95,10 +97,10 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	if err := checkAssetsDir(f.assets); err != nil {
 		return err
 	}
-	var folder *output.Folder
+	var folder *mirror.Folder
 	if f.outDir != "" {
-		if folder, err = output.OpenFolder(f.outDir, ticket.MatchID()); err != nil {
-			return err
+		if folder, err = mirror.Open(f.outDir, ticket); err != nil {
+			return explainFolder(err)
 		}
 		defer func() { _ = folder.Close() }()
 		f.assets = cmp.Or(f.assets, filepath.Join(f.outDir, "assets"))
@@ -146,7 +148,7 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	}
 	defer leaveChat()
 	if folder != nil {
-		return a.watchAll(ctx, &mirror{spectator: spectator, ticket: ticket, flags: f, bridge: bridge, folder: folder})
+		return a.watchAll(ctx, folder, spectator, bridge, f)
 	}
 	assets := a.fetchAssets(ctx, spectator, f)
 	defer assets.stop()
@@ -214,7 +216,7 @@ func (a *app) join(ctx context.Context, ticket node.Ticket, f *watchFlags) (*nod
 func (a *app) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, f *watchFlags, assets *assetFetch) error {
 	stopShowing := a.console.Follow(progressTick, func() { a.showViewer(viewer.Progress(), assets.progress()) })
 	err := unlessInterrupted(ctx, func() error {
-		missed, err := writeRound(out, bridge, viewer, f.framed)
+		missed, err := sink.Copy(out, bridge, viewer, f.framed)
 		a.tellMissed(missed, out, f.framed)
 		return out.Finish(err)
 	})

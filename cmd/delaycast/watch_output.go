@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
-	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/internal/sink"
 )
 
 func (a *app) openOutput(path, input string) (*output.File, error) {
@@ -18,15 +18,7 @@ func (a *app) tellSetAside(path string) {
 	a.console.Event("set_aside", map[string]string{"path": path}, "A different file was in the way, and has been renamed to %s.", path)
 }
 
-// writeRound writes a round as its game's replay file, or as frames.
-func writeRound(out output.Sink, bridge games.Bridge, round output.Round, framed bool) (output.Missed, error) {
-	if bridge != nil {
-		return output.Missed{}, bridge.Export(out, round)
-	}
-	return output.Copy(out, round, framed)
-}
-
-func (a *app) tellMissed(missed output.Missed, out *output.File, framed bool) {
+func (a *app) tellMissed(missed sink.Missed, out *output.File, framed bool) {
 	remedy := "give -o a file"
 	if framed {
 		remedy += ", without --framed,"

@@ -10,12 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/internal/sink"
 )
 
 // The refusals that are the user's slip rather than the machine's failure.
@@ -110,7 +110,7 @@ func (f *File) Write(p []byte) (int, error) {
 func (f *File) create() (err error) {
 	mode := fs.FileMode(0o666)
 	if path, info := inTheWay(f.path); info != nil {
-		aside, err := unusedName(path, os.Lstat)
+		aside, err := sink.UnusedName(path, os.Lstat)
 		if err == nil {
 			err = robustio.Rename(path, aside)
 		}
@@ -138,40 +138,24 @@ func inTheWay(path string) (string, fs.FileInfo) {
 	return path, info
 }
 
-// unusedName returns the first of NAME.old-1.EXT, NAME.old-2.EXT... that nothing has.
-func unusedName(path string, lstat func(string) (fs.FileInfo, error)) (string, error) {
-	for n := 1; ; n++ {
-		aside := withSuffix(path, fmt.Sprint(".old-", n))
-		if _, err := lstat(aside); errors.Is(err, fs.ErrNotExist) {
-			return aside, nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-}
-
-func withSuffix(path, suffix string) string {
-	extension := filepath.Ext(path)
-	return strings.TrimSuffix(path, extension) + suffix + extension
-}
-
-// canRevise is true of an ordinary file. Standard output is never taken for one: it may
+// CanRevise is true of an ordinary file. Standard output is never taken for one: it may
 // hold something before the game, or be open for appending.
-func (f *File) canRevise() bool {
+func (f *File) CanRevise() bool {
 	info, err := os.Stat(f.path)
 	return !f.IsStdout() && (err != nil || info.Mode().IsRegular())
 }
 
 // Rewrite replaces bytes in an ordinary file.
 func (f *File) Rewrite(offset uint64, data []byte) (bool, error) {
-	if f.file == nil || !f.canRevise() {
+	if f.file == nil || !f.CanRevise() {
 		return false, nil
 	}
 	_, err := f.file.WriteAt(data, int64(offset))
 	return true, f.explain(err)
 }
 
-func (f *File) revise(offset uint64, data []byte) error {
+// Revise replaces all from offset on.
+func (f *File) Revise(offset uint64, data []byte) error {
 	if f.file != nil {
 		_, err := f.file.Seek(int64(offset), io.SeekStart)
 		if err = cmp.Or(err, f.file.Truncate(int64(offset))); err != nil {
@@ -201,12 +185,10 @@ func (f *File) Finish(err error) error {
 	return err
 }
 
-func (f *File) explain(err error) error { return explain(err, f.String(), "-o") }
+func (f *File) explain(err error) error { return Explain(err, f.String(), "-o") }
 
-// An Error is a fault of the output, and not of the round.
-type Error struct{ error }
-
-func explain(err error, name, flag string) error {
+// Explain says why name cannot be written, and what to give the flag instead.
+func Explain(err error, name, flag string) error {
 	what := map[string]string{"-o": "a file in a folder that exists and", "--out-dir": "a folder"}[flag]
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
@@ -215,9 +197,9 @@ func explain(err error, name, flag string) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, syscall.EPIPE):
-		return &Error{fmt.Errorf("the program that reads %s has closed it before the end: start both again", name)}
+		return fmt.Errorf("the program that reads %s has closed it before the end: start both again", name)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return &Error{fmt.Errorf("the disk that holds %s is full: free some space, or give %s a place on another", name, flag)}
+		return fmt.Errorf("the disk that holds %s is full: free some space, or give %s a place on another", name, flag)
 	}
-	return &Error{fmt.Errorf("cannot write %s: %w; give %s %s that you may write in", name, err, flag, what)}
+	return fmt.Errorf("cannot write %s: %v; give %s %s that you may write in", name, err, flag, what)
 }

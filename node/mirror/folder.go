@@ -1,4 +1,4 @@
-package output
+package mirror
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/rogpeppe/go-internal/robustio"
+
+	"github.com/delaycast/delaycast/node"
 )
 
 // notes is where a folder remembers its whole rounds. No seat's folder starts with a dot.
@@ -17,21 +19,30 @@ const notes = ".delaycast"
 // A Folder holds the rounds of any number of matches. Nothing is written outside it,
 // whatever the names, and nothing in it is overwritten.
 type Folder struct {
-	root  *os.Root
-	match [16]byte
+	root   *os.Root
+	match  [16]byte
+	ticket node.Ticket
 }
 
-// OpenFolder makes a folder for a match's rounds, if there is none, and checks that it can be written.
-func OpenFolder(dir string, match [16]byte) (*Folder, error) {
+// Open makes a folder for the rounds of a ticket's match, if there is none, and checks that it can be written.
+func Open(dir string, ticket node.Ticket) (*Folder, error) {
+	f, err := open(dir, ticket.MatchID())
+	if err == nil {
+		f.ticket = ticket
+	}
+	return f, err
+}
+
+func open(dir string, match [16]byte) (*Folder, error) {
 	err := os.MkdirAll(filepath.Join(dir, notes), 0o777)
 	var root *os.Root
 	if err == nil {
 		root, err = os.OpenRoot(dir)
 	}
 	if err != nil {
-		return nil, explain(err, dir, "--out-dir")
+		return nil, &WriteError{dir, err}
 	}
-	f := &Folder{root, match}
+	f := &Folder{root: root, match: match}
 	if err := cmp.Or(f.note("", 0, ""), f.claimNoted()); err != nil {
 		_ = root.Close() // the first error is the one to report
 		return nil, err
@@ -42,13 +53,13 @@ func OpenFolder(dir string, match [16]byte) (*Folder, error) {
 // Close leaves the files as they are.
 func (f *Folder) Close() error { return f.root.Close() }
 
-// Prepare makes the folder of a round's file, so that a tool can be pointed at it early.
-func (f *Folder) Prepare(file string) error {
+// prepare makes the folder of a round's file, so that a tool can be pointed at it early.
+func (f *Folder) prepare(file string) error {
 	return f.explain(f.root.MkdirAll(path.Dir(file), 0o777), path.Dir(file))
 }
 
-// Has reports whether an earlier run wrote a round whole, and its file is still there.
-func (f *Folder) Has(seat string, round int) bool {
+// has reports whether an earlier run wrote a round whole, and its file is still there.
+func (f *Folder) has(seat string, round int) bool {
 	file, err := f.root.ReadFile(f.noteOf(seat, round))
 	if err != nil {
 		return false
@@ -71,7 +82,10 @@ func (f *Folder) pathOf(file string) string {
 }
 
 func (f *Folder) explain(err error, file string) error {
-	return explain(err, f.pathOf(file), "--out-dir")
+	if err == nil {
+		return nil
+	}
+	return &WriteError{f.pathOf(file), err}
 }
 
 // rename waits for a scanner that has the file open, which [os.Root] does not. Both paths

@@ -1,4 +1,4 @@
-package output
+package mirror
 
 import (
 	"errors"
@@ -15,11 +15,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-var unheard = Events{func(string) {}, func(string) {}}
+func unheard(EventKind, string) {}
 
 func openFolder(t *testing.T, dir string, match byte) *Folder {
 	t.Helper()
-	f, err := OpenFolder(dir, [16]byte{match})
+	f, err := open(dir, [16]byte{match})
 	must(t, err)
 	t.Cleanup(func() { must(t, f.Close()) })
 	return f
@@ -42,9 +42,9 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			f, path := openFolder(t, dir, 1), filepath.Join(dir, "ann", "001.rep")
-			must(t, f.Prepare("ann/001"))
+			must(t, f.prepare("ann/001"))
 			must(t, os.WriteFile(path, []byte(c.before), 0o600))
-			r := f.Round("ann", 1, func() string { return "ann/001.rep" }, unheard)
+			r := f.file("ann", 1, func() string { return "ann/001.rep" }, unheard)
 			for _, part := range []string{"one", "two"} {
 				_, err := io.WriteString(r, part)
 				must(t, err)
@@ -53,7 +53,7 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 				_, err := r.Rewrite(0, []byte("O"))
 				must(t, err)
 			}
-			if err := r.Finish(c.end); !errors.Is(err, c.end) {
+			if err := r.finish(c.end); !errors.Is(err, c.end) {
 				t.Fatal(err)
 			}
 			got, _ := os.ReadFile(path)
@@ -61,10 +61,10 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 			if string(got) != c.after || c.aside != (err == nil) || c.aside && string(kept) != c.before {
 				t.Errorf("the file has %q, and the one set aside %q", got, kept)
 			}
-			if f.Has("ann", 1) != (c.end == nil) || f.Has("ann", 2) || openFolder(t, dir, 2).Has("ann", 1) {
+			if f.has("ann", 1) != (c.end == nil) || f.has("ann", 2) || openFolder(t, dir, 2).has("ann", 1) {
 				t.Error("the folder is wrong about what it has")
 			}
-			if must(t, os.Remove(path)); f.Has("ann", 1) {
+			if must(t, os.Remove(path)); f.has("ann", 1) {
 				t.Error("it has a file that was deleted")
 			}
 		})
@@ -73,9 +73,9 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 
 func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 	dir := t.TempDir()
-	r := openFolder(t, filepath.Join(dir, "out"), 1).Round("ann", 1, func() string { return "../escaped" }, unheard)
+	r := openFolder(t, filepath.Join(dir, "out"), 1).file("ann", 1, func() string { return "../escaped" }, unheard)
 	_, err := io.WriteString(r, "x")
-	if _, ours := errors.AsType[*Error](err); !ours {
+	if _, ours := errors.AsType[*WriteError](err); !ours {
 		t.Errorf("got %v", err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "escaped")); err == nil {
@@ -85,16 +85,17 @@ func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 
 // A told is a round's file, and the path that it was last said to have.
 type told struct {
-	*RoundFile
+	*roundFile
 	name, path string
 }
 
 func begin(t *testing.T, f *Folder, name, data string) *told {
 	t.Helper()
 	r := &told{name: name}
-	r.RoundFile = f.Round("ann", 1, func() string { return r.name }, Events{
-		Placed:   func(path string) { r.path = path },
-		SetAside: func(path string) { t.Errorf("%s was set aside", path) },
+	r.roundFile = f.file("ann", 1, func() string { return r.name }, func(kind EventKind, path string) {
+		if r.path = path; kind == SetAside {
+			t.Errorf("%s was set aside", path)
+		}
 	})
 	_, err := io.WriteString(r, data)
 	must(t, err)
@@ -104,7 +105,7 @@ func begin(t *testing.T, f *Folder, name, data string) *told {
 func (r *told) ends(t *testing.T, more, name, want string) {
 	t.Helper()
 	_, err := io.WriteString(r, more)
-	must(t, r.Finish(err))
+	must(t, r.finish(err))
 	if got, _ := os.ReadFile(r.path); string(got) != want || filepath.Base(r.path) != name {
 		t.Errorf("%s has %q, want %q in %s", r.path, got, want, name)
 	}
@@ -114,12 +115,12 @@ func TestMatchesInOneFolderKeepTheirOwnFiles(t *testing.T) {
 	dir := t.TempDir()
 	one, two := begin(t, openFolder(t, dir, 1), "ann/001.rep", "head,"), begin(t, openFolder(t, dir, 2), "ann/001.rep", "head,")
 	one.ends(t, "one", "001.rep", "head,one")
-	_ = two.Finish(io.ErrUnexpectedEOF)
+	_ = two.finish(io.ErrUnexpectedEOF)
 	must(t, os.Remove(one.path))
 	begin(t, openFolder(t, dir, 2), "ann/001.rep", "head,").ends(t, "two", "001.2.rep", "head,two")
 
 	begin(t, openFolder(t, dir, 3), "ann/001.rep", "head,").ends(t, "three", "001.rep", "head,three")
-	if openFolder(t, dir, 1).Has("ann", 1) || !openFolder(t, dir, 2).Has("ann", 1) {
+	if openFolder(t, dir, 1).has("ann", 1) || !openFolder(t, dir, 2).has("ann", 1) {
 		t.Error("a match takes another's file for its own")
 	}
 
@@ -132,10 +133,10 @@ func TestRoundIsRevisedAndRenamed(t *testing.T) {
 	dir := t.TempDir()
 	f := openFolder(t, dir, 1)
 	r := begin(t, f, "ann/001-a.pgn.tmp", "e4 e5 *")
-	must(t, r.revise(3, []byte("*")))
+	must(t, r.Revise(3, []byte("*")))
 	r.name = "ann/001-a.pgn"
 	r.ends(t, "!", "001-a.pgn", "e4 *!")
-	if left, _ := os.ReadDir(filepath.Join(dir, "ann")); len(left) != 1 || !f.Has("ann", 1) {
+	if left, _ := os.ReadDir(filepath.Join(dir, "ann")); len(left) != 1 || !f.has("ann", 1) {
 		t.Errorf("the folder has %v", left)
 	}
 }

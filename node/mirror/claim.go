@@ -1,4 +1,4 @@
-package output
+package mirror
 
 import (
 	"crypto/sha256"
@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/delaycast/delaycast/internal/sink"
 )
 
 // This file keeps the rounds of different matches off each other's files. A claim says
@@ -43,11 +45,11 @@ func (f *Folder) claim(file, owner string) (claimed string, _ error) {
 	err := f.locked(func() error {
 		claimed = file
 		for n := 2; f.isOthers(claimed, owner); n++ {
-			claimed = withSuffix(file, fmt.Sprint(".", n))
+			claimed = sink.WithSuffix(file, fmt.Sprint(".", n))
 		}
 		// One that we began under a later name stays there, although an earlier one is free by now.
-		for n := 2; f.ownerOf(claimed) != owner && f.ownerOf(withSuffix(file, fmt.Sprint(".", n))) != ""; n++ {
-			if later := withSuffix(file, fmt.Sprint(".", n)); f.ownerOf(later) == owner {
+		for n := 2; f.ownerOf(claimed) != owner && f.ownerOf(sink.WithSuffix(file, fmt.Sprint(".", n))) != ""; n++ {
+			if later := sink.WithSuffix(file, fmt.Sprint(".", n)); f.ownerOf(later) == owner {
 				claimed = later
 			}
 		}

@@ -1,4 +1,4 @@
-package output
+package mirror
 
 import (
 	"bytes"
@@ -6,47 +6,35 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/delaycast/delaycast/internal/sink"
 )
 
-// A RoundFile is one round in a [Folder]. If its file exists, it goes on where that
+// A roundFile is one round in a [Folder]. If its file exists, it goes on where that
 // ends, so a program that is reading it never sees it shrink. A file that turns out
 // to hold something else is renamed, unless it is another round's.
-type RoundFile struct {
+type roundFile struct {
 	folder *Folder
 	seat   string
 	round  int
 	name   func() string
-	events Events
+	tell   func(kind EventKind, path string)
 
 	named, path    string   // what name said, and what that has become
 	file           *os.File // nil until the first write
 	written, found int64    // found is how much was there already
 }
 
-// Events are told what happens to a round's file. Each gets a path as the user would type it.
-type Events struct {
-	// Placed has the file's path, and again if that changes.
-	Placed func(path string)
-	// SetAside has the new path of a file that was in the way.
-	SetAside func(path string)
-}
-
-// Round returns a round's file. It asks for the name at the first write, and again at the
+// file returns a round's file. It asks for the name at the first write, and again at the
 // end, since a game may rename its file.
-func (f *Folder) Round(seat string, round int, name func() string, events Events) *RoundFile {
-	return &RoundFile{folder: f, seat: seat, round: round, name: name, events: events}
+func (f *Folder) file(seat string, round int, name func() string, tell func(EventKind, string)) *roundFile {
+	return &roundFile{folder: f, seat: seat, round: round, name: name, tell: tell}
 }
 
 // String is the file's path, once it has been written.
-func (r *RoundFile) String() string { return r.folder.pathOf(r.path) }
+func (r *roundFile) String() string { return r.folder.pathOf(r.path) }
 
-// File is that path inside the folder, with slashes.
-func (r *RoundFile) File() string { return r.path }
-
-// Written is how many bytes have been written.
-func (r *RoundFile) Written() uint64 { return uint64(r.written) }
-
-func (r *RoundFile) Write(p []byte) (int, error) {
+func (r *roundFile) Write(p []byte) (int, error) {
 	if err := r.write(p); err != nil {
 		return 0, r.folder.explain(err, r.path)
 	}
@@ -54,7 +42,7 @@ func (r *RoundFile) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (r *RoundFile) write(p []byte) error {
+func (r *roundFile) write(p []byte) error {
 	if r.file == nil {
 		var err error
 		if r.path, err = r.place(); err != nil {
@@ -63,7 +51,7 @@ func (r *RoundFile) write(p []byte) error {
 		if err := r.open(); err != nil {
 			return err
 		}
-		r.events.Placed(r.String())
+		r.tell(Placed, r.String())
 	}
 	there := make([]byte, min(max(r.found-r.written, 0), int64(len(p))))
 	if _, err := r.file.ReadAt(there, r.written); err != nil {
@@ -80,12 +68,12 @@ func (r *RoundFile) write(p []byte) error {
 }
 
 // place finds the path for the name that the round has now.
-func (r *RoundFile) place() (string, error) {
+func (r *roundFile) place() (string, error) {
 	r.named = r.name()
 	return r.folder.claim(r.named, r.folder.noteOf(r.seat, r.round))
 }
 
-func (r *RoundFile) open() error {
+func (r *roundFile) open() error {
 	file, err := r.folder.root.OpenFile(r.path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
@@ -96,9 +84,9 @@ func (r *RoundFile) open() error {
 }
 
 // setAside renames the file that was found, and starts ours with what they have in common.
-func (r *RoundFile) setAside() error {
+func (r *roundFile) setAside() error {
 	root := r.folder.root
-	aside, err := unusedName(r.path, root.Lstat)
+	aside, err := sink.UnusedName(r.path, root.Lstat)
 	if err != nil {
 		return err
 	}
@@ -106,7 +94,7 @@ func (r *RoundFile) setAside() error {
 	if err := r.folder.locked(func() error { return cmp.Or(r.file.Close(), r.folder.rename(r.path, aside), r.open()) }); err != nil {
 		return err
 	}
-	r.events.SetAside(r.folder.pathOf(aside))
+	r.tell(SetAside, r.folder.pathOf(aside))
 	old, err := root.Open(aside)
 	if err != nil {
 		return err
@@ -117,7 +105,7 @@ func (r *RoundFile) setAside() error {
 }
 
 // Rewrite replaces bytes that have been written.
-func (r *RoundFile) Rewrite(offset uint64, data []byte) (bool, error) {
+func (r *roundFile) Rewrite(offset uint64, data []byte) (bool, error) {
 	err := r.settle()
 	if err == nil {
 		_, err = r.file.WriteAt(data, int64(offset))
@@ -125,9 +113,9 @@ func (r *RoundFile) Rewrite(offset uint64, data []byte) (bool, error) {
 	return true, r.folder.explain(err, r.path)
 }
 
-func (r *RoundFile) canRevise() bool { return true }
+func (r *roundFile) CanRevise() bool { return true }
 
-func (r *RoundFile) revise(offset uint64, data []byte) error {
+func (r *roundFile) Revise(offset uint64, data []byte) error {
 	err := r.settle()
 	if err == nil {
 		err = r.file.Truncate(int64(offset))
@@ -141,7 +129,7 @@ func (r *RoundFile) revise(offset uint64, data []byte) error {
 }
 
 // rename gives a whole round's file, which is closed, the game's last name for it.
-func (r *RoundFile) rename() error {
+func (r *roundFile) rename() error {
 	if r.name() == r.named {
 		return nil
 	}
@@ -151,34 +139,34 @@ func (r *RoundFile) rename() error {
 		return err
 	}
 	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
-		aside, err := unusedName(to, root.Lstat)
+		aside, err := sink.UnusedName(to, root.Lstat)
 		if err == nil {
 			err = r.folder.rename(to, aside)
 		}
 		if err != nil {
 			return err
 		}
-		r.events.SetAside(r.folder.pathOf(aside))
+		r.tell(SetAside, r.folder.pathOf(aside))
 	}
 	if err := r.folder.rename(r.path, to); err != nil {
 		return err
 	}
 	r.path = to
-	r.events.Placed(r.String())
+	r.tell(Placed, r.String())
 	return nil
 }
 
 // settle makes sure that the file is there, and holds no more than has been written.
-func (r *RoundFile) settle() error {
+func (r *roundFile) settle() error {
 	if err := r.write(nil); err != nil || r.found <= r.written {
 		return err
 	}
 	return r.setAside()
 }
 
-// Finish closes the file after a copy that ended with err, and returns the first error.
+// finish closes the file after a copy that ended with err, and returns the first error.
 // A round that is whole is noted, once it is on the disk.
-func (r *RoundFile) Finish(err error) error {
+func (r *roundFile) finish(err error) error {
 	if err == nil {
 		if err = r.settle(); err == nil {
 			err = r.file.Sync()

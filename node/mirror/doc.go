@@ -1,0 +1,20 @@
+// Package mirror writes every round of a match into a folder, as files that grow at the
+// game's pace. Started again, it goes on where it stopped.
+//
+//	folder, err := mirror.Open("replays", ticket)
+//	tally, err := folder.Follow(ctx, spectator, mirror.Config{})
+//
+// It reads rounds through a [node.Spectator], as any game could. It must not know of blocks,
+// keys or peers, nor of flags and terminals: its caller is told what happens, and finds the words.
+package mirror
+
+import "time"
+
+const (
+	// maxOldRounds that are off the air are fetched at once, in the whole match.
+	maxOldRounds = 4
+	// maxSeatRounds of one seat are written at once, however many its player opens.
+	maxSeatRounds = 16
+	// tick is how often new rounds are looked for, and progress is told.
+	tick = 250 * time.Millisecond
+)

@@ -1,0 +1,234 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/delaycast/delaycast/internal/sink"
+	"github.com/delaycast/delaycast/node"
+)
+
+// A mirror is one call of [Folder.Follow]. Only write runs outside that call's goroutine.
+type mirror struct {
+	Config
+	spectator *node.Spectator
+	folder    *Folder
+
+	ended   chan *mirrored
+	running map[roundKey]*node.Viewer
+	old     int                    // how many of those running were off the air when they started
+	bySeat  map[string]int         // of those running
+	rounds  map[roundKey]*mirrored // those that are not running
+	tally   Tally                  // of rounds
+}
+
+type roundKey struct {
+	seat   string
+	number int
+}
+
+type mirrored struct {
+	roundKey
+	listed node.RoundState
+	err    error
+}
+
+func (m *mirrored) isOld() bool { return m.listed == node.Whole || m.listed == node.Incomplete }
+
+// Follow writes the rounds of the match that spectator has joined, which must be the folder's.
+// It returns when the match is closed and all of it is written, or when ctx ends. Its only
+// error is a [WriteError]: a round that cannot be had is counted, and does not stop the others.
+func (f *Folder) Follow(ctx context.Context, spectator *node.Spectator, cfg Config) (Tally, error) {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	m := &mirror{
+		Config: cfg, spectator: spectator, folder: f, ended: make(chan *mirrored),
+		rounds: map[roundKey]*mirrored{}, running: map[roundKey]*node.Viewer{}, bySeat: map[string]int{},
+	}
+	err := m.run(ctx)
+	return m.tally, err
+}
+
+func (m *mirror) run(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		for cancel(); len(m.running) > 0; {
+			_ = m.retire(<-m.ended) // it was cancelled
+		}
+	}()
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for err == nil && ctx.Err() == nil {
+		match := m.spectator.Status().Matches[0]
+		m.tally.Problem, m.tally.Deleted = match.Problem, match.Deleted
+		if m.startDue(ctx, match); match.Closed && len(m.running) == 0 {
+			return nil
+		}
+		select {
+		case round := <-m.ended:
+			err = m.retire(round)
+		case <-ticker.C:
+			m.tellProgress()
+		case <-ctx.Done():
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// startDue starts on the listed rounds, and on each seat's next: that is listed only
+// when it airs, which would be too late to have its first blocks in hand.
+func (m *mirror) startDue(ctx context.Context, match node.MatchStatus) {
+	rounds, last := match.Rounds, map[string]int{}
+	for _, r := range rounds {
+		last[r.Seat] = max(last[r.Seat], r.Number)
+	}
+	if m.folder.ticket.SameGame() {
+		match.Seats = []string{""}
+	}
+	for _, seat := range match.Seats {
+		rounds = append(rounds, node.Round{Seat: seat, Number: last[seat] + 1})
+	}
+	for _, r := range rounds {
+		key := roundKey{r.Seat, r.Number}
+		round, before := &mirrored{roundKey: key, listed: r.State}, m.rounds[key]
+		// A player that comes back makes an incomplete round whole.
+		again := before != nil && before.err != nil &&
+			(r.State == node.Whole && before.listed != node.Whole || r.State != "" && before.err == errNoRound)
+		switch {
+		case m.running[key] != nil, before != nil && !again, m.Seat != "" && r.Seat != m.Seat:
+		case round.isOld() && m.old >= maxOldRounds, m.bySeat[r.Seat] >= maxSeatRounds:
+		case m.folder.has(r.Seat, r.Number):
+			m.put(round)
+		default:
+			m.start(ctx, round)
+		}
+	}
+}
+
+func (m *mirror) start(ctx context.Context, round *mirrored) {
+	viewer, err := m.spectator.Watch(ctx, node.Pick{Seat: round.seat, Round: round.number})
+	if round.err = err; err != nil {
+		if round.listed == "" {
+			round.err = errNoRound
+		} else {
+			m.Logger.Warn("A round cannot be watched.", "seat", round.seat, "round", round.number, "reason", err)
+		}
+		m.put(round)
+		return
+	}
+	m.forget(round.roundKey)
+	m.running[round.roundKey] = viewer
+	m.occupy(round, 1)
+	go func() {
+		round.err = m.write(round, viewer)
+		_ = viewer.Close() // it cannot fail
+		m.ended <- round
+	}()
+}
+
+func (m *mirror) write(round *mirrored, viewer *node.Viewer) error {
+	p := viewer.Progress()
+	if err := m.folder.prepare(p.File); err != nil {
+		return err
+	}
+	name := func() string { return withExtension(viewer.Progress().File, m.folder.ticket.Game()) }
+	out := m.folder.file(p.Seat, p.Round, name, func(kind EventKind, path string) {
+		m.tell(Event{Kind: kind, Round: viewer.Progress(), Path: path})
+	})
+	_, err := sink.Copy(out, m.Bridge, viewer, false)
+	err = out.finish(err)
+	p = viewer.Progress()
+	switch p.File = cmp.Or(out.path, p.File); {
+	case err == nil:
+		m.tell(Event{Kind: Whole, Round: p, Path: out.String(), Written: uint64(out.written)})
+	case round.listed == "" && out.path == "" && (errors.Is(err, node.ErrIncomplete) || errors.Is(err, node.ErrInvalid) || errors.Is(err, context.Canceled)):
+		return errNoRound // if it is listed after all, it is tried again
+	case errors.Is(err, node.ErrIncomplete):
+		m.tell(Event{Kind: Incomplete, Round: p, Path: out.String(), Err: err})
+	}
+	return err
+}
+
+// withExtension names a file that its player did not, or that a bridge writes.
+func withExtension(file, game string) string {
+	extension := map[string]string{"spring": ".sdfz", "faf": ".scfareplay"}[game]
+	if extension == "" && path.Ext(file) == "" {
+		extension = ".replay"
+	}
+	return strings.TrimSuffix(file, extension) + extension
+}
+
+func (m *mirror) occupy(round *mirrored, by int) {
+	if m.bySeat[round.seat] += by; round.isOld() {
+		m.old += by
+	}
+}
+
+// retire returns an error that no other round would escape.
+func (m *mirror) retire(round *mirrored) error {
+	m.occupy(round, -1)
+	delete(m.running, round.roundKey)
+	m.put(round)
+	_, ours := errors.AsType[*WriteError](round.err)
+	switch {
+	case ours:
+		return round.err
+	case round.err == nil, round.err == errNoRound, errors.Is(round.err, node.ErrIncomplete):
+	case !errors.Is(round.err, context.Canceled):
+		m.Logger.Warn("A round cannot be written.", "seat", round.seat, "round", round.number, "reason", round.err)
+	}
+	return nil
+}
+
+var errNoRound = errors.New("there is no such round")
+
+// put notes how a round has ended, in place of any earlier try.
+func (m *mirror) put(round *mirrored) {
+	m.forget(round.roundKey)
+	m.rounds[round.roundKey] = round
+	m.tally.add(round.err, 1)
+}
+
+func (m *mirror) forget(key roundKey) {
+	if before := m.rounds[key]; before != nil {
+		delete(m.rounds, key)
+		m.tally.add(before.err, -1)
+	}
+}
+
+func (t *Tally) add(outcome error, n int) {
+	switch {
+	case outcome == errNoRound:
+	case outcome == nil:
+		t.Whole += n
+	case errors.Is(outcome, context.Canceled):
+		t.Interrupted += n
+	default:
+		t.Incomplete += n
+	}
+}
+
+func (m *mirror) tell(e Event) {
+	if m.OnEvent != nil {
+		m.OnEvent(e)
+	}
+}
+
+func (m *mirror) tellProgress() {
+	if m.OnProgress == nil {
+		return
+	}
+	now := m.tally
+	now.Phases = map[node.Phase]int{}
+	for _, viewer := range m.running {
+		now.Phases[viewer.Progress().Phase]++
+	}
+	m.OnProgress(now)
+}
