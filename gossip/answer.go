@@ -42,10 +42,11 @@ func (n *Node) answer(ctx context.Context, s network.Stream) {
 		l.refuse(n.graves.refusal(&hello, l.peer(), n.host.ID()))
 		return
 	}
-	m.tasks.do(func(ctx context.Context) {
-		defer context.AfterFunc(ctx, l.abort)()
-		m.serve(ctx, l, lane, hello.Channel)
-	})
+	if m.tasks.Enter() {
+		defer m.tasks.Leave()
+		defer context.AfterFunc(m.tasks.Context(), l.abort)()
+		m.serve(m.tasks.Context(), l, lane, hello.Channel)
+	}
 }
 
 func (n *Node) match(id []byte) *Match {

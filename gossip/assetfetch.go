@@ -13,6 +13,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // This file decides whom to ask for which piece. Everybody takes the lowest first,
@@ -43,8 +44,8 @@ const (
 type taking struct {
 	swarm *Swarm
 	store AssetStore
-	lines *tasks
-	wake  bell
+	lines *task.Group
+	wake  task.Bell
 
 	// mu guards what follows and the suppliers. The swarm's lock is never taken under it.
 	mu        sync.Mutex
@@ -74,10 +75,10 @@ func (s *Swarm) FetchAssets(ctx context.Context) error {
 	}
 	now := time.Now()
 	t := &taking{
-		swarm: s, store: store, lines: newTasks(ctx), wake: newBell(),
+		swarm: s, store: store, lines: task.NewGroup(ctx), wake: task.NewBell(),
 		suppliers: map[*neighbour]*supplier{}, pieceAt: now, windowAt: now,
 	}
-	defer t.lines.stop()
+	defer t.lines.Stop()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for {
@@ -101,7 +102,7 @@ func (s *Swarm) FetchAssets(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-s.match.tasks.ctx.Done():
+		case <-s.match.tasks.Context().Done():
 			return context.Canceled
 		case <-t.wake:
 		case <-ticker.C:

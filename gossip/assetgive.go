@@ -8,6 +8,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // A giving is one neighbour's line to our assets.
@@ -15,7 +16,7 @@ type giving struct {
 	swarm *Swarm
 	line  *Line
 	to    *neighbour
-	wake  bell
+	wake  task.Bell
 
 	offered   []uint64
 	offeredAt time.Time
@@ -33,7 +34,7 @@ func (g *giving) accept(want blocks.Set) bool {
 		return false
 	}
 	g.owed = g.owed.Union(want)
-	g.wake.ring()
+	g.wake.Ring()
 	return true
 }
 
@@ -64,7 +65,7 @@ func (g *giving) runSeated(ctx context.Context, s *seats) {
 	// The check has its own goroutine, since a caller can make one piece last.
 	seated, cancel := context.WithCancel(ctx)
 	defer cancel()
-	g.swarm.match.tasks.run(func(context.Context) {
+	g.swarm.match.tasks.TryGo(func(context.Context) {
 		for wait := seatTime; ; wait = seatIdle {
 			select {
 			case <-seated.Done():

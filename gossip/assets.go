@@ -7,6 +7,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // This file is the callee's end of the asset lane.
@@ -50,7 +51,7 @@ type AssetStore interface {
 type assets struct {
 	mu      sync.Mutex
 	store   AssetStore
-	changed change
+	changed task.Signal
 	seats   map[*Swarm]*seats
 	yieldAt time.Time
 }
@@ -65,13 +66,13 @@ func (m *Match) ServeAssets(store AssetStore) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.store = store
-	a.changed.announce()
+	a.changed.Raise()
 }
 
 func (a *assets) current() (AssetStore, <-chan struct{}) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.store, a.changed.next()
+	return a.store, a.changed.Next()
 }
 
 func (a *assets) yield(now time.Time) {
@@ -126,9 +127,9 @@ func (s *Swarm) serveAsset(_ context.Context, l *Line) {
 	ctx, cancel := context.WithCancel(n.ctx)
 	defer cancel()
 	context.AfterFunc(ctx, l.abort)
-	flow, g := s.node.pace(ctx, l), &giving{swarm: s, line: l, to: n, wake: newBell()}
+	flow, g := s.node.pace(ctx, l), &giving{swarm: s, line: l, to: n, wake: task.NewBell()}
 	defer flow.Close()
-	s.match.tasks.run(func(context.Context) {
+	s.match.tasks.TryGo(func(context.Context) {
 		defer cancel()
 		readReceipts(l, flow, g.accept)
 	})

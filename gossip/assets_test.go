@@ -12,6 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // digits is a store whose piece n is the byte n. It has 1 to 4, and wants 5 to 9.
@@ -34,8 +35,8 @@ func (digits) Get(n uint64) ([]byte, error) {
 func hearSupplier(t testing.TB, s *Swarm, says []byte) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	p := &supplier{neighbour: &neighbour{id: stranger}, receipts: &receipts{wake: newBell()}}
-	fetch := &taking{swarm: s, store: digits{}, wake: newBell()}
+	p := &supplier{neighbour: &neighbour{id: stranger}, receipts: &receipts{wake: task.NewBell()}}
+	fetch := &taking{swarm: s, store: digits{}, wake: task.NewBell()}
 	fetch.ask(p, blocks.Span(5, 6), time.Now())
 	fetch.converse(ctx, p, newScript(says).line(ctx, s.node))
 	if fetch.settle(p, p.asked, p.askedBytes); p.busy.Load() != 0 || len(s.node.fetches) != 0 {
@@ -71,7 +72,7 @@ func TestPiecesFromANeighbour(t *testing.T) {
 func hearReceipts(n *Node, says []byte) *giving {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	l, g := newScript(says).line(ctx, n), &giving{wake: newBell()}
+	l, g := newScript(says).line(ctx, n), &giving{wake: task.NewBell()}
 	flow := n.pace(ctx, l)
 	defer flow.Close()
 	_ = l.write(make([]byte, 100))
@@ -105,7 +106,7 @@ func TestTricklingSupplierIsReplaced(t *testing.T) {
 	neighbours := map[*neighbour]bool{}
 	add := func(id peer.ID) (*supplier, context.Context) {
 		ctx, cancel := context.WithCancel(t.Context())
-		p := &supplier{neighbour: &neighbour{id: id}, hangUp: cancel, receipts: &receipts{wake: newBell()}, offer: blocks.Span(1, 9)}
+		p := &supplier{neighbour: &neighbour{id: id}, hangUp: cancel, receipts: &receipts{wake: task.NewBell()}, offer: blocks.Span(1, 9)}
 		fetch.suppliers[p.neighbour], neighbours[p.neighbour] = p, false
 		return p, ctx
 	}

@@ -42,7 +42,7 @@ type supplier struct {
 func (t *taking) call(p *supplier) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	p.hangUp = cancel
-	started := t.lines.run(func(fetching context.Context) {
+	started := t.lines.TryGo(func(fetching context.Context) {
 		defer context.AfterFunc(fetching, cancel)()
 		if p.introducer { // it must not be left while we wait for a seat
 			p.busy.Add(1)
@@ -58,7 +58,7 @@ func (t *taking) call(p *supplier) {
 		cancel()
 		t.settle(p, p.asked, p.askedBytes)
 		p.hangUp, p.receipts, p.heard, p.offer = nil, nil, false, blocks.Set{}
-		t.wake.ring()
+		t.wake.Ring()
 	})
 	if !started {
 		cancel()
@@ -102,7 +102,7 @@ func (t *taking) settle(p *supplier, pieces blocks.Set, size int) {
 	if p.asked, p.askedBytes = p.asked.Minus(pieces), p.askedBytes-size; p.asked.Empty() {
 		p.busy.Add(-1)
 		<-t.swarm.node.fetches
-		t.swarm.wake.ring()
+		t.swarm.wake.Ring()
 	}
 }
 
@@ -134,7 +134,7 @@ func (t *taking) converse(ctx context.Context, p *supplier, l *Line) {
 	t.mu.Lock()
 	p.receipts = r
 	t.mu.Unlock()
-	for offers := rate.NewLimiter(2*rate.Every(offerGap), 200); ; t.wake.ring() {
+	for offers := rate.NewLimiter(2*rate.Every(offerGap), 200); ; t.wake.Ring() {
 		payload, err := l.receiveFrame(maxPiece)
 		if err != nil {
 			return

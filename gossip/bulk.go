@@ -112,7 +112,7 @@ func (f *Feed) startFetch(n *neighbour, open blocks.Set, now time.Time) bool {
 	ctx, cancel := f.with(n)
 	fe := &fetch{blocks: abridge(open.Intersect(f.views[n].have).Oldest(uint64(count)), 0), cancel: cancel, windowAt: now}
 	f.fetches[n] = fe
-	if !s.match.tasks.run(func(context.Context) { f.fetch(ctx, n, fe) }) {
+	if !s.match.tasks.TryGo(func(context.Context) { f.fetch(ctx, n, fe) }) {
 		<-s.node.fetches
 	}
 	return true
@@ -132,7 +132,7 @@ func (f *Feed) fetch(ctx context.Context, n *neighbour, fe *fetch) {
 		fe.cancel()
 		delete(f.fetches, n)
 		<-s.node.fetches
-		s.wake.ring()
+		s.wake.Ring()
 	}()
 	l, err := s.match.open(ctx, n.conn(), laneBulk, s.channel)
 	if err != nil {
@@ -192,7 +192,7 @@ func (s *Swarm) serveBulk(_ context.Context, l *Line) {
 	defer context.AfterFunc(ctx, l.abort)()
 	flow := s.node.pace(ctx, l)
 	defer flow.Close()
-	s.match.tasks.run(func(context.Context) { readReceipts(l, flow, func(blocks.Set) bool { return false }) })
+	s.match.tasks.TryGo(func(context.Context) { readReceipts(l, flow, func(blocks.Set) bool { return false }) })
 	for _, r := range wanted.Intersect(f.gate.have()).Oldest(fetchMost).Ranges() {
 		for number := r.First; number <= r.Last; number++ {
 			if _, err := f.send(l, number, nil); err != nil {

@@ -10,6 +10,8 @@ import (
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
 	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 const (
@@ -39,7 +41,7 @@ type Topic struct {
 	match *Match
 	topic *pubsub.Topic
 	judge func([]byte) (Verdict, error)
-	held  bell
+	held  task.Bell
 
 	mu    sync.Mutex
 	early []*earlyMessage
@@ -59,12 +61,12 @@ func (m *Match) Chat(judge func(message []byte) (Verdict, error)) (*Topic, error
 	if m.cfg.Role == Player {
 		return nil, errors.New("a player hears nothing that spectators say")
 	}
-	t := &Topic{match: m, judge: judge, held: newBell()}
+	t := &Topic{match: m, judge: judge, held: task.NewBell()}
 	var err error
 	if t.topic, err = m.join(topicChat, t.validate); err != nil {
 		return nil, fmt.Errorf("joining the chat: %w", err)
 	}
-	m.tasks.run(t.retry)
+	m.tasks.TryGo(t.retry)
 	return t, nil
 }
 
@@ -73,7 +75,7 @@ func (t *Topic) Peers() int { return len(t.topic.ListPeers()) }
 
 // Publish sends a message, without judging it. Nobody confirms that it arrived.
 func (t *Topic) Publish(message []byte) error {
-	return t.topic.Publish(t.match.tasks.ctx, t.match.log.box(message))
+	return t.topic.Publish(t.match.tasks.Context(), t.match.log.box(message))
 }
 
 func (t *Topic) validate(_ context.Context, from peer.ID, message *pubsub.Message) pubsub.ValidationResult {
@@ -94,7 +96,7 @@ func (t *Topic) validate(_ context.Context, from peer.ID, message *pubsub.Messag
 	case verdict == Hold:
 		// The router has marked it as seen, so no later copy will be offered.
 		t.hold(&earlyMessage{from, time.Now(), message.Data, plain, head})
-		t.held.ring()
+		t.held.Ring()
 	}
 	return pubsub.ValidationIgnore
 }

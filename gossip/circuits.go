@@ -101,7 +101,7 @@ func (s *Swarm) reachByCircuit(ctx context.Context, to peer.ID, via peer.AddrInf
 		} else {
 			r.bar.Fail(time.Now(), time.Second, silence)
 		}
-		s.wake.ring()
+		s.wake.Ring()
 	})
 	if err != nil {
 		release()
@@ -177,7 +177,7 @@ func (s *Swarm) serveCircuit(ctx context.Context, l *Line) {
 	if l.Send(&pb.CalleeCircuit{Opened: true}) != nil {
 		return
 	}
-	s.match.tasks.run(func(context.Context) {
+	s.match.tasks.TryGo(func(context.Context) {
 		defer cancel()
 		s.carry(ctx, l, spectator, rate.NewLimiter(backPerSecond, backBurst))
 	})

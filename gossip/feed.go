@@ -9,6 +9,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 )
 
@@ -43,7 +44,7 @@ type Feed struct {
 	// The rest is guarded by the swarm's lock.
 	link     keys.Link
 	linkAt   time.Time
-	changed  change
+	changed  task.Signal
 	views    map[*neighbour]*view
 	children map[*neighbour]*child
 	rate     float64 // of blocks, in bytes a second
@@ -97,7 +98,7 @@ func (s *Swarm) Add(cfg FeedConfig) *Feed {
 		views: map[*neighbour]*view{}, children: map[*neighbour]*child{},
 	}
 	f.gate = newGate(cfg.Store, f.source)
-	f.ctx, f.cancel = context.WithCancel(s.match.tasks.ctx)
+	f.ctx, f.cancel = context.WithCancel(s.match.tasks.Context())
 	if !f.source {
 		f.following = following{
 			chain: cfg.Play.Chain(), parent: choice.NewParent[*neighbour](cfg.Play.Interval, cfg.Lead, cfg.Store.Have().Max()),
@@ -163,7 +164,7 @@ func (f *Feed) Release(spread uint64, link keys.Link) {
 func (f *Feed) State() FeedState {
 	f.swarm.mu.Lock()
 	defer f.swarm.mu.Unlock()
-	return FeedState{f.gate.have(), f.link, f.linkAt, f.askedAt, f.err, f.swarm.paused(time.Now()), f.changed.next()}
+	return FeedState{f.gate.have(), f.link, f.linkAt, f.askedAt, f.err, f.swarm.paused(time.Now()), f.changed.Next()}
 }
 
 // Link returns link n of a spectator's feed, or false if it has not come.
@@ -174,7 +175,7 @@ func (f *Feed) CatchUpFrom(first uint64) {
 	f.swarm.mu.Lock()
 	defer f.swarm.mu.Unlock()
 	f.floor = min(f.floor, first)
-	f.swarm.wake.ring()
+	f.swarm.wake.Ring()
 }
 
 // Expect tells a spectator's feed that no key is due after link last, so that it
@@ -196,14 +197,14 @@ func (f *Feed) ceiling(have blocks.Set) uint64 {
 
 // announce wakes everybody who may care that the feed has changed.
 func (f *Feed) announce() {
-	f.changed.announce()
-	f.swarm.wake.ring()
+	f.changed.Raise()
+	f.swarm.wake.Ring()
 	f.tellAll()
 }
 
 func (f *Feed) tellAll() {
 	for _, n := range f.swarm.neighbours {
-		n.wake.ring()
+		n.wake.Ring()
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip/internal/wire"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 var (
@@ -68,9 +69,9 @@ func joinAs(t testing.TB, n *Node, role Role) *Match {
 
 // stillSwarm returns a swarm whose loop does not run, so that it only answers.
 func stillSwarm(m *Match) *Swarm {
-	m.tasks.stop()
+	m.tasks.Stop()
 	s := m.Swarm("ann")
-	m.tasks = newTasks(context.Background())
+	m.tasks = task.NewGroup(context.Background())
 	return s
 }
 

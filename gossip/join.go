@@ -26,7 +26,7 @@ func (s *Swarm) befriend(ctx context.Context, c choice.Contact) {
 	now := time.Now()
 	s.mu.Lock()
 	delete(s.dialling, c.ID)
-	s.wake.ring()
+	s.wake.Ring()
 	var n *neighbour
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		s.book.Rest(c.ID, now, shortestLease)

@@ -82,7 +82,7 @@ func (f *Feed) tendParent(now time.Time) {
 			request.From = max(request.From, min(f.floor, top))
 		}
 		done := f.unsubscribe
-		f.swarm.match.tasks.run(func(context.Context) {
+		f.swarm.match.tasks.TryGo(func(context.Context) {
 			defer done()
 			f.subscribe(ctx, n, request)
 		})
@@ -111,7 +111,7 @@ func (f *Feed) subscribe(ctx context.Context, n *neighbour, request *pb.ChildSub
 		defer s.mu.Unlock()
 		if ctx.Err() == nil {
 			f.parent.Lost(n, time.Now())
-			s.wake.ring()
+			s.wake.Ring()
 		}
 	}()
 	l, err := s.match.open(ctx, n.conn(), laneLive, s.channel)
@@ -163,7 +163,7 @@ func (s *Swarm) serveLive(_ context.Context, l *Line) {
 	}
 	defer context.AfterFunc(ctx, l.abort)()
 	// A child says nothing more; it leaves by closing the lane.
-	s.match.tasks.run(func(context.Context) {
+	s.match.tasks.TryGo(func(context.Context) {
 		l.awaitEnd()
 		cancel()
 	})
@@ -265,7 +265,7 @@ func (f *Feed) push(ctx context.Context, l *Line, next uint64, promise *upload.P
 	}
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		number, changed := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min(), f.changed.next()
+		number, changed := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min(), f.changed.Next()
 		if s.role == Player && number != 0 {
 			if f.serving.credit < 1-liveBacklog {
 				number = 0
@@ -334,7 +334,7 @@ func (f *Feed) tendChildren(now time.Time) {
 		for n, view := range f.views { // in random order
 			if view.heard && f.children[n] == nil && f.rival(n) == nil && !f.gate.have().Empty() {
 				view.invite, v.invitedAt = true, now
-				n.wake.ring()
+				n.wake.Ring()
 				if count++; count == sourceChildren || n.viaHost {
 					return
 				}

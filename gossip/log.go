@@ -18,6 +18,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 const (
@@ -44,7 +45,7 @@ type Log struct {
 
 	mu sync.Mutex
 	chain
-	changed  change
+	changed  task.Signal
 	fetching bool
 	branching
 }
@@ -104,7 +105,7 @@ func (c *chain) list() []Fact {
 func (g *Log) Facts() ([]Fact, <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.list(), g.changed.next()
+	return g.list(), g.changed.Next()
 }
 
 // Append signs an entry with the host's key, has save put the whole log on disk,
@@ -201,7 +202,7 @@ func (g *Log) apply(encoded []byte) (bool, error) {
 	if entry.Snapshot || slices.ContainsFunc(entry.Facts, func(f *pb.Fact) bool { return strings.HasPrefix(f.Key, relayPrefix) }) {
 		g.match.readRelays(sortedFacts(g.facts))
 	}
-	g.changed.announce()
+	g.changed.Raise()
 	g.mu.Unlock()
 
 	for _, s := range g.match.allSwarms() {

@@ -122,7 +122,7 @@ func (g *Log) showHost() {
 		return
 	}
 	mark := g.mark()
-	g.showing = m.tasks.run(func(ctx context.Context) {
+	g.showing = m.tasks.TryGo(func(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(rand.N(showSpread)):

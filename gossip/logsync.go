@@ -52,7 +52,7 @@ func (g *Log) catchUp(conn network.Conn) bool {
 	if g.fetching {
 		return false
 	}
-	g.fetching = g.match.tasks.run(func(ctx context.Context) {
+	g.fetching = g.match.tasks.TryGo(func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, 2*silence) // a trickle must not hold the one place
 		defer cancel()
 		_, _ = g.fetch(ctx, conn) // while we are behind, another neighbour is tried

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // A Role is what a node does in a match.
@@ -64,7 +66,7 @@ type Match struct {
 	node   *Node
 	cfg    MatchConfig
 	host   peer.AddrInfo
-	tasks  *tasks
+	tasks  *task.Group
 	log    *Log
 	assets assets
 	census census
@@ -87,7 +89,7 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the host's key: %w", err)
 	}
-	m := &Match{node: n, cfg: cfg, host: host, tasks: newTasks(n.tasks.ctx), swarms: map[string]*Swarm{}, heard: errNotYet}
+	m := &Match{node: n, cfg: cfg, host: host, tasks: task.NewGroup(n.tasks.Context()), swarms: map[string]*Swarm{}, heard: errNotYet}
 	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
 	m.census.relays = map[peer.ID]relayTally{}
 	m.setRelays(cfg.Relays)
@@ -127,7 +129,7 @@ func (m *Match) Close() {
 	m.node.mu.Lock()
 	delete(m.node.matches, m.cfg.ID)
 	m.node.mu.Unlock()
-	m.tasks.stop()
+	m.tasks.Stop()
 	for _, topic := range []string{laneLog, topicChat} {
 		m.node.topics.Delete(m.topicName(topic))
 	}

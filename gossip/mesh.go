@@ -93,7 +93,7 @@ func (s *Swarm) tendMesh(now time.Time) {
 		}
 		s.dialling[c.ID] = now
 		s.dials++
-		s.match.tasks.run(func(ctx context.Context) { s.befriend(ctx, c) })
+		s.match.tasks.TryGo(func(ctx context.Context) { s.befriend(ctx, c) })
 	}
 }
 
@@ -147,7 +147,7 @@ func (s *Swarm) askForPeers(now time.Time) {
 	s.askedPeers.Fail(now, time.Second, time.Minute)
 	for _, n := range s.neighbours {
 		n.askPeers = !n.player && (!s.node.host.Hidden() || !p2p.Relayed(n.conn()))
-		n.wake.ring()
+		n.wake.Ring()
 	}
 }
 
@@ -164,8 +164,8 @@ func (s *Swarm) add(n *neighbour, now time.Time) bool {
 	}
 	s.neighbours[n.id] = n
 	s.node.ledger.count(func(s *Stats) { s.Neighbours++ })
-	n.wake.ring()
-	s.wake.ring()
+	n.wake.Ring()
+	s.wake.Ring()
 	return true
 }
 
@@ -181,5 +181,5 @@ func (s *Swarm) drop(n *neighbour) {
 		f.forget(n)
 	}
 	s.askedPeers = choice.Bar{}
-	s.wake.ring()
+	s.wake.Ring()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // What a neighbour may cost us. An honest one sends a few messages for each block
@@ -29,7 +30,7 @@ type neighbour struct {
 	line      *Line
 	ctx       context.Context // ends with the neighbour, and all its lanes with it
 	cancel    context.CancelFunc
-	wake      bell // there may be something to tell it
+	wake      task.Bell // there may be something to tell it
 	news      *rate.Limiter
 	hashes    *rate.Limiter
 	busy      atomic.Int32 // transfers from it that must not be interrupted
@@ -63,7 +64,7 @@ type neighbour struct {
 
 func (s *Swarm) newNeighbour(ctx context.Context, l *Line, c choice.Contact, now time.Time) *neighbour {
 	n := &neighbour{
-		id: c.ID, line: l, wake: newBell(), contact: c, introducer: s.match.isIntroducer(c.ID), since: now, usefulAt: now,
+		id: c.ID, line: l, wake: task.NewBell(), contact: c, introducer: s.match.isIntroducer(c.ID), since: now, usefulAt: now,
 		news: rate.NewLimiter(newsPerSecond, newsBurst), hashes: rate.NewLimiter(hashesPerSecond, hashBurst),
 	}
 	n.ctx, n.cancel = context.WithCancel(ctx)
@@ -76,7 +77,7 @@ func (n *neighbour) conn() network.Conn { return n.line.stream.Conn() }
 func (s *Swarm) converse(n *neighbour) {
 	defer n.line.abort()
 	defer context.AfterFunc(n.ctx, n.line.abort)()
-	s.match.tasks.run(func(context.Context) { s.speak(n) })
+	s.match.tasks.TryGo(func(context.Context) { s.speak(n) })
 	s.listen(n)
 
 	s.mu.Lock()
@@ -133,7 +134,7 @@ func (s *Swarm) heard(n *neighbour, news *pb.News, now time.Time) {
 	// A player names no peers: it would be naming its own neighbours.
 	if news.AskPeers && !s.role.hides() && now.Sub(n.referredAt) >= time.Second {
 		n.wantsPeers, n.referredAt = true, now
-		n.wake.ring()
+		n.wake.Ring()
 	}
 	s.hear(n.line, news.Peers, now)
 }
@@ -186,7 +187,7 @@ func (s *Swarm) compose(n *neighbour) (news *pb.News, worth bool) {
 	n.askPeers, n.wantsPeers = false, false
 	for _, f := range s.feeds {
 		if len(news.Plays) == maxControl/512 {
-			n.wake.ring()
+			n.wake.Ring()
 			break
 		}
 		if play := f.tell(n); play != nil {

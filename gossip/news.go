@@ -126,9 +126,9 @@ func (f *Feed) heard(n *neighbour, news *pb.PlayNews) error {
 		}
 	}
 	if f.source || f.need != 0 || have.Max() > f.gate.have().Max() {
-		s.wake.ring()
+		s.wake.Ring()
 	}
-	n.wake.ring()
+	n.wake.Ring()
 	s.mu.Unlock()
 	if offered {
 		f.checkLinks()
@@ -153,7 +153,7 @@ func (f *Feed) checkLinks() {
 		s.mu.Lock()
 		if top.Number > f.link.Number {
 			f.link, f.linkAt, f.keyDue, n.usefulAt = top, now, now.Add(f.play.Interval), now
-			f.changed.announce()
+			f.changed.Raise()
 			f.tellAll()
 		}
 		s.mu.Unlock()

@@ -21,6 +21,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
 	"github.com/delaycast/delaycast/gossip/internal/upload"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // ErrAddress reports an address that is not a multiaddr of TCP or QUIC.
@@ -65,7 +66,7 @@ type Node struct {
 	fetches   chan struct{} // one token for each bulk stream that we read
 	dialable  atomic.Bool   // a neighbour has dialled us
 	closing   atomic.Bool
-	tasks     *tasks
+	tasks     *task.Group
 	topics    sync.Map // the names of those that our matches have
 	graves    graves
 	firstJoin sync.Once
@@ -105,16 +106,16 @@ func NewNode(cfg Config) (*Node, error) {
 	}
 	n := &Node{
 		cfg: cfg, listen: listen, host: host, budget: upload.New(cfg.MaxUpload), now: cfg.Now, conns: newConnections(host.Network()),
-		fetches: make(chan struct{}, fetchStreams), tasks: newTasks(context.Background()),
+		fetches: make(chan struct{}, fetchStreams), tasks: task.NewGroup(context.Background()),
 		matches: map[[16]byte]*Match{},
 	}
-	n.tasks.run(n.conns.reap)
+	n.tasks.TryGo(n.conns.reap)
 	// Every version of every lane is answered, so that one we do not speak can be
 	// refused in words.
 	host.SetStreamHandlerMatch(laneID(laneMesh), func(id protocol.ID) bool {
 		return strings.HasPrefix(string(id), protocolPrefix)
 	}, func(s network.Stream) {
-		if !n.tasks.run(func(ctx context.Context) { n.answer(ctx, s) }) {
+		if !n.tasks.TryGo(func(ctx context.Context) { n.answer(ctx, s) }) {
 			_ = s.Reset() // the node is closing
 		}
 	})
@@ -202,7 +203,7 @@ func (n *Node) Close() error {
 	for _, m := range matches {
 		m.Close()
 	}
-	n.tasks.stop()
+	n.tasks.Stop()
 	return n.host.Close()
 }
 

@@ -79,10 +79,10 @@ func (s *Swarm) park(conn network.Conn, now time.Time) {
 		return
 	}
 	var ctx context.Context
-	ctx, p.leave = context.WithTimeout(s.match.tasks.ctx, p2p.ReservationTime-time.Minute)
+	ctx, p.leave = context.WithTimeout(s.match.tasks.Context(), p2p.ReservationTime-time.Minute)
 	leave := p.leave
 	p.at = conn.RemotePeer()
-	p.waiting = s.match.tasks.run(func(context.Context) {
+	p.waiting = s.match.tasks.TryGo(func(context.Context) {
 		defer leave()
 		s.stayParked(ctx, conn)
 		s.mu.Lock()
@@ -138,7 +138,7 @@ func (s *Swarm) servePark(l *Line) {
 		for _, n := range s.neighbours {
 			if n.id != l.peer() && !n.introducer && told < wantDialled {
 				n.wantsPeers, told = true, told+1
-				n.wake.ring()
+				n.wake.Ring()
 			}
 		}
 	}

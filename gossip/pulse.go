@@ -47,7 +47,7 @@ func (f *Feed) Hold(held bool) {
 	defer f.swarm.mu.Unlock()
 	if f.held != held {
 		f.held = held
-		f.swarm.wake.ring()
+		f.swarm.wake.Ring()
 	}
 }
 
@@ -89,7 +89,7 @@ func (s *Swarm) tendPulse(now time.Time) {
 func (s *Swarm) takePulse(pulse *pb.Pulse, now time.Time) {
 	s.pulse.latest, s.pulse.latestAt = pulse, now
 	for _, n := range s.neighbours {
-		n.wake.ring()
+		n.wake.Ring()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
 	"github.com/delaycast/delaycast/gossip/internal/upload"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // This file is the receipts that pace the bulk lane and the asset lane.
@@ -61,7 +62,7 @@ func readReceipts(l *Line, flow *upload.Flow, accept func(blocks.Set) bool) {
 
 // receipts is what the caller of a transfer has yet to tell the callee.
 type receipts struct {
-	wake bell
+	wake task.Bell
 
 	mu       sync.Mutex
 	received uint64
@@ -71,12 +72,12 @@ type receipts struct {
 // sendReceipts acknowledges what is read from l until ctx ends, and tells onRead of
 // it. Nobody else may send on l.
 func (s *Swarm) sendReceipts(ctx context.Context, l *Line, onRead func(int)) *receipts {
-	r := &receipts{wake: newBell()}
+	r := &receipts{wake: task.NewBell()}
 	l.source.onRead = func(count int) {
 		onRead(count)
 		r.add(count, blocks.Set{})
 	}
-	s.match.tasks.run(func(context.Context) {
+	s.match.tasks.TryGo(func(context.Context) {
 		for told := uint64(0); ; time.Sleep(receiptGap) {
 			select {
 			case <-ctx.Done():
@@ -103,5 +104,5 @@ func (r *receipts) add(received int, want blocks.Set) {
 	if r.received += uint64(received); !want.Empty() {
 		r.want = r.want.Union(want)
 	}
-	r.wake.ring()
+	r.wake.Ring()
 }

@@ -61,5 +61,5 @@ func (s *Swarm) hear(l *Line, peers []*pb.Peer, now time.Time) {
 			s.book.Hear(c, now)
 		}
 	}
-	s.wake.ring()
+	s.wake.Ring()
 }

@@ -47,7 +47,7 @@ func (n *Node) gossipSub() (*pubsub.PubSub, error) {
 	}
 	guard := &topicGuard{ledger: &n.ledger, budgets: map[peer.ID]*rate.Limiter{}}
 	var err error
-	n.pubsub, err = pubsub.NewGossipSub(n.tasks.ctx, n.host, pubsub.WithGossipSubParams(params),
+	n.pubsub, err = pubsub.NewGossipSub(n.tasks.Context(), n.host, pubsub.WithGossipSubParams(params),
 		pubsub.WithNoAuthor(), pubsub.WithMessageSignaturePolicy(pubsub.StrictNoSign),
 		pubsub.WithMessageIdFn(func(m *pubsubpb.Message) string {
 			sum := sha256.Sum256(m.Data)

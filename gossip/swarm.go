@@ -8,6 +8,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // A Swarm is the peers that follow one channel of a match: a seat, or a game that
@@ -19,7 +20,7 @@ type Swarm struct {
 	channel string
 	role    Role
 	since   time.Time
-	wake    bell
+	wake    task.Bell
 
 	// mu guards what follows, and all that changes in the swarm's feeds and
 	// neighbours. Nothing waits for the network or the disk under it.
@@ -53,13 +54,13 @@ func (m *Match) Swarm(channel string) *Swarm {
 		size = directoryBook
 	}
 	s := &Swarm{
-		match: m, node: m.node, channel: channel, role: m.cfg.Role, since: time.Now(), wake: newBell(),
+		match: m, node: m.node, channel: channel, role: m.cfg.Role, since: time.Now(), wake: task.NewBell(),
 		feeds: map[uint64]*Feed{}, neighbours: map[peer.ID]*neighbour{},
 		book: choice.NewBook(size), dialling: map[peer.ID]time.Time{}, unannounced: m.cfg.Role == Player,
 		circuits: circuits{carried: map[string]int{}, routes: map[peer.ID]*route{}},
 	}
 	m.swarms[channel] = s
-	m.tasks.run(s.run)
+	m.tasks.TryGo(s.run)
 	return s
 }
 
@@ -69,7 +70,7 @@ func (s *Swarm) Appear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unannounced = false
-	s.wake.ring()
+	s.wake.Ring()
 }
 
 // run takes the decisions that depend on time, and those that events call for.
@@ -119,6 +120,6 @@ func (s *Swarm) wakeNeighbours() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, n := range s.neighbours {
-		n.wake.ring()
+		n.wake.Ring()
 	}
 }

@@ -35,7 +35,7 @@ func (m *Match) join(topic string, validate pubsub.ValidatorEx) (*pubsub.Topic, 
 	if err != nil {
 		return nil, err
 	}
-	m.tasks.run(func(ctx context.Context) {
+	m.tasks.TryGo(func(ctx context.Context) {
 		<-ctx.Done()
 		leave()
 		_ = errors.Join(joined.Close(), router.UnregisterTopicValidator(name)) // the router may have stopped
@@ -73,13 +73,13 @@ func (g *Log) validate(_ context.Context, from peer.ID, message *pubsub.Message)
 
 // reject punishes in the background, since closing a connection may wait.
 func (n *Node) reject(from peer.ID, reason error) pubsub.ValidationResult {
-	n.tasks.run(func(context.Context) { n.punish(from, &n.ledger.stats.Malformed, reason) })
+	n.tasks.TryGo(func(context.Context) { n.punish(from, &n.ledger.stats.Malformed, reason) })
 	return pubsub.ValidationReject
 }
 
 func (g *Log) publish(signed []byte) {
 	if g.topic != nil && len(signed) <= maxTopicMessage {
-		_ = g.topic.Publish(g.match.tasks.ctx, g.box(signed)) // neighbours fetch what they miss
+		_ = g.topic.Publish(g.match.tasks.Context(), g.box(signed)) // neighbours fetch what they miss
 	}
 }
 

@@ -91,7 +91,7 @@ func (s *Swarm) tendVisits(now time.Time) {
 		if v.busy = true; !routine {
 			v.trouble++
 		}
-		s.match.tasks.run(func(ctx context.Context) { s.visit(ctx, to) })
+		s.match.tasks.TryGo(func(ctx context.Context) { s.visit(ctx, to) })
 	}
 }
 
@@ -183,7 +183,7 @@ func (s *Swarm) visit(ctx context.Context, to peer.AddrInfo) {
 	}
 	interval := visitInterval(v.audience)
 	v.busy, v.routine = false, now.Add(interval/2+rand.N(interval))
-	s.wake.ring()
+	s.wake.Ring()
 	s.mu.Unlock()
 
 	switch {

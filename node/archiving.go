@@ -75,7 +75,7 @@ func (m *Match) finish(r *hostPlay) bool {
 	if !m.terms.sameGame {
 		m.logEnd(problem, "seat", r.seat, "round", r.number, "archive", path)
 	}
-	m.stirred.raise()
+	m.stirred.Raise()
 	return true
 }
 
@@ -107,7 +107,7 @@ func (m *Match) finishGame(g *game) bool {
 	}
 	if err == nil {
 		g.fact, g.archived = fact, state
-		m.stirred.raise()
+		m.stirred.Raise()
 	}
 	return m.report(err)
 }

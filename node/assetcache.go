@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/shelf"
 )
@@ -46,7 +47,7 @@ func (c *assetCache) open() ([]listedAsset, *shelf.Shelf) {
 
 // sweep keeps the cache within its bounds, and our assets in it, until ctx ends.
 func (c *assetCache) sweep(ctx context.Context) {
-	for ok := true; ok; ok = pause(ctx, shelf.InUse/2, nil) {
+	for ok := true; ok; ok = task.Pause(ctx, shelf.InUse/2, nil) {
 		list, _ := c.open()
 		shelf.Sweep(c.dir(), assetIDs(list), c.cfg.Machine.Now(), keepTime, keepAssetBytes)
 	}

@@ -90,7 +90,7 @@ func (m *Match) openAssets(s Settings) error {
 		if slices.Contains(paths, path) {
 			continue
 		}
-		id, err := shelf.Identify(m.crew.ctx, path)
+		id, err := shelf.Identify(m.tasks.Context(), path)
 		if err != nil {
 			return unreadableAsset(path, err)
 		}
@@ -101,7 +101,7 @@ func (m *Match) openAssets(s Settings) error {
 			m.Name(), someOf(found, ", "))
 	}
 	for i, a := range asked {
-		if err := shelf.Import(m.crew.ctx, m.assetsDir(), paths[i], a.id); errors.Is(err, shelf.ErrChanged) {
+		if err := shelf.Import(m.tasks.Context(), m.assetsDir(), paths[i], a.id); errors.Is(err, shelf.ErrChanged) {
 			return invalid("the asset %q changed while it was being copied: try again once it is finished", paths[i])
 		} else if err != nil {
 			return m.host.cfg.diskError(err)

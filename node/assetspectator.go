@@ -34,10 +34,10 @@ func (s *Spectator) FetchAssets(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer s.crew.Done()
+	defer s.tasks.Leave()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(s.crew.ctx, func() { cancel(errClosed) })()
+	defer context.AfterFunc(s.tasks.Context(), func() { cancel(errClosed) })()
 	if s.assets.fetch(ctx, swarm) != nil {
 		return context.Cause(ctx)
 	}
@@ -48,7 +48,7 @@ func (s *Spectator) FetchAssets(ctx context.Context, dir string) error {
 	return err
 }
 
-// enterSwarm returns a swarm to fetch in, and counts the caller among the crew.
+// enterSwarm returns a swarm to fetch in, and counts the caller among the tasks.
 func (s *Spectator) enterSwarm() (*gossip.Swarm, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -60,7 +60,7 @@ func (s *Spectator) enterSwarm() (*gossip.Swarm, error) {
 		return nil, errors.New("the match has no seats, and so no peers to fetch its assets from")
 	}
 	s.swarms[seats[0]] = s.net.Swarm(seats[0])
-	s.crew.Add(1)
+	s.tasks.Enter() // it is cancelled only once the spectator is closed
 	return s.swarms[seats[0]], nil
 }
 

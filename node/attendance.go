@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -25,11 +26,11 @@ const goodbyeTime = time.Second
 type attendance struct {
 	player *Player
 	who    *pb.Recorder
-	crew   *crew
+	tasks  *task.Group
 	// leaving is closed to have the goodbye said, and left when there is nothing more to say.
 	leaving, left chan struct{}
 	// hostRestarted is raised when the host may have forgotten what it had confirmed.
-	hostRestarted signal
+	hostRestarted task.Signal
 
 	// These belong to run.
 	hostRun uint64
@@ -42,17 +43,17 @@ func (p *Player) attend() *attendance {
 	folder := hmac.New(sha256.New, p.ticket.seatKey.Seed())
 	folder.Write([]byte(machine + "\x00" + dir))
 	a := &attendance{
-		player: p, crew: newCrew(context.Background()), leaving: make(chan struct{}), left: make(chan struct{}),
+		player: p, tasks: task.NewGroup(context.Background()), leaving: make(chan struct{}), left: make(chan struct{}),
 		who: &pb.Recorder{Seat: p.ticket.seat, Run: rand.Uint64(), Folder: binary.LittleEndian.Uint64(folder.Sum(nil))},
 	}
-	a.crew.run(a.run)
+	a.tasks.Go(a.run)
 	return a
 }
 
 func (a *attendance) run(ctx context.Context) {
 	defer close(a.left)
 	for {
-		began, leaving := time.Now(), isClosed(a.leaving)
+		began, leaving := time.Now(), task.IsClosed(a.leaving)
 		if leaving && !a.called {
 			return
 		}
@@ -60,7 +61,7 @@ func (a *attendance) run(ctx context.Context) {
 		if refusal, ok := errors.AsType[*gossip.Refusal](err); err == nil || leaving || ok && refusal.Final {
 			return
 		}
-		if !pause(ctx, redialEvery-time.Since(began), a.leaving) {
+		if !task.Pause(ctx, redialEvery-time.Since(began), a.leaving) {
 			return
 		}
 	}
@@ -76,12 +77,12 @@ func (a *attendance) converse(ctx context.Context) error {
 	defer hangUp(l, senders)
 	a.called = true
 	closed, saidGoodbye := make(chan struct{}), make(chan struct{})
-	senders.run(func(ctx context.Context) {
+	senders.Go(func(ctx context.Context) {
 		report := &pb.RecorderReport{Recorder: a.who, Signature: ed25519.Sign(p.ticket.seatKey, presencePart(p.ticket.terms.id, l.LocalKey()))}
 		for wake := closed; ctx.Err() == nil; report = (&pb.RecorderReport{}) {
 			// Asking in this order, no play that began before the closing is overlooked.
-			heard := isClosed(closed)
-			if report.Done, report.Goodbye = heard && p.allKnown(), isClosed(a.leaving); report.Goodbye {
+			heard := task.IsClosed(closed)
+			if report.Done, report.Goodbye = heard && p.allKnown(), task.IsClosed(a.leaving); report.Goodbye {
 				close(saidGoodbye)
 			}
 			if l.Send(report) != nil || report.Goodbye {
@@ -100,16 +101,16 @@ func (a *attendance) converse(ctx context.Context) error {
 	})
 	for {
 		var reply pb.HostPresence
-		if err := l.Receive(&reply, maxSeatExtra); errors.Is(err, io.EOF) && isClosed(saidGoodbye) {
+		if err := l.Receive(&reply, maxSeatExtra); errors.Is(err, io.EOF) && task.IsClosed(saidGoodbye) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if reply.Closed && !isClosed(closed) {
+		if reply.Closed && !task.IsClosed(closed) {
 			close(closed)
 		}
 		if a.hostRun != 0 && a.hostRun != reply.Run {
-			a.hostRestarted.raise()
+			a.hostRestarted.Raise()
 		}
 		a.hostRun = reply.Run
 	}
@@ -119,9 +120,9 @@ func (a *attendance) converse(ctx context.Context) error {
 func (a *attendance) leave(allKnown bool) {
 	if allKnown {
 		close(a.leaving)
-		pause(context.Background(), goodbyeTime, a.left)
+		task.Pause(context.Background(), goodbyeTime, a.left)
 	}
-	a.crew.stop()
+	a.tasks.Stop()
 }
 
 // allKnown reports whether the host has heard of every play that the player has.

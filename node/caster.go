@@ -11,6 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -20,7 +21,7 @@ import (
 type caster struct {
 	spectator *Spectator
 	// wanted is raised when there is something else to ask for.
-	wanted signal
+	wanted task.Signal
 
 	// mu guards what follows, and the supplies.
 	mu       sync.Mutex
@@ -35,9 +36,9 @@ type caster struct {
 func (c *caster) start(ctx context.Context) error {
 	s := c.spectator
 	first, greeted := make(chan error, 1), false
-	trying, cancel := context.WithCancel(s.crew.ctx)
+	trying, cancel := context.WithCancel(s.tasks.Context())
 	detach := context.AfterFunc(ctx, cancel)
-	s.crew.run(func(context.Context) {
+	s.tasks.Go(func(context.Context) {
 		defer cancel()
 		for began := time.Now(); ; began = time.Now() {
 			err := c.converse(trying, func() {
@@ -50,7 +51,7 @@ func (c *caster) start(ctx context.Context) error {
 				first <- err
 				return
 			}
-			if trying.Err() != nil || !c.lost(err) || !pause(trying, redialEvery-time.Since(began), nil) {
+			if trying.Err() != nil || !c.lost(err) || !task.Pause(trying, redialEvery-time.Since(began), nil) {
 				return
 			}
 		}
@@ -96,9 +97,9 @@ func (c *caster) converse(ctx context.Context, learned func()) error {
 	if err := l.Send(&pb.CasterWants{Proof: s.ticket.casterProof(l)}); err != nil {
 		return err
 	}
-	senders.run(func(ctx context.Context) {
-		for wanted := c.wanted.next(); l.Send(c.wants()) == nil && pause(ctx, seatHeartbeat, wanted); {
-			wanted = c.wanted.next()
+	senders.Go(func(ctx context.Context) {
+		for wanted := c.wanted.Next(); l.Send(c.wants()) == nil && task.Pause(ctx, seatHeartbeat, wanted); {
+			wanted = c.wanted.Next()
 		}
 	})
 	for facts := (map[string]gossip.Fact{}); ; {
@@ -177,7 +178,7 @@ type castSupply struct {
 	number  uint64
 	play    *blocks.Play
 	store   *blocks.Store
-	changed signal
+	changed task.Signal
 
 	state          gossip.FeedState
 	keys           map[uint64]keys.Key
@@ -191,7 +192,7 @@ func (c *caster) add(play *blocks.Play, store *blocks.Store) *castSupply {
 	c.copies++
 	f := &castSupply{caster: c, number: c.copies, play: play, store: store, keys: map[uint64]keys.Key{}, floor: math.MaxUint64, ceiling: math.MaxUint64}
 	c.feeds[f.number] = f
-	c.wanted.raise()
+	c.wanted.Raise()
 	return f
 }
 
@@ -202,7 +203,7 @@ func (f *castSupply) put(b *blocks.Block, key keys.Key) error {
 	f.keys[b.Number] = key
 	c.mu.Unlock()
 	_, err := f.store.Put(b)
-	defer f.changed.raise()
+	defer f.changed.Raise()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.feeds[f.number] == nil {
@@ -215,7 +216,7 @@ func (f *castSupply) put(b *blocks.Block, key keys.Key) error {
 }
 
 func (f *castSupply) State() gossip.FeedState {
-	changed := f.changed.next()
+	changed := f.changed.Next()
 	f.caster.mu.Lock()
 	defer f.caster.mu.Unlock()
 	state := f.state
@@ -234,7 +235,7 @@ func (f *castSupply) CatchUpFrom(first uint64) {
 	defer f.caster.mu.Unlock()
 	if first < f.floor {
 		f.floor = first
-		f.caster.wanted.raise()
+		f.caster.wanted.Raise()
 	}
 }
 
@@ -246,7 +247,7 @@ func (f *castSupply) Expect(last uint64, stop bool) {
 	defer f.caster.mu.Unlock()
 	if last != f.ceiling {
 		f.ceiling = last
-		f.caster.wanted.raise()
+		f.caster.wanted.Raise()
 	}
 }
 
@@ -254,5 +255,5 @@ func (f *castSupply) Close() {
 	f.caster.mu.Lock()
 	defer f.caster.mu.Unlock()
 	delete(f.caster.feeds, f.number)
-	f.caster.wanted.raise()
+	f.caster.wanted.Raise()
 }

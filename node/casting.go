@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -29,7 +30,7 @@ type casting struct {
 	// read before the facts are made, so no key outruns the leg that rules it out.
 	due map[*hostCopy]uint64
 	// called is raised when a caster calls, and moved after each step.
-	called, moved signal
+	called, moved task.Signal
 }
 
 // castable returns the highest block whose key casters may have now.
@@ -42,7 +43,7 @@ func (c *hostCopy) castable() uint64 {
 // after, so that a broken line does not have a long game judged again.
 func (m *Match) tendCasters(ctx context.Context) {
 	for until := (time.Time{}); ; {
-		called := m.cast.called.next()
+		called := m.cast.called.Next()
 		m.mu.Lock()
 		wait := time.Hour
 		if len(m.cast.lines) > 0 {
@@ -57,7 +58,7 @@ func (m *Match) tendCasters(ctx context.Context) {
 			}
 		}
 		m.mu.Unlock()
-		if m.cast.moved.raise(); !pause(ctx, wait, called) {
+		if m.cast.moved.Raise(); !task.Pause(ctx, wait, called) {
 			return
 		}
 	}

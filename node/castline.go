@@ -11,6 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -96,18 +97,18 @@ func (m *Match) serveCaster(ctx context.Context, l *gossip.Line) {
 		return
 	}
 	c := &castLine{match: m, line: l, sent: map[uint64]blocks.Set{}}
-	listener := newCrew(ctx)
-	listener.run(func(context.Context) {
-		defer listener.cancel()
+	listener := task.NewGroup(ctx)
+	listener.Go(func(context.Context) {
+		defer listener.Cancel()
 		for wants := &first; c.take(wants) == nil; {
 			if wants = (&pb.CasterWants{}); l.Receive(wants, 2*maxSeatExtra) != nil {
 				return
 			}
 		}
 	})
-	c.speak(listener.ctx, seat)
+	c.speak(listener.Context(), seat)
 	l.Close()
-	listener.stop()
+	listener.Stop()
 }
 
 func (m *Match) countCastLine(name string, by int) int {
@@ -123,7 +124,7 @@ func (m *Match) countCastLine(name string, by int) int {
 	} else if lines == by {
 		m.happened("casting", name, 0, "The caster %s is connected.", name)
 	}
-	m.cast.called.raise()
+	m.cast.called.Raise()
 	return lines
 }
 
@@ -146,7 +147,7 @@ func (c *castLine) take(message *pb.CasterWants) error {
 func (c *castLine) speak(ctx context.Context, seat *pb.Seat) {
 	m := c.match
 	for beat := (time.Time{}); ; {
-		moved := m.cast.moved.next()
+		moved := m.cast.moved.Next()
 		if !m.stillSeated(seat) {
 			c.line.Refuse(true, errNoCaster.Error())
 			return
@@ -165,7 +166,7 @@ func (c *castLine) speak(ctx context.Context, seat *pb.Seat) {
 				return
 			}
 		}
-		if ctx.Err() != nil || len(turn) == 0 && !pause(ctx, time.Second, moved) {
+		if ctx.Err() != nil || len(turn) == 0 && !task.Pause(ctx, time.Second, moved) {
 			return
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/names"
@@ -20,7 +21,7 @@ import (
 type booth struct {
 	spectator *Spectator
 	// changed is raised when a line to the host opens or ends.
-	changed signal
+	changed task.Signal
 
 	mu sync.Mutex
 	// outbox belongs to the present line, and is nil without one: nothing waits to be said later.
@@ -39,14 +40,14 @@ func (b *booth) run(ctx context.Context) {
 			err = invalid("the host refuses the ticket: %w", err)
 		}
 		b.set(nil, err)
-		if refused || !pause(ctx, redialEvery-time.Since(began), nil) {
+		if refused || !task.Pause(ctx, redialEvery-time.Since(began), nil) {
 			return
 		}
 	}
 }
 
 func (b *booth) set(outbox chan *chatpb.Said, err error) {
-	defer b.changed.raise()
+	defer b.changed.Raise()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.outbox, b.lastErr, b.typingUntil = outbox, err, map[string]time.Duration{}
@@ -63,7 +64,7 @@ func (b *booth) converse(ctx context.Context) error {
 		return err
 	}
 	outbox := make(chan *chatpb.Said, chat.MemberBurst)
-	senders.run(func(ctx context.Context) {
+	senders.Go(func(ctx context.Context) {
 		for {
 			var talk chatpb.Talk
 			select {
@@ -124,9 +125,9 @@ func (b *booth) join(ctx context.Context) error {
 	s.wantChat()
 	trying, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
-	defer context.AfterFunc(s.crew.ctx, cancel)()
+	defer context.AfterFunc(s.tasks.Context(), cancel)()
 	for {
-		changed := b.changed.next()
+		changed := b.changed.Next()
 		_, err := b.state()
 		switch {
 		case err == nil:
@@ -136,7 +137,7 @@ func (b *booth) join(ctx context.Context) error {
 			return nil
 		case errors.Is(err, ErrInvalid):
 			return err
-		case !pause(trying, firstContact, changed):
+		case !task.Pause(trying, firstContact, changed):
 			return cmp.Or(ctx.Err(), err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -44,9 +45,9 @@ func (m *Match) startChat() (err error) {
 	c := &m.chat
 	c.listeners, c.joins, c.heardAt = newListeners(m.host.cfg.Machine.Now), rate.NewLimiter(joinsPerSecond, joinBurst), map[string]time.Duration{}
 	c.hub.lines, c.hub.talkers = newListeners(m.host.cfg.Machine.Now), map[string]*talker{}
-	m.crew.run(func(ctx context.Context) {
+	m.tasks.Go(func(ctx context.Context) {
 		defer c.listeners.close()
-		for pause(ctx, 5*time.Second, nil) {
+		for task.Pause(ctx, 5*time.Second, nil) {
 			m.lapseMembers()
 		}
 	})
@@ -69,7 +70,7 @@ func (m *Match) Listen(ctx context.Context) <-chan Message { return m.chat.liste
 func (m *Match) Mute(name string, muted bool) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.crew.ctx.Err() != nil {
+	if m.tasks.Context().Err() != nil {
 		return errClosed
 	}
 	target, ok := m.programme.member(CasterMember, strings.TrimSpace(name))

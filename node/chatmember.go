@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/disk"
@@ -106,7 +107,7 @@ func (s *Spectator) chatKey() (ed25519.PrivateKey, error) {
 func (s *Spectator) enrol(ctx context.Context, name string, key ed25519.PrivateKey) error {
 	trying, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
-	defer context.AfterFunc(s.crew.ctx, cancel)()
+	defer context.AfterFunc(s.tasks.Context(), cancel)()
 	for cause := gossip.ErrUnreachable; ; {
 		err := s.callAsMember(trying, &chatpb.MemberRequest{Name: name}, key)
 		if err == nil || errors.Is(err, ErrInvalid) {
@@ -115,10 +116,10 @@ func (s *Spectator) enrol(ctx context.Context, name string, key ed25519.PrivateK
 			cause = err
 		}
 		switch {
-		case pause(trying, about(2*time.Second), nil):
+		case task.Pause(trying, about(2*time.Second), nil):
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case s.crew.ctx.Err() != nil:
+		case s.tasks.Context().Err() != nil:
 			return errClosed
 		default:
 			return kindError{ErrUnreachable, fmt.Errorf("the host did not let %q into the chat in %s (%w): try again later", name, spell(firstContact), cause)}
@@ -148,10 +149,10 @@ func (s *Spectator) callAsMember(ctx context.Context, request *chatpb.MemberRequ
 		return err
 	}
 	if s.net.HostTime().Sub(time.UnixMilli(reply.UnixMs)).Abs() > 2*time.Second {
-		s.chat.room.doubt.raise()
+		s.chat.room.doubt.Raise()
 	}
 	listed := func() bool { return present(s.chat.room.member(request.Name), publicOf(key)) }
-	if changed := s.changed.next(); !listed() && pause(ctx, 300*time.Millisecond, changed) && !listed() {
+	if changed := s.changed.Next(); !listed() && task.Pause(ctx, 300*time.Millisecond, changed) && !listed() {
 		_ = s.net.Log().Sync(ctx) // the roster tells how it went
 	}
 	if !listed() {
@@ -165,12 +166,12 @@ func (s *Spectator) stayMember(ctx context.Context, name string, key ed25519.Pri
 	c, uptime := &s.chat, s.cfg.Machine.Uptime
 	due, rested := uptime()+first, time.Duration(0)
 	for ctx.Err() == nil {
-		changed := s.changed.next()
+		changed := s.changed.Next()
 		if !present(c.room.member(name), publicOf(key)) {
 			due = min(due, rested)
 		}
 		if wait := due - uptime(); wait > 0 {
-			pause(ctx, wait, changed)
+			task.Pause(ctx, wait, changed)
 			continue
 		}
 		err := s.callAsMember(ctx, &chatpb.MemberRequest{Name: name}, key)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -24,7 +25,7 @@ type chatRoom struct {
 	listeners *listeners
 	topic     *gossip.Topic
 	// doubt is raised when this node may be wrong about the host's clock.
-	doubt signal
+	doubt task.Signal
 
 	mu    sync.Mutex
 	floor *chat.Floor
@@ -99,7 +100,7 @@ func (r *chatRoom) judge(signed []byte) (gossip.Verdict, error) {
 		}
 	}
 	if r.listeners.refuse(); errors.Is(err, chat.ErrUntimely) {
-		r.doubt.raise()
+		r.doubt.Raise()
 	}
 	return gossip.Drop, nil
 }

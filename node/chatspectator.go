@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 )
 
@@ -35,7 +36,7 @@ type spectatorChat struct {
 func (s *Spectator) startChat() (err error) {
 	c := &s.chat
 	c.listeners, c.joining = newListeners(s.cfg.Machine.Now), make(chan struct{}, 1)
-	s.crew.run(func(ctx context.Context) {
+	s.tasks.Go(func(ctx context.Context) {
 		<-ctx.Done()
 		c.listeners.close()
 	})
@@ -44,7 +45,7 @@ func (s *Spectator) startChat() (err error) {
 		return nil
 	}
 	if c.room, err = openChatRoom(s.net, s.ticket.terms, s.cfg.Machine, c.listeners); err == nil {
-		s.crew.run(s.checkClock)
+		s.tasks.Go(s.checkClock)
 	}
 	return err
 }
@@ -52,17 +53,17 @@ func (s *Spectator) startChat() (err error) {
 // checkClock asks for the host's time when messages seem not to be live: its clock or
 // ours may have been set. If the host's was, everybody doubts at once, so the calls are spread.
 func (s *Spectator) checkClock(ctx context.Context) {
-	for doubt := s.chat.room.doubt.next(); ; {
+	for doubt := s.chat.room.doubt.Next(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-doubt:
 		}
-		if pause(ctx, rand.N(clockRecheck/6), nil) {
+		if task.Pause(ctx, rand.N(clockRecheck/6), nil) {
 			_ = s.net.Log().Sync(ctx) // the next such message brings another try
 		}
-		doubt = s.chat.room.doubt.next()
-		pause(ctx, clockRecheck, nil)
+		doubt = s.chat.room.doubt.Next()
+		task.Pause(ctx, clockRecheck, nil)
 	}
 }
 
@@ -84,7 +85,7 @@ func (s *Spectator) wantChat() {
 		}
 		s.whileOpen(func(ctx context.Context) {
 			channels := s.ticket.terms.channels(s.listings().seats)
-			if len(channels) == 0 || len(channels) > 1 && !pause(ctx, time.Second, nil) { // it may be about to pick a seat
+			if len(channels) == 0 || len(channels) > 1 && !task.Pause(ctx, time.Second, nil) { // it may be about to pick a seat
 				return
 			}
 			s.mu.Lock()
@@ -101,7 +102,7 @@ func (s *Spectator) whileOpen(f func(context.Context)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
-		s.crew.run(f)
+		s.tasks.Go(f)
 	}
 	return !s.closed
 }
@@ -123,7 +124,7 @@ func (s *Spectator) Say(m Message) error {
 		next, gap = &c.nextTyping, chat.TypingGap
 	}
 	switch {
-	case s.crew.ctx.Err() != nil:
+	case s.tasks.Context().Err() != nil:
 		return errClosed
 	case c.name == "":
 		return invalid("only members of the chat can speak: join it first")

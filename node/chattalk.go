@@ -8,6 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -67,12 +68,12 @@ func (m *Match) serveTalk(ctx context.Context, l *gossip.Line) {
 		return
 	}
 	defer leave()
-	session := newCrew(ctx)
-	defer session.stop()
+	session := task.NewGroup(ctx)
+	defer session.Stop()
 	defer l.Close()
-	messages := m.chat.hub.lines.add(session.ctx)
-	session.run(func(context.Context) {
-		defer session.cancel()
+	messages := m.chat.hub.lines.add(session.Context())
+	session.Go(func(context.Context) {
+		defer session.Cancel()
 		m.hearCaster(l, seat, t)
 	})
 	beat := time.NewTicker(seatHeartbeat)

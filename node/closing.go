@@ -21,7 +21,7 @@ func (h *Host) CloseMatch(name string) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.crew.ctx.Err() != nil {
+	if m.tasks.Context().Err() != nil {
 		return errClosed
 	}
 	if !m.closedAt.IsZero() {
@@ -41,7 +41,7 @@ func (h *Host) CloseMatch(name string) error {
 func (m *Match) beginClosing() {
 	m.graceFrom = m.host.cfg.Machine.Uptime()
 	m.isClosed.Store(true)
-	m.closing.raise()
+	m.closing.Raise()
 	m.happened("closing", "", 0, "The match takes no new rounds.")
 }
 

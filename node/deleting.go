@@ -40,7 +40,7 @@ func (h *Host) DeleteMatch(name string) error {
 	if err != nil {
 		return err
 	}
-	m.crew.stop() // so that nothing is listed after the last word
+	m.tasks.Stop() // so that nothing is listed after the last word
 	m.sayDeleted()
 	h.node.Bury(m.terms.id, m.secret.Admission())
 	_ = m.stop() // what could not be saved is about to go

@@ -9,6 +9,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -29,7 +30,7 @@ type delivery struct {
 	// found is the journal as it was opened. Until the host has agreed that it knows
 	// no more than that, nothing newer is reported.
 	found   blocks.Set
-	changed signal
+	changed task.Signal
 
 	mu        sync.Mutex
 	state     pb.PlayState
@@ -60,14 +61,14 @@ func (d *delivery) update(change func()) {
 	d.mu.Lock()
 	change()
 	d.mu.Unlock()
-	d.changed.raise()
-	d.player.changed.raise()
+	d.changed.Raise()
+	d.player.changed.Raise()
 }
 
 // await waits until holds, which runs under the lock, is true, or until ctx ends.
 func (d *delivery) await(ctx context.Context, holds func() bool) bool {
 	for {
-		changed := d.changed.next()
+		changed := d.changed.Next()
 		d.mu.Lock()
 		ok := holds()
 		d.mu.Unlock()
@@ -159,7 +160,7 @@ func (d *delivery) describe(r *Round) {
 // been restored from a backup that lacks the play.
 func (d *delivery) keep(ctx context.Context) {
 	for {
-		restarted := d.player.attendance.hostRestarted.next()
+		restarted := d.player.attendance.hostRestarted.Next()
 		d.run(ctx)
 		select {
 		case <-ctx.Done():
@@ -193,7 +194,7 @@ func (d *delivery) run(ctx context.Context) {
 		case err != nil && first:
 			d.player.logger.Warn("The host is out of touch. The play is kept in the journal, and is sent when the host is back.", "reason", err)
 		}
-		if err != nil && final == nil && !pause(ctx, redialEvery-time.Since(began), nil) {
+		if err != nil && final == nil && !task.Pause(ctx, redialEvery-time.Since(began), nil) {
 			return
 		}
 	}
@@ -218,7 +219,7 @@ func (d *delivery) converse(ctx context.Context) error {
 			if err := d.greeted(&reply); err != nil {
 				return err
 			}
-			senders.run(func(ctx context.Context) { d.speak(ctx, l) })
+			senders.Go(func(ctx context.Context) { d.speak(ctx, l) })
 		}
 		if done, err := d.take(&reply); done || err != nil {
 			return err
@@ -309,7 +310,7 @@ func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 	var told uint64
 	toldState, toldPaused, saidAt := pb.PlayState(-1), false, time.Now()
 	for {
-		changed := d.changed.next()
+		changed := d.changed.Next()
 		d.mu.Lock()
 		next, top := d.pending.Min(), d.journal.Max()
 		report := &pb.PlayerReport{Have: limitRanges(d.journal, maxHaveRanges).Pack(), State: d.state, Paused: h.isPaused()}
@@ -321,7 +322,7 @@ func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 		d.mu.Unlock()
 
 		if next == 0 && top == told && report.State == toldState && report.Paused == toldPaused && time.Since(saidAt) < seatHeartbeat {
-			if !pause(ctx, seatHeartbeat-time.Since(saidAt), changed) {
+			if !task.Pause(ctx, seatHeartbeat-time.Since(saidAt), changed) {
 				return
 			}
 			continue

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -143,7 +144,7 @@ func keepSample[T any](samples []T, sample T) []T {
 
 // sample runs until ctx ends.
 func (m *Match) sample(ctx context.Context) {
-	for machine := m.host.cfg.Machine; pause(ctx, sampleEvery, nil); {
+	for machine := m.host.cfg.Machine; task.Pause(ctx, sampleEvery, nil); {
 		now, gaps := machine.Now(), map[string]*uint64{}
 		m.mu.Lock()
 		sample := MatchSample{now, m.audience(), m.gauges.received.Load(), m.net.BytesSent() + m.gauges.sentToCasters.Load()}

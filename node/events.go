@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -54,7 +55,7 @@ func (m *Match) Events(after uint64) []MatchEvent {
 // match is deleted or its host closed.
 func (m *Match) WaitEvents(ctx context.Context, after uint64) ([]MatchEvent, error) {
 	for {
-		grew := m.events.grew.next()
+		grew := m.events.grew.Next()
 		if events := m.Events(after); len(events) > 0 {
 			return events, nil
 		}
@@ -62,7 +63,7 @@ func (m *Match) WaitEvents(ctx context.Context, after uint64) ([]MatchEvent, err
 		case <-grew:
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-m.crew.ctx.Done():
+		case <-m.tasks.Context().Done():
 			return nil, errClosed
 		}
 	}
@@ -73,7 +74,7 @@ func (m *Match) WaitEvents(ctx context.Context, after uint64) ([]MatchEvent, err
 // not overlap.
 type eventList struct {
 	path string
-	grew signal
+	grew task.Signal
 
 	mu           sync.Mutex
 	shown, fresh []*pb.MatchEvent
@@ -126,7 +127,7 @@ func (l *eventList) flush() error {
 	l.mu.Lock()
 	l.shown = shown
 	l.mu.Unlock()
-	l.grew.raise()
+	l.grew.Raise()
 	return err
 }
 
@@ -145,7 +146,7 @@ func (m *Match) announce(kind, name string, round uint32, format string, args ..
 func (m *Match) addEvent(e *pb.MatchEvent) {
 	e.UnixMs, e.Text = m.host.cfg.Machine.Now().UnixMilli(), strings.ToValidUTF8(e.Text, "?")
 	m.events.add(e)
-	m.stirred.raise()
+	m.stirred.Raise()
 }
 
 type roundKey struct {

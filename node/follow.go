@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
 )
@@ -132,7 +133,7 @@ func (p *Player) awaitFile(ctx context.Context, path string, recorded gamefile.P
 		if !told {
 			p.logger.Info("Waiting for the game to write its file.", "file", path)
 		}
-		if !pause(ctx, followPoll, p.crew.ctx.Done()) || p.crew.ctx.Err() != nil {
+		if !task.Pause(ctx, followPoll, p.tasks.Context().Done()) || p.tasks.Context().Err() != nil {
 			return nil, now, nil
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
 )
@@ -97,7 +98,7 @@ func (f *follower) rename(path string) {
 func (f *follower) run(ctx context.Context, over func() bool) error {
 	defer func() { _ = f.file.Close() }() // it was only read
 	r, stopping := f.recorder, false
-	for lookedAt := r.uptime(); ; pause(context.Background(), followPoll, r.ending) {
+	for lookedAt := r.uptime(); ; task.Pause(context.Background(), followPoll, r.ending) {
 		// This is looked at before reading, so that nothing written until then is lost.
 		stopped, now, changes := ctx.Err() != nil, r.uptime(), f.changes
 		step := min(now-lookedAt, 10*followPoll)

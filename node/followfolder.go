@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
 )
 
@@ -30,7 +31,7 @@ type folderFollower struct {
 	cfg     FollowConfig
 	history *followHistory
 	folder  *gamefile.Folder
-	plays   *crew
+	plays   *task.Group
 	waiting []*folderPlay
 	playing map[*gamefile.File]*folderPlay
 	ended   chan *folderPlay
@@ -61,10 +62,10 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 		return invalid("%s holds delaycast's own state: follow the game's replay folder", root)
 	}
 	w := &folderFollower{
-		player: p, cfg: cfg, history: p.historyOf(root), plays: newCrew(context.WithoutCancel(ctx)),
+		player: p, cfg: cfg, history: p.historyOf(root), plays: task.NewGroup(context.WithoutCancel(ctx)),
 		playing: map[*gamefile.File]*folderPlay{}, ended: make(chan *folderPlay, maxFollowed),
 	}
-	defer w.plays.stop()
+	defer w.plays.Stop()
 	w.folder = gamefile.NewFolder(gamefile.Config{Root: root, Skip: state, Include: include, Start: p.cfg.Machine.Now(), History: w.history.History})
 	var old []*gamefile.File
 	if existed {
@@ -75,8 +76,8 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 	p.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
 	w.resume(ctx, old)
 
-	for pause(ctx, folderPoll, p.crew.ctx.Done()) {
-		if err := w.turn(w.folder.Poll()); err != nil || p.crew.ctx.Err() != nil {
+	for task.Pause(ctx, folderPoll, p.tasks.Context().Done()) {
+		if err := w.turn(w.folder.Poll()); err != nil || p.tasks.Context().Err() != nil {
 			return err
 		}
 	}
@@ -87,9 +88,9 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 func (w *folderFollower) stop() error {
 	p := w.player
 	news := w.folder.Poll()
-	pause(p.crew.ctx, folderPoll, nil) // a file is judged at its second poll
+	task.Pause(p.tasks.Context(), folderPoll, nil) // a file is judged at its second poll
 	err := w.turn(append(news, w.folder.LastPoll()...))
-	for w.plays.cancel(); err == nil && len(w.playing) > 0; {
+	for w.plays.Cancel(); err == nil && len(w.playing) > 0; {
 		err = errors.Join(w.retire(<-w.ended), w.turn(nil))
 	}
 	for _, play := range w.waiting {
@@ -108,7 +109,7 @@ func (w *folderFollower) turn(news []gamefile.News) error {
 			return err
 		}
 	}
-	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && w.player.crew.ctx.Err() == nil; tries-- {
+	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && w.player.tasks.Context().Err() == nil; tries-- {
 		next := w.waiting[0]
 		w.waiting[0], w.waiting = nil, w.waiting[1:] // or the array would keep every play and its buffers
 		if err := w.start(next); err != nil {
@@ -163,7 +164,7 @@ func (w *folderFollower) start(play *folderPlay) error {
 
 func (w *folderFollower) run(play *folderPlay) {
 	w.playing[play.file] = play
-	w.plays.run(func(ctx context.Context) {
+	w.plays.Go(func(ctx context.Context) {
 		play.err = play.follower.run(ctx, w.isOver(play.follower, play.number))
 		w.ended <- play
 	})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -38,9 +39,9 @@ type following struct {
 	play            *blocks.Play
 	store           *blocks.Store
 	feed            supply
-	crew            *crew
+	tasks           *task.Group
 	viewers         int // guarded by the spectator's lock
-	changed, needed signal
+	changed, needed task.Signal
 
 	mu   sync.Mutex
 	view playView
@@ -110,14 +111,14 @@ func (s *Spectator) follow(l listing, liveOnly, ownWay bool) (*following, error)
 	defer s.mu.Unlock()
 	f := s.following[play.ID]
 	if f == nil {
-		f = &following{spectator: s, play: play, crew: newCrew(s.crew.ctx), until: math.MaxUint64}
+		f = &following{spectator: s, play: play, tasks: task.NewGroup(s.tasks.Context()), until: math.MaxUint64}
 		if f.store, err = s.openCache(play); err != nil {
 			return nil, s.cfg.diskError(err)
 		}
 		f.view = playView{listing: l, movedAt: s.cfg.Machine.Uptime()}
 		f.view.old = l.End != nil && s.net.HostTime().Sub(l.listed) > play.Interval+playoutBuffer
 		f.feed = s.supplyOf(f, l, liveOnly, ownWay)
-		f.crew.run(f.track)
+		f.tasks.Go(f.track)
 		s.following[play.ID] = f
 	}
 	if f.viewers++; !liveOnly {
@@ -138,7 +139,7 @@ func (f *following) leave() {
 	}
 	s.mu.Unlock()
 	if last {
-		f.crew.stop()
+		f.tasks.Stop()
 		_ = f.store.Close() // a cache can be fetched again
 	}
 }
@@ -148,14 +149,14 @@ func (f *following) need(until uint64) {
 	f.mu.Lock()
 	f.until = until
 	f.mu.Unlock()
-	f.needed.raise()
+	f.needed.Raise()
 }
 
 // key returns the key of block n, whose link must have come.
 func (f *following) key(n uint64) keys.Key { return f.feed.key(n) }
 
 func (f *following) look() (playView, <-chan struct{}) {
-	changed := f.changed.next()
+	changed := f.changed.Next()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.view, changed
@@ -167,8 +168,8 @@ func (f *following) track(ctx context.Context) {
 	view, _ := f.look()
 	var origins []time.Duration
 	for {
-		needed := f.needed.next()
-		listed, state, now := s.changed.next(), f.feed.State(), s.cfg.Machine.Uptime()
+		needed := f.needed.Next()
+		listed, state, now := s.changed.Next(), f.feed.State(), s.cfg.Machine.Uptime()
 		if l, ok := s.listings().refresh(view.listing); ok {
 			if (l.End == nil) != (view.listing.End == nil) {
 				view.movedAt = now
@@ -200,7 +201,7 @@ func (f *following) track(ctx context.Context) {
 		f.mu.Lock()
 		f.view = view
 		f.mu.Unlock()
-		f.changed.raise()
+		f.changed.Raise()
 		select {
 		case <-ctx.Done():
 			return

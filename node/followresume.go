@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -40,7 +41,7 @@ func (p *Player) resume(ctx context.Context, name journalName, path string) (*fo
 	}
 	p.takeBack(name)
 	j, err := p.openJournal(name)
-	for waited := time.Duration(0); errors.Is(err, blocks.ErrLocked) && waited < resumeWait && pause(ctx, followPoll, nil); waited += followPoll {
+	for waited := time.Duration(0); errors.Is(err, blocks.ErrLocked) && waited < resumeWait && task.Pause(ctx, followPoll, nil); waited += followPoll {
 		j, err = p.openJournal(name)
 	}
 	if err == nil {
@@ -127,7 +128,7 @@ func holdsTrail(ctx context.Context, t *trail, file *os.File, patient bool) (sam
 		if same, err = t.holds(file, uint64(info.Size())); !errors.Is(err, errSaving) {
 			return same, err
 		}
-		if !patient || waited >= resumeWait || !pause(ctx, followPoll, nil) {
+		if !patient || waited >= resumeWait || !task.Pause(ctx, followPoll, nil) {
 			return false, errReplaced
 		}
 	}

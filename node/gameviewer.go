@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/agree"
 )
 
@@ -219,7 +220,7 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 		if g.probed, g.othersLive = 0, false; over {
 			return append(g.splice.Tail(), g.splice.Finish(&g.trim)...), io.EOF
 		}
-		pause(g.ctx, playoutBuffer, nil)
+		task.Pause(g.ctx, playoutBuffer, nil)
 		return nil, nil
 	}
 	other := others[g.probed]
@@ -240,7 +241,7 @@ func (g *gameViewer) findOwnWay(round listing) ([]Record, error) {
 			g.probed = 0
 			return nil, g.enter(leg)
 		}
-		if !pause(g.ctx, playoutBuffer, changed) {
+		if !task.Pause(g.ctx, playoutBuffer, changed) {
 			break
 		}
 	}
@@ -277,7 +278,7 @@ func (g *gameViewer) probe(f *following, view playView) (agree.Leg, bool) {
 // awaitPlay returns a play of the round, once the log lists it.
 func (v *Viewer) awaitPlay(id [32]byte) (*following, error) {
 	for {
-		changed, p := v.spectator.changed.next(), v.spectator.listings()
+		changed, p := v.spectator.changed.Next(), v.spectator.listings()
 		for _, l := range p.playsOf(v.pick.Round) {
 			if bytes.Equal(l.Play, id[:]) {
 				return v.open(l, false)
@@ -286,7 +287,7 @@ func (v *Viewer) awaitPlay(id [32]byte) (*following, error) {
 		if round, _ := p.find("", v.pick.Round); p.deleted || round.GetEnd() != nil {
 			return nil, v.short("the host no longer lists the play to follow")
 		}
-		if !pause(v.ctx, time.Hour, changed) {
+		if !task.Pause(v.ctx, time.Hour, changed) {
 			return nil, v.stopped()
 		}
 	}
@@ -297,7 +298,7 @@ func (v *Viewer) awaitPlay(id [32]byte) (*following, error) {
 func (v *Viewer) prefetch() {
 	s := v.spectator
 	for done := 0; ; {
-		changed := s.changed.next()
+		changed := s.changed.Next()
 		round, _ := s.listings().find("", v.pick.Round)
 		for legs := decodeLegs(round.GetLegs()); done < len(legs); done++ {
 			f, err := v.awaitPlay(legs[done].Play)
@@ -313,7 +314,7 @@ func (v *Viewer) prefetch() {
 				}
 			}
 		}
-		if !pause(v.ctx, time.Hour, changed) {
+		if !task.Pause(v.ctx, time.Hour, changed) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -34,7 +35,7 @@ type holder struct {
 	chain  *keys.Chain
 	store  *blocks.Store
 	// proved is raised when there may be more to let out, and moved when there was.
-	proved, moved signal
+	proved, moved task.Signal
 	// stored is how many blocks, from the first, were on the disk at the last save.
 	stored atomic.Uint64
 
@@ -67,7 +68,7 @@ func (h *holder) setPaused(paused bool) {
 		h.pausedAt = h.uptime()
 	} else {
 		h.held += h.uptime() - h.pausedAt
-		h.proved.raise()
+		h.proved.Raise()
 	}
 }
 
@@ -157,7 +158,7 @@ func (h *holder) prove(ages ...keys.Age) {
 		}
 	}
 	h.mu.Unlock()
-	h.proved.raise()
+	h.proved.Raise()
 }
 
 // aged returns the highest block that is at least age old, and how soon that grows.
@@ -204,7 +205,7 @@ func (h *holder) progress() (known, spread, released uint64) {
 func (h *holder) release(ctx context.Context, feed *gossip.Feed, onLink func(uint64)) {
 	var shown, link uint64
 	for {
-		wake := h.proved.next()
+		wake := h.proved.Next()
 		have := h.store.Have()
 		spread, released, wait := h.due(have.Max())
 		if visible := have.Intersect(blocks.Span(1, spread)).Len(); visible != shown || released != link {
@@ -217,9 +218,9 @@ func (h *holder) release(ctx context.Context, feed *gossip.Feed, onLink func(uin
 			h.mu.Lock()
 			h.spread, h.released = spread, released
 			h.mu.Unlock()
-			h.moved.raise()
+			h.moved.Raise()
 		}
-		if !pause(ctx, wait, wake) {
+		if !task.Pause(ctx, wait, wake) {
 			return
 		}
 	}
@@ -245,7 +246,7 @@ func (h *holder) due(held uint64) (spread, released uint64, wait time.Duration) 
 // keep saves the holder's ages from time to time, until ctx ends.
 func (h *holder) keep(ctx context.Context) {
 	var saved [2]uint64
-	for pause(ctx, keepEvery, nil) {
+	for task.Pause(ctx, keepEvery, nil) {
 		known, _, released := h.progress()
 		// A failure only makes keys later after a restart. It is reported where
 		// blocks are stored.

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -28,8 +29,8 @@ var errClosed = errors.New("the node is closed")
 type Host struct {
 	cfg Config
 	*identity
-	node *gossip.Node
-	crew *crew
+	node  *gossip.Node
+	tasks *task.Group
 	// run tells this start of the host from any other.
 	run  uint64
 	twin twinWatch
@@ -54,7 +55,7 @@ func NewHost(cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, identity: id, crew: newCrew(context.Background()), run: rand.Uint64() | 1}
+	h := &Host{cfg: cfg, identity: id, tasks: task.NewGroup(context.Background()), run: rand.Uint64() | 1}
 	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report
 		return nil, err
@@ -77,7 +78,7 @@ func (h *Host) start(folders []disk.Folder) (err error) {
 		return err
 	}
 	h.rememberAddrs()
-	h.crew.run(h.lookForTwins)
+	h.tasks.Go(h.lookForTwins)
 	for _, m := range h.matches {
 		if err := m.writeTickets(); err != nil {
 			return err
@@ -210,7 +211,7 @@ func (h *Host) Close() error {
 	if again {
 		return nil
 	}
-	h.crew.stop()
+	h.tasks.Stop()
 	var errs []error
 	// The network goes first: a caller that found its match gone would take it for deleted.
 	if h.node != nil {

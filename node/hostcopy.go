@@ -10,6 +10,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -23,7 +24,7 @@ type hostCopy struct {
 	*holder
 	match    *Match
 	feed     *gossip.Feed
-	crew     *crew
+	tasks    *task.Group
 	loadedAt time.Duration
 	gauge    *seatGauge
 	// withdrawn says that the play's ticket has been replaced, or its seat removed.
@@ -33,7 +34,7 @@ type hostCopy struct {
 	// saysPaused is the player's last word on a play that is live.
 	saysPaused atomic.Bool
 	// news is raised when the player may have something to hear.
-	news signal
+	news task.Signal
 
 	mu        sync.Mutex
 	line      *seatLine     // nil while the player is away
@@ -56,16 +57,16 @@ func (m *Match) newCopy(stored *storedPlay, fact *pb.RoundFact) (*hostCopy, erro
 		return nil, err
 	}
 	c := &hostCopy{
-		holder: h, match: m, crew: newCrew(m.crew.ctx), gauge: m.gauges.of(h.play.Seat), loadedAt: h.uptime(), heardAt: h.uptime(),
+		holder: h, match: m, tasks: task.NewGroup(m.tasks.Context()), gauge: m.gauges.of(h.play.Seat), loadedAt: h.uptime(), heardAt: h.uptime(),
 		last: stored.last, events: stored.events, conflict: fact.GetConflict(), round: fact.GetNumber(), announced: fact != nil,
 	}
 	c.withdrawn.Store(!m.seated(c.play))
 	c.aired(fact.GetEnd())
 	c.confirmed = c.last != 0 && c.store.Have().Prefix() >= c.last
 	c.feed = m.net.Swarm(m.terms.channel(c.play.Seat)).Add(gossip.FeedConfig{Play: c.play, Store: c.store, Lead: m.terms.lead})
-	c.crew.run(func(ctx context.Context) { c.release(ctx, c.feed, c.linkRecorder()) })
-	c.crew.run(c.keep)
-	c.crew.run(c.stirMatch)
+	c.tasks.Go(func(ctx context.Context) { c.release(ctx, c.feed, c.linkRecorder()) })
+	c.tasks.Go(c.keep)
+	c.tasks.Go(c.stirMatch)
 	return c, nil
 }
 
@@ -77,12 +78,12 @@ func (c *hostCopy) aired(end *pb.RoundEnd) {
 // stirMatch wakes the match at the moments that change a round's listing.
 func (c *hostCopy) stirMatch(ctx context.Context) {
 	for spreading := false; ; {
-		moved := c.moved.next()
+		moved := c.moved.Next()
 		known, spread, released := c.progress()
 		if !spreading && spread > 0 || released == known || c.terms.sameGame {
 			spreading = spread > 0
-			c.match.stirred.raise()
-			c.news.raise()
+			c.match.stirred.Raise()
+			c.news.Raise()
 		}
 		select {
 		case <-ctx.Done():
@@ -110,7 +111,7 @@ func (c *hostCopy) linkRecorder() func(uint64) {
 }
 
 func (c *hostCopy) close() error {
-	c.crew.stop()
+	c.tasks.Stop()
 	c.feed.Close()
 	var err error
 	if known, _, released := c.progress(); released < known {
@@ -151,7 +152,7 @@ func (c *hostCopy) listed(round uint32, announced bool) {
 	c.mu.Lock()
 	c.round, c.announced = round, announced
 	c.mu.Unlock()
-	c.news.raise()
+	c.news.Raise()
 }
 
 func (c *hostCopy) conflicting() uint64 {

@@ -217,7 +217,7 @@ func (m *Match) loadForSpectator(channel string, play [8]byte) {
 
 // loadIdle opens a finished play, at once if there is room. The caller holds m.mu.
 func (m *Match) loadIdle(r *hostPlay) {
-	if r.copy != nil || r.fact.GetEnd() == nil || m.crew.ctx.Err() != nil {
+	if r.copy != nil || r.fact.GetEnd() == nil || m.tasks.Context().Err() != nil {
 		return
 	}
 	if r.asked = m.idlePlays() >= maxIdlePlays; r.asked {

@@ -53,7 +53,7 @@ func (m *Match) admit(l *gossip.Line, open *pb.PlayerOpen) (*seatLine, *gossip.R
 	if block := r.copy.conflicting(); block != 0 {
 		return nil, refuse(true, "%s; start a new play", conflictProblem(block))
 	}
-	m.stirred.raise()
+	m.stirred.Raise()
 	return r.copy.connect(l), nil
 }
 

@@ -151,10 +151,10 @@ func (p *Player) adoptJournal(name journalName, turn <-chan struct{}) <-chan str
 	if p.closed {
 		return nil
 	}
-	ctx, cancel := context.WithCancel(p.crew.ctx)
+	ctx, cancel := context.WithCancel(p.tasks.Context())
 	d, next := &debt{cancel, make(chan struct{})}, make(chan struct{})
 	p.debts[name.String()] = d
-	p.crew.Go(func() {
+	p.tasks.Go(func(context.Context) {
 		if turn != nil {
 			select {
 			case <-turn:
@@ -174,7 +174,7 @@ func (p *Player) adoptJournal(name journalName, turn <-chan struct{}) <-chan str
 		delete(p.debts, name.String())
 		p.mu.Unlock()
 		close(d.done)
-		p.changed.raise()
+		p.changed.Raise()
 	})
 	return next
 }

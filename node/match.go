@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
@@ -36,12 +37,12 @@ type Match struct {
 	chat   hostChat
 	net    *gossip.Match
 	logger *slog.Logger
-	crew   *crew
+	tasks  *task.Group
 	// stirred is raised when a round may be ready for its next step.
-	stirred signal
+	stirred task.Signal
 	// isClosed follows closedAt, and closing is raised when it is set.
 	isClosed atomic.Bool
-	closing  signal
+	closing  task.Signal
 	// settledAt is the uptime by which peers have shown a restored host what it lacks.
 	settledAt time.Duration
 	writing   sync.Mutex // held while the tickets are written
@@ -98,7 +99,7 @@ func loadMatch(h *Host, dir string) (*Match, error) {
 	}
 	m := &Match{
 		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), log: state.Log, public: state.Public, awaits: state.Awaits,
-		logger: h.cfg.Logger.With("match", t.name), crew: newCrew(context.Background()), relays: map[string]relayPresence{},
+		logger: h.cfg.Logger.With("match", t.name), tasks: task.NewGroup(context.Background()), relays: map[string]relayPresence{},
 		newcomers: map[string][]*pb.Recorded{},
 	}
 	m.seats.Store(&state.Seats)
@@ -152,7 +153,7 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.net.Log().Restore(state.Log); err != nil {
 		return err
 	}
-	m.net.Log().OnBranch(m.stirred.raise)
+	m.net.Log().OnBranch(m.stirred.Raise)
 	for _, channel := range m.channels() {
 		m.net.Swarm(channel)
 	}
@@ -169,16 +170,16 @@ func (m *Match) start(state *pb.MatchState) error {
 	if err := m.net.Start(); err != nil {
 		return err
 	}
-	m.crew.run(m.tend)
-	m.crew.run(m.sample)
-	m.crew.run(m.followAddresses)
-	m.crew.run(m.tendCasters)
+	m.tasks.Go(m.tend)
+	m.tasks.Go(m.sample)
+	m.tasks.Go(m.followAddresses)
+	m.tasks.Go(m.tendCasters)
 	return nil
 }
 
 func (m *Match) stop() error {
 	m.net.Close()
-	m.crew.stop()
+	m.tasks.Stop()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	errs := []error{m.events.flush()}
@@ -238,7 +239,7 @@ func (m *Match) publishAbove(branch *gossip.Branch, facts []gossip.Fact) error {
 func (m *Match) readLog() {
 	facts, _ := m.net.Log().Facts()
 	m.programme, m.cast.facts = readProgramme(facts), nil
-	m.stirred.raise()
+	m.stirred.Raise()
 }
 
 // report makes the outcome of writing to the disk known, once for each change, and

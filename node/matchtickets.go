@@ -14,6 +14,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -70,7 +71,7 @@ func (m *Match) TicketFile(t Ticket) string {
 func (m *Match) writeTickets() error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
-	if m.crew.ctx.Err() != nil { // the folder may have been deleted
+	if m.tasks.Context().Err() != nil { // the folder may have been deleted
 		return errClosed
 	}
 	for _, seat := range m.allSeats() {
@@ -95,7 +96,7 @@ func (m *Match) writeTickets() error {
 
 // followAddresses keeps the ticket files true when the host's addresses change.
 func (m *Match) followAddresses(ctx context.Context) {
-	for written := m.host.node.Addrs(); pause(ctx, sampleEvery, nil); {
+	for written := m.host.node.Addrs(); task.Pause(ctx, sampleEvery, nil); {
 		if now := m.host.node.Addrs(); moved(written, now) && m.writeTickets() == nil {
 			written = now
 		}

@@ -16,7 +16,7 @@ func (c *hostCopy) hearPause(paused bool) {
 	if !c.terms.sameGame || changed && paused {
 		c.hold(paused)
 	} else if changed {
-		c.match.stirred.raise()
+		c.match.stirred.Raise()
 	}
 }
 
@@ -33,7 +33,7 @@ func (c *hostCopy) motion() (paused, running bool) {
 func (c *hostCopy) hold(paused bool) {
 	was := c.isPaused()
 	if c.setPaused(paused); c.isPaused() != was {
-		c.match.stirred.raise()
+		c.match.stirred.Raise()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // A Player is one seat's node. It records plays, delivers them to the host, spreads
@@ -19,12 +20,12 @@ type Player struct {
 	node       *gossip.Node
 	net        *gossip.Match
 	swarm      *gossip.Swarm
-	crew       *crew
+	tasks      *task.Group
 	attendance *attendance
 	// repairs has one token for each old journal that is being delivered.
 	repairs chan struct{}
 	// changed is raised when a play has come a step further.
-	changed signal
+	changed task.Signal
 
 	mu     sync.Mutex
 	plays  []*Recorder
@@ -46,7 +47,7 @@ func NewPlayer(t Ticket, cfg Config) (*Player, error) {
 		return nil, err
 	}
 	p := &Player{
-		cfg: cfg, ticket: t, logger: cfg.Logger, crew: newCrew(context.Background()),
+		cfg: cfg, ticket: t, logger: cfg.Logger, tasks: task.NewGroup(context.Background()),
 		repairs: make(chan struct{}, maxRepairs), debts: map[string]*debt{}, warned: map[string]bool{},
 		others: map[[16]byte]*gossip.Match{},
 	}
@@ -94,7 +95,7 @@ func (p *Player) WaitReleased(ctx context.Context) error {
 
 func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
 	for {
-		changed := p.changed.next()
+		changed := p.changed.Next()
 		p.mu.Lock()
 		plays, pending := slices.Clone(p.plays), len(p.debts) > 0
 		p.mu.Unlock()
@@ -112,7 +113,7 @@ func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
 		case <-changed:
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-p.crew.ctx.Done():
+		case <-p.tasks.Context().Done():
 			return errClosed
 		}
 	}
@@ -163,7 +164,7 @@ func (p *Player) Close() error {
 		r.end("the recorder was shut down")
 	}
 	allKnown := p.allKnown()
-	p.crew.stop()
+	p.tasks.Stop()
 	p.attendance.leave(allKnown)
 	return p.node.Close()
 }

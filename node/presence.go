@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -46,11 +47,11 @@ func (m *Match) servePresence(ctx context.Context, l *gossip.Line) {
 		defer m.mu.Unlock()
 		p.lines--
 	}()
-	speaker := newCrew(ctx)
-	defer speaker.stop()
-	speaker.run(func(ctx context.Context) {
-		for closing := m.closing.next(); l.Send(m.presenceReply()) == nil && pause(ctx, seatHeartbeat, closing); {
-			closing = m.closing.next()
+	speaker := task.NewGroup(ctx)
+	defer speaker.Stop()
+	speaker.Go(func(ctx context.Context) {
+		for closing := m.closing.Next(); l.Send(m.presenceReply()) == nil && task.Pause(ctx, seatHeartbeat, closing); {
+			closing = m.closing.Next()
 		}
 	})
 	for m.hear(p, report) {
@@ -105,7 +106,7 @@ func (m *Match) hear(from *presence, report *pb.RecorderReport) bool {
 		m.report(m.save(m.log))
 	}
 	if news {
-		m.stirred.raise()
+		m.stirred.Raise()
 	}
 	return !report.Goodbye
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -70,7 +71,7 @@ type Recorder struct {
 	// diskErr is why blocks are being kept in memory. It belongs to the sealer.
 	diskErr error
 	// filled is raised when a whole block's worth of records is waiting.
-	filled  signal
+	filled  task.Signal
 	durable atomic.Uint64 // how many of the play's bytes are known to be in the journal
 
 	mu  sync.Mutex
@@ -140,7 +141,7 @@ func (p *Player) startRecorder(h *holder, reader *blocks.Reader, at time.Duratio
 		p.plays = p.plays[1:]
 	}
 	p.plays = append(p.plays, r)
-	p.crew.run(func(ctx context.Context) { r.run(ctx, at > 0) })
+	p.tasks.Go(func(ctx context.Context) { r.run(ctx, at > 0) })
 	return r, nil
 }
 
@@ -162,7 +163,7 @@ func (r *Recorder) WriteRecord(record Record) error { return r.refused(r.offer(r
 func (r *Recorder) SetPaused(paused bool) {
 	if !r.ended.Load() {
 		r.setPaused(paused)
-		r.delivery.changed.raise()
+		r.delivery.changed.Raise()
 	}
 }
 
@@ -170,7 +171,7 @@ func (r *Recorder) offer(record Record) error {
 	record.Time = r.playTime()
 	err := r.writer.Write(record)
 	if _, full := r.writer.Waiting(); full {
-		r.filled.raise()
+		r.filled.Raise()
 	}
 	return err
 }
@@ -215,7 +216,7 @@ func (r *Recorder) WriteRecordWaiting(ctx context.Context, record Record) error 
 		if err := r.offer(record); !errors.Is(err, blocks.ErrFull) {
 			return r.refused(err)
 		}
-		if !pause(ctx, blocks.MinInterval, r.ending) {
+		if !task.Pause(ctx, blocks.MinInterval, r.ending) {
 			return ctx.Err()
 		}
 	}
@@ -316,7 +317,7 @@ func (r *Recorder) isUnsafe() bool {
 	return r.unsafe != nil
 }
 
-func (r *Recorder) finished() bool { return isClosed(r.done) }
+func (r *Recorder) finished() bool { return task.IsClosed(r.done) }
 
 func (r *Recorder) status() Round {
 	rec := &Recording{Ended: r.hasLast.Load()}

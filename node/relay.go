@@ -9,6 +9,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -71,7 +72,7 @@ func (r *Relay) start(ctx context.Context) (err error) {
 	if err := s.start(ctx); err != nil {
 		return err
 	}
-	s.crew.run(r.serve)
+	s.tasks.Go(r.serve)
 	return nil
 }
 
@@ -92,7 +93,7 @@ func (r *Relay) carry(ctx context.Context) {
 	}()
 	var asked [][8]byte
 	for ticker := time.NewTicker(5 * time.Second); ; {
-		changed, p := s.changed.next(), s.listings()
+		changed, p := s.changed.Next(), s.listings()
 		for _, seat := range s.ticket.terms.channels(p.seats) {
 			r.joinSeat(seat)
 		}
@@ -138,8 +139,8 @@ func (r *Relay) carry(ctx context.Context) {
 // in every swarm.
 func (r *Relay) carryAssets(ctx context.Context) {
 	s := r.spectator
-	for changed := s.changed.next(); len(s.Assets()) == 0; changed = s.changed.next() {
-		if !pause(ctx, time.Hour, changed) {
+	for changed := s.changed.Next(); len(s.Assets()) == 0; changed = s.changed.Next() {
+		if !task.Pause(ctx, time.Hour, changed) {
 			return
 		}
 	}
@@ -149,7 +150,7 @@ func (r *Relay) carryAssets(ctx context.Context) {
 			return
 		}
 		s.cfg.Logger.Warn("Some assets are not carried, and will be tried again.", "error", err)
-		pause(ctx, rest, nil)
+		task.Pause(ctx, rest, nil)
 	}
 }
 
@@ -193,7 +194,7 @@ func (r *Relay) enlist(ctx context.Context) {
 			logger.Warn("The host does not list this relay now. It goes on serving those who know it.", "reason", err)
 			inTouch = false
 		}
-		if !pause(ctx, 3*redialEvery-time.Since(began), nil) {
+		if !task.Pause(ctx, 3*redialEvery-time.Since(began), nil) {
 			return
 		}
 	}
@@ -214,7 +215,7 @@ func (r *Relay) report(ctx context.Context, answered func()) error {
 		if err := errors.Join(l.Send(report), l.Receive(&pb.HostListed{}, maxSeatExtra)); err != nil {
 			return err
 		}
-		if answered(); !pause(ctx, 2*seatHeartbeat, nil) {
+		if answered(); !task.Pause(ctx, 2*seatHeartbeat, nil) {
 			return ctx.Err()
 		}
 		report = &pb.RelayReport{}

@@ -3,6 +3,8 @@ package node
 import (
 	"context"
 	"time"
+
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // This file is what a relay does when its match is deleted. If it carried on, whoever
@@ -14,15 +16,15 @@ func (r *Relay) Deleted() <-chan struct{} { return r.deleted }
 
 // serve does the relay's work until ctx ends or the match is deleted.
 func (r *Relay) serve(ctx context.Context) {
-	s, work := r.spectator, newCrew(ctx)
-	work.run(r.carry)
-	work.run(r.enlist)
-	work.run(r.carryAssets)
-	for changed := s.changed.next(); !s.listings().deleted && pause(ctx, time.Hour, changed); {
-		changed = s.changed.next()
+	s, work := r.spectator, task.NewGroup(ctx)
+	work.Go(r.carry)
+	work.Go(r.enlist)
+	work.Go(r.carryAssets)
+	for changed := s.changed.Next(); !s.listings().deleted && task.Pause(ctx, time.Hour, changed); {
+		changed = s.changed.Next()
 	}
-	deleted := pause(ctx, lastWordTime, nil) // for the log's news to be passed on
-	if work.stop(); !deleted {
+	deleted := task.Pause(ctx, lastWordTime, nil) // for the log's news to be passed on
+	if work.Stop(); !deleted {
 		return
 	}
 	s.node.Bury(s.ticket.terms.id, s.ticket.admission)

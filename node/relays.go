@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -56,7 +57,7 @@ func (m *Match) serveRelay(ctx context.Context, l *gossip.Line) {
 		m.mu.Lock()
 		m.relays[string(relay.Key)] = relayPresence{m.host.cfg.Machine.Uptime(), int(min(report.Audience, 1<<20))}
 		m.mu.Unlock()
-		if l.Send(&pb.HostListed{}) != nil || !pause(ctx, seatHeartbeat, nil) || l.Receive(&report, maxSeatExtra) != nil {
+		if l.Send(&pb.HostListed{}) != nil || !task.Pause(ctx, seatHeartbeat, nil) || l.Receive(&report, maxSeatExtra) != nil {
 			return
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -30,7 +31,7 @@ const (
 // tend runs until ctx ends. Nothing that it does is on a key's way out.
 func (m *Match) tend(ctx context.Context) {
 	for {
-		stirred := m.stirred.next()
+		stirred := m.stirred.Next()
 		due, ok := m.advance()
 		for _, r := range due {
 			ok = m.finish(r) && ok
@@ -41,7 +42,7 @@ func (m *Match) tend(ctx context.Context) {
 		if ok = m.tendNews() && ok; !ok {
 			stirred = nil // leave a failing disk alone for a while
 		}
-		if !pause(ctx, time.Second, stirred) {
+		if !task.Pause(ctx, time.Second, stirred) {
 			return
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -25,21 +26,21 @@ const (
 // run is the play's life, from its first block to the removal of its journal.
 func (r *Recorder) run(ctx context.Context, resumed bool) {
 	p := r.player
-	defer p.changed.raise()
+	defer p.changed.Raise()
 	defer close(r.done)
-	helpers := newCrew(ctx)
-	helpers.run(r.keep)
-	helpers.run(r.delivery.keep)
-	helpers.run(func(ctx context.Context) {
+	helpers := task.NewGroup(ctx)
+	helpers.Go(r.keep)
+	helpers.Go(r.delivery.keep)
+	helpers.Go(func(ctx context.Context) {
 		// A journal from before a crash shows nothing until the host has agreed that it is up to date.
 		if resumed && !r.delivery.await(ctx, func() bool { return r.delivery.agreed }) {
 			return
 		}
 		feed := p.swarm.Add(gossip.FeedConfig{Play: r.play, Store: r.store, Lead: r.terms.lead})
 		defer feed.Close()
-		releasing := newCrew(ctx)
-		defer releasing.stop()
-		releasing.run(func(ctx context.Context) { r.release(ctx, feed, nil) })
+		releasing := task.NewGroup(ctx)
+		defer releasing.Stop()
+		releasing.Go(func(ctx context.Context) { r.release(ctx, feed, nil) })
 		r.delivery.await(ctx, r.delivery.deleted)
 	})
 
@@ -58,7 +59,7 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	}
 
 	out := r.delivery.awaitConfirmed(ctx) && r.awaitLastKey(ctx) && r.delivery.awaitConfirmed(ctx)
-	helpers.stop()
+	helpers.Stop()
 	if out && state != pb.PlayState_PLAY_STATE_INTERRUPTED {
 		_ = r.store.Remove() // the next player removes whatever stays
 	} else {
@@ -68,12 +69,12 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 
 func (r *Recorder) awaitLastKey(ctx context.Context) bool {
 	for !r.isPaused() { // only the host drains a play that ends while paused
-		moved := r.moved.next()
+		moved := r.moved.Next()
 		if known, _, released := r.progress(); released >= known {
-			pause(ctx, lastKeyLinger, nil)
+			task.Pause(ctx, lastKeyLinger, nil)
 			return true
 		}
-		if !pause(ctx, time.Minute, moved) {
+		if !task.Pause(ctx, time.Minute, moved) {
 			break
 		}
 	}
@@ -120,7 +121,7 @@ func (r *Recorder) seal(ctx context.Context) error {
 // more than one in an interval would fall ever further behind. Nor does a play's end.
 func (r *Recorder) awaitCut(ctx context.Context, next time.Duration) {
 	for {
-		filled := r.filled.next()
+		filled := r.filled.Next()
 		if _, full := r.writer.Waiting(); full || r.ended.Load() || ctx.Err() != nil || r.uptime() >= next {
 			return
 		}
@@ -162,7 +163,7 @@ func (r *Recorder) commit(ctx context.Context, b *blocks.Block) error {
 		if r.ended.Load() && !connected {
 			patience -= time.Second
 		}
-		if patience < 0 || !pause(ctx, time.Second, nil) {
+		if patience < 0 || !task.Pause(ctx, time.Second, nil) {
 			return r.diskErr
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -54,15 +55,15 @@ func (s *seatLine) serve(ctx context.Context, report *pb.PlayerReport) {
 		first.Held, first.HeldHash = b.Number, b.Hash[:]
 	}
 	err := s.take(report)
-	speaker := newCrew(ctx)
-	speaker.run(func(ctx context.Context) { s.speak(ctx, first) })
+	speaker := task.NewGroup(ctx)
+	speaker.Go(func(ctx context.Context) { s.speak(ctx, first) })
 	for err == nil {
 		report = &pb.PlayerReport{}
 		if err = s.line.Receive(report, blocks.MaxBlock+maxSeatExtra); err == nil {
 			err = s.take(report)
 		}
 	}
-	speaker.stop()
+	speaker.Stop()
 	if errors.Is(err, blocks.ErrConflict) {
 		s.line.Refuse(true, conflictProblem(c.conflicting())+"; start a new play")
 	} else if errors.Is(err, errWithdrawn) || errors.Is(err, errMatchClosed) {
@@ -128,9 +129,9 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 		c.match.logger.Info("A player is back in touch.", "seat", c.play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
 	}
 	s.settle(theirs, report.GetState())
-	c.news.raise()
+	c.news.Raise()
 	if !before || round == 0 {
-		c.match.stirred.raise() // its number may have waited for its ages or its bytes
+		c.match.stirred.Raise() // its number may have waited for its ages or its bytes
 	}
 	return nil
 }
@@ -150,7 +151,7 @@ func (s *seatLine) store(b *blocks.Block) error {
 		saved := disk.WriteSecret(filepath.Join(c.match.playDir(c.play.ID), "conflict"), b.Bytes())
 		c.match.logger.Error("A seat signed two different blocks with one number, so its play is stopped.",
 			"seat", c.play.Seat, "block", b.Number, "proof_kept", saved == nil)
-		c.match.stirred.raise()
+		c.match.stirred.Raise()
 		return err
 	}
 	s.wrote(err)
@@ -200,7 +201,7 @@ func (s *seatLine) settle(theirs blocks.Set, state pb.PlayState) {
 	c.last, c.confirmed = last, confirms || c.confirmed && !ends
 	c.mu.Unlock()
 	if confirms {
-		c.match.stirred.raise()
+		c.match.stirred.Raise()
 	}
 }
 
@@ -210,7 +211,7 @@ func (s *seatLine) speak(ctx context.Context, reply *pb.HostReply) {
 	var said *pb.HostReply
 	pingedAt := c.uptime() - pingEvery
 	for saidAt := time.Now(); ; reply = (&pb.HostReply{}) {
-		news := c.news.next()
+		news := c.news.Next()
 		want := s.compose(reply)
 		if said == nil || !want.Empty() || !proto.Equal(reply, said) || time.Since(saidAt) >= seatHeartbeat {
 			if !want.Empty() && !reply.Again {
@@ -227,7 +228,7 @@ func (s *seatLine) speak(ctx context.Context, reply *pb.HostReply) {
 			}
 			said, saidAt = &pb.HostReply{Round: reply.Round, Announced: reply.Announced, Confirmed: reply.Confirmed, Released: reply.Released}, time.Now()
 		}
-		if !pause(ctx, seatHeartbeat-time.Since(saidAt), news) {
+		if !task.Pause(ctx, seatHeartbeat-time.Since(saidAt), news) {
 			return
 		}
 	}

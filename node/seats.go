@@ -143,7 +143,7 @@ func (m *Match) ReissueSeat(name string) (Ticket, error) {
 func (m *Match) changeSeats(change func([]*pb.Seat) ([]*pb.Seat, *pb.Seat, error), event, words string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.crew.ctx.Err() != nil {
+	if m.tasks.Context().Err() != nil {
 		return errClosed
 	}
 	old := m.allSeats()

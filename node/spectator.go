@@ -11,6 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // A Spectator is a node that watches a match, and passes it on to others. With a
@@ -23,10 +24,10 @@ type Spectator struct {
 	net    *gossip.Match
 	assets *assetCache
 	caster *caster // nil unless the ticket is a caster's
-	crew   *crew
+	tasks  *task.Group
 	chat   spectatorChat
 	// changed is raised when the programme changes.
-	changed signal
+	changed task.Signal
 
 	mu        sync.Mutex
 	programme programme
@@ -65,7 +66,7 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 
 func newSpectator(t Ticket, cfg Config) *Spectator {
 	s := &Spectator{
-		cfg: cfg, ticket: t, crew: newCrew(context.Background()),
+		cfg: cfg, ticket: t, tasks: task.NewGroup(context.Background()),
 		swarms: map[string]*gossip.Swarm{}, following: map[[32]byte]*following{},
 	}
 	if t.kind == CasterTicket {
@@ -82,15 +83,15 @@ func (s *Spectator) start(ctx context.Context) error {
 	s.assets = newAssetCache(s.cfg, s.net)
 	if s.caster == nil {
 		changed := s.readLog()
-		s.crew.run(func(ctx context.Context) {
-			for pause(ctx, time.Hour, changed) {
+		s.tasks.Go(func(ctx context.Context) {
+			for task.Pause(ctx, time.Hour, changed) {
 				changed = s.readLog()
 			}
 		})
 	}
-	s.crew.Go(s.expireCache)
-	s.crew.run(s.awaitDeletion)
-	s.crew.run(s.assets.sweep)
+	s.tasks.Go(func(context.Context) { s.expireCache() })
+	s.tasks.Go(s.awaitDeletion)
+	s.tasks.Go(s.assets.sweep)
 	return s.startChat()
 }
 
@@ -116,7 +117,7 @@ func (s *Spectator) firstContact(ctx context.Context) error {
 				s.cfg.Logger.Warn("The host does not answer yet; still trying.", "reason", err)
 			}
 		}
-		if !pause(trying, time.Second-time.Since(began), nil) {
+		if !task.Pause(trying, time.Second-time.Since(began), nil) {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -146,7 +147,7 @@ func (s *Spectator) learn(facts []gossip.Fact) {
 	}
 	s.programme = p
 	s.mu.Unlock()
-	s.changed.raise()
+	s.changed.Raise()
 }
 
 // awaitDeletion is for a spectator that the log does not tell. A host that only lacks the
@@ -154,7 +155,7 @@ func (s *Spectator) learn(facts []gossip.Fact) {
 // relay for ever.
 func (s *Spectator) awaitDeletion(ctx context.Context) {
 	patience := s.ticket.terms.grace + s.ticket.terms.delay
-	for knownAt := time.Now(); pause(ctx, time.Second, nil); {
+	for knownAt := time.Now(); task.Pause(ctx, time.Second, nil); {
 		refusal, _ := errors.AsType[*gossip.Refusal](s.contact())
 		if refusal == nil || !refusal.NoMatch {
 			knownAt = time.Now()
@@ -169,7 +170,7 @@ func (s *Spectator) disown() {
 	s.mu.Lock()
 	s.disowned, s.programme.closed, s.programme.deleted = true, true, true
 	s.mu.Unlock()
-	s.changed.raise()
+	s.changed.Raise()
 }
 
 // contact returns why the host is out of touch, or nil.
@@ -278,6 +279,6 @@ func (s *Spectator) Close() error {
 	if again {
 		return nil
 	}
-	s.crew.stop()
+	s.tasks.Stop()
 	return s.node.Close()
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -106,7 +107,7 @@ func (h *Host) rememberAddrs() {
 // announce it, and it leads to one of them.
 func (h *Host) lookForTwins(ctx context.Context) {
 	addrs := slices.Concat(h.stored.Former, h.cfg.Announce)
-	for wait := firstTwinLook; len(addrs) > 0 && pause(ctx, wait, nil); wait = min(wait*3/2, twinLook) {
+	for wait := firstTwinLook; len(addrs) > 0 && task.Pause(ctx, wait, nil); wait = min(wait*3/2, twinLook) {
 		if matches := h.Matches(); len(matches) > 0 {
 			h.callTwin(ctx, matches[0], addrs)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/internal/agree"
 	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
@@ -55,7 +56,7 @@ func (s *Spectator) newViewer(ctx context.Context, pick Pick) *Viewer {
 		v.game = &gameViewer{Viewer: v, splice: agree.NewSplice(), spent: map[[32]byte]bool{}}
 	}
 	v.ctx, v.cancel = context.WithCancelCause(ctx)
-	s.crew.run(func(ctx context.Context) {
+	s.tasks.Go(func(ctx context.Context) {
 		defer close(v.gone)
 		defer s.forget(v)
 		defer context.AfterFunc(ctx, func() { v.cancel(errClosed) })()
@@ -186,7 +187,7 @@ func (v *Viewer) awaitTime(at time.Duration) bool {
 		if wait <= 0 || view.old {
 			return v.ctx.Err() == nil
 		}
-		if !pause(v.ctx, wait, changed) {
+		if !task.Pause(v.ctx, wait, changed) {
 			return false
 		}
 	}
@@ -259,7 +260,7 @@ func (v *Viewer) start() (err error) {
 		if view.listing.End != nil && held(view.listing.End).Empty() {
 			return nil
 		}
-		if !pause(v.ctx, playoutBuffer, changed) {
+		if !task.Pause(v.ctx, playoutBuffer, changed) {
 			return context.Cause(v.ctx)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
 )
 
@@ -17,7 +18,7 @@ import (
 func (v *Viewer) find() (*following, error) {
 	s := v.spectator
 	for {
-		changed, p := s.changed.next(), s.listings()
+		changed, p := s.changed.Next(), s.listings()
 		switch l, ok := p.find(v.pick.Seat, v.pick.Round); {
 		case ok && len(l.Opening)+len(l.Legs) == 0:
 			return nil, v.short(describeRound(l.RoundFact).Problem)
@@ -30,7 +31,7 @@ func (v *Viewer) find() (*following, error) {
 		case p.closed:
 			return nil, invalid("the match is closed and has no %s: list its rounds and choose one", nameRound(v.pick.Seat, v.pick.Round))
 		}
-		if !pause(v.ctx, time.Hour, changed) {
+		if !task.Pause(v.ctx, time.Hour, changed) {
 			return nil, v.stopped()
 		}
 	}
@@ -75,7 +76,7 @@ func (v *Viewer) awaitBlock(n uint64, interrupt func(playView) bool) (*blocks.Bl
 		if end := view.listing.End; interrupt == nil && end != nil && !held(end).Has(n) && v.quiet(view, n) {
 			return nil, keys.Key{}, v.short(whatIsLost(v.reader, end))
 		}
-		if !pause(v.ctx, playoutBuffer, changed) {
+		if !task.Pause(v.ctx, playoutBuffer, changed) {
 			return nil, keys.Key{}, context.Cause(v.ctx)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
-	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const (
@@ -91,7 +91,7 @@ func forward(live context.Context, stream io.Reader, addr string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(live, func() {
-		wait.For(ctx, drainPatience)
+		task.Sleep(ctx, drainPatience)
 		cancel()
 	})()
 	server, err := (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, "tcp", addr)

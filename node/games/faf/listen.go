@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delaycast/delaycast/node/games/internal/wait"
+	"github.com/delaycast/delaycast/internal/task"
 )
 
 // maxConnections is plenty for the games of one machine.
@@ -39,7 +39,7 @@ func accept(ctx context.Context, listener net.Listener, logger *slog.Logger, han
 	for ctx.Err() == nil {
 		conn, err := listener.Accept()
 		if err != nil {
-			wait.For(ctx, 100*time.Millisecond) // a lack of descriptors passes
+			task.Sleep(ctx, 100*time.Millisecond) // a lack of descriptors passes
 			continue
 		}
 		select {

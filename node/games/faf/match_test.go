@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
-	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const uploads = "../../../../shared/replays/faf"
@@ -85,7 +85,7 @@ func TestRealUploadsMergeIntoOneGame(t *testing.T) {
 	want("the viewer", viewer)
 	path := filepath.Join(match.Dir(), "archive", "round-1.dcast")
 	archive, err := node.OpenArchive(path)
-	for err != nil && wait.For(ctx, 100*time.Millisecond) {
+	for err != nil && task.Sleep(ctx, 100*time.Millisecond) {
 		archive, err = node.OpenArchive(path)
 	}
 	check(t, err)

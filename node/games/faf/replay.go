@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
-	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 // Replay records a .scfareplay file, which holds no game id. A damaged file is refused
@@ -72,7 +72,7 @@ func pace(ctx context.Context, scanner *fafstream.Scanner, speed float64, rec *r
 		rec.flush()
 		now += command.Step
 		due := time.Duration(min(float64(now)/speed, float64(blocks.MaxPlayTime)))
-		if !wait.For(ctx, due-time.Since(start)) {
+		if !task.Sleep(ctx, due-time.Since(start)) {
 			return errStopped
 		}
 	}

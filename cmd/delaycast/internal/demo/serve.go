@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/web"
 )
@@ -125,7 +126,7 @@ func (s *screen) stream(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control := http.NewResponseController(w)
 	var f frame
-	for n := 0; sleep(request.Context(), frameTime) == nil; n++ {
+	for n := 0; task.Sleep(request.Context(), frameTime); n++ {
 		r := s.round.Load()
 		if r == nil {
 			continue

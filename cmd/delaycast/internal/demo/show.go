@@ -9,6 +9,7 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/pong"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -50,13 +51,13 @@ func (r *round) pane(t *tape) string {
 // cut takes the first player's link down and up, and tells what the host makes of it.
 func (r *round) cut(ctx context.Context) error {
 	s := r.seats[0]
-	if err := sleep(ctx, r.cutAt); err != nil {
-		return err
+	if !task.Sleep(ctx, r.cutAt) {
+		return ctx.Err()
 	}
 	s.link.down.Store(true)
 	r.console.Event("cut", nil, "Cutting %s's link for %s. The game goes on, into the journal on its disk.", s.name, units.Duration(r.cutFor))
-	if err := sleep(ctx, r.cutFor); err != nil {
-		return err
+	if !task.Sleep(ctx, r.cutFor) {
+		return ctx.Err()
 	}
 	reached := r.recording(r.host.Status(), s.name).Sealed
 	sealed := r.recording(s.player.Status(), s.name).Sealed
@@ -64,8 +65,8 @@ func (r *round) cut(ctx context.Context) error {
 	mended := time.Now()
 	r.console.Event("mended", nil, "The link is back. The host lacks blocks %d-%d, and will ask for them.", reached+1, sealed)
 	for {
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
-			return err
+		if !task.Sleep(ctx, 20*time.Millisecond) {
+			return ctx.Err()
 		}
 		if now := r.recording(r.host.Status(), s.name); now.Sealed >= sealed && now.Missing == "" {
 			r.console.Event("repaired", now, "%s resent %s; the host had no gap %s later.",
@@ -84,13 +85,4 @@ func (r *round) recording(status node.Status, seat string) node.Recording {
 		}
 	}
 	return node.Recording{}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

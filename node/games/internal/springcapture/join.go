@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
-	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const (
@@ -53,9 +53,9 @@ func Join(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
 		}
 		switch {
 		case v.feed.failed:
-			wait.For(ctx, faultGap)
+			task.Sleep(ctx, faultGap)
 		case !v.heard.IsZero():
-			wait.For(ctx, retryGap)
+			task.Sleep(ctx, retryGap)
 		}
 	}
 	return nil

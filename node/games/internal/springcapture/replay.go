@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
-	"github.com/delaycast/delaycast/node/games/internal/wait"
 )
 
 const (
@@ -44,7 +44,7 @@ func Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat)
 			if stopped = f.flush(); stopped == nil {
 				batch = max(batch, at)
 				due := min(float64(batch)/speed, float64(blocks.MaxPlayTime))
-				wait.For(ctx, time.Duration(due)-time.Since(began))
+				task.Sleep(ctx, time.Duration(due)-time.Since(began))
 				stopped = ctx.Err()
 			}
 		}
