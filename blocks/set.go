@@ -116,6 +116,22 @@ func (s Set) Minus(t Set) Set {
 // Intersect returns the members that are also in t.
 func (s Set) Intersect(t Set) Set { return s.Minus(s.Minus(t)) }
 
+// Abridged returns at most count of the set's runs: its last, those that hold one of keep,
+// and its first ones. A place is set aside for each of keep, whether it is needed or not.
+func (s Set) Abridged(count int, keep ...uint64) Set {
+	if len(s.ranges) <= count {
+		return s
+	}
+	var kept Set
+	for i, r := range s.ranges {
+		holds := func(n uint64) bool { return r.First <= n && n <= r.Last }
+		if i < count-1-len(keep) || i == len(s.ranges)-1 || slices.ContainsFunc(keep, holds) {
+			kept.ranges = append(kept.ranges, r)
+		}
+	}
+	return kept
+}
+
 // Oldest returns the count lowest members.
 func (s Set) Oldest(count uint64) Set {
 	var out []Range

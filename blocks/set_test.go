@@ -115,3 +115,23 @@ func FuzzUnpackSet(f *testing.F) {
 		}
 	})
 }
+
+func TestAbridgedKeepsBothEndsAndWhatIsAskedFor(t *testing.T) {
+	var set Set
+	for n := uint64(10); n <= 50; n += 10 {
+		set = set.Union(Span(n, n+2))
+	}
+	for _, c := range []struct {
+		got  Set
+		want []Range
+	}{
+		{set.Abridged(5, 0), set.Ranges()},
+		{set.Abridged(3), []Range{{10, 12}, {20, 22}, {50, 52}}},
+		{set.Abridged(3, 41), []Range{{10, 12}, {40, 42}, {50, 52}}},
+		{set.Abridged(3, 0), []Range{{10, 12}, {50, 52}}},
+	} {
+		if !slices.Equal(c.got.Ranges(), c.want) {
+			t.Errorf("got %v, want %v", c.got, c.want)
+		}
+	}
+}

@@ -110,7 +110,7 @@ func (f *Feed) startFetch(n *neighbour, open blocks.Set, now time.Time) bool {
 	count := min(fetchBytes/max(f.rate*f.play.Interval.Seconds(), 1), float64(open.Len()/fetchStreams))
 	count = min(max(count, fetchLeast), fetchMost)
 	ctx, cancel := f.with(n)
-	fe := &fetch{blocks: abridge(open.Intersect(f.views[n].have).Oldest(uint64(count)), 0), cancel: cancel, windowAt: now}
+	fe := &fetch{blocks: open.Intersect(f.views[n].have).Oldest(uint64(count)).Abridged(maxRanges, 0), cancel: cancel, windowAt: now}
 	f.fetches[n] = fe
 	if !s.match.tasks.TryGo(func(context.Context) { f.fetch(ctx, n, fe) }) {
 		<-s.node.fetches

@@ -69,7 +69,7 @@ func (f *Feed) tell(n *neighbour) *pb.PlayNews {
 		return nil
 	}
 	news := &pb.PlayNews{
-		Play: f.tag, Have: abridge(have, v.need).Pack(), LinkNumber: f.link.Number,
+		Play: f.tag, Have: have.Abridged(maxRanges, v.need).Pack(), LinkNumber: f.link.Number,
 		Hungry: f.hungry, Need: f.need, Invite: v.invite, Fresh: !v.heard,
 	}
 	if newLink {
@@ -78,21 +78,6 @@ func (f *Feed) tell(n *neighbour) *pb.PlayNews {
 	}
 	v.greeted, v.toldHave, v.toldHungry, v.toldNeed, v.invite = true, have, awaited, f.need, false
 	return news
-}
-
-// abridge keeps a set's oldest runs, its newest, and the one that holds need.
-func abridge(set blocks.Set, need uint64) blocks.Set {
-	ranges := set.Ranges()
-	if len(ranges) <= maxRanges {
-		return set
-	}
-	var kept blocks.Set
-	for i, r := range ranges {
-		if i < maxRanges-2 || i == len(ranges)-1 || r.First <= need && need <= r.Last {
-			kept = kept.Union(blocks.Span(r.First, r.Last))
-		}
-	}
-	return kept
 }
 
 // heard takes in n's news of the play.

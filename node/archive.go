@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -190,11 +191,11 @@ func describeEvent(e *pb.Event) Event {
 	case "opened":
 		event.Text = "the player opened the play"
 	case "outage":
-		event.Text = fmt.Sprintf("the player was back after %s out of touch", spell(d))
+		event.Text = fmt.Sprintf("the player was back after %s out of touch", units.Exact(d))
 	case "resend":
 		event.Text = "the host asked for " + nameBlocks(set)
 	case "release":
-		event.Text = fmt.Sprintf("the host released the key of %s, at least %s after it was sealed", nameBlocks(set), spell(d))
+		event.Text = fmt.Sprintf("the host released the key of %s, at least %s after it was sealed", nameBlocks(set), units.Exact(d))
 	case "restart":
 		event.Text = "the host restarted"
 	case "confirmed":

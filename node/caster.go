@@ -154,7 +154,7 @@ func (c *caster) wants() *pb.CasterWants {
 		f := c.feeds[number]
 		lacks := blocks.Span(f.floor, min(f.ceiling, f.play.MaxNumber())).Minus(f.store.Have())
 		if live := f.state.Link.Number < f.ceiling; (live || !lacks.Empty()) && len(message.Wants) < maxWants {
-			message.Wants = append(message.Wants, &pb.Want{Copy: number, Play: f.play.ID[:], Blocks: limitRanges(lacks, 8).Pack(), Live: live})
+			message.Wants = append(message.Wants, &pb.Want{Copy: number, Play: f.play.ID[:], Blocks: lacks.Abridged(8).Pack(), Live: live})
 		}
 	}
 	return &message

@@ -18,6 +18,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/disk"
@@ -122,7 +123,7 @@ func (s *Spectator) enrol(ctx context.Context, name string, key ed25519.PrivateK
 		case s.tasks.Context().Err() != nil:
 			return errClosed
 		default:
-			return kindError{ErrUnreachable, fmt.Errorf("the host did not let %q into the chat in %s (%w): try again later", name, spell(firstContact), cause)}
+			return kindError{ErrUnreachable, fmt.Errorf("the host did not let %q into the chat in %s (%w): try again later", name, units.Exact(firstContact), cause)}
 		}
 	}
 }

@@ -152,7 +152,7 @@ func (d *delivery) describe(r *Round) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	r.Number = d.round
-	r.Recording.Missing = limitRanges(d.wanted.Intersect(d.pending), 16).String()
+	r.Recording.Missing = d.wanted.Intersect(d.pending).Abridged(16).String()
 	r.Recording.Resent, r.Recording.Connected, r.Recording.Confirmed = d.resent, d.connected, d.confirmed
 }
 
@@ -238,7 +238,7 @@ func (d *delivery) opening() *pb.PlayerOpen {
 	if !d.agreed && !d.found.Empty() && have.Max() > d.found.Max() {
 		have, state = d.found, pb.PlayState_PLAY_STATE_LIVE
 	}
-	report := &pb.PlayerReport{Have: limitRanges(have, maxHaveRanges).Pack(), State: state, Paused: h.isPaused()}
+	report := &pb.PlayerReport{Have: have.Abridged(maxHaveRanges).Pack(), State: state, Paused: h.isPaused()}
 	for _, a := range h.ages(maxAges) {
 		if a.Number <= have.Max() {
 			report.Ages = append(report.Ages, encodeAges(a)...)
@@ -280,7 +280,7 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 		if want = want.Intersect(d.journal); !reply.Again {
 			want = want.Minus(d.sent)
 		}
-		d.pending = limitRanges(d.pending.Union(want), maxWanted)
+		d.pending = d.pending.Union(want).Abridged(maxWanted)
 		d.wanted = d.wanted.Union(want).Intersect(d.pending)
 		if d.round = int(reply.Round); reply.Ping != 0 {
 			d.ping, d.pingAt = reply.Ping, d.holder.uptime()
@@ -313,12 +313,12 @@ func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
 		changed := d.changed.Next()
 		d.mu.Lock()
 		next, top := d.pending.Min(), d.journal.Max()
-		report := &pb.PlayerReport{Have: limitRanges(d.journal, maxHaveRanges).Pack(), State: d.state, Paused: h.isPaused()}
+		report := &pb.PlayerReport{Have: d.journal.Abridged(maxHaveRanges).Pack(), State: d.state, Paused: h.isPaused()}
 		one := blocks.Span(next, next)
 		if d.wanted.Has(next) {
 			d.resent++
 		}
-		d.pending, d.wanted, d.sent = d.pending.Minus(one), d.wanted.Minus(one), limitRanges(d.sent.Union(one), maxWanted)
+		d.pending, d.wanted, d.sent = d.pending.Minus(one), d.wanted.Minus(one), d.sent.Union(one).Abridged(maxWanted)
 		d.mu.Unlock()
 
 		if next == 0 && top == told && report.State == toldState && report.Paused == toldPaused && time.Since(saidAt) < seatHeartbeat {

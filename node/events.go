@@ -13,6 +13,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -184,7 +185,7 @@ func (m *Match) restoreEvents() {
 func (m *Match) tellOfCreation() {
 	if m.untold {
 		m.untold = false
-		m.announce("created", "", 0, "The match %s is open, with a delay of %s.", m.Name(), spell(m.terms.delay))
+		m.announce("created", "", 0, "The match %s is open, with a delay of %s.", m.Name(), units.Exact(m.terms.delay))
 	}
 }
 

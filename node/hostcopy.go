@@ -124,7 +124,7 @@ func (c *hostCopy) close() error {
 func (c *hostCopy) record(kind string, set blocks.Set, d time.Duration) {
 	event := &pb.Event{
 		UnixMs: c.match.host.cfg.Machine.Now().UnixMilli(), Kind: kind,
-		Blocks: limitRanges(set, 16).Pack(), DurationMs: uint64(d.Milliseconds()),
+		Blocks: set.Abridged(16).Pack(), DurationMs: uint64(d.Milliseconds()),
 	}
 	c.mu.Lock()
 	limit := maxEvents
@@ -251,7 +251,7 @@ func (c *hostCopy) unusedFor(d time.Duration, archived blocks.Set) bool {
 func (c *hostCopy) recording() *Recording {
 	known, spread, released := c.progress()
 	have := c.store.Have()
-	missing := limitRanges(blocks.Span(1, known).Minus(have), 16)
+	missing := blocks.Span(1, known).Minus(have).Abridged(16)
 	// A key is due a delay after its block, which is sealed an interval after the one before.
 	left := c.terms.delay - c.age(known).Age + c.terms.interval
 	if !missing.Empty() {
@@ -266,13 +266,4 @@ func (c *hostCopy) recording() *Recording {
 		r.RepairSeconds = new(left.Seconds())
 	}
 	return r
-}
-
-// limitRanges keeps a set's first runs and its last, count in all.
-func limitRanges(set blocks.Set, count int) blocks.Set {
-	ranges := set.Ranges()
-	if len(ranges) <= count {
-		return set
-	}
-	return set.Minus(blocks.Span(ranges[count-1].First, ranges[len(ranges)-2].Last))
 }

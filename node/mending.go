@@ -101,7 +101,7 @@ func (m *Match) refill(r *hostPlay, store *blocks.Store) error {
 	if found.Empty() {
 		return nil
 	}
-	m.logger.Warn("The copy of a round was damaged, and has been mended from its archive.", "seat", r.seat, "round", r.number, "blocks", limitRanges(found, 8).String())
+	m.logger.Warn("The copy of a round was damaged, and has been mended from its archive.", "seat", r.seat, "round", r.number, "blocks", found.Abridged(8).String())
 	return store.Sync()
 }
 
@@ -130,7 +130,7 @@ func (m *Match) checkCopy(r *hostPlay) error {
 		}
 		fact.End = &pb.RoundEnd{
 			Held: owed(end).Intersect(have).Pack(), BeforeLoss: before, Withdrawn: end.Withdrawn,
-			Problem: fmt.Sprintf("%s; missing: %s", lostProblem, nameBlocks(limitRanges(missing, 8))),
+			Problem: fmt.Sprintf("%s; missing: %s", lostProblem, nameBlocks(missing.Abridged(8))),
 		}
 		m.sayLost(r.seat, r.number)
 	}

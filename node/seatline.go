@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -125,7 +126,7 @@ func (s *seatLine) take(report *pb.PlayerReport) error {
 	c.mu.Unlock()
 	if before && !wasConfirmed && away >= shortestOutage {
 		c.record("outage", blocks.Set{}, away)
-		c.match.happened("back", c.play.Seat, round, "%s is back in touch after %s.", c.play.Seat, spell(away.Round(100*time.Millisecond)))
+		c.match.happened("back", c.play.Seat, round, "%s is back in touch after %s.", c.play.Seat, units.Exact(away.Round(100*time.Millisecond)))
 		c.match.logger.Info("A player is back in touch.", "seat", c.play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
 	}
 	s.settle(theirs, report.GetState())

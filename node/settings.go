@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -115,7 +116,7 @@ func (s Settings) Check(name string) error {
 				why = ", which is half the delay"
 			}
 			return invalid("the %s of %s is out of range: choose from %s to %s%s",
-				limit.name, spell(limit.value), spell(limit.low), spell(limit.top), why)
+				limit.name, units.Exact(limit.value), units.Exact(limit.low), units.Exact(limit.top), why)
 		}
 	}
 	return checkAssets(s.Assets)
@@ -188,7 +189,7 @@ func (s Settings) differences(asked, first Settings) []string {
 	compareNames("casters", s.Casters, first.Casters, asked.Casters)
 	compare := func(name string, have, want time.Duration) {
 		if want != 0 && (have-want).Abs() >= time.Millisecond {
-			found = append(found, fmt.Sprintf("%s %s, not %s", name, spell(have), spell(want)))
+			found = append(found, fmt.Sprintf("%s %s, not %s", name, units.Exact(have), units.Exact(want)))
 		}
 	}
 	compare("delay", s.Delay, asked.Delay)
@@ -215,16 +216,4 @@ func (s Settings) differences(asked, first Settings) []string {
 		found = append(found, "pauses that are held")
 	}
 	return found
-}
-
-// spell writes a duration without Go's trailing zeros: 3m, not 3m0s.
-func spell(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -47,7 +48,7 @@ func whatIsMissing(r *blocks.Reader, have blocks.Set, known uint64) string {
 	case ended:
 		return fmt.Sprintf("the recording stopped %s, before the game ended: %s", position(r), names.Line(reason))
 	case have.Max() > r.Next():
-		return fmt.Sprintf("it has a hole %s; missing: %s", position(r), nameBlocks(limitRanges(holes, 8)))
+		return fmt.Sprintf("it has a hole %s; missing: %s", position(r), nameBlocks(holes.Abridged(8)))
 	}
 	return fmt.Sprintf("it is cut short %s; missing: block %d to the end", position(r), r.Next())
 }
@@ -67,7 +68,7 @@ func unreadable(r *blocks.Reader, err error) string {
 
 func position(r *blocks.Reader) string {
 	length, _ := r.Sum()
-	return fmt.Sprintf("after block %d (%s, %d bytes)", r.Next()-1, spell(r.Time().Round(100*time.Millisecond)), length)
+	return fmt.Sprintf("after block %d (%s, %d bytes)", r.Next()-1, units.Exact(r.Time().Round(100*time.Millisecond)), length)
 }
 
 func nameBlocks(set blocks.Set) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/internal/units"
 )
 
 // A Spectator is a node that watches a match, and passes it on to others. With a
@@ -123,7 +124,7 @@ func (s *Spectator) firstContact(ctx context.Context) error {
 			}
 			return kindError{ErrUnreachable, fmt.Errorf(
 				"the host of %q did not answer in %s (%w): check that it is running and that its port is open, then try again",
-				s.ticket.Match(), spell(firstContact), cause)}
+				s.ticket.Match(), units.Exact(firstContact), cause)}
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/internal/sink"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
 

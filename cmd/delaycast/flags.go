@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
 

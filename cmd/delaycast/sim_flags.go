@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/simnet"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/mirror"

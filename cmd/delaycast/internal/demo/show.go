@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/pong"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/units"
 	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
 

@@ -8,8 +8,11 @@ import (
 )
 
 // Duration writes d to the millisecond, in a form that [ParseDuration] reads.
-func Duration(d time.Duration) string {
-	text := d.Truncate(time.Millisecond).String()
+func Duration(d time.Duration) string { return Exact(d.Truncate(time.Millisecond)) }
+
+// Exact writes all of d, without Go's trailing zeros: 3m, not 3m0s.
+func Exact(d time.Duration) string {
+	text := d.String()
 	if strings.HasSuffix(text, "m0s") {
 		text = strings.TrimSuffix(text, "0s")
 	}
