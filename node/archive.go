@@ -13,8 +13,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/internal/units"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/rewrite"

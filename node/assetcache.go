@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/shelf"
 )
 

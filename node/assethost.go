@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/assetpb"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/shelf"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/shelf"
 )
 

@@ -21,8 +21,8 @@ import (
 	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 // This file keeps a spectator in the roster.
@@ -91,10 +91,10 @@ func (s *Spectator) chatKey() (ed25519.PrivateKey, error) {
 	}
 	defer func() { _ = lock.Unlock() }() // it goes with the process at worst
 	var stored pb.Identity
-	switch err := disk.Load(path, &stored); {
+	switch err := statefile.Load(path, &stored); {
 	case errors.Is(err, fs.ErrNotExist):
 		stored.Key = newSecret()
-		if err := disk.Save(path, &stored); err != nil {
+		if err := statefile.Save(path, &stored); err != nil {
 			return nil, s.cfg.diskError(err)
 		}
 	case err != nil:

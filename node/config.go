@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/internal/disk"
 )
 
 // Config is what every role needs. The zero value is ready to use.

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 const (
@@ -58,7 +59,7 @@ func (h *Host) DeleteMatch(name string) error {
 	}
 	h.sweepDeleted()
 	h.graves.Graves = append(newest(h.graves.Graves, maxGraves-1), &pb.Grave{Match: m.terms.id[:], Admission: new(m.secret.Admission())[:]})
-	if err := disk.Save(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil {
+	if err := statefile.Save(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil {
 		m.logger.Warn("After a restart, this match's tickets will not be told that it was deleted.", "error", h.cfg.diskError(err))
 	}
 	m.logger.Info("A match has been deleted.")
@@ -84,7 +85,7 @@ func (h *Host) sweepDeleted() {
 }
 
 func (h *Host) restoreGraves() {
-	if err := disk.Load(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := statefile.Load(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		h.cfg.Logger.Warn("The list of deleted matches is lost.", "error", err)
 	}
 	for _, g := range h.graves.Graves {

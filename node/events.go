@@ -14,8 +14,8 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/internal/units"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 const eventsFile = "events"
@@ -86,7 +86,7 @@ type eventList struct {
 func (m *Match) openEvents() error {
 	var stored pb.MatchEvents
 	m.events = &eventList{path: filepath.Join(m.dir, eventsFile)}
-	err := disk.Load(m.events.path, &stored)
+	err := statefile.Load(m.events.path, &stored)
 	switch _, newer := errors.AsType[*blocks.VersionError](err); {
 	case newer:
 		return err
@@ -124,7 +124,7 @@ func (l *eventList) flush() error {
 		return nil
 	}
 	shown = newest(slices.Concat(shown, fresh), maxMatchEvents)
-	err := disk.Save(l.path, &pb.MatchEvents{Events: shown})
+	err := statefile.Save(l.path, &pb.MatchEvents{Events: shown})
 	l.mu.Lock()
 	l.shown = shown
 	l.mu.Unlock()

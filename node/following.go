@@ -15,9 +15,9 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 

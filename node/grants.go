@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 // A player does not read the match log, so the host signs each number that it gives one.
@@ -74,7 +74,7 @@ func (p *Player) grants(play *blocks.Play) (grants []*pb.Grant, files map[*pb.Gr
 	entries, _ := os.ReadDir(p.grantsDir(play)) // there may be none yet
 	files = map[*pb.Grant]string{}
 	for _, e := range entries {
-		if g, path := (&pb.Grant{}), filepath.Join(p.grantsDir(play), e.Name()); disk.Load(path, g) == nil {
+		if g, path := (&pb.Grant{}), filepath.Join(p.grantsDir(play), e.Name()); statefile.Load(path, g) == nil {
 			grants, files[g] = append(grants, g), path
 		}
 	}
@@ -94,7 +94,7 @@ func (p *Player) grantsFor(play *blocks.Play) []*pb.Grant {
 // keepGrant does its best: the play is safe without it. Each play has its own file, since
 // only the process that holds a journal delivers it.
 func (p *Player) keepGrant(play *blocks.Play, g *pb.Grant) {
-	if disk.Save(filepath.Join(p.grantsDir(play), play.String()), g) != nil {
+	if statefile.Save(filepath.Join(p.grantsDir(play), play.String()), g) != nil {
 		return
 	}
 	grants, files := p.grants(play)

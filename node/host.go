@@ -12,10 +12,11 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 // lostFolder holds what is left of matches whose state was lost.
@@ -136,7 +137,7 @@ func (h *Host) findOrCreate(name string, s Settings, unaired []*pb.Recorded) (*M
 			return nil, h.cfg.diskError(err)
 		}
 		state.Awaits = unaired
-		if err := disk.Save(path, state); err != nil {
+		if err := statefile.Save(path, state); err != nil {
 			return nil, h.cfg.diskError(err)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 // An identity is the key and the ports of a node that tickets name: the host or a
@@ -34,7 +34,7 @@ func openIdentity(cfg Config, name, role string, create bool) (*identity, error)
 	} else if !locked {
 		return nil, fmt.Errorf("another %s is running on %s: stop it, or give this one its own folder", role, cfg.Dir)
 	}
-	err := disk.Load(id.path, &id.stored)
+	err := statefile.Load(id.path, &id.stored)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !create:
 		err = fmt.Errorf("%s is missing, and the matches beside it need it: restore it, or start afresh in another folder", id.path)
@@ -79,7 +79,7 @@ func (id *identity) listen(n *gossip.Node) error {
 		return nil
 	}
 	id.stored.Asked, id.stored.Bound = id.cfg.Listen, n.Listening()
-	if err := disk.Save(id.path, &id.stored); err != nil {
+	if err := statefile.Save(id.path, &id.stored); err != nil {
 		return id.cfg.diskError(err)
 	}
 	return nil

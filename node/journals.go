@@ -15,8 +15,8 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/keys"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 

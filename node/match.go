@@ -16,9 +16,9 @@ import (
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/internal/task"
 	"github.com/delaycast/delaycast/keys"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 const stateFile = "state"
@@ -90,7 +90,7 @@ func newSecret() []byte {
 
 func loadMatch(h *Host, dir string) (*Match, error) {
 	path, state := filepath.Join(dir, stateFile), &pb.MatchState{}
-	if err := disk.Load(path, state); err != nil {
+	if err := statefile.Load(path, state); err != nil {
 		return nil, err
 	}
 	t, err := checkMatchState(state)
@@ -211,7 +211,7 @@ func (m *Match) save(log [][]byte) error {
 			state.CastGames = append(state.CastGames, g.fact)
 		}
 	}
-	if err := disk.Save(filepath.Join(m.dir, stateFile), state); err != nil {
+	if err := statefile.Save(filepath.Join(m.dir, stateFile), state); err != nil {
 		return err
 	}
 	m.log = log

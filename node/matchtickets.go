@@ -14,8 +14,8 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )

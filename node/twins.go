@@ -12,8 +12,8 @@ import (
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 // A twin is another running copy of the host's folder. The two would give one number to
@@ -99,7 +99,7 @@ func (h *Host) rememberAddrs() {
 	former = newest(slices.Compact(slices.Sorted(slices.Values(former))), maxFormer)
 	if !slices.Equal(former, h.stored.Former) {
 		h.stored.Former = former
-		_ = disk.Save(h.path, &h.stored) // they are still looked at in this run
+		_ = statefile.Save(h.path, &h.stored) // they are still looked at in this run
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/node/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
 // hexBytes is bytes as docs/vectors.json writes them.
@@ -60,7 +60,7 @@ func TestVectors(t *testing.T) {
 	for _, c := range v.States {
 		path, identity := filepath.Join(t.TempDir(), "host.key"), &pb.Identity{}
 		check(t, os.WriteFile(path, c.Bytes, 0o600))
-		if c.passes(t, disk.Load(path, identity)) && !bytes.Equal(identity.Key, v.Inputs.Host) {
+		if c.passes(t, statefile.Load(path, identity)) && !bytes.Equal(identity.Key, v.Inputs.Host) {
 			t.Errorf("%s: got %v", c.Name, identity)
 		}
 	}

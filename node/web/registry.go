@@ -13,8 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/internal/disk"
 )
 
 // A node has two files in DIR/run: its card, and a lock that it holds while it
@@ -81,10 +81,7 @@ func register(folder string, c card) (*entry, error) {
 	}
 	e := newEntry(filepath.Join(folder, rand.Text()))
 	if err = e.lock.Lock(); err == nil {
-		err = os.WriteFile(e.stem+draftSuffix, text, 0o600)
-	}
-	if err == nil {
-		err = disk.Rename(e.stem+draftSuffix, e.stem+cardSuffix)
+		err = disk.WriteVia(e.stem+draftSuffix, e.stem+cardSuffix, 0o600, func(f *os.File) error { return disk.Bytes(text)(f) })
 	}
 	if err != nil {
 		_ = e.remove()

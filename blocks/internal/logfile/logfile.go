@@ -17,9 +17,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 
-	"github.com/rogpeppe/go-internal/robustio"
+	"github.com/delaycast/delaycast/internal/disk"
 )
 
 // Version is the format that this package reads and writes.
@@ -68,29 +67,10 @@ type File struct {
 // Create makes a log that appears at path with its first frame, or not at all.
 func Create(path string, first Frame) error {
 	frame := encode(first)
-	temp := path + ".new"
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	if err := disk.WriteSecret(path, append(header(headerSize+int64(len(frame))), frame...)); err != nil {
 		return err
 	}
-	_, err = f.Write(append(header(headerSize+int64(len(frame))), frame...))
-	if err == nil {
-		err = f.Sync()
-	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = robustio.Rename(temp, path)
-	}
-	if err != nil {
-		_ = os.Remove(temp) // the first error is the one to report
-		return err
-	}
-	if err := syncFolder(filepath.Dir(path)); err != nil {
-		return err
-	}
-	return syncFolder(filepath.Dir(filepath.Dir(path)))
+	return disk.SyncFolder(filepath.Dir(filepath.Dir(path)))
 }
 
 // Open calls visit with each good frame and its offset, then repairs a torn end.
@@ -253,15 +233,4 @@ func summed(b []byte) []byte { return order.AppendUint32(b, crc32.Checksum(b, ca
 func intact(b []byte) bool {
 	end := len(b) - 4
 	return crc32.Checksum(b[:end], castagnoli) == order.Uint32(b[end:])
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" { // a folder cannot be synced there
-		return nil
-	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

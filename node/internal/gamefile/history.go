@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/internal/disk"
 )
 
 // maxAired games are remembered.

@@ -2,6 +2,7 @@ package shelf
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/internal/disk"
 )
 
 const (
@@ -26,25 +27,10 @@ var ErrChanged = errors.New("it changed while it was being copied")
 
 // replace makes path appear whole, whoever else is writing it.
 func replace(path string, perm fs.FileMode, fill func(io.Writer) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".delaycast-*")
-	if err != nil {
-		return err
-	}
-	_ = f.Chmod(perm) // some file systems have no permissions
-	if err = errors.Join(fill(f), f.Close()); err == nil {
-		err = disk.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name()) // the first error is the one to report
-	}
-	return err
-}
-
-func writing(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
+	return disk.WriteVia(filepath.Join(filepath.Dir(path), ".delaycast-"+rand.Text()), path, 0o600, func(f *os.File) error {
+		_ = f.Chmod(perm) // some file systems have no permissions
+		return fill(f)
+	})
 }
 
 // copying returns a function that writes the file at path, which must be id.
@@ -69,7 +55,7 @@ func Import(ctx context.Context, dir, path string, id ID) error {
 	if err != nil || id.parts() == 1 {
 		return err
 	}
-	return disk.Write(own+hashesSuffix, 0o600, writing(hashes))
+	return disk.Write(own+hashesSuffix, 0o600, disk.Bytes(hashes))
 }
 
 // Export copies the file at from, which is id, to path. If another file is there it

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/node/internal/disk"
+	"github.com/delaycast/delaycast/internal/disk"
 )
 
 // maxRepairs is how often an asset's files may turn out other than they were written.
@@ -125,11 +125,11 @@ func (s *Shelf) Put(n uint64, data []byte) (genuine bool) {
 	var err error
 	switch {
 	case it.parts() == 1:
-		if err = replace(it.path, 0o600, writing(data)); err == nil {
+		if err = replace(it.path, 0o600, disk.Bytes(data)); err == nil {
 			s.set(it, it.span(), nil, true, nil)
 		}
 	case it.part(n) < 0:
-		if err = replace(it.path+hashesSuffix, 0o600, writing(data)); err == nil {
+		if err = replace(it.path+hashesSuffix, 0o600, disk.Bytes(data)); err == nil {
 			err = s.reexamine(it, data)
 		}
 	default:

@@ -1,4 +1,5 @@
-package disk
+// Package statefile keeps one message in a file that is replaced whole, and notices damage.
+package statefile
 
 import (
 	"bytes"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/disk"
 )
 
 // A state file is the magic, a u32 version, one message, and the CRC-32 of all that.
@@ -24,7 +26,7 @@ func Save(path string, m proto.Message) error {
 	if err != nil {
 		return err
 	}
-	return WriteSecret(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
+	return disk.WriteSecret(path, binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 }
 
 // Load reads the state file at path.

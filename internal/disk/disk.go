@@ -2,6 +2,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -34,24 +35,36 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 		return err
 	}
 	// The name is fixed, so that what a crash leaves is overwritten, not piled up.
-	temp := filepath.Join(dir, "."+filepath.Base(path)+".new")
+	err := WriteVia(filepath.Join(dir, "."+filepath.Base(path)+".new"), path, perm, func(f *os.File) error {
+		if err := fill(f); err != nil {
+			return err
+		}
+		return f.Sync()
+	})
+	if err != nil {
+		return err
+	}
+	return SyncFolder(dir)
+}
+
+// WriteVia fills the file temp and renames it to path. It does not wait for the disk, so
+// other programs see the file whole, but a power cut may damage it.
+func WriteVia(temp, path string, perm fs.FileMode, fill func(*os.File) error) error {
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
 	if err != nil {
 		return err
 	}
-	if err = fill(f); err == nil {
-		err = f.Sync()
-	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
+	if err = cmp.Or(fill(f), f.Close()); err == nil {
 		err = Rename(temp, path)
 	}
 	if err != nil {
 		_ = os.Remove(temp) // the first error is the one to report
-		return err
 	}
+	return err
+}
+
+// SyncFolder returns once the names in dir are on the disk.
+func SyncFolder(dir string) error {
 	if runtime.GOOS == "windows" { // a folder cannot be synced there
 		return nil
 	}
@@ -67,11 +80,14 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 func Rename(from, to string) error { return robustio.Rename(from, to) }
 
 // WriteSecret is Write for bytes that only their owner may read.
-func WriteSecret(path string, data []byte) error {
-	return Write(path, 0o600, func(w io.Writer) error {
+func WriteSecret(path string, data []byte) error { return Write(path, 0o600, Bytes(data)) }
+
+// Bytes returns a fill that writes data.
+func Bytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	})
+	}
 }
 
 // Full reports whether err means that a disk or a quota is full.
