@@ -4,11 +4,13 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/internal/adminapi"
 )
 
 func (m *matchCommands) seatCommand() *cobra.Command {
 	var caster bool
-	ticket := func(t issuedTicket) []string { return t.lines("") }
+	ticket := func(t adminapi.Ticket) []string { return ticketLines(t, "") }
 	add := action("add NAME SEAT", "Add a seat or a caster, and print its ticket",
 		`Add gives match NAME another seat, also while it runs. For one that exists it prints
 the same ticket again.`,

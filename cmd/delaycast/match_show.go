@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
@@ -59,7 +60,7 @@ func countRounds(m node.MatchStatus) (live, troubled int) {
 
 type shownMatch struct {
 	node.MatchStatus
-	matchTerms
+	adminapi.Terms
 	Dir      string
 	Archives []string
 }
@@ -69,7 +70,7 @@ func (m *matchCommands) showCommand() *cobra.Command {
 		"Show tells the present of the game, which spectators must not see.",
 		func(ctx context.Context, args []string) error {
 			return relayAnswer(ctx, m.app, m.dir, about("show", args[0]), nil, func(s shownMatch) []string {
-				lines := slices.Insert(describeMatch(s.MatchStatus, time.Now()), 1, "  "+s.String(), "  "+listings[s.Listing], "  folder: "+s.Dir)
+				lines := slices.Insert(describeMatch(s.MatchStatus, time.Now()), 1, "  "+describeTerms(s.Terms), "  "+listings[s.Listing], "  folder: "+s.Dir)
 				for _, path := range s.Archives {
 					lines = append(lines, "  archive: "+path)
 				}

@@ -4,37 +4,23 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 )
 
-// matchTerms are a match's settings, as the host tells them beside its delays.
-type matchTerms struct {
-	Lead       float64 `json:"lead_seconds"`
-	Interval   float64 `json:"interval_seconds"`
-	Grace      float64 `json:"grace_seconds"`
-	Game       string  `json:"game"`
-	SameGame   bool    `json:"same_game"`
-	HoldPauses bool    `json:"hold_pauses"`
-	Shield     bool    `json:"shield"`
-	Direct     bool    `json:"direct"`
-	Public     bool    `json:"public"`
-	Listing    string  `json:"listing"`
-	NeedsRelay bool    `json:"needs_relay"`
-}
-
-// listings puts each value of Listing in words.
-var listings = map[string]string{
-	"listed":    "on the public page",
-	"private":   "private: delaycast match publish would list it on the public page",
-	"held back": "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
-	"no page":   "public, but the host serves no public page: start it with --public-http",
+// listings puts each listing in words.
+var listings = map[adminapi.Listing]string{
+	adminapi.Listed:   "on the public page",
+	adminapi.Private:  "private: delaycast match publish would list it on the public page",
+	adminapi.HeldBack: "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
+	adminapi.NoPage:   "public, but the host serves no public page: start it with --public-http",
 }
 
 const noRelay = "With no relay, spectators wait while the host is down, and lose nothing. Players hide their addresses, so they reach the audience through the host or a relay."
 
-func (t matchTerms) String() string {
-	text := fmt.Sprintf("lead %s, interval %s, grace %s", units.Seconds(t.Lead), units.Seconds(t.Interval), units.Seconds(t.Grace))
+func describeTerms(t adminapi.Terms) string {
+	text := fmt.Sprintf("lead %s, interval %s, grace %s", units.Seconds(t.LeadSeconds), units.Seconds(t.IntervalSeconds), units.Seconds(t.GraceSeconds))
 	if t.Game != "raw" {
 		text += ", game " + t.Game
 	} else if t.SameGame {
@@ -54,17 +40,9 @@ func (t matchTerms) String() string {
 	return text
 }
 
-type issuedTicket struct {
-	Kind       node.TicketKind `json:"kind"`
-	Seat       string          `json:"seat,omitempty"`
-	Ticket     string          `json:"ticket"`
-	File       string          `json:"file"`
-	VideoDelay *float64        `json:"video_delay_seconds,omitempty"`
-}
-
-// lines puts the ticket on a line of its own, to be copied with one click. Without
+// ticketLines puts the ticket on a line of its own, to be copied with one click. Without
 // a game, they leave out the flags that depend on it.
-func (t issuedTicket) lines(game string) []string {
+func ticketLines(t adminapi.Ticket, game string) []string {
 	from, to := " --game-listen ADDR", " --game-listen ADDR"
 	switch game {
 	case "":
@@ -80,24 +58,15 @@ func (t issuedTicket) lines(game string) []string {
 		node.RelayTicket:  "For machines that you trust to help (delaycast relay TICKET)",
 		node.WatchTicket:  "For spectators (delaycast watch TICKET" + to + ")",
 	}[t.Kind]
-	if t.VideoDelay != nil {
-		title += ", who must delay their video by " + units.Seconds(*t.VideoDelay)
+	if t.VideoDelaySeconds != nil {
+		title += ", who must delay their video by " + units.Seconds(*t.VideoDelaySeconds)
 	}
 	return []string{title + ", also in " + t.File, t.Ticket}
 }
 
 type issuedMatch struct {
-	Event       string  `json:"event"`
-	Match       string  `json:"match"`
-	Dir         string  `json:"dir"`
-	Delay       float64 `json:"delay_seconds"`
-	CasterDelay float64 `json:"caster_delay_seconds,omitempty"`
-	matchTerms
-	Closed  bool           `json:"closed"`
-	Watch   issuedTicket   `json:"watch"`
-	Relay   issuedTicket   `json:"relay"`
-	Players []issuedTicket `json:"players"`
-	Casters []issuedTicket `json:"casters"`
+	Event string `json:"event"`
+	adminapi.Tickets
 }
 
 func (a *app) printTickets(m issuedMatch) error {
@@ -110,15 +79,15 @@ func (a *app) printTickets(m issuedMatch) error {
 }
 
 func (m issuedMatch) lines() []string {
-	lines := []string{fmt.Sprintf("Match %s: delay %s, %s", m.Match, units.Seconds(m.Delay), m.matchTerms), "It is " + listings[m.Listing] + "."}
-	if m.CasterDelay > 0 {
-		lines[0] += ", casters' delay " + units.Seconds(m.CasterDelay)
+	lines := []string{fmt.Sprintf("Match %s: delay %s, %s", m.Match, units.Seconds(m.DelaySeconds), describeTerms(m.Terms)), "It is " + listings[m.Listing] + "."}
+	if m.CasterDelaySeconds > 0 {
+		lines[0] += ", casters' delay " + units.Seconds(m.CasterDelaySeconds)
 	}
 	if m.Closed {
 		lines = append(lines, "It is closed, so no new round can start: a new match needs another name.")
 	}
-	for _, t := range slices.Concat(m.Players, m.Casters, []issuedTicket{m.Relay, m.Watch}) {
-		lines = append(append(lines, ""), t.lines(m.Game)...)
+	for _, t := range slices.Concat(m.Players, m.Casters, []adminapi.Ticket{m.Relay, m.Watch}) {
+		lines = append(append(lines, ""), ticketLines(t, m.Game)...)
 	}
 	return append(lines, "")
 }

@@ -9,31 +9,17 @@ import (
 	"github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
+	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/node"
 )
 
-// terms are the settings that a match's status lacks, and what follows from them.
-type terms struct {
-	LeadSeconds     float64 `json:"lead_seconds"`
-	IntervalSeconds float64 `json:"interval_seconds"`
-	GraceSeconds    float64 `json:"grace_seconds"`
-	Game            string  `json:"game"`
-	SameGame        bool    `json:"same_game"`
-	HoldPauses      bool    `json:"hold_pauses"`
-	Shield          bool    `json:"shield"`
-	Direct          bool    `json:"direct"`
-	Public          bool    `json:"public"`
-	Listing         listing `json:"listing"`
-	// NeedsRelay says that some spectators would wait while the host is down.
-	NeedsRelay bool `json:"needs_relay"`
-}
-
-func termsOf(m *node.Match, status node.MatchStatus, l listing, onInternet bool) terms {
+func termsOf(m *node.Match, status node.MatchStatus, l adminapi.Listing, onInternet bool) adminapi.Terms {
 	s := m.Settings()
 	hasRelay := slices.ContainsFunc(status.Roster, func(who node.Member) bool { return who.Kind == node.RelayMember && !who.Left })
-	return terms{
-		s.Lead.Seconds(), s.Interval.Seconds(), s.Grace.Seconds(), s.Game, s.SameGame, s.HoldPauses, s.Shield, s.Direct, m.Public(), l,
-		!hasRelay && !status.Closed && (s.Shield || onInternet && !s.Direct),
+	return adminapi.Terms{
+		LeadSeconds: s.Lead.Seconds(), IntervalSeconds: s.Interval.Seconds(), GraceSeconds: s.Grace.Seconds(),
+		Game: s.Game, SameGame: s.SameGame, HoldPauses: s.HoldPauses, Shield: s.Shield, Direct: s.Direct, Public: m.Public(), Listing: l,
+		NeedsRelay: !hasRelay && !status.Closed && (s.Shield || onInternet && !s.Direct),
 	}
 }
 
@@ -48,7 +34,7 @@ func (a *administration) onInternet() bool {
 // A description is all about a match but its tickets.
 type description struct {
 	node.MatchStatus
-	terms
+	adminapi.Terms
 	// Players and Casters have tickets now. The status's seats include some that were removed.
 	Players  []string `json:"players"`
 	Casters  []string `json:"casters"`
@@ -63,10 +49,10 @@ func (a *administration) describe(m *node.Match) description {
 	return describe(m, a.listing(m), a.onInternet())
 }
 
-func describe(m *node.Match, l listing, onInternet bool) description {
+func describe(m *node.Match, l adminapi.Listing, onInternet bool) description {
 	s, status := m.Settings(), m.Status()
 	d := description{
-		MatchStatus: status, terms: termsOf(m, status, l, onInternet), Players: s.Players, Casters: append([]string{}, s.Casters...),
+		MatchStatus: status, Terms: termsOf(m, status, l, onInternet), Players: s.Players, Casters: append([]string{}, s.Casters...),
 		Dir: absolute(m.Dir()), Archives: []string{},
 	}
 	if samples := m.Diagnostics().Samples; len(samples) >= 2 {
@@ -96,40 +82,19 @@ func absolute(path string) string {
 	return path
 }
 
-type issuedTicket struct {
-	Kind              node.TicketKind `json:"kind"`
-	Seat              string          `json:"seat,omitempty"`
-	Ticket            string          `json:"ticket"`
-	File              string          `json:"file"`
-	VideoDelaySeconds *float64        `json:"video_delay_seconds,omitempty"`
-}
-
-func issued(m *node.Match, t node.Ticket) issuedTicket {
-	i := issuedTicket{Kind: t.Kind(), Seat: t.Seat(), Ticket: t.String(), File: absolute(m.TicketFile(t))}
+func issued(m *node.Match, t node.Ticket) adminapi.Ticket {
+	i := adminapi.Ticket{Kind: t.Kind(), Seat: t.Seat(), Ticket: t.String(), File: absolute(m.TicketFile(t))}
 	if t.Kind() == node.CasterTicket {
 		i.VideoDelaySeconds = new(t.VideoDelay().Seconds())
 	}
 	return i
 }
 
-type ticketList struct {
-	Match              string  `json:"match"`
-	Dir                string  `json:"dir"`
-	DelaySeconds       float64 `json:"delay_seconds"`
-	CasterDelaySeconds float64 `json:"caster_delay_seconds,omitempty"`
-	terms
-	Closed  bool           `json:"closed"`
-	Watch   issuedTicket   `json:"watch"`
-	Relay   issuedTicket   `json:"relay"`
-	Players []issuedTicket `json:"players"`
-	Casters []issuedTicket `json:"casters"`
-}
-
-func (a *administration) tickets(m *node.Match) ticketList {
+func (a *administration) tickets(m *node.Match) adminapi.Tickets {
 	status := m.Status()
-	list := ticketList{
+	list := adminapi.Tickets{
 		Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
-		terms: termsOf(m, status, a.listing(m), a.onInternet()), Casters: []issuedTicket{},
+		Terms: termsOf(m, status, a.listing(m), a.onInternet()), Casters: []adminapi.Ticket{},
 	}
 	for _, t := range m.Tickets() {
 		switch t.Kind() {

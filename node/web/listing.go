@@ -4,18 +4,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
-)
-
-// A listing says whether a match is on the public page, or why it is not.
-type listing string
-
-const (
-	listed   listing = "listed"
-	private  listing = "private"
-	heldBack listing = "held back" // see [node.Match.Spoils]
-	noPage   listing = "no page"   // it is public, but the host serves no public page
 )
 
 // A publisher decides which of a host's matches are on the public page.
@@ -36,17 +27,17 @@ func newPublisher(cfg Config) *publisher {
 	return p
 }
 
-func (p *publisher) listing(m *node.Match) listing {
+func (p *publisher) listing(m *node.Match) adminapi.Listing {
 	chosen := p.prefix != "" && strings.HasPrefix(m.Name(), p.prefix) || names.Same(m.Name(), p.named) && !p.namedIsGone.Load()
 	switch {
 	case !m.Public() && (!chosen || !p.hasPage):
-		return private
+		return adminapi.Private
 	case !p.hasPage:
-		return noPage
+		return adminapi.NoPage
 	case m.Spoils():
-		return heldBack
+		return adminapi.HeldBack
 	}
-	return listed
+	return adminapi.Listed
 }
 
 func (p *publisher) deleted(match string) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/web/internal/pages"
@@ -85,7 +86,7 @@ func (b *board) current() *posting {
 func (b *board) post() *posting {
 	p, list := &posting{}, []publicMatch{}
 	for _, m := range b.host.Matches() {
-		if b.listing(m) != listed {
+		if b.listing(m) != adminapi.Listed {
 			continue
 		}
 		s, ticket := m.PublicStatus(), m.WatchTicket()
