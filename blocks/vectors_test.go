@@ -2,47 +2,22 @@ package blocks
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
-	"os"
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/keys"
 )
 
-// hexBytes is bytes as docs/vectors.json writes them.
-type hexBytes []byte
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.DecodeString(string(text))
-	return err
-}
-
-type vector struct {
-	Name  string
-	Valid bool
-	Bytes hexBytes
-}
-
-// passes checks a vector against how reading it went, and reports whether it was read.
-func (v vector) passes(t *testing.T, err error) bool {
-	t.Helper()
-	if (err == nil) != v.Valid {
-		t.Errorf("%s: got %v", v.Name, err)
-	}
-	return err == nil
-}
-
 func TestVectors(t *testing.T) {
 	var v struct {
-		Inputs           struct{ Seed hexBytes }
-		Derived          struct{ Play, PlaySecret hexBytes }
-		Openings, Stores []vector
+		Inputs           struct{ Seed testkit.Hex }
+		Derived          struct{ Play, PlaySecret testkit.Hex }
+		Openings, Stores []testkit.Vector
 		Blocks           []struct {
-			vector
+			testkit.Vector
 			After   int
-			Payload hexBytes
+			Payload testkit.Hex
 			File    string
 			Records []struct {
 				Ms       int
@@ -54,12 +29,10 @@ func TestVectors(t *testing.T) {
 			}
 		}
 	}
-	file, err := os.ReadFile("../docs/vectors.json")
-	check(t, err)
-	check(t, json.Unmarshal(file, &v))
+	testkit.ReadVectors(t, "..", &v)
 
 	for _, c := range v.Openings {
-		if p, err := ParsePlay(c.Bytes); c.passes(t, err) && (!bytes.Equal(p.ID[:], v.Derived.Play) || p.Seat != "ann") {
+		if p, err := ParsePlay(c.Bytes); c.Passes(t, err) && (!bytes.Equal(p.ID[:], v.Derived.Play) || p.Seat != "ann") {
 			t.Errorf("%s: the play of %q has the id %x", c.Name, p.Seat, p.ID)
 		}
 	}
@@ -94,7 +67,7 @@ func TestVectors(t *testing.T) {
 			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, record.Section, record.Offset})
 		}
 		got, payload, err := open(r, c.Bytes)
-		if sameRecords(t, got, want...); c.passes(t, err) && (!bytes.Equal(payload, c.Payload) || r.Name() != c.File) {
+		if sameRecords(t, got, want...); c.Passes(t, err) && (!bytes.Equal(payload, c.Payload) || r.Name() != c.File) {
 			t.Errorf("%s: the payload is %x, of the file %q", c.Name, payload, r.Name())
 		}
 	}
@@ -102,7 +75,7 @@ func TestVectors(t *testing.T) {
 	first, err := play.Verify(v.Blocks[0].Bytes)
 	check(t, err)
 	for _, c := range v.Stores {
-		if s, err := openFile(t, t.TempDir(), c.Bytes); c.passes(t, err) {
+		if s, err := openFile(t, t.TempDir(), c.Bytes); c.Passes(t, err) {
 			holds(t, s, []*Block{first}, Span(1, 1), false)
 			check(t, s.Close())
 		}

@@ -2,51 +2,25 @@ package gossip
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
-	"os"
 	"testing"
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/crypto/chacha20poly1305"
+
+	"github.com/delaycast/delaycast/internal/testkit"
 )
-
-// hexBytes is bytes as docs/vectors.json writes them.
-type hexBytes []byte
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.DecodeString(string(text))
-	return err
-}
-
-type vector struct {
-	Name  string
-	Valid bool
-	Bytes hexBytes
-}
-
-// passes checks a vector against how reading it went, and reports whether it was read.
-func (v vector) passes(t *testing.T, err error) bool {
-	t.Helper()
-	if (err == nil) != v.Valid {
-		t.Errorf("%s: got %v", v.Name, err)
-	}
-	return err == nil
-}
 
 func TestVectors(t *testing.T) {
 	var v struct {
-		Inputs  struct{ Match hexBytes }
-		Derived struct{ Admission, Topic hexBytes }
-		Entries []vector
+		Inputs  struct{ Match testkit.Hex }
+		Derived struct{ Admission, Topic testkit.Hex }
+		Entries []testkit.Vector
 		Proofs  []struct {
-			vector
-			Caller, Callee, Proof hexBytes
+			testkit.Vector
+			Caller, Callee, Proof testkit.Hex
 		}
 	}
-	file, err := os.ReadFile("../docs/vectors.json")
-	check(t, err)
-	check(t, json.Unmarshal(file, &v))
+	testkit.ReadVectors(t, "..", &v)
 	m := joinAs(t, offlineNode(t), Spectator)
 	m.cfg.ID, m.cfg.Admission = [16]byte(v.Inputs.Match), [32]byte(v.Derived.Admission)
 
@@ -59,7 +33,7 @@ func TestVectors(t *testing.T) {
 		}
 	}
 	for _, c := range v.Entries {
-		c.passes(t, m.log.Restore([][]byte{c.Bytes}))
+		c.Passes(t, m.log.Restore([][]byte{c.Bytes}))
 	}
 	if got := listFacts(m.log); got != "match=\n\x03ann" {
 		t.Errorf("the facts are %q", got)

@@ -2,9 +2,9 @@ package keys
 
 import (
 	"encoding/hex"
-	"encoding/json"
-	"os"
 	"testing"
+
+	"github.com/delaycast/delaycast/internal/testkit"
 )
 
 type hex32 [32]byte
@@ -29,12 +29,8 @@ func TestVectors(t *testing.T) {
 			Link, Key hex32
 		}
 	}
-	file, err := os.ReadFile("../docs/vectors.json")
-	if err == nil {
-		err = json.Unmarshal(file, &v)
-	}
-	if err != nil || len(v.Links) == 0 {
-		t.Fatalf("there are no vectors: %v", err)
+	if testkit.ReadVectors(t, "..", &v); len(v.Links) == 0 {
+		t.Fatal("there are no vectors")
 	}
 	holder, secret := FromSeed(v.Inputs.Seed, v.Inputs.Salt, v.Inputs.Length), Secret(v.Inputs.Secret)
 	if first, _ := holder.Link(0); first.Value != v.Derived.Commitment {

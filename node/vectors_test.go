@@ -2,57 +2,31 @@ package node
 
 import (
 	"bytes"
-	"encoding/hex"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
-// hexBytes is bytes as docs/vectors.json writes them.
-type hexBytes []byte
-
-func (h *hexBytes) UnmarshalText(text []byte) (err error) {
-	*h, err = hex.DecodeString(string(text))
-	return err
-}
-
-type vector struct {
-	Name  string
-	Valid bool
-	Bytes hexBytes
-}
-
-// passes checks a vector against how reading it went, and reports whether it was read.
-func (v vector) passes(t *testing.T, err error) bool {
-	t.Helper()
-	if (err == nil) != v.Valid {
-		t.Errorf("%s: got %v", v.Name, err)
-	}
-	return err == nil
-}
-
 func TestVectors(t *testing.T) {
 	var v struct {
-		Inputs           struct{ Secret, Host, Match hexBytes }
-		States, Archives []vector
+		Inputs           struct{ Secret, Host, Match testkit.Hex }
+		States, Archives []testkit.Vector
 		Tickets          []struct {
-			vector
+			testkit.Vector
 			Text string
 		}
 	}
-	file, err := os.ReadFile("../docs/vectors.json")
-	check(t, err)
-	check(t, json.Unmarshal(file, &v))
+	testkit.ReadVectors(t, "..", &v)
 
 	want := terms{id: [16]byte(v.Inputs.Match), name: "final", delay: 3 * time.Minute, lead: 30 * time.Second, interval: 10 * time.Second, grace: 2 * time.Minute, game: rawGame}
 	for _, c := range v.Tickets {
 		got, err := ParseTicket(c.Text)
-		if c.passes(t, err) && (got.String() != c.Text || got.terms != want || !bytes.Equal(got.secret[:], v.Inputs.Secret) ||
+		if c.Passes(t, err) && (got.String() != c.Text || got.terms != want || !bytes.Equal(got.secret[:], v.Inputs.Secret) ||
 			got.host.Addrs[0] != "/ip4/127.0.0.1/udp/7347/quic-v1" || got.kind == PlayerTicket && !got.seatKey.Equal(testSeatKey)) {
 			t.Errorf("%s: got %s, with %+v", c.Name, got, got.terms)
 		}
@@ -60,14 +34,14 @@ func TestVectors(t *testing.T) {
 	for _, c := range v.States {
 		path, identity := filepath.Join(t.TempDir(), "host.key"), &pb.Identity{}
 		check(t, os.WriteFile(path, c.Bytes, 0o600))
-		if c.passes(t, statefile.Load(path, identity)) && !bytes.Equal(identity.Key, v.Inputs.Host) {
+		if c.Passes(t, statefile.Load(path, identity)) && !bytes.Equal(identity.Key, v.Inputs.Host) {
 			t.Errorf("%s: got %v", c.Name, identity)
 		}
 	}
 	watch, err := ParseTicket(v.Tickets[0].Text)
 	check(t, err)
 	for _, c := range v.Archives {
-		if a, err := openArchiveFile(t, t.TempDir(), c.Bytes); c.passes(t, err) {
+		if a, err := openArchiveFile(t, t.TempDir(), c.Bytes); c.Passes(t, err) {
 			if got, err := exported(t, a); got != "hello world" || err != nil {
 				t.Errorf("%s: got %q, %v", c.Name, got, err)
 			}

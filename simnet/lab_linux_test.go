@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/delaycast/delaycast/internal/testkit"
 )
 
 var realNAT = flag.Bool("nat", false, "run the tests in network namespaces, which need root, iproute2 and nftables")
@@ -66,11 +68,7 @@ func (l *lab) must(err error) {
 
 func (l *lab) await(what string, holds func() bool) {
 	l.t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !holds(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			l.t.Fatalf("no sign of %s", what)
-		}
-	}
+	testkit.Eventually(l.t, 90*time.Second, what, holds)
 }
 
 func (l *lab) newBox() *box {

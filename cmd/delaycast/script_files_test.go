@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/delaycast/delaycast/internal/testkit"
 )
 
 // "writeat FILE OFFSET FROM" writes one file into another in place, as a game does.
@@ -21,7 +23,7 @@ func writeat(ts *testscript.TestScript, _ bool, args []string) {
 
 // "becomes FILE WANT" waits until one file equals another.
 func becomes(ts *testscript.TestScript, _ bool, args []string) {
-	poll(ts, func() bool {
+	testkit.Eventually(ts, patience, args[0], func() bool {
 		got, err := os.ReadFile(ts.MkAbs(args[0]))
 		return err == nil && bytes.Equal(got, []byte(ts.ReadFile(args[1])))
 	})
@@ -29,7 +31,7 @@ func becomes(ts *testscript.TestScript, _ bool, args []string) {
 
 // "says FILE TEXT" waits until a log holds some text.
 func says(ts *testscript.TestScript, _ bool, args []string) {
-	poll(ts, func() bool {
+	testkit.Eventually(ts, patience, args[0], func() bool {
 		log, err := os.ReadFile(ts.MkAbs(args[0]))
 		return err == nil && bytes.Contains(log, []byte(args[1]))
 	})

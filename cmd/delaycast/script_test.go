@@ -16,6 +16,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/delaycast/delaycast/internal/testkit"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"delaycast": main}) }
@@ -67,23 +69,15 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-func poll(ts *testscript.TestScript, done func() bool) {
-	for start := time.Now(); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Since(start) > patience {
-			ts.Fatalf("it did not happen in %v", patience)
-		}
-	}
-}
-
 // "await FILE" waits until the file exists.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	poll(ts, func() bool { return exists(ts.MkAbs(args[0])) })
+	testkit.Eventually(ts, patience, args[0], func() bool { return exists(ts.MkAbs(args[0])) })
 }
 
 // "eventually PATTERN ARGS" runs delaycast until its output matches.
 func eventually(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile(args[0])
-	poll(ts, func() bool {
+	testkit.Eventually(ts, patience, args[0], func() bool {
 		return ts.Exec("delaycast", args[1:]...) == nil && pattern.MatchString(ts.ReadFile("stdout"))
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 )
 
@@ -139,12 +140,7 @@ func TestAHugeFrameIsSplit(t *testing.T) {
 }
 
 func TestRealReplays(t *testing.T) {
-	const folder = "../../../shared/replays"
-	paths, _ := filepath.Glob(folder + "/*/*")
-	if len(paths) == 0 {
-		t.Skipf("there are no real replays in %s", folder)
-	}
-	for _, path := range paths {
+	for _, path := range testkit.Replays(t, "*/*") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			file, err := os.ReadFile(path)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -51,7 +52,7 @@ func TestTypedNames(t *testing.T) {
 func TestNewMatchIsHeldBackByEveryRule(t *testing.T) {
 	c := newCup(t, time.Hour)
 	c.record(t)
-	eventually(t, "the play", func() bool { return len(c.match.Status().Rounds) > 0 })
+	testkit.Eventually(t, time.Minute, "the play", func() bool { return len(c.match.Status().Rounds) > 0 })
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"cup-final","players":["alice"]}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"show","players":["alice"],"public":true}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"named","players":["alice"]}`)

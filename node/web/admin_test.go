@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -66,7 +67,7 @@ func TestOnlyTheOwnerNamesFiles(t *testing.T) {
 func TestDeleteNeedsEachConsent(t *testing.T) {
 	c := newCup(t, time.Hour)
 	c.record(t)
-	eventually(t, "the round", func() bool { return len(c.match.Status().Rounds) > 0 })
+	testkit.Eventually(t, time.Minute, "the round", func() bool { return len(c.match.Status().Rounds) > 0 })
 	c.admin.expect(http.StatusBadRequest, `POST /api/match/delete {"match":"cup-1","yes":true}`, "is open")
 	c.admin.expect(http.StatusOK, `POST /api/match/close {"match":"cup-1"}`, `"closed":true`)
 	c.admin.expect(http.StatusBadRequest, `POST /api/match/delete {"match":"cup-1","yes":true}`, "still on the air")
@@ -98,7 +99,7 @@ func TestEventsAreFilteredAndAwaited(t *testing.T) {
 	}
 	must(t, c.host.CloseMatch("cup-1"))
 	var seen []string
-	eventually(t, "the end", func() bool {
+	testkit.Eventually(t, time.Minute, "the end", func() bool {
 		seen = append(seen, next(false))
 		return page.Over
 	})
@@ -119,7 +120,7 @@ func TestChatGoesThroughTheRoutes(t *testing.T) {
 	heard := bufio.NewScanner(own.open("GET /api/chat").Body)
 	own.expect(http.StatusBadRequest, `POST /api/chat/say {"text":"gg"}`, "join it first")
 	own.expect(http.StatusOK, `POST /api/chat/join {"name":"bob"}`)
-	eventually(t, "a peer to talk to", func() bool {
+	testkit.Eventually(t, time.Minute, "a peer to talk to", func() bool {
 		return own.open(`POST /api/chat/say {"text":"gg","marker":{"x":1,"y":2}}`).StatusCode == http.StatusOK
 	})
 	for heard.Scan() && heard.Text() == "" {

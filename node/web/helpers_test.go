@@ -73,15 +73,6 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for began := time.Now(); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(began) > time.Minute {
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
-}
-
 type client struct {
 	t      testing.TB
 	url    string

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -22,7 +23,7 @@ func TestPublicPageGivesNothingAway(t *testing.T) {
 		return string(bytes.Join([][]byte{p.list, p.notices[0].json}, nil))
 	}
 	player, recorder := c.record(t)
-	eventually(t, "the countdown", func() bool { return strings.Contains(shown(), `"state":"countdown"`) })
+	testkit.Eventually(t, time.Minute, "the countdown", func() bool { return strings.Contains(shown(), `"state":"countdown"`) })
 	before := shown()
 
 	must(t, recorder.Close())

@@ -12,12 +12,11 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 )
-
-const uploads = "../../../../shared/replays/faf"
 
 func bodyOf(t *testing.T, file []byte) []byte {
 	t.Helper()
@@ -28,9 +27,7 @@ func bodyOf(t *testing.T, file []byte) []byte {
 
 // Six players uploaded one match. They left one by one, and none saw its end.
 func TestRealUploadsMergeIntoOneGame(t *testing.T) {
-	if _, err := os.Stat(uploads); err != nil {
-		t.Skip("needs the real replays, in shared/replays beside the repository")
-	}
+	uploads := testkit.Replays(t, "faf")[0]
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	defer cancel()
 	cfg := func() node.Config {

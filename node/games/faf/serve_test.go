@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
@@ -72,13 +72,9 @@ func TestLaunch(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "game")
 	check(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\" >\"$0.args\"\n"), 0o700))
 	b, _ := startServe(t, program, finishedRound(io.EOF, head+end))
-	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+	testkit.Eventually(t, patience, "the game to be given the bridge's address", func() bool {
 		args, _ := os.ReadFile(program + ".args")
-		if strings.HasPrefix(string(args), "/replay gpgnet://"+b.addr+"/") {
-			break
-		} else if time.Since(start) > patience {
-			t.Fatalf("the game was given %q", args)
-		}
-	}
+		return strings.HasPrefix(string(args), "/replay gpgnet://"+b.addr+"/")
+	})
 	expect(t, b.dial(t, ask), head+end)
 }

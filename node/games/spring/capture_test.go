@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
@@ -28,7 +29,7 @@ func proxied(t *testing.T, seat games.Seat) (*fakeServer, *task, *peer) {
 func (p *fakePlay) reaches(t *testing.T, messages [][]byte) {
 	t.Helper()
 	want := bodyOf(messages)
-	eventually(t, patience, "the body", func() bool { return len(p.body()) >= len(want) })
+	testkit.Eventually(t, patience, "the body", func() bool { return len(p.body()) >= len(want) })
 	if !bytes.Equal(p.body(), want) {
 		t.Fatal("the body is not the game's")
 	}
@@ -81,7 +82,7 @@ func TestARestartAndAReconnectContinueThePlay(t *testing.T) {
 	engine.do(func() { engine.move(t) })
 	again := springnet.Datagram{Ack: -1, Chunks: []springnet.Chunk{{Data: springmsg.Hello{Name: "alice", Reconnect: true}.Bytes()}}}
 	server.broadcast(game[400:]...)
-	eventually(t, patience, "the reconnect", func() bool {
+	testkit.Eventually(t, patience, "the reconnect", func() bool {
 		engine.socket.Send(again.Bytes(), netip.MustParseAddrPort(proxy.address(t)))
 		time.Sleep(50 * time.Millisecond)
 		return count(engine.received(), springmsg.GameOver) > 0
@@ -130,9 +131,9 @@ func TestFramesThatStopAreAPause(t *testing.T) {
 		defer play.mu.Unlock()
 		return len(play.pauses)%2 == 1
 	}
-	eventually(t, patience, "the pause", paused)
+	testkit.Eventually(t, patience, "the pause", paused)
 	server.broadcast(game[50:]...)
-	eventually(t, patience, "its end", func() bool { return !paused() })
+	testkit.Eventually(t, patience, "its end", func() bool { return !paused() })
 }
 
 type fullPlay struct{ fakePlay }

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
@@ -86,12 +87,12 @@ func TestChatComesBetweenTheGamesMessagesAndIsNotKept(t *testing.T) {
 	talk := newFakeChat()
 	server := serve(t, games.ServeConfig{Chat: talk}, round)
 	first := newEngine(t, server.address(t), version)
-	eventually(t, patience, "the game's end", func() bool {
+	testkit.Eventually(t, patience, "the game's end", func() bool {
 		talk.tell(node.Message{From: "ann", Text: "/cheat"}, node.Message{From: "ann", Typing: true}, node.Message{From: "ben", Marker: &node.Marker{X: 7, Y: 9}})
 		return count(first.received(), springmsg.GameOver) > 0
 	})
 	talk.tell(node.Message{From: "ann", Text: "last"})
-	eventually(t, patience, "the last line", func() bool { return bytes.Contains(slices.Concat(first.received()...), []byte("ann: last")) })
+	testkit.Eventually(t, patience, "the last line", func() bool { return bytes.Contains(slices.Concat(first.received()...), []byte("ann: last")) })
 	late := newEngine(t, server.address(t), version)
 	late.await(t, 1, springmsg.GameOver)
 	release()
@@ -128,7 +129,7 @@ func TestWhatIsTypedInTheEngineGoesToTheOthers(t *testing.T) {
 		}
 	})
 	for _, want := range []string{"me: nice", "me: here", "delaycast: Not sent: wait a moment"} {
-		eventually(t, patience, want, func() bool { return bytes.Contains(slices.Concat(engine.received()...), []byte(want)) })
+		testkit.Eventually(t, patience, want, func() bool { return bytes.Contains(slices.Concat(engine.received()...), []byte(want)) })
 	}
 	if got := talk.lines(); !slices.Equal(got, []string{"nice", "here@257,5"}) {
 		t.Errorf("the others got %q", got)

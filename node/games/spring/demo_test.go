@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
@@ -85,13 +86,9 @@ func TestABadDemoNamesThePlaceAndOpensNoPlay(t *testing.T) {
 
 // realDemos reads demos that are not ours to publish.
 func realDemos(t *testing.T) map[string][]byte {
-	folder := filepath.FromSlash("../../../../shared/replays/spring")
 	demos := map[string][]byte{}
-	for _, path := range must(filepath.Glob(filepath.Join(folder, "*.sdfz"))) {
+	for _, path := range testkit.Replays(t, "spring/*.sdfz") {
 		demos[filepath.Base(path)] = must(os.ReadFile(path))
-	}
-	if len(demos) == 0 {
-		t.Skipf("there are no real demos in %s", folder)
 	}
 	return demos
 }

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
@@ -131,8 +132,7 @@ func TestRealEngine(t *testing.T) {
 	player("bob", &bobSeat)
 	play := aliceSeat.play(t, 0)
 	reach := func(frame int) {
-		eventually(t, enginePatience, fmt.Sprint("frame ", frame), func() bool {
-			time.Sleep(100 * time.Millisecond)
+		testkit.Eventually(t, enginePatience, fmt.Sprint("frame ", frame), func() bool {
 			_, messages := play.decode(t)
 			return count(messages, springmsg.Keyframe, springmsg.NewFrame) > frame
 		})

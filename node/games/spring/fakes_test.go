@@ -12,21 +12,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 )
 
 const patience = 30 * time.Second
-
-func eventually(t testing.TB, limit time.Duration, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(limit); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -60,7 +52,7 @@ func (j *journal) await(t testing.TB, pattern string) string {
 	t.Helper()
 	var match []string
 	re := regexp.MustCompile(pattern)
-	eventually(t, patience, pattern, func() bool { match = re.FindStringSubmatch(j.String()); return match != nil })
+	testkit.Eventually(t, patience, pattern, func() bool { match = re.FindStringSubmatch(j.String()); return match != nil })
 	return match[len(match)-1]
 }
 
@@ -152,7 +144,7 @@ func (s *fakeSeat) count() int {
 
 func (s *fakeSeat) play(t testing.TB, i int) *fakePlay {
 	t.Helper()
-	eventually(t, 4*patience, "a play", func() bool { return s.count() > i })
+	testkit.Eventually(t, 4*patience, "a play", func() bool { return s.count() > i })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.plays[i]
@@ -189,7 +181,7 @@ func (p *fakePlay) state() ([]node.Record, error) {
 
 func (p *fakePlay) ending(t testing.TB) (end error) {
 	t.Helper()
-	eventually(t, patience, "the play's end", func() bool { _, end = p.state(); return end != nil })
+	testkit.Eventually(t, patience, "the play's end", func() bool { _, end = p.state(); return end != nil })
 	return end
 }
 

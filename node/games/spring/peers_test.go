@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
 )
@@ -173,7 +174,7 @@ func (p *peer) received() (got [][]byte) {
 
 func (p *peer) await(t testing.TB, n int, ids ...byte) {
 	t.Helper()
-	eventually(t, patience, "messages", func() bool { return count(p.received(), ids...) >= n })
+	testkit.Eventually(t, patience, "messages", func() bool { return count(p.received(), ids...) >= n })
 }
 
 func (p *peer) stop() { p.do(func() { p.socket.Shut() }) }

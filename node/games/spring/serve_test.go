@@ -3,6 +3,7 @@ package spring
 import (
 	"bytes"
 	"compress/zlib"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -10,9 +11,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
-	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
@@ -32,11 +34,18 @@ func watch(t *testing.T, round games.Round) (*task, [][]byte, error) {
 func TestAnEngineWaitsThroughTheCountdownAndGetsTheGame(t *testing.T) {
 	t.Parallel()
 	// The stream ends with what no honest recorder passes on.
-	round, begin := wholeRound(append(bodyOf(broadcasts(1)), springmsg.StateDump, 0, 0, 0, 0)), time.Now().Add(time.Second)
-	server, got, err := watch(t, roundFunc(func() (node.Record, error) {
-		time.Sleep(time.Until(begin))
+	round := wholeRound(append(bodyOf(broadcasts(1)), springmsg.StateDump, 0, 0, 0, 0))
+	countdown, begin := context.WithCancel(t.Context())
+	defer begin()
+	server := serve(t, games.ServeConfig{}, roundFunc(func() (node.Record, error) {
+		<-countdown.Done()
 		return round.Next()
 	}))
+	engine := newEngine(t, server.address(t), version)
+	server.await(t, "an engine has connected")
+	begin()
+	err := server.wait(t, patience)
+	got := engine.received()
 	if err != nil || count(got, springmsg.Keyframe, springmsg.NewFrame) != 400 || count(got, aiCommands) != 400 || count(got, springmsg.StateDump) != 0 {
 		t.Fatalf("got %d messages: %v", len(got), err)
 	}
@@ -49,14 +58,24 @@ func TestAnEngineWaitsThroughTheCountdownAndGetsTheGame(t *testing.T) {
 
 func TestRoundsFollowEachOtherAndWaitForALateEngine(t *testing.T) {
 	t.Parallel()
-	server := serve(t, games.ServeConfig{}, wholeRound(bodyOf(broadcasts(0))), wholeRound(bodyOf(broadcasts(1))))
+	var ended atomic.Int64
+	counted := func(round games.Round) games.Round {
+		return roundFunc(func() (node.Record, error) {
+			record, err := round.Next()
+			if err != nil {
+				ended.Add(1)
+			}
+			return record, err
+		})
+	}
+	server := serve(t, games.ServeConfig{}, counted(wholeRound(bodyOf(broadcasts(0)))), counted(wholeRound(bodyOf(broadcasts(1)))))
 	for round := range 2 {
-		time.Sleep(200 * time.Millisecond)
+		testkit.Eventually(t, patience, "the server to read the whole round", func() bool { return ended.Load() > int64(round) })
 		engine := newEngine(t, server.address(t), version)
 		if engine.await(t, 1, springmsg.GameOver); engine.received()[3][1] != byte(round) {
 			t.Errorf("round %d shows another game", round)
 		}
-		eventually(t, patience, "the round's end", func() bool { return strings.Count(server.String(), "has finished") > round })
+		testkit.Eventually(t, patience, "the round's end", func() bool { return strings.Count(server.String(), "has finished") > round })
 	}
 	must(0, server.wait(t, patience))
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -70,11 +71,7 @@ func Config(dir string) string {
 // Await polls until something holds. Its limit is only for a test that has failed.
 func Await(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > 2*time.Minute {
-			t.Fatal("gave up waiting for", what)
-		}
-	}
+	testkit.Eventually(t, 2*time.Minute, what, holds)
 }
 
 // Round returns the host's view of a round, which is empty if it has not begun.
