@@ -165,9 +165,12 @@ func hostCopies(t *testing.T, audience int, size int64) (copies float64, took ti
 	return copies, took
 }
 
+// maxHostCopies of an asset may leave the host, whatever the audience.
+const maxHostCopies = 4
+
 func TestHostIsTheLastResortForAssets(t *testing.T) {
 	t.Parallel()
-	if copies, took := hostCopies(t, 12, 1<<20); copies > 4 {
+	if copies, took := hostCopies(t, 12, 1<<20); copies > maxHostCopies {
 		t.Errorf("the host uploaded %.1f copies for 12 spectators, in %v", copies, took)
 	}
 }
@@ -177,6 +180,9 @@ func TestHostUploadOfAssets(t *testing.T) {
 	for _, audience := range []int{5, 20, 50} {
 		copies, took := hostCopies(t, audience, 2<<20)
 		t.Logf("%d spectators: the host uploads %.1f copies, and all have it in %v", audience, copies, took)
+		if copies > maxHostCopies {
+			t.Errorf("that is more than %d copies", maxHostCopies)
+		}
 	}
 }
 

@@ -26,7 +26,8 @@ func (l *lab) usage(p *os.Process) (cpu time.Duration, peak float64) {
 	return cpu, float64(kib) / 1024
 }
 
-// The baseline is the same spectators before the play begins.
+// The baseline is the same spectators before the play begins. There each takes about 30 MiB
+// and 0.25% of a core, so the targets of 50 MiB and 1% are 1.6 and 4 times the baseline.
 func TestSpectatorFootprint(t *testing.T) {
 	measurement(t)
 	l := newLab(t)
@@ -56,5 +57,8 @@ func TestSpectatorFootprint(t *testing.T) {
 	share, peak := during(func() { game = append(game, l.play(player, 60)...) })
 	t.Logf("a spectator takes %.2f%% of a core and at most %.0f MiB: %.1f and %.2f times what it takes while it waits",
 		share, peak, share/idleShare, peak/idlePeak)
+	if share > 4*idleShare || peak > 1.6*idlePeak {
+		t.Error("the targets are 4 and 1.6 times")
+	}
 	l.whole(player, game, viewers...)
 }

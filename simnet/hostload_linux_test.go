@@ -15,17 +15,25 @@ import (
 )
 
 // The host is the real command, on loopback and in real time. Its baseline is the
-// same host with one match.
+// same host with one match. That takes about 36 MiB and 4.3% of a core, or 3.5% in a same-game
+// match, which turns the targets of 300 MiB and half a core into these ratios.
 func TestHostWithSixteenMatches(t *testing.T) {
 	measurement(t)
 	binary := buildCommand(t)
-	for name, same := range map[string]bool{"a play for each seat": false, "same game": true} {
+	const mostPeak = 8
+	for name, c := range map[string]struct {
+		same      bool
+		mostShare float64
+	}{"a play for each seat": {false, 11.5}, "same game": {true, 14}} {
 		t.Run(name, func(t *testing.T) {
 			l := &lab{t: t, binary: binary}
-			oneShare, onePeak := l.hostLoad(1, same)
-			share, peak := l.hostLoad(16, same)
+			oneShare, onePeak := l.hostLoad(1, c.same)
+			share, peak := l.hostLoad(16, c.same)
 			t.Logf("16 matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes",
 				share, peak, share/oneShare, peak/onePeak)
+			if share > c.mostShare*oneShare || peak > mostPeak*onePeak {
+				t.Errorf("the targets are %v and %v times", c.mostShare, mostPeak)
+			}
 		})
 	}
 }

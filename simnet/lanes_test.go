@@ -257,6 +257,12 @@ func TestKeysOfAServingPeer(t *testing.T) {
 		idle, serving, rate := s.servingPeer(bloated, 4*time.Minute)
 		for i, whose := range []string{"its own keys", "the keys that it passes on"} {
 			s.t.Logf("%s: idle %v; serving %.2f Mbit/s %v", whose, idle[i], rate/1e6, serving[i])
+			if added := serving[i].percentile(99) - idle[i].percentile(99); added >= 50*time.Millisecond {
+				s.t.Errorf("serving adds %v at p99, and should add under 50 ms", added)
+			}
+		}
+		if rate < 0.4e6 {
+			s.t.Error("the peer served too little to show anything")
 		}
 	})
 }
