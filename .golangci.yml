@@ -3,9 +3,113 @@ linters:
   default: standard
   enable:
     - copyloopvar
+    - depguard
     - misspell
     - nolintlint
     - unconvert
+  settings:
+    # Imports point one way: see the table of packages in docs/architecture.md. Each rule lists
+    # what of ours its files may import, and a final $ leaves out the packages below that one.
+    depguard:
+      rules:
+        keys:
+          list-mode: lax
+          files: ["${base-path}/keys/**", "!$test"]
+          deny: &ours
+            - pkg: github.com/delaycast/delaycast/
+              desc: imports point down the table in docs/architecture.md
+        blocks:
+          list-mode: lax
+          files: ["${base-path}/blocks/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/internal/disk
+            - github.com/delaycast/delaycast/keys
+        gossip:
+          list-mode: lax
+          files: ["${base-path}/gossip/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/gossip/internal
+            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/keys
+            - github.com/delaycast/delaycast/internal/task
+        node:
+          list-mode: lax
+          files: ["${base-path}/node/*.go", "${base-path}/node/internal/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/node/internal
+            - github.com/delaycast/delaycast/gossip
+            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/keys
+            - github.com/delaycast/delaycast/internal/disk
+            - github.com/delaycast/delaycast/internal/task
+            - github.com/delaycast/delaycast/internal/units
+        games:
+          list-mode: lax
+          files: ["${base-path}/node/games/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/node/games
+            - github.com/delaycast/delaycast/node$
+            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/internal/task
+        web:
+          list-mode: lax
+          files: ["${base-path}/node/web/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/node/web
+            - github.com/delaycast/delaycast/node$
+            - github.com/delaycast/delaycast/node/internal/names
+            - github.com/delaycast/delaycast/internal/adminapi
+            - github.com/delaycast/delaycast/internal/disk
+        mirror:
+          list-mode: lax
+          files: ["${base-path}/node/mirror/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/node/games$
+            - github.com/delaycast/delaycast/node$
+            - github.com/delaycast/delaycast/internal/sink
+        simnet:
+          list-mode: lax
+          files: ["${base-path}/simnet/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/simnet
+            - github.com/delaycast/delaycast/node/games$
+            - github.com/delaycast/delaycast/node$
+            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/keys
+        cmd:
+          list-mode: lax
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/cmd
+            - github.com/delaycast/delaycast/simnet$
+            - github.com/delaycast/delaycast/node/games
+            - github.com/delaycast/delaycast/node/mirror
+            - github.com/delaycast/delaycast/node/web
+            - github.com/delaycast/delaycast/node$
+            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/internal
+        helpers-below-all:
+          list-mode: lax
+          files: ["${base-path}/internal/disk/**", "${base-path}/internal/task/**", "${base-path}/internal/testkit/**", "${base-path}/internal/units/**", "!$test"]
+          deny: *ours
+        helpers-above-node:
+          list-mode: lax
+          files: ["${base-path}/internal/adminapi/**", "${base-path}/internal/framed/**", "${base-path}/internal/sink/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/delaycast/delaycast/internal/framed
+            - github.com/delaycast/delaycast/node/games$
+            - github.com/delaycast/delaycast/node$
+            - github.com/delaycast/delaycast/blocks
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
