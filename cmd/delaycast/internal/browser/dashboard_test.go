@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -82,6 +83,8 @@ func TestDashboardShowsTroubleBeforeItAirs(t *testing.T) {
 	b.open(c.server.SignInURL())
 	b.until(`["released", "spreading", "held"].every((state) => $("[aria-label=same] .strip ." + state))`)
 	b.shows("[aria-label=same]", "3 of 3 agree")
+	// Until a play has its round, a difference makes it another game.
+	testkit.Eventually(t, patience, "c to be in round 1", func() bool { return stray.Status().Matches[0].Rounds[0].Number == 1 })
 	_, err := io.WriteString(stray.recorder, "d4")
 	must(t, err)
 	b.shows("[aria-label=same]", "2 of 3 agree")
