@@ -44,7 +44,8 @@ const (
 // PlayConfig describes a play. The zero value is ready to use.
 type PlayConfig struct {
 	// GameID, of at most 256 bytes, names the game in a same-game match: plays with
-	// one id are one round. Without one, plays that overlap in time are.
+	// one id are one round, and so are those without one that overlap in time, unless
+	// their bodies show them to be different games.
 	GameID []byte
 	// Name is that of the game's replay file, without a folder. It is encrypted like
 	// the records, and spectators find it in [Progress.File].
