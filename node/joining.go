@@ -282,8 +282,11 @@ func (m *Match) stepKin(r *hostPlay, k *kin, g *game, c *candidate) (done bool) 
 	case k.beside && l.Agreed >= max(k.length, 1) && l.New.Begun(): // a slow game needs its vote too
 		return true
 	}
-	// A play that lags is waited for only while its blocks are on their way.
-	return l.New.Ahead() && l.New.Due() && !k.play.copy.delivering()
+	// A play that lags is waited for only while its blocks are on their way. If the host
+	// has too little of it to tell, its player also gets the time to call, as after an outage.
+	old := k.play.copy
+	expected := l.Agreed < sameStart && !old.inTouch() && r.copy.uptime()-r.copy.loadedAt < returnTime
+	return l.New.Ahead() && l.New.Due() && !old.delivering() && !expected
 }
 
 // oneLeft reports whether two seats' copies differ only in what one of them added as its

@@ -450,3 +450,23 @@ func TestLeaversLastWordsMakeNoRound(t *testing.T) {
 		})
 	}
 }
+
+func TestSeatThatIsBackFirstAfterAnOutageStartsNoRound(t *testing.T) {
+	act(t, node.Settings{SameGame: true, Players: []string{"first", "other"}, Delay: time.Minute}, lossy, func(s *scene) {
+		game := take{id: "1", writes: stage.Noise(7, 100, 200*time.Millisecond, 20*time.Second)}
+		first, p := s.player("first")
+		other, q := s.player("other")
+		mendOther := other.Cut()
+		s.take(first, p, game)
+		s.take(other, q, game)
+		time.Sleep(3 * time.Second)
+		mendFirst := first.Cut()
+		s.must(s.Server.Kill())
+		time.Sleep(40 * time.Second)
+		s.must(s.StartHost())
+		mendOther()
+		time.Sleep(5 * time.Second)
+		mendFirst()
+		s.rounds(game)
+	})
+}
