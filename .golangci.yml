@@ -24,7 +24,7 @@ linters:
           deny: *ours
           allow:
             - github.com/delaycast/delaycast/blocks
-            - github.com/delaycast/delaycast/internal/disk
+            - github.com/delaycast/delaycast/blocks/disk
             - github.com/delaycast/delaycast/keys
         gossip:
           list-mode: lax
@@ -34,7 +34,7 @@ linters:
             - github.com/delaycast/delaycast/gossip/internal
             - github.com/delaycast/delaycast/blocks
             - github.com/delaycast/delaycast/keys
-            - github.com/delaycast/delaycast/internal/task
+            - github.com/delaycast/delaycast/gossip/task
         node:
           list-mode: lax
           files: ["${base-path}/node/*.go", "${base-path}/node/internal/**", "!$test"]
@@ -44,9 +44,9 @@ linters:
             - github.com/delaycast/delaycast/gossip
             - github.com/delaycast/delaycast/blocks
             - github.com/delaycast/delaycast/keys
-            - github.com/delaycast/delaycast/internal/disk
-            - github.com/delaycast/delaycast/internal/task
-            - github.com/delaycast/delaycast/internal/units
+            - github.com/delaycast/delaycast/blocks/disk
+            - github.com/delaycast/delaycast/gossip/task
+            - github.com/delaycast/delaycast/node/units
         games:
           list-mode: lax
           files: ["${base-path}/node/games/**", "!$test"]
@@ -55,7 +55,7 @@ linters:
             - github.com/delaycast/delaycast/node/games
             - github.com/delaycast/delaycast/node$
             - github.com/delaycast/delaycast/blocks
-            - github.com/delaycast/delaycast/internal/task
+            - github.com/delaycast/delaycast/gossip/task
         web:
           list-mode: lax
           files: ["${base-path}/node/web/**", "!$test"]
@@ -64,8 +64,8 @@ linters:
             - github.com/delaycast/delaycast/node/web
             - github.com/delaycast/delaycast/node$
             - github.com/delaycast/delaycast/node/internal/names
-            - github.com/delaycast/delaycast/internal/adminapi
-            - github.com/delaycast/delaycast/internal/disk
+            - github.com/delaycast/delaycast/node/web/adminapi
+            - github.com/delaycast/delaycast/blocks/disk
         mirror:
           list-mode: lax
           files: ["${base-path}/node/mirror/**", "!$test"]
@@ -73,7 +73,8 @@ linters:
           allow:
             - github.com/delaycast/delaycast/node/games$
             - github.com/delaycast/delaycast/node$
-            - github.com/delaycast/delaycast/internal/sink
+            - github.com/delaycast/delaycast/node/mirror
+            - github.com/delaycast/delaycast/blocks$
         simnet:
           list-mode: lax
           files: ["${base-path}/simnet/**", "!$test"]
@@ -96,20 +97,8 @@ linters:
             - github.com/delaycast/delaycast/node/web
             - github.com/delaycast/delaycast/node$
             - github.com/delaycast/delaycast/blocks
-            - github.com/delaycast/delaycast/internal
-        helpers-below-all:
-          list-mode: lax
-          files: ["${base-path}/internal/disk/**", "${base-path}/internal/task/**", "${base-path}/internal/testkit/**", "${base-path}/internal/units/**", "!$test"]
-          deny: *ours
-        helpers-above-node:
-          list-mode: lax
-          files: ["${base-path}/internal/adminapi/**", "${base-path}/internal/framed/**", "${base-path}/internal/sink/**", "!$test"]
-          deny: *ours
-          allow:
-            - github.com/delaycast/delaycast/internal/framed
-            - github.com/delaycast/delaycast/node/games$
-            - github.com/delaycast/delaycast/node$
-            - github.com/delaycast/delaycast/blocks
+            - github.com/delaycast/delaycast/node/units
+            - github.com/delaycast/delaycast/gossip/task
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -12,7 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // digits is a store whose piece n is the byte n. It has 1 to 4, and wants 5 to 9.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/keys"
 )
 

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip/internal/wire"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 var (

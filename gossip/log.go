@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ed25519"
 	"crypto/sha256"
@@ -18,7 +19,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 const (
@@ -45,6 +46,9 @@ type Log struct {
 
 	mu sync.Mutex
 	chain
+	history  []change          // in order of number
+	latest   map[string]uint64 // the number of each key's last change
+	changes  uint64
 	changed  task.Signal
 	fetching bool
 	branching
@@ -108,12 +112,69 @@ func (g *Log) Facts() ([]Fact, <-chan struct{}) {
 	return g.list(), g.changed.Next()
 }
 
-// Append signs an entry with the host's key, has save put the whole log on disk,
+// Changes returns, in the order of their last change, the facts that have changed since a
+// cursor, of which 0 is the first. One that has been removed has no value. It also returns the
+// cursor for the next call, and a channel that is closed once that call would return more.
+func (g *Log) Changes(cursor uint64) ([]Fact, uint64, <-chan struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	from, _ := slices.BinarySearchFunc(g.history, cursor+1, func(c change, n uint64) int { return cmp.Compare(c.number, n) })
+	var facts []Fact
+	for _, c := range g.history[from:] {
+		if g.latest[c.key] == c.number {
+			f := g.facts[c.key]
+			facts = append(facts, Fact{c.key, f.GetValue(), time.UnixMilli(f.GetHostUnixMs()), time.UnixMilli(f.GetProducerUnixMs())})
+		}
+	}
+	return facts, g.changes, g.changed.Next()
+}
+
+// A change is the setting or removing of one key.
+type change struct {
+	number uint64
+	key    string
+}
+
+// noteChanges lists what an entry is about to change.
+func (g *Log) noteChanges(e verified) {
+	if g.latest == nil {
+		g.latest = map[string]uint64{}
+	}
+	note := func(key string) {
+		g.changes++
+		g.history, g.latest[key] = append(g.history, change{g.changes, key}), g.changes
+	}
+	named := map[string]bool{}
+	for _, f := range e.Facts {
+		named[f.Key] = true
+		if !bytes.Equal(g.facts[f.Key].GetValue(), f.Value) {
+			note(f.Key)
+		}
+	}
+	if e.Snapshot {
+		for key := range g.facts {
+			if !named[key] {
+				note(key)
+			}
+		}
+	}
+	if len(g.history) > 2*len(g.latest) {
+		g.history = slices.DeleteFunc(g.history, func(c change) bool { return g.latest[c.key] != c.number })
+	}
+}
+
+// An Entry is a step of the log, as the host stores it. A snapshot replaces all before it.
+type Entry struct {
+	Signed   []byte
+	Snapshot bool
+}
+
+// Append signs an entry with the host's key, has save put it on disk,
 // and only then tells the peers: an entry that a crash could take back would be
 // numbered twice. Unless branch is nil, the entry is a snapshot that those who hold the
 // branch accept too. Calls must not overlap.
-func (g *Log) Append(key ed25519.PrivateKey, branch *Branch, facts []Fact, save func(entries [][]byte) error) error {
-	entry, earlier := g.draft(branch, facts)
+func (g *Log) Append(key ed25519.PrivateKey, branch *Branch, facts []Fact, save func(Entry) error) error {
+	entry := g.draft(branch, facts)
 	body, err := proto.Marshal(entry)
 	if err != nil {
 		return err
@@ -122,7 +183,7 @@ func (g *Log) Append(key ed25519.PrivateKey, branch *Branch, facts []Fact, save 
 	if err != nil {
 		return err
 	}
-	if err := save(append(earlier, signed)); err != nil {
+	if err := save(Entry{signed, entry.Snapshot}); err != nil {
 		return err
 	}
 	if _, err := g.apply(signed); err != nil {
@@ -133,8 +194,8 @@ func (g *Log) Append(key ed25519.PrivateKey, branch *Branch, facts []Fact, save 
 	return nil
 }
 
-// draft returns the next entry, and the entries that are kept before it.
-func (g *Log) draft(branch *Branch, facts []Fact) (*pb.Entry, [][]byte) {
+// draft returns the next entry.
+func (g *Log) draft(branch *Branch, facts []Fact) *pb.Entry {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	entry := &pb.Entry{Version: entryVersion, Number: g.head + 1, Previous: g.mark(), Run: g.ownRun()}
@@ -148,13 +209,13 @@ func (g *Log) draft(branch *Branch, facts []Fact) (*pb.Entry, [][]byte) {
 		})
 	}
 	if branch == nil && len(g.entries) > 0 && len(g.entries) <= logHorizon {
-		return entry, slices.Clone(g.entries)
+		return entry
 	}
 	all := map[string]*pb.Fact{}
 	maps.Copy(all, g.facts)
 	setFacts(all, entry.Facts)
 	entry.Snapshot, entry.Facts = true, sortedFacts(all)
-	return entry, nil
+	return entry
 }
 
 // Restore loads the entries that [Log.Append] had saved.
@@ -198,6 +259,7 @@ func (g *Log) apply(encoded []byte) (bool, error) {
 		}
 		return false, nil
 	}
+	g.noteChanges(entry)
 	g.add(entry)
 	if entry.Snapshot || slices.ContainsFunc(entry.Facts, func(f *pb.Fact) bool { return strings.HasPrefix(f.Key, relayPrefix) }) {
 		g.match.readRelays(sortedFacts(g.facts))

@@ -107,7 +107,8 @@ func TestLogStaysWithinItsHorizon(t *testing.T) {
 	var saved [][]byte
 	for i := 1; i <= logHorizon+20; i++ {
 		facts := []Fact{{Key: fmt.Sprint(i), Value: []byte("x")}, {Key: fmt.Sprint(i - 30)}}
-		check(t, host.Append(hostKey, nil, facts, func(entries [][]byte) error { saved = entries; return nil }))
+		check(t, host.Append(hostKey, nil, facts, func(Entry) error { return nil }))
+		saved = host.after(0)
 		if len(saved) > logHorizon+1 || len(host.after(host.number())) > 0 {
 			t.Fatalf("after entry %d, %d are kept", i, len(saved))
 		}
@@ -129,11 +130,11 @@ func TestLogStaysWithinItsHorizon(t *testing.T) {
 
 func TestEntryThatIsNotSavedDoesNotExist(t *testing.T) {
 	g, full, now := joinAs(t, offlineNode(t), Host).Log(), errors.New("the disk is full"), time.UnixMilli(5000)
-	err := g.Append(hostKey, nil, []Fact{{Key: "a", Value: []byte("lost")}}, func([][]byte) error { return full })
+	err := g.Append(hostKey, nil, []Fact{{Key: "a", Value: []byte("lost")}}, func(Entry) error { return full })
 	if !errors.Is(err, full) || g.number() != 0 {
 		t.Fatalf("got %v, and the log is at %d", err, g.number())
 	}
-	check(t, g.Append(hostKey, nil, []Fact{{Key: "b", Value: []byte("kept"), Received: now}}, func([][]byte) error { return nil }))
+	check(t, g.Append(hostKey, nil, []Fact{{Key: "b", Value: []byte("kept"), Received: now}}, func(Entry) error { return nil }))
 	if facts, _ := g.Facts(); listFacts(g) != "b=kept" || g.number() != 1 || !facts[0].Received.Equal(now) || !facts[0].Produced.Equal(now) {
 		t.Errorf("entry %d gives %+v", g.number(), facts)
 	}
@@ -188,9 +189,9 @@ func FuzzLogEntry(f *testing.F) {
 
 func TestRestoredHostTakesUpABranch(t *testing.T) {
 	n := offlineNode(t)
-	write := func(g *Log, branch *Branch, key string) (saved [][]byte) {
-		check(t, g.Append(hostKey, branch, []Fact{{Key: key, Value: []byte("x")}}, func(entries [][]byte) error { saved = entries; return nil }))
-		return saved
+	write := func(g *Log, branch *Branch, key string) [][]byte {
+		check(t, g.Append(hostKey, branch, []Fact{{Key: key, Value: []byte("x")}}, func(Entry) error { return nil }))
+		return g.after(0)
 	}
 	first, restored, peer := joinAs(t, n, Host).Log(), joinAs(t, n, Host).Log(), joinAs(t, n, Spectator).Log()
 	check(t, restored.Restore(write(first, nil, "a")))

@@ -11,7 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // What a neighbour may cost us. An honest one sends a few messages for each block

@@ -21,7 +21,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
 	"github.com/delaycast/delaycast/gossip/internal/upload"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // ErrAddress reports an address that is not a multiaddr of TCP or QUIC.

@@ -11,7 +11,7 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
 	"github.com/delaycast/delaycast/gossip/internal/upload"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // This file is the receipts that pace the bulk lane and the asset lane.

@@ -8,7 +8,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // A Swarm is the peers that follow one channel of a match: a seat, or a game that

@@ -7,7 +7,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/crypto/chacha20poly1305"
 
-	"github.com/delaycast/delaycast/internal/testkit"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func TestVectors(t *testing.T) {

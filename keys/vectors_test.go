@@ -4,7 +4,7 @@ import (
 	"encoding/hex"
 	"testing"
 
-	"github.com/delaycast/delaycast/internal/testkit"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 type hex32 [32]byte

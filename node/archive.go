@@ -13,11 +13,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/internal/disk"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/rewrite"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // An Archive is a .dcast file: one round, with its keys, signed by the host. It can

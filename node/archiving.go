@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/internal/disk"
+	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/node/internal/agree"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // callHost opens a line to the host, with a group for the goroutines that send on it.

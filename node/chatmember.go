@@ -17,12 +17,12 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/statefile"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // This file keeps a spectator in the roster.

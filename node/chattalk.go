@@ -8,7 +8,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/pb"

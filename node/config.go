@@ -11,8 +11,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/disk"
 )
 
 // Config is what every role needs. The zero value is ready to use.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/statefile"
 )

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/statefile"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 const eventsFile = "events"

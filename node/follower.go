@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/disk"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/blocks/disk"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
 )
 

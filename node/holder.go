@@ -12,7 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )

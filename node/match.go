@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -229,7 +229,13 @@ func (m *Match) publish(facts ...gossip.Fact) error {
 // publishAbove is publish for facts that have their times, in an entry that also follows a
 // branch of the log, unless that is nil.
 func (m *Match) publishAbove(branch *gossip.Branch, facts []gossip.Fact) error {
-	if err := m.net.Log().Append(m.host.key, branch, facts, m.save); err != nil {
+	err := m.net.Log().Append(m.host.key, branch, facts, func(e gossip.Entry) error {
+		if e.Snapshot {
+			return m.save([][]byte{e.Signed})
+		}
+		return m.save(append(m.log[:len(m.log):len(m.log)], e.Signed))
+	})
+	if err != nil {
 		return err
 	}
 	m.readLog()

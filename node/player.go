@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // A Player is one seat's node. It records plays, delivers them to the host, spreads

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // This file is what a relay does when its match is deleted. If it carried on, whoever

@@ -9,13 +9,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/disk"
-	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/repair"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // shortestOutage is the least silence from a player that counts as an outage.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // A Spectator is a node that watches a match, and passes it on to others. With a

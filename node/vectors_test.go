@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/statefile"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func TestVectors(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/keys"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/delaycast/delaycast/internal/testkit"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 var realNAT = flag.Bool("nat", false, "run the tests in network namespaces, which need root, iproute2 and nftables")

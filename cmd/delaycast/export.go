@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/internal/sink"
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 func (a *app) exportCommand() *cobra.Command {

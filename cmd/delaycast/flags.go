@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // The library reads a zero setting as "the default", so the flags that fill one in

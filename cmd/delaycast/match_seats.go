@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/internal/adminapi"
+	"github.com/delaycast/delaycast/node/web/adminapi"
 )
 
 func (m *matchCommands) seatCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/internal/adminapi"
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
+	"github.com/delaycast/delaycast/node/web/adminapi"
 )
 
 func (m *matchCommands) listCommand() *cobra.Command {

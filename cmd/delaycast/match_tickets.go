@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/delaycast/delaycast/internal/adminapi"
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
+	"github.com/delaycast/delaycast/node/web/adminapi"
 )
 
 // listings puts each listing in words.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 type recordFlags struct {

@@ -8,8 +8,8 @@ import (
 	"io"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/program"
-	"github.com/delaycast/delaycast/internal/framed"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/mirror/framed"
 )
 
 var errInterrupted = errors.New("the recorder was interrupted before its input ended")

@@ -11,9 +11,9 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/rawreplay"
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 func replaySource(bridge games.Bridge, f *recordFlags) (source, error) {

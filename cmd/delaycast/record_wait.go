@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // deliver waits for the host and then for the last key. A play that has gone wrong,

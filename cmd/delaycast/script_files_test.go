@@ -7,7 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/delaycast/delaycast/internal/testkit"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 // "writeat FILE OFFSET FROM" writes one file into another in place, as a game does.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/delaycast/delaycast/internal/testkit"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"delaycast": main}) }

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node/units"
 	"github.com/delaycast/delaycast/simnet"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node/units"
 	"github.com/delaycast/delaycast/simnet"
 )
 

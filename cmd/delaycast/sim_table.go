@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node/units"
 	"github.com/delaycast/delaycast/simnet"
 )
 

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
-	"github.com/delaycast/delaycast/internal/sink"
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/mirror"
+	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 const progressTick = 250 * time.Millisecond

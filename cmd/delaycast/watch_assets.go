@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // An assetFetch runs beside the round, and never holds it up.

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/mirror"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // watchAll writes every round of a match into a folder.

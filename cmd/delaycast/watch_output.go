@@ -2,8 +2,8 @@ package main
 
 import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
-	"github.com/delaycast/delaycast/internal/sink"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 func (a *app) openOutput(path, input string) (*output.File, error) {

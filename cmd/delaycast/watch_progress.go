@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/delaycast/delaycast/internal/units"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 func (a *app) showViewer(p node.Progress, assets *node.AssetStatus) {

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func read(file string) (*Replay, error) { return ReadReplay(strings.NewReader(file)) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/delaycast/delaycast/internal/sink"
+	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // This file keeps the rounds of different matches off each other's files. A claim says

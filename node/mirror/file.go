@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/delaycast/delaycast/internal/sink"
+	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // A roundFile is one round in a [Folder]. If its file exists, it goes on where that

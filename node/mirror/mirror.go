@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/sink"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // A mirror is one call of [Folder.Follow]. Only write runs outside that call's goroutine.

@@ -9,8 +9,8 @@ import (
 	"github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
 
-	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web/adminapi"
 )
 
 func termsOf(m *node.Match, status node.MatchStatus, l adminapi.Listing, onInternet bool) adminapi.Terms {

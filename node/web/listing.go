@@ -4,9 +4,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/web/adminapi"
 )
 
 // A publisher decides which of a host's matches are on the public page.

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/adminapi"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/web/adminapi"
 	"github.com/delaycast/delaycast/node/web/internal/pages"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func (c cup) publisher() *publisher {

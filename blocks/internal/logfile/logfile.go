@@ -18,7 +18,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/delaycast/delaycast/internal/disk"
+	"github.com/delaycast/delaycast/blocks/disk"
 )
 
 // Version is the format that this package reads and writes.

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 )

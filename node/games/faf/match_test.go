@@ -11,11 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/internal/testkit"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func bodyOf(t *testing.T, file []byte) []byte {

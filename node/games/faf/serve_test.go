@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 const ask = "G/7/viewer.SCFAreplay\x00"

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 var shutdown = springmsg.Long(springmsg.Quit, springmsg.Text("Server shutdown"))

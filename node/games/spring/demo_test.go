@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func exported(round games.Round) ([]byte, error) {

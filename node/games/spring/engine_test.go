@@ -17,10 +17,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 var engineDir = flag.String("engine", "", "test against spring-headless and spring-dedicated in this `folder`")

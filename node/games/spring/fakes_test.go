@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 const patience = 30 * time.Second

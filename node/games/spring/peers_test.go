@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 const (

@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func wholeRound(body []byte) games.Round { return roundOf(springmsg.Head(version), body, 37, io.EOF) }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func TestVectors(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/disk"
+	"github.com/delaycast/delaycast/blocks/disk"
 )
 
 // maxAired games are remembered.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/disk"
+	"github.com/delaycast/delaycast/blocks/disk"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/internal/disk"
+	"github.com/delaycast/delaycast/blocks/disk"
 )
 
 // maxRepairs is how often an asset's files may turn out other than they were written.

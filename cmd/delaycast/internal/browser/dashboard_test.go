@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func TestOrganiserWorksByKeyboard(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // A Result is what was measured, from outside the nodes.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
-	"github.com/delaycast/delaycast/internal/task"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/web"
 )

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/pong"
-	"github.com/delaycast/delaycast/internal/task"
-	"github.com/delaycast/delaycast/internal/units"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 const frameTime = pong.Tick

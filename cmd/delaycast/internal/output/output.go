@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
-	"github.com/delaycast/delaycast/internal/sink"
+	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // The refusals that are the user's slip rather than the machine's failure.

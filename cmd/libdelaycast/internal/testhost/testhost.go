@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/internal/testkit"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 // Seat is the match's only seat.
