@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/gossip/internal/pb"
 )
@@ -34,16 +32,22 @@ func (n *Node) answer(ctx context.Context, s network.Stream) {
 		return
 	}
 	m := n.match(hello.Match)
+	absent, admitted := n.absent.admit(&hello, l.peer(), n.host.ID())
+	if m == nil && admitted && absent.wake != nil && !n.closing.Load() {
+		absent.wake()
+		m = n.match(hello.Match)
+	}
 	if n.closing.Load() { // its matches are gone only until it is started again
 		l.Refuse(false, "it is shutting down")
 		return
 	}
 	if m == nil || !hmac.Equal(hello.Proof, m.proof(l.peer(), n.host.ID())) {
-		l.refuse(n.graves.refusal(&hello, l.peer(), n.host.ID()))
+		l.refuse(absent.refusal(admitted))
 		return
 	}
 	if m.tasks.Enter() {
 		defer m.tasks.Leave()
+		defer m.use()()
 		defer context.AfterFunc(m.tasks.Context(), l.abort)()
 		m.serve(m.tasks.Context(), l, lane, hello.Channel)
 	}
@@ -56,18 +60,4 @@ func (n *Node) match(id []byte) *Match {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.matches[[16]byte(id)]
-}
-
-// graves are the matches that a host has deleted: each one's admission key, by its id.
-type graves struct{ sync.Map }
-
-// Bury has the node tell whoever holds a ticket of a match that it has been deleted.
-func (n *Node) Bury(id [16]byte, admission [32]byte) { n.graves.Store(string(id[:]), admission) }
-
-func (g *graves) refusal(hello *pb.CallerHello, caller, callee peer.ID) *pb.Refusal {
-	if admission, ok := g.Load(string(hello.Match)); ok && hmac.Equal(hello.Proof, prove(admission.([32]byte), caller, callee)) {
-		return &pb.Refusal{Final: true, NoMatch: true, Deleted: true, Reason: "the match has been deleted; ask the organiser for a new ticket"}
-	}
-	// It is not final, or a caller that knows no better would never come back.
-	return &pb.Refusal{NoMatch: true, Reason: "it has no match for this ticket; check that the host runs on the right folder, or ask the organiser for a new ticket"}
 }

@@ -73,6 +73,8 @@ type Match struct {
 	sent   atomic.Uint64
 
 	mu         sync.Mutex
+	lines      int
+	usedAt     time.Time
 	swarms     map[string]*Swarm
 	relays     []Peer
 	relayInfos []peer.AddrInfo // without our own
@@ -89,7 +91,7 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the host's key: %w", err)
 	}
-	m := &Match{node: n, cfg: cfg, host: host, tasks: task.NewGroup(n.tasks.Context()), swarms: map[string]*Swarm{}, heard: errNotYet}
+	m := &Match{node: n, cfg: cfg, host: host, tasks: task.NewGroup(n.tasks.Context()), swarms: map[string]*Swarm{}, heard: errNotYet, usedAt: time.Now()}
 	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
 	m.census.relays = map[peer.ID]relayTally{}
 	m.setRelays(cfg.Relays)

@@ -68,7 +68,7 @@ type Node struct {
 	closing   atomic.Bool
 	tasks     *task.Group
 	topics    sync.Map // the names of those that our matches have
-	graves    graves
+	absent    absentMatches
 	firstJoin sync.Once
 
 	mu      sync.Mutex
