@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 )
 
 // A process is a running command whose standard error can be waited on.
@@ -97,8 +99,8 @@ func startHost(t *testing.T) (host *process, dir string) {
 
 func TestInterruptedInputIsIncomplete(t *testing.T) {
 	_, dir := startHost(t)
-	start(t, dir, "record", aliceTicket, "-").reads("e4").says("sealed").gets(os.Interrupt).says("safe to quit").exits(exitIncomplete, "")
-	start(t, dir, "watch", watchTicket, "--round=1", "-o-").exits(exitIncomplete, "e4")
+	start(t, dir, "record", aliceTicket, "-").reads("e4").says("sealed").gets(os.Interrupt).says("safe to quit").exits(cli.ExitIncomplete, "")
+	start(t, dir, "watch", watchTicket, "--round=1", "-o-").exits(cli.ExitIncomplete, "e4")
 }
 
 func TestInterruptedFollowIsWhole(t *testing.T) {
@@ -110,7 +112,7 @@ func TestInterruptedFollowIsWhole(t *testing.T) {
 	closed := start(t, dir, "watch", watchTicket, "--round=2", "-o-")
 	must(t, closed.stdout.Close())
 	must(t, start(t, dir, "record", aliceTicket, "-").reads("d4").stdin.Close())
-	closed.says("has closed it").exits(exitFailed, "")
+	closed.says("has closed it").exits(cli.ExitFailed, "")
 }
 
 func TestUnconfirmedPlayIsSentByTheNextRecord(t *testing.T) {
@@ -118,7 +120,7 @@ func TestUnconfirmedPlayIsSentByTheNextRecord(t *testing.T) {
 	host.gets(syscall.SIGSTOP)
 	first := start(t, dir, "record", aliceTicket, "-").reads("e4")
 	must(t, first.stdin.Close())
-	first.says("do not quit yet").gets(os.Interrupt).says("the next record on that folder").exits(exitUnreachable, "")
+	first.says("do not quit yet").gets(os.Interrupt).says("the next record on that folder").exits(cli.ExitUnreachable, "")
 
 	host.gets(syscall.SIGCONT)
 	next := start(t, dir, "record", aliceTicket, "-")

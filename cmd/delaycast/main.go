@@ -4,6 +4,7 @@
 package main
 
 import (
+	"errors"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -13,8 +14,21 @@ import (
 
 	"github.com/libp2p/go-libp2p/gologshim"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/archive"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/ask"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/completion"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/demo"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/host"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/match"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/record"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/relay"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/sim"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/status"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/watch"
 )
 
 func main() {
@@ -25,44 +39,37 @@ func main() {
 	// A player may start the command from a shortcut, which cobra would refuse.
 	cobra.MousetrapHelpText = ""
 	if len(os.Args) == 1 && console.IsTerminal(os.Stdin) && console.IsTerminal(os.Stdout) {
-		os.Exit(askAndRun())
+		os.Exit(ask.Run(run))
 	}
 	os.Exit(run(os.Args[1:]))
 }
 
-// An app is what the commands share.
-type app struct {
-	json       bool
-	console    *console.Console // nil until the flags have been read
-	interrupts interrupts
-}
-
 func run(args []string) int {
-	a := &app{}
+	a := &cli.App{}
 	defer func() {
-		if a.console != nil {
-			a.interrupts.release()
-			a.console.Close()
+		if a.Console != nil {
+			a.Interrupts.Release()
+			a.Console.Close()
 		}
 	}()
-	root := a.rootCommand()
-	addCompletions(root)
+	root := rootCommand(a)
+	completion.Add(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {
 		return 0
 	}
-	if a.console == nil {
+	if a.Console == nil {
 		// Reading the flags stopped at the bad one, perhaps before --json.
-		a.console = console.Open(os.Stdout, os.Stderr, a.json || slices.Contains(args, "--json"))
+		a.Console = console.Open(os.Stdout, os.Stderr, a.JSON || slices.Contains(args, "--json"))
 		err = parseError(cmd, err)
 	}
-	status := exitStatus(err)
-	a.console.Fail(hideTickets(err.Error(), args), status)
-	return status
+	code := cli.ExitStatus(err)
+	a.Console.Fail(cli.HideTickets(err.Error(), args), code)
+	return code
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *cli.App) *cobra.Command {
 	var showVersion bool
 	root := &cobra.Command{
 		Use:   "delaycast",
@@ -82,24 +89,26 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		PersistentPreRun: func(*cobra.Command, []string) {
-			a.console = console.Open(os.Stdout, os.Stderr, a.json)
+			a.Console = console.Open(os.Stdout, os.Stderr, a.JSON)
 			// Libraries would write straight to standard error, and wait for its reader.
-			slog.SetDefault(a.console.Logger())
+			slog.SetDefault(a.Console.Logger())
 			if os.Getenv("GOLOG_LOG_LEVEL") == "" { // which asks for libp2p's own log
-				gologshim.SetDefaultHandler(a.console.LogHandler(slog.LevelError))
+				gologshim.SetDefaultHandler(a.Console.LogHandler(slog.LevelError))
 			}
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if showVersion {
-				return a.printVersion()
+				return printVersion(a)
 			}
 			return cmd.Help()
 		},
 	}
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON lines, for bots")
+	root.PersistentFlags().BoolVar(&a.JSON, "json", false, "print JSON lines, for bots")
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
-	root.AddCommand(a.demoCommand(), a.hostCommand(), a.matchCommand(), a.recordCommand(), a.watchCommand(), a.relayCommand(),
-		a.statusCommand(), a.verifyCommand(), a.exportCommand(), a.simCommand())
+	root.AddCommand(
+		demo.Command(a), host.Command(a), match.Command(a), record.Command(a), watch.Command(a), relay.Command(a),
+		status.Command(a), archive.VerifyCommand(a), archive.ExportCommand(a), sim.Command(a),
+	)
 	return root
 }
 
@@ -109,10 +118,24 @@ func noCommand(cmd *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return nil
 	case args[0] == "version":
-		return usage(`there is no command "version": use --version`)
+		return cli.Usage(`there is no command "version": use --version`)
 	}
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return usage("there is no command %q: did you mean %s?", args[0], strings.Join(near, " or "))
+		return cli.Usage("there is no command %q: did you mean %s?", args[0], strings.Join(near, " or "))
 	}
-	return usage("there is no command %q: see delaycast --help", args[0])
+	return cli.Usage("there is no command %q: see delaycast --help", args[0])
+}
+
+// parseError rewords an error in the command line itself.
+func parseError(cmd *cobra.Command, err error) error {
+	if _, ok := errors.AsType[cli.StatusError](err); ok {
+		return err
+	}
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if bad.GetFlag().Value.Type() == "bool" {
+			return cli.Usage("--%s takes no value but true or false: give it alone, or as --%[1]s=false", bad.GetFlag().Name)
+		}
+		return cli.Usage("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), bad.Unwrap())
+	}
+	return cli.Usage("%w; see %s --help", err, cmd.CommandPath())
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
@@ -71,7 +72,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // "await FILE" waits until the file exists.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	testkit.Eventually(ts, patience, args[0], func() bool { return exists(ts.MkAbs(args[0])) })
+	testkit.Eventually(ts, patience, args[0], func() bool { return cli.Exists(ts.MkAbs(args[0])) })
 }
 
 // "eventually PATTERN ARGS" runs delaycast until its output matches.

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 )
 
 // version is set in a release by -ldflags "-X main.version=v1.2.3".
 var version string
 
-func (a *app) printVersion() error {
+func printVersion(a *cli.App) error {
 	name := version
 	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
 		name = info.Main.Version
@@ -18,6 +20,6 @@ func (a *app) printVersion() error {
 		name = "(devel)"
 	}
 	platform := runtime.GOOS + "/" + runtime.GOARCH
-	return a.console.Result(map[string]string{"version": name, "go": runtime.Version(), "platform": platform},
+	return a.Console.Result(map[string]string{"version": name, "go": runtime.Version(), "platform": platform},
 		fmt.Sprintf("delaycast %s %s %s", name, runtime.Version(), platform))
 }

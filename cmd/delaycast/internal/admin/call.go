@@ -1,0 +1,67 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks/disk"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web"
+)
+
+const (
+	// hostStartUp is how long a host is waited for, which a script may have only
+	// just started.
+	hostStartUp = 3 * time.Second
+	// hostPatience bounds a request that only reads. One that changes something may
+	// have gigabytes of assets to copy or to remove.
+	hostPatience = 40 * time.Second
+)
+
+// About returns the route that reads something of a match.
+func About(what, match string) string { return what + "?match=" + url.QueryEscape(match) }
+
+// Call calls one of the routes under /api/match/ of the host that runs on dir.
+func Call(ctx context.Context, dir, route string, request, answer any) error {
+	dir, err := cli.StateDir(dir)
+	if err != nil {
+		return err
+	}
+	host, err := web.FindHost(dir)
+	for start := time.Now(); errors.Is(err, node.ErrUnreachable) && time.Since(start) < hostStartUp && ctx.Err() == nil; {
+		time.Sleep(50 * time.Millisecond)
+		host, err = web.FindHost(dir)
+	}
+	if errors.Is(err, node.ErrUnreachable) {
+		return cli.Failure(cli.ExitUnreachable, "no host is running on %s: start delaycast host there, or name its folder (--dir)", dir)
+	} else if err != nil {
+		return fmt.Errorf("cannot ask a host on %s: %w; run this as the host's user, and name its folder (--dir)", dir, disk.Cause(err))
+	}
+	if request == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, hostPatience)
+		defer cancel()
+	}
+	if err = host.Call(ctx, "/api/match/"+route, request, answer); errors.Is(err, node.ErrUnreachable) {
+		return cli.Failure(cli.ExitUnreachable, "the host on %s: %w", dir, err)
+	}
+	return err
+}
+
+// PrintAnswer prints the host's answer: for a bot as it came, and for a person in words.
+func PrintAnswer[Answer any](ctx context.Context, a *cli.App, dir, route string, request any, words func(Answer) []string) error {
+	var raw json.RawMessage
+	if err := Call(ctx, dir, route, request, &raw); err != nil {
+		return err
+	}
+	var answer Answer
+	if err := json.Unmarshal(raw, &answer); err != nil {
+		return fmt.Errorf("the host's answer cannot be read (%w): ask with the delaycast that it runs", err)
+	}
+	return a.Console.Result(raw, words(answer)...)
+}

@@ -1,0 +1,99 @@
+package admin
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
+	"github.com/delaycast/delaycast/node/web/adminapi"
+)
+
+// Listings puts each listing in words.
+var Listings = map[adminapi.Listing]string{
+	adminapi.Listed:   "on the public page",
+	adminapi.Private:  "private: delaycast match publish would list it on the public page",
+	adminapi.HeldBack: "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
+	adminapi.NoPage:   "public, but the host serves no public page: start it with --public-http",
+}
+
+// NoRelay is the advice for a match that needs a relay.
+const NoRelay = "With no relay, spectators wait while the host is down, and lose nothing. Players hide their addresses, so they reach the audience through the host or a relay."
+
+// DescribeTerms puts a match's terms in one line.
+func DescribeTerms(t adminapi.Terms) string {
+	text := fmt.Sprintf("lead %s, interval %s, grace %s", units.Seconds(t.LeadSeconds), units.Seconds(t.IntervalSeconds), units.Seconds(t.GraceSeconds))
+	if t.Game != "raw" {
+		text += ", game " + t.Game
+	} else if t.SameGame {
+		text += ", same game"
+	}
+	if t.HoldPauses {
+		text += ", pauses held"
+	} else {
+		text += ", pauses not held"
+	}
+	if t.Direct {
+		text += ", direct"
+	}
+	if t.Shield {
+		text += ", shielded"
+	}
+	return text
+}
+
+// TicketLines puts the ticket on a line of its own, to be copied with one click. Without
+// a game, they leave out the flags that depend on it.
+func TicketLines(t adminapi.Ticket, game string) []string {
+	from, to := " --game-listen ADDR", " --game-listen ADDR"
+	switch game {
+	case "":
+		from, to = "", ""
+	case "raw":
+		from, to = " -- PROGRAM", " -o FILE"
+	case "spring":
+		from += " --game-server ADDR"
+	}
+	title := map[node.TicketKind]string{
+		node.PlayerTicket: "For " + t.Seat + " alone (delaycast record TICKET" + from + ")",
+		node.CasterTicket: "For the caster " + t.Seat + " alone (delaycast watch TICKET" + to + ")",
+		node.RelayTicket:  "For machines that you trust to help (delaycast relay TICKET)",
+		node.WatchTicket:  "For spectators (delaycast watch TICKET" + to + ")",
+	}[t.Kind]
+	if t.VideoDelaySeconds != nil {
+		title += ", who must delay their video by " + units.Seconds(*t.VideoDelaySeconds)
+	}
+	return []string{title + ", also in " + t.File, t.Ticket}
+}
+
+// Tickets is the host's answer with a match's tickets, as the command prints it.
+type Tickets struct {
+	Event string `json:"event"`
+	adminapi.Tickets
+}
+
+// Print writes the tickets as the command's result.
+func (m Tickets) Print(a *cli.App) error {
+	m.Event = "match"
+	lines := m.Lines()
+	if m.NeedsRelay {
+		lines = append(lines, NoRelay)
+	}
+	return a.Console.Result(m, lines...)
+}
+
+// Lines puts the terms and the tickets in words.
+func (m Tickets) Lines() []string {
+	lines := []string{fmt.Sprintf("Match %s: delay %s, %s", m.Match, units.Seconds(m.DelaySeconds), DescribeTerms(m.Terms)), "It is " + Listings[m.Listing] + "."}
+	if m.CasterDelaySeconds > 0 {
+		lines[0] += ", casters' delay " + units.Seconds(m.CasterDelaySeconds)
+	}
+	if m.Closed {
+		lines = append(lines, "It is closed, so no new round can start: a new match needs another name.")
+	}
+	for _, t := range slices.Concat(m.Players, m.Casters, []adminapi.Ticket{m.Relay, m.Watch}) {
+		lines = append(append(lines, ""), TicketLines(t, m.Game)...)
+	}
+	return append(lines, "")
+}

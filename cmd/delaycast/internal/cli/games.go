@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/faf"
+	"github.com/delaycast/delaycast/node/games/spring"
+)
+
+// BridgeFor returns nil for a match of opaque bytes.
+func BridgeFor(game string) (games.Bridge, error) {
+	switch game {
+	case "", "raw":
+		return nil, nil
+	case "spring":
+		return spring.Bridge{}, nil
+	case "faf":
+		return faf.Bridge{}, nil
+	}
+	return nil, Usage("the match is of the game %q, which this version does not know: update delaycast", game)
+}
+
+// NeedsGame refuses a flag that only a bridge can carry out.
+func NeedsGame(ticket node.Ticket, flag, instead string) error {
+	return Usage("match %s carries opaque bytes, so %s has no game to talk to: use %s, or have the host make a match with --game spring or --game faf",
+		ticket.Match(), flag, instead)
+}
+
+// NoFrames refuses --framed for a game that has a bridge.
+func NoFrames(game string) error {
+	return Usage("a round of %s is written as the game's own replay file: leave out --framed", game)
+}

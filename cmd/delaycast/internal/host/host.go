@@ -1,0 +1,149 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/admin"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+// A command is one run, with its flags.
+type command struct {
+	*cli.App
+	cli.NodeFlags
+	match    string
+	settings admin.SettingsFlags
+}
+
+// Command returns "delaycast host".
+func Command(app *cli.App) *cobra.Command {
+	c := &command{App: app}
+	cmd := &cobra.Command{
+		Use:   "host [--match NAME --players NAMES]",
+		Short: "Run matches: issue their tickets, repair gaps, keep the archives",
+		Long: `Host creates a match, prints its tickets and runs until it is interrupted. Give each
+player their own ticket in private, and the watch ticket to the audience.
+
+Started again on the same folder, it resumes every match with the same tickets. A
+match's settings are fixed once it exists. While it runs, "delaycast match" adds and
+manages matches, and so does the dashboard that --http serves.
+
+The page that --public-http serves lists the match that --match names, for this run,
+and those made with --public or under --public-prefix. Every other is private.
+
+Others must be able to reach it: by default on port 7347, UDP or TCP.`,
+		Example: `  delaycast host --match final --players alice,bob --delay 3m
+  delaycast host --match final --players alice --announce /dns4/cup.example.org/udp/7347/quic-v1
+  delaycast host --match final --players alice --asset delta.map --asset balance.mod
+  delaycast host --match final --players alice,bob --game spring
+  delaycast host --match final --players alice,bob --casters carol --shield
+  delaycast host --http 8080 --public-http 8000   # resume, with the dashboard and the public page`,
+		Args: cli.Arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := c.check(cmd); err != nil {
+				return err
+			}
+			return c.run(cmd)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(cli.Text(&c.match), "match", "the `NAME` of the match to create or resume")
+	c.settings.Add(cmd)
+	c.Add(cmd)
+	flags.Var(cli.Text(&c.Web.PublicAddr), "public-http", "serve the public page at `ADDR`, a port on every interface or HOST:PORT; it publishes the watch tickets of --match and of public matches")
+	flags.Var(cli.Text(&c.Web.PublicPrefix), "public-prefix", "also publish the matches whose names start with this `TEXT`")
+	return cmd
+}
+
+func (c *command) check(cmd *cobra.Command) error {
+	if c.Web.PublicPrefix != "" && c.Web.PublicAddr == "" {
+		return cli.Usage("--public-prefix chooses what the public page shows: add --public-http ADDR")
+	}
+	if c.match != "" {
+		if err := (node.Settings{}).Check(c.match); err != nil {
+			return cli.WithFlag(err, "--match")
+		}
+	}
+	return c.settings.Check(cmd, c.match)
+}
+
+func (c *command) run(cmd *cobra.Command) error {
+	if err := c.Complete(c.App); err != nil {
+		return err
+	}
+	if c.settings.Public || !cmd.Flags().Changed("public") {
+		c.Web.PublicMatch = c.match
+	}
+	ctx, stop := c.Interrupts.Next(cmd.Context())
+	defer stop()
+	host, err := node.NewHost(c.Config)
+	if err != nil {
+		return c.Blame(err)
+	}
+	shutDown, err := c.Serve(host, &c.NodeFlags)
+	if err != nil {
+		return err
+	}
+	defer shutDown()
+	// Ctrl-C is heeded below.
+	if c.match != "" {
+		if _, err := c.settings.Open(context.WithoutCancel(ctx), cmd, c.Dir, c.match, "resume"); err != nil {
+			return err
+		}
+	}
+	if err := c.postTickets(context.WithoutCancel(ctx), c.Dir, host.Matches()); err != nil {
+		return err
+	}
+	if len(host.Matches()) == 0 {
+		c.Logger.Warn(fmt.Sprintf("there is no match in %s: create one with --match NAME --players NAMES, or with delaycast match new", c.Dir))
+	}
+	addrs := host.Status().Addrs
+	c.Console.Event("hosting", map[string]any{"addrs": addrs}, "Hosting at %s. Ctrl-C stops; the same command resumes.", strings.Join(addrs, ", "))
+	stopShowing := c.Console.Follow(time.Second, func() { c.showHost(host.Status()) })
+	<-ctx.Done()
+	stopShowing()
+	c.Console.Event("stopped", nil, "Stopped. The matches and their tickets are kept in %s.", c.Dir)
+	return nil
+}
+
+func (c *command) postTickets(ctx context.Context, dir string, matches []*node.Match) error {
+	var needRelay []string
+	for _, match := range matches {
+		issued := admin.Tickets{Event: "match"}
+		if err := admin.Call(ctx, dir, admin.About("tickets", match.Name()), nil, &issued); errors.Is(err, node.ErrInvalid) {
+			continue // a bot has deleted it by now
+		} else if err != nil {
+			return err
+		}
+		c.Console.Post(issued, issued.Lines()...)
+		if issued.NeedsRelay {
+			needRelay = append(needRelay, issued.Match)
+		}
+	}
+	if len(needRelay) > 0 {
+		c.Console.Event("no_relay", map[string]any{"matches": needRelay}, admin.NoRelay)
+	}
+	return nil
+}
+
+func (c *command) showHost(status node.Status) {
+	var audience, live, repairing int
+	for _, match := range status.Matches {
+		audience += match.Audience
+		rounds, troubled := cli.CountRounds(match)
+		live, repairing = live+rounds, repairing+troubled
+	}
+	line := fmt.Sprintf("%s under way, %d watching", units.Count(live, "round"), audience)
+	if repairing > 0 {
+		line += fmt.Sprintf(", %d with blocks missing", repairing)
+	}
+	c.Console.Progress(fmt.Sprint(live, repairing), map[string]int{"rounds": live, "audience": audience, "repairing": repairing}, line)
+}

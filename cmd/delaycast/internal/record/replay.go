@@ -1,0 +1,95 @@
+package record
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/blocks/disk"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/rawreplay"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+func (c *command) replaySource(bridge games.Bridge) (source, error) {
+	// Looking first keeps a named pipe from blocking the open.
+	info, err := os.Stat(c.replay)
+	switch {
+	case err != nil:
+		return source{}, cli.Usage("cannot read %s: %w; name a finished replay (--replay)", c.replay, disk.Cause(err))
+	case !info.Mode().IsRegular():
+		return source{}, cli.Usage("%s is not an ordinary file: name a finished replay (--replay)", c.replay)
+	case info.Size() == 0:
+		return source{}, cli.Usage("%s is empty: name a finished replay, or use --follow for one that the game has yet to write", c.replay)
+	case bridge != nil && c.rate != 0:
+		return source{}, cli.Usage("a replay of this match's game is paced by its own frames: leave out --rate, or use --speed")
+	}
+	return source{c.replay, func(ctx context.Context, player *node.Player) error {
+		file, err := os.Open(c.replay)
+		if err != nil {
+			return cli.Usage("cannot read %s: %w; name a finished replay (--replay)", c.replay, disk.Cause(err))
+		}
+		defer func() { _ = file.Close() }()
+		if bridge != nil {
+			err = bridge.Replay(ctx, file, cmp.Or(c.speed, 1), seatOf(player))
+		} else {
+			err = c.recordRawReplay(ctx, file, info.Size(), player)
+		}
+		switch {
+		case errors.Is(err, context.Canceled):
+			return cli.Failure(cli.ExitIncomplete, "the play is incomplete: %w; spectators get what was recorded until then", errInterrupted)
+		case err != nil:
+			return fmt.Errorf("%s: %w", c.replay, err)
+		}
+		return nil
+	}}, nil
+}
+
+func (c *command) recordRawReplay(ctx context.Context, file *os.File, size int64, player *node.Player) error {
+	records, err := c.pace(file, size)
+	if err != nil {
+		return err
+	}
+	recorder, err := player.Record(node.PlayConfig{Name: filepath.Base(c.replay)})
+	if err != nil {
+		return err
+	}
+	return rawreplay.Record(ctx, recorder, records, cmp.Or(c.speed, 1))
+}
+
+func (c *command) pace(file *os.File, size int64) (rawreplay.Records, error) {
+	switch replay, err := games.ReadReplay(file); {
+	case err == nil && replay.Format == "spring":
+		// Its records are bare messages, with whispers in them, and join into no demo.
+		return nil, cli.Usage("it is a Spring demo, which spectators can play only in a match of that game: have the host make one with --game spring")
+	case err == nil:
+		if c.rate != 0 {
+			c.Logger.Info("The replay is paced by its own frames, so --rate is ignored; --speed changes its pace.")
+		}
+		return rawreplay.ByFrames(replay), nil
+	case c.rate == 0:
+		return nil, cli.Usage("%w; give --rate, such as --rate 20k, to send it at so many bytes a second", disk.Cause(err))
+	case float64(size)/float64(c.rate)/cmp.Or(c.speed, 1) > blocks.MaxPlayTime.Seconds():
+		return nil, cli.Usage("at that rate its %s would take over %s, which is the longest play: raise --rate", units.Size(uint64(size)), units.Duration(blocks.MaxPlayTime))
+	case !errors.Is(err, games.ErrUnknownFormat):
+		c.Logger.Warn("The replay is paced by --rate, since its frames cannot be read.", "reason", disk.Cause(err))
+	}
+	return rawreplay.ByRate(io.NewSectionReader(file, 0, size), c.rate), nil
+}
+
+func parseSpeed(text string) (float64, error) {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(text, "x"), 64)
+	if err != nil || !(n >= 0.01 && n <= 1e6) {
+		return 0, errors.New("give a number from 0.01 to 1000000, such as 2 for twice the game's pace")
+	}
+	return n, nil
+}

@@ -1,0 +1,126 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/delaycast/delaycast/blocks/disk"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/password"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+)
+
+// A source records until its input or ctx ends.
+type source struct {
+	name   string
+	record func(ctx context.Context, player *node.Player) error
+}
+
+// checkSource makes sure that there is one source, and no flag of another.
+func (c *command) checkSource(stdin bool) error {
+	var given []string
+	for _, s := range []struct {
+		flag string
+		set  bool
+	}{
+		{"-- PROGRAM", c.program != nil}, {"-", stdin}, {"--follow", c.path != ""}, {"--replay", c.replay != ""},
+		{"--game-listen", c.game.Listen != ""}, {"--game-join", c.game.Join != ""},
+	} {
+		if s.set {
+			given = append(given, s.flag)
+		}
+	}
+	switch {
+	case len(given) == 0:
+		return cli.Usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR, --game-join ADDR or -- PROGRAM")
+	case len(given) > 1:
+		return cli.Usage("a play has one source: give either %s or %s", given[0], given[1])
+	case stdin && c.follow.Idle != 0:
+		return cli.Usage("--idle goes with --follow: standard input ends the play when it is closed")
+	case c.game.Join != "" && c.game.Name == "":
+		return cli.Usage("--game-join needs the name of a spectator that the server admits: add --game-name NAME")
+	}
+	for _, extra := range []struct {
+		flag, source string
+		set          bool
+	}{
+		{"--idle", "--follow", c.follow.Idle != 0},
+		{"--speed", "--replay", c.speed != 0},
+		{"--rate", "--replay", c.rate != 0},
+		{"--include", "--follow", c.follow.Include != nil},
+		{"--framed", "-", c.framed && c.program == nil},
+		{"--game-server", "--game-listen", c.game.Server != ""},
+		{"--game-name", "--game-join", c.game.Name != ""},
+		{"--game-password-file", "--game-join", c.passwordFile != ""},
+		{"--game-version", "--game-join", c.game.Version != ""},
+	} {
+		if extra.set && given[0] != extra.source {
+			return cli.Usage("%s goes with %s, not with %s: leave it out", extra.flag, extra.source, given[0])
+		}
+	}
+	return nil
+}
+
+// source finds what it can of the user's slips before the node is started.
+func (c *command) source(ticket node.Ticket) (source, error) {
+	bridge, err := cli.BridgeFor(ticket.Game())
+	switch {
+	case err != nil:
+		return source{}, err
+	case c.replay != "":
+		return c.replaySource(bridge)
+	case c.game.Listen != "" || c.game.Join != "":
+		return c.gameSource(ticket, bridge)
+	case bridge != nil:
+		// The game's own file would pass by the bridge, which keeps private things from spectators.
+		return source{}, cli.Usage("match %s is of the game %s, which is recorded through its bridge: use --game-listen ADDR or --replay FILE",
+			ticket.Match(), ticket.Game())
+	case c.program != nil:
+		return c.programSource()
+	case c.path != "":
+		return source{c.path, func(ctx context.Context, player *node.Player) error {
+			return cli.WithFlag(player.Follow(ctx, c.path, c.follow), "--follow")
+		}}, nil
+	}
+	name := "standard input"
+	if console.IsTerminal(os.Stdin) {
+		name = "the keyboard, until Ctrl-D"
+	}
+	return source{name, func(ctx context.Context, player *node.Player) error {
+		return c.recordStream(ctx, player, os.Stdin, c.framed)
+	}}, nil
+}
+
+func (c *command) gameSource(ticket node.Ticket, bridge games.Bridge) (_ source, err error) {
+	cfg, flag, name := c.game, "--game-listen", "each game that connects to "+c.game.Listen
+	if cfg.Join != "" {
+		flag, name = "--game-join", "each game on the server "+cfg.Join
+	}
+	if bridge == nil {
+		return source{}, cli.NeedsGame(ticket, flag, "- or --follow PATH")
+	}
+	if cfg.Logger = c.Logger; c.passwordFile != "" {
+		if cfg.Password, err = password.Read(c.passwordFile); err != nil {
+			return source{}, cli.Usage("cannot read a password from %s: %w; name a file that holds it alone (--game-password-file)", c.passwordFile, disk.Cause(err))
+		}
+	}
+	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
+		if err := bridge.Capture(ctx, cfg, seatOf(player)); !errors.Is(err, context.Canceled) {
+			return cli.WithFlag(err, flag)
+		}
+		return nil
+	}}, nil
+}
+
+func seatOf(player *node.Player) games.Seat {
+	return func(gameID []byte) (games.Play, error) {
+		recorder, err := player.Record(node.PlayConfig{GameID: gameID})
+		if err != nil {
+			return nil, err
+		}
+		return recorder, nil
+	}
+}

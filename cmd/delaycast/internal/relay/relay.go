@@ -1,0 +1,71 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/node"
+)
+
+// Command returns "delaycast relay".
+func Command(a *cli.App) *cobra.Command {
+	var f cli.NodeFlags
+	cmd := &cobra.Command{
+		Use:   "relay [TICKET]",
+		Short: "Lend a well-connected machine to a match",
+		Long: `Carry a match's rounds to its spectators, introduce newcomers, and keep the match
+joinable while its host is down. A relay cannot read the game. Others must be able
+to dial it: by default it listens on port 7348, UDP and TCP.
+
+` + cli.TicketHelp,
+		Example: `  delaycast relay relay.ticket
+  delaycast relay relay.ticket --max-upload 50Mbit --announce /dns4/relay.example.org/udp/7348/quic-v1`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ticket, _, err := cli.TicketFrom(args)
+			if err != nil {
+				return err
+			}
+			return run(cmd.Context(), a, ticket, &f)
+		},
+	}
+	f.Add(cmd)
+	return cmd
+}
+
+func run(ctx context.Context, a *cli.App, ticket node.Ticket, f *cli.NodeFlags) error {
+	if err := f.Complete(a); err != nil {
+		return err
+	}
+	ctx, stop := a.Interrupts.Next(ctx)
+	defer stop()
+	relay, err := node.NewRelay(ctx, ticket, f.Config)
+	if err == nil {
+		shutDown, err := a.Serve(relay, f)
+		if err != nil {
+			return err
+		}
+		defer shutDown()
+		addrs := relay.Status().Addrs
+		a.Console.Event("relaying", map[string]any{"addrs": addrs}, "Relaying %s at %s. Ctrl-C stops.", ticket.Match(), strings.Join(addrs, ", "))
+		defer a.Console.Follow(time.Second, func() {
+			status := relay.Status()
+			audience, neighbours := status.Matches[0].Audience, status.Traffic.Neighbours
+			a.Console.Progress("relaying", map[string]int{"audience": audience, "neighbours": neighbours},
+				fmt.Sprintf("%d watching, %d connected here", audience, neighbours))
+		})()
+		select {
+		case <-ctx.Done():
+		case <-relay.Deleted(): // which it has said
+			return nil
+		}
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return f.Blame(err)
+}

@@ -1,0 +1,96 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/mirror"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+// watchAll writes every round of a match into a folder.
+func (c *command) watchAll(ctx context.Context, folder *mirror.Folder, spectator *node.Spectator, bridge games.Bridge) error {
+	cfg := mirror.Config{Bridge: bridge, Logger: c.Logger, OnEvent: c.tellMirrored}
+	if c.pick.Seat != "" {
+		viewer, err := spectator.Watch(ctx, c.pick)
+		if err != nil {
+			return cli.WithFlag(err, "--player")
+		}
+		cfg.Seat = viewer.Progress().Seat // as the host spells it
+		_ = viewer.Close()                // it cannot fail
+	}
+	assets := c.fetchAssets(ctx, spectator)
+	defer assets.stop()
+	cfg.OnProgress = func(tally mirror.Tally) { c.showMirror(tally, assets.progress()) }
+	tally, err := folder.Follow(ctx, spectator, cfg)
+	if c.Console.Progress("", nil); err != nil {
+		return explainFolder(err)
+	}
+	whole, incomplete := tally.Whole, tally.Incomplete
+	switch {
+	case tally.Interrupted > 0:
+		return fmt.Errorf("interrupted with %s under way: the same command goes on from there", units.Count(tally.Interrupted, "round"))
+	case ctx.Err() == nil && tally.Deleted:
+		c.Console.Event("deleted", map[string]int{"whole": whole, "incomplete": incomplete},
+			"The match was deleted: %s whole in %s.", units.Count(whole, "round"), c.outDir)
+		if incomplete > 0 {
+			return cli.Failure(cli.ExitIncomplete, "the match was deleted before %s could be written whole: ask its organiser for a copy", units.Count(incomplete, "round"))
+		}
+		return nil // its assets have gone with it
+	case ctx.Err() == nil:
+		c.Console.Event("closed", map[string]int{"whole": whole, "incomplete": incomplete},
+			"The match is closed: %s whole in %s.", units.Count(whole, "round"), c.outDir)
+	}
+	if incomplete > 0 {
+		err = cli.Failure(cli.ExitIncomplete, "%s could not be written whole, as told above: the same command tries again", units.Count(incomplete, "round"))
+	}
+	return cmp.Or(err, c.awaitAssets(ctx, assets))
+}
+
+func explainFolder(err error) error {
+	if fault, ok := errors.AsType[*mirror.WriteError](err); ok {
+		return output.Explain(fault.Err, fault.Path, "--out-dir")
+	}
+	return err
+}
+
+func (c *command) tellMirrored(e mirror.Event) {
+	switch p := e.Round; e.Kind {
+	case mirror.Placed:
+		c.Console.Event("round", map[string]any{"seat": p.Seat, "round": p.Round, "path": e.Path}, "Round %s is being written to %s.", cli.RoundName(p), e.Path)
+	case mirror.SetAside:
+		c.TellSetAside(e.Path)
+	case mirror.Whole:
+		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", cli.RoundName(p), units.Size(e.Written), e.Path)
+	case mirror.Incomplete:
+		c.Console.Event("incomplete", p, "The file holds what there is: %s.", e.Err)
+	}
+}
+
+func (c *command) showMirror(tally mirror.Tally, assets *node.AssetStatus) {
+	whole, incomplete, phases := tally.Whole, tally.Incomplete, tally.Phases
+	line := fmt.Sprintf("Rounds: %d whole", whole)
+	for _, phase := range []node.Phase{node.Playing, node.CatchingUp, node.Counting, node.Paused, node.Stalled} {
+		if phases[phase] > 0 {
+			line += fmt.Sprintf(", %d %s", phases[phase], strings.Replace(string(phase), "countdown", "about to air", 1))
+		}
+	}
+	if incomplete > 0 {
+		line += fmt.Sprintf(", %d incomplete", incomplete)
+	}
+	if tally.Problem != "" {
+		line += "; " + tally.Problem
+	}
+	lines := []string{line}
+	if assets != nil {
+		lines = append(lines, "Fetching "+cli.DescribeAssets(assets))
+	}
+	c.Console.Progress(line, map[string]any{"whole": whole, "incomplete": incomplete, "phases": phases, "assets": assets}, lines...)
+}

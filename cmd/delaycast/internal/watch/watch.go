@@ -1,0 +1,197 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/mirror"
+	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+// A command is one run, with its flags.
+type command struct {
+	*cli.App
+	cli.NodeFlags
+	pick   node.Pick
+	path   string
+	outDir string
+	framed bool
+	assets string
+	chat   string
+	list   bool
+	game   games.ServeConfig
+}
+
+// Command returns "delaycast watch".
+func Command(app *cli.App) *cobra.Command {
+	c := &command{App: app}
+	cmd := &cobra.Command{
+		Use:   "watch [TICKET] {-o FILE | --out-dir DIR | --game-listen ADDR | --list}",
+		Short: "Watch a round, a fixed time behind its player",
+		Long: `Watch writes a round from its start: what has been released comes at once, and the
+rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
+It exits after the last byte, with status 3 if the play is incomplete.
+
+--out-dir writes every round of every seat as a growing file, in a folder for each
+seat, until the match closes. Started again, it goes on where it stopped.
+
+In a match with --game, -o writes the game's own replay file. With --game-listen your
+game connects here instead, and is shown round after round until Ctrl-C, or with
+--round just that one.
+
+If the match has assets, such as maps and mods, it fetches them meanwhile, and does
+not exit before they are there or it has said why not.
+
+` + cli.TicketHelp,
+		Example: `  delaycast watch watch.ticket -o final.replay
+  delaycast watch watch.ticket --list
+  delaycast watch watch.ticket --out-dir replays
+  delaycast watch watch.ticket --game-listen 127.0.0.1:8452 --launch spring
+  delaycast watch watch.ticket --from keyframe --assets maps -o final.replay
+  delaycast watch watch.ticket --player bob --round 2 -o - | game --play-stdin`,
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+	}
+	flags := cmd.Flags()
+	flags.VarP(cli.Text(&c.path), "output", "o", "the `FILE` to write, or - for standard output")
+	flags.BoolVar(&c.framed, "framed", false, "with -o, put each record after its length: 4 bytes, big-endian")
+	flags.Var(cli.Text(&c.outDir), "out-dir", "a `DIR` for every round of every seat, and the assets")
+	flags.Var(cli.Addr(&c.game.Listen), "game-listen", "the HOST:PORT that your game connects to")
+	flags.Var(cli.Text(&c.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
+	flags.Var(cli.Text(&c.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
+	flags.Var(cli.Value(&c.pick.Round, "N", "", parseRound), "round", "the round to watch (default: the one on air, else the next)")
+	flags.Var(cli.Value(&c.pick.FromKeyframe, "start|keyframe", "start", parseFrom), "from", "where to begin: the start, or the newest released keyframe if the game marks any")
+	flags.Var(cli.Text(&c.assets), "assets", "a `DIR` to put the match's assets in, under their own names")
+	flags.Var(cli.Text(&c.chat), "chat", "join the chat as `NAME`: it is shown here, and lines of standard input are sent")
+	flags.BoolVar(&c.list, "list", false, "list the seats and rounds, without spoilers")
+	c.Add(cmd)
+	return cmd
+}
+
+func (c *command) run(ctx context.Context, args []string) error {
+	ticket, source, err := cli.TicketFrom(args)
+	if err != nil {
+		return err
+	}
+	bridge, err := c.check(ticket)
+	if err != nil {
+		return err
+	}
+	var out *output.File
+	if c.path != "" {
+		if out, err = c.OpenOutput(c.path, source); err != nil {
+			return err
+		}
+	}
+	if err := checkAssetsDir(c.assets); err != nil {
+		return err
+	}
+	var folder *mirror.Folder
+	if c.outDir != "" {
+		if folder, err = mirror.Open(c.outDir, ticket); err != nil {
+			return explainFolder(err)
+		}
+		defer func() { _ = folder.Close() }()
+		c.assets = cmp.Or(c.assets, filepath.Join(c.outDir, "assets"))
+	}
+	if err := c.Complete(c.App); err != nil {
+		return err
+	}
+	if ticket.SameGame() && c.pick.Seat != "" {
+		c.Logger.Info("Every seat of this match records the same game, so --player is ignored.")
+		c.pick.Seat = ""
+	}
+	ctx, stop := c.Interrupts.Next(ctx)
+	defer stop()
+	spectator, err := c.join(ctx, ticket)
+	if err != nil {
+		return err
+	}
+	shutDown, err := c.Serve(spectator, &c.NodeFlags)
+	if err != nil {
+		return err
+	}
+	defer shutDown()
+	if c.list {
+		match := spectator.Status().Matches[0]
+		return c.Console.Result(match, cli.DescribeMatch(match, time.Now())...)
+	}
+	var viewer *node.Viewer
+	if out != nil {
+		if viewer, err = spectator.Watch(ctx, c.pick); errors.Is(err, node.ErrInvalid) && !ticket.SameGame() {
+			return cli.WithFlag(err, "--player")
+		} else if err != nil {
+			return err
+		}
+		defer func() { _ = viewer.Close() }()
+	}
+	c.Console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": ticket.Delay().Seconds()},
+		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(ticket.Delay()))
+	if video := ticket.VideoDelay(); video > 0 {
+		c.Console.Event("casting", map[string]any{"video_delay_seconds": video.Seconds()},
+			"You are ahead of the spectators: delay your own video by %s, or it gives the game away.", units.Duration(video))
+	}
+	leaveChat, err := c.joinChat(ctx, spectator)
+	if err != nil {
+		return err
+	}
+	defer leaveChat()
+	if folder != nil {
+		return c.watchAll(ctx, folder, spectator, bridge)
+	}
+	assets := c.fetchAssets(ctx, spectator)
+	defer assets.stop()
+	if out == nil {
+		return c.serveGame(ctx, bridge, spectator, assets)
+	}
+	err = c.playOut(ctx, bridge, viewer, out, assets)
+	if err != nil && !errors.Is(err, node.ErrIncomplete) {
+		return err
+	}
+	// What there is of an incomplete round needs its assets too.
+	return cmp.Or(err, c.awaitAssets(ctx, assets))
+}
+
+func (c *command) join(ctx context.Context, ticket node.Ticket) (*node.Spectator, error) {
+	defer c.Console.Follow(time.Second, func() {
+		c.Console.Progress("joining", nil, fmt.Sprintf("Trying to reach the host of match %s", ticket.Match()))
+	})()
+	spectator, err := node.NewSpectator(ctx, ticket, c.Config)
+	switch {
+	case err == nil:
+		return spectator, nil
+	case ctx.Err() != nil:
+		return nil, cli.Failure(cli.ExitUnreachable, "interrupted before the host answered: check that it is running, and try again")
+	}
+	return nil, c.Blame(err)
+}
+
+func (c *command) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
+	stopShowing := c.Console.Follow(cli.ProgressTick, func() { c.showViewer(viewer.Progress(), assets.progress()) })
+	err := cli.UnlessInterrupted(ctx, func() error {
+		missed, err := sink.Copy(out, bridge, viewer, c.framed)
+		c.TellMissed(missed, out, c.framed)
+		return out.Finish(err)
+	})
+	stopShowing()
+	p := viewer.Progress()
+	switch {
+	case err == nil:
+		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", cli.RoundName(p), units.Size(out.Written()), out)
+	case ctx.Err() != nil && p.Bytes == 0:
+		return errors.New("interrupted before the first byte: nothing was written")
+	case ctx.Err() != nil:
+		return fmt.Errorf("interrupted after %s of the round: watch again with --round %d to get all of it", units.Size(p.Bytes), p.Round)
+	}
+	return err
+}
