@@ -1,0 +1,131 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/harness"
+)
+
+// The host is the real command, on loopback and in real time. Its baseline is the
+// same host with one match. That takes about 36 MiB and 4.3% of a core, or 3.5% in a same-game
+// match, which turns the targets of 300 MiB and half a core into these ratios.
+func TestHostWithSixteenMatches(t *testing.T) {
+	harness.Measurement(t)
+	binary := buildCommand(t)
+	const mostPeak = 8
+	for name, c := range map[string]struct {
+		same      bool
+		mostShare float64
+	}{"a play for each seat": {false, 11.5}, "same game": {true, 14}} {
+		t.Run(name, func(t *testing.T) {
+			l := &lab{t: t, binary: binary}
+			oneShare, onePeak := l.hostLoad(1, c.same)
+			share, peak := l.hostLoad(16, c.same)
+			t.Logf("16 matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes",
+				share, peak, share/oneShare, peak/onePeak)
+			if share > c.mostShare*oneShare || peak > mostPeak*onePeak {
+				t.Errorf("the targets are %v and %v times", c.mostShare, mostPeak)
+			}
+		})
+	}
+}
+
+// hostLoad has every seat record 2,300 bytes a second, and one spectator in each match
+// watch every seat. It measures a minute in which keys are coming out.
+func (l *lab) hostLoad(matches int, sameGame bool) (share, peak float64) {
+	const seats, delay, measured = 16, 10 * time.Second, time.Minute
+	const seconds = int((2*delay + measured) / time.Second)
+	config := func() node.Config {
+		return node.Config{Dir: l.t.TempDir(), Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}}
+	}
+	settings, cfg := node.Settings{Delay: delay, SameGame: sameGame}, config()
+	for i := range seats {
+		settings.Players = append(settings.Players, fmt.Sprint("seat", i))
+	}
+	founder, err := node.NewHost(cfg)
+	l.must(err)
+	var tickets []node.Ticket
+	for i := range matches {
+		m, err := founder.OpenMatch(fmt.Sprint("match", i), settings)
+		l.must(err)
+		tickets = append(tickets, m.Tickets()...)
+	}
+	l.must(founder.Close())
+	host := exec.Command(l.binary, "host", "--dir", cfg.Dir, "--listen", cfg.Listen[0])
+	l.must(host.Start())
+	defer func() {
+		l.must(host.Process.Signal(os.Interrupt))
+		l.must(host.Wait())
+	}()
+
+	var recorders []*node.Recorder
+	var players []*node.Player
+	var watching sync.WaitGroup
+	for _, ticket := range tickets {
+		switch ticket.Kind() {
+		case node.PlayerTicket:
+			p, err := node.NewPlayer(ticket, config())
+			l.must(err)
+			defer func() { l.must(p.Close()) }()
+			players = append(players, p)
+		case node.WatchTicket:
+			s, err := node.NewSpectator(l.t.Context(), ticket, config())
+			l.must(err)
+			defer func() { l.must(s.Close()) }()
+			for _, seat := range settings.Players {
+				v, err := s.Watch(l.t.Context(), node.Pick{Seat: seat, Round: 1})
+				l.must(err)
+				watching.Go(func() {
+					if n, err := io.Copy(io.Discard, v); err != nil || n != int64(seconds*2300) {
+						l.t.Errorf("a spectator got %d bytes: %v", n, err)
+					}
+				})
+				if sameGame {
+					break
+				}
+			}
+		}
+	}
+	for _, p := range players {
+		r, err := p.Record(node.PlayConfig{GameID: []byte("game")})
+		l.must(err)
+		recorders = append(recorders, r)
+	}
+
+	var before time.Duration
+	var began time.Time
+	noise, data, start := rand.NewChaCha8([32]byte{}), make([]byte, 2300/5), time.Now()
+	for i := range 5 * seconds {
+		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / 5))); i == 5*int(2*delay/time.Second) {
+			began = time.Now()
+			before, _ = l.usage(host.Process)
+		}
+		_, _ = noise.Read(data) // it never fails
+		for _, r := range recorders {
+			_, err := r.Write(data)
+			l.must(err)
+		}
+	}
+	after, _ := l.usage(host.Process)
+	share = 100 * (after - before).Seconds() / time.Since(began).Seconds()
+	for _, r := range recorders {
+		l.must(r.Close())
+	}
+	ctx, cancel := context.WithTimeout(l.t.Context(), time.Minute)
+	defer cancel()
+	for _, p := range players {
+		l.must(p.WaitReleased(ctx))
+	}
+	watching.Wait()
+	_, peak = l.usage(host.Process)
+	return share, peak
+}
