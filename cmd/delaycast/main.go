@@ -1,6 +1,3 @@
-// Delaycast lets any number of people watch a game a fixed time behind its players,
-// with no broadcast server. Run "delaycast help" for its commands, or
-// "delaycast demo" to see a whole match on one machine.
 package main
 
 import (

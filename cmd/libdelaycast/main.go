@@ -1,7 +1,3 @@
-// Libdelaycast is delaycast as a shared C library, which delaycast.h describes.
-// It needs cgo:
-//
-//	go build -buildmode=c-shared -o libdelaycast.so ./cmd/libdelaycast
 package main
 
 import (

@@ -27,6 +27,17 @@ type Bridge interface {
 // A Seat opens a play. Plays with one game id are one round; the id may be empty.
 type Seat func(gameID []byte) (Play, error)
 
+// SeatOf returns the seat that a player records in.
+func SeatOf(player *node.Player) Seat {
+	return func(gameID []byte) (Play, error) {
+		recorder, err := player.Record(node.PlayConfig{GameID: gameID})
+		if err != nil {
+			return nil, err
+		}
+		return recorder, nil
+	}
+}
+
 // A Play is a [node.Recorder].
 type Play interface {
 	WriteRecord(node.Record) error

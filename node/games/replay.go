@@ -1,6 +1,3 @@
-// Package games knows the formats of particular games. [ReadReplay] reads a finished
-// replay, and a [Bridge], such as those in packages spring and faf, connects an
-// unmodified game.
 package games
 
 import (

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
-	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"math"
 	"strings"
+
+	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 )
 
 func le(size int, n uint32) string { return string(binary.LittleEndian.AppendUint32(nil, n)[:size]) }

@@ -7,11 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/gofrs/flock"
-
-	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // This file keeps the rounds of different matches off each other's files. A claim says
@@ -45,11 +44,11 @@ func (f *Folder) claim(file, owner string) (claimed string, _ error) {
 	err := f.locked(func() error {
 		claimed = file
 		for n := 2; f.isOthers(claimed, owner); n++ {
-			claimed = sink.WithSuffix(file, fmt.Sprint(".", n))
+			claimed = withSuffix(file, fmt.Sprint(".", n))
 		}
 		// One that we began under a later name stays there, although an earlier one is free by now.
-		for n := 2; f.ownerOf(claimed) != owner && f.ownerOf(sink.WithSuffix(file, fmt.Sprint(".", n))) != ""; n++ {
-			if later := sink.WithSuffix(file, fmt.Sprint(".", n)); f.ownerOf(later) == owner {
+		for n := 2; f.ownerOf(claimed) != owner && f.ownerOf(withSuffix(file, fmt.Sprint(".", n))) != ""; n++ {
+			if later := withSuffix(file, fmt.Sprint(".", n)); f.ownerOf(later) == owner {
 				claimed = later
 			}
 		}
@@ -89,4 +88,22 @@ func (f *Folder) claimNoted() error {
 		}
 		return err
 	}), notes)
+}
+
+// UnusedName returns the first of NAME.old-1.EXT, NAME.old-2.EXT... that nothing has.
+func UnusedName(path string, lstat func(string) (fs.FileInfo, error)) (string, error) {
+	for n := 1; ; n++ {
+		aside := withSuffix(path, fmt.Sprint(".old-", n))
+		if _, err := lstat(aside); errors.Is(err, fs.ErrNotExist) {
+			return aside, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+}
+
+// withSuffix puts suffix before the extension.
+func withSuffix(path, suffix string) string {
+	extension := filepath.Ext(path)
+	return strings.TrimSuffix(path, extension) + suffix + extension
 }

@@ -4,6 +4,8 @@
 //	folder, err := mirror.Open("replays", ticket)
 //	tally, err := folder.Follow(ctx, spectator, mirror.Config{})
 //
+// [Copy] writes one round to any output.
+//
 // It reads rounds through a [node.Spectator], as any game could. It must not know of blocks,
 // keys or peers, nor of flags and terminals: its caller is told what happens, and finds the words.
 package mirror

@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-
-	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // A roundFile is one round in a [Folder]. If its file exists, it goes on where that
@@ -86,7 +84,7 @@ func (r *roundFile) open() error {
 // setAside renames the file that was found, and starts ours with what they have in common.
 func (r *roundFile) setAside() error {
 	root := r.folder.root
-	aside, err := sink.UnusedName(r.path, root.Lstat)
+	aside, err := UnusedName(r.path, root.Lstat)
 	if err != nil {
 		return err
 	}
@@ -105,15 +103,15 @@ func (r *roundFile) setAside() error {
 }
 
 // Rewrite replaces bytes that have been written.
-func (r *roundFile) Rewrite(offset uint64, data []byte) (bool, error) {
+func (r *roundFile) Rewrite(offset uint64, data []byte) error {
 	err := r.settle()
 	if err == nil {
 		_, err = r.file.WriteAt(data, int64(offset))
 	}
-	return true, r.folder.explain(err, r.path)
+	return r.folder.explain(err, r.path)
 }
 
-func (r *roundFile) CanRevise() bool { return true }
+func (r *roundFile) CanEdit() bool { return true }
 
 func (r *roundFile) Revise(offset uint64, data []byte) error {
 	err := r.settle()
@@ -139,7 +137,7 @@ func (r *roundFile) rename() error {
 		return err
 	}
 	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
-		aside, err := sink.UnusedName(to, root.Lstat)
+		aside, err := UnusedName(to, root.Lstat)
 		if err == nil {
 			err = r.folder.rename(to, aside)
 		}

@@ -50,8 +50,7 @@ func TestRoundGoesOnInItsFileAndOverwritesNothing(t *testing.T) {
 				must(t, err)
 			}
 			if c.end == nil {
-				_, err := r.Rewrite(0, []byte("O"))
-				must(t, err)
+				must(t, r.Rewrite(0, []byte("O")))
 			}
 			if err := r.finish(c.end); !errors.Is(err, c.end) {
 				t.Fatal(err)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/mirror/sink"
 )
 
 // A mirror is one call of [Folder.Follow]. Only write runs outside that call's goroutine.
@@ -142,7 +141,7 @@ func (m *mirror) write(round *mirrored, viewer *node.Viewer) error {
 	out := m.folder.file(p.Seat, p.Round, name, func(kind EventKind, path string) {
 		m.tell(Event{Kind: kind, Round: viewer.Progress(), Path: path})
 	})
-	_, err := sink.Copy(out, m.Bridge, viewer, false)
+	_, err := Copy(out, m.Bridge, viewer, false)
 	err = out.finish(err)
 	p = viewer.Progress()
 	switch p.File = cmp.Or(out.path, p.File); {

@@ -1,4 +1,3 @@
-// Package units reads and writes durations, rates and sizes as people do.
 package units
 
 import (

@@ -10,13 +10,12 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/web/adminapi"
 )
 
-func termsOf(m *node.Match, status node.MatchStatus, l adminapi.Listing, onInternet bool) adminapi.Terms {
+func termsOf(m *node.Match, status node.MatchStatus, l Listing, onInternet bool) Terms {
 	s := m.Settings()
 	hasRelay := slices.ContainsFunc(status.Roster, func(who node.Member) bool { return who.Kind == node.RelayMember && !who.Left })
-	return adminapi.Terms{
+	return Terms{
 		LeadSeconds: s.Lead.Seconds(), IntervalSeconds: s.Interval.Seconds(), GraceSeconds: s.Grace.Seconds(),
 		Game: s.Game, SameGame: s.SameGame, HoldPauses: s.HoldPauses, Shield: s.Shield, Direct: s.Direct, Public: m.Public(), Listing: l,
 		NeedsRelay: !hasRelay && !status.Closed && (s.Shield || onInternet && !s.Direct),
@@ -34,7 +33,7 @@ func (a *administration) onInternet() bool {
 // A description is all about a match but its tickets.
 type description struct {
 	node.MatchStatus
-	adminapi.Terms
+	Terms
 	// Players and Casters have tickets now. The status's seats include some that were removed.
 	Players  []string `json:"players"`
 	Casters  []string `json:"casters"`
@@ -49,7 +48,7 @@ func (a *administration) describe(m *node.Match) description {
 	return describe(m, a.listing(m), a.onInternet())
 }
 
-func describe(m *node.Match, l adminapi.Listing, onInternet bool) description {
+func describe(m *node.Match, l Listing, onInternet bool) description {
 	s, status := m.Settings(), m.Status()
 	d := description{
 		MatchStatus: status, Terms: termsOf(m, status, l, onInternet), Players: s.Players, Casters: append([]string{}, s.Casters...),
@@ -80,33 +79,4 @@ func absolute(path string) string {
 		return full
 	}
 	return path
-}
-
-func issued(m *node.Match, t node.Ticket) adminapi.Ticket {
-	i := adminapi.Ticket{Kind: t.Kind(), Seat: t.Seat(), Ticket: t.String(), File: absolute(m.TicketFile(t))}
-	if t.Kind() == node.CasterTicket {
-		i.VideoDelaySeconds = new(t.VideoDelay().Seconds())
-	}
-	return i
-}
-
-func (a *administration) tickets(m *node.Match) adminapi.Tickets {
-	status := m.Status()
-	list := adminapi.Tickets{
-		Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
-		Terms: termsOf(m, status, a.listing(m), a.onInternet()), Casters: []adminapi.Ticket{},
-	}
-	for _, t := range m.Tickets() {
-		switch t.Kind() {
-		case node.WatchTicket:
-			list.Watch = issued(m, t)
-		case node.RelayTicket:
-			list.Relay = issued(m, t)
-		case node.PlayerTicket:
-			list.Players = append(list.Players, issued(m, t))
-		case node.CasterTicket:
-			list.Casters, list.CasterDelaySeconds = append(list.Casters, issued(m, t)), t.Delay().Seconds()
-		}
-	}
-	return list
 }

@@ -5,6 +5,8 @@
 // [Config.Addr] if that is set. Any local user can reach such a port, so whatever a
 // spectator may not know needs a secret that the node leaves in its state folder:
 // whoever may read the folder may ask.
+//
+// It knows a node only by what package node exports, and must not know of blocks or peers.
 package web
 
 import "time"

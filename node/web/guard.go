@@ -22,8 +22,8 @@ const (
 type rightKey struct{}
 
 func rightOf(r *http.Request) right {
-	held, _ := r.Context().Value(rightKey{}).(right)
-	return held
+	granted, _ := r.Context().Value(rightKey{}).(right)
+	return granted
 }
 
 // A guard stands before a node's routes. The secret travels in a header that a page
@@ -40,30 +40,30 @@ type guard struct {
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	protect(w.Header())
-	held := g.right(r)
+	granted := g.right(r)
 	switch {
-	case held < g.least:
+	case granted < g.least:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		fail(w, refuse(http.StatusUnauthorized, "this needs the node's secret: use delaycast status"))
-	case held == anybody && !ownName(r.Host, g.name):
+	case granted == anybody && !ownName(r.Host, g.name):
 		fail(w, refuse(http.StatusMisdirectedRequest, "this node does not go by that name: use its IP address or localhost, or start it with the name in its address"))
 	case foreign(r):
 		fail(w, refuse(http.StatusForbidden, "a page of another origin may not ask this node: open the node's own page"))
 	default:
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequest)
-		g.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), rightKey{}, held)))
+		g.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), rightKey{}, granted)))
 	}
 }
 
 func (g *guard) right(r *http.Request) right {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	held := anybody
+	granted := anybody
 	for secret, grants := range g.secrets {
 		if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1 {
-			held = grants
+			granted = grants
 		}
 	}
-	return held
+	return granted
 }
 
 // foreign reports whether a browser sent r for a page of another origin, other than
@@ -99,10 +99,10 @@ type router struct {
 func (rt router) handle(pattern string, needs right, handler http.Handler) {
 	file := secretFile(rt.role, needs)
 	rt.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		switch held := rightOf(r); {
-		case held >= needs:
+		switch granted := rightOf(r); {
+		case granted >= needs:
 			handler.ServeHTTP(w, r)
-		case held == anybody:
+		case granted == anybody:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			fail(w, refuse(http.StatusUnauthorized, "this needs a secret: send the one in %s, in the node's folder, as a bearer token", file))
 		default:

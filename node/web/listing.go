@@ -6,7 +6,17 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
-	"github.com/delaycast/delaycast/node/web/adminapi"
+)
+
+// A Listing says whether a match is on the public page, or why it is not.
+type Listing string
+
+// The listings.
+const (
+	Listed   Listing = "listed"
+	Private  Listing = "private"
+	HeldBack Listing = "held back" // see [node.Match.Spoils]
+	NoPage   Listing = "no page"   // it is public, but the host serves no public page
 )
 
 // A publisher decides which of a host's matches are on the public page.
@@ -27,17 +37,17 @@ func newPublisher(cfg Config) *publisher {
 	return p
 }
 
-func (p *publisher) listing(m *node.Match) adminapi.Listing {
+func (p *publisher) listing(m *node.Match) Listing {
 	chosen := p.prefix != "" && strings.HasPrefix(m.Name(), p.prefix) || names.Same(m.Name(), p.named) && !p.namedIsGone.Load()
 	switch {
 	case !m.Public() && (!chosen || !p.hasPage):
-		return adminapi.Private
+		return Private
 	case !p.hasPage:
-		return adminapi.NoPage
+		return NoPage
 	case m.Spoils():
-		return adminapi.HeldBack
+		return HeldBack
 	}
-	return adminapi.Listed
+	return Listed
 }
 
 func (p *publisher) deleted(match string) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
-	"github.com/delaycast/delaycast/node/web/adminapi"
 	"github.com/delaycast/delaycast/node/web/internal/pages"
 )
 
@@ -86,7 +85,7 @@ func (b *board) current() *posting {
 func (b *board) post() *posting {
 	p, list := &posting{}, []publicMatch{}
 	for _, m := range b.host.Matches() {
-		if b.listing(m) != adminapi.Listed {
+		if b.listing(m) != Listed {
 			continue
 		}
 		s, ticket := m.PublicStatus(), m.WatchTicket()

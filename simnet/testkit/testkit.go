@@ -1,5 +1,3 @@
-// Package testkit has what the tests of several packages need. Only tests import it, and it
-// imports nothing of ours.
 package testkit
 
 import (

@@ -53,7 +53,7 @@ func TestRealUploadsMergeIntoOneGame(t *testing.T) {
 		player, err := node.NewPlayer(ticket, cfg())
 		check(t, err)
 		defer func() { check(t, player.Close()) }()
-		seat := func(id []byte) (games.Play, error) { return player.Record(node.PlayConfig{GameID: id}) }
+		seat := games.SeatOf(player)
 		replays, longest = append(replays, func() {
 			if err := (Bridge{}).Replay(ctx, bytes.NewReader(file), 10, seat); !errors.Is(err, node.ErrIncomplete) {
 				t.Errorf("%s: got %v, want an incomplete play", name, err)

@@ -1,5 +1,3 @@
-// Package spring connects unmodified Spring and Recoil engines to delaycast. They run
-// Beyond All Reason and Zero-K, among other games.
 package spring
 
 import (

@@ -1,5 +1,3 @@
-// Package bare starts a plain libp2p host with QUIC on a simulated machine, for the
-// peers that are not delaycast's own: baselines and rogues.
 package bare
 
 import (

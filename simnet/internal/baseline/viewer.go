@@ -22,14 +22,14 @@ type viewer struct {
 
 	chain  *keys.Chain
 	reader *blocks.Reader
-	held   map[uint64]*blocks.Block
+	stored map[uint64]*blocks.Block
 	// origin is when the play's time 0 is played, going by the promptest key.
 	origin time.Time
 }
 
 func newViewer(play *sealedPlay, tally *trial.Tally, began time.Time) (*viewer, error) {
 	reader, err := blocks.NewReader(play.Play)
-	return &viewer{play: play, tally: tally, began: began, chain: play.Chain(), reader: reader, held: map[uint64]*blocks.Block{}}, err
+	return &viewer{play: play, tally: tally, began: began, chain: play.Chain(), reader: reader, stored: map[uint64]*blocks.Block{}}, err
 }
 
 func (v *viewer) take(message []byte) error {
@@ -39,7 +39,7 @@ func (v *viewer) take(message []byte) error {
 		if err != nil {
 			return err
 		}
-		v.held[b.Number] = b
+		v.stored[b.Number] = b
 	case len(message) > 33 && message[0] == keyMessage:
 		number, _ := binary.Uvarint(message[33:])
 		if err := v.extend(keys.Link{Number: number, Value: [32]byte(message[1:])}); err != nil {
@@ -71,14 +71,14 @@ func (v *viewer) open() error {
 	for {
 		n := v.reader.Next()
 		link, released := v.chain.Link(n)
-		if !released || v.held[n] == nil {
+		if !released || v.stored[n] == nil {
 			return nil
 		}
-		records, err := v.reader.Open(v.held[n], link.Key(v.play.secret))
+		records, err := v.reader.Open(v.stored[n], link.Key(v.play.secret))
 		if err != nil {
 			return err
 		}
-		delete(v.held, n)
+		delete(v.stored, n)
 		for _, r := range records {
 			v.tally.Played(r.Data, time.Now().Add(max(0, time.Until(v.origin.Add(r.Time)))))
 		}

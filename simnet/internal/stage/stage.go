@@ -1,5 +1,3 @@
-// Package stage puts real hosts, players and spectators on simulated machines, and
-// times every byte from outside. It must run inside a testing/synctest bubble.
 package stage
 
 import (

@@ -1,6 +1,3 @@
-// Package world simulates machines and the network between them: latency, limited
-// links, loss, reordering, duplicates, partitions, firewalls and faulty clocks. It
-// is meant to run inside a testing/synctest bubble.
 package world
 
 import (

@@ -7,22 +7,22 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/units"
-	"github.com/delaycast/delaycast/node/web/adminapi"
+	"github.com/delaycast/delaycast/node/web"
 )
 
 // Listings puts each listing in words.
-var Listings = map[adminapi.Listing]string{
-	adminapi.Listed:   "on the public page",
-	adminapi.Private:  "private: delaycast match publish would list it on the public page",
-	adminapi.HeldBack: "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
-	adminapi.NoPage:   "public, but the host serves no public page: start it with --public-http",
+var Listings = map[web.Listing]string{
+	web.Listed:   "on the public page",
+	web.Private:  "private: delaycast match publish would list it on the public page",
+	web.HeldBack: "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
+	web.NoPage:   "public, but the host serves no public page: start it with --public-http",
 }
 
 // NoRelay is the advice for a match that needs a relay.
 const NoRelay = "With no relay, spectators wait while the host is down, and lose nothing. Players hide their addresses, so they reach the audience through the host or a relay."
 
 // DescribeTerms puts a match's terms in one line.
-func DescribeTerms(t adminapi.Terms) string {
+func DescribeTerms(t web.Terms) string {
 	text := fmt.Sprintf("lead %s, interval %s, grace %s", units.Seconds(t.LeadSeconds), units.Seconds(t.IntervalSeconds), units.Seconds(t.GraceSeconds))
 	if t.Game != "raw" {
 		text += ", game " + t.Game
@@ -45,7 +45,7 @@ func DescribeTerms(t adminapi.Terms) string {
 
 // TicketLines puts the ticket on a line of its own, to be copied with one click. Without
 // a game, they leave out the flags that depend on it.
-func TicketLines(t adminapi.Ticket, game string) []string {
+func TicketLines(t web.Ticket, game string) []string {
 	from, to := " --game-listen ADDR", " --game-listen ADDR"
 	switch game {
 	case "":
@@ -70,7 +70,7 @@ func TicketLines(t adminapi.Ticket, game string) []string {
 // Tickets is the host's answer with a match's tickets, as the command prints it.
 type Tickets struct {
 	Event string `json:"event"`
-	adminapi.Tickets
+	web.Tickets
 }
 
 // Print writes the tickets as the command's result.
@@ -92,7 +92,7 @@ func (m Tickets) Lines() []string {
 	if m.Closed {
 		lines = append(lines, "It is closed, so no new round can start: a new match needs another name.")
 	}
-	for _, t := range slices.Concat(m.Players, m.Casters, []adminapi.Ticket{m.Relay, m.Watch}) {
+	for _, t := range slices.Concat(m.Players, m.Casters, []web.Ticket{m.Relay, m.Watch}) {
 		lines = append(append(lines, ""), TicketLines(t, m.Game)...)
 	}
 	return append(lines, "")

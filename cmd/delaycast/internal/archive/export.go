@@ -10,7 +10,7 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/node/units"
 )
 
@@ -63,8 +63,8 @@ func export(a *cli.App, from, to string, framed bool) error {
 	}
 	digest := sha256.New()
 	if w := io.MultiWriter(out, digest); bridge != nil || framed {
-		var missed sink.Missed
-		missed, err = sink.Copy(sink.Stream(w), bridge, archive, framed)
+		var missed mirror.Missed
+		missed, err = mirror.Copy(w, bridge, archive, framed)
 		a.TellMissed(missed, out, framed)
 	} else {
 		err = archive.Export(w)

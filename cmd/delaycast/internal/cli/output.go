@@ -2,7 +2,7 @@ package cli
 
 import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
-	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/node/units"
 )
 
@@ -21,7 +21,7 @@ func (a *App) TellSetAside(path string) {
 }
 
 // TellMissed says which rewrites an output could not take, if any.
-func (a *App) TellMissed(missed sink.Missed, out *output.File, framed bool) {
+func (a *App) TellMissed(missed mirror.Missed, out *output.File, framed bool) {
 	remedy := "give -o a file"
 	if framed {
 		remedy += ", without --framed,"

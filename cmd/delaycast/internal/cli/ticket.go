@@ -62,7 +62,7 @@ func ReadTicket(source string) (node.Ticket, error) {
 	if node.LooksLikeTicket(source) && !Exists(source) {
 		return node.ParseTicket(source)
 	}
-	text, err := readAtMost(source, maxTicketFile+1)
+	text, err := ReadAtMost(source, maxTicketFile+1)
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrPermission) && !Exists(source):
 		return node.Ticket{}, Usage("%q is neither a ticket nor a file: check the path, or copy the ticket again from its first letter", source)
@@ -84,7 +84,8 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
+// ReadAtMost reads the start of a file that the user has named, which may be endless.
+func ReadAtMost(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

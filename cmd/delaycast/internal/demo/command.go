@@ -53,7 +53,7 @@ func runWithPage(ctx context.Context, a *cli.App, addr string, args []string) er
 }
 
 func runOnce(ctx context.Context, a *cli.App, args []string) error {
-	script := Pong()
+	chosen := pongScript()
 	if len(args) == 1 {
 		// Looking first keeps a named pipe from blocking the open.
 		info, err := os.Stat(args[0])
@@ -68,19 +68,19 @@ func runOnce(ctx context.Context, a *cli.App, args []string) error {
 			return cli.Usage("cannot read %s: %w; name a file, or none for the built-in game", args[0], disk.Cause(err))
 		}
 		defer func() { _ = file.Close() }()
-		script = File(file, info.Size())
+		chosen = fileScript(file, info.Size())
 	}
 	ctx, stop := a.Interrupts.Next(ctx)
 	defer stop()
-	result, err := script.Run(ctx, a.Console)
+	result, err := chosen.run(ctx, a.Console)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return errors.New("the demo was interrupted")
 	case err != nil:
 		return fmt.Errorf("the demo failed: %w", err)
 	}
-	if err := a.Console.Result(result, result.Lines()...); err != nil {
+	if err := a.Console.Result(result, result.lines()...); err != nil {
 		return err
 	}
-	return result.Verdict()
+	return result.verdict()
 }

@@ -17,7 +17,7 @@ import (
 
 // A stage is a script's running nodes.
 type stage struct {
-	Script
+	script
 	console  *console.Console
 	dir      string
 	host     *node.Host
@@ -51,16 +51,16 @@ type viewer struct {
 	tape   *tape
 }
 
-// Run plays the script, once, and tells what happens on the console.
-func (s Script) Run(ctx context.Context, c *console.Console) (Result, error) {
-	st := &stage{Script: s, console: c}
+// run plays the script, once, and tells what happens on the console.
+func (s script) run(ctx context.Context, c *console.Console) (outcome, error) {
+	st := &stage{script: s, console: c}
 	defer st.close()
 	if err := st.build(ctx); err != nil {
-		return Result{}, err
+		return outcome{}, err
 	}
 	r, err := st.newRound(ctx, 1)
 	if err != nil {
-		return Result{}, err
+		return outcome{}, err
 	}
 	st.introduce()
 	c.Event("started", nil, "On the left is a player's present, on the right a spectator's past.")
@@ -68,7 +68,7 @@ func (s Script) Run(ctx context.Context, c *console.Console) (Result, error) {
 	return r.play(ctx)
 }
 
-func (r *round) play(ctx context.Context) (Result, error) {
+func (r *round) play(ctx context.Context) (outcome, error) {
 	limit := r.settings.Delay + 4*r.length + time.Minute
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end in %v", limit.Round(time.Second)))
 	defer cancel()
@@ -93,7 +93,7 @@ func (r *round) play(ctx context.Context) (Result, error) {
 	}
 	running.Wait()
 	if err := context.Cause(ctx); err != nil {
-		return Result{}, err
+		return outcome{}, err
 	}
 	return r.result(), nil
 }

@@ -1,5 +1,3 @@
-// Package demo runs a whole match in one process: real nodes and real sockets, on
-// loopback and in a temporary folder.
 package demo
 
 import (
@@ -10,8 +8,8 @@ import (
 	"github.com/delaycast/delaycast/node"
 )
 
-// A Script is a match and what happens in it.
-type Script struct {
+// A script is a match and what happens in it.
+type script struct {
 	settings node.Settings
 	// games returns each seat's output in a new round, in the order of settings.Players.
 	games      func() []io.Reader
@@ -24,13 +22,13 @@ type Script struct {
 	cutAt, cutFor time.Duration
 }
 
-// Pong is two players at the built-in game. The cut is long enough for the link to
+// pongScript is two players at the built-in game. The cut is long enough for the link to
 // be given up, and two seconds short of the repair window.
-func Pong() Script { return pongFor(16*time.Second, 4*time.Second) }
+func pongScript() script { return pongFor(16*time.Second, 4*time.Second) }
 
-func pongFor(length, cutAt time.Duration) Script {
+func pongFor(length, cutAt time.Duration) script {
 	players := []string{"alice", "bob"}
-	return Script{
+	return script{
 		settings:   node.Settings{Players: players, Delay: 8 * time.Second, Lead: time.Second, Interval: 250 * time.Millisecond},
 		spectators: 4, length: length, drawn: true,
 		cutAt: cutAt, cutFor: 5 * time.Second,
@@ -51,8 +49,8 @@ func pongFor(length, cutAt time.Duration) Script {
 	}
 }
 
-// File is one player who writes a file over a few seconds, or as many as it takes.
-func File(file io.Reader, size int64) Script {
+// fileScript is one player who writes a file over a few seconds, or as many as it takes.
+func fileScript(file io.Reader, size int64) script {
 	const (
 		tick  = 20 * time.Millisecond
 		ticks = 200
@@ -60,7 +58,7 @@ func File(file io.Reader, size int64) Script {
 		maxChunk = 100 << 10
 	)
 	chunk := make([]byte, min(size/ticks+1, maxChunk))
-	return Script{
+	return script{
 		settings: node.Settings{Players: []string{"alice"}, Delay: 4 * time.Second, Interval: 100 * time.Millisecond},
 		games: func() []io.Reader {
 			return []io.Reader{&paced{tick: tick, next: func() ([]byte, error) {

@@ -23,7 +23,7 @@ var page embed.FS
 type screen struct {
 	round    atomic.Pointer[round]
 	links    atomic.Pointer[links]
-	measured atomic.Pointer[Result]
+	measured atomic.Pointer[outcome]
 }
 
 // links lead to the pages that a real match would have.
@@ -35,7 +35,7 @@ type links struct {
 // Serve plays the built-in game round after round, and shows it at addr. It returns
 // only with an error, which is ctx's when that ends.
 func Serve(ctx context.Context, c *console.Console, addr string) error {
-	st := &stage{Script: pongFor(90*time.Second, 15*time.Second), console: c}
+	st := &stage{script: pongFor(90*time.Second, 15*time.Second), console: c}
 	defer st.close()
 	if err := st.build(ctx); err != nil {
 		return err
@@ -59,8 +59,8 @@ func Serve(ctx context.Context, c *console.Console, addr string) error {
 		result, err := r.play(ctx)
 		if err == nil {
 			s.measured.Store(&result)
-			c.Event("round", result, "%s", result.Lines()[len(result.Copies)])
-			err = result.Verdict()
+			c.Event("round", result, "%s", result.lines()[len(result.Copies)])
+			err = result.verdict()
 		}
 		if err != nil {
 			return fmt.Errorf("round %d of the demo failed: %w", number, err)
@@ -117,7 +117,7 @@ type frame struct {
 	IntervalSeconds float64        `json:"interval_seconds"`
 	Progress        node.Progress  `json:"progress"`
 	Recording       node.Recording `json:"recording"`
-	Measured        *Result        `json:"measured"`
+	Measured        *outcome       `json:"measured"`
 	Links           *links         `json:"links"`
 }
 

@@ -26,17 +26,17 @@ func TestLagsFindOneEarlyByte(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	same, other := []Copy{{Identical: true}}, []Copy{{Identical: true}, {}}
+	same, other := []viewerCopy{{Identical: true}}, []viewerCopy{{Identical: true}, {}}
 	for name, c := range map[string]struct {
-		result Result
+		result outcome
 		passes bool
 	}{
-		"late":      {Result{Copies: same, DelaySeconds: 4, Measured: &Lag{4, 9}}, true},
-		"empty":     {Result{Copies: same, DelaySeconds: 4}, true},
-		"early":     {Result{Copies: same, DelaySeconds: 4, Measured: &Lag{3.999, 4}}, false},
-		"different": {Result{Copies: other, DelaySeconds: 4, Measured: &Lag{4, 4}}, false},
+		"late":      {outcome{Copies: same, DelaySeconds: 4, Measured: &lag{4, 9}}, true},
+		"empty":     {outcome{Copies: same, DelaySeconds: 4}, true},
+		"early":     {outcome{Copies: same, DelaySeconds: 4, Measured: &lag{3.999, 4}}, false},
+		"different": {outcome{Copies: other, DelaySeconds: 4, Measured: &lag{4, 4}}, false},
 	} {
-		if err := c.result.Verdict(); (err == nil) != c.passes {
+		if err := c.result.verdict(); (err == nil) != c.passes {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -7,12 +7,12 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/admin"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
-	"github.com/delaycast/delaycast/node/web/adminapi"
+	"github.com/delaycast/delaycast/node/web"
 )
 
 func (m *matchCommands) seatCommand() *cobra.Command {
 	var caster bool
-	ticket := func(t adminapi.Ticket) []string { return admin.TicketLines(t, "") }
+	ticket := func(t web.Ticket) []string { return admin.TicketLines(t, "") }
 	add := cli.Action("add NAME SEAT", "Add a seat or a caster, and print its ticket",
 		`Add gives match NAME another seat, also while it runs. For one that exists it prints
 the same ticket again.`,

@@ -12,7 +12,7 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/units"
-	"github.com/delaycast/delaycast/node/web/adminapi"
+	"github.com/delaycast/delaycast/node/web"
 )
 
 func (m *matchCommands) listCommand() *cobra.Command {
@@ -49,7 +49,7 @@ func summarise(m node.MatchStatus) string {
 
 type shownMatch struct {
 	node.MatchStatus
-	adminapi.Terms
+	web.Terms
 	Dir      string
 	Archives []string
 }

@@ -1,5 +1,3 @@
-// Package output writes a game's bytes where the user asked for them. It finds out
-// at once whether it can, yet changes nothing until there is something to write.
 package output
 
 import (
@@ -14,8 +12,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/robustio"
 
+	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
-	"github.com/delaycast/delaycast/node/mirror/sink"
+	"github.com/delaycast/delaycast/node/mirror"
 )
 
 // The refusals that are the user's slip rather than the machine's failure.
@@ -110,7 +109,7 @@ func (f *File) Write(p []byte) (int, error) {
 func (f *File) create() (err error) {
 	mode := fs.FileMode(0o666)
 	if path, info := inTheWay(f.path); info != nil {
-		aside, err := sink.UnusedName(path, os.Lstat)
+		aside, err := mirror.UnusedName(path, os.Lstat)
 		if err == nil {
 			err = robustio.Rename(path, aside)
 		}
@@ -138,20 +137,20 @@ func inTheWay(path string) (string, fs.FileInfo) {
 	return path, info
 }
 
-// CanRevise is true of an ordinary file. Standard output is never taken for one: it may
+// CanEdit is true of an ordinary file. Standard output is never taken for one: it may
 // hold something before the game, or be open for appending.
-func (f *File) CanRevise() bool {
+func (f *File) CanEdit() bool {
 	info, err := os.Stat(f.path)
 	return !f.IsStdout() && (err != nil || info.Mode().IsRegular())
 }
 
 // Rewrite replaces bytes in an ordinary file.
-func (f *File) Rewrite(offset uint64, data []byte) (bool, error) {
-	if f.file == nil || !f.CanRevise() {
-		return false, nil
+func (f *File) Rewrite(offset uint64, data []byte) error {
+	if _, err := f.Write(nil); err != nil { // which opens it
+		return err
 	}
 	_, err := f.file.WriteAt(data, int64(offset))
-	return true, f.explain(err)
+	return f.explain(err)
 }
 
 // Revise replaces all from offset on.
@@ -190,10 +189,7 @@ func (f *File) explain(err error) error { return Explain(err, f.String(), "-o") 
 // Explain says why name cannot be written, and what to give the flag instead.
 func Explain(err error, name, flag string) error {
 	what := map[string]string{"-o": "a file in a folder that exists and", "--out-dir": "a folder"}[flag]
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
-	switch {
+	switch err = disk.Cause(err); {
 	case err == nil:
 		return nil
 	case errors.Is(err, syscall.EPIPE):

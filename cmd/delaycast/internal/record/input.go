@@ -10,23 +10,21 @@ import (
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/program"
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/mirror/framed"
+	"github.com/delaycast/delaycast/node/games/raw"
 )
 
 var errInterrupted = errors.New("the recorder was interrupted before its input ended")
 
 func (c *command) recordStream(ctx context.Context, player *node.Player, stream io.Reader, hasFrames bool) error {
 	input := bufio.NewReaderSize(stream, 64<<10)
-	frames := framed.NewReader(input)
-	var first []byte
+	frames := raw.NewFrameReader(input)
 	err := cli.UnlessInterrupted(ctx, func() (err error) {
 		if _, err = input.Peek(1); err != nil || !hasFrames {
 			return err
 		}
 		// Input that is not framed at all should not use up a round.
-		if first, err = frames.Next(); err != nil && !program.Failed(err) {
+		if _, err = frames.Next(); err != nil && !raw.Failed(err) {
 			return cli.Usage("nothing was recorded, since %w", disk.Cause(err))
 		}
 		return err
@@ -35,7 +33,7 @@ func (c *command) recordStream(ctx context.Context, player *node.Player, stream 
 	case errors.Is(err, io.EOF), errors.Is(err, context.Canceled):
 		c.Console.Event("empty", nil, "No input came, so nothing was recorded.")
 		return nil
-	case program.Failed(err):
+	case raw.Failed(err):
 		return fmt.Errorf("nothing was recorded, since %w before its first record", err)
 	case cli.ExitStatus(err) == cli.ExitUsage:
 		return err
@@ -48,7 +46,7 @@ func (c *command) recordStream(ctx context.Context, player *node.Player, stream 
 	}
 	err = cli.UnlessInterrupted(ctx, func() error {
 		if hasFrames {
-			return recordFrames(ctx, recorder, first, frames)
+			return frames.CopyTo(ctx, recorder)
 		}
 		_, err := recorder.ReadFrom(input)
 		return err
@@ -63,18 +61,6 @@ func (c *command) recordStream(ctx context.Context, player *node.Player, stream 
 		return closing
 	}
 	return cli.Failure(cli.ExitIncomplete, "the play is incomplete: %w; spectators get what was recorded until then", err)
-}
-
-func recordFrames(ctx context.Context, recorder *node.Recorder, record []byte, rest *framed.Reader) (err error) {
-	for err == nil {
-		if err = recorder.WriteRecordWaiting(ctx, node.Record{Data: record}); err == nil {
-			record, err = rest.Next()
-		}
-	}
-	if err == io.EOF {
-		return nil
-	}
-	return err
 }
 
 // interruptedToo says whether an interrupt came with the end of the input. Ctrl-C

@@ -10,8 +10,8 @@ import (
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/program"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/raw"
 )
 
 func (c *command) programSource() (source, error) {
@@ -23,7 +23,7 @@ func (c *command) programSource() (source, error) {
 		cmd := exec.Command(name, c.program[1:]...) //nolint:noctx // a context would kill the game
 		cmd.Stdin, cmd.Stderr, cmd.Env = os.Stdin, os.Stderr, withoutTicket(os.Environ())
 		c.Console.Share()
-		game, err := program.Start(cmd)
+		game, err := raw.Start(cmd)
 		if err != nil {
 			return cannotStart(name, err)
 		}

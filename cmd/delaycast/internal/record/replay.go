@@ -14,9 +14,9 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/rawreplay"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/raw"
 	"github.com/delaycast/delaycast/node/units"
 )
 
@@ -40,7 +40,7 @@ func (c *command) replaySource(bridge games.Bridge) (source, error) {
 		}
 		defer func() { _ = file.Close() }()
 		if bridge != nil {
-			err = bridge.Replay(ctx, file, cmp.Or(c.speed, 1), seatOf(player))
+			err = bridge.Replay(ctx, file, cmp.Or(c.speed, 1), games.SeatOf(player))
 		} else {
 			err = c.recordRawReplay(ctx, file, info.Size(), player)
 		}
@@ -63,10 +63,10 @@ func (c *command) recordRawReplay(ctx context.Context, file *os.File, size int64
 	if err != nil {
 		return err
 	}
-	return rawreplay.Record(ctx, recorder, records, cmp.Or(c.speed, 1))
+	return raw.Replay(ctx, recorder, records, cmp.Or(c.speed, 1))
 }
 
-func (c *command) pace(file *os.File, size int64) (rawreplay.Records, error) {
+func (c *command) pace(file *os.File, size int64) (raw.Records, error) {
 	switch replay, err := games.ReadReplay(file); {
 	case err == nil && replay.Format == "spring":
 		// Its records are bare messages, with whispers in them, and join into no demo.
@@ -75,7 +75,7 @@ func (c *command) pace(file *os.File, size int64) (rawreplay.Records, error) {
 		if c.rate != 0 {
 			c.Logger.Info("The replay is paced by its own frames, so --rate is ignored; --speed changes its pace.")
 		}
-		return rawreplay.ByFrames(replay), nil
+		return raw.ByFrames(replay), nil
 	case c.rate == 0:
 		return nil, cli.Usage("%w; give --rate, such as --rate 20k, to send it at so many bytes a second", disk.Cause(err))
 	case float64(size)/float64(c.rate)/cmp.Or(c.speed, 1) > blocks.MaxPlayTime.Seconds():
@@ -83,7 +83,7 @@ func (c *command) pace(file *os.File, size int64) (rawreplay.Records, error) {
 	case !errors.Is(err, games.ErrUnknownFormat):
 		c.Logger.Warn("The replay is paced by --rate, since its frames cannot be read.", "reason", disk.Cause(err))
 	}
-	return rawreplay.ByRate(io.NewSectionReader(file, 0, size), c.rate), nil
+	return raw.ByRate(io.NewSectionReader(file, 0, size), c.rate), nil
 }
 
 func parseSpeed(text string) (float64, error) {

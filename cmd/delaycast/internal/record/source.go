@@ -8,7 +8,6 @@ import (
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
-	"github.com/delaycast/delaycast/cmd/delaycast/internal/password"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
@@ -103,24 +102,14 @@ func (c *command) gameSource(ticket node.Ticket, bridge games.Bridge) (_ source,
 		return source{}, cli.NeedsGame(ticket, flag, "- or --follow PATH")
 	}
 	if cfg.Logger = c.Logger; c.passwordFile != "" {
-		if cfg.Password, err = password.Read(c.passwordFile); err != nil {
+		if cfg.Password, err = readPassword(c.passwordFile); err != nil {
 			return source{}, cli.Usage("cannot read a password from %s: %w; name a file that holds it alone (--game-password-file)", c.passwordFile, disk.Cause(err))
 		}
 	}
 	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
-		if err := bridge.Capture(ctx, cfg, seatOf(player)); !errors.Is(err, context.Canceled) {
+		if err := bridge.Capture(ctx, cfg, games.SeatOf(player)); !errors.Is(err, context.Canceled) {
 			return cli.WithFlag(err, flag)
 		}
 		return nil
 	}}, nil
-}
-
-func seatOf(player *node.Player) games.Seat {
-	return func(gameID []byte) (games.Play, error) {
-		recorder, err := player.Record(node.PlayConfig{GameID: gameID})
-		if err != nil {
-			return nil, err
-		}
-		return recorder, nil
-	}
 }

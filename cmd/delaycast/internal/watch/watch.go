@@ -15,7 +15,6 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/mirror"
-	"github.com/delaycast/delaycast/node/mirror/sink"
 	"github.com/delaycast/delaycast/node/units"
 )
 
@@ -179,7 +178,7 @@ func (c *command) join(ctx context.Context, ticket node.Ticket) (*node.Spectator
 func (c *command) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
 	stopShowing := c.Console.Follow(cli.ProgressTick, func() { c.showViewer(viewer.Progress(), assets.progress()) })
 	err := cli.UnlessInterrupted(ctx, func() error {
-		missed, err := sink.Copy(out, bridge, viewer, c.framed)
+		missed, err := mirror.Copy(out, bridge, viewer, c.framed)
 		c.TellMissed(missed, out, c.framed)
 		return out.Finish(err)
 	})

@@ -1,7 +1,7 @@
 // Package nowait holds package node's player and spectator in a form fit for a frame
 // loop. No method waits for the disk or the network: each object has one goroutine
 // that does, and a method whose answer is not ready returns [ErrAgain]. All methods
-// are safe for concurrent use.
+// are safe for concurrent use. It must not know of C.
 package nowait
 
 // The limits that package node does not set.

@@ -1,5 +1,3 @@
-// Package testhost runs a real host on loopback for the library's tests, behind a
-// link that they can cut.
 package testhost
 
 import (
@@ -17,8 +15,8 @@ import (
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
-// Seat is the match's only seat.
-const Seat = "火 ann"
+// seat is the match's only seat.
+const seat = "火 ann"
 
 // Wine says that the library runs under Wine. In version 8.0 Go cannot open a UDP
 // socket, so the nodes use TCP, and the link cannot be cut.
@@ -53,10 +51,10 @@ func Start(t testing.TB, s node.Settings) *Host {
 	h.host, err = node.NewHost(cfg)
 	h.must(err)
 	t.Cleanup(func() { h.must(h.host.Close()) })
-	s.Players, s.Delay, s.Interval = []string{Seat}, time.Second, 200*time.Millisecond
+	s.Players, s.Delay, s.Interval = []string{seat}, time.Second, 200*time.Millisecond
 	h.match, err = h.host.OpenMatch("final", s)
 	h.must(err)
-	ticket, err := h.match.SeatTicket(Seat)
+	ticket, err := h.match.SeatTicket(seat)
 	h.must(err)
 	h.PlayerTicket, h.WatchTicket = ticket.String(), h.match.WatchTicket().String()
 	return h

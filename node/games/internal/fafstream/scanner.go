@@ -1,5 +1,3 @@
-// Package fafstream parses a Forged Alliance replay, from a file or as it arrives:
-// a head, and then commands.
 package fafstream
 
 import (
@@ -14,8 +12,8 @@ import (
 const (
 	// Magic is how every replay starts.
 	Magic = "Supreme Commander v"
-	// MaxHead is far more than the few kB of a real head.
-	MaxHead = 4 << 20
+	// maxHead is far more than the few kB of a real head.
+	maxHead = 4 << 20
 
 	tick = 100 * time.Millisecond
 	// maxTicks is a day. It also keeps a sum of steps far from overflowing.
@@ -146,8 +144,8 @@ func (s *Scanner) fail(at int64, format string, args ...any) {
 
 // room says whether n more bytes may be read.
 func (s *Scanner) room(n uint32) bool {
-	if int64(len(s.part))+int64(n) > MaxHead {
-		s.fail(s.at, "the head would be over %d MiB long", MaxHead>>20)
+	if int64(len(s.part))+int64(n) > maxHead {
+		s.fail(s.at, "the head would be over %d MiB long", maxHead>>20)
 	}
 	return s.err == nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 )
 
-// maxHeld bounds what waits for the game's id, and with it the size of a record.
-const maxHeld = 8 << 20
+// maxBuffered bounds what waits for the game's id, and with it the size of a record.
+const maxBuffered = 8 << 20
 
 var crcTable = crc64.MakeTable(crc64.ECMA)
 
@@ -30,7 +30,7 @@ type feed struct {
 	version  springmsg.Version
 	splitter springmsg.Splitter
 	filter   springmsg.Filter
-	held     []byte
+	buffered []byte
 	at       position
 	game     *game
 	// ended says that nothing more is taken, and farewell is the server's reason, if it gave one.
@@ -73,15 +73,15 @@ func (f *feed) receive(stream []byte, look func(m []byte)) {
 }
 
 func (f *feed) add(m []byte) (err error) {
-	if f.held, err = f.filter.Append(f.held, m); err == nil && len(f.held) > maxHeld && f.filter.ID == nil {
-		f.held, err = nil, fmt.Errorf("the game has no id after %d MiB", maxHeld>>20)
+	if f.buffered, err = f.filter.Append(f.buffered, m); err == nil && len(f.buffered) > maxBuffered && f.filter.ID == nil {
+		f.buffered, err = nil, fmt.Errorf("the game has no id after %d MiB", maxBuffered>>20)
 	}
 	return err
 }
 
 // flush writes what has been added as one record.
 func (f *feed) flush() (err error) {
-	if f.filter.ID == nil || len(f.held) == 0 {
+	if f.filter.ID == nil || len(f.buffered) == 0 {
 		return nil
 	}
 	if f.game == nil {
@@ -89,8 +89,8 @@ func (f *feed) flush() (err error) {
 			return err
 		}
 	}
-	g, body := f.game, f.held
-	f.held = nil
+	g, body := f.game, f.buffered
+	f.buffered = nil
 	if g.play == nil {
 		f.ended = true
 		return nil
@@ -128,7 +128,7 @@ func (f *feed) fail(err error) {
 	if f.ended {
 		return
 	}
-	f.ended, f.failed, f.held = true, true, nil
+	f.ended, f.failed, f.buffered = true, true, nil
 	f.rec.log.Error("recording has stopped; the game is not affected", "err", err)
 	if f.leads() {
 		f.rec.stop(err)

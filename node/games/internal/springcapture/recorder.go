@@ -1,4 +1,3 @@
-// Package springcapture records Spring games: as a proxy, as a spectator, or from a demo.
 package springcapture
 
 import (

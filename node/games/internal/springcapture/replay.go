@@ -40,7 +40,7 @@ func Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat)
 	var stopped error // no fault of the demo's, so it goes without a place
 	err = demo.Walk(func(at time.Duration, m []byte) error {
 		// Messages within half a frame of each other share a record.
-		if at-batch > time.Second/springmsg.FramesPerSecond/2 || len(f.held) > maxBatch {
+		if at-batch > time.Second/springmsg.FramesPerSecond/2 || len(f.buffered) > maxBatch {
 			if stopped = f.flush(); stopped == nil {
 				batch = max(batch, at)
 				due := min(float64(batch)/speed, float64(blocks.MaxPlayTime))

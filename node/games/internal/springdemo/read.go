@@ -1,4 +1,3 @@
-// Package springdemo reads and writes the demo files (.sdfz) of the Spring engine.
 package springdemo
 
 import (

@@ -1,5 +1,3 @@
-// Package springmsg knows the messages of the Spring engine, which of them spectators
-// may see, and how those are laid out in records.
 package springmsg
 
 import (

@@ -1,5 +1,3 @@
-// Package springnet is the transport of the Spring engine: a reliable stream of bytes
-// in each direction, carried in numbered chunks over UDP.
 package springnet
 
 import (
@@ -9,8 +7,8 @@ import (
 )
 
 const (
-	// MaxDatagram is the most that the engine can be set to send at once.
-	MaxDatagram = 4096
+	// maxDatagram is the most that the engine can be set to send at once.
+	maxDatagram = 4096
 
 	mtu         = 1400
 	headerSize  = 6

@@ -67,7 +67,7 @@ func (s Socket) Shut() { _ = s.Close() }
 
 // Each passes on every datagram until the socket is shut. b is valid during the call.
 func (s Socket) Each(take func(b []byte, from netip.AddrPort)) {
-	buffer := make([]byte, MaxDatagram)
+	buffer := make([]byte, maxDatagram)
 	for {
 		n, from, err := s.ReadFromUDPAddrPort(buffer)
 		switch {

@@ -1,4 +1,3 @@
-// Package springserve shows rounds to a spectator's Spring engine, by being its server.
 package springserve
 
 import (

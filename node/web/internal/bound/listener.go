@@ -1,4 +1,3 @@
-// Package bound keeps the visitors of a server from using up its machine.
 package bound
 
 import (

@@ -1,6 +1,3 @@
-// Package metrics gives a node's status to Prometheus. Every figure is read from
-// the status at the scrape, so metrics can show nothing that the status withholds,
-// and what is not known then is left out and not zero.
 package metrics
 
 import (

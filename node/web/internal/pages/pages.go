@@ -1,5 +1,3 @@
-// Package pages holds the nodes' web pages. They are plain files, served as they
-// are: .ci/lint-pages checks the scripts, and nothing builds them.
 package pages
 
 import (

@@ -1,5 +1,4 @@
-// Package rawreplay records a finished replay in a match of opaque bytes.
-package rawreplay
+package raw
 
 import (
 	"cmp"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
@@ -62,14 +62,11 @@ type Play interface {
 	CloseWithError(error) error
 }
 
-// Record writes records at speed times their pace, and ends the play.
-func Record(ctx context.Context, play Play, records Records, speed float64) error {
+// Replay writes records at speed times their pace, and ends the play.
+func Replay(ctx context.Context, play Play, records Records, speed float64) error {
 	start := time.Now()
 	for record, err := range records {
-		select {
-		case <-time.After(time.Duration(float64(record.Time)/speed) - time.Since(start)):
-		case <-ctx.Done():
-		}
+		task.Sleep(ctx, time.Duration(float64(record.Time)/speed)-time.Since(start))
 		if err = cmp.Or(err, ctx.Err()); err == nil {
 			err = play.WriteRecordWaiting(ctx, record)
 		}

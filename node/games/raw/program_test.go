@@ -1,4 +1,4 @@
-package program
+package raw
 
 import (
 	"errors"
@@ -21,8 +21,8 @@ func TestOutputEndsAsTheGameDid(t *testing.T) {
 		"whole":                       {[]time.Duration{0, time.Minute}, 2 * time.Minute, 2 * time.Minute, nil, 2, 2 * time.Minute},
 		"crashes":                     {[]time.Duration{0}, time.Minute, time.Minute, crash, 1, time.Minute},
 		"closes, then crashes":        {[]time.Duration{0}, time.Minute, time.Second, crash, 1, time.Minute},
-		"a helper keeps the pipe":     {[]time.Duration{0}, time.Minute, never, nil, 1, time.Minute + linger},
-		"crashes beside a helper":     {[]time.Duration{0, 2 * time.Minute}, time.Minute, never, crash, 1, time.Minute + settle},
+		"a helper keeps the pipe":     {[]time.Duration{0}, time.Minute, never, nil, 1, time.Minute + idleTimeout},
+		"crashes beside a helper":     {[]time.Duration{0, 2 * time.Minute}, time.Minute, never, crash, 1, time.Minute + drainTimeout},
 		"a launcher's game pauses":    {[]time.Duration{0, 5 * time.Second, time.Minute}, time.Second, 2 * time.Minute, nil, 3, 2 * time.Minute},
 		"a launcher's game is slower": {[]time.Duration{time.Minute, 2 * time.Minute}, 0, 3 * time.Minute, nil, 2, 3 * time.Minute},
 	} {

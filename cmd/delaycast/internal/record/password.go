@@ -1,33 +1,27 @@
-// Package password reads a password from a file that a person has saved.
-package password
+package record
 
 import (
 	"errors"
-	"io"
-	"os"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/encoding"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 )
 
-const maxFile = 4 << 10
+const maxPasswordFile = 4 << 10
 
-// Read returns the file's one line, from UTF-8 or, after a byte-order mark, UTF-16.
+// readPassword returns the file's one line, from UTF-8 or, after a byte-order mark, UTF-16.
 // Spaces count as part of a password. No error quotes the file's content.
-func Read(path string) (string, error) {
-	file, err := os.Open(path)
+func readPassword(path string) (string, error) {
+	data, err := cli.ReadAtMost(path, maxPasswordFile+1)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, maxFile+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxFile {
+	if len(data) > maxPasswordFile {
 		return "", errors.New("it is too long for a password")
 	}
 	text, _, err := transform.String(utf.BOMOverride(encoding.Nop.NewDecoder()), string(data))

@@ -1,36 +1,36 @@
-// Package framed keeps the boundaries of records on a pipe: each follows its length,
-// in four bytes, the highest first.
-package framed
+package raw
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node"
 )
 
 const prefixSize = 4
 
-// Append adds one record to frames.
-func Append(frames, record []byte) []byte {
+// AppendFrame adds one record to frames.
+func AppendFrame(frames, record []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(frames, uint32(len(record))), record...)
 }
 
-// A Reader reads records from a pipe.
-type Reader struct {
+// A FrameReader reads records from a pipe, on which each follows its length: four bytes, the highest first.
+type FrameReader struct {
 	input  io.Reader
 	at     int64
 	record bytes.Buffer
 }
 
-// NewReader returns a reader of input.
-func NewReader(input io.Reader) *Reader { return &Reader{input: input} }
+// NewFrameReader returns a reader of input.
+func NewFrameReader(input io.Reader) *FrameReader { return &FrameReader{input: input} }
 
 // Next returns a record that is good until the next call, or [io.EOF] between two.
-func (r *Reader) Next() ([]byte, error) {
+func (r *FrameReader) Next() ([]byte, error) {
 	var prefix [prefixSize]byte
 	if _, err := io.ReadFull(r.input, prefix[:]); errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("the input ends inside the length at byte %d", r.at)
@@ -50,4 +50,17 @@ func (r *Reader) Next() ([]byte, error) {
 	}
 	r.at += prefixSize + size
 	return r.record.Bytes(), nil
+}
+
+// CopyTo records what [FrameReader.Next] last returned, and then the rest of the input.
+func (r *FrameReader) CopyTo(ctx context.Context, play Play) (err error) {
+	for record := r.record.Bytes(); err == nil; {
+		if err = play.WriteRecordWaiting(ctx, node.Record{Data: record}); err == nil {
+			record, err = r.Next()
+		}
+	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
 }

@@ -1,6 +1,4 @@
-// Package program runs a game, and reads its standard output as a stream that ends
-// well only if the game did.
-package program
+package raw
 
 import (
 	"context"
@@ -15,25 +13,26 @@ import (
 
 const (
 	readSize = 64 << 10
-	// settle is how long the pipe is waited on for what a program wrote before it exited.
+	// drainTimeout is how long the pipe is waited on for what a program wrote before it exited.
 	// Whatever comes later is from something that it started.
-	settle = time.Second
+	drainTimeout = time.Second
 	// maxLeft is the most that a pipe can hold.
 	maxLeft = 1 << 20
-	// linger is how long something that the program started may keep the pipe and write
+	// idleTimeout is how long something that the program started may keep the pipe and write
 	// nothing, before it is taken for a helper and not for the game.
-	linger = 10 * time.Second
-	// manners is the time that a game has to end on Ctrl-C, and again on SIGTERM.
-	manners = 2 * time.Second
+	idleTimeout = 10 * time.Second
+	// exitTimeout is the time that a game has to end on Ctrl-C, and again on SIGTERM.
+	exitTimeout = 2 * time.Second
 )
 
-// A Failure is a program's bad end. Spectators are told it, so it holds no path.
-type Failure struct{ state string }
+// An exitError is a program's bad end. Spectators are told it, so it holds no path.
+type exitError struct{ state string }
 
-func (f Failure) Error() string { return "the game failed (" + f.state + ")" }
+func (f exitError) Error() string { return "the game failed (" + f.state + ")" }
 
-// A Game is a program that has been started.
-type Game struct {
+// A Program is a game that has been started. Its standard output is a stream that ends
+// well only if the game did.
+type Program struct {
 	process *os.Process
 	chunks  chan []byte // closed when nobody holds the pipe
 	exited  chan struct{}
@@ -49,7 +48,7 @@ type Game struct {
 }
 
 // Start runs cmd, whose standard output it takes.
-func Start(cmd *exec.Cmd) (*Game, error) {
+func Start(cmd *exec.Cmd) (*Program, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -66,12 +65,12 @@ func Start(cmd *exec.Cmd) (*Game, error) {
 }
 
 // watch leaves its goroutines to die with the process, if the game outlasts that.
-func watch(pipe io.ReadCloser, wait func() error) *Game {
-	g := &Game{chunks: make(chan []byte), exited: make(chan struct{})}
+func watch(pipe io.ReadCloser, wait func() error) *Program {
+	g := &Program{chunks: make(chan []byte), exited: make(chan struct{})}
 	go func() {
 		defer close(g.exited)
 		if err := wait(); err != nil {
-			g.failure = Failure{err.Error()}
+			g.failure = exitError{err.Error()}
 		}
 	}()
 	go func() {
@@ -90,9 +89,9 @@ func watch(pipe io.ReadCloser, wait func() error) *Game {
 	return g
 }
 
-// Read ends with [io.EOF] if the program exited with status 0, and otherwise with a
-// [Failure]. If that was a launcher, it goes on for as long as the game has the pipe.
-func (g *Game) Read(p []byte) (int, error) {
+// Read ends with [io.EOF] if the program exited with status 0, and otherwise with an error
+// that [Failed] knows. If that was a launcher, it goes on for as long as the game has the pipe.
+func (g *Program) Read(p []byte) (int, error) {
 	if len(g.unread) == 0 && g.err == nil {
 		if g.unread = g.next(); g.unread == nil {
 			<-g.exited
@@ -107,7 +106,7 @@ func (g *Game) Read(p []byte) (int, error) {
 }
 
 // next returns nil at the end of the output.
-func (g *Game) next() []byte {
+func (g *Program) next() []byte {
 	select {
 	case chunk := <-g.chunks:
 		return chunk
@@ -118,15 +117,15 @@ func (g *Game) next() []byte {
 	case g.failure != nil && g.left > maxLeft+readSize:
 		return nil
 	case g.failure != nil:
-		giveUp = time.After(settle - g.waited)
+		giveUp = time.After(drainTimeout - g.waited)
 	case g.wrote && !g.launcher:
-		giveUp = time.After(linger)
+		giveUp = time.After(idleTimeout)
 	}
 	began := time.Now()
 	select {
 	case chunk := <-g.chunks:
 		g.waited, g.left = g.waited+time.Since(began), g.left+len(chunk)
-		g.launcher = g.waited > settle
+		g.launcher = g.waited > drainTimeout
 		return chunk
 	case <-giveUp:
 		return nil
@@ -134,7 +133,7 @@ func (g *Game) next() []byte {
 }
 
 // Running reports whether the program has yet to exit.
-func (g *Game) Running() bool {
+func (g *Program) Running() bool {
 	select {
 	case <-g.exited:
 		return false
@@ -145,7 +144,7 @@ func (g *Game) Running() bool {
 
 // Finish drops the rest of the output, so that the game can go on, and waits for the
 // program to exit. If ctx ends, it asks the program to, but never forces it.
-func (g *Game) Finish(ctx context.Context) error {
+func (g *Program) Finish(ctx context.Context) error {
 	go func() {
 		for range g.chunks { //nolint:revive // the loop is the dropping
 		}
@@ -156,13 +155,13 @@ func (g *Game) Finish(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	// A terminal's Ctrl-C has reached the game too, and on Windows nothing else can.
-	if !g.exitsWithin(manners) && (g.process.Signal(syscall.SIGTERM) != nil || !g.exitsWithin(manners)) && g.Running() {
+	if !g.exitsWithin(exitTimeout) && (g.process.Signal(syscall.SIGTERM) != nil || !g.exitsWithin(exitTimeout)) && g.Running() {
 		return fmt.Errorf("the game is still running, as process %d", g.process.Pid)
 	}
 	return nil
 }
 
-func (g *Game) exitsWithin(d time.Duration) bool {
+func (g *Program) exitsWithin(d time.Duration) bool {
 	select {
 	case <-g.exited:
 		return true
@@ -171,8 +170,8 @@ func (g *Game) exitsWithin(d time.Duration) bool {
 	}
 }
 
-// Failed reports whether err is a [Failure].
+// Failed reports whether err is a [Program]'s bad end.
 func Failed(err error) bool {
-	_, is := errors.AsType[Failure](err)
+	_, is := errors.AsType[exitError](err)
 	return is
 }

@@ -1,4 +1,4 @@
-package framed
+package raw
 
 import (
 	"bytes"
@@ -10,7 +10,7 @@ import (
 )
 
 func readAll(input []byte) (records []string, err error) {
-	for r := NewReader(iotest.OneByteReader(bytes.NewReader(input))); ; {
+	for r := NewFrameReader(iotest.OneByteReader(bytes.NewReader(input))); ; {
 		record, err := r.Next()
 		if err != nil {
 			return records, err
@@ -19,7 +19,7 @@ func readAll(input []byte) (records []string, err error) {
 	}
 }
 
-func TestNext(t *testing.T) {
+func TestFrames(t *testing.T) {
 	const good = "\x00\x00\x00\x02ab\x00\x00\x00\x00"
 	for rest, want := range map[string]string{
 		"":                   "EOF",
@@ -35,13 +35,13 @@ func TestNext(t *testing.T) {
 	}
 }
 
-func FuzzNext(f *testing.F) {
-	f.Add(Append(Append(nil, []byte("one")), nil))
+func FuzzFrames(f *testing.F) {
+	f.Add(AppendFrame(AppendFrame(nil, []byte("one")), nil))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		records, err := readAll(input)
 		var again []byte
 		for _, record := range records {
-			again = Append(again, []byte(record))
+			again = AppendFrame(again, []byte(record))
 		}
 		if !bytes.HasPrefix(input, again) || (err == io.EOF) != (len(again) == len(input)) {
 			t.Fatalf("%q gives %q, %v", input, records, err)

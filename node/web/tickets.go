@@ -1,6 +1,4 @@
-// Package adminapi has the JSON in which a host tells of a match: node/web writes it, and the
-// command reads it. It knows neither HTTP nor words for people.
-package adminapi
+package web
 
 import "github.com/delaycast/delaycast/node"
 
@@ -19,17 +17,6 @@ type Terms struct {
 	// NeedsRelay says that some spectators would wait while the host is down.
 	NeedsRelay bool `json:"needs_relay"`
 }
-
-// A Listing says whether a match is on the public page, or why it is not.
-type Listing string
-
-// The listings.
-const (
-	Listed   Listing = "listed"
-	Private  Listing = "private"
-	HeldBack Listing = "held back" // see [node.Match.Spoils]
-	NoPage   Listing = "no page"   // it is public, but the host serves no public page
-)
 
 // A Ticket is one that a host has issued.
 type Ticket struct {
@@ -52,4 +39,33 @@ type Tickets struct {
 	Relay   Ticket   `json:"relay"`
 	Players []Ticket `json:"players"`
 	Casters []Ticket `json:"casters"`
+}
+
+func issued(m *node.Match, t node.Ticket) Ticket {
+	i := Ticket{Kind: t.Kind(), Seat: t.Seat(), Ticket: t.String(), File: absolute(m.TicketFile(t))}
+	if t.Kind() == node.CasterTicket {
+		i.VideoDelaySeconds = new(t.VideoDelay().Seconds())
+	}
+	return i
+}
+
+func (a *administration) tickets(m *node.Match) Tickets {
+	status := m.Status()
+	list := Tickets{
+		Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
+		Terms: termsOf(m, status, a.listing(m), a.onInternet()), Casters: []Ticket{},
+	}
+	for _, t := range m.Tickets() {
+		switch t.Kind() {
+		case node.WatchTicket:
+			list.Watch = issued(m, t)
+		case node.RelayTicket:
+			list.Relay = issued(m, t)
+		case node.PlayerTicket:
+			list.Players = append(list.Players, issued(m, t))
+		case node.CasterTicket:
+			list.Casters, list.CasterDelaySeconds = append(list.Casters, issued(m, t)), t.Delay().Seconds()
+		}
+	}
+	return list
 }

@@ -1,4 +1,4 @@
-package rawreplay
+package raw
 
 import (
 	"context"
@@ -55,7 +55,7 @@ func TestPace(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer time.AfterFunc(time.Minute, cancel).Stop()
 			d := &diary{began: time.Now()}
-			if err := Record(ctx, d, c.records, c.speed); d.String() != c.want || !errors.Is(err, c.err) {
+			if err := Replay(ctx, d, c.records, c.speed); d.String() != c.want || !errors.Is(err, c.err) {
 				t.Errorf("got %q, %v; want %q, %v", d, err, c.want, c.err)
 			}
 		})

@@ -1,0 +1,3 @@
+// Package testhost runs a real host on loopback for the library's tests, behind a link that
+// they can cut. Only tests may import it.
+package testhost
