@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,12 +19,17 @@ type mirror struct {
 	spectator *node.Spectator
 	folder    *Folder
 
-	ended   chan *mirrored
+	ended   chan *attempt
 	running map[roundKey]*node.Viewer
-	old     int                    // how many of those running were off the air when they started
-	bySeat  map[string]int         // of those running
-	rounds  map[roundKey]*mirrored // those that are not running
-	tally   Tally                  // of rounds
+	old     int                   // how many of those running were off the air when they started
+	bySeat  map[string]int        // of those running
+	rounds  map[roundKey]*attempt // those that are not running
+	tally   Tally                 // of rounds
+
+	listed map[roundKey]node.RoundState // as last seen; empty for a seat's next
+	last   map[string]int               // each seat's highest listed number
+	due    []roundKey                   // rounds that have changed, or wait for a place
+	closed bool
 }
 
 type roundKey struct {
@@ -31,13 +37,14 @@ type roundKey struct {
 	number int
 }
 
-type mirrored struct {
+// An attempt is one try at writing a round.
+type attempt struct {
 	roundKey
 	listed node.RoundState
 	err    error
 }
 
-func (m *mirrored) isOld() bool { return m.listed == node.Whole || m.listed == node.Incomplete }
+func (m *attempt) isOld() bool { return m.listed == node.Whole || m.listed == node.Incomplete }
 
 // Follow writes the rounds of the match that spectator has joined, which must be the folder's.
 // It returns when the match is closed and all of it is written, or when ctx ends. Its only
@@ -45,8 +52,9 @@ func (m *mirrored) isOld() bool { return m.listed == node.Whole || m.listed == n
 func (f *Folder) Follow(ctx context.Context, spectator *node.Spectator, cfg Config) (Tally, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	m := &mirror{
-		Config: cfg, spectator: spectator, folder: f, ended: make(chan *mirrored),
-		rounds: map[roundKey]*mirrored{}, running: map[roundKey]*node.Viewer{}, bySeat: map[string]int{},
+		Config: cfg, spectator: spectator, folder: f, ended: make(chan *attempt),
+		rounds: map[roundKey]*attempt{}, running: map[roundKey]*node.Viewer{}, bySeat: map[string]int{},
+		listed: map[roundKey]node.RoundState{}, last: map[string]int{},
 	}
 	err := m.run(ctx)
 	return m.tally, err
@@ -61,16 +69,19 @@ func (m *mirror) run(ctx context.Context) (err error) {
 	}()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for err == nil && ctx.Err() == nil {
-		match := m.spectator.Status().Matches[0]
-		m.tally.Problem, m.tally.Deleted = match.Problem, match.Deleted
-		if m.startDue(ctx, match); match.Closed && len(m.running) == 0 {
+	for m.poll(); err == nil && ctx.Err() == nil; {
+		m.due = slices.DeleteFunc(m.due, func(key roundKey) bool { return m.try(ctx, key) })
+		if m.closed && len(m.running) == 0 {
 			return nil
 		}
 		select {
 		case round := <-m.ended:
-			err = m.retire(round)
+			// Before the end, the last word on whether the match was deleted.
+			if err = m.retire(round); len(m.running) == 0 {
+				m.poll()
+			}
 		case <-ticker.C:
+			m.poll()
 			m.tellProgress()
 		case <-ctx.Done():
 		}
@@ -81,37 +92,49 @@ func (m *mirror) run(ctx context.Context) (err error) {
 	return err
 }
 
-// startDue starts on the listed rounds, and on each seat's next: that is listed only
+// poll queues the rounds that have changed, and each seat's next: that is listed only
 // when it airs, which would be too late to have its first blocks in hand.
-func (m *mirror) startDue(ctx context.Context, match node.MatchStatus) {
-	rounds, last := match.Rounds, map[string]int{}
-	for _, r := range rounds {
-		last[r.Seat] = max(last[r.Seat], r.Number)
+func (m *mirror) poll() {
+	match := m.spectator.Status().Matches[0]
+	m.closed, m.tally.Problem, m.tally.Deleted = match.Closed, match.Problem, match.Deleted
+	for _, r := range match.Rounds {
+		m.last[r.Seat] = max(m.last[r.Seat], r.Number)
+		m.queue(roundKey{r.Seat, r.Number}, r.State)
 	}
 	if m.folder.ticket.SameGame() {
 		match.Seats = []string{""}
 	}
 	for _, seat := range match.Seats {
-		rounds = append(rounds, node.Round{Seat: seat, Number: last[seat] + 1})
-	}
-	for _, r := range rounds {
-		key := roundKey{r.Seat, r.Number}
-		round, before := &mirrored{roundKey: key, listed: r.State}, m.rounds[key]
-		// A player that comes back makes an incomplete round whole.
-		again := before != nil && before.err != nil &&
-			(r.State == node.Whole && before.listed != node.Whole || r.State != "" && before.err == errNoRound)
-		switch {
-		case m.running[key] != nil, before != nil && !again, m.Seat != "" && r.Seat != m.Seat:
-		case round.isOld() && m.old >= maxOldRounds, m.bySeat[r.Seat] >= maxSeatRounds:
-		case m.folder.has(r.Seat, r.Number):
-			m.put(round)
-		default:
-			m.start(ctx, round)
-		}
+		m.queue(roundKey{seat, m.last[seat] + 1}, "")
 	}
 }
 
-func (m *mirror) start(ctx context.Context, round *mirrored) {
+func (m *mirror) queue(key roundKey, state node.RoundState) {
+	if before, known := m.listed[key]; (!known || before != state) && (m.Seat == "" || key.seat == m.Seat) {
+		m.listed[key] = state
+		m.due = append(m.due, key)
+	}
+}
+
+// try starts on a round if it needs that, and returns false if it must wait for a place.
+func (m *mirror) try(ctx context.Context, key roundKey) bool {
+	round, before := &attempt{roundKey: key, listed: m.listed[key]}, m.rounds[key]
+	// A player that comes back makes an incomplete round whole.
+	again := before != nil && before.err != nil &&
+		(round.listed == node.Whole && before.listed != node.Whole || round.listed != "" && before.err == errNoRound)
+	switch {
+	case m.running[key] != nil, before != nil && !again:
+	case round.isOld() && m.old >= maxOldRounds, m.bySeat[key.seat] >= maxSeatRounds:
+		return false
+	case m.folder.has(key.seat, key.number):
+		m.put(round)
+	default:
+		m.start(ctx, round)
+	}
+	return true
+}
+
+func (m *mirror) start(ctx context.Context, round *attempt) {
 	viewer, err := m.spectator.Watch(ctx, node.Pick{Seat: round.seat, Round: round.number})
 	if round.err = err; err != nil {
 		if round.listed == "" {
@@ -132,7 +155,7 @@ func (m *mirror) start(ctx context.Context, round *mirrored) {
 	}()
 }
 
-func (m *mirror) write(round *mirrored, viewer *node.Viewer) error {
+func (m *mirror) write(round *attempt, viewer *node.Viewer) error {
 	p := viewer.Progress()
 	if err := m.folder.prepare(p.File); err != nil {
 		return err
@@ -164,16 +187,17 @@ func withExtension(file, game string) string {
 	return strings.TrimSuffix(file, extension) + extension
 }
 
-func (m *mirror) occupy(round *mirrored, by int) {
+func (m *mirror) occupy(round *attempt, by int) {
 	if m.bySeat[round.seat] += by; round.isOld() {
 		m.old += by
 	}
 }
 
 // retire returns an error that no other round would escape.
-func (m *mirror) retire(round *mirrored) error {
+func (m *mirror) retire(round *attempt) error {
 	m.occupy(round, -1)
 	delete(m.running, round.roundKey)
+	m.due = append(m.due, round.roundKey) // it may have changed while it ran
 	m.put(round)
 	_, ours := errors.AsType[*WriteError](round.err)
 	switch {
@@ -189,7 +213,7 @@ func (m *mirror) retire(round *mirrored) error {
 var errNoRound = errors.New("there is no such round")
 
 // put notes how a round has ended, in place of any earlier try.
-func (m *mirror) put(round *mirrored) {
+func (m *mirror) put(round *attempt) {
 	m.forget(round.roundKey)
 	m.rounds[round.roundKey] = round
 	m.tally.add(round.err, 1)

@@ -20,6 +20,7 @@ type administration struct {
 
 func (a *administration) add(rt router) {
 	rt.handle("GET /api/match/list", reader, answerer(a.list))
+	rt.handle("GET /api/match/overview", reader, answerer(a.overview))
 	rt.handle("GET /api/match/show", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return a.describe(m), nil }))
 	rt.handle("GET /api/match/events", reader, a.about(events, "after", "public", "wait"))
 	rt.handle("GET /api/match/diagnostics", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return m.Diagnostics(), nil }))
@@ -66,14 +67,6 @@ func (a *administration) about(answer func(*node.Match, *http.Request) (any, err
 		}
 		return answer(m, r)
 	}
-}
-
-func (a *administration) list(*http.Request) (any, error) {
-	matches, onInternet := []description{}, a.onInternet()
-	for _, m := range a.host.Matches() {
-		matches = append(matches, describe(m, a.listing(m), onInternet))
-	}
-	return map[string]any{"matches": matches}, nil
 }
 
 type matchRequest struct {

@@ -57,7 +57,7 @@ func TestNewMatchIsHeldBackByEveryRule(t *testing.T) {
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"show","players":["alice"],"public":true}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"named","players":["alice"]}`)
 	b := &board{publisher: newPublisher(Config{Host: c.host, PublicAddr: anyPort, PublicPrefix: "cup-", PublicMatch: "named"})}
-	if notices := b.post().notices; len(notices) != 1 || notices[0].name != "cup-1" {
+	if notices := b.post().notices; len(notices) != 1 || notices[0].brief.Name != "cup-1" {
 		t.Errorf("%d matches are on the page", len(notices))
 	}
 	must(t, c.host.DeleteMatch("cup-1"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -48,11 +49,17 @@ func events(m *node.Match, r *http.Request) (any, error) {
 
 func readEvents(m *node.Match, after uint64, public bool) eventPage {
 	page := eventPage{Events: []node.MatchEvent{}, After: after}
-	for _, e := range m.Events(0) {
-		page.After, page.Over = max(page.After, e.Number), page.Over || e.Kind == "closed"
-		if e.Number > after && (e.Public || !public) {
+	for _, e := range m.Events(after) {
+		page.After, page.Over = e.Number, page.Over || isClosing(e)
+		if e.Public || !public {
 			page.Events = append(page.Events, e)
 		}
 	}
+	// Only a match that is closed can have had that event, so a live one's history stays unread.
+	if !page.Over && after > 0 && m.PublicStatus().Closed {
+		page.Over = slices.ContainsFunc(m.Events(0), func(e node.MatchEvent) bool { return isClosing(e) && e.Number <= after })
+	}
 	return page
 }
+
+func isClosing(e node.MatchEvent) bool { return e.Kind == "closed" }

@@ -148,3 +148,29 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestOverviewHasTheHistoryOfOneMatchAlone(t *testing.T) {
+	c := newCup(t, time.Second)
+	player, first := c.record(t)
+	must(t, first.Close())
+	second, err := player.Record(node.PlayConfig{})
+	must(t, err)
+	_, err = second.Write([]byte("d4"))
+	must(t, err)
+	must(t, second.Close())
+	testkit.Eventually(t, time.Minute, "two archives", func() bool { return len(archives(c.match)) == 2 })
+	must(t, c.host.CloseMatch("cup-1"))
+	testkit.Eventually(t, time.Minute, "the closing", func() bool {
+		return strings.Contains(c.read.expect(http.StatusOK, "GET /api/match/events?match=cup-1"), `"over":true`)
+	})
+
+	c.read.expect(http.StatusOK, "GET /api/match/overview?match=cup-1", `"role":"host"`, `"number":1,`, "alice-1.dcast")
+	if brief := c.read.expect(http.StatusOK, "GET /api/match/overview", `"number":2,`, `"archives":[]`); strings.Contains(brief, `"number":1,`) {
+		t.Errorf("it has an old round: %s", brief)
+	}
+	if metrics := c.read.expect(http.StatusOK, "GET /metrics", "delaycast_match_closed"); strings.Contains(metrics, "delaycast_seat_") {
+		t.Errorf("an idle match was asked for its diagnostics: %s", metrics)
+	}
+	// A follower that has had every event is told so too.
+	c.read.expect(http.StatusOK, fmt.Sprint("GET /api/match/events?match=cup-1&after=", len(c.match.Events(0))), `"over":true`)
+}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,21 +11,23 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web/internal/live"
 )
 
-func termsOf(m *node.Match, status node.MatchStatus, l Listing, onInternet bool) Terms {
+// terms asks for the host's addresses only where they matter, since its status covers every match.
+func (a *administration) terms(m *node.Match, status node.MatchStatus, host func() node.Status) Terms {
 	s := m.Settings()
 	hasRelay := slices.ContainsFunc(status.Roster, func(who node.Member) bool { return who.Kind == node.RelayMember && !who.Left })
 	return Terms{
 		LeadSeconds: s.Lead.Seconds(), IntervalSeconds: s.Interval.Seconds(), GraceSeconds: s.Grace.Seconds(),
-		Game: s.Game, SameGame: s.SameGame, HoldPauses: s.HoldPauses, Shield: s.Shield, Direct: s.Direct, Public: m.Public(), Listing: l,
-		NeedsRelay: !hasRelay && !status.Closed && (s.Shield || onInternet && !s.Direct),
+		Game: s.Game, SameGame: s.SameGame, HoldPauses: s.HoldPauses, Shield: s.Shield, Direct: s.Direct, Public: m.Public(), Listing: a.listing(m),
+		NeedsRelay: !hasRelay && !status.Closed && (s.Shield || !s.Direct && onInternet(host().Addrs)),
 	}
 }
 
 // onInternet reports whether anybody outside the host's private network could join.
-func (a *administration) onInternet() bool {
-	return slices.ContainsFunc(a.host.Status().Addrs, func(text string) bool {
+func onInternet(addrs []string) bool {
+	return slices.ContainsFunc(addrs, func(text string) bool {
 		addr, err := multiaddr.NewMultiaddr(text)
 		return err == nil && !manet.IsPrivateAddr(addr)
 	})
@@ -39,20 +42,55 @@ type description struct {
 	Casters  []string `json:"casters"`
 	Dir      string   `json:"dir"`
 	Archives []string `json:"archives"`
-	// The traffic is nil until there are two samples.
+	// The traffic is nil until there are two samples, and for an idle match.
 	Received *float64 `json:"received_bytes_per_second"`
 	Sent     *float64 `json:"sent_bytes_per_second"`
 }
 
-func (a *administration) describe(m *node.Match) description {
-	return describe(m, a.listing(m), a.onInternet())
+func (a *administration) list(*http.Request) (any, error) {
+	matches := a.describeAll(a.host.Status(), func(string) bool { return true })
+	return map[string]any{"matches": matches}, nil
 }
 
-func describe(m *node.Match, l Listing, onInternet bool) description {
-	s, status := m.Settings(), m.Status()
+// overview is what the dashboard asks for every second. Only the match that is on the
+// screen comes with its history.
+func (a *administration) overview(r *http.Request) (any, error) {
+	host, shown := a.host.Status(), r.URL.Query().Get("match")
+	return struct {
+		node.Status
+		Matches []description `json:"matches"`
+	}{host, a.describeAll(host, func(name string) bool { return name == shown })}, nil
+}
+
+func (a *administration) describeAll(host node.Status, withHistory func(name string) bool) []description {
+	matches := []description{}
+	for m, status := range live.Matches(a.host, host) {
+		d := a.summarise(m, status, func() node.Status { return host })
+		if withHistory(d.Name) {
+			d.Archives = archives(m)
+		} else {
+			d.Rounds = live.Rounds(d.Rounds)
+		}
+		matches = append(matches, d)
+	}
+	return matches
+}
+
+func (a *administration) describe(m *node.Match) description {
+	d := a.summarise(m, m.Status(), a.host.Status)
+	d.Archives = archives(m)
+	return d
+}
+
+// summarise leaves out the archives, and an idle match asleep.
+func (a *administration) summarise(m *node.Match, status node.MatchStatus, host func() node.Status) description {
+	s := m.Settings()
 	d := description{
-		MatchStatus: status, Terms: termsOf(m, status, l, onInternet), Players: s.Players, Casters: append([]string{}, s.Casters...),
+		MatchStatus: status, Terms: a.terms(m, status, host), Players: s.Players, Casters: append([]string{}, s.Casters...),
 		Dir: absolute(m.Dir()), Archives: []string{},
+	}
+	if live.Idle(status) {
+		return d
 	}
 	if samples := m.Diagnostics().Samples; len(samples) >= 2 {
 		from, to := samples[len(samples)-2], samples[len(samples)-1]
@@ -61,14 +99,18 @@ func describe(m *node.Match, l Listing, onInternet bool) description {
 			d.Sent = new(math.Round((float64(to.BytesSent) - float64(from.BytesSent)) / seconds))
 		}
 	}
-	folder := archiveFolder(m)
+	return d
+}
+
+func archives(m *node.Match) []string {
+	folder, paths := archiveFolder(m), []string{}
 	files, _ := os.ReadDir(folder) // there is none before the first archive
 	for _, file := range files {
 		if filepath.Ext(file.Name()) == ".dcast" {
-			d.Archives = append(d.Archives, filepath.Join(folder, file.Name()))
+			paths = append(paths, filepath.Join(folder, file.Name()))
 		}
 	}
-	return d
+	return paths
 }
 
 func archiveFolder(m *node.Match) string { return filepath.Join(absolute(m.Dir()), "archive") }

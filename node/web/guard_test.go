@@ -16,7 +16,7 @@ import (
 var (
 	readerRequests = []string{
 		"GET /api/status", "GET /metrics", "GET /api/match/list", "GET /api/match/show?match=cup-1",
-		"GET /api/match/events?match=cup-1", "GET /api/match/diagnostics?match=cup-1",
+		"GET /api/match/events?match=cup-1", "GET /api/match/diagnostics?match=cup-1", "GET /api/match/overview",
 	}
 	// In this order each succeeds.
 	adminRequests = []string{

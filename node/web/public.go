@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/web/internal/live"
 	"github.com/delaycast/delaycast/node/web/internal/pages"
 )
 
@@ -24,12 +26,12 @@ func publicRoutes(p *publisher) http.Handler {
 	})
 	mux.HandleFunc("GET /api/match/show", b.about(func(w http.ResponseWriter, n notice) {
 		startJSON(w, http.StatusOK)
-		_, _ = w.Write(n.json)
+		_, _ = w.Write(n.json())
 	}))
 	mux.HandleFunc("GET /watch.ticket", b.about(func(w http.ResponseWriter, n notice) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		w.Header().Set("Content-Disposition", `attachment; filename="watch.ticket"`)
-		_, _ = io.WriteString(w, n.ticket+"\n")
+		_, _ = io.WriteString(w, n.match.WatchTicket().String()+"\n")
 	}))
 	mux.HandleFunc("/", noRoute)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -55,8 +57,11 @@ type posting struct {
 }
 
 type notice struct {
-	name, ticket string
-	json         []byte
+	match *node.Match
+	// brief has no ticket and no finished rounds, so the list stays small as a tournament goes on.
+	brief publicMatch
+	// json is all of the match. It is made only if somebody asks.
+	json func() []byte
 }
 
 // A publicMatch lists its fields one by one, so that none which is added to a
@@ -83,27 +88,40 @@ func (b *board) current() *posting {
 }
 
 func (b *board) post() *posting {
+	over := map[*node.Match]publicMatch{}
+	if b.posted != nil {
+		for _, n := range b.posted.notices {
+			if n.brief.Closed {
+				over[n.match] = n.brief
+			}
+		}
+	}
 	p, list := &posting{}, []publicMatch{}
-	for _, m := range b.host.Matches() {
+	for m, status := range live.Matches(b.host, b.host.Status()) {
 		if b.listing(m) != Listed {
 			continue
 		}
-		s, ticket := m.PublicStatus(), m.WatchTicket()
-		view := publicMatch{s.Name, s.DelaySeconds, ticket.Game(), ticket.SameGame(), s.Seats, s.Closed, s.Audience, s.Rounds, ticket.String()}
-		whole, _ := json.Marshal(view) // nothing in it can fail to encode
-		p.notices = append(p.notices, notice{s.Name, view.WatchTicket, whole})
-		// The list stays small as a tournament goes on.
-		view.WatchTicket, view.Rounds = "", []node.Round{}
-		for _, round := range s.Rounds {
-			if round.State == node.Countdown || round.State == node.OnAir {
-				view.Rounds = append(view.Rounds, round)
-			}
+		// The host's status is ahead of the public's, so it says only whether to ask again.
+		brief, known := over[m]
+		if !known || !live.Idle(status) || brief.Audience > 0 || !slices.Equal(brief.Seats, status.Seats) {
+			brief = publicView(m)
+			brief.WatchTicket = ""
+			brief.Rounds = append([]node.Round{}, slices.DeleteFunc(brief.Rounds, func(r node.Round) bool { return !live.UnderWay(r) })...)
 		}
-		list = append(list, view)
+		list = append(list, brief)
+		p.notices = append(p.notices, notice{m, brief, sync.OnceValue(func() []byte {
+			whole, _ := json.Marshal(publicView(m)) // nothing in it can fail to encode
+			return whole
+		})})
 	}
 	p.list, _ = json.Marshal(map[string]any{"matches": list})
 	p.made = time.Now()
 	return p
+}
+
+func publicView(m *node.Match) publicMatch {
+	s, ticket := m.PublicStatus(), m.WatchTicket()
+	return publicMatch{s.Name, s.DelaySeconds, ticket.Game(), ticket.SameGame(), s.Seats, s.Closed, s.Audience, slices.Clone(s.Rounds), ticket.String()}
 }
 
 func (b *board) about(answer func(http.ResponseWriter, notice)) http.HandlerFunc {
@@ -111,7 +129,7 @@ func (b *board) about(answer func(http.ResponseWriter, notice)) http.HandlerFunc
 	return func(w http.ResponseWriter, r *http.Request) {
 		name := r.URL.Query().Get("match")
 		for _, n := range b.current().notices {
-			if len(name) <= longestName && names.Same(n.name, name) {
+			if len(name) <= longestName && names.Same(n.brief.Name, name) {
 				answer(w, n)
 				return
 			}

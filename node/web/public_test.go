@@ -20,7 +20,7 @@ func TestPublicPageGivesNothingAway(t *testing.T) {
 	c := newCup(t, time.Hour)
 	shown := func() string {
 		p := (&board{publisher: c.publisher()}).current()
-		return string(bytes.Join([][]byte{p.list, p.notices[0].json}, nil))
+		return string(bytes.Join([][]byte{p.list, p.notices[0].json()}, nil))
 	}
 	player, recorder := c.record(t)
 	testkit.Eventually(t, time.Minute, "the countdown", func() bool { return strings.Contains(shown(), `"state":"countdown"`) })
@@ -73,5 +73,16 @@ func TestPublicAnswersAreReusedWhileFresh(t *testing.T) {
 	first.made = time.Now().Add(-publicFreshness)
 	if b.current() == first {
 		t.Error("a stale answer was used")
+	}
+}
+
+func TestPublicListDoesNotAskAMatchThatIsOver(t *testing.T) {
+	c := newCup(t, time.Second)
+	b := &board{publisher: c.publisher()}
+	must(t, c.host.CloseMatch("cup-1"))
+	testkit.Eventually(t, time.Minute, "the closing", func() bool { return b.current().notices[0].brief.Closed })
+	b.posted.notices[0].brief.Game = "as remembered"
+	if list := string(b.post().list); !strings.Contains(list, "as remembered") {
+		t.Errorf("the match was asked again: %s", list)
 	}
 }

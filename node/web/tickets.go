@@ -53,7 +53,7 @@ func (a *administration) tickets(m *node.Match) Tickets {
 	status := m.Status()
 	list := Tickets{
 		Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
-		Terms: termsOf(m, status, a.listing(m), a.onInternet()), Casters: []Ticket{},
+		Terms: a.terms(m, status, a.host.Status), Casters: []Ticket{},
 	}
 	for _, t := range m.Tickets() {
 		switch t.Kind() {

@@ -94,19 +94,20 @@ func (c *command) run(cmd *cobra.Command) error {
 	}
 	defer shutDown()
 	// Ctrl-C is heeded below.
+	var named admin.Tickets
 	if c.match != "" {
-		if _, err := c.settings.Open(context.WithoutCancel(ctx), cmd, c.Dir, c.match, "resume"); err != nil {
+		if named, err = c.settings.Open(context.WithoutCancel(ctx), cmd, c.Dir, c.match, "resume"); err != nil {
 			return err
 		}
 	}
-	if err := c.postTickets(context.WithoutCancel(ctx), c.Dir, host.Matches()); err != nil {
+	status := host.Status()
+	if err := c.postTickets(context.WithoutCancel(ctx), status.Matches, named.Match); err != nil {
 		return err
 	}
-	if len(host.Matches()) == 0 {
+	if len(status.Matches) == 0 {
 		c.Logger.Warn(fmt.Sprintf("there is no match in %s: create one with --match NAME --players NAMES, or with delaycast match new", c.Dir))
 	}
-	addrs := host.Status().Addrs
-	c.Console.Event("hosting", map[string]any{"addrs": addrs}, "Hosting at %s. Ctrl-C stops; the same command resumes.", strings.Join(addrs, ", "))
+	c.Console.Event("hosting", map[string]any{"addrs": status.Addrs}, "Hosting at %s. Ctrl-C stops; the same command resumes.", strings.Join(status.Addrs, ", "))
 	stopShowing := c.Console.Follow(time.Second, func() { c.showHost(host.Status()) })
 	<-ctx.Done()
 	stopShowing()
@@ -114,11 +115,15 @@ func (c *command) run(cmd *cobra.Command) error {
 	return nil
 }
 
-func (c *command) postTickets(ctx context.Context, dir string, matches []*node.Match) error {
+// postTickets passes over closed matches but the named one, since asking would wake them.
+func (c *command) postTickets(ctx context.Context, matches []node.MatchStatus, named string) error {
 	var needRelay []string
 	for _, match := range matches {
+		if match.Closed && match.Name != named {
+			continue
+		}
 		issued := admin.Tickets{Event: "match"}
-		if err := admin.Call(ctx, dir, admin.About("tickets", match.Name()), nil, &issued); errors.Is(err, node.ErrInvalid) {
+		if err := admin.Call(ctx, c.Dir, admin.About("tickets", match.Name), nil, &issued); errors.Is(err, node.ErrInvalid) {
 			continue // a bot has deleted it by now
 		} else if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web/internal/live"
 )
 
 func (s sheet) node(status node.Status) {
@@ -42,7 +43,7 @@ func (s sheet) match(m node.MatchStatus) {
 	for _, r := range m.Rounds {
 		rounds[r.State]++
 		// Finished rounds are only counted, or the series would grow all day.
-		if r.State == node.Countdown || r.State == node.OnAir {
+		if live.UnderWay(r) {
 			s.with("round", strconv.Itoa(r.Number)).round(r)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web/internal/live"
 )
 
 // Handler serves a node's metrics. host is nil for any other role.
@@ -41,8 +42,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s.with("match", m.Name).match(m)
 	}
 	if c.host != nil {
-		for _, m := range c.host.Matches() {
-			s.with("match", m.Name()).diagnostics(m.Diagnostics())
+		for m, now := range live.Matches(c.host, status) {
+			if !live.Idle(now) {
+				s.with("match", now.Name).diagnostics(m.Diagnostics())
+			}
 		}
 	}
 }

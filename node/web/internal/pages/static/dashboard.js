@@ -7,7 +7,7 @@ import { networkCard } from "./diagnostics.js";
 import { h } from "./dom.js";
 import { empty, matchChip, name, stats, underWay } from "./parts.js";
 import { agreement, rowsOf, seatRows, troubleOf } from "./seats.js";
-import { loadStatus, redraw, start } from "./shell.js";
+import { redraw, start } from "./shell.js";
 import { legend } from "./strip.js";
 import { count, rate, sentence } from "./words.js";
 
@@ -81,11 +81,13 @@ function overview(matches, status) {
   ];
 }
 
+route();
 const refresh = start({
   everyMs: 1000,
-  /** @returns {Promise<[{matches: HostMatch[]}, Status]>} */
-  load: () => Promise.all([get("api/match/list"), loadStatus()]),
-  draw([{ matches }, status]) {
+  /** @returns {Promise<Omit<Status, "matches"> & {matches: HostMatch[]}>} */
+  load: () => get("api/match/overview", { match: open?.name ?? "" }),
+  draw(status) {
+    const { matches } = status;
     const alerts = alertsOf(matches);
     const match = matches.find((m) => m.name === open?.name);
     const created = (/** @type {string} */ name) => refresh().then(() => { location.hash = linkTo(name); });
@@ -108,9 +110,9 @@ const refresh = start({
   },
 });
 
-route();
 addEventListener("hashchange", () => {
   route();
   redraw();
+  refresh(); // for the rounds that the overview left out
   document.querySelector("h1")?.focus();
 });
