@@ -2,22 +2,9 @@ package node
 
 import (
 	"context"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/delaycast/delaycast/node/internal/chat"
-	"github.com/delaycast/delaycast/node/internal/chatpb"
-	"github.com/delaycast/delaycast/node/internal/names"
-)
-
-// listenerQueue is how many messages a listener may be behind.
-const listenerQueue = 256
-
-// The channels of chat.
-const (
-	spectatorsChannel = "spectators"
-	castersChannel    = "casters"
+	"github.com/delaycast/delaycast/node/internal/chatroom"
 )
 
 // A Message is a line of chat, a marker on the map, or the news that somebody is
@@ -57,99 +44,39 @@ type ChatStatus struct {
 	Missed uint64 `json:"missed"`
 }
 
-func (m Message) said() *chatpb.Said {
-	said := &chatpb.Said{From: m.From, Text: plainLine(m.Text), Typing: m.Typing}
-	if m.Marker != nil {
-		said.Marker = &chatpb.Marker{X: m.Marker.X, Y: m.Marker.Y}
-	}
-	return said
+// JoinChat makes the spectator a member of the chat until it is closed. The name is its
+// folder's, so it can be taken again after a restart. A caster has its ticket's name,
+// whatever is given. If the host does not take it within 30 seconds the error is
+// [ErrUnreachable]; for a name that is refused it is [ErrInvalid]. ctx bounds this call only.
+func (s *Spectator) JoinChat(ctx context.Context, name string) error {
+	return s.spectator.JoinChat(ctx, name)
 }
 
-// encode is said for a message that is yet to be sent.
-func (m Message) encode() (*chatpb.Said, error) {
-	said := m.said()
-	if said.Text == "" && said.Marker == nil && !said.Typing {
-		return nil, invalid("there is nothing to say: give a text or a marker")
-	}
-	if err := chat.Check(said); err != nil {
-		return nil, invalid("%w", err)
-	}
-	return said, nil
+// Listen returns the messages of the spectator's channel, its own among them, from now
+// until ctx ends or the spectator is closed. It need not have joined the chat. A listener
+// that is 256 messages behind misses the next ones, which [ChatStatus] counts.
+func (s *Spectator) Listen(ctx context.Context) <-chan Message {
+	return chatroom.Listen(ctx, s.spectator.Listeners(), messageOf)
 }
 
-func plainLine(text string) string { return strings.TrimSpace(names.Line(text)) }
-
-// listeners hands each message to whoever is listening at that moment, and keeps none.
-type listeners struct {
-	now func() time.Time
-
-	mu                     sync.Mutex
-	queues                 map[chan Message]func() bool // each with what stops it waiting for its context
-	heard, refused, missed uint64
-	closed                 bool
+// Say sends a line or a marker, at most one a second, to whoever is listening now. Nobody
+// confirms that it arrived. It may be told of typing at every key: it passes that on only
+// now and then. The error is [ErrUnreachable] if the spectator has no peer, and
+// [ErrInvalid] if the message is refused.
+func (s *Spectator) Say(m Message) error {
+	return s.spectator.Say(chatroom.Message{Text: m.Text, Marker: (*chatroom.Marker)(m.Marker), Typing: m.Typing})
 }
 
-func newListeners(now func() time.Time) *listeners {
-	return &listeners{now: now, queues: map[chan Message]func() bool{}}
+// Listen is [Spectator.Listen] for a moderator: it hears the spectators and the casters.
+// What casters say is ahead of the delay, so do not show it to spectators.
+func (m *Match) Listen(ctx context.Context) <-chan Message {
+	return chatroom.Listen(ctx, m.match.Listeners(ctx), messageOf)
 }
 
-func (l *listeners) add(ctx context.Context) <-chan Message {
-	queue := make(chan Message, listenerQueue)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		close(queue)
-		return queue
-	}
-	l.queues[queue] = context.AfterFunc(ctx, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.queues[queue] != nil {
-			delete(l.queues, queue)
-			close(queue)
-		}
-	})
-	return queue
-}
+// Mute silences a caster or a member of the chat, or lets it speak again. It holds for
+// every name that the member takes from the same folder, and across restarts.
+func (m *Match) Mute(name string, muted bool) error { return m.match.Mute(name, muted) }
 
-func (l *listeners) tell(said *chatpb.Said, channel string) {
-	m := Message{From: names.Line(said.From), Text: plainLine(said.Text), Typing: said.Typing, Time: l.now(), Channel: channel}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.heard++
-	if m.Text == "" && said.Marker == nil && !m.Typing {
-		return // it is of a kind that a later version has added
-	}
-	for queue := range l.queues {
-		if said.Marker != nil {
-			m.Marker = &Marker{said.Marker.X, said.Marker.Y}
-		}
-		select {
-		case queue <- m:
-		default:
-			l.missed++
-		}
-	}
-}
-
-func (l *listeners) refuse() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.refused++
-}
-
-func (l *listeners) status() *ChatStatus {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return &ChatStatus{Heard: l.heard, Refused: l.refused, Missed: l.missed}
-}
-
-func (l *listeners) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for queue, stop := range l.queues {
-		stop()
-		close(queue)
-	}
-	l.queues, l.closed = nil, true
+func messageOf(m chatroom.Message) Message {
+	return Message{m.From, m.Text, (*Marker)(m.Marker), m.Typing, m.Time, m.Channel}
 }

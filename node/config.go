@@ -1,18 +1,12 @@
 package node
 
 import (
-	"crypto/ed25519"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
-	"runtime"
 	"time"
 
-	"github.com/delaycast/delaycast/blocks/disk"
-	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/config"
+	"github.com/delaycast/delaycast/node/internal/fault"
 )
 
 // Config is what every role needs. The zero value is ready to use.
@@ -51,69 +45,23 @@ type Machine struct {
 }
 
 // DefaultDir returns the folder "delaycast" in the user's own data folder.
-func DefaultDir() (string, error) {
-	var base string
-	var err error
-	switch runtime.GOOS {
-	case "windows":
-		base, err = os.UserCacheDir() // %LocalAppData%, which does not roam
-	case "darwin":
-		base, err = os.UserConfigDir() // Application Support
-	default:
-		if base = os.Getenv("XDG_DATA_HOME"); !filepath.IsAbs(base) {
-			base, err = os.UserHomeDir()
-			base = filepath.Join(base, ".local", "share")
-		}
+func DefaultDir() (string, error) { return config.DefaultDir() }
+
+func (c Config) internal() config.Config {
+	return config.Config{
+		Dir: c.Dir, Listen: c.Listen, Announce: c.Announce, MaxUpload: c.MaxUpload, MapPorts: c.MapPorts, LAN: c.LAN,
+		Logger: c.Logger, Machine: config.Machine(c.Machine),
 	}
-	if err != nil {
-		return "", fmt.Errorf("there is no folder for delaycast's state (%w): name one", err)
-	}
-	return filepath.Join(base, "delaycast"), nil
 }
 
-// complete fills in the defaults and makes sure that the folder can be written.
-func (c Config) complete() (Config, error) {
-	if c.MaxUpload < 0 {
-		return c, invalid("an upload cap of %d is negative: give bytes a second, or 0 for no cap", c.MaxUpload)
-	}
-	if c.Logger == nil {
-		c.Logger = slog.New(slog.DiscardHandler)
-	}
-	if c.Machine.Now == nil {
-		c.Machine.Now = time.Now
-	}
-	if c.Machine.Uptime == nil {
-		start := time.Now()
-		c.Machine.Uptime = func() time.Duration { return time.Since(start) }
-	}
-	if c.Dir == "" {
-		var err error
-		if c.Dir, err = DefaultDir(); err != nil {
-			return c, err
-		}
-	}
-	if err := disk.Probe(c.Dir); err != nil {
-		return c, c.diskError(err)
-	}
-	return c, nil
-}
-
-// diskError says what a failure in the state folder means for the user.
-func (c Config) diskError(err error) error {
-	if disk.Full(err) {
-		return fmt.Errorf("the disk that holds %s is full: free some space (%w)", c.Dir, disk.Cause(err))
-	}
-	return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in", c.Dir, disk.Cause(err))
-}
-
-func (c Config) newNode(role gossip.Role, key ed25519.PrivateKey, port int) (*gossip.Node, error) {
-	n, err := gossip.NewNode(gossip.Config{
-		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
-		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player && role != gossip.Caster,
-		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now,
-	})
-	if errors.Is(err, gossip.ErrAddress) {
-		return nil, invalid("%w", err)
-	}
-	return n, err
-}
+// The kinds of error, for [errors.Is]. Each error's own text is one line that
+// gives the cause and the remedy.
+var (
+	// ErrInvalid is a ticket, name, address or setting that cannot be used.
+	ErrInvalid = fault.ErrInvalid
+	// ErrUnreachable is a host, a relay or a peer that did not answer. Trying again may help.
+	ErrUnreachable = fault.ErrUnreachable
+	// ErrIncomplete is a play that is cut short or has a hole. What was put out
+	// before this error is an exact prefix of what was recorded.
+	ErrIncomplete = fault.ErrIncomplete
+)

@@ -2,14 +2,15 @@ package node
 
 import (
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/ticket/tickettest"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 func loopbackConfig(t *testing.T) Config {
@@ -19,8 +20,8 @@ func loopbackConfig(t *testing.T) Config {
 func startHost(t *testing.T, cfg Config) *Host {
 	t.Helper()
 	h, err := NewHost(cfg)
-	check(t, err)
-	t.Cleanup(func() { check(t, h.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, h.Close()) })
 	return h
 }
 
@@ -33,22 +34,22 @@ func TestNamesCannotEscapeTheFolder(t *testing.T) {
 	want := map[string]bool{filepath.Join(cfg.Dir, "host.key"): true, filepath.Join(cfg.Dir, "host.lock"): true}
 	for _, name := range names {
 		m, err := h.OpenMatch(name, Settings{Players: []string{name}})
-		check(t, err)
+		testkit.Check(t, err)
 		ticket, err := m.SeatTicket(name)
-		check(t, err)
+		testkit.Check(t, err)
 		path := m.TicketFile(ticket)
 		text, err := os.ReadFile(path)
-		check(t, err)
+		testkit.Check(t, err)
 		got, err := ParseTicket(string(text))
 		if err != nil || got.Match() != name || got.Seat() != name ||
 			filepath.Dir(m.Dir()) != filepath.Join(cfg.Dir, "matches") || filepath.Dir(path) != filepath.Join(m.Dir(), "players") {
 			t.Errorf("%q: the ticket of %q in %q is at %s, %v", name, got.Seat(), got.Match(), path, err)
 		}
-		want[path], want[m.TicketFile(m.WatchTicket())], want[filepath.Join(m.Dir(), stateFile)] = true, true, true
-		want[m.TicketFile(m.RelayTicket())], want[filepath.Join(m.Dir(), eventsFile)] = true, true
+		want[path], want[m.TicketFile(m.WatchTicket())], want[filepath.Join(m.Dir(), "state")] = true, true, true
+		want[m.TicketFile(m.RelayTicket())], want[filepath.Join(m.Dir(), "events")] = true, true
 	}
-	check(t, h.Close())
-	check(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	testkit.Check(t, h.Close())
+	testkit.Check(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !want[path] {
 			t.Errorf("there is a stray file %s", path)
 		}
@@ -63,10 +64,10 @@ func TestResumedMatch(t *testing.T) {
 	cfg, settings := loopbackConfig(t), Settings{Players: []string{"ann", "bob"}, Delay: time.Minute}
 	h := startHost(t, cfg)
 	before, err := h.OpenMatch("Final", settings)
-	check(t, err)
+	testkit.Check(t, err)
 	ticket, err := before.SeatTicket("ann")
-	check(t, err)
-	check(t, h.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, h.Close())
 
 	h = startHost(t, cfg)
 	for want, asked := range map[string]Settings{
@@ -76,16 +77,16 @@ func TestResumedMatch(t *testing.T) {
 		"interval 1s, not 2s and grace 2m, not 1h": {Interval: 2 * time.Second, Grace: time.Hour},
 	} {
 		_, err := h.OpenMatch("Final", asked)
-		wantError(t, err, ErrInvalid, `"Final"`, want)
+		testkit.WantError(t, err, ErrInvalid, `"Final"`, want)
 	}
 	for _, asked := range []Settings{{}, settings, {Players: []string{"bob", "ann"}}} {
 		m, err := h.OpenMatch("FINAL", asked)
-		check(t, err)
+		testkit.Check(t, err)
 		if got, err := m.SeatTicket("ANN"); err != nil || got.String() != ticket.String() {
 			t.Errorf("with %+v the ticket changes: %v", asked, err)
 		}
 		_, err = m.SeatTicket("eve")
-		wantError(t, err, ErrInvalid, `"eve"`, "ann, bob")
+		testkit.WantError(t, err, ErrInvalid, `"eve"`, "ann, bob")
 	}
 }
 
@@ -93,27 +94,27 @@ func TestHostNeverOverwritesWhatItCannotRead(t *testing.T) {
 	cfg, settings := loopbackConfig(t), Settings{Players: []string{"ann"}}
 	h := startHost(t, cfg)
 	m, err := h.OpenMatch("final", settings)
-	check(t, err)
-	check(t, h.Close())
-	path := filepath.Join(m.Dir(), stateFile)
-	check(t, os.WriteFile(path, []byte("damaged"), 0o600))
+	testkit.Check(t, err)
+	testkit.Check(t, h.Close())
+	path := filepath.Join(m.Dir(), "state")
+	testkit.Check(t, os.WriteFile(path, []byte("damaged"), 0o600))
 	h = startHost(t, cfg)
 	_, err = h.OpenMatch("final", settings)
-	wantError(t, err, nil, path, "restore it")
+	testkit.WantError(t, err, nil, path, "restore it")
 	if got, err := os.ReadFile(path); string(got) != "damaged" {
 		t.Errorf("the state is now %q, %v", got, err)
 	}
-	check(t, h.Close())
-	check(t, os.Remove(filepath.Join(cfg.Dir, "host.key")))
+	testkit.Check(t, h.Close())
+	testkit.Check(t, os.Remove(filepath.Join(cfg.Dir, "host.key")))
 	_, err = NewHost(cfg)
-	wantError(t, err, nil, "host.key is missing")
+	testkit.WantError(t, err, nil, "host.key is missing")
 }
 
 func TestSecondHostOnAFolder(t *testing.T) {
 	cfg := loopbackConfig(t)
 	startHost(t, cfg)
 	_, err := NewHost(cfg)
-	wantError(t, err, nil, "another host is running on "+cfg.Dir)
+	testkit.WantError(t, err, nil, "another host is running on "+cfg.Dir)
 }
 
 func TestPortInUse(t *testing.T) {
@@ -121,7 +122,7 @@ func TestPortInUse(t *testing.T) {
 		first := startHost(t, Config{Dir: t.TempDir(), Listen: []string{listen}})
 		cfg := Config{Dir: t.TempDir(), Listen: first.Status().Addrs}
 		_, err := NewHost(cfg)
-		wantError(t, err, nil, "cannot listen on "+cfg.Listen[0], "stop whatever uses that port")
+		testkit.WantError(t, err, nil, "cannot listen on "+cfg.Listen[0], "stop whatever uses that port")
 		cfg.Listen = []string{listen}
 		startHost(t, cfg) // the failed host has let go of its folder
 	}
@@ -130,35 +131,31 @@ func TestPortInUse(t *testing.T) {
 func TestBadConfig(t *testing.T) {
 	cfg := loopbackConfig(t)
 	_, err := NewHost(Config{Dir: cfg.Dir, Listen: []string{"127.0.0.1:7347"}})
-	wantError(t, err, ErrInvalid, `"127.0.0.1:7347" is not an address`, "/quic-v1")
+	testkit.WantError(t, err, ErrInvalid, `"127.0.0.1:7347" is not an address`, "/quic-v1")
 	_, err = NewHost(Config{Dir: cfg.Dir, Listen: cfg.Listen, MaxUpload: -1})
-	wantError(t, err, ErrInvalid, "negative")
+	testkit.WantError(t, err, ErrInvalid, "negative")
 	file := filepath.Join(cfg.Dir, "file")
-	check(t, os.WriteFile(file, nil, 0o600))
+	testkit.Check(t, os.WriteFile(file, nil, 0o600))
 	_, err = NewHost(Config{Dir: file, Listen: cfg.Listen})
-	wantError(t, err, nil, "cannot write in "+file)
+	testkit.WantError(t, err, nil, "cannot write in "+file)
 }
 
-func FuzzMatchState(f *testing.F) {
-	key := make([]byte, 32)
-	f.Add(marshal(&pb.MatchState{
-		Terms: testTerms.encode(), Secret: key, Seats: []*pb.Seat{{Name: "ann", Key: key}}, Plays: []*pb.PlayEntry{{Id: key, Seat: "ann", Round: 1}},
-	}))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var state pb.MatchState
-		if proto.Unmarshal(data, &state) != nil {
-			return
+func TestTicketOfTheWrongKind(t *testing.T) {
+	cfg := loopbackConfig(t)
+	_, err := NewPlayer(Ticket{tickettest.Ticket(WatchTicket)}, cfg)
+	testkit.WantError(t, err, ErrInvalid, "watch ticket, which cannot record", "for a player ticket")
+	_, err = NewSpectator(t.Context(), Ticket{tickettest.Ticket(PlayerTicket)}, cfg)
+	testkit.WantError(t, err, ErrInvalid, "player ticket, which cannot watch", "for a watch ticket")
+	_, err = NewPlayer(Ticket{}, cfg)
+	testkit.WantError(t, err, ErrInvalid, "there is no ticket")
+}
+
+// Each field of the face's Config must reach the roles.
+func TestConfigIsHandedOnWhole(t *testing.T) {
+	cfg := Config{"dir", []string{"a"}, []string{"b"}, 1, true, true, slog.Default(), Machine{Now: time.Now}}
+	for field, value := range reflect.ValueOf(cfg.internal()).Fields() {
+		if value.IsZero() {
+			t.Errorf("%s is lost", field.Name)
 		}
-		got, err := checkMatchState(&state)
-		if err != nil {
-			return
-		}
-		for _, seat := range state.Seats {
-			ticket := testTicket(PlayerTicket)
-			ticket.terms, ticket.seat = got, seat.Name
-			if _, err := ParseTicket(ticket.String()); err != nil {
-				t.Fatalf("the seat %q gets a ticket that cannot be used: %v", seat.Name, err)
-			}
-		}
-	})
+	}
 }

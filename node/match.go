@@ -2,286 +2,106 @@ package node
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"log/slog"
-	"path/filepath"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/gossip/task"
-	"github.com/delaycast/delaycast/keys"
-	"github.com/delaycast/delaycast/node/internal/names"
-	"github.com/delaycast/delaycast/node/internal/pb"
-	"github.com/delaycast/delaycast/node/internal/statefile"
+	"github.com/delaycast/delaycast/node/internal/host"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
-const stateFile = "state"
-
 // A Match is one match on a [Host]. Its methods are safe for concurrent use.
-type Match struct {
-	host   *Host
-	dir    string
-	terms  terms
-	secret keys.Secret
-	// seats holds the casters too, and those removed. It is replaced, under mu, and
-	// never changed in place.
-	seats  atomic.Pointer[[]*pb.Seat]
-	events *eventList
-	gauges gauges
-	chat   hostChat
-	net    *gossip.Match
-	logger *slog.Logger
-	tasks  *task.Group
-	// stirred is raised when a round may be ready for its next step.
-	stirred task.Signal
-	// isClosed follows closedAt, and closing is raised when it is set.
-	isClosed atomic.Bool
-	closing  task.Signal
-	// settledAt is the uptime by which peers have shown a restored host what it lacks.
-	settledAt time.Duration
-	writing   sync.Mutex // held while the tickets are written
-
-	// mu guards what follows and the rounds' fields. It is held while the state is
-	// saved, so nothing on a key's way out takes it.
-	mu        sync.Mutex
-	plays     []*hostPlay              // in order of arrival
-	games     []*game                  // by number, in a same-game match
-	log       [][]byte                 // the match log, as last saved
-	relays    map[string]relayPresence // by key
-	programme programme                // what the log says
-	aired     map[roundKey]RoundState  // the public events' last word on each round
-	closedAt  time.Time                // zero while the match is open
-	graceFrom time.Duration            // the uptime of the closing or, if that is later, of the start
-	recorders []*presence
-	newcomers map[string][]*pb.Recorded // what must air before each is listed
-	untold    bool                      // there is no event of its creation yet
-	twinTold  bool
-	restored  bool          // the host has found that it was
-	rivalAt   time.Duration // the uptime from which a running copy's log is taken up again
-	public    bool
-	awaits    []*pb.Recorded // see [Match.Spoils]
-	cast      casting
-	problem   string
-}
-
-func newMatchState(name string, s Settings) (*pb.MatchState, error) {
-	t, err := newTerms(name, s)
-	if err != nil {
-		return nil, err
-	}
-	state := &pb.MatchState{Terms: t.encode(), Secret: newSecret(), Public: s.Public}
-	for i, name := range slices.Concat(s.Players, s.Casters) {
-		state.Seats = append(state.Seats, &pb.Seat{Name: name, Key: newSecret(), Caster: i >= len(s.Players)})
-	}
-	return state, nil
-}
-
-func newSecret() []byte {
-	b := make([]byte, 32)
-	rand.Read(b)
-	return b
-}
-
-func loadMatch(h *Host, dir string) (*Match, error) {
-	path, state := filepath.Join(dir, stateFile), &pb.MatchState{}
-	if err := statefile.Load(path, state); err != nil {
-		return nil, err
-	}
-	t, err := checkMatchState(state)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	m := &Match{
-		host: h, dir: dir, terms: t, secret: keys.Secret(state.Secret), log: state.Log, public: state.Public, awaits: state.Awaits,
-		logger: h.cfg.Logger.With("match", t.name), tasks: task.NewGroup(context.Background()), relays: map[string]relayPresence{},
-		newcomers: map[string][]*pb.Recorded{},
-	}
-	m.seats.Store(&state.Seats)
-	if state.ClosedUnixMs != 0 {
-		m.closedAt = time.UnixMilli(state.ClosedUnixMs)
-		m.isClosed.Store(true)
-	}
-	if m.graceFrom = h.cfg.Machine.Uptime(); len(state.Log) > 0 {
-		m.settledAt = m.graceFrom + returnTime
-	}
-	for _, who := range state.Recorders {
-		m.recorders = append(m.recorders, &presence{Recorder: who})
-	}
-	if err := m.openEvents(); err != nil {
-		return nil, err
-	}
-	m.net, err = h.node.Join(gossip.MatchConfig{
-		Direct: m.terms.direct,
-		ID:     t.id, Admission: m.secret.Admission(), Role: gossip.Host, Host: gossip.Peer{Key: h.public()},
-		Lanes: map[string]func(context.Context, *gossip.Line){
-			laneSeat: m.serveSeat, laneCast: m.serveCaster, laneRelay: m.serveRelay, laneMember: m.serveMember, laneTalk: m.serveTalk,
-			lanePresence: m.servePresence, laneTwin: m.serveTwin,
-		},
-		Load: m.loadForSpectator,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := m.start(state); err != nil {
-		_ = m.stop() // the first error is the one to report
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
-}
-
-func checkMatchState(state *pb.MatchState) (terms, error) {
-	ok := len(state.Secret) == len(keys.Secret{})
-	for _, seat := range state.Seats {
-		ok = ok && len(seat.Key) == ed25519.SeedSize && names.Check(seat.Name) == nil
-	}
-	for _, play := range state.Plays {
-		ok = ok && len(play.Id) == 32 && len(play.SeedHash) == 32 && play.Round <= maxPlays
-	}
-	if !ok {
-		return terms{}, errors.New("its contents make no sense: restore it from a backup")
-	}
-	return decodeTerms(state.Terms)
-}
-
-func (m *Match) start(state *pb.MatchState) error {
-	if err := m.net.Log().Restore(state.Log); err != nil {
-		return err
-	}
-	m.net.Log().OnBranch(m.stirred.Raise)
-	for _, channel := range m.channels() {
-		m.net.Swarm(channel)
-	}
-	if err := m.restoreRounds(state); err != nil {
-		return err
-	}
-	if err := m.restoreAssets(); err != nil {
-		return err
-	}
-	m.restoreEvents()
-	if err := m.startChat(); err != nil {
-		return err
-	}
-	if err := m.net.Start(); err != nil {
-		return err
-	}
-	m.tasks.Go(m.tend)
-	m.tasks.Go(m.sample)
-	m.tasks.Go(m.followAddresses)
-	m.tasks.Go(m.tendCasters)
-	return nil
-}
-
-func (m *Match) stop() error {
-	m.net.Close()
-	m.tasks.Stop()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	errs := []error{m.events.flush()}
-	for _, g := range slices.Concat(m.games, m.cast.games) {
-		errs = append(errs, g.rest())
-	}
-	for _, r := range m.plays {
-		errs = append(errs, r.unload())
-	}
-	return errors.Join(errs...)
-}
-
-// save writes the state with the given log. The caller holds m.mu.
-func (m *Match) save(log [][]byte) error {
-	state := &pb.MatchState{Terms: m.terms.encode(), Secret: m.secret[:], Seats: m.allSeats(), Log: log, Public: m.public, Awaits: m.awaits}
-	if !m.closedAt.IsZero() {
-		state.ClosedUnixMs = m.closedAt.UnixMilli()
-	}
-	for _, r := range m.plays {
-		state.Plays = append(state.Plays, &pb.PlayEntry{
-			Id: r.id[:], Seat: r.seat, Round: r.number, SeedHash: r.seedHash[:], GameId: r.gameID, MustJoin: r.mustJoin, TakenUp: r.takenUp,
-		})
-	}
-	for _, p := range m.recorders {
-		state.Recorders = append(state.Recorders, p.Recorder)
-	}
-	for _, g := range m.cast.games {
-		if g.fact != nil {
-			state.CastGames = append(state.CastGames, g.fact)
-		}
-	}
-	if err := statefile.Save(filepath.Join(m.dir, stateFile), state); err != nil {
-		return err
-	}
-	m.log = log
-	return nil
-}
-
-// publish adds facts to the match log. The caller holds m.mu.
-func (m *Match) publish(facts ...gossip.Fact) error {
-	for i := range facts {
-		facts[i].Received = m.host.cfg.Machine.Now()
-	}
-	return m.publishAbove(nil, facts)
-}
-
-// publishAbove is publish for facts that have their times, in an entry that also follows a
-// branch of the log, unless that is nil.
-func (m *Match) publishAbove(branch *gossip.Branch, facts []gossip.Fact) error {
-	err := m.net.Log().Append(m.host.key, branch, facts, func(e gossip.Entry) error {
-		if e.Snapshot {
-			return m.save([][]byte{e.Signed})
-		}
-		return m.save(append(m.log[:len(m.log):len(m.log)], e.Signed))
-	})
-	if err != nil {
-		return err
-	}
-	m.readLog()
-	return nil
-}
-
-func (m *Match) readLog() {
-	facts, _ := m.net.Log().Facts()
-	m.programme, m.cast.facts = readProgramme(facts), nil
-	m.stirred.Raise()
-}
-
-// report makes the outcome of writing to the disk known, once for each change, and
-// returns whether it went well. The caller holds m.mu.
-func (m *Match) report(err error) bool {
-	problem := ""
-	if err != nil {
-		problem = m.host.cfg.diskError(err).Error()
-	}
-	if problem != "" && problem != m.problem {
-		m.logger.Error("The host cannot save, and will keep trying. Players keep what it lacks.", "error", problem)
-		m.happened("disk", "", 0, "The host cannot save: %s", problem)
-	}
-	m.problem = problem
-	return err == nil
-}
+type Match struct{ match *host.Match }
 
 // Name returns the match's name.
-func (m *Match) Name() string { return m.terms.name }
+func (m *Match) Name() string { return m.match.Name() }
 
 // Dir returns the folder that holds the match's tickets and archives.
-func (m *Match) Dir() string { return m.dir }
+func (m *Match) Dir() string { return m.match.Dir() }
 
 // Settings returns the match's settings, with the defaults filled in and without Assets.
-func (m *Match) Settings() Settings {
-	return m.settingsWith(func(seat *pb.Seat) bool { return !seat.Removed })
+func (m *Match) Settings() Settings { return Settings(m.match.Settings()) }
+
+// Is returns an error that lists the differences, unless the match is the one that s
+// would create. Here a zero field means its default, but for Public, Assets and pauses,
+// whose default has not always been the same.
+func (m *Match) Is(s Settings) error { return m.match.Is(ticket.Settings(s)) }
+
+// Public reports whether the match has been opened with [Settings.Public].
+func (m *Match) Public() bool { return m.match.Public() }
+
+// Spoils reports whether the match's existence would give a result away. Its seats may
+// be the winners of other matches, so that is so until all that the host's players had
+// recorded when it was created, or made public, has aired.
+func (m *Match) Spoils() bool { return m.match.Spoils() }
+
+// WatchTicket returns the ticket for spectators.
+func (m *Match) WatchTicket() Ticket { return Ticket{m.match.WatchTicket()} }
+
+// RelayTicket returns the ticket for relays. Its holder cannot watch, but is
+// trusted to introduce spectators to each other.
+func (m *Match) RelayTicket() Ticket { return Ticket{m.match.RelayTicket()} }
+
+// SeatTicket returns the ticket of a seat or a caster.
+func (m *Match) SeatTicket(name string) (Ticket, error) { return wrapTicket(m.match.SeatTicket(name)) }
+
+// Tickets returns those of the seats and the casters, the relays' and, last, the
+// watch ticket.
+func (m *Match) Tickets() []Ticket {
+	return each(m.match.Tickets(), func(t ticket.Ticket) Ticket { return Ticket{t} })
 }
 
-func (m *Match) settingsWith(keep func(*pb.Seat) bool) Settings {
-	s := m.terms.settings()
-	for _, seat := range m.allSeats() {
-		if keep(seat) && seat.Caster {
-			s.Casters = append(s.Casters, seat.Name)
-		} else if keep(seat) {
-			s.Players = append(s.Players, seat.Name)
-		}
-	}
-	return s
+// TicketFile returns the file in which the host keeps one of the match's tickets.
+func (m *Match) TicketFile(t Ticket) string { return m.match.TicketFile(t.ticket) }
+
+// AddSeat gives the match another seat, also while it runs, and returns its ticket.
+// For a seat that exists it changes nothing.
+func (m *Match) AddSeat(name string) (Ticket, error) { return wrapTicket(m.match.AddSeat(name)) }
+
+// AddCaster is [Match.AddSeat] for a caster.
+func (m *Match) AddCaster(name string) (Ticket, error) { return wrapTicket(m.match.AddCaster(name)) }
+
+// RemoveSeat withdraws the ticket of a seat or a caster. A seat's rounds stay
+// watchable; one that is being recorded ends with what the host has.
+func (m *Match) RemoveSeat(name string) error { return m.match.RemoveSeat(name) }
+
+// ReissueSeat returns a new ticket for a seat or a caster, and withdraws the old
+// one. A play that is being recorded with that ends with what the host has.
+func (m *Match) ReissueSeat(name string) (Ticket, error) {
+	return wrapTicket(m.match.ReissueSeat(name))
 }
+
+// Status returns the present of every play, which spectators must not see.
+func (m *Match) Status() MatchStatus { return matchStatusOf(m.match.Status()) }
+
+// PublicStatus returns only what a spectator's status would hold.
+func (m *Match) PublicStatus() MatchStatus { return matchStatusOf(m.match.PublicStatus()) }
+
+// A MatchEvent is something that happened in a match, for its organiser and their bots.
+type MatchEvent struct {
+	// Number rises with each event, also across the host's restarts.
+	Number uint64    `json:"number"`
+	Time   time.Time `json:"time"`
+	// Kind says what happened. Later versions may add kinds.
+	Kind string `json:"kind"`
+	// Public says that spectators know it already, so that it is safe to post. Any
+	// other event can give the game away.
+	Public bool `json:"public"`
+	// Name is the seat or the member concerned, if one is.
+	Name  string `json:"name,omitempty"`
+	Round int    `json:"round,omitempty"`
+	// Text says all of it in a sentence.
+	Text string `json:"text"`
+}
+
+// Events returns the match's events with numbers above after, oldest first. The latest
+// 2,000 are kept.
+func (m *Match) Events(after uint64) []MatchEvent { return each(m.match.Events(after), matchEventOf) }
+
+// WaitEvents is [Match.Events] once there are any. It fails if ctx ends first, or the
+// match is deleted or its host closed.
+func (m *Match) WaitEvents(ctx context.Context, after uint64) ([]MatchEvent, error) {
+	events, err := m.match.WaitEvents(ctx, after)
+	return each(events, matchEventOf), err
+}
+
+func matchEventOf(e status.Event) MatchEvent { return MatchEvent(e) }

@@ -2,169 +2,126 @@ package node
 
 import (
 	"context"
-	"errors"
-	"log/slog"
-	"slices"
-	"sync"
+	"io"
+	"time"
 
-	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/player"
 )
 
 // A Player is one seat's node. It records plays, delivers them to the host, spreads
 // them and releases their keys. Its methods are safe for concurrent use.
-type Player struct {
-	cfg        Config
-	ticket     Ticket
-	logger     *slog.Logger
-	node       *gossip.Node
-	net        *gossip.Match
-	swarm      *gossip.Swarm
-	tasks      *task.Group
-	attendance *attendance
-	// repairs has one token for each old journal that is being delivered.
-	repairs chan struct{}
-	// changed is raised when a play has come a step further.
-	changed task.Signal
-
-	mu     sync.Mutex
-	plays  []*Recorder
-	debts  map[string]*debt // by the journal's name
-	warned map[string]bool  // the journals that this player has warned of
-	others map[[16]byte]*gossip.Match
-	closed bool
-}
+type Player struct{ player *player.Player }
 
 // NewPlayer starts a seat's node. It does not wait for the host, which need not be
 // reachable. In the background it delivers whatever earlier players on the same
 // folder still owe that host.
 func NewPlayer(t Ticket, cfg Config) (*Player, error) {
-	if err := t.require(PlayerTicket, "record"); err != nil {
-		return nil, err
-	}
-	cfg, err := cfg.complete()
+	p, err := player.New(t.ticket, cfg.internal())
 	if err != nil {
 		return nil, err
 	}
-	p := &Player{
-		cfg: cfg, ticket: t, logger: cfg.Logger, tasks: task.NewGroup(context.Background()),
-		repairs: make(chan struct{}, maxRepairs), debts: map[string]*debt{}, warned: map[string]bool{},
-		others: map[[16]byte]*gossip.Match{},
-	}
-	if p.node, p.net, err = cfg.joinAs(t, gossip.Player); err != nil {
-		return nil, err
-	}
-	p.swarm = p.net.Swarm(t.terms.channel(t.seat))
-	p.expireJournals()
-	p.adoptJournals()
-	p.attendance = p.attend() // only now does it know what it owes
-	return p, nil
+	return &Player{p}, nil
 }
 
-// joinAs starts a node with a new identity in a ticket's match.
-func (c Config) joinAs(t Ticket, role gossip.Role) (*gossip.Node, *gossip.Match, error) {
-	n, err := c.newNode(role, nil, 0)
+// PlayConfig describes a play. The zero value is ready to use.
+type PlayConfig struct {
+	// GameID, of at most 256 bytes, names the game in a same-game match: plays with
+	// one id are one round, and so are those without one that overlap in time, unless
+	// their bodies show them to be different games.
+	GameID []byte
+	// Name is that of the game's replay file, without a folder. It is encrypted like
+	// the records, and spectators find it in [Progress.File].
+	Name string
+}
+
+// Record opens a new play, whether or not earlier ones have reached the host.
+func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
+	r, err := p.player.Record(player.PlayConfig{GameID: cfg.GameID, Name: cfg.Name})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	var m *gossip.Match
-	if err = n.Listen(); err == nil {
-		m, err = t.join(n, role)
-	}
-	if err != nil {
-		_ = n.Close() // the first error is the one to report
-		return nil, nil, err
-	}
-	return n, m, nil
+	return &Recorder{r}, nil
+}
+
+// FollowConfig describes how a file or a folder is followed. The zero value is ready to use.
+type FollowConfig struct {
+	// Idle ends a play once its file has not changed for this long. With 0, a file's play
+	// goes on. In a folder it then ends when the file is still, no program is known to
+	// have it open, and the game has filled in its header or has begun another file.
+	Idle time.Duration
+	// Include says which files of a folder are games, by patterns such as "*.slp" or
+	// "demos/*.mvd", in any case. Without any, they are told by their names and growth.
+	Include []string
+}
+
+// Follow records a file as the game writes it, until ctx ends or the file is idle.
+// It waits for a path that does not exist yet, and never locks the file. Bytes that
+// the game rewrites in place are recorded when the play ends, and a new ending at once,
+// as a [Revision]. Another game in the file starts a new play.
+//
+// If the game is still writing when ctx ends, the play does not end, and the error is
+// [ErrIncomplete]. The next Follow on the same [Config.Dir] resumes it, as it does after
+// a crash, and records no game twice.
+//
+// If path is a folder, Follow goes on until ctx ends, and makes a play of each game that
+// is written there from now on, in subfolders too.
+func (p *Player) Follow(ctx context.Context, path string, cfg FollowConfig) error {
+	return p.player.Follow(ctx, path, player.FollowConfig(cfg))
 }
 
 // WaitConfirmed returns once the host has every play that has ended, on its disk.
 // It is then safe to quit, since the host releases the remaining keys. The error
 // is [ErrInvalid] if the host will never take a play, and [ErrIncomplete] if a
 // recording stopped before its game did.
-func (p *Player) WaitConfirmed(ctx context.Context) error {
-	return p.wait(ctx, func(r *Recorder) bool { return r.delivery.settled() })
-}
+func (p *Player) WaitConfirmed(ctx context.Context) error { return p.player.WaitConfirmed(ctx) }
 
 // WaitReleased is [Player.WaitConfirmed], and also waits until each play's last
 // key is out. Until then the player stands in for a host that dies. It does not wait
 // for a play that ended in a held pause, whose keys only the host releases.
-func (p *Player) WaitReleased(ctx context.Context) error {
-	return p.wait(ctx, (*Recorder).finished)
-}
-
-func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
-	for {
-		changed := p.changed.Next()
-		p.mu.Lock()
-		plays, pending := slices.Clone(p.plays), len(p.debts) > 0
-		p.mu.Unlock()
-		var failed error
-		for _, r := range plays {
-			if r.ended.Load() {
-				pending = pending || !done(r) && !r.finished()
-				failed = worse(failed, r.failure())
-			}
-		}
-		if !pending {
-			return failed
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-p.tasks.Context().Done():
-			return errClosed
-		}
-	}
-}
-
-// worse prefers an error that leaves a play undelivered.
-func worse(a, b error) error {
-	if a == nil || b != nil && errors.Is(a, ErrIncomplete) {
-		return b
-	}
-	return a
-}
+func (p *Player) WaitReleased(ctx context.Context) error { return p.player.WaitReleased(ctx) }
 
 // Status returns what the player is doing.
-func (p *Player) Status() Status {
-	match := MatchStatus{
-		Name: p.ticket.Match(), DelaySeconds: p.ticket.Delay().Seconds(), Seats: []string{p.ticket.seat},
-		Audience: p.swarm.Audience(), Rounds: []Round{},
-	}
-	problem := p.net.Contact()
-	p.mu.Lock()
-	plays := slices.Clone(p.plays)
-	match.Owed = len(p.debts)
-	p.mu.Unlock()
-	for _, r := range plays {
-		match.Rounds = append(match.Rounds, r.status())
-		if !r.delivery.settled() {
-			problem = r.delivery.trouble()
-		}
-	}
-	if problem != nil {
-		match.Problem = hostProblem(problem)
-	}
-	return Status{Role: "player", Addrs: p.node.Addrs(), Matches: []MatchStatus{match}, Traffic: p.node.Stats()}
-}
+func (p *Player) Status() Status { return statusOf(p.player.Status()) }
 
 // Close stops the player. A play that is still being recorded ends as incomplete.
 // What the host has not confirmed stays in the journal for the next player.
-func (p *Player) Close() error {
-	p.mu.Lock()
-	plays, again := p.plays, p.closed
-	p.closed = true
-	p.mu.Unlock()
-	if again {
-		return nil
-	}
-	for _, r := range plays {
-		r.end("the recorder was shut down")
-	}
-	allKnown := p.allKnown()
-	p.tasks.Stop()
-	p.attendance.leave(allKnown)
-	return p.node.Close()
+func (p *Player) Close() error { return p.player.Close() }
+
+// A Recorder records one play. Its writes copy their bytes and return: they wait
+// for neither the disk nor the network. Its methods are safe for concurrent use.
+type Recorder struct{ recorder *player.Recorder }
+
+// Write records p as one record. A write that is refused, because it is over 16 MiB
+// or 64 MiB are waiting to be sealed, ends the play as incomplete.
+func (r *Recorder) Write(p []byte) (int, error) { return r.recorder.Write(p) }
+
+// WriteRecord is [Recorder.Write] for a record with marks. The record's time is
+// read from the clock.
+func (r *Recorder) WriteRecord(record Record) error {
+	return r.recorder.WriteRecord(blocks.Record(record))
 }
+
+// WriteRecordWaiting is [Recorder.WriteRecord] for a source that can wait, such as a
+// pipe or a file: it does so while too much is waiting to be sealed. If ctx ends
+// meanwhile, the record is left out and the play goes on.
+func (r *Recorder) WriteRecordWaiting(ctx context.Context, record Record) error {
+	return r.recorder.WriteRecordWaiting(ctx, blocks.Record(record))
+}
+
+// ReadFrom records each read from src as one record, until src ends; it does not
+// end the play. Unlike Write, it waits when too much is waiting to be sealed.
+func (r *Recorder) ReadFrom(src io.Reader) (total int64, err error) { return r.recorder.ReadFrom(src) }
+
+// SetPaused says whether the game is paused. In a match that holds pauses, paused
+// time does not count towards the delay; in any other it changes nothing.
+func (r *Recorder) SetPaused(paused bool) { r.recorder.SetPaused(paused) }
+
+// Close ends the play, and returns once its last block is on the local disk. The
+// play is then delivered by this player, or by the next one on the same folder. If that
+// disk is full, Close waits for the host to have the play, and fails if it is out of touch.
+func (r *Recorder) Close() error { return r.recorder.Close() }
+
+// CloseWithError is [Recorder.Close] for a recording that stops before its game
+// has ended. Spectators are told the reason, after the delay.
+func (r *Recorder) CloseWithError(reason error) error { return r.recorder.CloseWithError(reason) }

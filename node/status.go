@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/status"
 )
 
 // Status is what a node is doing. A spectator's holds only what has been released.
@@ -47,6 +48,29 @@ type MatchStatus struct {
 	Chat *ChatStatus `json:"chat,omitempty"`
 }
 
+// A Member is one entry of a match's roster. Everybody else is only counted, in
+// [MatchStatus.Audience]. Whether a seat is connected is a passing state and a
+// spoiler, so it is not here.
+type Member struct {
+	Kind  MemberKind `json:"kind"`
+	Name  string     `json:"name"`
+	Left  bool       `json:"left"`
+	Muted bool       `json:"muted"`
+	// Since is when that last changed, by the host's clock.
+	Since time.Time `json:"since"`
+}
+
+// A MemberKind is what a [Member] is in a match for. Later versions may add others.
+type MemberKind = status.MemberKind
+
+// The kinds of member.
+const (
+	SeatMember   = status.SeatMember
+	CasterMember = status.CasterMember
+	RelayMember  = status.RelayMember
+	ChatMember   = status.ChatMember
+)
+
 // AssetStatus sums up a match's assets.
 type AssetStatus struct {
 	Count int `json:"count"`
@@ -57,24 +81,6 @@ type AssetStatus struct {
 	Size int64 `json:"size"`
 	Held int64 `json:"held"`
 }
-
-func hostProblem(err error) string { return "out of touch with the host: " + err.Error() }
-
-// A RoundState is how far a round has come, for spectators.
-type RoundState string
-
-// The states of a round.
-const (
-	// Countdown is a round that has begun and whose first key is not out.
-	Countdown RoundState = "countdown"
-	// OnAir is a round whose keys are coming out.
-	OnAir RoundState = "on air"
-	// Whole is a round whose last key is out, with nothing missing.
-	Whole RoundState = "whole"
-	// Incomplete is a round that is off the air, cut short or with a hole. It can
-	// still become whole if its player comes back.
-	Incomplete RoundState = "incomplete"
-)
 
 // A Round is one seat's nth play or, in a same-game match, all the plays of one game.
 type Round struct {
@@ -92,6 +98,22 @@ type Round struct {
 	// Recording is that of the play being followed.
 	Plays []RoundPlay `json:"plays,omitempty"`
 }
+
+// A RoundState is how far a round has come, for spectators.
+type RoundState = status.RoundState
+
+// The states of a round.
+const (
+	// Countdown is a round that has begun and whose first key is not out.
+	Countdown = status.Countdown
+	// OnAir is a round whose keys are coming out.
+	OnAir = status.OnAir
+	// Whole is a round whose last key is out, with nothing missing.
+	Whole = status.Whole
+	// Incomplete is a round that is off the air, cut short or with a hole. It can
+	// still become whole if its player comes back.
+	Incomplete = status.Incomplete
+)
 
 // A RoundPlay is one seat's part in a round of a same-game match.
 type RoundPlay struct {
@@ -127,89 +149,36 @@ type Recording struct {
 	Confirmed bool `json:"confirmed"`
 }
 
-// A Phase is what a [Viewer] is doing.
-type Phase string
+// The literals below name no fields, so that the compiler notices one that is added.
 
-// The phases of a viewer.
-const (
-	// Waiting is for a round that has not begun.
-	Waiting Phase = "waiting"
-	// Counting is down to the round's first key.
-	Counting Phase = "countdown"
-	// CatchingUp is with what has been released already.
-	CatchingUp Phase = "catching up"
-	// Playing is at the game's pace.
-	Playing Phase = "playing"
-	// Paused is a game that stands still, while its source is known to be there.
-	Paused Phase = "paused"
-	// Stalled is for a block or a key that is overdue.
-	Stalled Phase = "stalled"
-	// Finished is after the last record, or an error.
-	Finished Phase = "finished"
-)
-
-// Progress is where a [Viewer] is. It holds only what has been released.
-type Progress struct {
-	Seat  string `json:"seat"`
-	Round int    `json:"round"`
-	Phase Phase  `json:"phase"`
-	// Reason explains Waiting, Paused and Stalled, as a sentence without its full stop.
-	Reason string `json:"reason,omitempty"`
-	// AirsInSeconds is what is left of the countdown.
-	AirsInSeconds float64 `json:"airs_in_seconds"`
-	// PositionSeconds is the play time of the last record put out, and
-	// ReleasedSeconds that of the newest key.
-	PositionSeconds float64 `json:"position_seconds"`
-	ReleasedSeconds float64 `json:"released_seconds"`
-	// Bytes is how many have been put out, without rewrites.
-	Bytes uint64 `json:"bytes"`
-	// File is a relative path for the round that is safe on any system, such as
-	// "alice/002-Game.slp". It ends in the game's own name from the first record on.
-	File string `json:"file"`
+func statusOf(s status.Node) Status {
+	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic}
 }
 
-// A Report is an archive's account of its round, for settling a dispute.
-type Report struct {
-	Match string `json:"match"`
-	// Host is the key that signed the archive, in hexadecimal.
-	Host         string       `json:"host"`
-	DelaySeconds float64      `json:"delay_seconds"`
-	Round        int          `json:"round"`
-	Plays        []PlayReport `json:"plays"`
-	// Bytes and SHA256 describe what [Archive.Export] writes.
-	Bytes  uint64 `json:"bytes"`
-	SHA256 string `json:"sha256"`
-	// Problem says what is missing; it is empty if the round is whole.
-	Problem string `json:"problem,omitempty"`
+func matchStatusOf(m status.Match) MatchStatus {
+	return MatchStatus{
+		m.Name, m.DelaySeconds, m.CasterDelaySeconds, m.Seats,
+		each(m.Roster, func(who status.Member) Member { return Member(who) }),
+		each(m.Viewers, func(p status.Progress) Progress { return Progress(p) }),
+		m.Closed, m.Deleted, m.Audience, m.Problem, each(m.Rounds, roundOf), m.Owed, (*AssetStatus)(m.Assets), (*ChatStatus)(m.Chat),
+	}
 }
 
-// A PlayReport is one seat's part in a [Report].
-type PlayReport struct {
-	Seat string `json:"seat"`
-	// SeatKey signed every block. It and Play, the play's id, are in hexadecimal.
-	SeatKey string `json:"seat_key"`
-	Play    string `json:"play"`
-	// Started is by the player's clock.
-	Started time.Time `json:"started"`
-	Seconds float64   `json:"seconds"`
-	// Blocks lists those in the archive, as in "1-310".
-	Blocks string  `json:"blocks"`
-	Events []Event `json:"events"`
-	// Diverged says where the seat's copy parts from the round's; empty if it does not.
-	Diverged string `json:"diverged,omitempty"`
+func roundOf(r status.Round) Round {
+	plays := each(r.Plays, func(p status.RoundPlay) RoundPlay {
+		return RoundPlay{p.Seat, p.Followed, p.Diverged, (*Recording)(p.Recording)}
+	})
+	return Round{r.Seat, r.Number, r.State, r.Airs, r.Problem, (*Recording)(r.Recording), plays}
 }
 
-// An Event is something that the host saw happen to a play.
-type Event struct {
-	// Time is by the host's clock.
-	Time time.Time `json:"time"`
-	// Kind is "opened", "outage", "resend", "release", "restart", "confirmed",
-	// "cut" or "conflict". Later versions may add others.
-	Kind string `json:"kind"`
-	// Blocks lists the blocks concerned, as in "4-9".
-	Blocks string `json:"blocks,omitempty"`
-	// Seconds is an outage's length, or the least age of a block at its release.
-	Seconds float64 `json:"seconds,omitempty"`
-	// Text says all of it in words.
-	Text string `json:"text"`
+// each converts a list. One that is nil stays so, as JSON tells that from an empty one.
+func each[From, To any](list []From, convert func(From) To) []To {
+	if list == nil {
+		return nil
+	}
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
 }

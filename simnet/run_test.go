@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
@@ -74,9 +73,9 @@ func TestAHardEventIsWholeForThoseWhoStay(t *testing.T) {
 func TestWhatComesBeforeTheFirstFrameIsSentButNotMeasured(t *testing.T) {
 	t.Parallel()
 	noise := func(size int) []byte { return stage.Noise(uint64(size), size, time.Second, time.Second)[0].Data }
-	replay := &games.Replay{FirstFrame: 1, Records: []blocks.Record{{Data: noise(300_000)}}}
+	replay := &games.Replay{FirstFrame: 1, Records: []node.Record{{Data: noise(300_000)}}}
 	for i := range 30 { // under the duration, so it is played again
-		replay.Records = append(replay.Records, blocks.Record{Time: time.Hour + time.Duration(i)*100*time.Millisecond, Data: noise(100 + i)})
+		replay.Records = append(replay.Records, node.Record{Time: time.Hour + time.Duration(i)*100*time.Millisecond, Data: noise(100 + i)})
 	}
 	r := mustRun(t, Config{Spectators: 2, Replay: replay, Duration: 6 * time.Second, Delay: 2 * time.Second, Only: []string{"central"}})
 	between(t, "the payload", r.Payload, 1100, 1250)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 )
 
@@ -32,9 +32,9 @@ type Replay struct {
 	// Records are at the game's own pace. None is empty, and their times never fall.
 	// For Spring they join into the demo's stream of messages, and for the others
 	// into the file as the game first wrote it.
-	Records []blocks.Record
+	Records []node.Record
 	// Rewrites are what the game filled in when it had finished.
-	Rewrites []blocks.Record
+	Rewrites []node.Record
 	// FirstFrame is the index of the record in which the game proper starts. Those
 	// before it hold settings and the lobby. It is len(Records) if the game never started.
 	FirstFrame int

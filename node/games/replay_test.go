@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
@@ -32,7 +33,7 @@ func checkPromises(t *testing.T, r *Replay, file []byte) {
 		all, before = append(all, record.Data...), record.Time
 	}
 	for _, rewrite := range r.Rewrites {
-		if rewrite.Section != blocks.Rewrite || rewrite.Time != before || copy(all[rewrite.Offset:], rewrite.Data) != len(rewrite.Data) {
+		if rewrite.Section != node.Rewrite || rewrite.Time != before || copy(all[rewrite.Offset:], rewrite.Data) != len(rewrite.Data) {
 			t.Fatalf("%+v is no rewrite at the end of %d bytes", rewrite, len(all))
 		}
 	}

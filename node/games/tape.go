@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node"
 )
 
 // A tape cuts a stream into records, one for each time at which the game wrote.
@@ -12,7 +13,7 @@ import (
 type tape struct {
 	*cursor
 	stream            []byte
-	records, rewrites []blocks.Record
+	records, rewrites []node.Record
 	end               int // how much of the stream is in records
 	// started says that the first frame has come. It is in records[firstFrame].
 	started    bool
@@ -48,7 +49,7 @@ func (t *tape) write(end int, at time.Duration) {
 			t.fail(t.at, "the game has over %d frames", maxRecords)
 		}
 		t.end = min(end, start+blocks.MaxRecord)
-		t.records = append(t.records, blocks.Record{Time: at, Data: t.stream[start:t.end:t.end]})
+		t.records = append(t.records, node.Record{Time: at, Data: t.stream[start:t.end:t.end]})
 	}
 }
 
@@ -58,8 +59,8 @@ func (t *tape) fillInLast(at, size int) {
 		return
 	}
 	field := t.stream[at : at+size]
-	t.rewrites = append(t.rewrites, blocks.Record{
-		Time: t.records[len(t.records)-1].Time, Data: bytes.Clone(field), Section: blocks.Rewrite, Offset: uint64(at),
+	t.rewrites = append(t.rewrites, node.Record{
+		Time: t.records[len(t.records)-1].Time, Data: bytes.Clone(field), Section: node.Rewrite, Offset: uint64(at),
 	})
 	clear(field)
 }

@@ -1,0 +1,3 @@
+// Package assets lists, checks and caches the files that spectators need, such as maps. It
+// knows nothing of rounds.
+package assets

@@ -1,0 +1,129 @@
+package chatroom
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/chat"
+	"github.com/delaycast/delaycast/node/internal/chatpb"
+	"github.com/delaycast/delaycast/node/internal/config"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/programme"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+// A Room is the spectators' channel on one node. The host, relays and spectators
+// all have one, since a message travels only from neighbour to neighbour.
+type Room struct {
+	net       *gossip.Match
+	programme *programme.Programme
+	match     [16]byte
+	uptime    func() time.Duration
+	opened    time.Duration
+	listeners *Listeners
+	topic     *gossip.Topic
+	// Doubt is raised when this node may be wrong about the host's clock.
+	Doubt task.Signal
+
+	mu    sync.Mutex
+	floor *chat.Floor
+}
+
+// Open joins the chat of a match whose log p follows.
+func Open(net *gossip.Match, p *programme.Programme, t ticket.Terms, machine config.Machine, to *Listeners) (r *Room, err error) {
+	r = &Room{net: net, programme: p, match: t.ID, uptime: machine.Uptime, opened: machine.Uptime(), listeners: to, floor: chat.NewFloor()}
+	r.topic, err = net.Chat(r.judge)
+	return r, err
+}
+
+func (r *Room) now() chat.Moment {
+	return chat.Moment{Host: r.net.HostTime(), Listening: r.uptime() - r.opened}
+}
+
+// Member returns the roster's entry for a name, or nil.
+func (r *Room) Member(name string) *pb.MemberFact {
+	who, _ := r.programme.Member(status.ChatMember, name)
+	return who.MemberFact
+}
+
+// Muted reports whether the host has muted a member.
+func (r *Room) Muted(name string) bool { return r.Member(name).GetMuted() }
+
+func PublicOf(key ed25519.PrivateKey) ed25519.PublicKey {
+	return ed25519.PublicKey(key[ed25519.SeedSize:])
+}
+
+// judge blames a peer only for what every node would have refused, whatever its clock
+// and its roster.
+func (r *Room) judge(signed []byte) (gossip.Verdict, error) {
+	var said chatpb.Said
+	key, err := chat.Saying.Open(signed, r.match, &said)
+	if err == nil {
+		err = chat.Check(&said)
+	}
+	if err != nil {
+		return gossip.Drop, err
+	}
+	who := r.Member(said.From)
+	if !programme.Present(who, key) {
+		return gossip.Hold, nil // it may have overtaken the news of its sender's joining
+	}
+	if !who.Muted {
+		if err = r.admit(&said, len(signed)); err == nil {
+			r.listeners.Tell(&said, spectatorsChannel)
+			return gossip.Pass, nil
+		}
+	}
+	if r.listeners.Refuse(); errors.Is(err, chat.ErrUntimely) {
+		r.Doubt.Raise()
+	}
+	return gossip.Drop, nil
+}
+
+func (r *Room) admit(said *chatpb.Said, size int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.floor.Admit(said, size, r.now())
+}
+
+// Say holds our own message to the same rules as anybody's, so that we hear of a refusal.
+func (r *Room) Say(said *chatpb.Said, key ed25519.PrivateKey) error {
+	if !programme.Present(r.Member(said.From), PublicOf(key)) {
+		return fault.Unreachable("the host has lost touch with this member: say it again once that is mended")
+	}
+	if r.topic.Peers() == 0 {
+		return fault.Unreachable("no other node is connected, so nobody would hear that: say it again in a moment")
+	}
+	// Rounded up, it is never before the room was opened.
+	said.UnixMs = r.net.HostTime().UnixMilli() + 1
+	signed, err := chat.Saying.Sign(key, r.match, said)
+	if err != nil {
+		return err
+	}
+	if err := r.admit(said, len(signed)); err != nil {
+		return fault.Invalid("%w", err)
+	}
+	if err := r.topic.Publish(signed); err != nil {
+		return fault.ErrClosed
+	}
+	r.listeners.Tell(said, spectatorsChannel)
+	return nil
+}
+
+// Typing returns who is.
+func (r *Room) Typing() []string {
+	r.mu.Lock()
+	typing := r.floor.Typing(r.now())
+	r.mu.Unlock()
+	return slices.DeleteFunc(typing, func(name string) bool {
+		who := r.Member(name)
+		return who == nil || who.Left || who.Muted
+	})
+}

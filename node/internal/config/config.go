@@ -1,0 +1,127 @@
+package config
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks/disk"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+// Config is node.Config.
+type Config struct {
+	Dir       string
+	Listen    []string
+	Announce  []string
+	MaxUpload int64
+	MapPorts  bool
+	LAN       bool
+	Logger    *slog.Logger
+	Machine   Machine
+}
+
+// Machine is node.Machine.
+type Machine struct {
+	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
+	Uptime    func() time.Duration
+	Now       func() time.Time
+}
+
+// DefaultDir returns the folder "delaycast" in the user's own data folder.
+func DefaultDir() (string, error) {
+	var base string
+	var err error
+	switch runtime.GOOS {
+	case "windows":
+		base, err = os.UserCacheDir() // %LocalAppData%, which does not roam
+	case "darwin":
+		base, err = os.UserConfigDir() // Application Support
+	default:
+		if base = os.Getenv("XDG_DATA_HOME"); !filepath.IsAbs(base) {
+			base, err = os.UserHomeDir()
+			base = filepath.Join(base, ".local", "share")
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for delaycast's state (%w): name one", err)
+	}
+	return filepath.Join(base, "delaycast"), nil
+}
+
+// Complete fills in the defaults and makes sure that the folder can be written.
+func (c Config) Complete() (Config, error) {
+	if c.MaxUpload < 0 {
+		return c, fault.Invalid("an upload cap of %d is negative: give bytes a second, or 0 for no cap", c.MaxUpload)
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.Machine.Now == nil {
+		c.Machine.Now = time.Now
+	}
+	if c.Machine.Uptime == nil {
+		start := time.Now()
+		c.Machine.Uptime = func() time.Duration { return time.Since(start) }
+	}
+	if c.Dir == "" {
+		var err error
+		if c.Dir, err = DefaultDir(); err != nil {
+			return c, err
+		}
+	}
+	if err := disk.Probe(c.Dir); err != nil {
+		return c, c.DiskError(err)
+	}
+	return c, nil
+}
+
+// DiskError says what a failure in the state folder means for the user.
+func (c Config) DiskError(err error) error {
+	if disk.Full(err) {
+		return fmt.Errorf("the disk that holds %s is full: free some space (%w)", c.Dir, disk.Cause(err))
+	}
+	return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in", c.Dir, disk.Cause(err))
+}
+
+func (c Config) NewNode(role gossip.Role, key ed25519.PrivateKey, port int) (*gossip.Node, error) {
+	n, err := gossip.NewNode(gossip.Config{
+		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
+		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player && role != gossip.Caster,
+		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now,
+	})
+	if errors.Is(err, gossip.ErrAddress) {
+		return nil, fault.Invalid("%w", err)
+	}
+	return n, err
+}
+
+const (
+	HostPort  = 7347
+	RelayPort = 7348
+)
+
+// JoinAs starts a node with a new identity in a ticket's match.
+func (c Config) JoinAs(t ticket.Ticket, role gossip.Role) (*gossip.Node, *gossip.Match, error) {
+	n, err := c.NewNode(role, nil, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	var m *gossip.Match
+	if err = n.Listen(); err == nil {
+		m, err = t.Join(n, role)
+	}
+	if err != nil {
+		_ = n.Close() // the first error is the one to report
+		return nil, nil, err
+	}
+	return n, m, nil
+}

@@ -1,0 +1,25 @@
+package config
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+)
+
+const (
+	// A folder's journals, and apart from them its cached plays, are kept for at
+	// most keepTime and up to keepBytes.
+	KeepTime  = 7 * 24 * time.Hour
+	KeepBytes = 1 << 30
+)
+
+// RemoveStore removes a store unless it is in use or a newer version's.
+func RemoveStore(dir string) bool {
+	store, err := blocks.OpenStore(dir, nil)
+	if err == nil {
+		return store.Remove() == nil
+	}
+	return errors.Is(err, blocks.ErrDamaged) && os.RemoveAll(dir) == nil
+}

@@ -1,0 +1,289 @@
+package holder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/config"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+const (
+	// Every keepEvery, a holder syncs its store with up to keptAges ages. A restart
+	// then makes keys late by about the time that the holder was down.
+	keepEvery = 5 * time.Second
+	keptAges  = 32
+)
+
+// A Holder is one of a play's two key holders: the player or the host. It opens
+// the gate at delay minus lead and releases each link at the delay, by its own
+// monotonic clock. Nothing else lets a block or a link out.
+type Holder struct {
+	Terms  ticket.Terms
+	Uptime func() time.Duration
+	Play   *blocks.Play
+	Seed   [32]byte
+	Chain  *keys.Chain
+	Store  *blocks.Store
+	// proved is raised when there may be more to let out, and moved when there was.
+	proved, Moved task.Signal
+	// Durable is how many blocks, from the first, were on the disk at the last save.
+	Durable atomic.Uint64
+
+	mu       sync.Mutex
+	schedule keys.Schedule
+	known    uint64 // the highest block known to be sealed
+	spread   uint64
+	released uint64
+	// The schedule's clock leaves out held, and stands still from pausedAt.
+	paused              bool
+	pausedFor, pausedAt time.Duration
+}
+
+// now reads the schedule's clock. The caller holds h.mu.
+func (h *Holder) now() time.Duration {
+	if h.paused {
+		return h.pausedAt - h.pausedFor
+	}
+	return h.Uptime() - h.pausedFor
+}
+
+// SetPaused stops or starts the schedule's clock, in a match that holds pauses.
+func (h *Holder) SetPaused(paused bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.Terms.HoldPauses || paused == h.paused {
+		return
+	}
+	if h.paused = paused; paused {
+		h.pausedAt = h.Uptime()
+	} else {
+		h.pausedFor += h.Uptime() - h.pausedAt
+		h.proved.Raise()
+	}
+}
+
+func (h *Holder) IsPaused() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.paused
+}
+
+// Stored is what a key holder's store says of its play.
+type Stored struct {
+	Store  *blocks.Store
+	Head   *pb.StoreHead
+	Play   *blocks.Play
+	ages   []*pb.Age
+	Events []*pb.Event
+	Last   uint64
+}
+
+func Open(dir string) (*Stored, error) {
+	s := &Stored{Head: &pb.StoreHead{}}
+	var seed []byte
+	var err error
+	s.Store, err = blocks.OpenStore(dir, func(b []byte) {
+		var note pb.Note
+		if proto.Unmarshal(b, &note) != nil {
+			return
+		}
+		if s.Last = max(s.Last, note.Last); len(note.Ages) > 0 {
+			s.ages = note.Ages
+		}
+		if len(note.Seed) > 0 {
+			seed = note.Seed
+		}
+		if note.Event != nil {
+			s.Events = append(s.Events, note.Event)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err = proto.Unmarshal(s.Store.Head(), s.Head); err == nil {
+		s.Play, err = blocks.ParsePlay(s.Head.Opening)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), s.Store.Close())
+	}
+	if seed != nil {
+		s.Head.Seed = seed
+	}
+	return s, nil
+}
+
+// chain returns the play's whole chain or, without the seed, as much as an archive had.
+func (s *Stored) chain() (*keys.Chain, error) {
+	if len(s.Head.Seed) == 32 {
+		return s.Play.HolderChain([32]byte(s.Head.Seed))
+	}
+	if len(s.Head.Link) != 32 || s.Head.LinkNumber > s.Play.MaxNumber() {
+		return nil, keys.ErrForged
+	}
+	chain := s.Play.Chain()
+	return chain, chain.Extend(keys.Link{Number: s.Head.LinkNumber, Value: [32]byte(s.Head.Link)}, s.Head.LinkNumber)
+}
+
+// New takes over a stored play. Whatever the store has no age for counts as
+// sealed just now.
+func New(t ticket.Terms, uptime func() time.Duration, s *Stored) (*Holder, error) {
+	h := &Holder{Terms: t, Uptime: uptime, Play: s.Play, Store: s.Store}
+	copy(h.Seed[:], s.Head.Seed)
+	var err error
+	if h.Chain, err = s.chain(); err != nil {
+		return nil, err
+	}
+	h.Prove(append(DecodeAges(s.ages), keys.Age{Number: s.Store.Have().Max()})...)
+	return h, nil
+}
+
+// Prove takes in ages that hold now.
+func (h *Holder) Prove(ages ...keys.Age) {
+	h.mu.Lock()
+	now := h.now()
+	for _, a := range ages {
+		if a.Number <= h.Play.MaxNumber() {
+			h.schedule.Prove(a, now)
+			h.known = max(h.known, a.Number)
+		}
+	}
+	h.mu.Unlock()
+	h.proved.Raise()
+}
+
+// Aged returns the highest block that is at least age old, and how soon that grows.
+func (h *Holder) Aged(age time.Duration) (n uint64, next time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.now()
+	next, ok := h.schedule.Next(age, now)
+	if !ok || h.paused {
+		next = age
+	}
+	return h.schedule.Aged(age, now), next
+}
+
+// Ages returns at most limit ages, and that of the newest link released.
+func (h *Holder) Ages(limit int) []keys.Age {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.now()
+	ages := h.schedule.Ages(limit, now)
+	if a, ok := h.schedule.Age(h.released, now); ok && h.released > 0 {
+		ages = append(ages, a)
+	}
+	return ages
+}
+
+// Age returns what can be proved of block n, which is at worst that it exists.
+func (h *Holder) Age(n uint64) keys.Age {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	a, _ := h.schedule.Age(n, h.now())
+	a.Number = n
+	return a
+}
+
+func (h *Holder) Progress() (known, spread, released uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.known, h.spread, h.released
+}
+
+// Release lets out blocks and links as they come due, until ctx ends. It calls
+// onLink, if that is not nil, after each new link.
+func (h *Holder) Release(ctx context.Context, feed *gossip.Feed, onLink func(uint64)) {
+	var shown, link uint64
+	for {
+		wake := h.proved.Next()
+		have := h.Store.Have()
+		spread, released, wait := h.due(have.Max())
+		if visible := have.Intersect(blocks.Span(1, spread)).Len(); visible != shown || released != link {
+			next, _ := h.Chain.Link(released)
+			feed.Release(spread, next)
+			if released != link && onLink != nil {
+				onLink(released)
+			}
+			shown, link = visible, released
+			h.mu.Lock()
+			h.spread, h.released = spread, released
+			h.mu.Unlock()
+			h.Moved.Raise()
+		}
+		if !task.Pause(ctx, wait, wake) {
+			return
+		}
+	}
+}
+
+// due returns what may be out now, and how soon to ask again. No link goes above
+// the highest block held, since spectators could not check it.
+func (h *Holder) due(held uint64) (spread, released uint64, wait time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now, delay, gate := h.now(), h.Terms.Delay, h.Terms.Delay-h.Terms.Lead
+	spread, released = h.schedule.Aged(gate, now), min(h.schedule.Aged(delay, now), held)
+	wait = time.Second
+	for _, age := range []time.Duration{gate, delay} {
+		if next, ok := h.schedule.Next(age, now); ok && !h.paused {
+			wait = min(wait, next)
+		}
+	}
+	h.schedule.Forget(delay, now)
+	return spread, released, wait
+}
+
+// KeepSaving saves the holder's ages from time to time, until ctx ends.
+func (h *Holder) KeepSaving(ctx context.Context) {
+	var saved [2]uint64
+	for task.Pause(ctx, keepEvery, nil) {
+		known, _, released := h.Progress()
+		// A failure only makes keys later after a restart. It is reported where
+		// blocks are stored.
+		if state := [2]uint64{known, released}; state != saved && h.Save() == nil {
+			saved = state
+		}
+	}
+}
+
+// Save puts every block and the present ages on the disk.
+func (h *Holder) Save() error {
+	if err := h.Store.Note(pb.Marshal(&pb.Note{Ages: EncodeAges(h.Ages(keptAges)...)})); err != nil {
+		return err
+	}
+	stored := h.Store.Have().Prefix()
+	if err := h.Store.Sync(); err != nil {
+		return err
+	}
+	h.Durable.Store(stored)
+	return nil
+}
+
+// EncodeAges rounds down, which errs late.
+func EncodeAges(ages ...keys.Age) []*pb.Age {
+	encoded := make([]*pb.Age, len(ages))
+	for i, a := range ages {
+		encoded[i] = &pb.Age{Number: a.Number, AgeMs: uint64(a.Age.Milliseconds())}
+	}
+	return encoded
+}
+
+func DecodeAges(encoded []*pb.Age) []keys.Age {
+	ages := make([]keys.Age, len(encoded))
+	for i, a := range encoded {
+		ages[i] = keys.Age{Number: a.Number, Age: time.Duration(min(a.AgeMs, uint64(config.KeepTime.Milliseconds()))) * time.Millisecond}
+	}
+	return ages
+}

@@ -1,0 +1,2 @@
+// Package host is a match's authority.
+package host

@@ -1,0 +1,44 @@
+package lane
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+)
+
+// Call opens a line to the host, with a group for the goroutines that send on it.
+// [hangUp] ends both.
+func Call(ctx context.Context, net *gossip.Match, lane string) (*gossip.Line, *task.Group, error) {
+	senders := task.NewGroup(ctx)
+	l, err := net.CallHost(senders.Context(), lane)
+	if err != nil {
+		senders.Stop()
+		return nil, nil, err
+	}
+	return l, senders, nil
+}
+
+// HangUp waits for the senders first, since closing a line counts as sending.
+func HangUp(l *gossip.Line, senders *task.Group) {
+	senders.Stop()
+	l.Close()
+}
+
+func Refuse(final bool, format string, args ...any) *gossip.Refusal {
+	return &gossip.Refusal{Final: final, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Moved reports whether a node has new addresses to give out. With the network down it has
+// none but loopback, and the old ones are the best guess.
+func Moved(old, now []string) bool {
+	return !slices.Equal(old, now) && slices.ContainsFunc(now, func(text string) bool {
+		a, err := ma.NewMultiaddr(text)
+		return err == nil && !manet.IsIPLoopback(a)
+	})
+}

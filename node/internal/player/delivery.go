@@ -1,0 +1,349 @@
+package player
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/holder"
+	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/status"
+)
+
+const (
+	// maxWanted bounds the runs of blocks that a host can make a player remember.
+	maxWanted = 4096
+)
+
+var errBehind = errors.New("the journal is behind the host, so it may have been restored from a backup; a new play is needed")
+
+// A delivery gets one journal to the host, through any number of outages.
+type delivery struct {
+	player *Player
+	net    *gossip.Match
+	holder *holder.Holder
+	// found is the journal as it was opened. Until the host has agreed that it knows
+	// no more than that, nothing newer is reported.
+	found   blocks.Set
+	changed task.Signal
+
+	mu        sync.Mutex
+	state     pb.PlayState
+	journal   blocks.Set // what may be reported
+	pending   blocks.Set // what is to be sent on this line
+	sent      blocks.Set // what has been sent on this line
+	wanted    blocks.Set // what the host has asked for on this line
+	resent    uint64
+	connected bool
+	agreed    bool
+	confirmed bool
+	released  bool
+	round     int
+	stored    uint64 // the host has every block up to this one on its disk
+	ping      uint64 // still to be answered
+	pingAt    time.Duration
+	lastErr   error // why there is no line
+	err       error // why there will be none
+}
+
+func newDelivery(p *Player, net *gossip.Match, h *holder.Holder, state pb.PlayState) *delivery {
+	have := h.Store.Have()
+	return &delivery{player: p, net: net, holder: h, found: have, journal: have, state: state}
+}
+
+// update changes the delivery under its lock, and tells whoever is waiting.
+func (d *delivery) update(change func()) {
+	d.mu.Lock()
+	change()
+	d.mu.Unlock()
+	d.changed.Raise()
+	d.player.changed.Raise()
+}
+
+// await waits until holds, which runs under the lock, is true, or until ctx ends.
+func (d *delivery) await(ctx context.Context, holds func() bool) bool {
+	for {
+		changed := d.changed.Next()
+		d.mu.Lock()
+		ok := holds()
+		d.mu.Unlock()
+		if ok {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+// sealed queues a new block.
+func (d *delivery) sealed(n uint64) {
+	d.update(func() { d.grow(blocks.Span(n, n)) })
+}
+
+// stopped says that the journal will grow no more, and queues its last block.
+func (d *delivery) stopped(state pb.PlayState) {
+	d.update(func() {
+		d.grow(d.holder.Store.Have().Minus(d.journal))
+		d.state = state
+	})
+}
+
+func (d *delivery) grow(fresh blocks.Set) {
+	d.journal, d.pending = d.journal.Union(fresh), d.pending.Union(fresh)
+}
+
+// settled reports whether the host has confirmed the journal, or never will.
+func (d *delivery) settled() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.confirmed || d.err != nil
+}
+
+// awaitConfirmed waits until the delivery is settled, and reports whether the host has it.
+func (d *delivery) awaitConfirmed(ctx context.Context) (confirmed bool) {
+	d.await(ctx, func() bool {
+		confirmed = d.confirmed && d.err == nil
+		return d.confirmed || d.err != nil
+	})
+	return confirmed
+}
+
+// hostHas returns how many blocks the host has on its disk, and whether it is in touch.
+func (d *delivery) hostHas() (stored uint64, connected bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.stored, d.connected
+}
+
+// known reports whether the host has heard of the play.
+func (d *delivery) known() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.agreed || d.err != nil
+}
+
+// deleted reports whether the play's match has been deleted. It runs under the lock.
+func (d *delivery) deleted() bool {
+	refusal, ok := errors.AsType[*gossip.Refusal](d.err)
+	return ok && refusal.Deleted
+}
+
+func (d *delivery) refusal() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.err
+}
+
+func (d *delivery) trouble() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.lastErr
+}
+
+func (d *delivery) describe(r *status.Round) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.Number = d.round
+	r.Recording.Missing = d.wanted.Intersect(d.pending).Abridged(16).String()
+	r.Recording.Resent, r.Recording.Connected, r.Recording.Confirmed = d.resent, d.connected, d.confirmed
+}
+
+// keep is run, and offers the journal again whenever the host has restarted: it may have
+// been restored from a backup that lacks the play.
+func (d *delivery) keep(ctx context.Context) {
+	for {
+		restarted := d.player.attendance.hostRestarted.Next()
+		d.run(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-restarted:
+			d.update(func() { d.confirmed = false })
+		}
+	}
+}
+
+// run calls the host until it has confirmed the journal or refused it for good.
+func (d *delivery) run(ctx context.Context) {
+	for !d.settled() {
+		began := time.Now()
+		err := d.converse(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		var final error
+		// Only its own match is waited for: the user is not there for any other.
+		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && (refusal.Final || refusal.NoMatch && d.net != d.player.net) {
+			final = fault.Invalid("the host refuses the play: %w", err)
+		} else if errors.Is(err, errBehind) {
+			final = err
+		}
+		var first bool
+		d.update(func() { first, d.connected, d.lastErr, d.err = d.lastErr == nil, false, err, final })
+		switch {
+		case final != nil:
+			d.player.logger.Error("The play cannot be delivered, and stays in the journal.", "error", final)
+		case err != nil && first:
+			d.player.logger.Warn("The host is out of touch. The play is kept in the journal, and is sent when the host is back.", "reason", err)
+		}
+		if err != nil && final == nil && !task.Pause(ctx, lane.RedialEvery-time.Since(began), nil) {
+			return
+		}
+	}
+}
+
+// converse is one line to the host. It returns nil when the journal is confirmed.
+func (d *delivery) converse(ctx context.Context) error {
+	l, senders, err := lane.Call(ctx, d.net, lane.Seat)
+	if err != nil {
+		return err
+	}
+	defer lane.HangUp(l, senders)
+	if err := l.Send(d.opening()); err != nil {
+		return err
+	}
+	for first := true; ; first = false {
+		var reply pb.HostReply
+		if err := l.Receive(&reply, lane.MaxMessage); err != nil {
+			return err
+		}
+		if first {
+			if err := d.greeted(&reply); err != nil {
+				return err
+			}
+			senders.Go(func(ctx context.Context) { d.speak(ctx, l) })
+		}
+		if done, err := d.take(&reply); done || err != nil {
+			return err
+		}
+	}
+}
+
+func (d *delivery) opening() *pb.PlayerOpen {
+	h := d.holder
+	grants := d.player.grantsFor(h.Play)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
+	d.ping = 0
+	have, state := d.journal, d.state
+	if !d.agreed && !d.found.Empty() && have.Max() > d.found.Max() {
+		have, state = d.found, pb.PlayState_PLAY_STATE_LIVE
+	}
+	report := &pb.PlayerReport{Have: have.Abridged(lane.MaxHaveRanges).Pack(), State: state, Paused: h.IsPaused()}
+	for _, a := range h.Ages(lane.MaxAges) {
+		if a.Number <= have.Max() {
+			report.Ages = append(report.Ages, holder.EncodeAges(a)...)
+		}
+	}
+	return &pb.PlayerOpen{Opening: h.Play.Bytes(), Seed: h.Seed[:], Report: report, Grants: grants}
+}
+
+// greeted checks the journal against the host's first reply.
+func (d *delivery) greeted(reply *pb.HostReply) error {
+	store := d.holder.Store
+	d.mu.Lock()
+	// A damaged journal is known to be behind. It never seals, and can still fill gaps.
+	behind := !d.agreed && !d.found.Empty() && reply.Known > d.found.Max() && !store.Damaged()
+	back := d.lastErr != nil
+	d.mu.Unlock()
+	if b, err := store.Get(reply.Held); behind || err == nil && !bytes.Equal(b.Hash[:], reply.HeldHash) {
+		return errBehind
+	}
+	if back {
+		d.player.logger.Info("The host is back in touch.")
+	}
+	d.update(func() { d.agreed, d.connected, d.lastErr = true, true, nil })
+	return nil
+}
+
+func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
+	want, err := blocks.UnpackSet(reply.Want)
+	if err != nil {
+		return false, err
+	}
+	if reply.Grant != nil {
+		d.player.keepGrant(d.holder.Play, reply.Grant)
+	}
+	if reply.Announced && d.net == d.player.net && d.holder.Play.Seat == d.player.ticket.Seat {
+		d.player.swarm.Appear()
+	}
+	d.update(func() {
+		if want = want.Intersect(d.journal); !reply.Again {
+			want = want.Minus(d.sent)
+		}
+		d.pending = d.pending.Union(want).Abridged(maxWanted)
+		d.wanted = d.wanted.Union(want).Intersect(d.pending)
+		if d.round = int(reply.Round); reply.Ping != 0 {
+			d.ping, d.pingAt = reply.Ping, d.holder.Uptime()
+		}
+		d.stored = reply.Stored
+		done = reply.Confirmed && d.state != pb.PlayState_PLAY_STATE_LIVE
+		d.confirmed, d.released = done, reply.Released
+	})
+	return done, nil
+}
+
+// pong rides on a report that is going anyway.
+func (d *delivery) pong() *pb.Pong {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ping == 0 {
+		return nil
+	}
+	pong := &pb.Pong{Ping: d.ping, HeldUs: uint64((d.holder.Uptime() - d.pingAt).Microseconds()), UnixMs: d.player.cfg.Machine.Now().UnixMilli()}
+	d.ping = 0
+	return pong
+}
+
+// speak sends the pending blocks, oldest first, each with its age at that moment.
+func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
+	h := d.holder
+	var told uint64
+	toldState, toldPaused, saidAt := pb.PlayState(-1), false, time.Now()
+	for {
+		changed := d.changed.Next()
+		d.mu.Lock()
+		next, top := d.pending.Min(), d.journal.Max()
+		report := &pb.PlayerReport{Have: d.journal.Abridged(lane.MaxHaveRanges).Pack(), State: d.state, Paused: h.IsPaused()}
+		one := blocks.Span(next, next)
+		if d.wanted.Has(next) {
+			d.resent++
+		}
+		d.pending, d.wanted, d.sent = d.pending.Minus(one), d.wanted.Minus(one), d.sent.Union(one).Abridged(maxWanted)
+		d.mu.Unlock()
+
+		if next == 0 && top == told && report.State == toldState && report.Paused == toldPaused && time.Since(saidAt) < lane.Heartbeat {
+			if !task.Pause(ctx, lane.Heartbeat-time.Since(saidAt), changed) {
+				return
+			}
+			continue
+		}
+		if next != 0 {
+			b, err := h.Store.Get(next)
+			if err != nil {
+				d.player.logger.Error("A block in the journal is damaged, so the play will have a hole.", "error", err)
+				d.update(func() { d.journal = d.journal.Minus(one) })
+				continue
+			}
+			report.Block, report.Ages = b.Bytes(), holder.EncodeAges(h.Age(next))
+		}
+		if top != told && top != next {
+			report.Ages = append(report.Ages, holder.EncodeAges(h.Age(top))...)
+		}
+		if report.Pong = d.pong(); l.Send(report) != nil {
+			return
+		}
+		told, toldState, toldPaused, saidAt = top, report.State, report.Paused, time.Now()
+	}
+}

@@ -1,0 +1,245 @@
+package player
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/gamefile"
+)
+
+const (
+	folderPoll = 100 * time.Millisecond
+	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
+	maxFollowed = 8
+	// A game that seems over is not while it holds its file open, which is looked into every
+	// writerPoll. After heldTime it is taken to have forgotten the file.
+	writerPoll = 2 * time.Second
+	heldTime   = 30 * time.Minute
+	// maxNamed files that are skipped at one time are named, and the rest counted.
+	maxNamed = 20
+)
+
+// A folderFollower makes a play of each new game in a folder. It opens them one by one,
+// so that rounds are numbered as the files came.
+type folderFollower struct {
+	player  *Player
+	cfg     FollowConfig
+	history *followHistory
+	folder  *gamefile.Folder
+	plays   *task.Group
+	waiting []*folderPlay
+	playing map[*gamefile.File]*folderPlay
+	ended   chan *folderPlay
+	// games counts those that have come. crowded is set while some wait for a place.
+	games   atomic.Int64
+	crowded atomic.Bool
+	// updates is set once a game here has gone on after changing its header, which is then no sign of an end.
+	updates atomic.Bool
+	// interrupted is the error of a play that is left to be resumed.
+	interrupted error
+}
+
+type folderPlay struct {
+	file     *gamefile.File
+	number   int64
+	told     bool
+	follower *follower
+	err      error
+}
+
+func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig, include gamefile.Patterns, existed bool) error {
+	if _, err := os.ReadDir(root); err != nil {
+		return unreadableFile(root, err)
+	}
+	// Following our own journals would never end.
+	state, _ := os.Stat(p.cfg.Dir)
+	if info, err := os.Stat(root); err == nil && os.SameFile(info, state) {
+		return fault.Invalid("%s holds delaycast's own state: follow the game's replay folder", root)
+	}
+	w := &folderFollower{
+		player: p, cfg: cfg, history: p.historyOf(root), plays: task.NewGroup(context.WithoutCancel(ctx)),
+		playing: map[*gamefile.File]*folderPlay{}, ended: make(chan *folderPlay, maxFollowed),
+	}
+	defer w.plays.Stop()
+	w.folder = gamefile.NewFolder(gamefile.Config{Root: root, Skip: state, Include: include, Start: p.cfg.Machine.Now(), History: w.history.History})
+	var old []*gamefile.File
+	if existed {
+		old = w.folder.SkipPresent()
+	}
+	w.history.begin()
+	w.updates.Store(w.history.Updates)
+	p.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
+	w.resume(ctx, old)
+
+	for task.Pause(ctx, folderPoll, p.tasks.Context().Done()) {
+		if err := w.turn(w.folder.Poll()); err != nil || p.tasks.Context().Err() != nil {
+			return err
+		}
+	}
+	return w.stop()
+}
+
+// stop records what has come until now, under its last name, and ends each play whose game is over.
+func (w *folderFollower) stop() error {
+	p := w.player
+	news := w.folder.Poll()
+	task.Pause(p.tasks.Context(), folderPoll, nil) // a file is judged at its second poll
+	err := w.turn(append(news, w.folder.LastPoll()...))
+	for w.plays.Cancel(); err == nil && len(w.playing) > 0; {
+		err = errors.Join(w.retire(<-w.ended), w.turn(nil))
+	}
+	for _, play := range w.waiting {
+		p.logger.Warn("A game is not recorded: record it with --replay.", "file", play.file.Path())
+	}
+	return worse(w.interrupted, err)
+}
+
+func (w *folderFollower) turn(news []gamefile.News) error {
+	if w.hear(news); w.updates.Load() && !w.history.Updates {
+		w.history.Updates = true
+		w.history.save()
+	}
+	for len(w.ended) > 0 {
+		if err := w.retire(<-w.ended); err != nil {
+			return err
+		}
+	}
+	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && w.player.tasks.Context().Err() == nil; tries-- {
+		next := w.waiting[0]
+		w.waiting[0], w.waiting = nil, w.waiting[1:] // or the array would keep every play and its buffers
+		if err := w.start(next); err != nil {
+			return err
+		}
+	}
+	w.crowded.Store(len(w.waiting) > 0 && len(w.playing) == maxFollowed)
+	return nil
+}
+
+func (w *folderFollower) hear(news []gamefile.News) {
+	skipped := 0
+	for _, n := range news {
+		switch play := w.playing[n.File]; {
+		case n.Kind == gamefile.Game:
+			w.waiting = append(w.waiting, &folderPlay{file: n.File, number: w.games.Add(1)})
+		case n.Kind == gamefile.Renamed && play != nil:
+			play.follower.rename(n.Path())
+		case n.Kind == gamefile.Skipped:
+			if skipped++; skipped <= maxNamed {
+				w.player.logger.Warn("A file stays private.", "file", n.Path(), "reason", n.Why)
+			}
+		}
+	}
+	if skipped > maxNamed {
+		w.player.logger.Warn("More files stay private.", "files", skipped-maxNamed)
+	}
+}
+
+func (w *folderFollower) start(play *folderPlay) error {
+	p, path := w.player, play.file.Path()
+	file, err := gamefile.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		p.logger.Warn("A game's file was gone before it could be recorded.", "file", path)
+		w.folder.Drop(play.file)
+		return nil
+	} else if err != nil {
+		if !play.told {
+			p.logger.Warn("A new file cannot be read yet: " + unreadableFile(path, err).Error())
+		}
+		play.told = true
+		w.waiting = append(w.waiting, play)
+		return nil
+	}
+	if play.follower, err = p.startFollower(file); err != nil {
+		return err
+	}
+	p.logger.Info("A file is being recorded.", "file", path)
+	w.run(play)
+	return nil
+}
+
+func (w *folderFollower) run(play *folderPlay) {
+	w.playing[play.file] = play
+	w.plays.Go(func(ctx context.Context) {
+		play.err = play.follower.run(ctx, w.isOver(play.follower, play.number))
+		w.ended <- play
+	})
+}
+
+// isOver returns the test for the end of a play, before which so many games had come.
+func (w *folderFollower) isOver(f *follower, games int64) func() bool {
+	changes, askAt := 1, time.Duration(0) // the first change is the reading of what was there
+	return func() bool {
+		if w.cfg.Idle > 0 {
+			return f.idle >= w.cfg.Idle
+		}
+		// A game that began before this one last wrote is played beside it.
+		if f.changes > changes {
+			changes, games, askAt = f.changes, w.games.Load(), 0
+		}
+		if f.sinceRewrite >= lastWrites {
+			w.updates.Store(true)
+		}
+		filledIn := len(f.trail.found) > 0 && !f.trail.updated && !w.updates.Load()
+		if f.idle < askAt || !f.seemsOver(w.games.Load() > games || w.crowded.Load(), filledIn) {
+			return false
+		}
+		askAt = f.idle + writerPoll
+		return f.idle >= heldTime || w.crowded.Load() && f.idle >= mostLull || !gamefile.HasWriter(f.file)
+	}
+}
+
+// retire lets one bad play cost no other, unless the host will take none.
+func (w *folderFollower) retire(play *folderPlay) error {
+	delete(w.playing, play.file)
+	switch {
+	case errors.Is(play.err, errBehind):
+		w.waiting = append(w.waiting, play)
+		return nil
+	case play.err == nil || errors.Is(play.err, errReplaced):
+		w.history.add(play.follower.print)
+		w.folder.Done(play.file, play.follower.print)
+		return nil
+	case errors.Is(play.err, errStillPlayed):
+		w.interrupted = play.err
+	case errors.Is(play.err, fault.ErrInvalid):
+		return play.err
+	default:
+		w.player.logger.Warn("A file's play has failed.", "file", play.file.Path(), "error", play.err)
+	}
+	w.folder.Done(play.file, play.file.Print())
+	return nil
+}
+
+// resume goes on with the interrupted plays of old files, which come newest first.
+func (w *folderFollower) resume(ctx context.Context, old []*gamefile.File) {
+	bySource := map[string]*gamefile.File{}
+	for _, file := range old {
+		bySource[sourceDigest(file.Path())] = file
+	}
+	for _, name := range w.player.followedJournals() {
+		// The file may have another name by now, and is then among the newest.
+		named := bySource[name.source]
+		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), 2*maxFollowed)]...) {
+			if file == nil || i > 0 && file == named || w.playing[file] != nil || len(w.playing) == maxFollowed {
+				continue
+			}
+			f, err := w.player.resume(ctx, name, file.Path())
+			if f != nil {
+				w.folder.Take(file)
+				w.run(&folderPlay{file: file, follower: f})
+			} else if file == named && needsNewPlay(err) {
+				w.folder.Take(file)
+				w.waiting = append(w.waiting, &folderPlay{file: file})
+			}
+			if !errors.Is(err, errReplaced) {
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,214 @@
+package player
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/holder"
+	"github.com/delaycast/delaycast/node/internal/rewrite"
+)
+
+const (
+	// trailWindow is how much of a file's start, and of its end, is compared at every look.
+	trailWindow = rewrite.Gap
+	// trailMemory is how much of its end is kept at hand, and trailReach how far back from
+	// there a revision can start.
+	trailMemory = 1 << 20
+	trailReach  = blocks.MaxRecord - 2*readSize
+)
+
+var errReplaced = errors.New("the game's file was truncated or replaced")
+
+// A trail is what has been recorded of a file, to tell what the game has changed since.
+// Most of it is in the journal, which is read back to compare.
+type trail struct {
+	journal *holder.Holder
+	secret  keys.Secret // the play's
+	outline rewrite.Outline
+	// streamed counts the bytes in the play, with those that revisions have cut off.
+	streamed uint64
+	// head is the start. recent is the end: all that the journal may lack, and a window at least.
+	head, recent []byte
+	// sent are the rewrites that were sealed before a crash. They count as recorded.
+	sent []blocks.Record
+
+	// A file that is truncated takes its rewrites with it, so they are noted while it is
+	// there: found by the last full comparison, and headNow at the last look since.
+	found   []blocks.Record
+	headNow []byte
+	// updated is set once a rewrite has changed more than room that was left for it.
+	updated bool
+	reserve
+}
+
+func (t *trail) length() uint64 { return t.outline.Size() }
+
+// recentAt returns where recent starts.
+func (t *trail) recentAt() uint64 { return t.length() - uint64(len(t.recent)) }
+
+// add notes a record that has been written.
+func (t *trail) add(r blocks.Record) {
+	if r.Section == blocks.Revision {
+		t.recent, t.head, t.headNow = t.recent[:r.Offset-t.recentAt()], t.head[:min(uint64(len(t.head)), r.Offset)], nil
+		t.sent, t.found = rewrite.Before(t.sent, r.Offset), rewrite.Before(t.found, r.Offset)
+	}
+	t.outline.Add(r)
+	t.head = append(t.head, r.Data[:min(len(r.Data), trailWindow-len(t.head))]...)
+	t.recent, t.streamed = append(t.recent, r.Data...), t.streamed+uint64(len(r.Data))
+}
+
+// trim lets go of what the journal has, which is the first durable bytes of the play.
+func (t *trail) trim(durable uint64) {
+	t.recent = lastOf(t.recent, max(t.streamed-durable, trailMemory))
+}
+
+// lastOf keeps between n and twice n of the last bytes of data.
+func lastOf(data []byte, n uint64) []byte {
+	if uint64(len(data)) > 2*n {
+		return bytes.Clone(data[uint64(len(data))-n:])
+	}
+	return data
+}
+
+// readJournal gives take the records of each block that has been sealed.
+func (t *trail) readJournal(take func([]blocks.Record) error) (*blocks.Reader, error) {
+	reader, err := blocks.NewReader(t.journal.Play)
+	for last := t.journal.Store.Have().Max(); err == nil && reader.Next() <= last; {
+		var b *blocks.Block
+		var records []blocks.Record
+		if b, err = t.journal.Store.Get(reader.Next()); err == nil {
+			link, _ := t.journal.Chain.Link(b.Number)
+			records, err = reader.Open(b, link.Key(t.secret))
+		}
+		if err == nil {
+			err = take(records)
+		}
+	}
+	return reader, err
+}
+
+// walk gives take the file as it has been recorded, a stretch at a time.
+func (t *trail) walk(take func(at uint64, was []byte) error) error {
+	var at uint64
+	if t.recentAt() > 0 {
+		var was []byte
+		remains := t.outline.Remains()
+		_, err := t.readJournal(func(records []blocks.Record) error {
+			was = was[:0]
+			for _, r := range records {
+				_, data := remains(r)
+				was = append(was, data...)
+			}
+			rewrite.Apply(t.sent, at, was)
+			at += uint64(len(was))
+			return take(at-uint64(len(was)), was)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if at < t.recentAt() {
+		return errors.New("the journal has lost blocks")
+	}
+	return take(at, t.recent[at-t.recentAt():])
+}
+
+// recall reads the head, and at least so many of the last bytes, back from the journal.
+func (t *trail) recall(size uint64) error {
+	var head, recent []byte
+	err := t.walk(func(_ uint64, was []byte) error {
+		head = append(head, was[:min(len(was), trailWindow-len(head))]...)
+		recent = lastOf(append(recent, was...), max(size, uint64(len(t.recent))))
+		return nil
+	})
+	if err == nil {
+		t.head, t.recent = head, recent
+	}
+	return err
+}
+
+// restore rebuilds the trail from the journal, and returns a reader at the end of that.
+// It notes the pace at which the file was written.
+func (t *trail) restore(pace *pace) (*blocks.Reader, error) {
+	var held rewrite.Held
+	var last time.Duration
+	reader, err := t.readJournal(func(records []blocks.Record) error {
+		for _, r := range held.Sift(records, false) {
+			if t.streamed > 0 && r.Time-last >= followPoll/2 {
+				pace.addGap(r.Time - last)
+			}
+			t.outline.Add(r)
+			t.streamed, last = t.streamed+uint64(len(r.Data)), r.Time
+		}
+		return nil
+	})
+	if t.sent = held.Sift(nil, true); err != nil {
+		return nil, err
+	}
+	return reader, t.recall(trailMemory)
+}
+
+// compare finds all that the game has rewritten.
+func (t *trail) compare(file io.ReaderAt) error {
+	var diff rewrite.Diff
+	var now []byte
+	err := t.walk(func(at uint64, was []byte) error {
+		now = slices.Grow(now[:0], len(was))[:len(was)]
+		err := readAll(file, now, at)
+		diff.Add(at, was, now)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if diff.Exceeds(2) {
+		return t.overwritten(file)
+	}
+	t.found, t.headNow, t.updated = diff.Rewrites, nil, t.updated || !diff.Fills()
+	return nil
+}
+
+// overwritten is for a file that holds another game now. What were taken for rewrites
+// are that game's start if they are still there, since truncation would have removed them.
+func (t *trail) overwritten(file io.ReaderAt) error {
+	var all, kept int
+	for _, r := range t.rewrites() {
+		now := make([]byte, len(r.Data))
+		if all += len(now); readAll(file, now, r.Offset) == nil && bytes.Equal(now, r.Data) {
+			kept += len(now)
+		}
+	}
+	if 2*kept > all {
+		t.found, t.headNow = nil, nil
+	}
+	return errReplaced
+}
+
+// rewrites returns what is known to have been rewritten.
+func (t *trail) rewrites() []blocks.Record {
+	if t.headNow == nil {
+		return t.found
+	}
+	var diff rewrite.Diff
+	head := bytes.Clone(t.head[:len(t.headNow)])
+	rewrite.Apply(t.found, 0, head)
+	diff.Add(0, head, t.headNow)
+	return slices.Concat(t.found, diff.Rewrites)
+}
+
+// readAll returns errSaving if the file is too short: only time tells what that means.
+func readAll(file io.ReaderAt, buf []byte, at uint64) error {
+	n, err := file.ReadAt(buf, int64(at))
+	switch {
+	case n == len(buf):
+		return nil
+	case err == io.EOF:
+		return errSaving
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package player
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/config"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+// A Player is one seat's node. It records plays, delivers them to the host, spreads
+// them and releases their keys. Its methods are safe for concurrent use.
+type Player struct {
+	cfg        config.Config
+	ticket     ticket.Ticket
+	logger     *slog.Logger
+	node       *gossip.Node
+	net        *gossip.Match
+	swarm      *gossip.Swarm
+	tasks      *task.Group
+	attendance *attendance
+	// repairs has one token for each old journal that is being delivered.
+	repairs chan struct{}
+	// changed is raised when a play has come a step further.
+	changed task.Signal
+
+	mu     sync.Mutex
+	plays  []*Recorder
+	debts  map[string]*debt // by the journal's name
+	warned map[string]bool  // the journals that this player has warned of
+	others map[[16]byte]*gossip.Match
+	closed bool
+}
+
+// New starts a seat's node. It does not wait for the host, which need not be
+// reachable. In the background it delivers whatever earlier players on the same
+// folder still owe that host.
+func New(t ticket.Ticket, cfg config.Config) (*Player, error) {
+	if err := t.Require(ticket.Player, "record"); err != nil {
+		return nil, err
+	}
+	cfg, err := cfg.Complete()
+	if err != nil {
+		return nil, err
+	}
+	p := &Player{
+		cfg: cfg, ticket: t, logger: cfg.Logger, tasks: task.NewGroup(context.Background()),
+		repairs: make(chan struct{}, lane.MaxRepairs), debts: map[string]*debt{}, warned: map[string]bool{},
+		others: map[[16]byte]*gossip.Match{},
+	}
+	if p.node, p.net, err = cfg.JoinAs(t, gossip.Player); err != nil {
+		return nil, err
+	}
+	p.swarm = p.net.Swarm(t.Terms.Channel(t.Seat))
+	p.expireJournals()
+	p.adoptJournals()
+	p.attendance = p.attend() // only now does it know what it owes
+	return p, nil
+}
+
+// WaitConfirmed returns once the host has every play that has ended, on its disk.
+// It is then safe to quit, since the host releases the remaining keys. The error
+// is [ErrInvalid] if the host will never take a play, and [ErrIncomplete] if a
+// recording stopped before its game did.
+func (p *Player) WaitConfirmed(ctx context.Context) error {
+	return p.wait(ctx, func(r *Recorder) bool { return r.delivery.settled() })
+}
+
+// WaitReleased is [Player.WaitConfirmed], and also waits until each play's last
+// key is out. Until then the player stands in for a host that dies. It does not wait
+// for a play that ended in a held pause, whose keys only the host releases.
+func (p *Player) WaitReleased(ctx context.Context) error {
+	return p.wait(ctx, (*Recorder).finished)
+}
+
+func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
+	for {
+		changed := p.changed.Next()
+		p.mu.Lock()
+		plays, pending := slices.Clone(p.plays), len(p.debts) > 0
+		p.mu.Unlock()
+		var failed error
+		for _, r := range plays {
+			if r.ended.Load() {
+				pending = pending || !done(r) && !r.finished()
+				failed = worse(failed, r.failure())
+			}
+		}
+		if !pending {
+			return failed
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-p.tasks.Context().Done():
+			return fault.ErrClosed
+		}
+	}
+}
+
+// worse prefers an error that leaves a play undelivered.
+func worse(a, b error) error {
+	if a == nil || b != nil && errors.Is(a, fault.ErrIncomplete) {
+		return b
+	}
+	return a
+}
+
+// Status returns what the player is doing.
+func (p *Player) Status() status.Node {
+	match := status.Match{
+		Name: p.ticket.Terms.Name, DelaySeconds: p.ticket.Delay().Seconds(), Seats: []string{p.ticket.Seat},
+		Audience: p.net.Audience(), Rounds: []status.Round{},
+	}
+	problem := p.net.Contact()
+	p.mu.Lock()
+	plays := slices.Clone(p.plays)
+	match.Owed = len(p.debts)
+	p.mu.Unlock()
+	for _, r := range plays {
+		match.Rounds = append(match.Rounds, r.status())
+		if !r.delivery.settled() {
+			problem = r.delivery.trouble()
+		}
+	}
+	if problem != nil {
+		match.Problem = status.HostProblem(problem)
+	}
+	return status.Node{Role: "player", Addrs: p.node.Addrs(), Matches: []status.Match{match}, Traffic: p.node.Stats()}
+}
+
+// Close stops the player. A play that is still being recorded ends as incomplete.
+// What the host has not confirmed stays in the journal for the next player.
+func (p *Player) Close() error {
+	p.mu.Lock()
+	plays, again := p.plays, p.closed
+	p.closed = true
+	p.mu.Unlock()
+	if again {
+		return nil
+	}
+	for _, r := range plays {
+		r.end("the recorder was shut down")
+	}
+	allKnown := p.allKnown()
+	p.tasks.Stop()
+	p.attendance.leave(allKnown)
+	return p.node.Close()
+}

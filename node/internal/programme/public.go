@@ -1,0 +1,57 @@
+package programme
+
+import (
+	"time"
+
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+// Status returns what anybody may know of the match, with the rounds as [Programme.Public] gives them.
+func (p *Programme) Status(t ticket.Terms, cursor uint64, now time.Time, skew time.Duration) (status.Match, uint64) {
+	match := status.Match{Name: t.Name, DelaySeconds: t.Delay.Seconds(), Deleted: p.Deleted(), Closed: p.Closed()}
+	match.Rounds, cursor = p.Public(cursor, now, skew)
+	match.Seats = p.Seats()
+	for _, m := range p.Members() {
+		match.Roster = append(match.Roster, status.Member{Kind: status.MemberKind(names.Line(m.Kind)), Name: m.Name, Left: m.Left, Muted: m.Muted, Since: m.Listed})
+	}
+	return match, cursor
+}
+
+// Public returns those of [Programme.Listings] that are rounds and can be shown without spoiling
+// anything. A round is listed a lead before it airs, which would give away that the one before
+// it is about to end. The host's clock is skew ahead of ours, which says now.
+func (p *Programme) Public(cursor uint64, now time.Time, skew time.Duration) ([]status.Round, uint64) {
+	listings, next := p.Listings(cursor)
+	rounds := []status.Round{}
+	for i, l := range listings {
+		if len(l.Play) > 0 {
+			continue
+		}
+		r := DescribeRound(l.RoundFact)
+		if r.Airs = r.Airs.Add(-skew); r.State == status.OnAir && r.Airs.After(now) {
+			r.State = status.Countdown
+			if i > 0 && listings[i-1].Seat == l.Seat && listings[i-1].End == nil {
+				continue
+			}
+		}
+		rounds = append(rounds, r)
+	}
+	return rounds, next
+}
+
+// DescribeRound says what a round's fact means. Until it has ended, it counts as on the air.
+func DescribeRound(f *pb.RoundFact) status.Round {
+	r := status.Round{Seat: f.Seat, Number: int(f.Number), State: status.OnAir, Airs: time.UnixMilli(f.AirsUnixMs)}
+	if f.Conflict != 0 {
+		r.Problem = ConflictProblem(f.Conflict)
+	}
+	if f.End != nil {
+		if r.State, r.Problem = status.Whole, names.Line(f.End.Problem); r.Problem != "" {
+			r.State = status.Incomplete
+		}
+	}
+	return r
+}

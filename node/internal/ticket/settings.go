@@ -1,0 +1,147 @@
+package ticket
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+const RawGame = "raw"
+
+var gameName = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
+
+// Settings is node.Settings.
+type Settings struct {
+	Players     []string
+	Delay       time.Duration
+	Lead        time.Duration
+	Interval    time.Duration
+	Grace       time.Duration
+	SameGame    bool
+	Game        string
+	HoldPauses  bool
+	CountPauses bool
+	Casters     []string
+	CasterDelay time.Duration
+	Shield      bool
+	Direct      bool
+	Public      bool
+	Assets      []string
+}
+
+// Check reports what is wrong with a match's name or with the fields that are set.
+func (s Settings) Check(name string) error {
+	if err := names.Check(name); err != nil {
+		return fault.Invalid("the match's name %q %w; choose another", name, err)
+	}
+	if s.Game != "" && !gameName.MatchString(s.Game) {
+		return fault.Invalid("%q cannot name a game's format: use up to 32 small letters and digits", s.Game)
+	}
+	if s.HoldPauses && s.CountPauses {
+		return fault.Invalid("pauses cannot be both held and counted: choose one")
+	}
+	if len(s.Players) > MaxSeats {
+		return fault.Invalid("%d seats are too many: a match has at most %d", len(s.Players), MaxSeats)
+	}
+	if len(s.Casters) > maxCasters {
+		return fault.Invalid("%d casters are too many: a match has at most %d", len(s.Casters), maxCasters)
+	}
+	for i, caster := range s.Casters {
+		if err := names.Check(caster); err != nil {
+			return fault.Invalid("the caster %q %w; choose another name", caster, err)
+		}
+		if twin, ok := findTwin(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
+			return fault.Invalid("the caster %q has the same name as %q; give each its own", caster, twin)
+		}
+	}
+	for i, seat := range s.Players {
+		if err := names.Check(seat); err != nil {
+			return fault.Invalid("the seat %q %w; choose another name", seat, err)
+		}
+		if (s.SameGame || cmp.Or(s.Game, RawGame) != RawGame) && names.Same(seat, GameFile) {
+			return fault.Invalid("in a same-game match no seat can be called %q, since the rounds' archives are; choose another name", seat)
+		}
+		if twin, ok := findTwin(s.Players[:i], seat); ok {
+			return fault.Invalid("the seats %q and %q have the same name; give each its own", twin, seat)
+		}
+	}
+	for _, limit := range []struct {
+		name            string
+		value, low, top time.Duration
+	}{
+		{"delay", s.Delay, MinDelay, maxDelay},
+		{"lead", s.Lead, time.Millisecond, cmp.Or(s.Delay, maxDelay) / 2},
+		{"interval", s.Interval, blocks.MinInterval, blocks.MaxInterval},
+		{"grace", s.Grace, minGrace, maxGrace},
+		{"caster delay", s.CasterDelay, minCasterDelay, cmp.Or(s.Delay, maxDelay)},
+	} {
+		if limit.value != 0 && (limit.value < limit.low || limit.value > limit.top) {
+			why := ""
+			if limit.name == "lead" {
+				why = ", which is half the delay"
+			}
+			return fault.Invalid("the %s of %s is out of range: choose from %s to %s%s",
+				limit.name, units.Exact(limit.value), units.Exact(limit.low), units.Exact(limit.top), why)
+		}
+	}
+	return nil
+}
+
+func findTwin(seats []string, name string) (string, bool) {
+	if i := slices.IndexFunc(seats, func(seat string) bool { return names.Same(seat, name) }); i >= 0 {
+		return seats[i], true
+	}
+	return "", false
+}
+
+// Differences lists the fields that are set in asked and are otherwise in s. The
+// names that the match began with are as good as its present ones, so that the command that
+// created it always resumes it.
+func (s Settings) Differences(asked, first Settings) []string {
+	var found []string
+	sorted := func(seats []string) []string { return slices.Sorted(slices.Values(seats)) }
+	compareNames := func(what string, have, had, want []string) {
+		if len(want) > 0 && !slices.Equal(sorted(have), sorted(want)) && !slices.Equal(sorted(had), sorted(want)) {
+			found = append(found, fmt.Sprintf("%s %s, not %s", what, cmp.Or(strings.Join(have, ","), "none"), strings.Join(want, ",")))
+		}
+	}
+	compareNames("players", s.Players, first.Players, asked.Players)
+	compareNames("casters", s.Casters, first.Casters, asked.Casters)
+	compare := func(name string, have, want time.Duration) {
+		if want != 0 && (have-want).Abs() >= time.Millisecond {
+			found = append(found, fmt.Sprintf("%s %s, not %s", name, units.Exact(have), units.Exact(want)))
+		}
+	}
+	compare("delay", s.Delay, asked.Delay)
+	compare("lead", s.Lead, asked.Lead)
+	compare("interval", s.Interval, asked.Interval)
+	compare("grace", s.Grace, asked.Grace)
+	compare("caster delay", s.CasterDelay, asked.CasterDelay)
+	if asked.Shield && !s.Shield {
+		found = append(found, "no shield")
+	}
+	if asked.Direct && !s.Direct {
+		found = append(found, "no direct connections")
+	}
+	if asked.Game != "" && asked.Game != s.Game {
+		found = append(found, fmt.Sprintf("game %s, not %s", s.Game, asked.Game))
+	}
+	if asked.SameGame && !s.SameGame {
+		found = append(found, "a play for each seat, not the same game")
+	}
+	if asked.HoldPauses && !s.HoldPauses {
+		found = append(found, "pauses that are not held")
+	}
+	if asked.CountPauses && s.HoldPauses {
+		found = append(found, "pauses that are held")
+	}
+	return found
+}
