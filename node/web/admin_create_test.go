@@ -56,12 +56,12 @@ func TestNewMatchIsHeldBackByEveryRule(t *testing.T) {
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"cup-final","players":["alice"]}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"show","players":["alice"],"public":true}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"named","players":["alice"]}`)
-	b := &board{publisher: newPublisher(Config{Host: c.host, PublicAddr: anyPort, PublicPrefix: "cup-", PublicMatch: "named"})}
-	if notices := b.post().notices; len(notices) != 1 || notices[0].brief.Name != "cup-1" {
-		t.Errorf("%d matches are on the page", len(notices))
+	b := &publicCache{publisher: newPublisher(Config{Host: c.host, PublicAddr: anyPort, PublicPrefix: "cup-", PublicMatch: "named"})}
+	if matches := b.build().matches; len(matches) != 1 || matches[0].brief.Name != "cup-1" {
+		t.Errorf("%d matches are on the page", len(matches))
 	}
 	must(t, c.host.DeleteMatch("cup-1"))
-	if notices := b.post().notices; len(notices) != 3 {
-		t.Errorf("%d matches are on the page, with nothing left to spoil", len(notices))
+	if matches := b.build().matches; len(matches) != 3 {
+		t.Errorf("%d matches are on the page, with nothing left to spoil", len(matches))
 	}
 }

@@ -95,7 +95,7 @@ func registered(dir string) ([]Process, error) {
 }
 
 func (p *Process) askStatus(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	var status node.Status
 	if err := p.Call(ctx, "/api/status", nil, &status); err != nil {

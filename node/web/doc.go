@@ -12,8 +12,8 @@ package web
 import "time"
 
 const (
-	// patience is how long a node's status is waited for.
-	patience = 3 * time.Second
+	// statusTimeout is how long a node's status is waited for.
+	statusTimeout = 3 * time.Second
 	// transferTime is how long a body may take, either way.
 	transferTime = 10 * time.Second
 	// A browser opens connections before it needs them, and on a busy machine fails a

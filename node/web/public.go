@@ -16,7 +16,7 @@ import (
 
 // publicRoutes shares no route with the node's own page, so no secret opens more.
 func publicRoutes(p *publisher) http.Handler {
-	b := &board{publisher: p}
+	b := &publicCache{publisher: p}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", pages.Page("public", "public"))
 	mux.Handle("GET /static/{file}", pages.Files())
@@ -24,11 +24,11 @@ func publicRoutes(p *publisher) http.Handler {
 		startJSON(w, http.StatusOK)
 		_, _ = w.Write(b.current().list)
 	})
-	mux.HandleFunc("GET /api/match/show", b.about(func(w http.ResponseWriter, n notice) {
+	mux.HandleFunc("GET /api/match/show", b.about(func(w http.ResponseWriter, n listedMatch) {
 		startJSON(w, http.StatusOK)
 		_, _ = w.Write(n.json())
 	}))
-	mux.HandleFunc("GET /watch.ticket", b.about(func(w http.ResponseWriter, n notice) {
+	mux.HandleFunc("GET /watch.ticket", b.about(func(w http.ResponseWriter, n listedMatch) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		w.Header().Set("Content-Disposition", `attachment; filename="watch.ticket"`)
 		_, _ = io.WriteString(w, n.match.WatchTicket().String()+"\n")
@@ -40,23 +40,23 @@ func publicRoutes(p *publisher) http.Handler {
 	})
 }
 
-// A board holds the public answers. However many ask, it takes the matches' locks
+// A publicCache has the public answers. However many ask, it takes the matches' locks
 // once in publicFreshness.
-type board struct {
+type publicCache struct {
 	*publisher
 
-	mu     sync.Mutex
-	posted *posting
+	mu      sync.Mutex
+	answers *publicAnswers
 }
 
-// A posting does not change once it is made.
-type posting struct {
+// publicAnswers do not change once they are made.
+type publicAnswers struct {
 	made    time.Time
 	list    []byte
-	notices []notice
+	matches []listedMatch
 }
 
-type notice struct {
+type listedMatch struct {
 	match *node.Match
 	// brief has no ticket and no finished rounds, so the list stays small as a tournament goes on.
 	brief publicMatch
@@ -78,25 +78,25 @@ type publicMatch struct {
 	WatchTicket  string       `json:"watch_ticket,omitempty"`
 }
 
-func (b *board) current() *posting {
+func (b *publicCache) current() *publicAnswers {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.posted == nil || time.Since(b.posted.made) >= publicFreshness {
-		b.posted = b.post()
+	if b.answers == nil || time.Since(b.answers.made) >= publicFreshness {
+		b.answers = b.build()
 	}
-	return b.posted
+	return b.answers
 }
 
-func (b *board) post() *posting {
+func (b *publicCache) build() *publicAnswers {
 	over := map[*node.Match]publicMatch{}
-	if b.posted != nil {
-		for _, n := range b.posted.notices {
+	if b.answers != nil {
+		for _, n := range b.answers.matches {
 			if n.brief.Closed {
 				over[n.match] = n.brief
 			}
 		}
 	}
-	p, list := &posting{}, []publicMatch{}
+	p, list := &publicAnswers{}, []publicMatch{}
 	for m, status := range live.Matches(b.host, b.host.Status()) {
 		if b.listing(m) != Listed {
 			continue
@@ -109,7 +109,7 @@ func (b *board) post() *posting {
 			brief.Rounds = append([]node.Round{}, slices.DeleteFunc(brief.Rounds, func(r node.Round) bool { return !live.UnderWay(r) })...)
 		}
 		list = append(list, brief)
-		p.notices = append(p.notices, notice{m, brief, sync.OnceValue(func() []byte {
+		p.matches = append(p.matches, listedMatch{m, brief, sync.OnceValue(func() []byte {
 			whole, _ := json.Marshal(publicView(m)) // nothing in it can fail to encode
 			return whole
 		})})
@@ -124,11 +124,11 @@ func publicView(m *node.Match) publicMatch {
 	return publicMatch{s.Name, s.DelaySeconds, ticket.Game(), ticket.SameGame(), s.Seats, s.Closed, s.Audience, slices.Clone(s.Rounds), ticket.String()}
 }
 
-func (b *board) about(answer func(http.ResponseWriter, notice)) http.HandlerFunc {
+func (b *publicCache) about(answer func(http.ResponseWriter, listedMatch)) http.HandlerFunc {
 	const longestName = 1 << 10
 	return func(w http.ResponseWriter, r *http.Request) {
 		name := r.URL.Query().Get("match")
-		for _, n := range b.current().notices {
+		for _, n := range b.current().matches {
 			if len(name) <= longestName && names.Same(n.brief.Name, name) {
 				answer(w, n)
 				return

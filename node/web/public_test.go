@@ -19,8 +19,8 @@ func (c cup) publisher() *publisher {
 func TestPublicPageGivesNothingAway(t *testing.T) {
 	c := newCup(t, time.Hour)
 	shown := func() string {
-		p := (&board{publisher: c.publisher()}).current()
-		return string(bytes.Join([][]byte{p.list, p.notices[0].json()}, nil))
+		p := (&publicCache{publisher: c.publisher()}).current()
+		return string(bytes.Join([][]byte{p.list, p.matches[0].json()}, nil))
 	}
 	player, recorder := c.record(t)
 	testkit.Eventually(t, time.Minute, "the countdown", func() bool { return strings.Contains(shown(), `"state":"countdown"`) })
@@ -64,7 +64,7 @@ func TestPublicPageHasOnlyItsOwnRoutesAndMatches(t *testing.T) {
 }
 
 func TestPublicAnswersAreReusedWhileFresh(t *testing.T) {
-	b := &board{publisher: newCup(t, time.Hour).publisher()}
+	b := &publicCache{publisher: newCup(t, time.Hour).publisher()}
 	first := b.current()
 	first.made = time.Now().Add(time.Hour)
 	if b.current() != first {
@@ -78,11 +78,11 @@ func TestPublicAnswersAreReusedWhileFresh(t *testing.T) {
 
 func TestPublicListDoesNotAskAMatchThatIsOver(t *testing.T) {
 	c := newCup(t, time.Second)
-	b := &board{publisher: c.publisher()}
+	b := &publicCache{publisher: c.publisher()}
 	must(t, c.host.CloseMatch("cup-1"))
-	testkit.Eventually(t, time.Minute, "the closing", func() bool { return b.current().notices[0].brief.Closed })
-	b.posted.notices[0].brief.Game = "as remembered"
-	if list := string(b.post().list); !strings.Contains(list, "as remembered") {
+	testkit.Eventually(t, time.Minute, "the closing", func() bool { return b.current().matches[0].brief.Closed })
+	b.answers.matches[0].brief.Game = "as remembered"
+	if list := string(b.build().list); !strings.Contains(list, "as remembered") {
 		t.Errorf("the match was asked again: %s", list)
 	}
 }

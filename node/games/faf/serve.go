@@ -35,7 +35,7 @@ func (Bridge) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rou
 	ctx, cancel := context.WithCancel(ctx)
 	defer s.helpers.Wait()
 	defer cancel()
-	s.helpers.Go(func() { accept(ctx, listener, cfg.Logger, func(game net.Conn) { s.attend(ctx, game) }) })
+	s.helpers.Go(func() { accept(ctx, listener, cfg.Logger, func(game net.Conn) { s.serveConn(ctx, game) }) })
 	for {
 		round, err := rounds(ctx)
 		if err == nil {
@@ -105,7 +105,7 @@ func launch(program, url string, logger *slog.Logger) {
 	go func() { _ = game.Wait() }()
 }
 
-func (s *server) attend(ctx context.Context, game net.Conn) {
+func (s *server) serveConn(ctx context.Context, game net.Conn) {
 	_ = game.SetReadDeadline(time.Now().Add(greetingPatience))
 	if _, err := readGreeting(bufio.NewReader(game), readerSide); err != nil {
 		if err != io.EOF && ctx.Err() == nil {

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// hostStartUp is how long a host is waited for, which a script may have only
+	// startTimeout is how long a host is waited for, which a script may have only
 	// just started.
-	hostStartUp = 3 * time.Second
-	// hostPatience bounds a request that only reads. One that changes something may
+	startTimeout = 3 * time.Second
+	// readTimeout bounds a request that only reads. One that changes something may
 	// have gigabytes of assets to copy or to remove.
-	hostPatience = 40 * time.Second
+	readTimeout = 40 * time.Second
 )
 
 // About returns the route that reads something of a match.
@@ -33,7 +33,7 @@ func Call(ctx context.Context, dir, route string, request, answer any) error {
 		return err
 	}
 	host, err := web.FindHost(dir)
-	for start := time.Now(); errors.Is(err, node.ErrUnreachable) && time.Since(start) < hostStartUp && ctx.Err() == nil; {
+	for start := time.Now(); errors.Is(err, node.ErrUnreachable) && time.Since(start) < startTimeout && ctx.Err() == nil; {
 		time.Sleep(50 * time.Millisecond)
 		host, err = web.FindHost(dir)
 	}
@@ -44,7 +44,7 @@ func Call(ctx context.Context, dir, route string, request, answer any) error {
 	}
 	if request == nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, hostPatience)
+		ctx, cancel = context.WithTimeout(ctx, readTimeout)
 		defer cancel()
 	}
 	if err = host.Call(ctx, "/api/match/"+route, request, answer); errors.Is(err, node.ErrUnreachable) {

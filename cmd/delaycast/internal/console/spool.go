@@ -10,8 +10,8 @@ const (
 	// maxSpooled bytes of messages wait for a reader. Beyond that the oldest are dropped,
 	// since the newest say how things stand.
 	maxSpooled = 1 << 20
-	// lastPatience is how long a command that has ended waits for a reader who takes nothing.
-	lastPatience = 5 * time.Second
+	// flushTimeout is how long a command that has ended waits for a reader who takes nothing.
+	flushTimeout = 5 * time.Second
 	// piece is how much is written at once, so that a slow reader can be told from none.
 	piece = 4 << 10
 )
@@ -124,7 +124,7 @@ func (s *spool) flush() {
 	for s.busy() {
 		select {
 		case <-s.moved:
-		case <-time.After(lastPatience):
+		case <-time.After(flushTimeout):
 			return
 		}
 	}

@@ -59,7 +59,7 @@ func TestUnreadResultsHoldUpNeitherMessagesNorTheEnd(t *testing.T) {
 		synctest.Wait()
 		c.Event("step", nil, "message")
 		began := time.Now()
-		if c.Close(); messages.String() != "message\n" || time.Since(began) != lastPatience {
+		if c.Close(); messages.String() != "message\n" || time.Since(began) != flushTimeout {
 			t.Errorf("got %q after %v", messages.String(), time.Since(began))
 		}
 		if _ = r.Close(); <-failed == nil {

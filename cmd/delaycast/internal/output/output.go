@@ -74,13 +74,18 @@ func (f *File) probe() error {
 		return ErrTerminal
 	}
 	if path, info := inTheWay(f.path); info != nil { // moving it takes the right to write in its folder
-		spare, err := os.CreateTemp(filepath.Dir(path), ".delaycast-*")
-		if err != nil {
-			return f.explain(err)
-		}
-		return f.explain(errors.Join(spare.Close(), os.Remove(spare.Name())))
+		return f.explain(CheckDir(filepath.Dir(path)))
 	}
 	return nil
+}
+
+// CheckDir finds out whether a file can be made in dir.
+func CheckDir(dir string) error {
+	probe, err := os.CreateTemp(dir, ".delaycast-*")
+	if err != nil {
+		return err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // IsStdout says whether the bytes go to standard output, under whatever name.

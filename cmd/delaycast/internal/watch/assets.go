@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/units"
 )
@@ -26,14 +28,7 @@ func checkAssetsDir(dir string) error {
 	if dir == "" {
 		return nil
 	}
-	err := os.MkdirAll(dir, 0o777)
-	if err == nil {
-		var probe *os.File
-		if probe, err = os.CreateTemp(dir, ".delaycast-*"); err == nil {
-			err = errors.Join(probe.Close(), os.Remove(probe.Name()))
-		}
-	}
-	if err != nil {
+	if err := cmp.Or(os.MkdirAll(dir, 0o777), output.CheckDir(dir)); err != nil {
 		return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in (--assets)", dir, disk.Cause(err))
 	}
 	return nil

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// chatPatience is how long the game waits to hear whether the name is free.
-	chatPatience = 5 * time.Second
+	// chatJoinTimeout is how long the game waits to hear whether the name is free.
+	chatJoinTimeout = 5 * time.Second
 	// maxTypedLine is more bytes than a line of chat can have.
 	maxTypedLine = 4096
 )
@@ -41,7 +41,7 @@ func (c *command) joinChat(ctx context.Context, spectator *node.Spectator) (leav
 			c.showMessage(m)
 		}
 	})
-	brief, stop := context.WithTimeout(ctx, chatPatience)
+	brief, stop := context.WithTimeout(ctx, chatJoinTimeout)
 	defer stop()
 	awaited := func(err error) bool {
 		return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, node.ErrUnreachable)
