@@ -1,120 +1,59 @@
 package gossip
 
 import (
-	"bytes"
 	"context"
-	"crypto/ed25519"
 	"errors"
-	"io"
-	"net"
-	"sync"
 	"testing"
-	"time"
 
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
-	ma "github.com/multiformats/go-multiaddr"
-	"google.golang.org/protobuf/proto"
 
-	"github.com/delaycast/delaycast/gossip/internal/wire"
-	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/gossip/internal/gossiptest"
+	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
 )
-
-var (
-	seatKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{4}, 32))
-	hostKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{5}, 32))
-)
-
-const stranger peer.ID = "stranger"
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func encode(t testing.TB, m proto.Message) []byte {
-	t.Helper()
-	b, err := proto.Marshal(m)
-	check(t, err)
-	return b
-}
-
-func frames(t testing.TB, messages ...proto.Message) (b []byte) {
-	t.Helper()
-	for _, m := range messages {
-		b = wire.Append(b, encode(t, m), false)
-	}
-	return b
-}
 
 // offlineNode returns a node that can open no socket, whatever addresses it is told.
-func offlineNode(t testing.TB) *Node {
+func offlineNode(t testing.TB) *Node { return newNode(t, Config{ListenUDP: gossiptest.Offline}) }
+
+func newNode(t testing.TB, cfg Config) *Node {
 	t.Helper()
-	n, err := NewNode(Config{ListenUDP: func(*net.UDPAddr) (net.PacketConn, error) { return nil, errors.New("offline") }})
-	check(t, err)
-	t.Cleanup(func() { check(t, n.Close()) })
+	n, err := NewNode(cfg)
+	gossiptest.Check(t, err)
+	t.Cleanup(func() { gossiptest.Check(t, n.Close()) })
 	return n
 }
 
-func joinAs(t testing.TB, n *Node, role Role) *Match {
+func joinAs(t testing.TB, n *Node, role Role, hostAddrs ...string) *Match {
 	t.Helper()
-	m, err := n.Join(MatchConfig{ID: [16]byte{6}, Admission: [32]byte{7}, Role: role, Host: Peer{Key: ed25519.PublicKey(hostKey[ed25519.SeedSize:])}})
-	check(t, err)
+	m, err := n.Join(MatchConfig{
+		ID: gossiptest.Pass.Match, Admission: gossiptest.Pass.Admission, Role: role, Host: Peer{Key: gossiptest.Host.Key, Addrs: hostAddrs},
+		Lanes: map[string]func(context.Context, *Line){"own": func(_ context.Context, l *Line) { _ = l.Send(&pb.News{}) }},
+	})
+	gossiptest.Check(t, err)
 	t.Cleanup(m.Close)
 	return m
 }
 
-// stillSwarm returns a swarm whose loop does not run, so that it only answers.
-func stillSwarm(m *Match) *Swarm {
-	m.tasks.Stop()
-	s := m.Swarm("ann")
-	m.tasks = task.NewGroup(context.Background())
-	return s
+// hello is that of the stranger, with a ticket.
+func hello(t testing.TB, n *Node) []byte {
+	return gossiptest.Frames(t, &pb.CallerHello{Match: gossiptest.Pass.Match[:], Proof: gossiptest.Pass.Proof(gossiptest.Stranger, n.end.P2P.ID()), Channel: "ann"})
 }
 
-// A script is a stream on which the stranger says some bytes, and then ends.
-type script struct {
-	network.Stream
-	conn     scriptConn
-	protocol protocol.ID
-	says     io.Reader
-
-	mu    sync.Mutex
-	heard []byte
+// ask has the stranger say some bytes on a lane, and returns the answer.
+func ask(t testing.TB, n *Node, lane protocol.ID, says []byte) []byte {
+	s := gossiptest.Says(says)
+	s.Lane = lane
+	n.end.Answer(t.Context(), s, n.matches.answer)
+	return s.Answer()
 }
 
-func newScript(says []byte) *script { return &script{says: bytes.NewReader(says)} }
-
-func (s *script) line(ctx context.Context, n *Node) *Line { return n.newLine(ctx, s, s) }
-
-func (s *script) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.heard = append(s.heard, p...)
-	return len(p), nil
+// refusal returns the refusal of a call, or nil if the call was served.
+func refusal(t testing.TB, n *Node, lane protocol.ID, says []byte) *Refusal {
+	t.Helper()
+	err := gossiptest.Says(ask(t, n, lane, says)).Line(t, n.end).Receive(&pb.News{}, line.MaxControl)
+	r, refused := errors.AsType[*Refusal](err)
+	if !refused {
+		gossiptest.Check(t, err)
+	}
+	return r
 }
-
-func (s *script) answer() []byte {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.heard
-}
-
-func (s *script) Read(p []byte) (int, error)     { return s.says.Read(p) }
-func (s *script) Conn() network.Conn             { return s.conn }
-func (s *script) Protocol() protocol.ID          { return s.protocol }
-func (*script) Close() error                     { return nil }
-func (*script) Reset() error                     { return nil }
-func (*script) SetReadDeadline(time.Time) error  { return nil }
-func (*script) SetWriteDeadline(time.Time) error { return nil }
-
-type scriptConn struct{ network.Conn }
-
-func (scriptConn) RemotePeer() peer.ID           { return stranger }
-func (scriptConn) RemoteMultiaddr() ma.Multiaddr { return ma.StringCast("/ip4/127.0.0.1/tcp/1") }
-func (scriptConn) Stat() network.ConnStats       { return network.ConnStats{} }
-func (scriptConn) IsClosed() bool                { return false }
-func (scriptConn) Close() error                  { return nil }

@@ -4,38 +4,24 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
-
+	"github.com/delaycast/delaycast/gossip/internal/assets"
+	"github.com/delaycast/delaycast/gossip/internal/census"
+	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/logsync"
+	"github.com/delaycast/delaycast/gossip/internal/matchlog"
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
+	"github.com/delaycast/delaycast/gossip/internal/session"
 	"github.com/delaycast/delaycast/gossip/task"
 )
 
-// A Role is what a node does in a match.
-type Role int
-
-// The roles.
-const (
-	// Spectator takes blocks and keys, and passes them on.
-	Spectator Role = iota
-	// Player is a source that serves live blocks to two spectators, and nothing else.
-	Player
-	// Host is the source of last resort, introduces peers and writes the log.
-	Host
-	// Relay is a spectator with room for many, which also introduces peers.
-	Relay
-	// Caster talks to the host alone, and serves nothing.
-	Caster
-)
-
-func (r Role) originates() bool { return r == Player || r == Host }
-func (r Role) hides() bool      { return r == Player || r == Caster }
-func (r Role) introduces() bool { return r == Host || r == Relay }
+// idleTime is how long a match has had no caller when it counts as idle.
+const idleTime = 30 * time.Second
 
 // MatchConfig describes a node's part in a match.
 type MatchConfig struct {
@@ -63,82 +49,81 @@ type MatchConfig struct {
 
 // A Match is a node's part in one match. Its methods are safe for concurrent use.
 type Match struct {
-	node   *Node
-	cfg    MatchConfig
-	host   peer.AddrInfo
-	tasks  *task.Group
-	log    *Log
-	assets assets
-	census census
-	sent   atomic.Uint64
+	node    *Node
+	cfg     MatchConfig
+	session *session.Session
+	leave   func()
+	log     Log
+	census  *census.Census
+	assets  assets.Shelf
+	sent    atomic.Uint64
+	callers atomic.Int32
+	usedAt  atomic.Pointer[time.Time] // when the last of them left
 
-	mu         sync.Mutex
-	lines      int
-	usedAt     time.Time
-	swarms     map[string]*Swarm
-	relays     []Peer
-	relayInfos []peer.AddrInfo // without our own
-	skew       time.Duration   // the host's wall clock minus ours
-	heard      error           // how the last visit to an introducer went
+	mu     sync.Mutex
+	swarms map[string]*Swarm
 }
-
-var errNotYet = errors.New("no answer yet")
 
 // Join prepares the node for a match. Nobody can call on it, and it calls nobody,
 // until [Match.Start].
 func (n *Node) Join(cfg MatchConfig) (*Match, error) {
-	host, err := cfg.Host.info()
+	introducers, err := session.NewIntroducers(n.end.P2P.ID(), cfg.Host, cfg.Relays)
 	if err != nil {
-		return nil, fmt.Errorf("the host's key: %w", err)
+		return nil, err
 	}
-	m := &Match{node: n, cfg: cfg, host: host, tasks: task.NewGroup(n.tasks.Context()), swarms: map[string]*Swarm{}, heard: errNotYet, usedAt: time.Now()}
-	m.log = &Log{match: m, host: slices.Clone(cfg.Host.Key)}
-	m.census.relays = map[peer.ID]relayTally{}
-	m.setRelays(cfg.Relays)
-	if cfg.Role.hides() {
+	s := &session.Session{
+		Endpoint: n.end, Pass: line.Pass{Match: cfg.ID, Admission: cfg.Admission}, Introducers: introducers,
+		Role: cfg.Role, Shield: cfg.Shield, Direct: cfg.Direct, SeatKey: cfg.SeatKey, Tasks: task.NewGroup(n.tasks.Context()),
+	}
+	m := &Match{node: n, cfg: cfg, session: s, leave: n.matches.join(cfg.ID), census: census.New(s), swarms: map[string]*Swarm{}}
+	m.usedAt.Store(new(time.Now()))
+	m.log.log = matchlog.New(cfg.ID, s.HostKey, func(changed []Fact) {
+		introducers.ReadRelays(changed)
+		for _, swarm := range m.allSwarms() {
+			swarm.neighbours.WakeAll()
+		}
+	})
+	m.log.syncer = logsync.New(s, m.log.log, m.census)
+	if cfg.Role.Hides() {
 		// Further matches are joined only to deliver old plays to the host.
 		n.firstJoin.Do(func() {
 			if cfg.Role == Caster || cfg.Shield || !cfg.Direct {
-				n.host.Hide()
+				n.end.P2P.Hide()
 			}
 		})
-	}
-	for _, topic := range []string{laneLog, topicChat} {
-		n.topics.Store(m.topicName(topic), true)
 	}
 	return m, nil
 }
 
 // Start opens the match to peers.
 func (m *Match) Start() error {
-	n := m.node
 	if m.cfg.Role == Caster {
 		return nil
 	}
 	if m.cfg.Role != Player { // a player hears nothing that spectators say
-		if err := m.log.subscribe(); err != nil {
-			return fmt.Errorf("joining the match log: %w", err)
+		if err := m.log.syncer.Subscribe(m.node.router); err != nil {
+			return err
 		}
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.matches[m.cfg.ID] = m
+	m.node.matches.start(m)
 	return nil
 }
 
-// Close leaves the match and waits for its goroutines.
+// Close leaves the match and waits for its goroutines. It may then be joined again.
 func (m *Match) Close() {
-	m.node.mu.Lock()
-	delete(m.node.matches, m.cfg.ID)
-	m.node.mu.Unlock()
-	m.tasks.Stop()
-	for _, topic := range []string{laneLog, topicChat} {
-		m.node.topics.Delete(m.topicName(topic))
-	}
+	m.node.matches.stop(m)
+	m.session.Tasks.Stop()
+	m.leave()
+}
+
+// Idle reports whether the match has no neighbour, and has had no caller for half a minute.
+func (m *Match) Idle() bool {
+	return m.callers.Load() == 0 && time.Since(*m.usedAt.Load()) >= idleTime &&
+		!slices.ContainsFunc(m.allSwarms(), func(s *Swarm) bool { return len(s.neighbours.All()) > 0 })
 }
 
 // Log returns the match log.
-func (m *Match) Log() *Log { return m.log }
+func (m *Match) Log() *Log { return &m.log }
 
 // BytesSent returns how many bytes of the match's blocks the node has served.
 func (m *Match) BytesSent() uint64 { return m.sent.Load() }
@@ -146,36 +131,54 @@ func (m *Match) BytesSent() uint64 { return m.sent.Load() }
 // CallHost opens a line to one of the host's [MatchConfig.Lanes]. The line is
 // reset when ctx ends.
 func (m *Match) CallHost(ctx context.Context, lane string) (*Line, error) {
-	conn, err := m.node.connect(ctx, m.host)
-	if err != nil {
-		return nil, err
-	}
-	return m.open(ctx, conn, lane, "")
+	return m.session.Call(ctx, m.session.Host, lane, "")
 }
 
 // HostTime returns the time by the host's wall clock, as far as it is known. It is
 // good for countdowns, and decides nothing.
-func (m *Match) HostTime() time.Time {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.node.now().Add(m.skew)
-}
+func (m *Match) HostTime() time.Time { return m.session.HostTime() }
 
 // Contact returns nil if the last attempt to reach the host or a relay succeeded, and
 // otherwise what went wrong.
-func (m *Match) Contact() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.heard
+func (m *Match) Contact() error { return m.session.Contact.Err() }
+
+// Relays returns the relays that the node knows of, in order of key.
+func (m *Match) Relays() []Peer { return m.session.Relays() }
+
+// Audience returns how many people are watching the match, as far as the node knows.
+func (m *Match) Audience() int { return m.census.Audience() }
+
+// Introduced returns how many spectators have called on this introducer.
+func (m *Match) Introduced() int { return m.census.Introduced() }
+
+// Counts reports whether the host's [Match.Audience] takes in a relay's spectators. An old
+// relay does not say who they are.
+func (m *Match) Counts(relay ed25519.PublicKey) bool {
+	id, _ := p2p.PeerID(relay) // a bad key is nobody's
+	return m.census.Counts(id)
 }
 
-// visited records the outcome of a call to an introducer, and its clock.
-func (m *Match) visited(err error, unixMs int64) {
+// ServeAssets offers a store's pieces to the neighbours in every swarm of the match.
+func (m *Match) ServeAssets(store AssetStore) { m.assets.Put(store) }
+
+// Chat joins the match's chat until the match is left. judge hears each message from a
+// peer, and must not wait. If it returns an error, that peer is disconnected.
+func (m *Match) Chat(judge func(message []byte) (Verdict, error)) (*Topic, error) {
+	if m.cfg.Role == Player {
+		return nil, errors.New("a player hears nothing that spectators say")
+	}
+	return m.node.router.Chat(m.session, m.log.log.Head, judge)
+}
+
+// Swarm returns the swarm of a channel, joining it if need be.
+func (m *Match) Swarm(channel string) *Swarm {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.heard = err; unixMs != 0 {
-		m.skew = time.UnixMilli(unixMs).Sub(m.node.now())
+	if m.swarms[channel] == nil {
+		m.swarms[channel] = newSwarm(m, channel)
+		m.session.Tasks.TryGo(m.swarms[channel].run)
 	}
+	return m.swarms[channel]
 }
 
 func (m *Match) allSwarms() []*Swarm {
@@ -184,33 +187,33 @@ func (m *Match) allSwarms() []*Swarm {
 	return slices.Collect(maps.Values(m.swarms))
 }
 
-func (m *Match) serve(ctx context.Context, l *Line, lane, channel string) {
-	defer l.Close()
-	if handle := m.cfg.Lanes[lane]; handle != nil {
-		handle(ctx, l)
+// serve hands a call from the holder of a ticket to its lane.
+func (m *Match) serve(c line.Call) {
+	tasks := m.session.Tasks
+	if !tasks.Enter() {
 		return
 	}
+	defer tasks.Leave()
+	m.callers.Add(1)
+	defer func() {
+		m.usedAt.Store(new(time.Now()))
+		m.callers.Add(-1)
+	}()
+	defer context.AfterFunc(tasks.Context(), c.Abort)()
+	defer c.Close()
 	m.mu.Lock()
-	s := m.swarms[channel]
+	swarm := m.swarms[c.Channel]
 	m.mu.Unlock()
 	switch {
-	case lane == laneLog && m.cfg.Role != Player:
-		m.log.serve(l)
-	case lane != laneMesh && lane != laneLive && lane != laneBulk && lane != laneAsset && lane != lanePark && lane != laneCircuit:
-		l.Refuse(true, "the peer that was called has no such lane: upgrade whichever delaycast is older")
-	case s == nil:
-		l.Refuse(false, "it does not follow that seat")
-	case lane == laneMesh:
-		s.serveJoin(ctx, l)
-	case lane == lanePark:
-		s.servePark(l)
-	case lane == laneCircuit:
-		s.serveCircuit(ctx, l)
-	case lane == laneLive:
-		s.serveLive(ctx, l)
-	case lane == laneAsset:
-		s.serveAsset(ctx, l)
+	case m.cfg.Lanes[c.Lane] != nil:
+		m.cfg.Lanes[c.Lane](tasks.Context(), c.Line)
+	case c.Lane == line.Log && m.cfg.Role != Player:
+		m.log.syncer.Serve(c.Line)
+	case swarmLanes[c.Lane] == nil:
+		c.Refuse(true, "the peer that was called has no such lane: upgrade whichever delaycast is older")
+	case swarm == nil:
+		c.Refuse(false, "it does not follow that seat")
 	default:
-		s.serveBulk(ctx, l)
+		swarmLanes[c.Lane](swarm, c.Line)
 	}
 }

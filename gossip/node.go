@@ -10,17 +10,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	pubsub "github.com/libp2p/go-libp2p-pubsub"
-	"github.com/libp2p/go-libp2p/core/network"
-	"github.com/libp2p/go-libp2p/core/peer"
-	"github.com/libp2p/go-libp2p/core/protocol"
 	ma "github.com/multiformats/go-multiaddr"
 
+	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
-	"github.com/delaycast/delaycast/gossip/internal/upload"
+	"github.com/delaycast/delaycast/gossip/internal/topics"
 	"github.com/delaycast/delaycast/gossip/task"
 )
 
@@ -56,24 +52,14 @@ type Config struct {
 
 // A Node is one libp2p peer. Its methods are safe for concurrent use.
 type Node struct {
-	cfg       Config
-	listen    []ma.Multiaddr
-	host      *p2p.Host
-	budget    *upload.Budget
-	now       func() time.Time
-	conns     *connections
-	ledger    ledger
-	fetches   chan struct{} // one token for each bulk stream that we read
-	dialable  atomic.Bool   // a neighbour has dialled us
-	closing   atomic.Bool
-	tasks     *task.Group
-	topics    sync.Map // the names of those that our matches have
-	absent    absentMatches
+	cfg     Config
+	listen  []ma.Multiaddr
+	end     *line.Endpoint
+	tasks   *task.Group
+	router  *topics.Router
+	matches *directory
+	// firstJoin settles whether a player hides.
 	firstJoin sync.Once
-
-	mu      sync.Mutex
-	matches map[[16]byte]*Match
-	pubsub  *pubsub.PubSub // started with the first topic
 }
 
 // NewNode starts a node that does not listen yet.
@@ -97,7 +83,7 @@ func NewNode(cfg Config) (*Node, error) {
 	circuits := p2p.NoCircuits
 	if cfg.Role == Relay && cfg.MaxUpload == 0 {
 		circuits = p2p.FullCircuits
-	} else if cfg.Role.introduces() {
+	} else if cfg.Role.Introduces() {
 		circuits = p2p.PunchCircuits
 	}
 	host, err := p2p.New(p2p.Config{Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts})
@@ -105,20 +91,11 @@ func NewNode(cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		cfg: cfg, listen: listen, host: host, budget: upload.New(cfg.MaxUpload), now: cfg.Now, conns: newConnections(host.Network()),
-		fetches: make(chan struct{}, fetchStreams), tasks: task.NewGroup(context.Background()),
-		matches: map[[16]byte]*Match{},
+		cfg: cfg, listen: listen, end: line.NewEndpoint(host, cfg.Key, cfg.MaxUpload, cfg.Now),
+		tasks: task.NewGroup(context.Background()), matches: newDirectory(),
 	}
-	n.tasks.TryGo(n.conns.reap)
-	// Every version of every lane is answered, so that one we do not speak can be
-	// refused in words.
-	host.SetStreamHandlerMatch(laneID(laneMesh), func(id protocol.ID) bool {
-		return strings.HasPrefix(string(id), protocolPrefix)
-	}, func(s network.Stream) {
-		if !n.tasks.TryGo(func(ctx context.Context) { n.answer(ctx, s) }) {
-			_ = s.Reset() // the node is closing
-		}
-	})
+	n.router = topics.NewRouter(n.end, n.tasks, cfg.Role, n.matches.knows)
+	n.end.Serve(n.tasks, n.matches.answer)
 	return n, nil
 }
 
@@ -134,12 +111,12 @@ func (n *Node) Listen() error {
 		for _, form := range forms {
 			addrs = append(addrs, ma.StringCast("/ip4/0.0.0.0"+fmt.Sprintf(form, cfg.Port)))
 			if cfg.ListenUDP == nil { // a machine need not have IPv6
-				_ = n.host.Network().Listen(ma.StringCast("/ip6/::" + fmt.Sprintf(form, cfg.Port)))
+				_ = n.end.P2P.Network().Listen(ma.StringCast("/ip6/::" + fmt.Sprintf(form, cfg.Port)))
 			}
 		}
 	}
 	for _, a := range addrs {
-		if err := n.host.Network().Listen(a); err != nil {
+		if err := n.end.P2P.Network().Listen(a); err != nil {
 			cause := err.Error() // libp2p flattens the error to text
 			cause = strings.TrimSuffix(cause[strings.LastIndex(cause, ": ")+1:], "]")
 			return fmt.Errorf("cannot listen on %s: %s; stop whatever uses that port, or listen on another address",
@@ -147,10 +124,10 @@ func (n *Node) Listen() error {
 		}
 	}
 	if cfg.MapPorts {
-		n.host.MapPorts()
+		n.end.P2P.MapPorts()
 	}
 	if cfg.LAN {
-		if err := n.host.Discover(); err != nil {
+		if err := n.end.P2P.Discover(); err != nil {
 			return fmt.Errorf("cannot look for peers on the local network: %w; do without that", err)
 		}
 	}
@@ -159,13 +136,13 @@ func (n *Node) Listen() error {
 
 // AwaitMapping reports whether the router forwards a port, waiting some seconds for
 // it. Until then [Node.Addrs] lacks that port.
-func (n *Node) AwaitMapping() bool { return n.host.AwaitMapping() }
+func (n *Node) AwaitMapping() bool { return n.end.P2P.AwaitMapping() }
 
 func parseAddrs(texts []string) ([]ma.Multiaddr, error) {
 	var addrs []ma.Multiaddr
 	for _, text := range texts {
-		a, err := ma.NewMultiaddr(strings.TrimSpace(text))
-		if err != nil || !p2p.Supported(a) {
+		a, ok := p2p.Parse(text)
+		if !ok {
 			return nil, fmt.Errorf("%q is not an address: %w", text, ErrAddress)
 		}
 		addrs = append(addrs, a)
@@ -174,53 +151,33 @@ func parseAddrs(texts []string) ([]ma.Multiaddr, error) {
 }
 
 // Addrs returns the multiaddrs that others should dial.
-func (n *Node) Addrs() []string { return addrStrings(n.addrs()) }
+func (n *Node) Addrs() []string { return p2p.Strings(n.end.P2P.Reachable()) }
 
 // Listening returns the multiaddrs that the node listens on, with the ports it got.
 func (n *Node) Listening() []string {
-	return addrStrings(slices.DeleteFunc(n.host.Network().ListenAddresses(), func(a ma.Multiaddr) bool { return !p2p.Supported(a) }))
+	return p2p.Strings(slices.DeleteFunc(n.end.P2P.Network().ListenAddresses(), func(a ma.Multiaddr) bool { return !p2p.Supported(a) }))
 }
 
-func (n *Node) addrs() []ma.Multiaddr { return n.host.Reachable() }
+// Stats returns the node's counters.
+func (n *Node) Stats() Stats { return n.end.Ledger.Stats() }
 
-func addrStrings(addrs []ma.Multiaddr) []string {
-	texts := make([]string, len(addrs))
-	for i, a := range addrs {
-		texts[i] = a.String()
-	}
-	return texts
+// Sleep stands in for a match that is not started. When a peer asks for it and proves that it
+// holds a ticket, the node calls wake, with no lock held, and then looks for the match again.
+// Calls of wake may overlap. It must not join the match while an earlier [Match.Close] is under way.
+func (n *Node) Sleep(id [16]byte, admission [32]byte, wake func()) {
+	n.matches.setAbsent(id, absence{admission, wake})
+}
+
+// Bury has the node tell whoever holds a ticket of a match that it has been deleted.
+func (n *Node) Bury(id [16]byte, admission [32]byte) {
+	n.matches.setAbsent(id, absence{admission: admission})
 }
 
 // Close leaves every match and waits for the node's goroutines.
 func (n *Node) Close() error {
-	n.closing.Store(true)
-	n.mu.Lock()
-	matches := make([]*Match, 0, len(n.matches))
-	for _, m := range n.matches {
-		matches = append(matches, m)
-	}
-	n.mu.Unlock()
-	for _, m := range matches {
+	for _, m := range n.matches.close() {
 		m.Close()
 	}
 	n.tasks.Stop()
-	return n.host.Close()
-}
-
-// A Peer is a node whose key and addresses are known from a ticket or the log.
-type Peer struct {
-	Key   ed25519.PublicKey
-	Addrs []string
-}
-
-// info ignores the addresses that this version cannot dial.
-func (p Peer) info() (peer.AddrInfo, error) {
-	id, err := p2p.PeerID(p.Key)
-	info := peer.AddrInfo{ID: id}
-	for _, text := range p.Addrs {
-		if addrs, err := parseAddrs([]string{text}); err == nil {
-			info.Addrs = append(info.Addrs, addrs...)
-		}
-	}
-	return info, err
+	return n.end.P2P.Close()
 }

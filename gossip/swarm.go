@@ -2,12 +2,16 @@ package gossip
 
 import (
 	"context"
-	"sync"
+	"crypto/ed25519"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/peer"
-
-	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/assets"
+	"github.com/delaycast/delaycast/gossip/internal/feed"
+	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/mesh"
+	"github.com/delaycast/delaycast/gossip/internal/neighbour"
+	"github.com/delaycast/delaycast/gossip/internal/pulse"
 	"github.com/delaycast/delaycast/gossip/task"
 )
 
@@ -15,111 +19,60 @@ import (
 // several seats record. It outlives the plays that pass through it, so neighbours
 // are in place before the first block. Its methods are safe for concurrent use.
 type Swarm struct {
-	match   *Match
-	node    *Node
-	channel string
-	role    Role
-	since   time.Time
-	wake    task.Bell
-
-	// mu guards what follows, and all that changes in the swarm's feeds and
-	// neighbours. Nothing waits for the network or the disk under it.
-	mu         sync.Mutex
-	feeds      map[uint64]*Feed
-	neighbours map[peer.ID]*neighbour
-	book       *choice.Book
-	dialling   map[peer.ID]time.Time
-	dials      int
-	refused    bool // by a spectator that was full
-	visits     visits
-	pulse      pulsing
-	parking    parking
-	circuits   circuits
-	// unannounced keeps a player from dialling spectators, whom its mere arrival could
-	// tell that a round has begun.
-	unannounced bool
-	starvedAt   time.Time
-	askedPeers  choice.Bar
+	match      *Match
+	neighbours *neighbour.Set
+	mesh       *mesh.Mesh
+	pulse      *pulse.Pulse
+	feeds      *feed.Set
+	assets     *assets.Exchange
 }
 
-// Swarm returns the swarm of a channel, joining it if need be.
-func (m *Match) Swarm(channel string) *Swarm {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if s := m.swarms[channel]; s != nil {
-		return s
-	}
-	size := smallBook
-	if m.cfg.Role.introduces() {
-		size = directoryBook
-	}
-	s := &Swarm{
-		match: m, node: m.node, channel: channel, role: m.cfg.Role, since: time.Now(), wake: task.NewBell(),
-		feeds: map[uint64]*Feed{}, neighbours: map[peer.ID]*neighbour{},
-		book: choice.NewBook(size), dialling: map[peer.ID]time.Time{}, unannounced: m.cfg.Role == Player,
-		circuits: circuits{carried: map[string]int{}, routes: map[peer.ID]*route{}},
-	}
-	m.swarms[channel] = s
-	m.tasks.TryGo(s.run)
+// swarmLanes answer the calls that name a channel.
+var swarmLanes = map[string]func(*Swarm, *Line){
+	line.Mesh:    func(s *Swarm, l *Line) { s.mesh.ServeJoin(l) },
+	line.Park:    func(s *Swarm, l *Line) { s.mesh.ServePark(l) },
+	line.Circuit: func(s *Swarm, l *Line) { s.mesh.ServeCircuit(l) },
+	line.Live:    func(s *Swarm, l *Line) { s.feeds.ServeLive(l) },
+	line.Bulk:    func(s *Swarm, l *Line) { s.feeds.ServeBulk(l) },
+	line.Asset:   func(s *Swarm, l *Line) { s.assets.Serve(l) },
+}
+
+func newSwarm(m *Match, channel string) *Swarm {
+	s := &Swarm{match: m, neighbours: neighbour.NewSet(m.session, channel)}
+	s.pulse = pulse.New(s.neighbours, m.log.log.Head)
+	s.assets = assets.NewExchange(s.neighbours, &m.assets)
+	s.feeds = feed.NewSet(feed.Channel{
+		Neighbours: s.neighbours, Pulse: s.pulse, Sent: &m.sent, Spreading: s.Appear,
+		Carries: func(seat ed25519.PublicKey) bool { return s.mesh.Carries(seat) },
+		Load: func(play [8]byte) {
+			if m.cfg.Load != nil {
+				m.cfg.Load(channel, play)
+			}
+		},
+	})
+	s.mesh = mesh.New(mesh.Config{
+		Neighbours: s.neighbours, Census: m.census, Log: m.log.syncer, Plays: s.feeds,
+		Subjects:    []func(*neighbour.Neighbour) neighbour.Conversation{s.feeds.Greet, s.pulse.Greet, m.log.syncer.Greet},
+		CircuitRate: feed.CreditPerBlock * blocks.MaxBlock,
+	})
 	return s
 }
 
+func (s *Swarm) run(ctx context.Context) {
+	task.Loop(ctx, s.neighbours.Review, func(now time.Time) time.Duration { return min(s.pulse.Step(now), s.mesh.Step(now)) })
+}
+
+// Add starts a feed. The swarm must not have one for the same play.
+func (s *Swarm) Add(cfg FeedConfig) *Feed { return s.feeds.Add(cfg) }
+
 // Appear lets a player dial spectators before its first block is due. Call it once
 // they have been told of the play; until then the player stays out of their sight.
-func (s *Swarm) Appear() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.unannounced = false
-	s.wake.Ring()
-}
+func (s *Swarm) Appear() { s.mesh.Appear() }
 
-// run takes the decisions that depend on time, and those that events call for.
-func (s *Swarm) run(ctx context.Context) {
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-		case <-s.wake:
-		}
-		timer.Reset(s.step(time.Now()))
-	}
-}
+// FetchAssets fills the store given to [Match.ServeAssets] from neighbours, until it
+// wants no more. It fails with [ErrUnreachable] if for long nobody answers, and
+// otherwise if the host has lost what is wanted. Calls on one match must not overlap.
+func (s *Swarm) FetchAssets(ctx context.Context) error { return s.assets.Fetch(ctx) }
 
-// step returns how soon it should run again.
-func (s *Swarm) step(now time.Time) time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	next := 5 * tick
-	for _, f := range s.feeds {
-		if f.source {
-			f.tendChildren(now)
-			continue
-		}
-		f.tendParent(now)
-		f.tendGaps(now)
-		if f.starving(now) {
-			s.seekHelp(now)
-		}
-		next = tick
-	}
-	s.tendPulse(now)
-	s.tendMesh(now)
-	s.tendVisits(now)
-	s.tendParking(now)
-	s.tendLog(now)
-	if len(s.dialling) > 0 {
-		next = tick
-	}
-	return next
-}
-
-func (s *Swarm) wakeNeighbours() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, n := range s.neighbours {
-		n.wake.Ring()
-	}
-}
+// Audience is [Match.Audience].
+func (s *Swarm) Audience() int { return s.match.Audience() }

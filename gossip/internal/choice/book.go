@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -16,6 +17,8 @@ const (
 	maxLooked = 2048
 	// trials is how often a peer is named before it is taken to be undialable.
 	trials = 3
+	// maxFailures dials in a row take about a quarter of an hour.
+	maxFailures = 9
 )
 
 // A Contact is a peer and how to reach it.
@@ -42,9 +45,12 @@ type page struct {
 	named     int // how often we have told others of it
 }
 
-// A Book is a bounded set of peers to dial and to introduce.
+// A Book is a bounded set of peers to dial and to introduce. It is safe for concurrent use,
+// and calls the functions that it is given under its lock.
 type Book struct {
 	limit int
+
+	mu    sync.Mutex
 	pages []*page
 	index map[peer.ID]*page
 }
@@ -54,6 +60,8 @@ func NewBook(limit int) *Book { return &Book{limit: limit, index: map[peer.ID]*p
 
 // Hear adds a peer that another told us of. It never overrules what we have seen.
 func (b *Book) Hear(c Contact, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if p := b.index[c.ID]; p == nil {
 		b.add(&page{Contact: c}, now)
 	} else if !p.Seen.IsValid() || c.Via != "" && p.Via == "" && !p.Dialable {
@@ -67,6 +75,12 @@ func (b *Book) Hear(c Contact, now time.Time) {
 
 // Meet records a peer that we have spoken to, and vouches for it for a time.
 func (b *Book) Meet(c Contact, now time.Time, lease time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.meet(c, now, lease)
+}
+
+func (b *Book) meet(c Contact, now time.Time, lease time.Duration) {
 	p := b.index[c.ID]
 	if p == nil {
 		p = &page{vouched: now.Add(lease), Contact: c}
@@ -78,8 +92,10 @@ func (b *Book) Meet(c Contact, now time.Time, lease time.Duration) {
 
 // Park records whether a peer is parked with us.
 func (b *Book) Park(c Contact, parked bool, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.index[c.ID] == nil {
-		b.Meet(c, now, time.Second)
+		b.meet(c, now, time.Second)
 	}
 	b.index[c.ID].Parked = parked
 }
@@ -104,14 +120,40 @@ func (b *Book) add(p *page, now time.Time) {
 
 // Unreachable records a failed dial.
 func (b *Book) Unreachable(id peer.ID, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if p := b.index[id]; p != nil {
 		p.Dialable, p.Via = false, ""
 		p.bar.Fail(now, 4*time.Second, 10*time.Minute)
 	}
 }
 
+// Prune forgets a peer that we no longer vouch for, once many dials have failed.
+func (b *Book) Prune(id peer.ID, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if p := b.index[id]; p != nil && p.bar.failures >= maxFailures && !p.Parked && !p.vouched.After(now) {
+		b.pages = slices.DeleteFunc(b.pages, func(other *page) bool { return other == p })
+		delete(b.index, id)
+	}
+}
+
+// Wait returns how soon a peer that is barred may be dialled again, or longest if that is sooner.
+func (b *Book) Wait(now time.Time, longest time.Duration) time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, p := range b.pages {
+		if p.bar.Holds(now) {
+			longest = min(longest, p.bar.until.Sub(now))
+		}
+	}
+	return longest
+}
+
 // Gone stops vouching for a peer that has left or misbehaved.
 func (b *Book) Gone(id peer.ID) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if p := b.index[id]; p != nil {
 		p.vouched = time.Time{}
 	}
@@ -119,6 +161,8 @@ func (b *Book) Gone(id peer.ID) {
 
 // Rest keeps a peer from being dialled for a time.
 func (b *Book) Rest(id peer.ID, now time.Time, d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if p := b.index[id]; p != nil {
 		p.bar.Rest(now, d)
 	}
@@ -127,7 +171,9 @@ func (b *Book) Rest(id peer.ID, now time.Time, d time.Duration) {
 // Next returns a random peer to dial, for which skip is false. One that is known to
 // be dialable comes first, then one that is parked, and one that has failed us last.
 // With explore, one that nobody has tried comes before them all.
-func (b *Book) Next(now time.Time, explore bool, skip func(peer.ID) bool) (Contact, bool) {
+func (b *Book) Next(now time.Time, explore bool, skip func(Contact) bool) (Contact, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	rank := func(p *page) int {
 		switch {
 		case explore && !p.Dialable && p.Via == "" && p.bar.failures == 0:
@@ -141,7 +187,7 @@ func (b *Book) Next(now time.Time, explore bool, skip func(peer.ID) bool) (Conta
 	}
 	var best *page
 	b.walk(func(p *page) bool {
-		if (len(p.Addrs) > 0 || p.Via != "") && !p.bar.Holds(now) && !skip(p.ID) && (best == nil || rank(p) < rank(best)) {
+		if (len(p.Addrs) > 0 || p.Via != "") && !p.bar.Holds(now) && !skip(p.Contact) && (best == nil || rank(p) < rank(best)) {
 			best = p
 		}
 		return best == nil || explore || !best.Dialable
@@ -155,6 +201,8 @@ func (b *Book) Next(now time.Time, explore bool, skip func(peer.ID) bool) (Conta
 
 // Find returns what is known of a peer.
 func (b *Book) Find(id peer.ID) (Contact, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if p := b.index[id]; p != nil {
 		return p.Contact, true
 	}
@@ -163,7 +211,11 @@ func (b *Book) Find(id peer.ID) (Contact, bool) {
 
 // Tried reports whether [Book.Next] has returned a peer. Our own dial opens our
 // firewall to it, so a call from it then proves nothing.
-func (b *Book) Tried(id peer.ID) bool { return b.index[id] != nil && b.index[id].tried }
+func (b *Book) Tried(id peer.ID) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.index[id] != nil && b.index[id].tried
+}
 
 // Sample returns up to n random peers that we vouch for and that are usable: those
 // known to be dialable, then the parked, and a few that nobody has dialled yet.
@@ -171,6 +223,8 @@ func (b *Book) Tried(id peer.ID) bool { return b.index[id] != nil && b.index[id]
 // Most of those never can be, and each dial that fails is some kilobytes for them to
 // drop. So each is named only a few times, unless there is hardly anybody else.
 func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	var proven, parked, untried, doubtful []*page
 	looked := 0
 	b.walk(func(p *page) bool {
@@ -203,6 +257,8 @@ func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact
 // Known returns the peers that we vouch for.
 func (b *Book) Known(now time.Time) iter.Seq[peer.ID] {
 	return func(yield func(peer.ID) bool) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
 		for _, p := range b.pages {
 			if p.vouched.After(now) && !yield(p.ID) {
 				return

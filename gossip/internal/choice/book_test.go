@@ -24,7 +24,7 @@ func contact(id string, dialable bool) Contact {
 func wantNext(t *testing.T, b *Book, now time.Time, want peer.ID, skip ...peer.ID) {
 	t.Helper()
 	for range tries {
-		if got, ok := b.Next(now, false, func(id peer.ID) bool { return slices.Contains(skip, id) }); got.ID != want || ok != (want != "") {
+		if got, ok := b.Next(now, false, func(c Contact) bool { return slices.Contains(skip, c.ID) }); got.ID != want || ok != (want != "") {
 			t.Fatalf("got %q, want %q", string(got.ID), string(want))
 		}
 	}
@@ -126,3 +126,24 @@ func TestFloodOfHearsayEvictsNobodyMet(t *testing.T) {
 }
 
 func anybody(Contact) bool { return true }
+
+func TestBookForgetsOnlyWhoHasLongBeenGone(t *testing.T) {
+	b, now := NewBook(10), start
+	b.Meet(contact("gone", true), now, time.Minute)
+	b.Meet(contact("firewalled", false), now, time.Hour)
+	for {
+		if _, known := b.Find("gone"); !known {
+			break
+		}
+		if now = now.Add(b.Wait(now, time.Hour) % time.Hour); now.Sub(start) > time.Hour {
+			t.Fatal("a peer that has gone is dialled for ever")
+		}
+		for _, id := range []peer.ID{"gone", "firewalled"} {
+			b.Unreachable(id, now)
+			b.Prune(id, now)
+		}
+	}
+	if _, known := b.Find("firewalled"); !known || now.Sub(start) < 10*time.Minute {
+		t.Errorf("after %v one is forgotten, and the one that still visits is known: %v", now.Sub(start), known)
+	}
+}

@@ -1,5 +1,5 @@
 // Package choice decides whom to dial and whom to take blocks from. It does no
-// I/O, takes the time as an argument, and is not safe for concurrent use.
+// I/O, and takes the time as an argument. Only a [Book] is safe for concurrent use.
 package choice
 
 import "time"

@@ -121,6 +121,16 @@ func (c *Parent[P]) Hungry(now time.Time) bool {
 	return c.current == *new(P) || now.Sub(c.topAt) > c.interval+min(jitter, c.patience)
 }
 
+// Behind reports whether a neighbour claims a block above ours.
+func (c *Parent[P]) Behind() bool {
+	for _, cl := range c.claims {
+		if cl.ahead != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Refused returns for how long neighbours have turned us away.
 func (c *Parent[P]) Refused(now time.Time) time.Duration {
 	if c.refused.IsZero() {

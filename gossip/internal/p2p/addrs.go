@@ -3,6 +3,7 @@ package p2p
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	ma "github.com/multiformats/go-multiaddr"
 	manet "github.com/multiformats/go-multiaddr/net"
@@ -135,4 +136,19 @@ func Outward(addrs []ma.Multiaddr) []ma.Multiaddr {
 	addrs = addrs[:min(len(addrs), MaxAddrs)]
 	slices.SortStableFunc(addrs, quicFirst)
 	return addrs
+}
+
+// Strings returns addrs as text.
+func Strings(addrs []ma.Multiaddr) []string {
+	texts := make([]string, len(addrs))
+	for i, a := range addrs {
+		texts[i] = a.String()
+	}
+	return texts
+}
+
+// Parse reads a multiaddr, and reports whether it is [Supported].
+func Parse(text string) (ma.Multiaddr, bool) {
+	a, err := ma.NewMultiaddr(strings.TrimSpace(text))
+	return a, err == nil && Supported(a)
 }

@@ -28,7 +28,9 @@ type CallerSync struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Head  uint64                 `protobuf:"varint,1,opt,name=head,proto3" json:"head,omitempty"`
 	// The mark of that entry. A host that does not know it fetches the caller's log.
-	Mark          uint64 `protobuf:"fixed64,2,opt,name=mark,proto3" json:"mark,omitempty"`
+	Mark uint64 `protobuf:"fixed64,2,opt,name=mark,proto3" json:"mark,omitempty"`
+	// The caller asks again while the reply says that there is more.
+	Pages         bool `protobuf:"varint,3,opt,name=pages,proto3" json:"pages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -77,12 +79,21 @@ func (x *CallerSync) GetMark() uint64 {
 	return 0
 }
 
+func (x *CallerSync) GetPages() bool {
+	if x != nil {
+		return x.Pages
+	}
+	return false
+}
+
 type CalleeLog struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entries [][]byte               `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
 	UnixMs  int64                  `protobuf:"varint,2,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
 	// From an introducer: how many people watch the match.
-	Watching      uint32 `protobuf:"varint,9,opt,name=watching,proto3" json:"watching,omitempty"`
+	Watching uint32 `protobuf:"varint,9,opt,name=watching,proto3" json:"watching,omitempty"`
+	// Further entries follow these.
+	More          bool `protobuf:"varint,10,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -136,6 +147,13 @@ func (x *CalleeLog) GetWatching() uint32 {
 		return x.Watching
 	}
 	return 0
+}
+
+func (x *CalleeLog) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
 }
 
 type SignedEntry struct {
@@ -360,15 +378,18 @@ var File_log_proto protoreflect.FileDescriptor
 
 const file_log_proto_rawDesc = "" +
 	"\n" +
-	"\tlog.proto\x12\x10delaycast.gossip\"4\n" +
+	"\tlog.proto\x12\x10delaycast.gossip\"J\n" +
 	"\n" +
 	"CallerSync\x12\x12\n" +
 	"\x04head\x18\x01 \x01(\x04R\x04head\x12\x12\n" +
-	"\x04mark\x18\x02 \x01(\x06R\x04mark\"Z\n" +
+	"\x04mark\x18\x02 \x01(\x06R\x04mark\x12\x14\n" +
+	"\x05pages\x18\x03 \x01(\bR\x05pages\"n\n" +
 	"\tCalleeLog\x12\x18\n" +
 	"\aentries\x18\x01 \x03(\fR\aentries\x12\x17\n" +
 	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\x12\x1a\n" +
-	"\bwatching\x18\t \x01(\rR\bwatching\"?\n" +
+	"\bwatching\x18\t \x01(\rR\bwatching\x12\x12\n" +
+	"\x04more\x18\n" +
+	" \x01(\bR\x04more\"?\n" +
 	"\vSignedEntry\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xca\x01\n" +

@@ -1,0 +1,140 @@
+package feed
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/ledger"
+	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/gossip/internal/session"
+	"github.com/delaycast/delaycast/gossip/internal/upload"
+)
+
+// ServeLive pushes each new block to a neighbour, until either end gives up.
+func (s *Set) ServeLive(l *line.Line) {
+	var request pb.ChildSubscribe
+	if l.Receive(&request, line.MaxRequest) != nil {
+		return
+	}
+	f, n := s.asked(l, request.Play)
+	if f == nil {
+		return
+	}
+	ctx, cancel := f.with(n)
+	defer cancel()
+	var promise upload.Promise
+	defer s.session.Budget.Release(&promise)
+	c := &child{cancel: cancel, since: time.Now()}
+	defer f.server.leave(n, c)
+	next, ok := f.server.adopt(n, c, &request, &promise)
+	if !ok {
+		l.Refuse(false, "it has no room for another child")
+		return
+	}
+	defer n.Use()()
+	defer context.AfterFunc(ctx, l.Abort)()
+	// A child says nothing more; it leaves by closing the lane.
+	s.session.Tasks.TryGo(func(context.Context) {
+		l.AwaitEnd()
+		cancel()
+	})
+	f.push(ctx, l, next, &promise)
+	l.Abort()
+}
+
+func (f *Feed) push(ctx context.Context, l *line.Line, next uint64, promise *upload.Promise) {
+	budget := f.session.Budget
+	pace := func(n int, write func() error) error {
+		if err := budget.Live(ctx, n); err != nil {
+			return err
+		}
+		return write()
+	}
+	for ctx.Err() == nil {
+		changed := f.changed.Next()
+		number := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min()
+		if number == 0 || !f.server.spend() {
+			select {
+			case <-ctx.Done():
+			case <-changed:
+			}
+			continue
+		}
+		size, err := f.send(l, number, pace)
+		if err != nil {
+			return
+		}
+		if f.receiver == nil {
+			f.server.measure(size)
+		}
+		if !budget.Promise(promise, f.server.bytesPerSecond()) {
+			return
+		}
+		next = number + 1
+	}
+}
+
+// ServeBulk sends a neighbour those of the blocks it asks for that we have.
+func (s *Set) ServeBulk(l *line.Line) {
+	var request pb.CallerFetch
+	if l.Receive(&request, line.MaxRequest) != nil {
+		return
+	}
+	wanted, err := blocks.UnpackSet(request.Blocks)
+	if err != nil {
+		_ = l.Blame(err)
+		return
+	}
+	if s.session.Role == session.Player {
+		l.Refuse(false, "it serves no catch-up")
+		return
+	}
+	f, n := s.asked(l, request.Play)
+	if f == nil {
+		return
+	}
+	leave, ok := s.session.Budget.Admit()
+	if ok {
+		defer leave()
+		leave, ok = n.Admit()
+	}
+	if !ok {
+		l.Refuse(false, "it has too many requests waiting")
+		return
+	}
+	defer leave()
+	ctx, cancel := f.with(n)
+	defer cancel()
+	defer context.AfterFunc(ctx, l.Abort)()
+	flow := l.Pace(ctx)
+	defer flow.Close()
+	s.session.Tasks.TryGo(func(context.Context) { l.ReadReceipts(flow, func(blocks.Set) bool { return false }) })
+	for _, r := range wanted.Intersect(f.gate.have()).Oldest(fetchMost).Ranges() {
+		for number := r.First; number <= r.Last; number++ {
+			if _, err := f.send(l, number, nil); err != nil {
+				return
+			}
+		}
+	}
+}
+
+// send writes block n to a peer, and returns its size.
+func (f *Feed) send(l *line.Line, n uint64, pace func(int, func() error) error) (int, error) {
+	b, err := f.gate.get(n)
+	if err != nil {
+		f.wake.Ring() // it may have been found damaged, and must be fetched again
+		return 0, err
+	}
+	if err := l.SendFrame(b.Bytes(), pace); err != nil {
+		return 0, err
+	}
+	f.set.channel.Sent.Add(uint64(len(b.Bytes())))
+	f.session.Ledger.Count(func(s *ledger.Stats) {
+		s.BlocksSent++
+		s.BytesSent += uint64(len(b.Bytes()))
+	})
+	return len(b.Bytes()), nil
+}

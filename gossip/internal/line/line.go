@@ -1,0 +1,259 @@
+package line
+
+import (
+	"bufio"
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/gossip/internal/ledger"
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/gossip/internal/upload"
+	"github.com/delaycast/delaycast/gossip/internal/wire"
+)
+
+// A Refusal is a peer's answer that it will not do what was asked.
+type Refusal struct {
+	// Final says that asking again will not help.
+	Final bool
+	// Reason is one line of the peer's words.
+	Reason string
+	// NoMatch says that the peer has no match for the ticket. That may pass, as when a
+	// host is started on the wrong folder, unless the match is Deleted.
+	NoMatch, Deleted bool
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// A Line carries messages between two nodes of a match, on one lane. One
+// goroutine may send while another receives.
+type Line struct {
+	end    *Endpoint
+	stream network.Stream
+	out    io.Writer
+	in     *bufio.Reader
+	source patientReader
+	hello  []byte // goes out with the first message
+
+	closeOnce sync.Once
+	release   func()
+}
+
+// A patientReader fails when no byte comes for its patience; 0 waits forever.
+type patientReader struct {
+	stream   network.Stream
+	from     io.Reader
+	patience time.Duration
+	// onRead, if set, hears how many bytes have come.
+	onRead func(int)
+}
+
+func (r *patientReader) Read(p []byte) (int, error) {
+	var deadline time.Time
+	if r.patience > 0 {
+		deadline = time.Now().Add(r.patience)
+	}
+	_ = r.stream.SetReadDeadline(deadline) // on a broken stream the read fails too
+	n, err := r.from.Read(p)
+	if n > 0 && r.onRead != nil {
+		r.onRead(n)
+	}
+	return n, err
+}
+
+// Wrap returns a line that is reset when ctx ends. Its bytes go through rw.
+func (e *Endpoint) Wrap(ctx context.Context, s network.Stream, rw io.ReadWriter) *Line {
+	l := &Line{end: e, stream: s, out: rw, source: patientReader{stream: s, from: rw, patience: AnswerTimeout}}
+	l.in = bufio.NewReaderSize(&l.source, 512)
+	release := e.Hold(s.Conn())
+	stop := context.AfterFunc(ctx, func() { _ = s.Reset() })
+	l.release = func() {
+		stop()
+		release()
+	}
+	return l
+}
+
+// Send writes a message.
+func (l *Line) Send(m proto.Message) error {
+	payload, err := proto.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return l.SendFrame(payload, nil)
+}
+
+// SendBulk is [Line.Send] for catch-up: it takes turns with the node's other bulk
+// transfers, within its upload cap.
+func (l *Line) SendBulk(ctx context.Context, m proto.Message) error {
+	payload, err := proto.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return l.SendFrame(payload, func(n int, write func() error) error { return l.end.Budget.Bulk(ctx, n, write) })
+}
+
+// SendFrame writes a frame in turns. If pace is not nil, it runs each turn's write.
+func (l *Line) SendFrame(payload []byte, pace func(n int, write func() error) error) error {
+	frame := wire.Append(l.hello, payload, false)
+	l.hello = nil
+	for len(frame) > 0 {
+		turn := frame[:min(len(frame), upload.Turn)]
+		frame = frame[len(turn):]
+		var err error
+		if pace == nil {
+			err = l.write(turn)
+		} else {
+			err = pace(len(turn), func() error { return l.write(turn) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Line) write(b []byte) error { return l.writeTo(l.out, b) }
+
+func (l *Line) writeTo(out io.Writer, b []byte) error {
+	_ = l.stream.SetWriteDeadline(time.Now().Add(writeTimeout)) // on a broken stream the write fails too
+	_, err := out.Write(b)
+	return err
+}
+
+// SetPatience sets how long the receiver waits for a byte; 0 is for ever.
+func (l *Line) SetPatience(d time.Duration) { l.source.patience = d }
+
+// OnRead has the receiver tell count how many bytes each read brings.
+func (l *Line) OnRead(count func(int)) { l.source.onRead = count }
+
+// Receive reads a message of at most limit bytes. It returns a [*Refusal] if the
+// peer sent one, and [io.EOF] if the peer closed the line. A peer that is silent
+// for four seconds is taken for dead: QUIC alone would wait for thirty.
+func (l *Line) Receive(m proto.Message, limit int) error {
+	payload, err := l.ReceiveFrame(limit)
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		_ = l.stream.Conn().Close() // so that the next call dials afresh
+		return errors.New("the peer stopped answering")
+	}
+	if err != nil {
+		return err
+	}
+	if !wire.FewFields(payload) || proto.Unmarshal(payload, m) != nil {
+		return l.Blame(fmt.Errorf("a malformed %s", m.ProtoReflect().Descriptor().Name()))
+	}
+	return nil
+}
+
+// ReceiveFrame is [Line.Receive] for a payload that the caller decodes.
+func (l *Line) ReceiveFrame(limit int) ([]byte, error) {
+	payload, refused, err := wire.Read(l.in, limit)
+	if errors.Is(err, wire.ErrOversized) {
+		return nil, l.Punish(ledger.Oversized, err)
+	}
+	if err != nil || !refused {
+		return payload, err
+	}
+	var m pb.Refusal
+	if proto.Unmarshal(payload, &m) != nil {
+		return nil, l.Blame(errors.New("a malformed Refusal"))
+	}
+	return nil, &Refusal{Final: m.Final, NoMatch: m.NoMatch, Deleted: m.Deleted, Reason: strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) {
+			return ' '
+		}
+		return r
+	}, m.Reason)}
+}
+
+// AwaitEnd waits until the peer, which has nothing more to say, ends the line.
+func (l *Line) AwaitEnd() {
+	l.source.patience = 0
+	_, _ = l.in.ReadByte()
+}
+
+// Blame counts a message that breaks the protocol, disconnects the peer that sent
+// it, and returns reason.
+func (l *Line) Blame(reason error) error { return l.Punish(ledger.Malformed, reason) }
+
+// Punish is [Line.Blame] for any kind of offence.
+func (l *Line) Punish(kind ledger.Kind, reason error) error {
+	l.end.Ledger.Punish(l.Peer(), kind, reason)
+	return reason
+}
+
+// Refuse tells the peer why it will not be served, and closes the line. It counts
+// as sending.
+func (l *Line) Refuse(final bool, reason string) { l.RefuseWith(Refusal{Final: final, Reason: reason}) }
+
+// RefuseWith is [Line.Refuse] for any refusal.
+func (l *Line) RefuseWith(r Refusal) {
+	l.end.Ledger.Count(func(s *ledger.Stats) { s.Refused++ })
+	reason := strings.ToValidUTF8(r.Reason[:min(len(r.Reason), 900)], "")
+	payload, _ := proto.Marshal(&pb.Refusal{Final: r.Final, Reason: reason, NoMatch: r.NoMatch, Deleted: r.Deleted}) // fails only on invalid UTF-8
+	if l.write(wire.Append(nil, payload, true)) == nil {
+		l.Close()
+	}
+	l.Abort()
+}
+
+// Close ends the line once what was sent has gone. It counts as sending.
+func (l *Line) Close() {
+	l.closeOnce.Do(func() {
+		_ = l.stream.Close() // nothing is left to do about an error
+		l.release()
+	})
+}
+
+// Abort ends the line at once. It may be called from any goroutine.
+func (l *Line) Abort() {
+	l.closeOnce.Do(func() {
+		_ = l.stream.Reset() // nothing is left to do about an error
+		l.release()
+	})
+}
+
+// RemoteKey returns the identity of the other end, or nil if that is no Ed25519 key.
+func (l *Line) RemoteKey() ed25519.PublicKey {
+	if key, ok := l.stream.Conn().RemotePublicKey().(*crypto.Ed25519PublicKey); ok {
+		raw, _ := key.Raw() // it never fails
+		return raw
+	}
+	return nil
+}
+
+// LocalKey returns the identity of this end.
+func (l *Line) LocalKey() ed25519.PublicKey {
+	return ed25519.PublicKey(l.end.Key[ed25519.SeedSize:])
+}
+
+// Path returns the multiaddr at which the other end is seen.
+func (l *Line) Path() string { return l.stream.Conn().RemoteMultiaddr().String() }
+
+// Conn returns the connection that the line runs on.
+func (l *Line) Conn() network.Conn { return l.stream.Conn() }
+
+// Peer returns the other end.
+func (l *Line) Peer() peer.ID { return l.stream.Conn().RemotePeer() }
+
+// IP returns where the other end is, which through a circuit is not known.
+func (l *Line) IP() netip.Addr {
+	if p2p.Relayed(l.stream.Conn()) {
+		return netip.Addr{}
+	}
+	return p2p.IP(l.stream.Conn().RemoteMultiaddr())
+}

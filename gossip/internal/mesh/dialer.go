@@ -1,0 +1,177 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/peer"
+
+	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/neighbour"
+	"github.com/delaycast/delaycast/gossip/internal/session"
+)
+
+// errLater reports a peer that was not tried, since the way to it is busy or has been failing.
+var errLater = errors.New("it cannot be tried now")
+
+// A dialer keeps up the number of a node's neighbours: it decides whom to dial and whom to drop.
+type dialer struct {
+	mesh *Mesh
+	// refused says that a spectator has been too full for us.
+	refused atomic.Bool
+
+	mu         sync.Mutex
+	dialling   map[peer.ID]time.Time
+	dials      int
+	askedPeers choice.Bar
+}
+
+// shortfall returns how many more neighbours to dial, or minus how many to drop.
+func (d *dialer) shortfall(now time.Time) int {
+	m, s := d.mesh, d.mesh.session
+	all, dialled := m.Neighbours.Spectators()
+	switch {
+	case s.Role == session.Caster, s.Role == session.Player && (!m.announced.Load() || s.Shield):
+		return 0
+	case s.Role == session.Player:
+		return playerNeighbours - all
+	case s.Role.Introduces():
+		return max(wantDialled-all, 0)
+	case m.Neighbours.Starved(now, neighbour.StarveMemory):
+		return wantDialled + extraDialled - dialled
+	case all >= 2*wantDialled && dialled >= 1:
+		// Enough, and at least one of our own choosing, so callers cannot surround us.
+		return min(wantDialled-dialled, 0)
+	default:
+		return wantDialled - dialled
+	}
+}
+
+// step returns how soon it should run again.
+func (d *dialer) step(now time.Time) time.Duration {
+	m := d.mesh
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	short := d.shortfall(now)
+	if short < 0 {
+		d.dropIdlest(now)
+	}
+	for _, began := range d.dialling {
+		if now.Sub(began) < dialGrace {
+			short--
+		}
+	}
+	neighbours := m.Neighbours.All()
+	skip := func(c choice.Contact) bool {
+		_, busy := d.dialling[c.ID]
+		return busy || neighbours[c.ID] != nil || m.session.P2P.Hidden() && len(c.Addrs) == 0 && !m.routes.free(c.Via, now)
+	}
+	for ; short > 0 && len(d.dialling) < maxDialling; short-- {
+		// A newcomer's first dial finds out whether an earlier one can be dialled.
+		c, ok := m.book.Next(now, d.dials == 0 && m.session.Role == session.Spectator, skip)
+		if !ok && d.lookNearby(now) {
+			c, ok = m.book.Next(now, false, skip)
+		}
+		if !ok {
+			d.askForPeers(now)
+			break
+		}
+		d.dialling[c.ID] = now
+		d.dials++
+		m.session.Tasks.TryGo(func(ctx context.Context) { d.befriend(ctx, c) })
+	}
+	switch {
+	case len(d.dialling) > 0:
+		return neighbour.Tick
+	case short > 0:
+		return max(m.book.Wait(now, neighbour.Asleep), neighbour.Tick)
+	}
+	return neighbour.Asleep
+}
+
+// dropIdlest drops the dialled neighbour that has gone longest without bringing
+// anything new. With the extra ones dialled in trouble, this replaces the useless.
+func (d *dialer) dropIdlest(now time.Time) {
+	var idlest *neighbour.Neighbour
+	for _, n := range d.mesh.Neighbours.All() {
+		if n.Dialled && !n.Introducer && !n.Busy() && (idlest == nil || n.UsefulAt().Before(idlest.UsefulAt())) {
+			idlest = n
+		}
+	}
+	if idlest != nil {
+		d.mesh.book.Rest(idlest.ID, now, time.Minute)
+		d.mesh.Neighbours.Drop(idlest)
+	}
+}
+
+// lookNearby adds the nodes found on the local network, and reports whether there are any.
+// Those of other matches refuse us.
+func (d *dialer) lookNearby(now time.Time) (found bool) {
+	for _, info := range d.mesh.session.P2P.Nearby() {
+		if !d.mesh.session.IsIntroducer(info.ID) {
+			d.mesh.book.Hear(choice.Contact{ID: info.ID, Addrs: info.Addrs}, now)
+			found = true
+		}
+	}
+	return found
+}
+
+func (d *dialer) askForPeers(now time.Time) {
+	neighbours := d.mesh.Neighbours.All()
+	if d.askedPeers.Holds(now) || len(neighbours) == 0 {
+		return
+	}
+	d.askedPeers.Fail(now, time.Second, time.Minute)
+	for _, n := range neighbours {
+		n.AskPeers.Store(!n.Player && !d.mesh.byCircuit(n.Line()))
+		n.Wake()
+	}
+}
+
+// askAgain lets the neighbours be asked for peers at once, since one has gone.
+func (d *dialer) askAgain() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.askedPeers = choice.Bar{}
+}
+
+// befriend dials a peer and, if it accepts, is its neighbour until that ends.
+func (d *dialer) befriend(ctx context.Context, c choice.Contact) {
+	m := d.mesh
+	l, welcome, err := m.join(ctx, c, false)
+	now := time.Now()
+	var n *neighbour.Neighbour
+	switch _, refused := errors.AsType[*line.Refusal](err); {
+	case refused:
+		m.book.Rest(c.ID, now, shortestLease)
+	case errors.Is(err, errLater):
+		m.book.Rest(c.ID, now, 2*time.Second)
+	case err != nil:
+		// An introducer would otherwise dial for ever all who have ever watched.
+		if m.book.Unreachable(c.ID, now); m.session.Role.Introduces() {
+			m.book.Prune(c.ID, now)
+		}
+	default:
+		viaHost := c.Via == m.session.Host.ID && m.byCircuit(l)
+		c.Seen, c.Dialable, c.Via = l.IP(), welcome.Dialable, ""
+		m.book.Meet(c, now, neighbourLease)
+		m.book.Rest(c.ID, now, 2*time.Second)
+		n = m.welcomed(l, welcome, viaHost, now)
+	}
+	d.mu.Lock()
+	delete(d.dialling, c.ID)
+	d.mu.Unlock()
+	m.Neighbours.Review.Ring()
+	if n != nil {
+		m.converse(n, c)
+	} else if l != nil {
+		l.Close()
+	}
+	if l != nil && m.byCircuit(l) {
+		_ = l.Conn().Close() // so that the circuit can go to another; it may be closed already
+	}
+}
