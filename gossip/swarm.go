@@ -19,7 +19,6 @@ import (
 // several seats record. It outlives the plays that pass through it, so neighbours
 // are in place before the first block. Its methods are safe for concurrent use.
 type Swarm struct {
-	match      *Match
 	neighbours *neighbour.Set
 	mesh       *mesh.Mesh
 	pulse      *pulse.Pulse
@@ -38,7 +37,7 @@ var swarmLanes = map[string]func(*Swarm, *Line){
 }
 
 func newSwarm(m *Match, channel string) *Swarm {
-	s := &Swarm{match: m, neighbours: neighbour.NewSet(m.session, channel)}
+	s := &Swarm{neighbours: neighbour.NewSet(m.session, channel)}
 	s.pulse = pulse.New(s.neighbours, m.log.log.Head)
 	s.assets = assets.NewExchange(s.neighbours, &m.assets)
 	s.feeds = feed.NewSet(feed.Channel{
@@ -73,6 +72,3 @@ func (s *Swarm) Appear() { s.mesh.Appear() }
 // wants no more. It fails with [ErrUnreachable] if for long nobody answers, and
 // otherwise if the host has lost what is wanted. Calls on one match must not overlap.
 func (s *Swarm) FetchAssets(ctx context.Context) error { return s.assets.Fetch(ctx) }
-
-// Audience is [Match.Audience].
-func (s *Swarm) Audience() int { return s.match.Audience() }
