@@ -7,6 +7,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/player"
+	"github.com/delaycast/delaycast/node/internal/tail"
 )
 
 // A Player is one seat's node. It records plays, delivers them to the host, spreads
@@ -67,7 +68,7 @@ type FollowConfig struct {
 // If path is a folder, Follow goes on until ctx ends, and makes a play of each game that
 // is written there from now on, in subfolders too.
 func (p *Player) Follow(ctx context.Context, path string, cfg FollowConfig) error {
-	return p.player.Follow(ctx, path, player.FollowConfig(cfg))
+	return tail.Follow(ctx, p.player, path, tail.Config(cfg))
 }
 
 // WaitConfirmed returns once the host has every play that has ended, on its disk.

@@ -1,4 +1,3 @@
-// Package gamefile finds and opens a game's files without getting in its way.
 package gamefile
 
 import (
@@ -33,7 +32,7 @@ type Config struct {
 	// Start is when the following began. What was last written before that is old.
 	Start time.Time
 	// History is what earlier runs have recorded there.
-	History History
+	History *History
 }
 
 // A Folder finds the new games in a folder and its subfolders. A new name shows in

@@ -24,7 +24,7 @@ type bench struct {
 var epoch = time.Unix(1e9, 0)
 
 func newBench(t *testing.T, include ...string) *bench {
-	return &bench{T: t, Folder: NewFolder(Config{Root: t.TempDir(), Start: epoch, Include: include}), found: map[string]*File{}}
+	return &bench{T: t, Folder: NewFolder(Config{Root: t.TempDir(), Start: epoch, Include: include, History: LoadHistory(filepath.Join(t.TempDir(), "history"))}), found: map[string]*File{}}
 }
 
 func (b *bench) must(err error) {

@@ -1,42 +1,95 @@
 package gamefile
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
 	"os"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 )
 
-// maxAired games are remembered.
+// maxAired games are remembered from one run to the next.
 const maxAired = 4096
 
 // A History is what one seat of one match has recorded from one file or folder. It outlives
-// the journals, so that a recorder which is started again airs no game twice.
+// the journals, so that a recorder which is started again airs no game twice. Its file has
+// a line of JSON for each [Entry].
 type History struct {
 	// Started is when the last run began.
-	Started time.Time `json:"started"`
-	// Aired has the [Print.Sum] of each game that ended whole, oldest first.
-	Aired []uint64 `json:"aired"`
+	Started time.Time
 	// Updates is set once a game has gone on after changing its header.
-	Updates bool `json:"updates,omitempty"`
+	Updates bool
+
+	path  string
+	games []*Recorded // oldest first
+	sums  map[uint64]bool
+	// appendable is set while the file is known to hold all of this, in whole lines.
+	appendable bool
 }
 
-// LoadHistory returns an empty history if there is none that can be read.
-func LoadHistory(path string) History {
-	var h History
-	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &h) != nil {
-		return History{}
+// An Entry is one change to a [History]. Its zero fields change nothing.
+type Entry struct {
+	Started time.Time `json:"started,omitzero"`
+	Updates bool      `json:"updates,omitempty"`
+	Game    *Recorded `json:"game,omitempty"`
+}
+
+// Recorded is a game whose play has ended.
+type Recorded struct {
+	Sum uint64 `json:"sum"`
+}
+
+// Aired returns the note on a game.
+func Aired(p Print) *Recorded { return &Recorded{Sum: p.Sum} }
+
+// LoadHistory returns as much of a history as can be read.
+func LoadHistory(path string) *History {
+	h := &History{path: path, sums: map[uint64]bool{}}
+	data, _ := os.ReadFile(path) // there may be none yet
+	for line := range bytes.Lines(data) {
+		if entry := (Entry{}); json.Unmarshal(line, &entry) == nil {
+			h.apply(entry)
+		}
 	}
 	return h
 }
 
-// Save replaces the history at path.
-func (h History) Save(path string) error {
-	h.Aired = h.Aired[max(len(h.Aired)-maxAired, 0):]
-	data, err := json.Marshal(h)
-	if err != nil {
-		return err
+func (h *History) apply(entry Entry) {
+	if h.Updates = h.Updates || entry.Updates; !entry.Started.IsZero() {
+		h.Started = entry.Started
 	}
-	return disk.WriteSecret(path, data)
+	if entry.Game != nil {
+		h.games, h.sums[entry.Game.Sum] = append(h.games, entry.Game), true
+	}
+}
+
+// Has reports whether a game has been recorded.
+func (h *History) Has(p Print) bool { return h.sums[p.Sum] }
+
+// Add returns once an entry is on the disk. The first of a run writes the file anew, and the rest append.
+func (h *History) Add(entry Entry) (err error) {
+	if h.apply(entry); h.appendable {
+		var file *os.File
+		if file, err = os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+			err = errors.Join(json.NewEncoder(file).Encode(entry), file.Sync(), file.Close())
+		}
+	} else {
+		err = disk.Write(h.path, 0o600, h.writeAll)
+	}
+	h.appendable = err == nil
+	return err
+}
+
+func (h *History) writeAll(w io.Writer) error {
+	lines := json.NewEncoder(w)
+	err := lines.Encode(Entry{Started: h.Started, Updates: h.Updates})
+	for _, game := range h.games[max(len(h.games)-maxAired, 0):] {
+		if err == nil {
+			err = lines.Encode(Entry{Game: game})
+		}
+	}
+	return err
 }

@@ -60,9 +60,9 @@ type judge struct {
 	// told is set if the user has said which names are games.
 	told  bool
 	known *catalogue
-	// aired are the sums of what earlier runs have recorded, and stamps those of the old files.
-	aired  map[uint64]bool
-	stamps map[Stamp]bool
+	// history is what has been recorded here, and stamps are those of the old files.
+	history *History
+	stamps  map[Stamp]bool
 	// bySize has the old files, and downloads the paths to which a tool is fetching one.
 	bySize    map[int64][]*File
 	downloads map[string]bool
@@ -79,11 +79,11 @@ type judge struct {
 func newJudge(cfg Config) judge {
 	j := judge{
 		start: cfg.Start.Add(-clockSlack), lastRun: cfg.History.Started, told: len(cfg.Include) > 0, known: newCatalogue(),
-		aired: map[uint64]bool{}, stamps: map[Stamp]bool{}, kinds: map[string]bool{}, namesakes: map[string]*File{},
+		history: cfg.History, stamps: map[Stamp]bool{}, kinds: map[string]bool{}, namesakes: map[string]*File{},
 		bySize: map[int64][]*File{}, downloads: map[string]bool{}, usual: map[string]bool{},
 	}
-	for _, sum := range cfg.History.Aired {
-		j.aired[sum], j.known.sums[sum] = true, true
+	for _, game := range cfg.History.games {
+		j.known.sums[game.Sum] = true
 	}
 	return j
 }
@@ -141,7 +141,7 @@ func (j *judge) noteName(file *File) {
 
 // isMissed reports whether an old file has come since the last run began, and did not air.
 func (j *judge) isMissed(file *File) bool {
-	return file.print.Size > 0 && !j.lastRun.IsZero() && file.info.ModTime().After(j.lastRun) && !j.aired[file.print.Sum]
+	return file.print.Size > 0 && !j.lastRun.IsZero() && file.info.ModTime().After(j.lastRun) && !j.history.Has(file.print)
 }
 
 // observe takes in how a file that is not taken looks now, and reports whether that is news.

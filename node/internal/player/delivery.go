@@ -17,12 +17,11 @@ import (
 	"github.com/delaycast/delaycast/node/internal/status"
 )
 
-const (
-	// maxWanted bounds the runs of blocks that a host can make a player remember.
-	maxWanted = 4096
-)
+// maxWanted bounds the runs of blocks that a host can make a player remember.
+const maxWanted = 4096
 
-var errBehind = errors.New("the journal is behind the host, so it may have been restored from a backup; a new play is needed")
+// ErrBehind is a journal that must not seal again.
+var ErrBehind = errors.New("the journal is behind the host, so it may have been restored from a backup; a new play is needed")
 
 // A delivery gets one journal to the host, through any number of outages.
 type delivery struct {
@@ -144,7 +143,7 @@ func (d *delivery) refusal() error {
 	return d.err
 }
 
-func (d *delivery) trouble() error {
+func (d *delivery) lineError() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.lastErr
@@ -177,7 +176,7 @@ func (d *delivery) keep(ctx context.Context) {
 func (d *delivery) run(ctx context.Context) {
 	for !d.settled() {
 		began := time.Now()
-		err := d.converse(ctx)
+		err := d.call(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -185,7 +184,7 @@ func (d *delivery) run(ctx context.Context) {
 		// Only its own match is waited for: the user is not there for any other.
 		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && (refusal.Final || refusal.NoMatch && d.net != d.player.net) {
 			final = fault.Invalid("the host refuses the play: %w", err)
-		} else if errors.Is(err, errBehind) {
+		} else if errors.Is(err, ErrBehind) {
 			final = err
 		}
 		var first bool
@@ -202,8 +201,8 @@ func (d *delivery) run(ctx context.Context) {
 	}
 }
 
-// converse is one line to the host. It returns nil when the journal is confirmed.
-func (d *delivery) converse(ctx context.Context) error {
+// call is one line to the host. It returns nil when the journal is confirmed.
+func (d *delivery) call(ctx context.Context) error {
 	l, senders, err := lane.Call(ctx, d.net, lane.Seat)
 	if err != nil {
 		return err
@@ -218,10 +217,10 @@ func (d *delivery) converse(ctx context.Context) error {
 			return err
 		}
 		if first {
-			if err := d.greeted(&reply); err != nil {
+			if err := d.checkGreeting(&reply); err != nil {
 				return err
 			}
-			senders.Go(func(ctx context.Context) { d.speak(ctx, l) })
+			senders.Go(func(ctx context.Context) { d.send(ctx, l) })
 		}
 		if done, err := d.take(&reply); done || err != nil {
 			return err
@@ -231,7 +230,7 @@ func (d *delivery) converse(ctx context.Context) error {
 
 func (d *delivery) opening() *pb.PlayerOpen {
 	h := d.holder
-	grants := d.player.grantsFor(h.Play)
+	grants := d.player.grants.toShow(h.Play)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
@@ -249,8 +248,8 @@ func (d *delivery) opening() *pb.PlayerOpen {
 	return &pb.PlayerOpen{Opening: h.Play.Bytes(), Seed: h.Seed[:], Report: report, Grants: grants}
 }
 
-// greeted checks the journal against the host's first reply.
-func (d *delivery) greeted(reply *pb.HostReply) error {
+// checkGreeting checks the journal against the host's first reply.
+func (d *delivery) checkGreeting(reply *pb.HostReply) error {
 	store := d.holder.Store
 	d.mu.Lock()
 	// A damaged journal is known to be behind. It never seals, and can still fill gaps.
@@ -258,7 +257,7 @@ func (d *delivery) greeted(reply *pb.HostReply) error {
 	back := d.lastErr != nil
 	d.mu.Unlock()
 	if b, err := store.Get(reply.Held); behind || err == nil && !bytes.Equal(b.Hash[:], reply.HeldHash) {
-		return errBehind
+		return ErrBehind
 	}
 	if back {
 		d.player.logger.Info("The host is back in touch.")
@@ -273,7 +272,7 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 		return false, err
 	}
 	if reply.Grant != nil {
-		d.player.keepGrant(d.holder.Play, reply.Grant)
+		d.player.grants.keep(d.holder.Play, reply.Grant)
 	}
 	if reply.Announced && d.net == d.player.net && d.holder.Play.Seat == d.player.ticket.Seat {
 		d.player.swarm.Appear()
@@ -306,8 +305,8 @@ func (d *delivery) pong() *pb.Pong {
 	return pong
 }
 
-// speak sends the pending blocks, oldest first, each with its age at that moment.
-func (d *delivery) speak(ctx context.Context, l *gossip.Line) {
+// send sends the pending blocks, oldest first, each with its age at that moment.
+func (d *delivery) send(ctx context.Context, l *gossip.Line) {
 	h := d.holder
 	var told uint64
 	toldState, toldPaused, saidAt := pb.PlayState(-1), false, time.Now()

@@ -1,12 +1,14 @@
 package player
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -16,41 +18,68 @@ import (
 // keptGrants of a seat stay in its player's folder.
 const keptGrants = 16
 
-func (p *Player) grantsDir(play *blocks.Play) string {
-	seat := sha256.Sum256(append(play.Match[:], play.Seat...))
-	return filepath.Join(p.cfg.Dir, "grants", fmt.Sprintf("%x", seat[:8]))
+// grants keeps the round numbers that the host has signed, for a host that forgets them.
+// Each play has its own file, since only the process that holds a journal delivers it.
+type grants struct {
+	dir string
+
+	mu     sync.Mutex
+	bySeat map[string][]grant // by rising round
 }
 
-// grants returns those of a play's seat, by rising round, and their files.
-func (p *Player) grants(play *blocks.Play) (grants []*pb.Grant, files map[*pb.Grant]string) {
-	entries, _ := os.ReadDir(p.grantsDir(play)) // there may be none yet
-	files = map[*pb.Grant]string{}
-	for _, e := range entries {
-		if g, path := (&pb.Grant{}), filepath.Join(p.grantsDir(play), e.Name()); statefile.Load(path, g) == nil {
-			grants, files[g] = append(grants, g), path
+type grant struct {
+	*pb.Grant
+	file string
+}
+
+// load returns the grants of a seat, whose folder it reads only once. The caller holds g.mu.
+func (g *grants) load(seat string) []grant {
+	kept, loaded := g.bySeat[seat]
+	if !loaded {
+		entries, _ := os.ReadDir(filepath.Join(g.dir, seat)) // there may be none yet
+		for _, e := range entries {
+			if found := (grant{&pb.Grant{}, filepath.Join(g.dir, seat, e.Name())}); statefile.Load(found.file, found.Grant) == nil {
+				kept = append(kept, found)
+			}
+		}
+		slices.SortFunc(kept, byRound)
+		g.bySeat[seat] = kept
+	}
+	return kept
+}
+
+func byRound(a, b grant) int { return cmp.Compare(a.Round, b.Round) }
+
+// toShow returns a play's own grant and the newest of its seat.
+func (g *grants) toShow(play *blocks.Play) (shown []*pb.Grant) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	kept := g.load(seatDigest(play.Match, play.Seat))
+	for i, k := range kept {
+		if i == len(kept)-1 || bytes.Equal(k.Play, play.ID[:]) {
+			shown = append(shown, k.Grant)
 		}
 	}
-	slices.SortFunc(grants, func(a, b *pb.Grant) int { return cmp.Compare(a.Round, b.Round) })
-	return grants, files
+	return shown
 }
 
-// grantsFor returns a play's own grant and the newest of its seat.
-func (p *Player) grantsFor(play *blocks.Play) []*pb.Grant {
-	grants, _ := p.grants(play)
-	last := grants[max(len(grants)-1, 0):]
-	return slices.Concat(slices.DeleteFunc(slices.Clone(grants), func(g *pb.Grant) bool {
-		return g == last[0] || string(g.Play) != string(play.ID[:])
-	}), last)
-}
-
-// keepGrant does its best: the play is safe without it. Each play has its own file, since
-// only the process that holds a journal delivers it.
-func (p *Player) keepGrant(play *blocks.Play, g *pb.Grant) {
-	if statefile.Save(filepath.Join(p.grantsDir(play), play.String()), g) != nil {
+// keep does its best: the play is safe without it.
+func (g *grants) keep(play *blocks.Play, signed *pb.Grant) {
+	seat := seatDigest(play.Match, play.Seat)
+	fresh := grant{signed, filepath.Join(g.dir, seat, play.String())}
+	g.mu.Lock()
+	known := slices.ContainsFunc(g.load(seat), func(k grant) bool { return proto.Equal(k.Grant, signed) })
+	g.mu.Unlock()
+	if known || statefile.Save(fresh.file, signed) != nil {
 		return
 	}
-	grants, files := p.grants(play)
-	for _, old := range grants[:max(len(grants)-keptGrants, 0)] {
-		_ = os.Remove(files[old]) // or else the next grant does
+	g.mu.Lock()
+	kept := append(slices.DeleteFunc(g.bySeat[seat], func(k grant) bool { return k.file == fresh.file }), fresh)
+	slices.SortFunc(kept, byRound)
+	surplus := max(len(kept)-keptGrants, 0)
+	g.bySeat[seat] = kept[surplus:]
+	g.mu.Unlock()
+	for _, old := range kept[:surplus] {
+		_ = os.Remove(old.file) // or else the next player does
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/fault"
-	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
@@ -27,17 +27,16 @@ type Player struct {
 	swarm      *gossip.Swarm
 	tasks      *task.Group
 	attendance *attendance
-	// repairs has one token for each old journal that is being delivered.
-	repairs chan struct{}
+	journals   *journalFolder
+	pending    *pendingJournals
+	grants     *grants
 	// changed is raised when a play has come a step further.
 	changed task.Signal
 
-	mu     sync.Mutex
-	plays  []*Recorder
-	debts  map[string]*debt // by the journal's name
-	warned map[string]bool  // the journals that this player has warned of
-	others map[[16]byte]*gossip.Match
-	closed bool
+	mu      sync.Mutex
+	plays   []*Recorder
+	matches map[[16]byte]*gossip.Match // with those of pending journals
+	closed  bool
 }
 
 // New starts a seat's node. It does not wait for the host, which need not be
@@ -53,22 +52,46 @@ func New(t ticket.Ticket, cfg config.Config) (*Player, error) {
 	}
 	p := &Player{
 		cfg: cfg, ticket: t, logger: cfg.Logger, tasks: task.NewGroup(context.Background()),
-		repairs: make(chan struct{}, lane.MaxRepairs), debts: map[string]*debt{}, warned: map[string]bool{},
-		others: map[[16]byte]*gossip.Match{},
+		journals: &journalFolder{cfg: cfg, seat: seatDigest(t.Terms.ID, t.Seat)[:8], warned: map[JournalName]bool{}},
+		grants:   &grants{dir: filepath.Join(cfg.Dir, "grants"), bySeat: map[string][]grant{}},
 	}
+	p.pending = &pendingJournals{tasks: p.tasks, deliver: p.deliverJournal, changed: &p.changed, running: map[JournalName]*task.Group{}}
 	if p.node, p.net, err = cfg.JoinAs(t, gossip.Player); err != nil {
 		return nil, err
 	}
 	p.swarm = p.net.Swarm(t.Terms.Channel(t.Seat))
-	p.expireJournals()
-	p.adoptJournals()
+	p.matches = map[[16]byte]*gossip.Match{t.Terms.ID: p.net}
+	for _, j := range p.journals.refresh() {
+		p.pending.add(j.JournalName)
+	}
 	p.attendance = p.attend() // only now does it know what it owes
 	return p, nil
 }
 
+// Config returns the player's settings, with their defaults filled in.
+func (p *Player) Config() config.Config { return p.cfg }
+
+// SeatDigest stands for the player's match and seat in the names of files.
+func (p *Player) SeatDigest() string { return p.journals.seat }
+
+// Done is closed when the player is.
+func (p *Player) Done() <-chan struct{} { return p.tasks.Context().Done() }
+
+// recorders returns the plays that are under way, and the last few that have finished.
+func (p *Player) recorders() []*Recorder {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.plays)
+}
+
+// allKnown reports whether the host has heard of every play that the player has.
+func (p *Player) allKnown() bool {
+	return p.pending.count() == 0 && !slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.delivery.known() })
+}
+
 // WaitConfirmed returns once the host has every play that has ended, on its disk.
 // It is then safe to quit, since the host releases the remaining keys. The error
-// is [ErrInvalid] if the host will never take a play, and [ErrIncomplete] if a
+// is [fault.ErrInvalid] if the host will never take a play, and [fault.ErrIncomplete] if a
 // recording stopped before its game did.
 func (p *Player) WaitConfirmed(ctx context.Context) error {
 	return p.wait(ctx, func(r *Recorder) bool { return r.delivery.settled() })
@@ -84,14 +107,12 @@ func (p *Player) WaitReleased(ctx context.Context) error {
 func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
 	for {
 		changed := p.changed.Next()
-		p.mu.Lock()
-		plays, pending := slices.Clone(p.plays), len(p.debts) > 0
-		p.mu.Unlock()
+		pending := p.pending.count() > 0
 		var failed error
-		for _, r := range plays {
+		for _, r := range p.recorders() {
 			if r.ended.Load() {
 				pending = pending || !done(r) && !r.finished()
-				failed = worse(failed, r.failure())
+				failed = Worse(failed, r.failure())
 			}
 		}
 		if !pending {
@@ -107,8 +128,8 @@ func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
 	}
 }
 
-// worse prefers an error that leaves a play undelivered.
-func worse(a, b error) error {
+// Worse prefers an error that leaves a play undelivered to one that leaves it incomplete.
+func Worse(a, b error) error {
 	if a == nil || b != nil && errors.Is(a, fault.ErrIncomplete) {
 		return b
 	}
@@ -119,17 +140,13 @@ func worse(a, b error) error {
 func (p *Player) Status() status.Node {
 	match := status.Match{
 		Name: p.ticket.Terms.Name, DelaySeconds: p.ticket.Delay().Seconds(), Seats: []string{p.ticket.Seat},
-		Audience: p.net.Audience(), Rounds: []status.Round{},
+		Audience: p.net.Audience(), Rounds: []status.Round{}, Owed: p.pending.count(),
 	}
 	problem := p.net.Contact()
-	p.mu.Lock()
-	plays := slices.Clone(p.plays)
-	match.Owed = len(p.debts)
-	p.mu.Unlock()
-	for _, r := range plays {
+	for _, r := range p.recorders() {
 		match.Rounds = append(match.Rounds, r.status())
 		if !r.delivery.settled() {
-			problem = r.delivery.trouble()
+			problem = r.delivery.lineError()
 		}
 	}
 	if problem != nil {

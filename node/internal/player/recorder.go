@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,9 +31,6 @@ const (
 	keptPlays = 64
 )
 
-// The sections of a play, for [Record.Section].
-const ()
-
 // PlayConfig describes a play. The zero value is ready to use.
 type PlayConfig struct {
 	// GameID, of at most 256 bytes, names the game in a same-game match: plays with
@@ -40,16 +38,16 @@ type PlayConfig struct {
 	// their bodies show them to be different games.
 	GameID []byte
 	// Name is that of the game's replay file, without a folder. It is encrypted like
-	// the records, and spectators find it in [Progress.File].
+	// the records, and spectators find it in their viewer's progress.
 	Name string
-	// source names the file that the play follows, and makes it resumable.
-	source string
+	// Source names the file that the play follows, and makes it resumable.
+	Source string
 }
 
 // A Recorder records one play. Its writes copy their bytes and return: they wait
 // for neither the disk nor the network. Its methods are safe for concurrent use.
 type Recorder struct {
-	*holder.Holder
+	*Journal
 	player   *Player
 	writer   *blocks.Writer
 	delivery *delivery
@@ -63,9 +61,9 @@ type Recorder struct {
 	interrupted atomic.Bool
 	// diskErr is why blocks are being kept in memory. It belongs to the sealer.
 	diskErr error
-	// filled is raised when a whole block's worth of records is waiting.
-	filled  task.Signal
-	durable atomic.Uint64 // how many of the play's bytes are known to be in the journal
+	// filled is raised when a whole block's worth of records is waiting, and committed when one is in the journal.
+	filled, committed task.Signal
+	durable           atomic.Uint64 // how many of the play's bytes are known to be in the journal
 
 	mu  sync.Mutex
 	err error // why the play is not whole
@@ -78,34 +76,32 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	if len(cfg.GameID) > ticket.MaxGameID {
 		return nil, fault.Invalid("a game id of %d bytes is too long: use at most %d", len(cfg.GameID), ticket.MaxGameID)
 	}
-	p.expireJournals()
 	var seed [32]byte
 	rand.Read(seed[:])
 	t := p.ticket
-	name := p.nextJournalName(cfg.source)
 	play, err := blocks.NewPlay(blocks.Opening{
-		Match: t.Terms.ID, Seat: t.Seat, Interval: t.Terms.Interval, Started: p.cfg.Machine.Now(), After: name.play,
+		Match: t.Terms.ID, Seat: t.Seat, Interval: t.Terms.Interval, Started: p.cfg.Machine.Now(), After: p.journals.previous(),
 		SameGame: t.Terms.SameGame, GameID: cfg.GameID,
 	}, t.SeatKey, seed)
 	if err != nil {
 		return nil, err
 	}
-	name.play = play.ID
+	j := &Journal{name: p.journals.add(play.ID, cfg.Source), ticket: t}
 	stored := &holder.Stored{Play: play, Head: &pb.StoreHead{Opening: play.Bytes(), Seed: seed[:], Ticket: t.String()}}
-	if stored.Store, err = blocks.CreateStore(p.journalDir(name), pb.Marshal(stored.Head)); disk.Full(err) {
-		_ = os.RemoveAll(p.journalDir(name)) // it holds nothing
+	if stored.Store, err = blocks.CreateStore(p.journals.path(j.name), pb.Marshal(stored.Head)); disk.Full(err) {
+		_ = os.RemoveAll(p.journals.path(j.name)) // it holds nothing
 		stored.Store = blocks.MemoryStore(pb.Marshal(stored.Head), err)
 	} else if err != nil {
 		return nil, p.cfg.DiskError(err)
 	}
-	h, err := holder.New(t.Terms, p.cfg.Machine.Uptime, stored)
+	j.Holder, err = holder.New(t.Terms, p.cfg.Machine.Uptime, stored)
 	var reader *blocks.Reader
 	if err == nil {
 		reader, err = blocks.NewReader(play)
 	}
 	var r *Recorder
 	if err == nil {
-		r, err = p.startRecorder(h, reader, 0, cfg.Name)
+		r, err = p.startRecorder(j, reader, 0, cfg.Name)
 	}
 	if err != nil {
 		return nil, errors.Join(err, stored.Store.Remove())
@@ -114,15 +110,15 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 }
 
 // startRecorder goes on with a play from where reader is, at the given play time.
-func (p *Player) startRecorder(h *holder.Holder, reader *blocks.Reader, at time.Duration, name string) (*Recorder, error) {
-	writer, err := blocks.NewWriter(reader, p.ticket.SeatKey, h.Chain, p.ticket.Secret.ForPlay(h.Play.ID))
+func (p *Player) startRecorder(j *Journal, reader *blocks.Reader, at time.Duration, name string) (*Recorder, error) {
+	writer, err := blocks.NewWriter(reader, p.ticket.SeatKey, j.Chain, p.ticket.Secret.ForPlay(j.Play.ID))
 	if err != nil {
 		return nil, err
 	}
 	writer.SetName(name)
 	r := &Recorder{
-		Holder: h, player: p, writer: writer, origin: h.Uptime() - at,
-		delivery: newDelivery(p, p.net, h, pb.PlayState_PLAY_STATE_LIVE),
+		Journal: j, player: p, writer: writer, origin: j.Uptime() - at,
+		delivery: newDelivery(p, p.net, j.Holder, pb.PlayState_PLAY_STATE_LIVE),
 		ending:   make(chan struct{}), sealed: make(chan struct{}), done: make(chan struct{}),
 	}
 	p.mu.Lock()
@@ -130,9 +126,11 @@ func (p *Player) startRecorder(h *holder.Holder, reader *blocks.Reader, at time.
 	if p.closed {
 		return nil, fault.ErrClosed
 	}
-	if len(p.plays) >= keptPlays && p.plays[0].finished() {
-		p.plays = p.plays[1:]
-	}
+	surplus := len(p.plays) + 1 - keptPlays
+	p.plays = slices.DeleteFunc(p.plays, func(old *Recorder) bool {
+		surplus--
+		return surplus >= 0 && old.finished()
+	})
 	p.plays = append(p.plays, r)
 	p.tasks.Go(func(ctx context.Context) { r.run(ctx, at > 0) })
 	return r, nil
@@ -157,6 +155,24 @@ func (r *Recorder) SetPaused(paused bool) {
 	if !r.ended.Load() {
 		r.Holder.SetPaused(paused)
 		r.delivery.changed.Raise()
+	}
+}
+
+// SetName gives the game's file a new name.
+func (r *Recorder) SetName(name string) { r.writer.SetName(name) }
+
+// Durable returns how many of the play's bytes are known to be in the journal.
+func (r *Recorder) Durable() uint64 { return r.durable.Load() }
+
+// Ending is closed once the play takes no more records.
+func (r *Recorder) Ending() <-chan struct{} { return r.ending }
+
+// Throttle keeps a source that can be read at any speed from filling the memory: it waits while
+// a whole block is unsealed. A failing disk holds it up for only a second.
+func (r *Recorder) Throttle() {
+	committed := r.committed.Next()
+	if _, full := r.writer.Waiting(); full {
+		task.Pause(r.player.tasks.Context(), time.Second, committed)
 	}
 }
 
@@ -251,9 +267,9 @@ func publicReason(reason error) string {
 	return text
 }
 
-// interrupt stops a followed play without ending it, and returns once all that was
+// Interrupt stops a followed play without ending it, and returns once all that was
 // written is on the local disk. The next player on the folder can resume it.
-func (r *Recorder) interrupt() error {
+func (r *Recorder) Interrupt() error {
 	r.mu.Lock()
 	if !r.ended.Load() {
 		r.interrupted.Store(true)
@@ -291,9 +307,9 @@ func (r *Recorder) fail(err error) {
 func (r *Recorder) failure() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := worse(r.err, r.delivery.refusal())
+	err := Worse(r.err, r.delivery.refusal())
 	if !r.delivery.settled() {
-		err = worse(err, r.unsafe)
+		err = Worse(err, r.unsafe)
 	}
 	return err
 }

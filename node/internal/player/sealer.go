@@ -89,7 +89,7 @@ func (r *Recorder) seal(ctx context.Context) error {
 		if some, _ := r.writer.Waiting(); !some && r.interrupted.Load() {
 			return nil
 		}
-		if err := r.delivery.refusal(); errors.Is(err, errBehind) {
+		if err := r.delivery.refusal(); errors.Is(err, ErrBehind) {
 			return err
 		}
 		var sealedAt time.Duration
@@ -102,6 +102,7 @@ func (r *Recorder) seal(ctx context.Context) error {
 			return err
 		}
 		r.durable.Store(r.writer.Length())
+		r.committed.Raise()
 		r.Prove(keys.Age{Number: b.Number, Age: r.Uptime() - sealedAt})
 		if last {
 			r.hasLast.Store(true)

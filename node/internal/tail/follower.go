@@ -1,4 +1,4 @@
-package player
+package tail
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,7 @@ import (
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
-	"github.com/delaycast/delaycast/node/internal/holder"
+	"github.com/delaycast/delaycast/node/internal/player"
 )
 
 const (
@@ -45,7 +46,8 @@ var (
 // A follower records one play from a file. Its times count only while it runs: a suspend
 // is not time in which the game was idle.
 type follower struct {
-	recorder *Recorder
+	recorder *player.Recorder
+	logger   *slog.Logger
 	file     *os.File
 	path     atomic.Pointer[string] // a game may rename its file
 	trail    *trail
@@ -72,28 +74,24 @@ type follower struct {
 }
 
 // startFollower opens a play of a file, which it will close.
-func (p *Player) startFollower(file *os.File) (*follower, error) {
-	r, err := p.Record(PlayConfig{Name: filepath.Base(file.Name()), source: file.Name()})
+func (tl *tailer) startFollower(file *os.File) (*follower, error) {
+	r, err := tl.Record(player.PlayConfig{Name: filepath.Base(file.Name()), Source: file.Name()})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return newFollower(r, file, p.newTrail(r.Holder)), nil
+	return tl.newFollower(r, file, newTrail(r.Journal)), nil
 }
 
-func newFollower(r *Recorder, file *os.File, t *trail) *follower {
-	f := &follower{recorder: r, file: file, trail: t, buf: make([]byte, trailWindow+readSize)}
+func (tl *tailer) newFollower(r *player.Recorder, file *os.File, t *trail) *follower {
+	f := &follower{recorder: r, logger: tl.logger, file: file, trail: t, buf: make([]byte, trailWindow+readSize)}
 	f.path.Store(new(file.Name()))
 	return f
-}
-
-func (p *Player) newTrail(journal *holder.Holder) *trail {
-	return &trail{journal: journal, secret: p.ticket.Secret.ForPlay(journal.Play.ID), reserve: reserve{wary: journal.Terms.SameGame}}
 }
 
 // rename may be called from any goroutine.
 func (f *follower) rename(path string) {
 	f.path.Store(&path)
-	f.recorder.writer.SetName(filepath.Base(path))
+	f.recorder.SetName(filepath.Base(path))
 }
 
 // run records until over says so or ctx ends. It then ends the play, unless the game is
@@ -101,25 +99,25 @@ func (f *follower) rename(path string) {
 func (f *follower) run(ctx context.Context, over func() bool) error {
 	defer func() { _ = f.file.Close() }() // it was only read
 	r, stopping := f.recorder, false
-	for lookedAt := r.Uptime(); ; task.Pause(context.Background(), followPoll, r.ending) {
+	for lookedAt := r.Uptime(); ; task.Pause(context.Background(), filePoll, r.Ending()) {
 		// This is looked at before reading, so that nothing written until then is lost.
 		stopped, now, changes := ctx.Err() != nil, r.Uptime(), f.changes
-		step := min(now-lookedAt, 10*followPoll)
+		step := min(now-lookedAt, 10*filePoll)
 		f.idle, lookedAt = f.idle+step, now
 		before, undecided := f.info, f.saving > 0
 		err := f.look(step)
 		// What was held back as half a save is no news when it is recorded.
 		wrote := f.changes > changes && (!undecided || gamefile.StampOf(before) != gamefile.StampOf(f.info))
 		if wait := f.restTime() - f.idle; stopped && !stopping && wait > mostRest {
-			r.player.logger.Info("Waiting to see whether the game writes again.", "for", wait.Round(time.Second))
+			f.logger.Info("Waiting to see whether the game writes again.", "for", wait.Round(time.Second))
 		}
 		resting := stopped && f.idle >= f.restTime()
 		last := err == nil && (resting || over())
 		switch {
-		case r.ended.Load():
+		case task.IsClosed(r.Ending()):
 			return r.Close()
 		case stopping && wrote && !errors.Is(err, errReplaced), last && resting && gamefile.HasWriter(f.file):
-			return cmp.Or(r.interrupt(), fault.Incomplete("%w", errStillPlayed))
+			return cmp.Or(r.Interrupt(), fault.Incomplete("%w", errStillPlayed))
 		case last:
 			err = f.readLast()
 		case err == nil && now >= f.nextCompare && (!f.compared && f.idle >= compareAfter || now >= f.nextCompare+compareAnyway):
@@ -131,7 +129,7 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 		switch stopping = stopped; {
 		case errors.Is(err, errSaving):
 		case errors.Is(err, errReplaced) && f.unread:
-			r.player.logger.Error("The play is incomplete.", "reason", errUnread)
+			f.logger.Error("The play is incomplete.", "reason", errUnread)
 			return cmp.Or(r.CloseWithError(errUnread), errReplaced)
 		case errors.Is(err, errReplaced):
 			return cmp.Or(f.finish(), errReplaced)
@@ -218,7 +216,7 @@ func (f *follower) read() error {
 		}
 	}()
 	for gained := false; ; gained = true {
-		t.trim(f.recorder.durable.Load())
+		t.trim(f.recorder.Durable())
 		r, err := t.next(f.file, size, f.buf)
 		if r.Section == blocks.Revision && r.Offset+uint64(len(r.Data)) < t.length() && f.saving < compareAfter {
 			err = errSaving // the rest may yet come
@@ -242,6 +240,7 @@ func (f *follower) read() error {
 }
 
 func (f *follower) write(r blocks.Record) error {
+	f.recorder.Throttle()
 	err := f.recorder.WriteRecordWaiting(context.Background(), r)
 	if err == nil {
 		f.trail.add(r)
@@ -298,7 +297,7 @@ func (f *follower) finish() error {
 	}
 	clear(f.buf)
 	for t.reserving && t.length() < f.size && f.write(blocks.Record{Data: f.buf[:min(f.size-t.length(), readSize)]}) == nil {
-		t.trim(r.durable.Load())
+		t.trim(r.Durable())
 	}
 	for _, rewrite := range t.rewrites() {
 		if r.WriteRecordWaiting(context.Background(), rewrite) != nil {

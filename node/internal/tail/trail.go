@@ -1,4 +1,4 @@
-package player
+package tail
 
 import (
 	"bytes"
@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/keys"
-	"github.com/delaycast/delaycast/node/internal/holder"
+	"github.com/delaycast/delaycast/node/internal/player"
 	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
 const (
+	// readSize is the most that is read for one record.
+	readSize = 256 << 10
 	// trailWindow is how much of a file's start, and of its end, is compared at every look.
 	trailWindow = rewrite.Gap
 	// trailMemory is how much of its end is kept at hand, and trailReach how far back from
@@ -27,8 +28,7 @@ var errReplaced = errors.New("the game's file was truncated or replaced")
 // A trail is what has been recorded of a file, to tell what the game has changed since.
 // Most of it is in the journal, which is read back to compare.
 type trail struct {
-	journal *holder.Holder
-	secret  keys.Secret // the play's
+	journal *player.Journal
 	outline rewrite.Outline
 	// streamed counts the bytes in the play, with those that revisions have cut off.
 	streamed uint64
@@ -44,6 +44,10 @@ type trail struct {
 	// updated is set once a rewrite has changed more than room that was left for it.
 	updated bool
 	reserve
+}
+
+func newTrail(journal *player.Journal) *trail {
+	return &trail{journal: journal, reserve: reserve{wary: journal.Terms.SameGame}}
 }
 
 func (t *trail) length() uint64 { return t.outline.Size() }
@@ -75,30 +79,13 @@ func lastOf(data []byte, n uint64) []byte {
 	return data
 }
 
-// readJournal gives take the records of each block that has been sealed.
-func (t *trail) readJournal(take func([]blocks.Record) error) (*blocks.Reader, error) {
-	reader, err := blocks.NewReader(t.journal.Play)
-	for last := t.journal.Store.Have().Max(); err == nil && reader.Next() <= last; {
-		var b *blocks.Block
-		var records []blocks.Record
-		if b, err = t.journal.Store.Get(reader.Next()); err == nil {
-			link, _ := t.journal.Chain.Link(b.Number)
-			records, err = reader.Open(b, link.Key(t.secret))
-		}
-		if err == nil {
-			err = take(records)
-		}
-	}
-	return reader, err
-}
-
 // walk gives take the file as it has been recorded, a stretch at a time.
 func (t *trail) walk(take func(at uint64, was []byte) error) error {
 	var at uint64
 	if t.recentAt() > 0 {
 		var was []byte
 		remains := t.outline.Remains()
-		_, err := t.readJournal(func(records []blocks.Record) error {
+		_, err := t.journal.ReadBack(func(records []blocks.Record) error {
 			was = was[:0]
 			for _, r := range records {
 				_, data := remains(r)
@@ -135,11 +122,11 @@ func (t *trail) recall(size uint64) error {
 // restore rebuilds the trail from the journal, and returns a reader at the end of that.
 // It notes the pace at which the file was written.
 func (t *trail) restore(pace *pace) (*blocks.Reader, error) {
-	var held rewrite.Held
+	var buffer rewrite.Held
 	var last time.Duration
-	reader, err := t.readJournal(func(records []blocks.Record) error {
-		for _, r := range held.Sift(records, false) {
-			if t.streamed > 0 && r.Time-last >= followPoll/2 {
+	reader, err := t.journal.ReadBack(func(records []blocks.Record) error {
+		for _, r := range buffer.Sift(records, false) {
+			if t.streamed > 0 && r.Time-last >= filePoll/2 {
 				pace.addGap(r.Time - last)
 			}
 			t.outline.Add(r)
@@ -147,7 +134,7 @@ func (t *trail) restore(pace *pace) (*blocks.Reader, error) {
 		}
 		return nil
 	})
-	if t.sent = held.Sift(nil, true); err != nil {
+	if t.sent = buffer.Sift(nil, true); err != nil {
 		return nil, err
 	}
 	return reader, t.recall(trailMemory)

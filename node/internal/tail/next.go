@@ -1,4 +1,4 @@
-package player
+package tail
 
 import (
 	"bytes"

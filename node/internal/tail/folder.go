@@ -1,4 +1,4 @@
-package player
+package tail
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
+	"github.com/delaycast/delaycast/node/internal/player"
 )
 
 const (
@@ -18,9 +19,9 @@ const (
 	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
 	maxFollowed = 8
 	// A game that seems over is not while it holds its file open, which is looked into every
-	// writerPoll. After heldTime it is taken to have forgotten the file.
-	writerPoll = 2 * time.Second
-	heldTime   = 30 * time.Minute
+	// writerPoll. After forgottenTime it is taken to have forgotten the file.
+	writerPoll    = 2 * time.Second
+	forgottenTime = 30 * time.Minute
 	// maxNamed files that are skipped at one time are named, and the rest counted.
 	maxNamed = 20
 )
@@ -28,9 +29,7 @@ const (
 // A folderFollower makes a play of each new game in a folder. It opens them one by one,
 // so that rounds are numbered as the files came.
 type folderFollower struct {
-	player  *Player
-	cfg     FollowConfig
-	history *followHistory
+	*tailer
 	folder  *gamefile.Folder
 	plays   *task.Group
 	waiting []*folderPlay
@@ -53,32 +52,32 @@ type folderPlay struct {
 	err      error
 }
 
-func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig, include gamefile.Patterns, existed bool) error {
+func (tl *tailer) followFolder(ctx context.Context, root string, include gamefile.Patterns, existed bool) error {
 	if _, err := os.ReadDir(root); err != nil {
 		return unreadableFile(root, err)
 	}
 	// Following our own journals would never end.
-	state, _ := os.Stat(p.cfg.Dir)
+	state, _ := os.Stat(tl.node.Dir)
 	if info, err := os.Stat(root); err == nil && os.SameFile(info, state) {
 		return fault.Invalid("%s holds delaycast's own state: follow the game's replay folder", root)
 	}
 	w := &folderFollower{
-		player: p, cfg: cfg, history: p.historyOf(root), plays: task.NewGroup(context.WithoutCancel(ctx)),
+		tailer: tl, plays: task.NewGroup(context.WithoutCancel(ctx)),
 		playing: map[*gamefile.File]*folderPlay{}, ended: make(chan *folderPlay, maxFollowed),
 	}
 	defer w.plays.Stop()
-	w.folder = gamefile.NewFolder(gamefile.Config{Root: root, Skip: state, Include: include, Start: p.cfg.Machine.Now(), History: w.history.History})
+	w.folder = gamefile.NewFolder(gamefile.Config{Root: root, Skip: state, Include: include, Start: tl.node.Machine.Now(), History: tl.history})
 	var old []*gamefile.File
 	if existed {
 		old = w.folder.SkipPresent()
 	}
-	w.history.begin()
+	tl.remember(gamefile.Entry{Started: tl.node.Machine.Now()})
 	w.updates.Store(w.history.Updates)
-	p.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
-	w.resume(ctx, old)
+	tl.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
+	w.resumeAll(ctx, old)
 
-	for task.Pause(ctx, folderPoll, p.tasks.Context().Done()) {
-		if err := w.turn(w.folder.Poll()); err != nil || p.tasks.Context().Err() != nil {
+	for task.Pause(ctx, folderPoll, tl.Done()) {
+		if err := w.step(w.folder.Poll()); err != nil || task.IsClosed(tl.Done()) {
 			return err
 		}
 	}
@@ -87,30 +86,28 @@ func (p *Player) followFolder(ctx context.Context, root string, cfg FollowConfig
 
 // stop records what has come until now, under its last name, and ends each play whose game is over.
 func (w *folderFollower) stop() error {
-	p := w.player
 	news := w.folder.Poll()
-	task.Pause(p.tasks.Context(), folderPoll, nil) // a file is judged at its second poll
-	err := w.turn(append(news, w.folder.LastPoll()...))
+	task.Pause(context.Background(), folderPoll, w.Done()) // a file is judged at its second poll
+	err := w.step(append(news, w.folder.LastPoll()...))
 	for w.plays.Cancel(); err == nil && len(w.playing) > 0; {
-		err = errors.Join(w.retire(<-w.ended), w.turn(nil))
+		err = errors.Join(w.retire(<-w.ended), w.step(nil))
 	}
 	for _, play := range w.waiting {
-		p.logger.Warn("A game is not recorded: record it with --replay.", "file", play.file.Path())
+		w.logger.Warn("A game is not recorded: record it with --replay.", "file", play.file.Path())
 	}
-	return worse(w.interrupted, err)
+	return player.Worse(w.interrupted, err)
 }
 
-func (w *folderFollower) turn(news []gamefile.News) error {
-	if w.hear(news); w.updates.Load() && !w.history.Updates {
-		w.history.Updates = true
-		w.history.save()
+func (w *folderFollower) step(news []gamefile.News) error {
+	if w.takeNews(news); w.updates.Load() && !w.history.Updates {
+		w.remember(gamefile.Entry{Updates: true})
 	}
 	for len(w.ended) > 0 {
 		if err := w.retire(<-w.ended); err != nil {
 			return err
 		}
 	}
-	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && w.player.tasks.Context().Err() == nil; tries-- {
+	for tries := min(len(w.waiting), 2*maxFollowed); tries > 0 && len(w.playing) < maxFollowed && !task.IsClosed(w.Done()); tries-- {
 		next := w.waiting[0]
 		w.waiting[0], w.waiting = nil, w.waiting[1:] // or the array would keep every play and its buffers
 		if err := w.start(next); err != nil {
@@ -121,7 +118,7 @@ func (w *folderFollower) turn(news []gamefile.News) error {
 	return nil
 }
 
-func (w *folderFollower) hear(news []gamefile.News) {
+func (w *folderFollower) takeNews(news []gamefile.News) {
 	skipped := 0
 	for _, n := range news {
 		switch play := w.playing[n.File]; {
@@ -131,34 +128,34 @@ func (w *folderFollower) hear(news []gamefile.News) {
 			play.follower.rename(n.Path())
 		case n.Kind == gamefile.Skipped:
 			if skipped++; skipped <= maxNamed {
-				w.player.logger.Warn("A file stays private.", "file", n.Path(), "reason", n.Why)
+				w.logger.Warn("A file stays private.", "file", n.Path(), "reason", n.Why)
 			}
 		}
 	}
 	if skipped > maxNamed {
-		w.player.logger.Warn("More files stay private.", "files", skipped-maxNamed)
+		w.logger.Warn("More files stay private.", "files", skipped-maxNamed)
 	}
 }
 
 func (w *folderFollower) start(play *folderPlay) error {
-	p, path := w.player, play.file.Path()
+	path := play.file.Path()
 	file, err := gamefile.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		p.logger.Warn("A game's file was gone before it could be recorded.", "file", path)
+		w.logger.Warn("A game's file was gone before it could be recorded.", "file", path)
 		w.folder.Drop(play.file)
 		return nil
 	} else if err != nil {
 		if !play.told {
-			p.logger.Warn("A new file cannot be read yet: " + unreadableFile(path, err).Error())
+			w.logger.Warn("A new file cannot be read yet: " + unreadableFile(path, err).Error())
 		}
 		play.told = true
 		w.waiting = append(w.waiting, play)
 		return nil
 	}
-	if play.follower, err = p.startFollower(file); err != nil {
+	if play.follower, err = w.startFollower(file); err != nil {
 		return err
 	}
-	p.logger.Info("A file is being recorded.", "file", path)
+	w.logger.Info("A file is being recorded.", "file", path)
 	w.run(play)
 	return nil
 }
@@ -190,7 +187,7 @@ func (w *folderFollower) isOver(f *follower, games int64) func() bool {
 			return false
 		}
 		askAt = f.idle + writerPoll
-		return f.idle >= heldTime || w.crowded.Load() && f.idle >= mostLull || !gamefile.HasWriter(f.file)
+		return f.idle >= forgottenTime || w.crowded.Load() && f.idle >= mostLull || !gamefile.HasWriter(f.file)
 	}
 }
 
@@ -198,11 +195,11 @@ func (w *folderFollower) isOver(f *follower, games int64) func() bool {
 func (w *folderFollower) retire(play *folderPlay) error {
 	delete(w.playing, play.file)
 	switch {
-	case errors.Is(play.err, errBehind):
+	case errors.Is(play.err, player.ErrBehind):
 		w.waiting = append(w.waiting, play)
 		return nil
 	case play.err == nil || errors.Is(play.err, errReplaced):
-		w.history.add(play.follower.print)
+		w.rememberGame(play.follower)
 		w.folder.Done(play.file, play.follower.print)
 		return nil
 	case errors.Is(play.err, errStillPlayed):
@@ -210,26 +207,26 @@ func (w *folderFollower) retire(play *folderPlay) error {
 	case errors.Is(play.err, fault.ErrInvalid):
 		return play.err
 	default:
-		w.player.logger.Warn("A file's play has failed.", "file", play.file.Path(), "error", play.err)
+		w.logger.Warn("A file's play has failed.", "file", play.file.Path(), "error", play.err)
 	}
 	w.folder.Done(play.file, play.file.Print())
 	return nil
 }
 
-// resume goes on with the interrupted plays of old files, which come newest first.
-func (w *folderFollower) resume(ctx context.Context, old []*gamefile.File) {
+// resumeAll goes on with the interrupted plays of old files, which come newest first.
+func (w *folderFollower) resumeAll(ctx context.Context, old []*gamefile.File) {
 	bySource := map[string]*gamefile.File{}
 	for _, file := range old {
-		bySource[sourceDigest(file.Path())] = file
+		bySource[player.SourceDigest(file.Path())] = file
 	}
-	for _, name := range w.player.followedJournals() {
+	for _, name := range w.Followed() {
 		// The file may have another name by now, and is then among the newest.
-		named := bySource[name.source]
+		named := bySource[name.Source()]
 		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), 2*maxFollowed)]...) {
 			if file == nil || i > 0 && file == named || w.playing[file] != nil || len(w.playing) == maxFollowed {
 				continue
 			}
-			f, err := w.player.resume(ctx, name, file.Path())
+			f, err := w.resume(ctx, name, file.Path())
 			if f != nil {
 				w.folder.Take(file)
 				w.run(&folderPlay{file: file, follower: f})
