@@ -45,6 +45,11 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	return &Recorder{r}, nil
 }
 
+// ErrMayResume, as the [context.Cause] that stops [Player.Follow], says that nobody knows
+// whether the game is over, as when a service is restarted. A play whose game may be in a
+// pause is then left to be resumed.
+var ErrMayResume = tail.ErrMayResume
+
 // FollowConfig describes how a file or a folder is followed. The zero value is ready to use.
 type FollowConfig struct {
 	// Idle ends a play once its file has not changed for this long. With 0, a file's play
@@ -59,11 +64,12 @@ type FollowConfig struct {
 // Follow records a file as the game writes it, until ctx ends or the file is idle.
 // It waits for a path that does not exist yet, and never locks the file. Bytes that
 // the game rewrites in place are recorded when the play ends, and a new ending at once,
-// as a [Revision]. Another game in the file starts a new play.
+// as a [Revision]; in a same-game match that ending waits until it is final. Another game
+// in the file starts a new play.
 //
 // If the game is still writing when ctx ends, the play does not end, and the error is
 // [ErrIncomplete]. The next Follow on the same [Config.Dir] resumes it, as it does after
-// a crash, and records no game twice.
+// a crash, and records no game twice. See also [ErrMayResume].
 //
 // If path is a folder, Follow goes on until ctx ends, and makes a play of each game that
 // is written there from now on, in subfolders too.

@@ -92,6 +92,7 @@ func (c Config) DiskError(err error) error {
 	return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in", c.Dir, disk.Cause(err))
 }
 
+// NewNode returns a peer that does not listen yet. Without a key it gets a new one.
 func (c Config) NewNode(role gossip.Role, key ed25519.PrivateKey, port int) (*gossip.Node, error) {
 	n, err := gossip.NewNode(gossip.Config{
 		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
@@ -104,6 +105,7 @@ func (c Config) NewNode(role gossip.Role, key ed25519.PrivateKey, port int) (*go
 	return n, err
 }
 
+// The ports that are used unless others are named.
 const (
 	HostPort  = 7347
 	RelayPort = 7348

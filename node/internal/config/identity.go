@@ -52,6 +52,7 @@ func OpenIdentity(cfg Config, name, role string, create bool) (*Identity, error)
 	return id, nil
 }
 
+// Public returns the key by which tickets name the node.
 func (id *Identity) Public() ed25519.PublicKey { return ed25519.PublicKey(id.Key[ed25519.SeedSize:]) }
 
 func (id *Identity) listenedBefore() bool {
@@ -85,4 +86,5 @@ func (id *Identity) Listen(n *gossip.Node) error {
 	return nil
 }
 
+// Close lets another process have the identity.
 func (id *Identity) Close() error { return id.lock.Unlock() }

@@ -8,9 +8,9 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 )
 
+// A folder's journals, and apart from them its cached plays, are kept for at
+// most KeepTime and up to KeepBytes.
 const (
-	// A folder's journals, and apart from them its cached plays, are kept for at
-	// most keepTime and up to keepBytes.
 	KeepTime  = 7 * 24 * time.Hour
 	KeepBytes = 1 << 30
 )

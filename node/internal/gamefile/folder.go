@@ -71,6 +71,8 @@ type File struct {
 	path  string
 	info  fs.FileInfo
 	print Print // of size 0 in an old file that has not been read yet
+	// appeared is the poll that first found it, empty or not.
+	appeared int
 	evidence
 }
 
@@ -190,6 +192,12 @@ func (f *Folder) decide() {
 	for file := range f.taken {
 		live.add(file, true)
 	}
+	f.newcomers = map[string]int{}
+	for file := range f.pending {
+		if file.firstPoll < f.polls {
+			f.newcomers[kindOf(file.path)]++
+		}
+	}
 	var games []*File
 	// Of files that come together, the game is larger than what lies beside it.
 	for _, file := range slices.SortedFunc(maps.Keys(f.pending), func(a, b *File) int { return cmp.Or(cmp.Compare(b.print.Size, a.print.Size), byAge(a, b)) }) {
@@ -203,8 +211,11 @@ func (f *Folder) decide() {
 		case why == "":
 			f.Take(file)
 			games = append(games, file)
-		case still:
-			if delete(f.pending, file); f.dismiss(file, why) {
+		case still || f.last:
+			if why != whySide || !f.awaitsSibling(file) {
+				delete(f.pending, file)
+			}
+			if f.dismiss(file, why) {
 				f.news = append(f.news, News{file, Skipped, why})
 			}
 		}
@@ -227,18 +238,43 @@ func (f *Folder) readOldOfSize(size int64) {
 func (f *Folder) Take(file *File) {
 	os.SameFile(file.info, file.info) // Windows finds out which file it is now, by its present name
 	delete(f.pending, file)
-	f.taken[file], file.evidence = true, evidence{}
+	f.taken[file], file.evidence = true, evidence{steps: file.steps, firstPoll: file.firstPoll, lastPoll: file.lastPoll}
 	f.noteGame(file)
 }
 
-// Done says which game has been recorded from a file. What that holds now is judged anew.
-func (f *Folder) Done(file *File, recorded Print) {
+// Taken reports whether a file is between [Folder.Take] and [Folder.Done].
+func (f *Folder) Taken(file *File) bool { return f.taken[file] }
+
+// noteGrowth learns from a change to a taken file how its kind is written.
+func (f *Folder) noteGrowth(file *File) {
+	file.steps, file.lastPoll = file.steps+1, f.polls
+	kind := kindOf(file.path)
+	if !file.growing() || f.kinds[kind] != unknownHabit {
+		return
+	}
+	for other := range f.taken {
+		if other.steps == 1 && kindOf(other.path) == kind {
+			return
+		}
+	}
+	f.noteHabit(file, grows)
+}
+
+// Done says which game has been recorded from a file, and returns the note for the history.
+// What the file holds now is judged anew.
+func (f *Folder) Done(file *File, recorded Print) Recorded {
+	if file.steps == 1 {
+		f.noteHabit(file, inOneGo)
+	}
+	note := recorded.Recorded()
+	note.Kind, note.Habit = kindOf(file.path), f.kinds[kindOf(file.path)]
 	delete(f.taken, file)
 	file.print = recorded
 	f.known.add(file, true)
 	file.evidence = evidence{unread: true}
 	f.likely = append([]*File{file}, f.likely[:min(len(f.likely), likelyFiles-1)]...)
 	f.look(file.path)
+	return note
 }
 
 // Drop forgets a taken file that has not been recorded, so that it is new if it comes back.
@@ -279,11 +315,11 @@ func (f *Folder) lookAtFile(path string, file *File, info fs.FileInfo) {
 		return
 	}
 	if file == nil {
-		file = &File{path: path, info: info, evidence: evidence{unread: true}}
+		file = &File{path: path, info: info, appeared: f.polls, evidence: evidence{unread: true}}
 		f.files[path] = file
 	}
 	if f.initial {
-		if file.old = info.Size() > 0; !file.old {
+		if file.old, file.appeared = info.Size() > 0, -copyPolls; !file.old {
 			delete(f.files, path)
 			f.empty[path] = true
 		}
@@ -298,7 +334,9 @@ func (f *Folder) lookAtFile(path string, file *File, info fs.FileInfo) {
 		f.lookLater(file, info, err)
 		return
 	}
-	if !f.taken[file] && f.observe(file, info, now, f.polls, f.pending[file]) {
+	if f.taken[file] && now.Sum != file.print.Sum {
+		f.noteGrowth(file)
+	} else if !f.taken[file] && f.observe(file, info, now, f.polls, f.pending[file]) {
 		f.pending[file] = true
 	}
 	file.info, file.print, file.unread = info, now, false

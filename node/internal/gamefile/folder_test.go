@@ -351,3 +351,67 @@ func TestNoteJustBeforeTheFirstGameStaysPrivate(t *testing.T) {
 		t.Error("a short game is lost at the end")
 	}
 }
+
+func TestCopyStaysPrivateWhereGamesGrow(t *testing.T) {
+	b := newBench(t)
+	b.equal(b.grow("1.rep", game(1, 5000)), "1.rep")
+	b.write("copy.rep", game(2, 50_000))
+	b.finds()
+	b.equal(b.skipped, "copy.rep")
+
+	b.write("slow.rep", game(3, 100))
+	b.finds()
+	b.write("slow.rep", game(3, 200))
+	b.finds("slow.rep")
+	b.write("buffered.rep", "")
+	b.finds()
+	b.write("buffered.rep", game(4, 5000))
+	b.finds("buffered.rep")
+}
+
+func TestReplayOfAnEarlierDayStaysPrivate(t *testing.T) {
+	b := newBench(t) // on 9 September 2001
+	slippi := func(seed byte, day string) string {
+		return game(seed, 5000) + "U\x08metadata{U\x07startAtSU\x14" + day + "T07:52:59Z}}"
+	}
+	b.write("Game_20010601T120000.slp", game(1, 5000))
+	b.write("duel 2001-06-01.slp", game(2, 5000))
+	b.write("final.slp", slippi(3, "2001-06-01"))
+	b.finds()
+	if len(b.skipped) != 3 {
+		t.Errorf("only %q are named", b.skipped)
+	}
+	games := []string{"Game_20010908T230000.slp", "2001-09-09_engine_2000-01-01.slp", "20000101.slp"}
+	for i, name := range games {
+		b.write(name, game(byte(10+i), 5000))
+	}
+	b.write("today.slp", slippi(4, "2001-09-09"))
+	b.finds(append(games, "today.slp")...)
+	b.equal(b.grow("Game_19991231T000000.slp", game(20, 5000)), "Game_19991231T000000.slp") // a console's clock
+}
+
+func TestSideFileLongBeforeTheFirstGameStaysPrivate(t *testing.T) {
+	b := newBench(t)
+	b.write("a.lobby", strings.Repeat("who plays\n", 1000))
+	b.write("b.lobby", "and their passwords")
+	b.write("a.bin", game(1, 200))
+	b.equal(b.poll(10 * patience))
+	b.equal(b.grow("a.xyz", game(2, 5000)), "a.xyz")
+	b.write("b.bin", game(3, 200))
+	b.finds()
+	if len(b.skipped) != 4 {
+		t.Errorf("%q are named", b.skipped)
+	}
+}
+
+func TestGamesOfAnUnknownKindMayBeWrittenInOneGo(t *testing.T) {
+	b := newBench(t)
+	b.write("1.xyz", game(1, noteSize))
+	b.finds("1.xyz")
+
+	b = newBench(t)
+	b.write("1.xyz", game(1, 500))
+	b.finds()
+	b.write("2.xyz", game(2, 500))
+	b.finds("1.xyz", "2.xyz")
+}

@@ -1,18 +1,25 @@
 package gamefile
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 )
 
-// maxAired games are remembered from one run to the next.
-const maxAired = 4096
+const (
+	// maxAired games are remembered from one run to the next.
+	maxAired = 4096
+	// Any of the lastGames may turn out to have been in a pause.
+	lastGames = 32
+)
 
 // A History is what one seat of one match has recorded from one file or folder. It outlives
 // the journals, so that a recorder which is started again airs no game twice. Its file has
@@ -39,11 +46,18 @@ type Entry struct {
 
 // Recorded is a game whose play has ended.
 type Recorded struct {
-	Sum uint64 `json:"sum"`
+	Size int64  `json:"size"`
+	Sum  uint64 `json:"sum"`
+	Body uint64 `json:"body,omitempty"`
+	// Wrote is when its file last changed.
+	Wrote time.Time `json:"wrote"`
+	// Kind is its file's extension in a folder, and Habit what was then known of that kind.
+	Kind  string `json:"kind,omitempty"`
+	Habit habit  `json:"habit,omitempty"`
 }
 
-// Aired returns the note on a game.
-func Aired(p Print) *Recorded { return &Recorded{Sum: p.Sum} }
+// Recorded returns what a history keeps of a print.
+func (p Print) Recorded() Recorded { return Recorded{Size: p.Size, Sum: p.Sum, Body: p.body} }
 
 // LoadHistory returns as much of a history as can be read.
 func LoadHistory(path string) *History {
@@ -69,6 +83,23 @@ func (h *History) apply(entry Entry) {
 // Has reports whether a game has been recorded.
 func (h *History) Has(p Print) bool { return h.sums[p.Sum] }
 
+// StartOf returns the recent game that a file holds and has gone on from, or nil.
+func (h *History) StartOf(file *os.File) *Recorded {
+	info, err := file.Stat()
+	if err != nil {
+		return nil
+	}
+	for _, game := range slices.Backward(h.games[max(len(h.games)-lastGames, 0):]) {
+		if game.Size <= 0 || game.Size >= info.Size() {
+			continue
+		}
+		if start, err := PrintOf(file, game.Size); err == nil && (start.Sum == game.Sum || game.Body != 0 && start.body == game.Body) {
+			return game
+		}
+	}
+	return nil
+}
+
 // Add returns once an entry is on the disk. The first of a run writes the file anew, and the rest append.
 func (h *History) Add(entry Entry) (err error) {
 	if h.apply(entry); h.appendable {
@@ -84,12 +115,13 @@ func (h *History) Add(entry Entry) (err error) {
 }
 
 func (h *History) writeAll(w io.Writer) error {
-	lines := json.NewEncoder(w)
+	buffer := bufio.NewWriter(w)
+	lines := json.NewEncoder(buffer)
 	err := lines.Encode(Entry{Started: h.Started, Updates: h.Updates})
 	for _, game := range h.games[max(len(h.games)-maxAired, 0):] {
 		if err == nil {
 			err = lines.Encode(Entry{Game: game})
 		}
 	}
-	return err
+	return cmp.Or(err, buffer.Flush())
 }

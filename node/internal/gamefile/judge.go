@@ -1,6 +1,7 @@
 package gamefile
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,12 +15,16 @@ const (
 	// A file that has changed growthSteps times, over growthPolls, is being written bit by bit.
 	growthSteps = 3
 	growthPolls = 10
+	// A copy is complete within copyPolls of its file's appearing.
+	copyPolls = 5
 	// patience is for how many polls a file that seems no game is watched closely.
 	patience = 20
 	// clockSlack allows for file systems that round their times.
 	clockSlack = 2 * time.Second
 	// A file that had not changed for dormantTime at the start is no game in a pause, until it grows.
 	dormantTime = 10 * time.Minute
+	// daySlack allows for time zones, and for a day's own length.
+	daySlack = 48 * time.Hour
 	// noteSize is more than most side files hold, and less than a whole game.
 	noteSize = 2048
 	// maxDownloads that are under way are remembered.
@@ -32,6 +37,8 @@ const (
 	whyOld        = "it was written before the recorder started; to air it, record it with --replay"
 	whyEdited     = "it is an old replay that has been changed; to air it, record it with --replay"
 	whyFetched    = "a browser or a sync tool has fetched it; to air it, record it with --replay"
+	whyDated      = "its own date is that of an earlier day; to air it, record it with --replay"
+	whyCopied     = "it came all at once, like a copy, and the games here grow as they are played; it airs if it goes on, or else record it with --replay"
 	whySide       = "it does not look like a game; if it is one, name its kind with --include"
 	whyUnreadable = "it cannot be read; check its permissions"
 )
@@ -55,6 +62,17 @@ func (e *evidence) growing() bool {
 	return e.steps >= growthSteps && e.lastPoll-e.firstPoll >= growthPolls
 }
 
+// A habit is how the games of one kind are written.
+type habit uint8
+
+const (
+	noGames habit = iota
+	unknownHabit
+	// grows is a kind of which every game has grown as it was played, and inOneGo any other.
+	grows
+	inOneGo
+)
+
 type judge struct {
 	start, lastRun time.Time
 	// told is set if the user has said which names are games.
@@ -70,8 +88,10 @@ type judge struct {
 	usual map[string]bool
 	// kinds are those of the games that have been taken. namesakes are those games and the old
 	// ones, by their paths with and without the extension.
-	kinds     map[string]bool
+	kinds     map[string]habit
 	namesakes map[string]*File
+	// newcomers counts the pending files of each kind.
+	newcomers map[string]int
 	// hasReplays is set once a game has been seen that is no document.
 	hasReplays bool
 }
@@ -79,11 +99,13 @@ type judge struct {
 func newJudge(cfg Config) judge {
 	j := judge{
 		start: cfg.Start.Add(-clockSlack), lastRun: cfg.History.Started, told: len(cfg.Include) > 0, known: newCatalogue(),
-		history: cfg.History, stamps: map[Stamp]bool{}, kinds: map[string]bool{}, namesakes: map[string]*File{},
+		history: cfg.History, stamps: map[Stamp]bool{}, kinds: map[string]habit{}, namesakes: map[string]*File{},
 		bySize: map[int64][]*File{}, downloads: map[string]bool{}, usual: map[string]bool{},
 	}
 	for _, game := range cfg.History.games {
-		j.known.sums[game.Sum] = true
+		if j.known.sums[game.Sum] = true; game.Habit != noGames {
+			j.kinds[game.Kind] = game.Habit
+		}
 	}
 	return j
 }
@@ -129,8 +151,13 @@ func (j *judge) isBack(file *File) bool {
 }
 
 func (j *judge) noteGame(file *File) {
-	j.kinds[kindOf(file.path)] = true
+	j.noteHabit(file, unknownHabit)
 	j.noteName(file)
+}
+
+func (j *judge) noteHabit(file *File, seen habit) {
+	kind := kindOf(file.path)
+	j.kinds[kind] = max(j.kinds[kind], seen)
 }
 
 func (j *judge) noteName(file *File) {
@@ -178,15 +205,33 @@ func (j *judge) objection(file *File, live *catalogue, still bool) string {
 		return whyEdited
 	case j.downloads[file.path] && !file.growing():
 		return whyFetched
+	case j.isDated(file) && !file.growing():
+		return whyDated
 	case j.isSideFile(file):
 		return whySide
+	case !j.told && j.kinds[kindOf(file.path)] == grows && file.lastPoll-file.appeared < copyPolls:
+		return whyCopied
 	}
 	return ""
 }
 
+// isDated reports whether a file's contents, or else its name, say that its game is an old one.
+func (j *judge) isDated(file *File) bool {
+	day := cmp.Or(file.print.played, lastDay(dayInName, filepath.Base(file.path)))
+	return !day.IsZero() && day.Add(daySlack).Before(j.start)
+}
+
+// knowsNoGames reports whether nothing shows yet what the games here look like.
+func (j *judge) knowsNoGames() bool { return !j.told && len(j.kinds) == 0 && len(j.usual) == 0 }
+
+// awaitsSibling reports whether a file is too small for a first game, unless more of its kind come.
+func (j *judge) awaitsSibling(file *File) bool {
+	return j.knowsNoGames() && !file.print.text && file.print.Size < noteSize && j.newcomers[kindOf(file.path)] < 2
+}
+
 // mayPrecedeGame reports whether a file could be a note on the first game, which is about to begin.
 func (j *judge) mayPrecedeGame(file *File) bool {
-	return !j.told && len(j.kinds) == 0 && len(j.usual) == 0 && file.steps == 1 && file.print.Size < noteSize
+	return j.knowsNoGames() && file.steps == 1 && file.print.Size < noteSize
 }
 
 func (j *judge) isSideFile(file *File) bool {
@@ -194,14 +239,16 @@ func (j *judge) isSideFile(file *File) bool {
 	switch {
 	case temporary.MatchString(file.path) && !file.growing():
 		return true
-	case j.told || j.kinds[kind] && !document.MatchString(kind):
+	case j.told || j.kinds[kind] != noGames && !document.MatchString(kind):
 		return false
 	case document.MatchString(kind):
-		return j.hasReplays || !j.kinds[kind] && !file.growing()
+		return j.hasReplays || j.kinds[kind] == noGames && !file.growing()
 	case namesake != nil && kindOf(namesake.path) != kind:
 		return !file.growing() || file.print.Size <= namesake.print.Size
+	case j.knowsNoGames():
+		return !replay.MatchString(kind) && !file.growing() && (file.print.text || j.awaitsSibling(file))
 	}
-	return (len(j.kinds) > 0 || len(j.usual) > 0) && !j.usual[kind] && !file.growing()
+	return !j.usual[kind] && !file.growing()
 }
 
 // dismiss puts a file to rest, and reports whether the user has yet to hear of it.
@@ -209,7 +256,7 @@ func (j *judge) dismiss(file *File, why string) bool {
 	if delete(j.downloads, file.path); why == whyOld || why == whyFetched {
 		j.known.add(file, false)
 	}
-	if why != whySide && why != whyEdited { // a slow game's changes add up, but a backup's do not
+	if !slices.Contains([]string{whySide, whyEdited, whyDated, whyCopied}, why) { // a slow game's changes add up, but a backup's do not
 		file.steps = 0
 	}
 	isNews := file.told != why

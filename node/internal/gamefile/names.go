@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Patterns say which files are games. One with a slash is matched against the path
@@ -76,7 +77,28 @@ var junk = regexp.MustCompile(`(?i)^~|~$|^(eh)?thumbs\.db$|^icon\r$|\.sync-confl
 var junkFolder = regexp.MustCompile(`(?i)^(\$recycle\.bin|#recycle|#snapshot|@eadir|system volume information|lost\+found|__macosx)$`)
 
 // document matches the kinds that are notes or statistics far more often than games.
-var document = regexp.MustCompile(`^\.(txt|json|jsonl|xml|csv|tsv|html?|ya?ml|db|sqlite3?)$`)
+var document = regexp.MustCompile(`^\.(txt|json|jsonl|xml|csv|tsv|html?|ya?ml|db|sqlite3?|meta|stats?|info|idx|index|cache)$`)
+
+// replay matches the kinds that are games far more often than anything else.
+var replay = regexp.MustCompile(`(rep|replay|rec|record|dem|demo|game)$|^\.(slp|mvd2?|qwd|dm_?\d+|sdfz?|pgn|sgf|kif|w3g|mg[xz]|osr|lmp|rofl|gbx)$`)
+
+var (
+	// dayInName leaves out numbers that only happen to read as a day: it has dashes, or a time after it.
+	dayInName = regexp.MustCompile(`(?:^|\D)(?:((?:19|20)\d\d-\d\d-\d\d)|((?:19|20)\d{6})[T_ -]\d{4})`)
+	// slippiStart is in the metadata with which a Slippi file ends.
+	slippiStart = regexp.MustCompile(`U\x07startAtSU(?s:.)(\d{4}-\d\d-\d\d)`)
+)
+
+// lastDay returns the latest day that a pattern finds in a text, or zero.
+func lastDay(pattern *regexp.Regexp, text string) (last time.Time) {
+	for _, found := range pattern.FindAllStringSubmatch(text, -1) {
+		day, err := time.Parse("20060102", strings.ReplaceAll(strings.Join(found[1:], ""), "-", ""))
+		if err == nil && day.After(last) {
+			last = day
+		}
+	}
+	return last
+}
 
 // temporary is how games and tools alike name a file that they will rename.
 var temporary = regexp.MustCompile(`(?i)\.(te?mp|new)$`)

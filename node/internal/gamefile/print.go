@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 	"io"
+	"slices"
+	"time"
 )
 
 const (
@@ -24,6 +26,10 @@ type Print struct {
 	body uint64
 	// starts are sums of the first 1, 2, 4... bytes, by which a copy is known before it is whole.
 	starts []uint64
+	// text is set if the file starts as plain text.
+	text bool
+	// played is the day that a finished file gives for its game, if its format is known.
+	played time.Time
 }
 
 // PrintOf reads a file of some size, in a number of places that grows with its logarithm.
@@ -44,13 +50,16 @@ func PrintOf(file io.ReaderAt, size int64) (Print, error) {
 	if p.Size >= 4*sample {
 		body.Write(s.read(p.Size/4, p.Size/4+sample))
 		body.Write(s.read(p.Size/2, p.Size/2+sample))
-		body.Write(s.read(p.Size-min(p.Size/2, edge), p.Size))
-		p.body = body.Sum64()
+		ending := s.read(p.Size-min(p.Size/2, edge), p.Size)
+		body.Write(ending)
+		p.body, p.played = body.Sum64(), lastDay(slippiStart, string(ending))
 	}
 	sum.Write(body.Sum(head))
-	p.Sum = sum.Sum64()
+	p.Sum, p.text = sum.Sum64(), !slices.ContainsFunc(head, isControl)
 	return p, s.err
 }
+
+func isControl(b byte) bool { return b < ' ' && b != '\t' && b != '\n' && b != '\r' }
 
 // startsAs reports whether two prints agree as far as the starts of both go.
 func (p Print) startsAs(other Print) bool {

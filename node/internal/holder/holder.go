@@ -36,7 +36,7 @@ type Holder struct {
 	Seed   [32]byte
 	Chain  *keys.Chain
 	Store  *blocks.Store
-	// proved is raised when there may be more to let out, and moved when there was.
+	// proved is raised when there may be more to let out, and Moved when there was.
 	proved, Moved task.Signal
 	// Durable is how many blocks, from the first, were on the disk at the last save.
 	Durable atomic.Uint64
@@ -46,7 +46,7 @@ type Holder struct {
 	known    uint64 // the highest block known to be sealed
 	spread   uint64
 	released uint64
-	// The schedule's clock leaves out held, and stands still from pausedAt.
+	// The schedule's clock leaves out pausedFor, and stands still from pausedAt.
 	paused              bool
 	pausedFor, pausedAt time.Duration
 }
@@ -74,6 +74,7 @@ func (h *Holder) SetPaused(paused bool) {
 	}
 }
 
+// IsPaused reports whether the schedule's clock stands still.
 func (h *Holder) IsPaused() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -82,14 +83,16 @@ func (h *Holder) IsPaused() bool {
 
 // Stored is what a key holder's store says of its play.
 type Stored struct {
-	Store  *blocks.Store
-	Head   *pb.StoreHead
-	Play   *blocks.Play
-	ages   []*pb.Age
+	Store *blocks.Store
+	Head  *pb.StoreHead
+	Play  *blocks.Play
+	ages  []*pb.Age
+	// Events and Last are the host's notes: what has befallen the play, and its last block if that is known.
 	Events []*pb.Event
 	Last   uint64
 }
 
+// Open opens the store in dir, and reads its head and notes.
 func Open(dir string) (*Stored, error) {
 	s := &Stored{Head: &pb.StoreHead{}}
 	var seed []byte
@@ -196,6 +199,7 @@ func (h *Holder) Age(n uint64) keys.Age {
 	return a
 }
 
+// Progress returns the highest block that is known to be sealed, has passed the gate, and has its link out.
 func (h *Holder) Progress() (known, spread, released uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -229,12 +233,12 @@ func (h *Holder) Release(ctx context.Context, feed *gossip.Feed, onLink func(uin
 }
 
 // due returns what may be out now, and how soon to ask again. No link goes above
-// the highest block held, since spectators could not check it.
-func (h *Holder) due(held uint64) (spread, released uint64, wait time.Duration) {
+// the highest block stored, since spectators could not check it.
+func (h *Holder) due(stored uint64) (spread, released uint64, wait time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	now, delay, gate := h.now(), h.Terms.Delay, h.Terms.Delay-h.Terms.Lead
-	spread, released = h.schedule.Aged(gate, now), min(h.schedule.Aged(delay, now), held)
+	spread, released = h.schedule.Aged(gate, now), min(h.schedule.Aged(delay, now), stored)
 	wait = time.Second
 	for _, age := range []time.Duration{gate, delay} {
 		if next, ok := h.schedule.Next(age, now); ok && !h.paused {
@@ -280,6 +284,7 @@ func EncodeAges(ages ...keys.Age) []*pb.Age {
 	return encoded
 }
 
+// DecodeAges caps each age at [config.KeepTime].
 func DecodeAges(encoded []*pb.Age) []keys.Age {
 	ages := make([]keys.Age, len(encoded))
 	for i, a := range encoded {

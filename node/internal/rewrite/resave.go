@@ -13,6 +13,8 @@ const (
 	ending = 64
 	// trailer is how much of its end a save may always drop.
 	trailer = 1024
+	// header is how much of its start a game may update as it goes, up to half of the file.
+	header = 4096
 )
 
 // Continues reports whether a file that ended in was, and has now in that place, still
@@ -45,6 +47,29 @@ func Fork(was, now []byte) int {
 // same game: it has lost little of the whole, and no more than a trailer of what follows.
 func IsResave(was, now []byte, fork int) bool {
 	return keeps(was[fork:], now[fork:], min(telling(was)/4, max(trailer, telling(was[fork:])/4)))
+}
+
+// Outgrows reports whether now is a longer file that starts with at least half of was. Both
+// are from a place in the file. It may be a save with a long ending, or another game with a long header.
+func Outgrows(at uint64, was, now []byte) bool {
+	return len(now) >= len(was) && 2*telling(was[:Departure(at, was, now)]) >= telling(was)
+}
+
+// Departure returns how much of was, the end of a file from some place, is still in now.
+// Changes to the header do not count, nor does room that has been filled in short of the end.
+func Departure(at uint64, was, now []byte) int {
+	var diff Diff
+	common := min(len(was), len(now))
+	diff.Add(0, was[:common], now[:common])
+	size := at + uint64(len(was))
+	for _, r := range diff.Rewrites {
+		var change Diff
+		change.Add(0, was[r.Offset:end(r)], r.Data)
+		if at+end(r) > min(header, size/2) && (!change.Fills() || end(r)+anchor > uint64(len(was))) {
+			return int(r.Offset)
+		}
+	}
+	return common
 }
 
 // IsStart reports whether now may be the first part of a save of was.

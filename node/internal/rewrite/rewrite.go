@@ -1,4 +1,3 @@
-// Package rewrite finds, holds and applies the bytes that a game changes in place.
 package rewrite
 
 import (
@@ -40,7 +39,7 @@ func (h *Held) Sift(records []blocks.Record, whole bool) []blocks.Record {
 		for i, r := range h.rewrites {
 			inOrder[i] = r.Record
 		}
-		for _, r := range merge(inOrder) {
+		for _, r := range Merge(inOrder) {
 			r.Time = h.latest
 			records = append(records, r)
 		}
@@ -78,8 +77,8 @@ func (h *byEnd) Pop() any {
 
 func end(r blocks.Record) uint64 { return r.Offset + uint64(len(r.Data)) }
 
-// merge returns rewrites of the same effect, in rising order, that do not touch.
-func merge(rewrites []blocks.Record) (merged []blocks.Record) {
+// Merge returns rewrites of the same effect, in rising order, that do not touch. It spoils its argument.
+func Merge(rewrites []blocks.Record) (merged []blocks.Record) {
 	rewrites = slices.DeleteFunc(rewrites, func(r blocks.Record) bool { return len(r.Data) == 0 })
 	for _, r := range slices.SortedFunc(slices.Values(rewrites), func(a, b blocks.Record) int { return cmp.Compare(a.Offset, b.Offset) }) {
 		if len(merged) == 0 || end(merged[len(merged)-1]) < r.Offset {

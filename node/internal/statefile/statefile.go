@@ -1,4 +1,3 @@
-// Package statefile keeps one message in a file that is replaced whole, and notices damage.
 package statefile
 
 import (

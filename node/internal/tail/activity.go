@@ -1,8 +1,12 @@
 package tail
 
 import (
+	"os"
+	"runtime"
 	"slices"
 	"time"
+
+	"github.com/delaycast/delaycast/node/internal/gamefile"
 )
 
 const (
@@ -18,6 +22,8 @@ const (
 	settleTime = 5 * time.Second
 	// A game that writes for longer than lastWrites after that is updating its header as it goes.
 	lastWrites = 500 * time.Millisecond
+	// A game that has paused may do so again for twice as long, up to longestPause.
+	longestPause = 5 * time.Minute
 )
 
 // An activity is when a file has changed, and tells a game that is over from one that rests.
@@ -28,6 +34,24 @@ type activity struct {
 	// sinceRewrite is how long the file went on changing after its first rewrite.
 	sinceRewrite time.Duration
 	rewritten    bool
+	// regrown is a game whose earlier play was ended in a pause.
+	regrown bool
+	// keepsOpen is a game that has had its file open whenever it was asked and went on, and
+	// closed one that has now let go of it. asked is the change after which that was.
+	keepsOpen, closed bool
+	asked             int
+}
+
+// watchWriter finds out whether the closing of the file means the end of the game. Only Linux
+// can say who has a file open without getting in a running game's way.
+func (a *activity) watchWriter(file *os.File) {
+	switch {
+	case runtime.GOOS != "linux":
+	case a.asked == 0 && a.changes > 1:
+		a.keepsOpen, a.asked = gamefile.HasWriter(file), -1
+	case a.keepsOpen && a.asked != a.changes && a.idle >= leastRest:
+		a.closed, a.asked = !gamefile.HasWriter(file), a.changes
+	}
 }
 
 func (a *activity) note(rewritten bool) {
@@ -39,15 +63,22 @@ func (a *activity) note(rewritten bool) {
 		a.addGap(a.idle)
 	}
 	a.changes, a.idle = a.changes+1, 0
+	a.keepsOpen, a.closed = a.keepsOpen && !a.closed, false
 }
 
-// A pace is the times between a file's last few changes.
+// A pace is the times between a file's last few changes, and the longest of all.
 type pace struct {
-	gaps  [4]time.Duration
-	count int
+	longestGap time.Duration
+	gaps       [4]time.Duration
+	count      int
 }
 
-func (p *pace) addGap(gap time.Duration) { p.gaps[p.count%len(p.gaps)], p.count = gap, p.count+1 }
+func (p *pace) addGap(gap time.Duration) {
+	p.gaps[p.count%len(p.gaps)], p.count, p.longestGap = gap, p.count+1, max(p.longestGap, gap)
+}
+
+// pauseTime is how long the game may be still, to judge by its pauses so far.
+func (p *pace) pauseTime() time.Duration { return min(2*p.longestGap, longestPause) }
 
 func (p *pace) stillFor(least, most time.Duration) time.Duration {
 	return min(max(2*slices.Max(p.gaps[:]), least), most)
@@ -61,8 +92,25 @@ func (p *pace) restTime() time.Duration {
 	return max(p.stillFor(leastRest, mostRest), min(gaps[(len(gaps)-1)/2]*3/2, slowRest))
 }
 
-// seemsOver reports whether a game in a folder has ended, given whether another has begun
-// since it last wrote, and whether it has filled in room that it left, as its last act.
-func (a *activity) seemsOver(succeeded, filledIn bool) bool {
-	return succeeded && a.idle >= a.stillFor(leastLull, mostLull) || filledIn && a.idle >= settleTime
+// idleFor reports whether the game has been still for the user's limit, and for longer if that
+// has once proved too short.
+func (a *activity) idleFor(limit time.Duration) bool {
+	return limit > 0 && a.idle >= limit && (!a.regrown || a.idle >= a.pauseTime())
+}
+
+// lull is how long a game must be still before one that has begun since shows it to be over.
+// That says less in a folder where games are played side by side.
+func (a *activity) lull(sideBySide bool) time.Duration {
+	switch {
+	case a.keepsOpen && !a.regrown: // whoever asks will find the file open in a pause
+		return a.stillFor(leastLull, mostLull)
+	case sideBySide:
+		return max(a.pauseTime(), mostLull)
+	}
+	return max(a.pauseTime(), leastLull)
+}
+
+// surelyOver reports whether a game whose file is still and closed has ended, when nobody has said so.
+func (a *activity) surelyOver(filledIn bool) bool {
+	return filledIn || a.keepsOpen && !a.regrown || a.idle >= max(a.pauseTime(), mostLull)
 }

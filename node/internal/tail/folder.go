@@ -38,8 +38,8 @@ type folderFollower struct {
 	// games counts those that have come. crowded is set while some wait for a place.
 	games   atomic.Int64
 	crowded atomic.Bool
-	// updates is set once a game here has gone on after changing its header, which is then no sign of an end.
-	updates atomic.Bool
+	// sideBySide is set once a game has gone on for settleTime beside a later one.
+	sideBySide atomic.Bool
 	// interrupted is the error of a play that is left to be resumed.
 	interrupted error
 }
@@ -72,9 +72,9 @@ func (tl *tailer) followFolder(ctx context.Context, root string, include gamefil
 		old = w.folder.SkipPresent()
 	}
 	tl.remember(gamefile.Entry{Started: tl.node.Machine.Now()})
-	w.updates.Store(w.history.Updates)
 	tl.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
 	w.resumeAll(ctx, old)
+	w.takeRegrown(old[:min(len(old), 2*maxFollowed)])
 
 	for task.Pause(ctx, folderPoll, tl.Done()) {
 		if err := w.step(w.folder.Poll()); err != nil || task.IsClosed(tl.Done()) {
@@ -99,9 +99,8 @@ func (w *folderFollower) stop() error {
 }
 
 func (w *folderFollower) step(news []gamefile.News) error {
-	if w.takeNews(news); w.updates.Load() && !w.history.Updates {
-		w.remember(gamefile.Entry{Updates: true})
-	}
+	w.takeNews(news)
+	w.rememberUpdates()
 	for len(w.ended) > 0 {
 		if err := w.retire(<-w.ended); err != nil {
 			return err
@@ -168,26 +167,32 @@ func (w *folderFollower) run(play *folderPlay) {
 	})
 }
 
-// isOver returns the test for the end of a play, before which so many games had come.
-func (w *folderFollower) isOver(f *follower, games int64) func() bool {
-	changes, askAt := 1, time.Duration(0) // the first change is the reading of what was there
+// isOver returns the test for the end of a play, which was the folder's game of that number.
+func (w *folderFollower) isOver(f *follower, number int64) func() bool {
+	changes, games := 1, number // the first change is the reading of what was there
+	var askAt, aloneAt time.Duration
 	return func() bool {
 		if w.cfg.Idle > 0 {
-			return f.idle >= w.cfg.Idle
+			return f.idleFor(w.cfg.Idle)
+		}
+		now, crowded := f.recorder.Uptime(), w.crowded.Load()
+		if aloneAt == 0 || w.games.Load() == number {
+			aloneAt = now
 		}
 		// A game that began before this one last wrote is played beside it.
 		if f.changes > changes {
-			changes, games, askAt = f.changes, w.games.Load(), 0
+			if changes, games, askAt = f.changes, w.games.Load(), 0; now-aloneAt >= settleTime {
+				w.sideBySide.Store(true)
+			}
 		}
-		if f.sinceRewrite >= lastWrites {
-			w.updates.Store(true)
-		}
-		filledIn := len(f.trail.found) > 0 && !f.trail.updated && !w.updates.Load()
-		if f.idle < askAt || !f.seemsOver(w.games.Load() > games || w.crowded.Load(), filledIn) {
+		seemsOver := f.filledIn() && f.idle >= settleTime ||
+			w.games.Load() > games && f.idle >= f.lull(w.sideBySide.Load()) ||
+			crowded && f.idle >= f.stillFor(leastLull, mostLull)
+		if !seemsOver || f.idle < askAt {
 			return false
 		}
 		askAt = f.idle + writerPoll
-		return f.idle >= forgottenTime || w.crowded.Load() && f.idle >= mostLull || !gamefile.HasWriter(f.file)
+		return f.idle >= forgottenTime || crowded && f.idle >= mostLull || !gamefile.HasWriter(f.file)
 	}
 }
 
@@ -199,10 +204,9 @@ func (w *folderFollower) retire(play *folderPlay) error {
 		w.waiting = append(w.waiting, play)
 		return nil
 	case play.err == nil || errors.Is(play.err, errReplaced):
-		w.rememberGame(play.follower)
-		w.folder.Done(play.file, play.follower.print)
+		w.rememberGame(play.follower, w.folder.Done(play.file, play.follower.print))
 		return nil
-	case errors.Is(play.err, errStillPlayed):
+	case errors.Is(play.err, errResumable):
 		w.interrupted = play.err
 	case errors.Is(play.err, fault.ErrInvalid):
 		return play.err
@@ -211,6 +215,21 @@ func (w *folderFollower) retire(play *folderPlay) error {
 	}
 	w.folder.Done(play.file, play.file.Print())
 	return nil
+}
+
+// takeRegrown finds the games that have gone on, after their plays had ended, while no recorder ran.
+func (w *folderFollower) takeRegrown(old []*gamefile.File) {
+	for _, candidate := range old {
+		file, err := gamefile.Open(candidate.Path())
+		if err != nil {
+			continue
+		}
+		if !w.folder.Taken(candidate) && !w.history.Has(candidate.Print()) && w.history.StartOf(file) != nil {
+			w.folder.Take(candidate)
+			w.waiting = append(w.waiting, &folderPlay{file: candidate})
+		}
+		_ = file.Close() // it was only read
+	}
 }
 
 // resumeAll goes on with the interrupted plays of old files, which come newest first.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,18 +39,22 @@ const (
 
 var (
 	errUnread      = errors.New("the game's file was truncated before all of it had been read")
-	errStillPlayed = errors.New("the game is still writing its file, so its play is not whole yet: the same command resumes it")
+	errResumable   = errors.New("the same command resumes it")
+	errStillPlayed = fault.Incomplete("the game is still writing its file, so its play is not whole yet: %w", errResumable)
+	errMaybePaused = fault.Incomplete("the game may only be paused, so its play is not whole yet: %w, and Ctrl-C then ends it", errResumable)
 )
 
 // A follower records one play from a file. Its times count only while it runs: a suspend
 // is not time in which the game was idle.
 type follower struct {
+	*tailer
 	recorder *player.Recorder
-	logger   *slog.Logger
-	file     *os.File
-	path     atomic.Pointer[string] // a game may rename its file
-	trail    *trail
-	buf      []byte
+	// ended is closed when there is nothing more to follow.
+	ended <-chan struct{}
+	file  *os.File
+	path  atomic.Pointer[string] // a game may rename its file
+	trail *trail
+	buf   []byte
 	// info is the file before it was last read, and size its size when it last held the play.
 	info fs.FileInfo
 	size uint64
@@ -69,8 +72,8 @@ type follower struct {
 	// next look has shown that the file still held the game.
 	print, unproven gamefile.Print
 	printed         int
-	// streamed is how much had been recorded at the look before.
-	streamed uint64
+	// readBefore is how many records the trail had read at the look before.
+	readBefore int
 }
 
 // startFollower opens a play of a file, which it will close.
@@ -79,11 +82,16 @@ func (tl *tailer) startFollower(file *os.File) (*follower, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return tl.newFollower(r, file, newTrail(r.Journal)), nil
+	f := tl.newFollower(r, file, newTrail(r.Journal))
+	if earlier := tl.history.StartOf(file); earlier != nil {
+		f.longestGap, f.regrown = tl.node.Machine.Now().Sub(earlier.Wrote), true
+		tl.logger.Warn("A game has gone on after its play had ended, so that round lacks the rest. All of the game airs again, as a new round.", "file", file.Name())
+	}
+	return f, nil
 }
 
 func (tl *tailer) newFollower(r *player.Recorder, file *os.File, t *trail) *follower {
-	f := &follower{recorder: r, logger: tl.logger, file: file, trail: t, buf: make([]byte, trailWindow+readSize)}
+	f := &follower{tailer: tl, recorder: r, ended: r.Ending(), file: file, trail: t, buf: make([]byte, trailWindow+readSize)}
 	f.path.Store(new(file.Name()))
 	return f
 }
@@ -99,7 +107,7 @@ func (f *follower) rename(path string) {
 func (f *follower) run(ctx context.Context, over func() bool) error {
 	defer func() { _ = f.file.Close() }() // it was only read
 	r, stopping := f.recorder, false
-	for lookedAt := r.Uptime(); ; task.Pause(context.Background(), filePoll, r.Ending()) {
+	for lookedAt := r.Uptime(); ; task.Pause(context.Background(), filePoll, f.ended) {
 		// This is looked at before reading, so that nothing written until then is lost.
 		stopped, now, changes := ctx.Err() != nil, r.Uptime(), f.changes
 		step := min(now-lookedAt, 10*filePoll)
@@ -111,13 +119,18 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 		if wait := f.restTime() - f.idle; stopped && !stopping && wait > mostRest {
 			f.logger.Info("Waiting to see whether the game writes again.", "for", wait.Round(time.Second))
 		}
-		resting := stopped && f.idle >= f.restTime()
-		last := err == nil && (resting || over())
+		f.watchWriter(f.file)
+		resting, isOver := stopped && f.idle >= f.restTime(), err == nil && over()
+		last := err == nil && resting || isOver
 		switch {
-		case task.IsClosed(r.Ending()):
+		case task.IsClosed(f.ended):
 			return r.Close()
+		case stopped && f.trail.detached():
+			return nil
 		case stopping && wrote && !errors.Is(err, errReplaced), last && resting && gamefile.HasWriter(f.file):
-			return cmp.Or(r.Interrupt(), fault.Incomplete("%w", errStillPlayed))
+			return cmp.Or(r.Interrupt(), errStillPlayed)
+		case last && !isOver && f.mayResume() && !f.surelyOver(f.filledIn()):
+			return cmp.Or(r.Interrupt(), errMaybePaused)
 		case last:
 			err = f.readLast()
 		case err == nil && now >= f.nextCompare && (!f.compared && f.idle >= compareAfter || now >= f.nextCompare+compareAnyway):
@@ -141,6 +154,14 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 	}
 }
 
+// filledIn reports whether the game has filled in room that it left, as games do last of all.
+func (f *follower) filledIn() bool {
+	if f.sinceRewrite >= lastWrites {
+		f.updates.Store(true)
+	}
+	return len(f.trail.found) > 0 && !f.trail.updated && !f.updates.Load()
+}
+
 // look records what is new under the file's name. It returns errSaving while it cannot
 // tell whether that is still the same game.
 func (f *follower) look(step time.Duration) error {
@@ -159,7 +180,7 @@ func (f *follower) look(step time.Duration) error {
 // reprint keeps the game's print current, since the file may be gone at any moment.
 // Another game of the same size shows only in a comparison.
 func (f *follower) reprint(holds bool) {
-	holds, f.streamed = holds && (f.trail.streamed > f.streamed || f.compared || f.printed == f.changes), f.trail.streamed
+	holds, f.readBefore = holds && (f.trail.read > f.readBefore || f.compared || f.printed == f.changes), f.trail.read
 	if holds && f.unproven.Size > 0 {
 		f.print = f.unproven
 	}
@@ -208,7 +229,7 @@ func (f *follower) read() error {
 	if f.info != nil && gamefile.StampOf(info) != gamefile.StampOf(f.info) {
 		f.compared, changed = false, !info.ModTime().Equal(f.info.ModTime()) || info.Size() != f.info.Size()
 	}
-	f.info = info
+	f.info, t.caughtUp, t.brisk = info, true, f.idle < mostLull
 	defer func() {
 		if changed {
 			f.compared = false
@@ -218,7 +239,7 @@ func (f *follower) read() error {
 	for gained := false; ; gained = true {
 		t.trim(f.recorder.Durable())
 		r, err := t.next(f.file, size, f.buf)
-		if r.Section == blocks.Revision && r.Offset+uint64(len(r.Data)) < t.length() && f.saving < compareAfter {
+		if r.Section == blocks.Revision && r.Offset+uint64(len(r.Data)) < t.length() && f.saving < f.shrinkTime() {
 			err = errSaving // the rest may yet come
 		}
 		if err != nil {
@@ -239,13 +260,36 @@ func (f *follower) read() error {
 	}
 }
 
-func (f *follower) write(r blocks.Record) error {
-	f.recorder.Throttle()
-	err := f.recorder.WriteRecordWaiting(context.Background(), r)
-	if err == nil {
-		f.trail.add(r)
+// shrinkTime is how long a file must stay shorter for that to be recorded. It may end a same-game play.
+func (f *follower) shrinkTime() time.Duration {
+	if f.trail.sameGame() {
+		return saveTime - compareAfter
 	}
-	return err
+	return compareAfter
+}
+
+// write records the file's next record.
+func (f *follower) write(r blocks.Record) error {
+	if r.Section == blocks.Revision && f.trail.sameGame() && !f.trail.revised {
+		f.logger.Warn("The game saves its file anew. In a same-game match, the part that changes airs only once it is final.", "file", *f.path.Load())
+	}
+	records, err := f.trail.take(r)
+	if err != nil {
+		f.logger.Error("The play is incomplete.", "reason", err)
+		f.ended = f.Done()
+		return f.recorder.CloseWithError(err)
+	}
+	return f.record(records)
+}
+
+func (f *follower) record(records []blocks.Record) error {
+	for _, r := range records {
+		f.recorder.Throttle()
+		if err := f.recorder.WriteRecordWaiting(context.Background(), r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // search looks now and then at the reserved room that is too far ahead for read.
@@ -266,6 +310,9 @@ func (f *follower) compare() error {
 	t := f.trail
 	before, unannounced := t.found, f.compared // the change has left the size and the time as they were
 	err := t.compare(f.file)
+	if info, statErr := f.file.Stat(); t.revised && statErr == nil && gamefile.StampOf(info) != gamefile.StampOf(f.info) {
+		return errSaving // a save since the last look may have moved every byte
+	}
 	f.compared, f.nextCompare = true, f.recorder.Uptime()+timeFor(t.length(), compareRate)
 	if err == nil && unannounced && !slices.EqualFunc(before, t.found, func(a, b blocks.Record) bool { return bytes.Equal(a.Data, b.Data) }) {
 		f.note(true)
@@ -291,18 +338,14 @@ func (f *follower) readLast() error {
 // finish records the rewrites, and ends the play.
 func (f *follower) finish() error {
 	r, t := f.recorder, f.trail
-	// A file that is gone leaves what was in reserve. A failed write ends the play, and Close says why.
-	if len(t.ending) > 0 {
-		_ = f.write(blocks.Record{Data: t.ending})
+	if t.detached() {
+		return nil
 	}
+	// A file that is gone leaves what was in reserve.
 	clear(f.buf)
 	for t.reserving && t.length() < f.size && f.write(blocks.Record{Data: f.buf[:min(f.size-t.length(), readSize)]}) == nil {
 		t.trim(r.Durable())
 	}
-	for _, rewrite := range t.rewrites() {
-		if r.WriteRecordWaiting(context.Background(), rewrite) != nil {
-			break
-		}
-	}
+	_ = f.record(slices.Concat(t.release(0), t.rewrites())) // a failed write ends the play, and Close says why
 	return r.Close()
 }

@@ -43,8 +43,8 @@ func (t *trail) next(file io.ReaderAt, size uint64, buf []byte) (blocks.Record, 
 	switch {
 	case t.continues(last, buf[:len(last)]):
 		t.headNow = headNow
-		return blocks.Record{Data: t.withoutEnding(buf[len(last):], t.length(), size)}, nil
-	case size == t.length() && !t.outline.Revised():
+		return blocks.Record{Data: buf[len(last):]}, nil
+	case size == t.length() && !t.revised:
 		return blocks.Record{}, nil // nothing would be spliced, so it is for compare to say
 	}
 	return t.resave(file, size)
@@ -52,7 +52,7 @@ func (t *trail) next(file io.ReaderAt, size uint64, buf []byte) (blocks.Record, 
 
 // continues reports whether a file's last window, which was once recorded, still leads to what follows it.
 func (t *trail) continues(was, now []byte) bool {
-	if t.outline.Revised() {
+	if t.revised {
 		return bytes.Equal(was, now)
 	}
 	// Clear of the header, even a quarter is too much: two games have many bytes in common.
@@ -61,7 +61,8 @@ func (t *trail) continues(was, now []byte) bool {
 	if diff.Add(0, was, now); t.length() >= 2*trailWindow {
 		share = 4
 	}
-	return !diff.Exceeds(share) && (t.journal.Terms.SameGame || rewrite.Continues(was, now))
+	return !diff.Exceeds(share) && rewrite.Continues(was, now) &&
+		(!t.sameGame() || rewrite.Departure(t.length()-uint64(len(was)), was, now) == len(was))
 }
 
 // resave is for a file whose ending has changed. It returns a revision if that is still
@@ -87,8 +88,9 @@ func (t *trail) resave(file io.ReaderAt, size uint64) (blocks.Record, error) {
 		now = bytes.TrimRight(now, "\x00")
 	}
 	fork := rewrite.Fork(was, now)
-	switch same := !t.journal.Terms.SameGame && rewrite.IsResave(was, now, fork); {
-	case same && (from == 0 || fork >= trailWindow):
+	// No game is played so soon after another, and to a greater length.
+	switch same := rewrite.IsResave(was, now, fork) || (t.brisk || t.revised) && rewrite.Outgrows(from, was, now); {
+	case same && (from == 0 || fork >= trailWindow || t.detached()):
 		return blocks.Record{Section: blocks.Revision, Offset: from + uint64(fork), Data: now[fork:]}, nil
 	case same && len(was) < trailReach:
 		if err := t.recall(trailReach); err != nil {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks/disk"
@@ -22,6 +23,9 @@ import (
 // filePoll is how often a followed file is looked at: about once a frame.
 const filePoll = 20 * time.Millisecond
 
+// ErrMayResume is node.ErrMayResume.
+var ErrMayResume = fmt.Errorf("the recorder may be started again: %w", context.Canceled)
+
 // Config is node.FollowConfig.
 type Config struct {
 	Idle    time.Duration
@@ -31,10 +35,15 @@ type Config struct {
 // A tailer is one call of [Follow].
 type tailer struct {
 	*player.Player
-	cfg     Config
-	node    config.Config
-	logger  *slog.Logger
+	cfg    Config
+	node   config.Config
+	logger *slog.Logger
+	// mayResume reports whether the following has been stopped with [ErrMayResume].
+	mayResume func() bool
+	// history belongs to the goroutine of Follow.
 	history *gamefile.History
+	// updates is set once a game here has gone on after changing its header, which is then no sign of an end.
+	updates atomic.Bool
 }
 
 // Follow is node.Player.Follow.
@@ -48,7 +57,10 @@ func Follow(ctx context.Context, p *player.Player, path string, cfg Config) erro
 		return fault.Invalid("%w", err)
 	}
 	tl := &tailer{Player: p, cfg: cfg, node: p.Config(), logger: p.Config().Logger}
+	tl.mayResume = func() bool { return errors.Is(context.Cause(ctx), ErrMayResume) }
 	tl.history = gamefile.LoadHistory(filepath.Join(tl.node.Dir, "followed", p.SeatDigest()+"-"+player.SourceDigest(path)))
+	tl.updates.Store(tl.history.Updates)
+	defer tl.rememberUpdates()
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return tl.followFolder(ctx, path, include, true)
 	}
@@ -67,9 +79,15 @@ func (tl *tailer) remember(entry gamefile.Entry) {
 }
 
 // rememberGame notes a game whose play has ended.
-func (tl *tailer) rememberGame(f *follower) {
-	if f.print.Size > 0 {
-		tl.remember(gamefile.Entry{Game: gamefile.Aired(f.print)})
+func (tl *tailer) rememberGame(f *follower, game gamefile.Recorded) {
+	if game.Wrote = tl.node.Machine.Now().Add(-f.idle); game.Size > 0 {
+		tl.remember(gamefile.Entry{Game: &game})
+	}
+}
+
+func (tl *tailer) rememberUpdates() {
+	if tl.updates.Load() && !tl.history.Updates {
+		tl.remember(gamefile.Entry{Updates: true})
 	}
 }
 
@@ -99,9 +117,9 @@ func (tl *tailer) followFile(ctx context.Context, path string) error {
 				return err
 			}
 		}
-		err = f.run(ctx, func() bool { return tl.cfg.Idle > 0 && f.idle >= tl.cfg.Idle })
+		err = f.run(ctx, func() bool { return f.idleFor(tl.cfg.Idle) })
 		if err == nil || errors.Is(err, errReplaced) {
-			tl.rememberGame(f)
+			tl.rememberGame(f, f.print.Recorded())
 		}
 		if recorded = (gamefile.Print{}); !errors.Is(err, errReplaced) && !errors.Is(err, player.ErrBehind) {
 			return err

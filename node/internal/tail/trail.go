@@ -28,13 +28,18 @@ var errReplaced = errors.New("the game's file was truncated or replaced")
 // A trail is what has been recorded of a file, to tell what the game has changed since.
 // Most of it is in the journal, which is read back to compare.
 type trail struct {
+	// journal is nil once the trail is detached.
 	journal *player.Journal
 	outline rewrite.Outline
 	// streamed counts the bytes in the play, with those that revisions have cut off.
 	streamed uint64
+	// read counts the records that have been taken from the file.
+	read int
+	// revised is set once the game has changed its ending, and brisk while it has written lately.
+	revised, brisk bool
 	// head is the start. recent is the end: all that the journal may lack, and a window at least.
 	head, recent []byte
-	// sent are the rewrites that were sealed before a crash. They count as recorded.
+	// sent are the rewrites that are in the play before its end. They count as recorded.
 	sent []blocks.Record
 
 	// A file that is truncated takes its rewrites with it, so they are noted while it is
@@ -44,31 +49,63 @@ type trail struct {
 	// updated is set once a rewrite has changed more than room that was left for it.
 	updated bool
 	reserve
+	margin
 }
 
 func newTrail(journal *player.Journal) *trail {
-	return &trail{journal: journal, reserve: reserve{wary: journal.Terms.SameGame}}
+	return &trail{journal: journal, margin: margin{caughtUp: true}}
 }
 
-func (t *trail) length() uint64 { return t.outline.Size() }
+func (t *trail) detached() bool { return t.journal == nil }
+
+func (t *trail) sameGame() bool { return !t.detached() && t.journal.Terms.SameGame }
+
+func (t *trail) length() uint64 { return t.outline.Size() + t.withheld }
 
 // recentAt returns where recent starts.
 func (t *trail) recentAt() uint64 { return t.length() - uint64(len(t.recent)) }
 
-// add notes a record that has been written.
+// take notes the file's next record, and returns those that go into the play for it.
+func (t *trail) take(r blocks.Record) ([]blocks.Record, error) {
+	if t.sameGame() {
+		return t.withhold(r)
+	}
+	if t.add(r); t.detached() {
+		return nil, nil
+	}
+	return []blocks.Record{r}, nil
+}
+
+// add notes a record that is the same in the file and in the play.
 func (t *trail) add(r blocks.Record) {
+	if t.store(r); r.Section == blocks.Revision {
+		t.sent = rewrite.Before(t.sent, r.Offset)
+	}
+	t.count(r)
+}
+
+// store notes a record of the file.
+func (t *trail) store(r blocks.Record) {
 	if r.Section == blocks.Revision {
 		t.recent, t.head, t.headNow = t.recent[:r.Offset-t.recentAt()], t.head[:min(uint64(len(t.head)), r.Offset)], nil
-		t.sent, t.found = rewrite.Before(t.sent, r.Offset), rewrite.Before(t.found, r.Offset)
+		t.found, t.revised = rewrite.Before(t.found, r.Offset), true
 	}
-	t.outline.Add(r)
 	t.head = append(t.head, r.Data[:min(len(r.Data), trailWindow-len(t.head))]...)
-	t.recent, t.streamed = append(t.recent, r.Data...), t.streamed+uint64(len(r.Data))
+	t.recent, t.read = append(t.recent, r.Data...), t.read+1
+}
+
+// count notes a record of the play.
+func (t *trail) count(r blocks.Record) {
+	t.outline.Add(r)
+	t.streamed += uint64(len(r.Data))
 }
 
 // trim lets go of what the journal has, which is the first durable bytes of the play.
 func (t *trail) trim(durable uint64) {
-	t.recent = lastOf(t.recent, max(t.streamed-durable, trailMemory))
+	if t.detached() {
+		durable = t.streamed
+	}
+	t.recent = lastOf(t.recent, max(t.streamed-durable, trailMemory)+t.withheld)
 }
 
 // lastOf keeps between n and twice n of the last bytes of data.
@@ -82,7 +119,9 @@ func lastOf(data []byte, n uint64) []byte {
 // walk gives take the file as it has been recorded, a stretch at a time.
 func (t *trail) walk(take func(at uint64, was []byte) error) error {
 	var at uint64
-	if t.recentAt() > 0 {
+	if t.detached() {
+		at = t.recentAt()
+	} else if t.recentAt() > 0 {
 		var was []byte
 		remains := t.outline.Remains()
 		_, err := t.journal.ReadBack(func(records []blocks.Record) error {
@@ -129,8 +168,8 @@ func (t *trail) restore(pace *pace) (*blocks.Reader, error) {
 			if t.streamed > 0 && r.Time-last >= filePoll/2 {
 				pace.addGap(r.Time - last)
 			}
-			t.outline.Add(r)
-			t.streamed, last = t.streamed+uint64(len(r.Data)), r.Time
+			t.count(r)
+			t.revised, last = t.outline.Revised(), r.Time
 		}
 		return nil
 	})

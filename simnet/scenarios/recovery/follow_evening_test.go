@@ -24,7 +24,8 @@ type evening struct {
 	scene
 	alice         *stage.Site
 	dir, followed string
-	stop          func() error
+	// stop is Ctrl-C, and terminate a service manager's SIGTERM.
+	stop, terminate func() error
 }
 
 func anEvening(t *testing.T, file string, test func(*evening)) {
@@ -36,7 +37,13 @@ func anEvening(t *testing.T, file string, test func(*evening)) {
 	})
 }
 
-func (e *evening) start() { e.stop = e.following(e.alice, e.followed, node.FollowConfig{}) }
+func (e *evening) start() { e.startWith(node.FollowConfig{}) }
+
+func (e *evening) startWith(cfg node.FollowConfig) {
+	stopWith := e.followingAs("alice", e.alice, e.followed, cfg)
+	e.stop = func() error { return stopWith(nil) }
+	e.terminate = func() error { return stopWith(node.ErrMayResume) }
+}
 
 func (e *evening) game(name string) *replayFile { return e.create(filepath.Join(e.dir, name)) }
 

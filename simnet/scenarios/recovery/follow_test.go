@@ -133,14 +133,19 @@ func (s scene) hasRounds(want int) {
 
 // following follows a path until stop is called, as by Ctrl-C.
 func (s scene) following(site *stage.Site, path string, cfg node.FollowConfig) (stop func() error) {
-	p, err := site.NewPlayer("alice")
+	stopWith := s.followingAs("alice", site, path, cfg)
+	return func() error { return stopWith(nil) }
+}
+
+func (s scene) followingAs(seat string, site *stage.Site, path string, cfg node.FollowConfig) (stop func(cause error) error) {
+	p, err := site.NewPlayer(seat)
 	s.Must(err)
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
 	result := make(chan error, 1)
 	go func() { result <- p.Follow(ctx, path, cfg) }()
 	time.Sleep(time.Second)
-	return func() error {
-		cancel()
+	return func(cause error) error {
+		cancel(cause)
 		return <-result
 	}
 }
