@@ -112,5 +112,6 @@ func (a *activity) lull(sideBySide bool) time.Duration {
 
 // surelyOver reports whether a game whose file is still and closed has ended, when nobody has said so.
 func (a *activity) surelyOver(filledIn bool) bool {
-	return filledIn || a.keepsOpen && !a.regrown || a.idle >= max(a.pauseTime(), mostLull)
+	inOneGo := a.count == 0
+	return filledIn || (a.keepsOpen || inOneGo) && !a.regrown || a.idle >= max(a.pauseTime(), mostLull)
 }

@@ -60,6 +60,7 @@ func TestServiceThatIsStoppedAfterAGameEndsItWhole(t *testing.T) {
 			f.rewrite(0, "size")
 		},
 		"it has let go of its file": func(f *replayFile) { f.playOpen(5) },
+		"it was written in one go":  func(f *replayFile) { f.grow(5000) },
 		"it has long been still": func(f *replayFile) {
 			f.play(5)
 			time.Sleep(time.Minute)

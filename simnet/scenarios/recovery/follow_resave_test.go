@@ -168,3 +168,25 @@ func TestFileWithALongEndingIsOneRound(t *testing.T) {
 		e.hasRounds(1)
 	})
 }
+
+func TestSameGamePlayOfAResavedFileSurvivesACrash(t *testing.T) {
+	harness.Run(t, node.Settings{Delay: brief.Delay, SameGame: true, Players: []string{"alice"}}, world.Weather{}, func(s scene) {
+		site, path := s.Site("alice"), filepath.Join(t.TempDir(), "game.rep")
+		stop := s.following(site, path, node.FollowConfig{})
+		var version []byte
+		for n := range 20 {
+			version = slices.Concat(noise(200, 3000+500*n), noise(n, 700))
+			s.Must(os.WriteFile(path, version, 0o600))
+			if time.Sleep(time.Second); n == 0 || n == 10 {
+				s.crash(site, seeded())
+				_ = stop() // its word does not count
+				stop = s.following(site, path, node.FollowConfig{})
+			}
+		}
+		s.Must(stop())
+		if pipe := s.Site("pipe").Watch(node.Pick{Round: 1}); !pipe.Wait(time.Minute) || pipe.Err != nil || !bytes.Equal(pipe.Bytes(), version) {
+			t.Errorf("a pipe has %d bytes of %d, and %v", len(pipe.Bytes()), len(version), pipe.Err)
+		}
+		s.hasRounds(1)
+	})
+}
