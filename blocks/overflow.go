@@ -12,8 +12,8 @@ import (
 // maxOverflow bytes of blocks are kept so.
 const maxOverflow = 64 << 20
 
-// ErrOverflow reports a block for which there is room neither on the disk nor in memory.
-var ErrOverflow = errors.New("there is no more room for blocks in memory")
+// errOverflow reports a block for which there is room neither on the disk nor in memory.
+var errOverflow = errors.New("there is no more room for blocks in memory")
 
 type overflow struct {
 	// These are guarded by the store's mu. spilled is in order, and without gaps.
@@ -57,7 +57,7 @@ func (s *Store) Spill(b *Block, safe uint64) error {
 	for s.spilledSize+len(b.encoded) > maxOverflow {
 		oldest := s.spilled[0].Number
 		if oldest > safe {
-			return ErrOverflow
+			return errOverflow
 		}
 		s.have, s.forgot = s.have.Minus(Span(oldest, oldest)), true
 		s.unspill()
@@ -79,7 +79,7 @@ func (s *Store) Drain() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if s.forgot {
-		return ErrOverflow
+		return errOverflow
 	}
 	s.mu.Lock()
 	spilled := slices.Clone(s.spilled)

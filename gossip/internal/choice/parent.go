@@ -26,6 +26,7 @@ type Parent[P comparable] struct {
 	claims   map[P]*claim
 	current  P // the zero value when there is none
 	since    time.Time
+	served   bool      // a block has arrived since
 	busyAt   time.Time // when bytes of an unfinished block last came
 	gaveUp   int       // unfinished blocks abandoned since the last one arrived
 	refused  time.Time // the first refusal since the last block arrived
@@ -39,6 +40,7 @@ type claim struct {
 	ahead      uint64
 	aheadAt    time.Time
 	invited    bool
+	letDown    bool // it sent nothing when it was last the parent, so its invitations are void
 	lastResort bool
 	bar        Bar
 }
@@ -62,7 +64,7 @@ func (c *Parent[P]) Claim(p P, top uint64, invited, lastResort bool, now time.Ti
 		c.claims[p] = cl
 	}
 	cl.top, cl.topAt, cl.lastResort = top, now, lastResort
-	cl.invited = cl.invited || invited
+	cl.invited = (cl.invited || invited) && !cl.letDown
 	c.settle(cl)
 }
 
@@ -80,7 +82,9 @@ func (c *Parent[P]) Arrived(n uint64, now time.Time) {
 		return
 	}
 	c.top, c.topAt, c.gaveUp, c.busyAt, c.refused = n, now, 0, time.Time{}, time.Time{}
-	for _, cl := range c.claims {
+	c.served = true
+	for p, cl := range c.claims {
+		cl.letDown = cl.letDown && p != c.current
 		c.settle(cl)
 	}
 }
@@ -165,6 +169,12 @@ func (c *Parent[P]) Pick(now time.Time) (P, bool) {
 	if !c.busyAt.IsZero() {
 		c.gaveUp++
 	}
+	if old := c.claims[c.current]; old != nil && !c.served {
+		old.letDown, old.invited = true, false
+	}
+	if c.silent() && c.refused.IsZero() { // that is a refusal too, and has cost more
+		c.refused = c.since
+	}
 	if old := c.claims[c.current]; old != nil && old.ahead != 0 && now.Sub(old.aheadAt) >= c.patience {
 		old.bar.Fail(now, 2*time.Second, 5*time.Minute) // it had the block, and kept it
 	}
@@ -182,7 +192,18 @@ func (cl *claim) better(other *claim) bool {
 	return cl.aheadAt.Before(other.aheadAt)
 }
 
+// silent reports whether the parent claims a block that we lack, and has sent nothing since we
+// turned to it.
+func (c *Parent[P]) silent() bool {
+	cl := c.claims[c.current]
+	return cl != nil && cl.ahead != 0 && c.busyAt.IsZero() && !c.served
+}
+
 func (c *Parent[P]) failing(rival *claim, now time.Time) bool {
+	// One that has kept blocks back before was taken only for want of a better.
+	if c.silent() && !rival.lastResort && rival.bar.failures < c.claims[c.current].bar.failures {
+		return true
+	}
 	// A block in transit gets twice as long after each that was given up, so a
 	// trickle cannot hold us for long, and a slow link still finishes.
 	allowance := 2 * c.lag << min(c.gaveUp, 10)
@@ -194,6 +215,6 @@ func (c *Parent[P]) failing(rival *claim, now time.Time) bool {
 }
 
 func (c *Parent[P]) take(p P, now time.Time) P {
-	c.current, c.since, c.busyAt = p, now, time.Time{}
+	c.current, c.since, c.served, c.busyAt = p, now, false, time.Time{}
 	return p
 }

@@ -178,3 +178,30 @@ func TestInvitations(t *testing.T) {
 	s.Claim("pest", 1, true, false, s.now)
 	s.stays(interval)
 }
+
+func TestSilentParentsCostLittle(t *testing.T) {
+	s := newScene(t)
+	s.Forget("parent")
+	s.claim("silent", 2)
+	s.moves("silent", 0)
+	s.claim("full", 2)
+	s.moves("full", 2*time.Second)
+	if !s.Urgent(s.now) {
+		t.Error("after a parent that sent nothing, the next is asked as if there were time")
+	}
+	s.Forget("full")
+	s.moves("silent", 3*time.Second)
+	s.claim("new", 2)
+	s.moves("new", 0)
+}
+
+func TestAnEmptyInvitationIsTakenOnce(t *testing.T) {
+	s := newScene(t)
+	s.Claim("liar", 1, true, false, s.now)
+	s.moves("liar", 0)
+	s.claim("parent", 2)
+	s.moves("parent", 2*time.Second)
+	s.Arrived(2, s.now)
+	s.Claim("liar", 2, true, false, s.now)
+	s.stays(time.Minute)
+}

@@ -194,3 +194,16 @@ func FuzzNews(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyAPlayersInvitationIsTaken(t *testing.T) {
+	r := gossiptest.Record(t, 4)
+	for _, player := range []bool{false, true} {
+		f := addStill(newTestSet(t, gossiptest.Endpoint(t), session.Spectator), r)
+		p, news := greet(t, f.set, nil), r.Offer(4)
+		p.Player, news.Invite = player, true
+		gossiptest.Check(t, f.hear(p, news))
+		if _, taken := f.receiver.parent.Pick(time.Now()); taken != player {
+			t.Errorf("from a player %v, taken %v", player, taken)
+		}
+	}
+}

@@ -130,12 +130,13 @@ func (r *receiver) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	}
 	o := r.offers[p]
 	o.have = have
-	r.parent.Claim(p, have.Max(), news.Invite, p.Introducer, time.Now())
+	invited := news.Invite && p.Player // nobody else has reason to draw us from a good parent
+	r.parent.Claim(p, have.Max(), invited, p.Introducer, time.Now())
 	offered := len(news.Link) > 0 && news.LinkNumber > r.link
 	if offered {
 		o.link, o.checked = keys.Link{Number: news.LinkNumber, Value: [32]byte(news.Link)}, 0
 	}
-	if news.Invite || r.need != 0 || r.parent.Behind() {
+	if invited || r.need != 0 || r.parent.Behind() {
 		r.feed.wake.Ring()
 	}
 	r.mu.Unlock()

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxAddrs bounds the addresses kept for one peer.
-	MaxAddrs    = 8
+	// maxAddrs bounds the addresses kept for one peer.
+	maxAddrs    = 8
 	maxAddrSize = 320
 )
 
@@ -42,7 +42,7 @@ func Local(addrs []ma.Multiaddr) []ma.Multiaddr {
 // anything, link-local and multicast addresses, and loopback unless the peer at from is on this machine.
 func Decode(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
 	var addrs []ma.Multiaddr
-	for _, b := range encoded[:min(len(encoded), MaxAddrs)] {
+	for _, b := range encoded[:min(len(encoded), maxAddrs)] {
 		if len(b) > maxAddrSize {
 			continue
 		}
@@ -60,7 +60,7 @@ func Decode(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
 // DecodeOwn is Decode for the addresses that a peer gives for itself. A name stands
 // for the address that the peer is at.
 func DecodeOwn(encoded [][]byte, from netip.Addr) []ma.Multiaddr {
-	encoded = slices.Clone(encoded[:min(len(encoded), MaxAddrs)])
+	encoded = slices.Clone(encoded[:min(len(encoded), maxAddrs)])
 	at, atErr := manet.FromIP(from.AsSlice())
 	for i, b := range encoded {
 		if a, err := ma.NewMultiaddrBytes(b); err == nil && atErr == nil && Supported(a) && !IP(a).IsValid() {
@@ -81,7 +81,7 @@ func Supported(a ma.Multiaddr) bool {
 // Encode is the reverse of Decode.
 func Encode(addrs []ma.Multiaddr) [][]byte {
 	var encoded [][]byte
-	for _, a := range addrs[:min(len(addrs), MaxAddrs)] {
+	for _, a := range addrs[:min(len(addrs), maxAddrs)] {
 		encoded = append(encoded, a.Bytes())
 	}
 	return encoded
@@ -120,9 +120,9 @@ func Plausible(addrs []ma.Multiaddr, from netip.Addr, ours []ma.Multiaddr) []ma.
 	})
 }
 
-// Outward picks a node's own addresses for others, given the most useful first. It puts
+// outward picks a node's own addresses for others, given the most useful first. It puts
 // QUIC first, and keeps loopback only if there is nothing else.
-func Outward(addrs []ma.Multiaddr) []ma.Multiaddr {
+func outward(addrs []ma.Multiaddr) []ma.Multiaddr {
 	addrs = slices.DeleteFunc(slices.Clone(addrs), func(a ma.Multiaddr) bool {
 		return !Supported(a) || IP(a).IsLinkLocalUnicast()
 	})
@@ -132,8 +132,8 @@ func Outward(addrs []ma.Multiaddr) []ma.Multiaddr {
 	}
 	// The best keep their TCP, for callers who cannot use UDP.
 	quicFirst := func(a, b ma.Multiaddr) int { return len(b) - len(a) }
-	slices.SortStableFunc(addrs[min(len(addrs), MaxAddrs/2):], quicFirst)
-	addrs = addrs[:min(len(addrs), MaxAddrs)]
+	slices.SortStableFunc(addrs[min(len(addrs), maxAddrs/2):], quicFirst)
+	addrs = addrs[:min(len(addrs), maxAddrs)]
 	slices.SortStableFunc(addrs, quicFirst)
 	return addrs
 }

@@ -58,7 +58,7 @@ func TestDecode(t *testing.T) {
 	if got := Decode([][]byte{nil, {0xff}, good[0].Bytes()}, public); !same(got, good) {
 		t.Errorf("after two malformed addresses: got %v", got)
 	}
-	if got := Decode(slices.Repeat(Encode(good), 100), public); len(got) != MaxAddrs {
+	if got := Decode(slices.Repeat(Encode(good), 100), public); len(got) != maxAddrs {
 		t.Errorf("%d of 100 addresses are kept", len(got))
 	}
 }
@@ -101,10 +101,10 @@ func TestPlausible(t *testing.T) {
 
 func TestOutward(t *testing.T) {
 	const tcp, quic, own, link = "/ip4/198.51.100.1/tcp/1", "/ip4/198.51.100.1/udp/1/quic-v1", "/ip4/127.0.0.1/tcp/1", "/ip6/fe80::7/tcp/1"
-	if got := Outward(parse(own, tcp, link, quic)); !same(got, parse(quic, tcp)) {
+	if got := outward(parse(own, tcp, link, quic)); !same(got, parse(quic, tcp)) {
 		t.Errorf("got %v; want QUIC, then TCP", got)
 	}
-	if got := Outward(parse(link, own)); !same(got, parse(own)) {
+	if got := outward(parse(link, own)); !same(got, parse(own)) {
 		t.Errorf("got %v; want loopback, for want of anything else", got)
 	}
 }
@@ -113,7 +113,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(bytes.Join(Encode(parse("/ip4/198.51.100.7/udp/1/quic-v1", "/ip6/::1/tcp/1", "/dns4/example.invalid/tcp/1", "/ip4/10.0.0.7/tcp/1")), []byte("\n")))
 	f.Fuzz(func(t *testing.T, lines []byte) {
 		addrs := Decode(bytes.Split(lines, []byte("\n")), public)
-		if len(addrs) > MaxAddrs || !same(Decode(Encode(addrs), public), addrs) {
+		if len(addrs) > maxAddrs || !same(Decode(Encode(addrs), public), addrs) {
 			t.Fatalf("%v cannot be passed on", addrs)
 		}
 		for _, a := range Plausible(addrs, public, nil) {

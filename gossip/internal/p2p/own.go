@@ -154,5 +154,5 @@ func (h *Host) Reachable() []ma.Multiaddr {
 			addrs = append(addrs, a)
 		}
 	}
-	return Outward(addrs)
+	return outward(addrs)
 }

@@ -47,7 +47,7 @@ func TestTheRealAddressesComeFirst(t *testing.T) {
 		at := map[bool]string{true: "/ip4/", false: "/ip6/"}[ip.Is4()] + ip.String()
 		addrs = append(addrs, parse(at+"/udp/1/quic-v1", at+"/tcp/1")...)
 	}
-	got := Outward(addrs)
+	got := outward(addrs)
 	for _, want := range parse(insideV4, "/ip4/192.168.1.2/tcp/1", "/ip6/2001:db8::9/udp/1/quic-v1") {
 		if !slices.ContainsFunc(got, want.Equal) {
 			t.Errorf("%v lacks %v", got, want)

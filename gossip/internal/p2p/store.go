@@ -26,7 +26,7 @@ func (s *vettedStore) admit(addrs []ma.Multiaddr) []ma.Multiaddr {
 		return nil
 	}
 	addrs = publicOnly(addrs)
-	return addrs[:min(len(addrs), MaxAddrs)]
+	return addrs[:min(len(addrs), maxAddrs)]
 }
 
 func (s *vettedStore) AddAddr(id peer.ID, addr ma.Multiaddr, ttl time.Duration) {
