@@ -6,8 +6,11 @@ import (
 )
 
 const (
-	// FetchStreams is how many neighbours a node takes bulk transfers from at once.
-	FetchStreams = 3
+	// FetchStreams is how many neighbours a node takes bulk transfers from at once. Under
+	// loss each connection's congestion window is the limit, so speed grows with their number.
+	FetchStreams = 5
+	// assetStreams of them may bring assets, which go on for long beside the live blocks.
+	assetStreams = 3
 	// A transfer that brings under TrickleBytes in TrickleTime is given up, if another
 	// neighbour can serve it.
 	TrickleBytes = 8 << 10
@@ -55,5 +58,5 @@ func (f *Fetches) ForAssets(now time.Time) int {
 	if now.Sub(f.yieldAt) < yieldTime {
 		return 1
 	}
-	return FetchStreams
+	return assetStreams
 }

@@ -31,6 +31,7 @@ const (
 	newsPerSecond = 200
 	newsBurst     = 2000
 	requestCost   = 4
+	maxTransfers  = 4
 )
 
 // Room is how many of something a node takes on: usually, and for those in need.

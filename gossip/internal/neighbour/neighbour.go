@@ -89,7 +89,7 @@ func (n *Neighbour) UsefulAt() time.Time { return n.Since.Add(time.Duration(n.us
 // Admit counts a bulk transfer to the neighbour, or returns false if it has too many: one
 // neighbour cannot take all of a node's places.
 func (n *Neighbour) Admit() (leave func(), ok bool) {
-	if n.served.Add(1) > line.FetchStreams+1 {
+	if n.served.Add(1) > maxTransfers {
 		n.served.Add(-1)
 		return nil, false
 	}
