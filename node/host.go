@@ -1,6 +1,7 @@
 package node
 
 import (
+	"io"
 	"sync"
 
 	"github.com/delaycast/delaycast/node/internal/host"
@@ -64,6 +65,10 @@ func (h *Host) DeleteMatch(name string) error {
 
 // Status returns the present of every play, which spectators must not see.
 func (h *Host) Status() Status { return statusOf(h.host.Status()) }
+
+// Backup writes a zip file of the host's identity and matches, while they run. Unpacked into an
+// empty folder, it is a host's [Config.Dir]. It holds every secret, and keys that have not aired.
+func (h *Host) Backup(w io.Writer) error { return h.host.Backup(w) }
 
 // Close stops the host. Its matches go on when a host is next started on the folder.
 func (h *Host) Close() error { return h.host.Close() }

@@ -46,7 +46,7 @@ func TestNamesCannotEscapeTheFolder(t *testing.T) {
 			t.Errorf("%q: the ticket of %q in %q is at %s, %v", name, got.Seat(), got.Match(), path, err)
 		}
 		want[path], want[m.TicketFile(m.WatchTicket())], want[filepath.Join(m.Dir(), "state")] = true, true, true
-		want[m.TicketFile(m.RelayTicket())], want[filepath.Join(m.Dir(), "events")] = true, true
+		want[m.TicketFile(m.RelayTicket())] = true
 	}
 	testkit.Check(t, h.Close())
 	testkit.Check(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {

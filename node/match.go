@@ -26,6 +26,9 @@ func (m *Match) Settings() Settings { return Settings(m.match.Settings()) }
 // whose default has not always been the same.
 func (m *Match) Is(s Settings) error { return m.match.Is(ticket.Settings(s)) }
 
+// Closed reports whether [Host.CloseMatch] has been called.
+func (m *Match) Closed() bool { return m.match.Closed() }
+
 // Public reports whether the match has been opened with [Settings.Public].
 func (m *Match) Public() bool { return m.match.Public() }
 
@@ -55,10 +58,10 @@ func (m *Match) TicketFile(t Ticket) string { return m.match.TicketFile(t.ticket
 
 // AddSeat gives the match another seat, also while it runs, and returns its ticket.
 // For a seat that exists it changes nothing.
-func (m *Match) AddSeat(name string) (Ticket, error) { return wrapTicket(m.match.AddSeat(name)) }
+func (m *Match) AddSeat(name string) (Ticket, error) { return wrapTicket(m.match.AddSeat(name, false)) }
 
 // AddCaster is [Match.AddSeat] for a caster.
-func (m *Match) AddCaster(name string) (Ticket, error) { return wrapTicket(m.match.AddCaster(name)) }
+func (m *Match) AddCaster(name string) (Ticket, error) { return wrapTicket(m.match.AddSeat(name, true)) }
 
 // RemoveSeat withdraws the ticket of a seat or a caster. A seat's rounds stay
 // watchable; one that is being recorded ends with what the host has.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -97,8 +98,8 @@ func (a *Archive) CheckHost(t ticket.Ticket) error {
 // For an incomplete round it writes all that comes before the first hole, and
 // returns [ErrIncomplete].
 func (a *Archive) Export(w io.Writer) error {
-	_, found, _ := a.Write(io.Discard, nil) // an error comes again, after the bytes before it
-	_, _, err := a.Write(w, found)
+	_, found, _ := a.write(io.Discard, nil) // an error comes again, after the bytes before it
+	_, _, err := a.write(w, found)
 	return err
 }
 
@@ -108,9 +109,9 @@ type changes struct {
 	outline  rewrite.Outline
 }
 
-// Write writes the round with the changes that an earlier pass has found. It returns the
+// write writes the round with the changes that an earlier pass has found. It returns the
 // size of the finished file, and the changes if there are any.
-func (a *Archive) Write(w io.Writer, known *changes) (size uint64, found *changes, err error) {
+func (a *Archive) write(w io.Writer, known *changes) (size uint64, found *changes, err error) {
 	known, found = cmp.Or(known, &changes{}), &changes{}
 	remains := known.outline.Remains()
 	for record, failure := range a.records {
@@ -140,10 +141,10 @@ func (a *Archive) Verify() (Report, error) {
 		Match: a.Terms.Name, Host: hex.EncodeToString(a.File.Host), DelaySeconds: a.Terms.Delay.Seconds(), Round: int(a.Manifest.Round),
 	}
 	digest := sha256.New()
-	size, found, err := a.Write(digest, nil)
+	size, found, err := a.write(digest, nil)
 	if report.Bytes = size; found != nil {
 		digest.Reset()
-		_, _, err = a.Write(digest, found)
+		_, _, err = a.write(digest, found)
 	}
 	if gap, ok := errors.AsType[*programme.Shortfall](err); ok {
 		report.Problem = gap.Problem
@@ -184,3 +185,20 @@ const (
 	// MaxManifest is several times what maxEvents can fill.
 	MaxManifest = 1 << 20
 )
+
+// Missing reads the round, and returns what it lacks, or "" if it is whole.
+func (a *Archive) Missing() (string, error) {
+	_, _, err := a.write(io.Discard, nil)
+	if gap, ok := errors.AsType[*programme.Shortfall](err); ok {
+		return gap.Problem, nil
+	}
+	return "", err
+}
+
+// Play returns nil if the archive does not hold a play.
+func (a *Archive) Play(id [32]byte) *blocks.ArchivedPlay {
+	if i := slices.IndexFunc(a.File.Plays, func(p *blocks.ArchivedPlay) bool { return p.Play.ID == id }); i >= 0 {
+		return a.File.Plays[i]
+	}
+	return nil
+}

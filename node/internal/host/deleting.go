@@ -1,12 +1,16 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/delaycast/delaycast/node/internal/host/store"
+	"github.com/delaycast/delaycast/node/internal/names"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
@@ -25,61 +29,48 @@ const (
 	maxGraves  = 4096
 )
 
-// DeleteMatch stops a match at once, and removes its folder with its tickets and
-// its archives. Its viewers end with [ErrIncomplete].
+// DeleteMatch stops a match at once, and removes its folder. It returns the match that was there.
 func (h *Host) DeleteMatch(name string) (*Match, error) {
-	m, _ := h.Match(name)
-	return m, h.deleteMatch(name)
-}
-
-func (h *Host) deleteMatch(name string) error {
-	h.admin.Lock()
-	defer h.admin.Unlock()
+	defer h.admin.Take()()
+	m, err := h.Match(name)
+	if err != nil || h.tasks.Context().Err() != nil {
+		return nil, cmp.Or(err, fault.ErrClosed)
+	}
 	h.mu.Lock()
-	m, err := h.find(name)
-	if h.closed {
-		err = fault.ErrClosed
-	}
-	if err == nil {
-		h.matches = slices.DeleteFunc(slices.Clone(h.matches), func(other *Match) bool { return other == m })
-	}
+	h.matches = slices.DeleteFunc(slices.Clone(h.matches), func(other *Match) bool { return other == m })
+	delete(h.byName, names.Fold(name))
 	h.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	m.tasks.Stop() // so that nothing is listed after the last word
-	m.sayDeleted()
-	h.node.Bury(m.terms.ID, m.secret.Admission())
-	_ = m.stop() // what could not be saved is about to go
-	m.writing.Lock()
-	defer m.writing.Unlock()
+	admission := m.secret().Admission()
+	_ = m.stop(func(s *session) { // what could not be saved is about to go
+		s.sayDeleted()
+		h.node.Bury(m.terms.ID, admission)
+	})
+	h.node.Bury(m.terms.ID, admission)
+	defer m.writing.Take()()
+
 	// After the rename, a crash cannot leave half a match.
 	trash := filepath.Join(h.cfg.Dir, deletedFolder)
 	if err := errors.Join(os.RemoveAll(trash), disk.Rename(m.dir, trash)); err != nil {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if !h.closed {
-			_, _ = h.resume(filepath.Base(m.dir)) // or else the next host does
-		}
-		return h.cfg.DiskError(err)
+		_, _ = h.resume(filepath.Base(m.dir)) // or else the next host does
+		return m, h.cfg.DiskError(err)
 	}
 	h.sweepDeleted()
-	h.graves.Graves = append(newest(h.graves.Graves, maxGraves-1), &pb.Grave{Match: m.terms.ID[:], Admission: new(m.secret.Admission())[:]})
+	graves := h.graves.Graves
+	h.graves.Graves = append(graves[max(len(graves)+1-maxGraves, 0):], &pb.Grave{Match: m.terms.ID[:], Admission: admission[:]})
 	if err := statefile.Save(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil {
-		m.logger.Warn("After a restart, this match's tickets will not be told that it was deleted.", "error", h.cfg.DiskError(err))
+		h.cfg.Logger.Warn("After a restart, this match's tickets will not be told that it was deleted.", "match", m.Name(), "error", h.cfg.DiskError(err))
 	}
-	m.logger.Info("A match has been deleted.")
-	return nil
+	h.cfg.Logger.Info("A match has been deleted.", "match", m.Name())
+	return m, nil
 }
 
 // sayDeleted tells the spectators and relays that are there. The others are told when they call.
 // If the folder then stays, the match's next start takes the word back.
-func (m *Match) sayDeleted() {
-	m.mu.Lock()
-	fact := &pb.MatchFact{Seats: m.programme.Match().Seats, Closed: true, Deleted: true}
-	told := m.audience()+len(m.relays) > 0 && m.publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(fact)}) == nil
-	m.mu.Unlock()
-	if told {
+func (s *session) sayDeleted() {
+	s.Tasks.Stop() // so that nothing is listed after the last word
+	var b store.Batch
+	b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(&pb.MatchFact{Seats: s.Programme.Match().Seats, Closed: true, Deleted: true})})
+	if s.relays.Audience()+len(s.Net.Relays()) > 0 && s.Writer.Commit(&b) == nil {
 		time.Sleep(lane.LastWordTime)
 	}
 }

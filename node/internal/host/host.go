@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
@@ -18,35 +20,40 @@ import (
 	"github.com/delaycast/delaycast/node/internal/assets"
 	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
-	"github.com/delaycast/delaycast/node/internal/statefile"
 	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
-// lostFolder holds what is left of matches whose state was lost.
-const lostFolder = "lost"
+const (
+	matchesFolder = "matches"
+	// lostFolder holds what is left of matches whose state was lost.
+	lostFolder = "lost"
+)
 
-// A Host is a tournament's node and its authority. It signs matches, asks players
-// for what it lacks, releases keys beside them, and keeps the archives. Its methods
-// are safe for concurrent use.
+// A Host is node.Host.
 type Host struct {
-	cfg config.Config
-	*config.Identity
-	node  *gossip.Node
-	tasks *task.Group
-	// run tells this start of the host from any other.
-	run  uint64
-	twin twinWatch
+	cfg      config.Config
+	identity *config.Identity
+	node     *gossip.Node
+	tasks    *task.Group
+	// run tells this start of the host from any other, which was at the uptime startedAt.
+	run       uint64
+	startedAt time.Duration
+	twin      twinWatch
+	closing   sync.Once
+	resumed   atomic.Bool // every match has been
 
-	// admin is held while a match is created or deleted, which can take minutes of
-	// disk work. mu is not, so that the host's status stays quick.
-	admin   sync.Mutex
-	graves  pb.Graves // guarded by admin
+	// admin is the turn to create, delete or back up matches, which can take minutes of disk work.
+	admin  task.Turn
+	graves pb.Graves // it belongs to whoever has that turn
+
 	mu      sync.Mutex
 	matches []*Match
-	closed  bool
+	byName  map[string]*Match
+	awake   map[[16]byte]*session
 }
 
 // New starts a host, and resumes every match in its folder.
@@ -55,12 +62,15 @@ func New(cfg config.Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders := disk.Folders(filepath.Join(cfg.Dir, "matches"), stateFile)
+	folders := disk.Folders(filepath.Join(cfg.Dir, matchesFolder), store.File)
 	id, err := config.OpenIdentity(cfg, "host", "host", len(folders) == 0)
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, Identity: id, tasks: task.NewGroup(context.Background()), run: rand.Uint64() | 1}
+	h := &Host{
+		cfg: cfg, identity: id, tasks: task.NewGroup(context.Background()), run: rand.Uint64() | 1, startedAt: cfg.Machine.Uptime(),
+		admin: task.NewTurn(), byName: map[string]*Match{}, awake: map[[16]byte]*session{},
+	}
 	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report
 		return nil, err
@@ -69,7 +79,7 @@ func New(cfg config.Config) (*Host, error) {
 }
 
 func (h *Host) start(folders []disk.Folder) (err error) {
-	if h.node, err = h.NewNode(gossip.Host, config.HostPort); err != nil {
+	if h.node, err = h.identity.NewNode(gossip.Host, config.HostPort); err != nil {
 		return err
 	}
 	h.sweepDeleted()
@@ -79,71 +89,71 @@ func (h *Host) start(folders []disk.Folder) (err error) {
 			h.cfg.Logger.Warn("A match cannot be resumed.", "error", err)
 		}
 	}
-	if err := h.Listen(h.node); err != nil {
+	h.resumed.Store(true)
+	if err := h.identity.Listen(h.node); err != nil {
 		return err
 	}
 	h.rememberAddrs()
+	addrs := h.node.Addrs()
 	h.tasks.Go(h.lookForTwins)
-	for _, m := range h.matches {
-		if err := m.writeTickets(); err != nil {
-			return err
-		}
-	}
-	return nil
+	h.tasks.Go(func(ctx context.Context) { h.followAddrs(ctx, addrs) })
+	return h.writeTickets(addrs)
 }
 
-// OpenMatch creates a match, or returns the one of that name if it has the given
-// settings. Its tickets are in its folder when OpenMatch returns.
+// OpenMatch creates a match, or returns the one of that name if it has the given settings.
 func (h *Host) OpenMatch(name string, s ticket.Settings) (*Match, error) {
 	if err := cmp.Or(s.Check(name), assets.Check(s.Assets)); err != nil {
 		return nil, err
 	}
-	h.admin.Lock()
-	defer h.admin.Unlock()
-	unaired := h.unaired()
-	m, err := h.findOrCreate(name, s, unaired)
-	if err != nil {
-		return nil, err
+	defer h.admin.Take()()
+	if h.tasks.Context().Err() != nil {
+		return nil, fault.ErrClosed
 	}
-	if found := m.Settings().Differences(s, m.settingsWith(func(seat *pb.Seat) bool { return !seat.Added })); len(found) > 0 {
+	unaired := h.unaired()
+	m := h.find(name)
+	if m == nil {
+		var err error
+		if m, err = h.create(name, s, unaired); err != nil {
+			return nil, err
+		}
+	}
+	if found := m.Settings().Differences(s, m.firstSettings()); len(found) > 0 {
 		return nil, fault.Invalid("the match %q exists with %s: resume it with its own settings, or give the new match another name",
 			m.Name(), strings.Join(found, " and "))
 	}
-	if err := m.openAssets(s); err != nil {
-		return nil, err
-	}
-	if s.Public {
-		if err := m.makePublic(unaired); err != nil {
+	if len(s.Assets) > 0 {
+		if err := m.use(func(running *session) error { return running.openAssets(s.Assets) }); err != nil {
 			return nil, err
 		}
 	}
-	return m, m.writeTickets()
+	if s.Public && !m.Public() {
+		if err := m.use(func(running *session) error { return running.makePublic(unaired) }); err != nil {
+			return nil, err
+		}
+	}
+	return m, m.writeTickets(h.node.Addrs())
 }
 
-func (h *Host) findOrCreate(name string, s ticket.Settings, unaired []*pb.Recorded) (*Match, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.closed {
-		return nil, fault.ErrClosed
-	}
-	if m, err := h.find(name); err == nil {
-		return m, nil
-	}
-	// A state that could not be resumed is tried again, never overwritten.
+func (h *Host) create(name string, s ticket.Settings, unaired []*pb.Recorded) (*Match, error) {
 	folder := names.File(name)
-	path := filepath.Join(h.cfg.Dir, "matches", folder, stateFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		state, err := newMatchState(name, s)
-		if err != nil {
-			return nil, err
-		}
-		if err := h.rescue(filepath.Dir(path)); err != nil {
-			return nil, h.cfg.DiskError(err)
-		}
-		state.Awaits = unaired
-		if err := statefile.Save(path, state); err != nil {
-			return nil, h.cfg.DiskError(err)
-		}
+	dir := filepath.Join(h.cfg.Dir, matchesFolder, folder)
+	// A state that could not be resumed is tried again, never overwritten.
+	if _, err := os.Stat(filepath.Join(dir, store.File)); !errors.Is(err, fs.ErrNotExist) {
+		return h.resume(folder)
+	}
+	terms, err := ticket.NewTerms(name, s)
+	if err != nil {
+		return nil, err
+	}
+	state := &pb.MatchState{Terms: terms.Encode(), Secret: ticket.NewSecret(), Public: s.Public, Awaits: unaired}
+	for i, name := range slices.Concat(s.Players, s.Casters) {
+		state.Seats = append(state.Seats, &pb.Seat{Name: name, Key: ticket.NewSecret(), Caster: i >= len(s.Players)})
+	}
+	if err = h.rescue(dir); err == nil {
+		err = store.Create(dir, state)
+	}
+	if err != nil {
+		return nil, h.cfg.DiskError(err)
 	}
 	return h.resume(folder)
 }
@@ -155,7 +165,7 @@ func (h *Host) rescue(dir string) error {
 	if !slices.ContainsFunc(left, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") }) {
 		return nil
 	}
-	to, err := moveAside(dir, filepath.Join(h.cfg.Dir, lostFolder, filepath.Base(dir)), "")
+	to, err := disk.MoveAside(dir, filepath.Join(h.cfg.Dir, lostFolder, filepath.Base(dir)), "")
 	if err == nil {
 		h.cfg.Logger.Warn("An earlier match of this name has lost its state, so this is a new one, with new tickets. What was left of the old one is kept.", "folder", to)
 	}
@@ -163,26 +173,30 @@ func (h *Host) rescue(dir string) error {
 }
 
 func (h *Host) resume(folder string) (*Match, error) {
-	m, err := loadMatch(h, filepath.Join(h.cfg.Dir, "matches", folder))
-	if err == nil {
-		h.matches = append(h.matches, m)
+	m, err := openMatch(h, filepath.Join(h.cfg.Dir, matchesFolder, folder))
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	key := names.Fold(m.Name())
+	h.matches, h.byName[key] = append(h.matches, m), cmp.Or(h.byName[key], m)
+	return m, nil
+}
+
+func (h *Host) find(name string) *Match {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.byName[names.Fold(name)]
 }
 
 // Match returns the match of that name, in any letter case.
 func (h *Host) Match(name string) (*Match, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.find(name)
-}
-
-func (h *Host) find(name string) (*Match, error) {
+	if m := h.find(name); m != nil {
+		return m, nil
+	}
 	var known []string
-	for _, m := range h.matches {
-		if names.Same(m.Name(), name) {
-			return m, nil
-		}
+	for _, m := range h.Matches() {
 		known = append(known, m.Name())
 	}
 	if len(known) == 0 {
@@ -191,39 +205,51 @@ func (h *Host) find(name string) (*Match, error) {
 	return nil, fault.Invalid("there is no match %q: choose one of %s", name, names.Some(known, ", "))
 }
 
-// Matches returns the host's matches.
+// Matches returns the host's matches, in a list that must not be changed.
 func (h *Host) Matches() []*Match {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return slices.Clone(h.matches)
+	return h.matches
+}
+
+// CloseMatch lets no new round start.
+func (h *Host) CloseMatch(name string) error {
+	m, err := h.Match(name)
+	if err != nil || m.Closed() {
+		return err
+	}
+	return m.use(func(s *session) error { return s.seats.Close() })
 }
 
 // Status returns the present of every play, which spectators must not see.
 func (h *Host) Status() status.Node {
-	status := status.Node{Role: "host", Addrs: h.node.Addrs(), Matches: []status.Match{}, Traffic: h.node.Stats()}
+	all := status.Node{Role: "host", Addrs: h.node.Addrs(), Matches: []status.Match{}, Traffic: h.node.Stats()}
 	for _, m := range h.Matches() {
-		status.Matches = append(status.Matches, m.Status())
+		all.Matches = append(all.Matches, m.Status())
 	}
-	return status
+	return all
 }
 
-// Close stops the host. Its matches go on when a host is next started on the folder.
-func (h *Host) Close() error {
-	h.mu.Lock()
-	matches, again := h.matches, h.closed
-	h.closed = true
-	h.mu.Unlock()
-	if again {
-		return nil
+// Close stops the host.
+func (h *Host) Close() (err error) {
+	h.closing.Do(func() { err = h.stop() })
+	return err
+}
+
+func (h *Host) stop() error {
+	h.tasks.Cancel()
+	for _, s := range h.sessions() {
+		s.Tasks.Cancel() // whoever has the turn may be copying assets
 	}
-	h.tasks.Stop()
+	defer h.admin.Take()()
+	h.tasks.Wait()
 	var errs []error
 	// The network goes first: a caller that found its match gone would take it for deleted.
 	if h.node != nil {
 		errs = append(errs, h.node.Close())
 	}
-	for _, m := range matches {
-		errs = append(errs, m.stop())
+	for _, m := range h.Matches() {
+		errs = append(errs, m.stop(nil))
 	}
-	return errors.Join(append(errs, h.Identity.Close())...)
+	return errors.Join(append(errs, h.identity.Close())...)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -64,55 +63,47 @@ func (h *Host) twinProblem() string {
 	return h.twin.text
 }
 
-// tellOfTwin makes an event of each meeting with a twin. The caller holds m.mu.
-func (m *Match) tellOfTwin() {
-	text := m.host.twinProblem()
-	if text != "" && !m.twinTold {
-		m.happened("twin", "", 0, "A%s.", text[1:])
-	}
-	m.twinTold = text != ""
-}
-
 func twinPart(node ed25519.PublicKey) []byte { return slices.Concat([]byte("delaycast/1/twin"), node) }
 
-func (m *Match) serveTwin(_ context.Context, l *gossip.Line) {
+func (h *Host) serveTwin(_ context.Context, l *gossip.Line) {
 	var call pb.TwinCall
-	if l.Receive(&call, lane.MaxMessage) != nil || !ed25519.Verify(m.host.Public(), twinPart(l.RemoteKey()), call.Signature) {
+	if l.Receive(&call, lane.MaxMessage) != nil || !ed25519.Verify(h.identity.Public(), twinPart(l.RemoteKey()), call.Signature) {
 		return
 	}
-	if call.Run != m.host.run {
+	if call.Run != h.run {
 		// The call comes from a port of its own, which says nothing.
 		machine, _, _ := strings.Cut(strings.Replace(l.Path(), "/tcp/", "/udp/", 1), "/udp/")
-		m.host.metTwin(machine)
+		h.metTwin(machine)
 	}
-	_ = l.Send(&pb.TwinCall{Run: m.host.run}) // the caller looks again
+	_ = l.Send(&pb.TwinCall{Run: h.run}) // the caller looks again
 }
 
 // rememberAddrs keeps the addresses that the tickets name, before those are written anew.
 func (h *Host) rememberAddrs() {
-	former := slices.Clone(h.Stored.Former)
-	for _, m := range newest(h.matches, 4) {
-		text, _ := os.ReadFile(filepath.Join(m.dir, string(ticket.Watch)+".ticket")) // without it there is nothing to keep
+	former := slices.Clone(h.identity.Stored.Former)
+	for _, m := range h.matches[max(len(h.matches)-4, 0):] {
+		text, _ := os.ReadFile(m.TicketFile(ticket.Ticket{Kind: ticket.Watch})) // without it there is nothing to keep
 		if t, err := ticket.Parse(string(text)); err == nil {
 			former = append(former, t.Host.Addrs...)
 		}
 	}
 	now := h.node.Addrs()
 	former = slices.DeleteFunc(former, func(addr string) bool { return slices.Contains(now, addr) })
-	former = newest(slices.Compact(slices.Sorted(slices.Values(former))), maxFormer)
-	if !slices.Equal(former, h.Stored.Former) {
-		h.Stored.Former = former
-		_ = statefile.Save(h.Path, &h.Stored) // they are still looked at in this run
+	former = slices.Compact(slices.Sorted(slices.Values(former)))
+	former = former[max(len(former)-maxFormer, 0):]
+	if !slices.Equal(former, h.identity.Stored.Former) {
+		h.identity.Stored.Former = former
+		_ = statefile.Save(h.identity.Path, &h.identity.Stored) // they are still looked at in this run
 	}
 }
 
 // lookForTwins runs until ctx ends. An announced address is called too: both copies
 // announce it, and it leads to one of them.
 func (h *Host) lookForTwins(ctx context.Context) {
-	addrs := slices.Concat(h.Stored.Former, h.cfg.Announce)
+	addrs := slices.Concat(h.identity.Stored.Former, h.cfg.Announce)
 	for wait := firstTwinLook; len(addrs) > 0 && task.Pause(ctx, wait, nil); wait = min(wait*3/2, twinLook) {
 		if matches := h.Matches(); len(matches) > 0 {
-			h.callTwin(ctx, matches[0], addrs)
+			h.callTwin(ctx, matches[max(slices.IndexFunc(matches, (*Match).isAwake), 0)], addrs)
 		}
 	}
 }
@@ -136,7 +127,7 @@ func (h *Host) callTwin(ctx context.Context, m *Match, addrs []string) {
 	}
 	defer l.Close()
 	var answer pb.TwinCall
-	if l.Send(&pb.TwinCall{Run: h.run, Signature: ed25519.Sign(h.Key, twinPart(l.LocalKey()))}) == nil &&
+	if l.Send(&pb.TwinCall{Run: h.run, Signature: ed25519.Sign(h.identity.Key, twinPart(l.LocalKey()))}) == nil &&
 		l.Receive(&answer, lane.MaxMessage) == nil && answer.Run != h.run {
 		h.metTwin(l.Path())
 	}

@@ -10,12 +10,11 @@
 package pb
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -377,9 +376,11 @@ type Seat struct {
 	// The seed of the seat's Ed25519 key.
 	Key []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// These are only in the host's state. A seat is added if the match began without it.
-	Caster        bool `protobuf:"varint,3,opt,name=caster,proto3" json:"caster,omitempty"`
-	Added         bool `protobuf:"varint,4,opt,name=added,proto3" json:"added,omitempty"`
-	Removed       bool `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
+	Caster  bool `protobuf:"varint,3,opt,name=caster,proto3" json:"caster,omitempty"`
+	Added   bool `protobuf:"varint,4,opt,name=added,proto3" json:"added,omitempty"`
+	Removed bool `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
+	// When the organiser last added, removed or reissued it; 0 if never.
+	ChangedUnixMs int64 `protobuf:"varint,6,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changed_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,6 +448,13 @@ func (x *Seat) GetRemoved() bool {
 		return x.Removed
 	}
 	return false
+}
+
+func (x *Seat) GetChangedUnixMs() int64 {
+	if x != nil {
+		return x.ChangedUnixMs
+	}
+	return 0
 }
 
 type PlayerOpen struct {
@@ -1669,9 +1677,11 @@ type MemberFact struct {
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// What a chat member signs with.
-	Key           []byte `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
-	Left          bool   `protobuf:"varint,4,opt,name=left,proto3" json:"left,omitempty"`
-	Muted         bool   `protobuf:"varint,5,opt,name=muted,proto3" json:"muted,omitempty"`
+	Key   []byte `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Left  bool   `protobuf:"varint,4,opt,name=left,proto3" json:"left,omitempty"`
+	Muted bool   `protobuf:"varint,5,opt,name=muted,proto3" json:"muted,omitempty"`
+	// A Seat that has changed, under a key that only the host has, in case it is restored.
+	Sealed        []byte `protobuf:"bytes,6,opt,name=sealed,proto3" json:"sealed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1739,6 +1749,13 @@ func (x *MemberFact) GetMuted() bool {
 		return x.Muted
 	}
 	return false
+}
+
+func (x *MemberFact) GetSealed() []byte {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
 }
 
 // RoundFact is the value of a key that starts with "round/".
@@ -2349,6 +2366,8 @@ func (x *Grave) GetAdmission() []byte {
 	return nil
 }
 
+// MatchState is all of a match. In format 2 its lists, but for seats and awaits, are in
+// buckets of their own.
 type MatchState struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Terms  *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
@@ -2470,6 +2489,61 @@ func (x *MatchState) GetRecorders() []*Recorder {
 	return nil
 }
 
+// Summary is what the host needs of a match that sleeps.
+type Summary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without the host's addresses. It names the relays.
+	WatchTicket string `protobuf:"bytes,1,opt,name=watch_ticket,json=watchTicket,proto3" json:"watch_ticket,omitempty"`
+	// Its status as JSON. If that cannot be read, the match is woken.
+	Status        []byte `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Summary) Reset() {
+	*x = Summary{}
+	mi := &file_node_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Summary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Summary) ProtoMessage() {}
+
+func (x *Summary) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Summary.ProtoReflect.Descriptor instead.
+func (*Summary) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *Summary) GetWatchTicket() string {
+	if x != nil {
+		return x.WatchTicket
+	}
+	return ""
+}
+
+func (x *Summary) GetStatus() []byte {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 // Recorded is how far a play had come at some moment.
 type Recorded struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2482,7 +2556,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +2568,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +2581,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{32}
+	return file_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Recorded) GetMatch() []byte {
@@ -2531,7 +2605,7 @@ func (x *Recorded) GetBlock() uint64 {
 	return 0
 }
 
-// MatchEvents is a match's latest events, oldest first.
+// MatchEvents is a match's latest events, oldest first, in format 1.
 type MatchEvents struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Events        []*MatchEvent          `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
@@ -2541,7 +2615,7 @@ type MatchEvents struct {
 
 func (x *MatchEvents) Reset() {
 	*x = MatchEvents{}
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2553,7 +2627,7 @@ func (x *MatchEvents) String() string {
 func (*MatchEvents) ProtoMessage() {}
 
 func (x *MatchEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2566,7 +2640,7 @@ func (x *MatchEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
 func (*MatchEvents) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{33}
+	return file_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *MatchEvents) GetEvents() []*MatchEvent {
@@ -2591,7 +2665,7 @@ type MatchEvent struct {
 
 func (x *MatchEvent) Reset() {
 	*x = MatchEvent{}
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2603,7 +2677,7 @@ func (x *MatchEvent) String() string {
 func (*MatchEvent) ProtoMessage() {}
 
 func (x *MatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2616,7 +2690,7 @@ func (x *MatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
 func (*MatchEvent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{34}
+	return file_node_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *MatchEvent) GetNumber() uint64 {
@@ -2687,7 +2761,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2699,7 +2773,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2712,7 +2786,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{35}
+	return file_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -2781,7 +2855,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2793,7 +2867,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2806,7 +2880,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{36}
+	return file_node_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -2859,7 +2933,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2871,7 +2945,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2884,7 +2958,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{37}
+	return file_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -2927,7 +3001,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2939,7 +3013,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2952,7 +3026,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{38}
+	return file_node_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -2998,7 +3072,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3010,7 +3084,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3023,7 +3097,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{39}
+	return file_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -3065,7 +3139,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3077,7 +3151,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3090,7 +3164,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{40}
+	return file_node_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -3142,13 +3216,14 @@ const file_node_proto_rawDesc = "" +
 	"relayToken\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"t\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\x9c\x01\n" +
 	"\x04Seat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x16\n" +
 	"\x06caster\x18\x03 \x01(\bR\x06caster\x12\x14\n" +
 	"\x05added\x18\x04 \x01(\bR\x05added\x12\x18\n" +
-	"\aremoved\x18\x05 \x01(\bR\aremoved\"\x9f\x01\n" +
+	"\aremoved\x18\x05 \x01(\bR\aremoved\x12&\n" +
+	"\x0fchanged_unix_ms\x18\x06 \x01(\x03R\rchangedUnixMs\"\x9f\x01\n" +
 	"\n" +
 	"PlayerOpen\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
@@ -3237,14 +3312,15 @@ const file_node_proto_rawDesc = "" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeleted\"p\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\"\x88\x01\n" +
 	"\n" +
 	"MemberFact\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x03 \x01(\fR\x03key\x12\x12\n" +
 	"\x04left\x18\x04 \x01(\bR\x04left\x12\x14\n" +
-	"\x05muted\x18\x05 \x01(\bR\x05muted\"\xdd\x02\n" +
+	"\x05muted\x18\x05 \x01(\bR\x05muted\x12\x16\n" +
+	"\x06sealed\x18\x06 \x01(\fR\x06sealed\"\xdd\x02\n" +
 	"\tRoundFact\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x12\x18\n" +
@@ -3307,7 +3383,10 @@ const file_node_proto_rawDesc = "" +
 	"\x06public\x18\b \x01(\bR\x06public\x120\n" +
 	"\x06awaits\x18\t \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\x126\n" +
 	"\trecorders\x18\n" +
-	" \x03(\v2\x18.delaycast.node.RecorderR\trecorders\"J\n" +
+	" \x03(\v2\x18.delaycast.node.RecorderR\trecorders\"D\n" +
+	"\aSummary\x12!\n" +
+	"\fwatch_ticket\x18\x01 \x01(\tR\vwatchTicket\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\fR\x06status\"J\n" +
 	"\bRecorded\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x12\n" +
 	"\x04play\x18\x02 \x01(\fR\x04play\x12\x14\n" +
@@ -3376,7 +3455,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),         // 0: delaycast.node.PlayState
 	(*Terms)(nil),          // 1: delaycast.node.Terms
@@ -3411,15 +3490,16 @@ var file_node_proto_goTypes = []any{
 	(*Graves)(nil),         // 30: delaycast.node.Graves
 	(*Grave)(nil),          // 31: delaycast.node.Grave
 	(*MatchState)(nil),     // 32: delaycast.node.MatchState
-	(*Recorded)(nil),       // 33: delaycast.node.Recorded
-	(*MatchEvents)(nil),    // 34: delaycast.node.MatchEvents
-	(*MatchEvent)(nil),     // 35: delaycast.node.MatchEvent
-	(*PlayEntry)(nil),      // 36: delaycast.node.PlayEntry
-	(*StoreHead)(nil),      // 37: delaycast.node.StoreHead
-	(*Note)(nil),           // 38: delaycast.node.Note
-	(*Event)(nil),          // 39: delaycast.node.Event
-	(*Manifest)(nil),       // 40: delaycast.node.Manifest
-	(*PlayHistory)(nil),    // 41: delaycast.node.PlayHistory
+	(*Summary)(nil),        // 33: delaycast.node.Summary
+	(*Recorded)(nil),       // 34: delaycast.node.Recorded
+	(*MatchEvents)(nil),    // 35: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),     // 36: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),      // 37: delaycast.node.PlayEntry
+	(*StoreHead)(nil),      // 38: delaycast.node.StoreHead
+	(*Note)(nil),           // 39: delaycast.node.Note
+	(*Event)(nil),          // 40: delaycast.node.Event
+	(*Manifest)(nil),       // 41: delaycast.node.Manifest
+	(*PlayHistory)(nil),    // 42: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -3443,17 +3523,17 @@ var file_node_proto_depIdxs = []int32{
 	31, // 18: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
 	1,  // 19: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
 	4,  // 20: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	36, // 21: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	37, // 21: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
 	24, // 22: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
-	33, // 23: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
+	34, // 23: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
 	12, // 24: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
-	35, // 25: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	36, // 25: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
 	9,  // 26: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	39, // 27: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	40, // 27: delaycast.node.Note.event:type_name -> delaycast.node.Event
 	1,  // 28: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	41, // 29: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	42, // 29: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
 	24, // 30: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	39, // 31: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	40, // 31: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
 	32, // [32:32] is the sub-list for method output_type
 	32, // [32:32] is the sub-list for method input_type
 	32, // [32:32] is the sub-list for extension type_name
@@ -3472,7 +3552,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   41,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

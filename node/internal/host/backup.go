@@ -1,0 +1,110 @@
+package host
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/delaycast/delaycast/node/internal/host/store"
+)
+
+// Backup writes a zip file of all that a host needs to go on from here. Each match's store is as of
+// one moment, and is read before its other files, which only grow: so the copy is what a crash
+// could have left.
+func (h *Host) Backup(w io.Writer) error {
+	root, matches := filepath.Join(h.cfg.Dir, matchesFolder), map[string]*Match{}
+	done := h.admin.Take()
+	folders, _ := os.ReadDir(root) // there may be no match yet
+	for _, m := range h.Matches() {
+		matches[m.dir] = m
+	}
+	done()
+	b := backup{zip.NewWriter(w), h.cfg.Dir, h.tasks.Context()}
+	err := cmp.Or(b.addFile(h.identity.Path), b.addFile(filepath.Join(h.cfg.Dir, gravesFile)))
+	for _, folder := range folders {
+		if dir := filepath.Join(root, folder.Name()); err == nil {
+			err = b.addMatch(dir, matches[dir])
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("the backup is not complete: %w", err)
+	}
+	return b.Close()
+}
+
+// addMatch copies a folder as it is if m is nil, since it could not be resumed.
+func (b backup) addMatch(dir string, m *Match) error {
+	state := filepath.Join(dir, store.File)
+	if m != nil {
+		snapshot, err := m.store.Snapshot()
+		if err == nil {
+			err = b.add(state, m.host.cfg.Machine.Now(), bytes.NewReader(snapshot))
+		}
+		if err != nil && !m.isStopped() {
+			return err
+		}
+	}
+	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) || err == nil && (!entry.Type().IsRegular() || isScratch(path) || m != nil && path == state) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return b.addFile(path)
+	})
+	if m != nil && m.isStopped() {
+		return fmt.Errorf("the match %q was stopped or deleted meanwhile; take the backup again", m.Name())
+	}
+	return err
+}
+
+// isScratch reports whether a file is half written, or is made again when it is needed.
+func isScratch(path string) bool {
+	name, inPlay := filepath.Base(path), filepath.Base(filepath.Dir(filepath.Dir(path))) == "plays"
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "body-") && filepath.Base(filepath.Dir(path)) == "plays" || inPlay && (name == "index" || name == "lock")
+}
+
+type backup struct {
+	*zip.Writer
+	root string
+	ctx  context.Context
+}
+
+// addFile leaves out a file that is not there.
+func (b backup) addFile(path string) error {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }() // it was only read
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return b.add(path, info.ModTime(), io.LimitReader(f, info.Size()))
+}
+
+func (b backup) add(path string, changed time.Time, contents io.Reader) error {
+	name, err := filepath.Rel(b.root, path)
+	if err = cmp.Or(err, b.ctx.Err()); err != nil {
+		return err
+	}
+	header := &zip.FileHeader{Name: filepath.ToSlash(name), Modified: changed} // blocks are encrypted, and do not compress
+	header.SetMode(0o600)
+	w, err := b.CreateHeader(header)
+	if err == nil {
+		_, err = io.Copy(w, contents)
+	}
+	return err
+}

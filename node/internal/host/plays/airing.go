@@ -1,0 +1,49 @@
+package plays
+
+import (
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// This file is what has yet to air, which news of the match must wait for.
+
+// Unaired returns how far each play has come that is not yet off the air.
+func (t *Table) Unaired() (recorded []*pb.Recorded) {
+	for _, p := range t.Live() {
+		if c := p.Copy(); c != nil && !p.Finished() {
+			recorded = append(recorded, &pb.Recorded{Match: t.match.Terms.ID[:], Play: p.ID[:], Block: c.RecordingInto()})
+		}
+	}
+	return recorded
+}
+
+// HasAired reports whether spectators have had a play that far.
+func (t *Table) HasAired(recorded *pb.Recorded) bool {
+	var id [32]byte
+	copy(id[:], recorded.Play)
+	p := t.Get(id)
+	if p == nil || p.Finished() {
+		return true
+	}
+	c := p.Copy()
+	if c == nil {
+		return true
+	}
+	_, _, released := c.Progress()
+	return released >= recorded.Block
+}
+
+// Busy returns the channels with a round that spectators have yet to see the end of.
+func (t *Table) Busy() map[string]bool {
+	m, busy := t.match, map[string]bool{}
+	for _, p := range t.Live() {
+		channel := m.Terms.Channel(p.Seat)
+		round, _ := m.Programme.Find(channel, int(p.Number()))
+		if (p.Copy() != nil || p.Fact() != nil) && !p.Finished() || p.Number() != 0 && round.GetEnd() == nil {
+			busy[channel] = true
+		}
+	}
+	for _, l := range m.Programme.OnAir() {
+		busy[m.Terms.Channel(l.Seat)] = true
+	}
+	return busy
+}

@@ -1,0 +1,95 @@
+package plays
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/programme"
+	"github.com/delaycast/delaycast/node/internal/status"
+)
+
+// Status returns the present of every round, which spectators must not see.
+func (t *Table) Status() []status.Round {
+	rounds := []status.Round{}
+	if !t.match.Terms.SameGame {
+		for _, p := range t.All() {
+			rounds = append(rounds, p.status())
+		}
+		return rounds
+	}
+	for number := range t.Highest()[""] {
+		rounds = append(rounds, t.gameStatus(number+1))
+	}
+	return rounds
+}
+
+func (p *Play) status() status.Round {
+	round, fact, c := status.Round{Seat: p.Seat, Number: int(p.SavedNumber()), State: status.Countdown}, p.Fact(), p.Copy()
+	if fact != nil {
+		round = programme.DescribeRound(fact)
+	}
+	if c == nil {
+		return round
+	}
+	if round.Recording = c.Recording(); fact.GetEnd() != nil {
+		round.Recording.RepairSeconds = nil
+	}
+	if fact == nil {
+		round.Airs = c.Airs()
+	}
+	if round.State == status.OnAir && round.Recording.Released == 0 {
+		round.State = status.Countdown
+	}
+	return round
+}
+
+func (t *Table) gameStatus(number uint32) status.Round {
+	round, all := status.Round{Number: int(number), State: status.Countdown}, t.At("", number)
+	game, listed := t.match.Programme.Find("", int(number))
+	if listed {
+		round = programme.DescribeRound(game.RoundFact)
+	}
+	if game.GetEnd() == nil {
+		for _, p := range t.Live() {
+			if p.Adds() == number {
+				all = with(slices.Clip(all), p)
+			}
+		}
+	}
+	for _, p := range all {
+		own := p.status()
+		play := status.RoundPlay{Seat: p.Seat, Recording: own.Recording, Diverged: programme.DivergenceOf(game.RoundFact, p.ID)}
+		if legs := game.GetLegs(); len(legs) > 0 && bytes.Equal(legs[len(legs)-1].Play, p.ID[:]) {
+			play.Followed, round.Recording = true, own.Recording
+			if own.State == status.Countdown && len(legs) == 1 {
+				round.State = status.Countdown
+			}
+		}
+		round.Plays = append(round.Plays, play)
+	}
+	// A gap reaches spectators only in the followed copy, and only if no other can take over.
+	covered := slices.ContainsFunc(round.Plays, func(p status.RoundPlay) bool {
+		return p.Diverged == "" && p.Recording != nil && !p.Recording.Ended && p.Recording.Connected && p.Recording.Missing == ""
+	})
+	for _, p := range round.Plays {
+		if p.Recording != nil && (covered || !p.Followed) {
+			p.Recording.RepairSeconds = nil
+		}
+	}
+	return round
+}
+
+// Gaps returns, for each seat that is in touch about a play, how many blocks the host lacks.
+func (t *Table) Gaps() map[string]*uint64 {
+	gaps := map[string]*uint64{}
+	for _, p := range t.Live() {
+		if c := p.Copy(); c != nil && c.InTouch() {
+			known, _, _ := c.Progress()
+			gaps[p.Seat] = cmp.Or(gaps[p.Seat], new(uint64))
+			*gaps[p.Seat] += blocks.Span(1, known).Minus(c.Store.Have()).Len()
+		}
+	}
+	return gaps
+}

@@ -1,0 +1,255 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/blocks/disk"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/holder"
+	"github.com/delaycast/delaycast/node/internal/host/base"
+	"github.com/delaycast/delaycast/node/internal/host/gauges"
+	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/programme"
+	"github.com/delaycast/delaycast/node/internal/repair"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+// ShortestOutage is the least silence from a player that counts as an outage.
+const ShortestOutage = 2 * lane.Heartbeat
+
+// ErrMatchClosed refuses a play that began too late.
+var ErrMatchClosed = errors.New("the match is closed; ask the organiser for a ticket to the next one")
+
+// A Line is the host's end of a player's line for one play.
+type Line struct {
+	copy *Copy
+	line *gossip.Line
+	// gaps and asked are guarded by the copy's lock.
+	gaps  repair.Tracker
+	asked blocks.Set
+	// failing says that the last block could not be stored.
+	failing bool
+}
+
+// Connect makes l the play's line, in place of any that has not yet been found dead.
+func (c *Copy) Connect(l *gossip.Line) *Line {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.line = &Line{copy: c, line: l}
+	return c.line
+}
+
+// Serve takes the player's reports, of which the first is given, until the line ends.
+func (s *Line) Serve(ctx context.Context, report *pb.PlayerReport) {
+	c := s.copy
+	first := &pb.HostReply{}
+	first.Known, _, _ = c.Progress()
+	if b, err := c.Store.Get(c.Store.Have().Max()); err == nil {
+		first.Held, first.HeldHash = b.Number, b.Hash[:]
+	}
+	err := s.take(report)
+	speaker := task.NewGroup(ctx)
+	speaker.Go(func(ctx context.Context) { s.speak(ctx, first) })
+	for err == nil {
+		report = &pb.PlayerReport{}
+		if err = s.line.Receive(report, blocks.MaxBlock+lane.MaxMessage); err == nil {
+			err = s.take(report)
+		}
+	}
+	speaker.Stop()
+	if errors.Is(err, blocks.ErrConflict) {
+		s.line.Refuse(true, programme.ConflictProblem(c.Conflicting())+"; start a new play")
+	} else if errors.Is(err, base.ErrWithdrawn) || errors.Is(err, ErrMatchClosed) {
+		s.line.Refuse(true, err.Error())
+	}
+
+	c.mu.Lock()
+	lost := c.line == s && !c.confirmed && ctx.Err() == nil && !c.dropped.Load()
+	if c.line == s {
+		c.line = nil
+	}
+	round, unanswered := c.round, s.asked.Minus(c.Store.Have()).Len()
+	c.mu.Unlock()
+	c.gauge.Count(func(n *status.SeatCounts) { n.ResendsFailed += unanswered })
+	if lost {
+		c.match.Events.Private("away", c.Play.Seat, round, "%s is out of touch.", c.Play.Seat)
+		c.match.Logger.Warn("A player is out of touch.", "seat", c.Play.Seat, "round", round)
+	}
+}
+
+// take checks a report and acts on it.
+func (s *Line) take(report *pb.PlayerReport) error {
+	c := s.copy
+	if c.Withdrawn() {
+		return base.ErrWithdrawn
+	}
+	if c.dropped.Load() {
+		return ErrMatchClosed
+	}
+	c.match.Gauges.Received.Add(uint64(len(report.GetBlock())))
+	c.gauge.Measure(report.GetPong(), s.line.Path, c.Uptime(), c.match.Now())
+	theirs, err := blocks.UnpackSet(report.GetHave())
+	if err != nil || len(report.GetHave()) > 2*lane.MaxHaveRanges || len(report.GetAges()) > lane.MaxAges+1 || theirs.Max() > c.Play.MaxNumber() {
+		return s.line.Blame(errors.New("a player's report that is out of bounds"))
+	}
+	ages := append(holder.DecodeAges(report.GetAges()), keys.Age{Number: theirs.Max()})
+	if len(report.GetBlock()) > 0 {
+		b, err := c.Play.Verify(report.Block)
+		if err != nil {
+			return s.line.Blame(err)
+		}
+		if err := s.store(b); err != nil {
+			return err
+		}
+		ages = append(ages, keys.Age{Number: b.Number})
+	}
+	c.hearPause(report.GetPaused() && report.GetState() == pb.PlayState_PLAY_STATE_LIVE)
+	c.Prove(ages...)
+
+	c.mu.Lock()
+	if c.line != s {
+		c.mu.Unlock()
+		return errors.New("the player has called again")
+	}
+	now := c.Uptime()
+	away, before, round := now-c.heardAt, c.heard, c.round
+	c.heardAt, c.heard, c.theirs, c.state = now, true, theirs, report.GetState()
+	wasConfirmed := c.confirmed
+	c.mu.Unlock()
+	if before && !wasConfirmed && away >= ShortestOutage {
+		c.Record("outage", blocks.Set{}, away)
+		c.match.Events.Private("back", c.Play.Seat, round, "%s is back in touch after %s.", c.Play.Seat, units.Exact(away.Round(100*time.Millisecond)))
+		c.match.Logger.Info("A player is back in touch.", "seat", c.Play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
+	}
+	s.settle(theirs, report.GetState())
+	c.news.Raise()
+	if !before || round == 0 {
+		c.match.Wake.Raise() // its number may have waited for its ages or its bytes
+	}
+	return nil
+}
+
+// store keeps a block. A failure of the disk leaves a gap, which is asked for again.
+func (s *Line) store(b *blocks.Block) error {
+	c := s.copy
+	added, err := c.Store.Put(b)
+	if errors.Is(err, blocks.ErrConflict) {
+		c.mu.Lock()
+		c.conflict = b.Number
+		round := c.round
+		c.mu.Unlock()
+		c.match.Events.Private("conflict", c.Play.Seat, round, "The play of %s is stopped: %s.", c.Play.Seat, programme.ConflictProblem(b.Number))
+		c.Record("conflict", blocks.Span(b.Number, b.Number), 0)
+		// With the block in the store, this is the proof.
+		saved := disk.WriteSecret(filepath.Join(c.match.PlayDir(c.Play.ID), "conflict"), b.Bytes())
+		c.match.Logger.Error("A seat signed two different blocks with one number, so its play is stopped.",
+			"seat", c.Play.Seat, "block", b.Number, "proof_kept", saved == nil)
+		c.match.Wake.Raise()
+		return err
+	}
+	s.wrote(err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if added && s.asked.Has(b.Number) {
+		c.resent++
+		c.gauge.Count(func(n *status.SeatCounts) { n.ResendsAnswered++ })
+	} else if !added && err == nil {
+		c.gauge.Count(func(n *status.SeatCounts) { n.Duplicates++ })
+	}
+	return nil
+}
+
+// wrote reports a change in how writing goes, and returns whether it went well.
+func (s *Line) wrote(err error) bool {
+	if err != nil || s.failing {
+		_ = s.copy.match.Writer.Report(err) // the player is only asked again
+	}
+	s.failing = err != nil
+	return err == nil
+}
+
+// settle confirms a journal that has stopped growing, once all of it is on the disk.
+func (s *Line) settle(theirs blocks.Set, state pb.PlayState) {
+	c := s.copy
+	complete := state != pb.PlayState_PLAY_STATE_LIVE && theirs.Minus(c.Store.Have()).Empty()
+	c.mu.Lock()
+	last, was, round := c.last, c.confirmed, c.round
+	c.confirmed = was && complete
+	c.mu.Unlock()
+	ends := state == pb.PlayState_PLAY_STATE_ENDED && last == 0
+	if ends {
+		last = theirs.Max()
+		if !s.wrote(c.Store.Note(pb.Marshal(&pb.Note{Last: last}))) {
+			return
+		}
+	}
+	confirms := complete && (!was || ends) && s.wrote(c.Save())
+	if confirms && last != 0 {
+		c.Record("confirmed", theirs, 0)
+		c.match.Events.Private("confirmed", c.Play.Seat, round, "The play of %s has ended, and the host has all of it.", c.Play.Seat)
+	}
+	c.mu.Lock()
+	c.last, c.confirmed = last, confirms || c.confirmed && !ends
+	c.mu.Unlock()
+	if confirms {
+		c.match.Wake.Raise()
+	}
+}
+
+// speak tells the player what has changed, and otherwise that the line is alive.
+func (s *Line) speak(ctx context.Context, reply *pb.HostReply) {
+	c := s.copy
+	var said *pb.HostReply
+	pingedAt := c.Uptime() - gauges.PingEvery
+	for saidAt := time.Now(); ; reply = (&pb.HostReply{}) {
+		news := c.news.Next()
+		want := s.compose(reply)
+		if said == nil || !want.Empty() || !proto.Equal(reply, said) || time.Since(saidAt) >= lane.Heartbeat {
+			if !want.Empty() && !reply.Again {
+				c.Record("resend", want, 0)
+			}
+			if reply.Stored = c.Durable.Load(); reply.Round != said.GetRound() {
+				reply.Grant = grant(c.match, c.Play, reply.Round)
+			}
+			if now := c.Uptime(); now-pingedAt >= gauges.PingEvery {
+				reply.Ping, pingedAt = uint64(now.Microseconds())+1, now
+			}
+			if s.line.Send(reply) != nil {
+				return
+			}
+			said, saidAt = &pb.HostReply{Round: reply.Round, Announced: reply.Announced, Confirmed: reply.Confirmed, Released: reply.Released}, time.Now()
+		}
+		if !task.Pause(ctx, lane.Heartbeat-time.Since(saidAt), news) {
+			return
+		}
+	}
+}
+
+func (s *Line) compose(reply *pb.HostReply) (want blocks.Set) {
+	c := s.copy
+	_, _, released := c.Progress()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.Store.Have()), c.Uptime())
+	c.gauge.Count(func(n *status.SeatCounts) {
+		if n.ResendsAsked += want.Len(); reply.Again {
+			n.ResendsFailed += want.Len()
+		}
+	})
+	s.asked = s.asked.Minus(c.Store.Have()).Union(want)
+	reply.Want, reply.Round, reply.Announced = want.Pack(), c.round, c.announced
+	// A player leaves on confirmation, so it must have its round's number by then.
+	reply.Confirmed = c.confirmed && c.round != 0
+	reply.Released = reply.Confirmed && released >= c.theirs.Max()
+	return want
+}

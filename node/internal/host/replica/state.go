@@ -1,0 +1,175 @@
+package replica
+
+import (
+	"slices"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/status"
+)
+
+// This file is what can be asked of a copy.
+
+// Conflicting returns the number that the seat has signed twice, or 0.
+func (c *Copy) Conflicting() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.conflict
+}
+
+// Airs estimates when the first key is, or was, due.
+func (c *Copy) Airs() time.Time {
+	in := c.Terms.Delay + c.Terms.Interval - (c.Uptime() - c.LoadedAt)
+	if known, _, _ := c.Progress(); known > 0 {
+		in = min(in, c.Terms.Delay-c.Age(1).Age)
+	}
+	return c.match.Now().Add(in)
+}
+
+// WasHeard reports whether the player has spoken since the copy was opened.
+func (c *Copy) WasHeard() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.heard
+}
+
+// InTouch turns false a little before a dead line is given up.
+func (c *Copy) InTouch() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line != nil && c.Uptime()-c.heardAt < ShortestOutage
+}
+
+// Urgent reports whether the play's first block is about to be due to some audience.
+func (c *Copy) Urgent() bool {
+	due := c.Terms.Delay - c.Terms.Lead
+	if slices.ContainsFunc(c.match.Seats(), func(s *pb.Seat) bool { return s.Caster && !s.Removed }) {
+		due = min(due, c.Terms.CasterDelay())
+	}
+	aged, _ := c.Aged(max(due-2*time.Second, 0))
+	return aged > 0
+}
+
+// Key returns a block's key, whatever its age.
+func (c *Copy) Key(block uint64) keys.Key {
+	link, _ := c.Chain.Link(block)
+	return link.Key(c.match.Secret.ForPlay(c.Play.ID))
+}
+
+// Over reports whether spectators may be told that no more will come.
+func (c *Copy) Over() bool {
+	_, _, released := c.Progress()
+	return c.OverFor(released, c.Terms.Delay)
+}
+
+// OverFor is over for those who have the keys up to released, on some delay.
+func (c *Copy) OverFor(released uint64, delay time.Duration) bool {
+	have, withdrawn := c.Store.Have(), c.Withdrawn()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if released < have.Max() {
+		return false
+	}
+	if c.confirmed && c.last != 0 {
+		return true
+	}
+	// A player's absence is news like any other, so it too is a delay old when told.
+	wait := c.Terms.Grace
+	if c.conflict != 0 || withdrawn || c.confirmed && c.state == pb.PlayState_PLAY_STATE_ABANDONED {
+		wait = 0
+	}
+	return c.line == nil && c.Uptime()-c.heardAt >= wait+delay
+}
+
+// UnusedFor reports whether the play holds nothing beyond what is archived, and nobody has
+// wanted it for d.
+func (c *Copy) UnusedFor(d time.Duration, archived blocks.Set) bool {
+	asked := c.Feed.State().Asked
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line == nil && time.Since(asked) > d && c.Store.Have().Minus(archived).Empty()
+}
+
+// Recording returns the present of the play.
+func (c *Copy) Recording() *status.Recording {
+	known, spread, released := c.Progress()
+	have := c.Store.Have()
+	missing := blocks.Span(1, known).Minus(have).Abridged(16)
+	// A key is due a delay after its block, which is sealed an interval after the one before.
+	left := c.Terms.Delay - c.Age(known).Age + c.Terms.Interval
+	if !missing.Empty() {
+		left = c.Terms.Delay - c.Age(missing.Min()).Age
+	}
+	r := &status.Recording{Sealed: known, Spread: spread, Released: released, Missing: missing.String(), Paused: c.IsPaused()}
+	inTouch := c.InTouch()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r.Resent, r.Ended, r.Confirmed = c.resent, c.last != 0, c.confirmed && c.last != 0 && missing.Empty()
+	if r.Connected = inTouch; !missing.Empty() || !r.Ended && !inTouch {
+		r.RepairSeconds = new(left.Seconds())
+	}
+	return r
+}
+
+// ConnectedAs reports whether the player has a line, for a play that is live or for one that is not.
+func (c *Copy) ConnectedAs(live bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line != nil && live == (c.state == pb.PlayState_PLAY_STATE_LIVE)
+}
+
+// Overlaps reports whether two plays were being recorded at one time, as far as
+// their ages tell.
+func (c *Copy) Overlaps(other *Copy) bool {
+	span := func(c *Copy) (began, ended time.Duration) { // how long ago
+		known, _, _ := c.Progress()
+		began = c.Uptime() - c.LoadedAt
+		if first, err := c.Store.Get(c.Store.Have().Max()); err == nil {
+			began = max(began, c.Age(first.Number).Age+first.Time)
+		} else if known > 0 {
+			began = max(began, c.Age(known).Age+time.Duration(known)*c.Terms.Interval)
+		}
+		if !c.ConnectedAs(true) {
+			ended = c.Age(known).Age
+		}
+		return began, ended
+	}
+	began, ended := span(c)
+	otherBegan, otherEnded := span(other)
+	slack := c.Terms.Interval + time.Second
+	return ended <= otherBegan+slack && otherEnded <= began+slack
+}
+
+// Delivering reports whether the player is sending blocks that the host lacks.
+func (c *Copy) Delivering() bool {
+	have := c.Store.Have()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line != nil && (!c.heard || !c.theirs.Minus(have).Empty() || c.state != pb.PlayState_PLAY_STATE_LIVE && !c.confirmed)
+}
+
+// RecordingInto returns a block no earlier than the one that the player is filling now.
+func (c *Copy) RecordingInto() uint64 {
+	known, _, _ := c.Progress()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.heard {
+		return c.Play.MaxNumber()
+	}
+	return known + uint64((c.Uptime()-c.heardAt)/c.Terms.Interval) + 2
+}
+
+// Silence returns how long the player has not spoken.
+func (c *Copy) Silence() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.Uptime() - c.heardAt
+}
+
+// Castable returns the highest block whose key casters may have now.
+func (c *Copy) Castable() uint64 {
+	aged, _ := c.Aged(c.Terms.CasterDelay())
+	return min(aged, c.Store.Have().Max())
+}

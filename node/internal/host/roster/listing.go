@@ -1,0 +1,92 @@
+package roster
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/host/plays"
+	"github.com/delaycast/delaycast/node/internal/host/store"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/programme"
+)
+
+// This file tells the log of the seats and of the closing. That a seat has come, gone or changed
+// hands, or that no round will follow, is news of the game, so it waits until what it bears on has aired.
+
+// List brings the log up to date.
+func (s *Seats) List() error {
+	m, closes := s.match, false
+	err := m.Writer.Update(func(b *store.Batch) error {
+		if head := m.Store.Head(); head != s.listed {
+			closes = s.list(b, head)
+		}
+		return nil
+	})
+	if err == nil && closes {
+		m.Events.Public("closed", "", 0, "The match %s is over.", m.Terms.Name)
+	}
+	return err
+}
+
+// list reports whether the batch tells spectators that the match is over.
+func (s *Seats) list(b *store.Batch, head *pb.MatchState) (closes bool) {
+	m, told := s.match, s.match.Programme.Match()
+	// In this order, a recorder that is done has had its plays admitted.
+	answered := head.ClosedUnixMs != 0 && !s.recorders.awaited()
+	busy, heldBack, waiting := s.table.Busy(), map[string]bool{}, false
+	var seats []string
+	for _, seat := range head.Seats {
+		listed, known := m.Programme.Member(Kind(seat), seat.Name)
+		comes := seat.Added && !known || listed.GetLeft() && !seat.Removed
+		changed := !bytes.Equal(s.unseal(listed.GetSealed()).GetKey(), seat.Key) && seat.ChangedUnixMs != 0
+		who := &pb.MemberFact{Kind: string(Kind(seat)), Name: seat.Name, Muted: listed.GetMuted(), Left: seat.Removed}
+		switch {
+		case seat.Caster:
+		case comes && s.awaitsAiring(seat.Name) && !s.isOnAir(seat.Name):
+			heldBack[seat.Name], who = true, nil
+		case seat.Removed && !listed.GetLeft() && busy[m.Terms.Channel(seat.Name)]:
+			who = nil
+		case changed && known && !comes && !seat.Removed && s.awaitsAiring(seat.Name):
+			who = nil
+		}
+		if who == nil {
+			if waiting = true; slices.Contains(told.Seats, seat.Name) { // a newcomer may have earlier rounds
+				seats = append(seats, seat.Name)
+			}
+			continue
+		}
+		if delete(s.awaits, seat.Name); !known || changed || listed.Left != who.Left {
+			who.Sealed = s.seal(seat)
+			b.Publish(programme.MemberFact(who))
+		}
+		if !seat.Caster && (!who.Left || s.table.Played(seat.Name)) {
+			seats = append(seats, seat.Name)
+		}
+	}
+	closed := told.Closed && !told.Deleted || answered && len(busy) == 0
+	if closed != told.Closed || told.Deleted || !slices.Equal(seats, told.Seats) {
+		b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(&pb.MatchFact{Seats: seats, Closed: closed})})
+	}
+	if b.IsEmpty() && !waiting && (closed || head.ClosedUnixMs == 0) {
+		s.listed = head
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heldBack = heldBack
+	return closed && !told.Closed
+}
+
+// awaitsAiring reports whether anything is yet to air that had been recorded when it was first asked.
+func (s *Seats) awaitsAiring(seat string) bool {
+	awaits, ok := s.awaits[seat]
+	if !ok {
+		awaits = s.table.Unaired()
+	}
+	s.awaits[seat] = slices.DeleteFunc(awaits, s.table.HasAired)
+	return len(s.awaits[seat]) > 0
+}
+
+func (s *Seats) isOnAir(seat string) bool {
+	return slices.ContainsFunc(s.table.Live(), func(p *plays.Play) bool { return p.Seat == seat && p.Fact() != nil && !p.Finished() })
+}

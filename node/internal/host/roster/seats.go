@@ -1,0 +1,177 @@
+package roster
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/host/base"
+	"github.com/delaycast/delaycast/node/internal/host/plays"
+	"github.com/delaycast/delaycast/node/internal/host/store"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+// maxEverSeats counts seats and casters, the removed ones too.
+const maxEverSeats = 1024
+
+// Seats are those who have a ticket of their own to a match: its seats and its casters. It is
+// safe for concurrent use.
+type Seats struct {
+	match     *base.Match
+	table     *plays.Table
+	recorders *Recorders
+
+	// listed is the head of which the log has been told everything. It and awaits, which is what
+	// must air before each seat's change is listed, are used only within a commit.
+	listed *pb.MatchState
+	awaits map[string][]*pb.Recorded
+
+	mu       sync.Mutex
+	heldBack map[string]bool
+}
+
+// NewSeats returns the seats of a match.
+func NewSeats(m *base.Match, t *plays.Table, r *Recorders) *Seats {
+	return &Seats{match: m, table: t, recorders: r, awaits: map[string][]*pb.Recorded{}}
+}
+
+// Kind returns whether a seat is a caster's.
+func Kind(seat *pb.Seat) status.MemberKind {
+	if seat.Caster {
+		return status.CasterMember
+	}
+	return status.SeatMember
+}
+
+// Settings returns a match's, with the seats and casters for which keep is true.
+func Settings(t ticket.Terms, seats []*pb.Seat, keep func(*pb.Seat) bool) ticket.Settings {
+	s := t.Settings()
+	for _, seat := range seats {
+		if keep(seat) && seat.Caster {
+			s.Casters = append(s.Casters, seat.Name)
+		} else if keep(seat) {
+			s.Players = append(s.Players, seat.Name)
+		}
+	}
+	return s
+}
+
+// Active reports whether a seat has a ticket.
+func Active(seat *pb.Seat) bool { return !seat.Removed }
+
+// Find returns the active seat or caster of a name as it was typed.
+func Find(seats []*pb.Seat, name string) (*pb.Seat, error) {
+	var known []string
+	for _, seat := range seats {
+		if Active(seat) && names.Same(seat.Name, strings.TrimSpace(name)) {
+			return seat, nil
+		} else if Active(seat) {
+			known = append(known, seat.Name)
+		}
+	}
+	return nil, ticket.UnknownSeat(name, known)
+}
+
+// Add gives the match another seat or caster, unless it has that one.
+func (s *Seats) Add(name string, caster bool) error {
+	terms := s.match.Terms
+	return s.change("added", "has been added", func(head *pb.MatchState) (*pb.Seat, error) {
+		i := slices.IndexFunc(head.Seats, func(s *pb.Seat) bool { return names.Same(s.Name, name) && s.Caster == caster })
+		switch {
+		case i >= 0 && Active(head.Seats[i]):
+			return nil, nil
+		case head.ClosedUnixMs != 0:
+			return nil, fault.Invalid("the match %q is closed: create a new one", terms.Name)
+		case i < 0 && len(head.Seats) >= maxEverSeats:
+			return nil, fault.Invalid("the match has had %d seats and casters, which is the limit: create a new one", maxEverSeats)
+		case i < 0:
+			i, head.Seats = len(head.Seats), append(head.Seats, &pb.Seat{Name: name, Caster: caster, Added: true})
+		}
+		head.Seats[i].Removed = false // one that comes back gets its rounds back
+		return head.Seats[i], Settings(terms, head.Seats, Active).Check(terms.Name)
+	})
+}
+
+// Remove withdraws the ticket of a seat or a caster.
+func (s *Seats) Remove(name string) error {
+	return s.change("removed", "has been removed", func(head *pb.MatchState) (*pb.Seat, error) {
+		seat, err := Find(head.Seats, name)
+		if err != nil {
+			return nil, err
+		}
+		if seat.Removed = true; len(Settings(s.match.Terms, head.Seats, Active).Players) == 0 {
+			return nil, fault.Invalid("%q is the match's only seat: add another first, or close the match", seat.Name)
+		}
+		return seat, nil
+	})
+}
+
+// Reissue replaces the ticket of a seat or a caster.
+func (s *Seats) Reissue(name string) error {
+	return s.change("reissued", "has a new ticket", func(head *pb.MatchState) (*pb.Seat, error) { return Find(head.Seats, name) })
+}
+
+// change stores what edit makes of a copy of the head, with a new key for the seat that it returns.
+func (s *Seats) change(event, words string, edit func(*pb.MatchState) (*pb.Seat, error)) error {
+	m := s.match
+	var seat *pb.Seat
+	err := m.Writer.Update(func(b *store.Batch) (err error) {
+		head := proto.CloneOf(m.Store.Head())
+		if seat, err = edit(head); err != nil || seat == nil {
+			return err
+		}
+		seat.Key, seat.ChangedUnixMs, b.Head = ticket.NewSecret(), max(m.Now().UnixMilli(), seat.ChangedUnixMs+1), head
+		s.recorders.forget(b, func(p *presence) bool { return p.Seat == seat.Name })
+		s.list(b, head)
+		return nil
+	})
+	if err == nil && seat != nil {
+		m.Events.Private(event, seat.Name, 0, "The %s %s %s.", Kind(seat), seat.Name, words)
+	}
+	return err
+}
+
+// Close lets no new round start.
+func (s *Seats) Close() error {
+	m, closes := s.match, false
+	err := m.Writer.Update(func(b *store.Batch) error {
+		if closes = m.Store.Head().ClosedUnixMs == 0; closes {
+			b.Head = proto.CloneOf(m.Store.Head())
+			b.Head.ClosedUnixMs = m.Now().UnixMilli()
+		}
+		return nil
+	})
+	if err == nil && closes {
+		m.Events.Private("closing", "", 0, "The match takes no new rounds.")
+		_ = s.List() // the next step tries again
+	}
+	return err
+}
+
+// HeldBack reports whether spectators do not yet know of a seat that has been added.
+func (s *Seats) HeldBack(seat string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.heldBack[seat]
+}
+
+// Describe adds to a public status the changes of seats that are not yet in the log.
+func (s *Seats) Describe(match *status.Match) {
+	for _, seat := range s.match.Seats() {
+		own := func(who status.Member) bool { return who.Kind == Kind(seat) && who.Name == seat.Name }
+		if seat.Removed {
+			if i := slices.IndexFunc(match.Roster, own); i >= 0 {
+				match.Roster[i].Left = true
+			}
+		} else if !seat.Caster && s.HeldBack(seat.Name) {
+			match.Seats = append(slices.DeleteFunc(match.Seats, func(name string) bool { return name == seat.Name }), seat.Name)
+			match.Roster = append(slices.DeleteFunc(match.Roster, own), status.Member{Kind: status.SeatMember, Name: seat.Name})
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package host
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/delaycast/delaycast/node/internal/host/gauges"
+	"github.com/delaycast/delaycast/node/internal/status"
+)
+
+// Status returns the present of every play, which spectators must not see. It wakes no match.
+func (m *Match) Status() status.Match {
+	match := m.lastStatus((*session).status)
+	match.Problem = cmp.Or(match.Problem, m.host.twinProblem())
+	return match
+}
+
+// PublicStatus returns only what a spectator's status would hold.
+func (m *Match) PublicStatus() status.Match {
+	if s := m.running(); s != nil {
+		return s.publicStatus()
+	}
+	// Once a match is over, the organiser's status only adds to that.
+	match := m.lastStatus((*session).publicStatus)
+	match.CasterDelaySeconds, match.Chat, match.Rounds = 0, nil, slices.Clone(match.Rounds)
+	for i := range match.Rounds {
+		match.Rounds[i].Plays = nil
+	}
+	slices.SortStableFunc(match.Rounds, func(a, b status.Round) int { return cmp.Or(cmp.Compare(a.Seat, b.Seat), a.Number-b.Number) })
+	return match
+}
+
+// lastStatus returns what ask gives of the session, or the status with which the match fell asleep.
+func (m *Match) lastStatus(ask func(*session) status.Match) status.Match {
+	m.mu.Lock()
+	s, kept := m.session, m.status
+	m.mu.Unlock()
+	if s != nil {
+		return ask(s)
+	}
+	if kept == nil {
+		kept = &status.Match{Name: m.Name(), DelaySeconds: m.terms.Delay.Seconds(), Closed: m.Closed(), Seats: m.Settings().Players, Rounds: []status.Round{}}
+		if summary, err := m.store.Summary(); err != nil {
+			kept.Problem = err.Error()
+		} else if json.Unmarshal(summary.GetStatus(), kept) != nil {
+			_ = m.use(func(s *session) error { *kept = ask(s); return nil }) // or else its name must do
+			return *kept
+		}
+		m.mu.Lock()
+		m.status = cmp.Or(m.status, kept)
+		m.mu.Unlock()
+	}
+	match := *kept
+	match.Seats = slices.Clone(match.Seats) // the face copies the rest
+	return match
+}
+
+// Diagnostics returns the samples of the match and of each of its seats. One that sleeps has none.
+func (m *Match) Diagnostics() status.Diagnostics {
+	if s := m.running(); s != nil {
+		return s.Gauges.Diagnostics(m.Settings().Players)
+	}
+	return new(gauges.Match).Diagnostics(m.Settings().Players)
+}
+
+func (s *session) publicStatus() status.Match {
+	match, _ := s.Programme.Status(s.Terms, 0, s.Now(), 0)
+	match.Audience = s.relays.Audience()
+	return match
+}
+
+func (s *session) status() status.Match {
+	match, _ := s.Programme.Status(s.Terms, math.MaxInt64, s.Now(), 0)
+	match.Audience, match.Problem, match.Closed = s.relays.Audience(), s.Writer.Problem(), s.handle.Closed()
+	match.Rounds, match.Chat = s.table.Status(), s.chat.Status()
+	if s.seats.Describe(&match); len(s.handle.Settings().Casters) > 0 {
+		match.CasterDelaySeconds = s.Terms.CasterDelay().Seconds()
+	}
+	return match
+}
