@@ -8,18 +8,13 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 )
 
-const (
-	// maxAired games are remembered from one run to the next.
-	maxAired = 4096
-	// Any of the lastGames may turn out to have been in a pause.
-	lastGames = 32
-)
+// maxAired games are remembered from one run to the next.
+const maxAired = 4096
 
 // A History is what one seat of one match has recorded from one file or folder. It outlives
 // the journals, so that a recorder which is started again airs no game twice. Its file has
@@ -30,9 +25,10 @@ type History struct {
 	// Updates is set once a game has gone on after changing its header.
 	Updates bool
 
-	path  string
-	games []*Recorded // oldest first
-	sums  map[uint64]bool
+	path   string
+	games  []*Recorded // oldest first
+	sums   map[uint64]bool
+	lastAt map[string]*Recorded // by path
 	// appendable is set while the file is known to hold all of this, in whole lines.
 	appendable bool
 }
@@ -49,7 +45,8 @@ type Recorded struct {
 	Size int64  `json:"size"`
 	Sum  uint64 `json:"sum"`
 	Body uint64 `json:"body,omitempty"`
-	// Wrote is when its file last changed.
+	// Path is its file, and Wrote when that last changed.
+	Path  string    `json:"path"`
 	Wrote time.Time `json:"wrote"`
 	// Kind is its file's extension in a folder, and Habit what was then known of that kind.
 	Kind  string `json:"kind,omitempty"`
@@ -61,7 +58,7 @@ func (p Print) Recorded() Recorded { return Recorded{Size: p.Size, Sum: p.Sum, B
 
 // LoadHistory returns as much of a history as can be read.
 func LoadHistory(path string) *History {
-	h := &History{path: path, sums: map[uint64]bool{}}
+	h := &History{path: path, sums: map[uint64]bool{}, lastAt: map[string]*Recorded{}}
 	data, _ := os.ReadFile(path) // there may be none yet
 	for line := range bytes.Lines(data) {
 		if entry := (Entry{}); json.Unmarshal(line, &entry) == nil {
@@ -77,27 +74,24 @@ func (h *History) apply(entry Entry) {
 	}
 	if entry.Game != nil {
 		h.games, h.sums[entry.Game.Sum] = append(h.games, entry.Game), true
+		h.lastAt[entry.Game.Path] = entry.Game
 	}
 }
 
 // Has reports whether a game has been recorded.
 func (h *History) Has(p Print) bool { return h.sums[p.Sum] }
 
-// StartOf returns the recent game that a file holds and has gone on from, or nil.
+// StartOf returns the last game that was recorded from a file, if that has gone on from it.
+// Other files do not count: a game that ended after its header is the start of every other.
 func (h *History) StartOf(file *os.File) *Recorded {
-	info, err := file.Stat()
-	if err != nil {
+	game := h.lastAt[file.Name()]
+	if info, err := file.Stat(); err != nil || game == nil || game.Size <= 0 || game.Size >= info.Size() {
 		return nil
 	}
-	for _, game := range slices.Backward(h.games[max(len(h.games)-lastGames, 0):]) {
-		if game.Size <= 0 || game.Size >= info.Size() {
-			continue
-		}
-		if start, err := PrintOf(file, game.Size); err == nil && (start.Sum == game.Sum || game.Body != 0 && start.body == game.Body) {
-			return game
-		}
+	if start, err := PrintOf(file, game.Size); err != nil || start.Sum != game.Sum && (game.Body == 0 || start.body != game.Body) {
+		return nil
 	}
-	return nil
+	return game
 }
 
 // Add returns once an entry is on the disk. The first of a run writes the file anew, and the rest append.

@@ -35,11 +35,7 @@ func FuzzHistory(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		b := newBench(t)
 		b.write("history", string(data))
-		file, err := Open(b.path("history"))
-		b.must(err)
-		defer func() { b.must(file.Close()) }()
-		h := LoadHistory(file.Name())
-		if h.StartOf(file); len(h.games) > 1+bytes.Count(data, []byte("\n")) {
+		if h := LoadHistory(b.path("history")); len(h.games) > 1+bytes.Count(data, []byte("\n")) {
 			t.Errorf("there are %d games", len(h.games))
 		}
 	})

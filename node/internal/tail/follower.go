@@ -85,7 +85,8 @@ func (tl *tailer) startFollower(file *os.File) (*follower, error) {
 	f := tl.newFollower(r, file, newTrail(r.Journal))
 	if earlier := tl.history.StartOf(file); earlier != nil {
 		f.longestGap, f.regrown = tl.node.Machine.Now().Sub(earlier.Wrote), true
-		tl.logger.Warn("A game has gone on after its play had ended, so that round lacks the rest. All of the game airs again, as a new round.", "file", file.Name())
+		tl.logger.Warn("A game has gone on after its play had ended, so that round lacks the rest. All of the game airs again, as a new round.",
+			"file", file.Name(), "pause_allowed", max(tl.cfg.Idle, f.pauseTime()).Round(time.Second))
 	}
 	return f, nil
 }

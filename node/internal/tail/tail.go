@@ -24,7 +24,7 @@ import (
 const filePoll = 20 * time.Millisecond
 
 // ErrMayResume is node.ErrMayResume.
-var ErrMayResume = fmt.Errorf("the recorder may be started again: %w", context.Canceled)
+var ErrMayResume = fmt.Errorf("%w, perhaps for a restart", context.Canceled)
 
 // Config is node.FollowConfig.
 type Config struct {
@@ -80,7 +80,7 @@ func (tl *tailer) remember(entry gamefile.Entry) {
 
 // rememberGame notes a game whose play has ended.
 func (tl *tailer) rememberGame(f *follower, game gamefile.Recorded) {
-	if game.Wrote = tl.node.Machine.Now().Add(-f.idle); game.Size > 0 {
+	if game.Path, game.Wrote = *f.path.Load(), tl.node.Machine.Now().Add(-f.idle); game.Size > 0 {
 		tl.remember(gamefile.Entry{Game: &game})
 	}
 }

@@ -160,3 +160,17 @@ func TestReplayThatIsCopiedInAfterARestartStaysPrivate(t *testing.T) {
 		e.wasTold("from a friend.rep", 1)
 	})
 }
+
+func TestGameThatEndedAfterItsHeaderIsNotTheStartOfOthers(t *testing.T) {
+	anEvening(t, "", func(e *evening) {
+		aborted := e.game("1.rep")
+		aborted.grow(5000)
+		e.quits(func() {}, nil)
+		private := e.game("2.rep")
+		private.add(aborted.final)
+		private.play(2)
+		e.start()
+		time.Sleep(10 * time.Second)
+		e.gives(aborted)
+	})
+}
