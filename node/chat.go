@@ -49,14 +49,14 @@ type ChatStatus struct {
 // whatever is given. If the host does not take it within 30 seconds the error is
 // [ErrUnreachable]; for a name that is refused it is [ErrInvalid]. ctx bounds this call only.
 func (s *Spectator) JoinChat(ctx context.Context, name string) error {
-	return s.spectator.JoinChat(ctx, name)
+	return s.spectator.Session.Chat.Join(ctx, name)
 }
 
 // Listen returns the messages of the spectator's channel, its own among them, from now
 // until ctx ends or the spectator is closed. It need not have joined the chat. A listener
 // that is 256 messages behind misses the next ones, which [ChatStatus] counts.
 func (s *Spectator) Listen(ctx context.Context) <-chan Message {
-	return chatroom.Listen(ctx, s.spectator.Listeners(), messageOf)
+	return chatroom.Listen(ctx, s.spectator.Session.Chat.Listeners(), messageOf)
 }
 
 // Say sends a line or a marker, at most one a second, to whoever is listening now. Nobody
@@ -64,7 +64,7 @@ func (s *Spectator) Listen(ctx context.Context) <-chan Message {
 // now and then. The error is [ErrUnreachable] if the spectator has no peer, and
 // [ErrInvalid] if the message is refused.
 func (s *Spectator) Say(m Message) error {
-	return s.spectator.Say(chatroom.Message{Text: m.Text, Marker: (*chatroom.Marker)(m.Marker), Typing: m.Typing})
+	return s.spectator.Session.Chat.Say(chatroom.Message{Text: m.Text, Marker: (*chatroom.Marker)(m.Marker), Typing: m.Typing})
 }
 
 // Listen is [Spectator.Listen] for a moderator: it hears the spectators and the casters.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/delaycast/delaycast/node/internal/spectator"
 	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/view"
 )
 
 // A Spectator is a node that watches a match, and passes it on to others. With a
@@ -38,7 +39,7 @@ type Pick struct {
 // Watch returns a viewer at once, even for a round that has not begun. The viewer
 // stops when ctx ends.
 func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
-	v, err := s.spectator.Watch(ctx, spectator.Pick(pick))
+	v, err := s.spectator.Watch(ctx, view.Pick(pick))
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +47,13 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 }
 
 // Status returns what the spectator is doing, and the rounds that it may know of.
-func (s *Spectator) Status() Status {
-	all, _ := s.spectator.Status(0)
-	return statusOf(all)
-}
+func (s *Spectator) Status() Status { return statusOf(s.spectator.Status()) }
 
 // Changes is the match in [Spectator.Status], for a caller that asks again and again: it has
 // only the rounds that have changed since a cursor, or are under way. The first cursor is 0.
 func (s *Spectator) Changes(cursor uint64) (match MatchStatus, next uint64) {
-	news, next := s.spectator.Status(cursor)
-	return matchStatusOf(news.Matches[0]), next
+	news, next := s.spectator.Changes(cursor)
+	return matchStatusOf(news), next
 }
 
 // An Asset is a file that spectators need, such as a map or a mod.
@@ -76,7 +74,7 @@ type Asset struct {
 // Assets returns the match's assets, and how far [Spectator.FetchAssets] has come
 // with each.
 func (s *Spectator) Assets() []Asset {
-	return each(s.spectator.Assets(), func(a status.Asset) Asset { return Asset(a) })
+	return each(s.spectator.Session.Assets(), func(a status.Asset) Asset { return Asset(a) })
 }
 
 // FetchAssets brings the match's assets into the cache and, unless dir is empty,
@@ -87,7 +85,7 @@ func (s *Spectator) Assets() []Asset {
 // It does not delay viewers. Call it after [Spectator.Watch], so that it shares that
 // seat's neighbours.
 func (s *Spectator) FetchAssets(ctx context.Context, dir string) error {
-	return s.spectator.FetchAssets(ctx, dir)
+	return s.spectator.Session.FetchAssets(ctx, dir)
 }
 
 // Close stops the spectator and its viewers. What it has received stays in its

@@ -1,14 +1,14 @@
 package node
 
 import (
-	"github.com/delaycast/delaycast/node/internal/spectator"
 	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/view"
 )
 
 // A Viewer reads one round. It gives what has been released as fast as it is read,
 // and then keeps the game's pace. [Viewer.Read] and [Viewer.Next] belong to one
 // goroutine; the other methods may be called from any.
-type Viewer struct{ viewer *spectator.Viewer }
+type Viewer struct{ viewer *view.Viewer }
 
 // Read reads the records' bytes as one stream, as the game first wrote them: a stream
 // cannot take rewrites. It ends as [Viewer.Next] does.

@@ -29,6 +29,7 @@ type mirror struct {
 	listed map[roundKey]node.RoundState // as last seen; empty for a seat's next
 	last   map[string]int               // each seat's highest listed number
 	due    []roundKey                   // rounds that have changed, or wait for a place
+	cursor uint64                       // for the spectator's changes
 	closed bool
 }
 
@@ -95,7 +96,8 @@ func (m *mirror) run(ctx context.Context) (err error) {
 // poll queues the rounds that have changed, and each seat's next: that is listed only
 // when it airs, which would be too late to have its first blocks in hand.
 func (m *mirror) poll() {
-	match := m.spectator.Status().Matches[0]
+	match, next := m.spectator.Changes(m.cursor)
+	m.cursor = next
 	m.closed, m.tally.Problem, m.tally.Deleted = match.Closed, match.Problem, match.Deleted
 	for _, r := range match.Rounds {
 		m.last[r.Seat] = max(m.last[r.Seat], r.Number)

@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	Key    = "assets"
+	// Key is that of the list in the match log.
+	Key = "assets"
+	// Folder is where the files are, within a state folder or a match's.
 	Folder = "assets"
 
 	maxAssets     = 2000
@@ -35,13 +37,8 @@ type Listed struct {
 
 // List returns the log's list, and a channel that is closed when the log changes.
 func List(net *gossip.Match) ([]Listed, <-chan struct{}) {
-	facts, changed := net.Log().Facts()
-	for _, f := range facts {
-		if f.Key == Key {
-			return read(f.Value), changed
-		}
-	}
-	return nil, changed
+	value, changed := net.Log().Value(Key)
+	return read(value), changed
 }
 
 func read(value []byte) []Listed {
@@ -61,6 +58,7 @@ func read(value []byte) []Listed {
 	return list
 }
 
+// IDs returns those of the entries without a flaw.
 func IDs(list []Listed) []shelf.ID {
 	var ids []shelf.ID
 	for _, a := range list {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -17,7 +19,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/status"
 )
 
-// An Cache is a spectator's or a relay's copy of a match's assets. Its methods
+// A Cache is a spectator's or a relay's copy of a match's assets. Its methods
 // are safe for concurrent use.
 type Cache struct {
 	cfg config.Config
@@ -31,14 +33,15 @@ type Cache struct {
 	failed error        // why the last fetch gave up
 }
 
+// NewCache returns a cache that has looked at nothing yet.
 func NewCache(cfg config.Config, net *gossip.Match) *Cache {
 	return &Cache{cfg: cfg, net: net, turn: make(chan struct{}, 1)}
 }
 
 func (c *Cache) dir() string { return filepath.Join(c.cfg.Dir, Folder) }
 
-// Open returns the list, which never changes once there is one, and its shelf.
-func (c *Cache) Open() ([]Listed, *shelf.Shelf) {
+// open returns the list, which never changes once there is one, and its shelf.
+func (c *Cache) open() ([]Listed, *shelf.Shelf) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shelf == nil {
@@ -49,23 +52,38 @@ func (c *Cache) Open() ([]Listed, *shelf.Shelf) {
 	return c.list, c.shelf
 }
 
+// Listed reports whether the match has assets.
+func (c *Cache) Listed() bool {
+	list, _ := c.open()
+	return len(list) > 0
+}
+
 // Sweep keeps the cache within its bounds, and our assets in it, until ctx ends.
 func (c *Cache) Sweep(ctx context.Context) {
 	for ok := true; ok; ok = task.Pause(ctx, shelf.InUse/2, nil) {
-		list, _ := c.Open()
+		list, _ := c.open()
 		shelf.Sweep(c.dir(), IDs(list), c.cfg.Machine.Now(), config.KeepTime, keepAssetBytes)
 	}
 }
 
-// Fetch gets what it can. It fails only if ctx ends.
-func (c *Cache) Fetch(ctx context.Context, swarm *gossip.Swarm) error {
+// Fetch gets what it can from a swarm and, unless dir is empty, copies it there. The error
+// names the assets that cannot be had.
+func (c *Cache) Fetch(ctx context.Context, swarm *gossip.Swarm, dir string) error {
+	if err := c.fill(ctx, swarm); err != nil {
+		return err
+	}
+	return c.deliver(ctx, dir)
+}
+
+// fill fails only if ctx ends.
+func (c *Cache) fill(ctx context.Context, swarm *gossip.Swarm) error {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	_, store := c.Open()
+	_, store := c.open()
 	if store == nil {
 		return nil
 	}
@@ -96,7 +114,7 @@ func (c *Cache) failure() error {
 
 // Assets returns the state of each, in the order of the list.
 func (c *Cache) Assets() []status.Asset {
-	list, store := c.Open()
+	list, store := c.open()
 	assets, failed := make([]status.Asset, len(list)), c.failure()
 	for i, l := range list {
 		a, err := status.Asset{Name: l.Name, Size: l.ID.Size, Hash: l.ID.String()}, l.flaw
@@ -115,17 +133,33 @@ func (c *Cache) Assets() []status.Asset {
 	return assets
 }
 
-// Shortfall names the assets that have a problem, or for which deliver, if it is
-// not nil, fails.
-func (c *Cache) Shortfall(deliver func(Listed, status.Asset) error) error {
+// Status sums up the assets; nil if there are none.
+func (c *Cache) Status() *status.Assets {
+	assets := c.Assets()
+	if len(assets) == 0 {
+		return nil
+	}
+	sum := &status.Assets{Count: len(assets)}
+	for _, a := range assets {
+		sum.Size, sum.Held = sum.Size+a.Size, sum.Held+a.Held
+		if a.Path != "" {
+			sum.Whole++
+		} else if a.Problem != "" {
+			sum.Failed++
+		}
+	}
+	return sum
+}
+
+func (c *Cache) deliver(ctx context.Context, dir string) error {
 	var problems []string
 	assets := c.Assets()
-	list, _ := c.Open()
+	list, _ := c.open()
 	for i, a := range assets {
 		if a.Path == "" && a.Problem == "" {
 			a.Problem = "it has not been fetched"
-		} else if a.Path != "" && deliver != nil {
-			if err := deliver(list[i], a); err != nil {
+		} else if a.Path != "" && dir != "" {
+			if err := export(ctx, list[i], a.Path, dir); err != nil {
 				a.Problem = err.Error()
 			}
 		}
@@ -141,4 +175,18 @@ func (c *Cache) Shortfall(deliver func(Listed, status.Asset) error) error {
 		return fault.Unreachable("%w", err)
 	}
 	return err
+}
+
+func export(ctx context.Context, l Listed, cached, dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return fmt.Errorf("cannot make %s: %w", dir, disk.Cause(err))
+	}
+	path := filepath.Join(dir, l.Name) // the rules have made sure that it is one element
+	switch err := shelf.Export(ctx, cached, l.ID, path); {
+	case errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("a different file is in the way at %s", path)
+	case err != nil:
+		return fmt.Errorf("cannot write %s: %w", path, disk.Cause(err))
+	}
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/fault"
 )
 
-// Check reads no file, so that its refusal is quick.
+// Check says why some files cannot be a match's assets. It reads none, so that its refusal is quick.
 func Check(paths []string) error {
 	if len(paths) > maxAssets {
 		return fault.Invalid("%d assets are too many: a match has at most %d, so pack some into one file", len(paths), maxAssets)
@@ -39,6 +39,7 @@ func Check(paths []string) error {
 	return nil
 }
 
+// Unreadable returns the error for a file that was named as an asset.
 func Unreadable(path string, err error) error {
 	return fault.Invalid("cannot read the asset %q: %w; check its name and permissions", path, disk.Cause(err))
 }

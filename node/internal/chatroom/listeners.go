@@ -6,9 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
-	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/status"
 )
@@ -44,18 +42,6 @@ func (m Message) Said() *chatpb.Said {
 	return said
 }
 
-// Encode is said for a message that is yet to be sent.
-func (m Message) Encode() (*chatpb.Said, error) {
-	said := m.Said()
-	if said.Text == "" && said.Marker == nil && !said.Typing {
-		return nil, fault.Invalid("there is nothing to say: give a text or a marker")
-	}
-	if err := chat.Check(said); err != nil {
-		return nil, fault.Invalid("%w", err)
-	}
-	return said, nil
-}
-
 func plainLine(text string) string { return strings.TrimSpace(names.Line(text)) }
 
 // Listeners hands each message to whoever is listening at that moment, and keeps none.
@@ -68,6 +54,7 @@ type Listeners struct {
 	closed                 bool
 }
 
+// NewListeners stamps messages by the clock now.
 func NewListeners(now func() time.Time) *Listeners {
 	return &Listeners{now: now, queues: map[*listener]bool{}}
 }
@@ -126,18 +113,21 @@ func (l *Listeners) Tell(said *chatpb.Said, channel string) {
 	}
 }
 
+// Refuse counts a message that was not let through.
 func (l *Listeners) Refuse() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.refused++
 }
 
+// Status returns the counts of messages.
 func (l *Listeners) Status() *status.Chat {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return &status.Chat{Heard: l.heard, Refused: l.refused, Missed: l.missed}
 }
 
+// Close ends every listener's channel, and those of later ones at once.
 func (l *Listeners) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

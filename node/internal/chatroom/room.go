@@ -1,8 +1,10 @@
 package chatroom
 
 import (
+	"context"
 	"crypto/ed25519"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +21,9 @@ import (
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
+// clockRecheck is the least time between two looks at the host's clock for chat's sake.
+const clockRecheck = 30 * time.Second
+
 // A Room is the spectators' channel on one node. The host, relays and spectators
 // all have one, since a message travels only from neighbour to neighbour.
 type Room struct {
@@ -29,8 +34,8 @@ type Room struct {
 	opened    time.Duration
 	listeners *Listeners
 	topic     *gossip.Topic
-	// Doubt is raised when this node may be wrong about the host's clock.
-	Doubt task.Signal
+	// clockDoubted is raised when this node may be wrong about the host's clock.
+	clockDoubted task.Signal
 
 	mu    sync.Mutex
 	floor *chat.Floor
@@ -53,11 +58,9 @@ func (r *Room) Member(name string) *pb.MemberFact {
 	return who.MemberFact
 }
 
-// Muted reports whether the host has muted a member.
-func (r *Room) Muted(name string) bool { return r.Member(name).GetMuted() }
-
-func PublicOf(key ed25519.PrivateKey) ed25519.PublicKey {
-	return ed25519.PublicKey(key[ed25519.SeedSize:])
+// lists reports whether the roster has a member as present, with its key.
+func (r *Room) lists(who *identity) bool {
+	return programme.Present(r.Member(who.name), ed25519.PublicKey(who.key[ed25519.SeedSize:]))
 }
 
 // judge blames a peer only for what every node would have refused, whatever its clock
@@ -82,7 +85,7 @@ func (r *Room) judge(signed []byte) (gossip.Verdict, error) {
 		}
 	}
 	if r.listeners.Refuse(); errors.Is(err, chat.ErrUntimely) {
-		r.Doubt.Raise()
+		r.clockDoubted.Raise()
 	}
 	return gossip.Drop, nil
 }
@@ -93,11 +96,8 @@ func (r *Room) admit(said *chatpb.Said, size int) error {
 	return r.floor.Admit(said, size, r.now())
 }
 
-// Say holds our own message to the same rules as anybody's, so that we hear of a refusal.
-func (r *Room) Say(said *chatpb.Said, key ed25519.PrivateKey) error {
-	if !programme.Present(r.Member(said.From), PublicOf(key)) {
-		return fault.Unreachable("the host has lost touch with this member: say it again once that is mended")
-	}
+// say holds our own message to the same rules as anybody's, so that we hear of a refusal.
+func (r *Room) say(said *chatpb.Said, key ed25519.PrivateKey) error {
 	if r.topic.Peers() == 0 {
 		return fault.Unreachable("no other node is connected, so nobody would hear that: say it again in a moment")
 	}
@@ -117,8 +117,7 @@ func (r *Room) Say(said *chatpb.Said, key ed25519.PrivateKey) error {
 	return nil
 }
 
-// Typing returns who is.
-func (r *Room) Typing() []string {
+func (r *Room) typing() []string {
 	r.mu.Lock()
 	typing := r.floor.Typing(r.now())
 	r.mu.Unlock()
@@ -126,4 +125,21 @@ func (r *Room) Typing() []string {
 		who := r.Member(name)
 		return who == nil || who.Left || who.Muted
 	})
+}
+
+// checkClock asks for the host's time when messages seem not to be live: its clock or
+// ours may have been set. If the host's was, everybody doubts at once, so the calls are spread.
+func (r *Room) checkClock(ctx context.Context) {
+	for doubted := r.clockDoubted.Next(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-doubted:
+		}
+		if task.Pause(ctx, rand.N(clockRecheck/6), nil) {
+			_ = r.net.Log().Sync(ctx) // the next such message brings another try
+		}
+		doubted = r.clockDoubted.Next()
+		task.Pause(ctx, clockRecheck, nil)
+	}
 }

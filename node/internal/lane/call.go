@@ -10,10 +10,11 @@ import (
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/fault"
 )
 
 // Call opens a line to the host, with a group for the goroutines that send on it.
-// [hangUp] ends both.
+// [HangUp] ends both.
 func Call(ctx context.Context, net *gossip.Match, lane string) (*gossip.Line, *task.Group, error) {
 	senders := task.NewGroup(ctx)
 	l, err := net.CallHost(senders.Context(), lane)
@@ -30,6 +31,13 @@ func HangUp(l *gossip.Line, senders *task.Group) {
 	l.Close()
 }
 
+// TicketRefused returns the error for a caller that the host has refused for good.
+func TicketRefused(refusal error) error {
+	return fault.Invalid("the host refuses the ticket: %w", refusal)
+}
+
+// Refuse returns the host's answer to a call that it will not serve. After a final one the
+// caller does not try again.
 func Refuse(final bool, format string, args ...any) *gossip.Refusal {
 	return &gossip.Refusal{Final: final, Reason: fmt.Sprintf(format, args...)}
 }

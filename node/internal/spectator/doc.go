@@ -1,2 +1,3 @@
-// Package spectator receives a match and passes it on. It holds no key before its time.
+// Package spectator is the node of somebody who watches or casts: a session, and the viewers
+// that read its plays. It does not know how blocks arrive, or how they are played.
 package spectator

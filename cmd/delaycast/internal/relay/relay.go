@@ -53,8 +53,7 @@ func run(ctx context.Context, a *cli.App, ticket node.Ticket, f *cli.NodeFlags) 
 		addrs := relay.Status().Addrs
 		a.Console.Event("relaying", map[string]any{"addrs": addrs}, "Relaying %s at %s. Ctrl-C stops.", ticket.Match(), strings.Join(addrs, ", "))
 		defer a.Console.Follow(time.Second, func() {
-			status := relay.Status()
-			audience, neighbours := status.Matches[0].Audience, status.Traffic.Neighbours
+			audience, neighbours := relay.Audience()
 			a.Console.Progress("relaying", map[string]int{"audience": audience, "neighbours": neighbours},
 				fmt.Sprintf("%d watching, %d connected here", audience, neighbours))
 		})()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
@@ -18,6 +19,7 @@ import (
 // An assetFetch runs beside the round, and never holds it up.
 type assetFetch struct {
 	spectator *node.Spectator
+	cursor    atomic.Uint64 // keeps past rounds out of each look at the status
 	cancel    context.CancelFunc
 	done      chan struct{}
 	err       error // set before done is closed
@@ -67,7 +69,9 @@ func (fetch *assetFetch) progress() *node.AssetStatus {
 	case <-fetch.done:
 		return nil
 	default:
-		return fetch.spectator.Status().Matches[0].Assets
+		match, next := fetch.spectator.Changes(fetch.cursor.Load())
+		fetch.cursor.Store(next)
+		return match.Assets
 	}
 }
 

@@ -1,4 +1,4 @@
-package spectator
+package chatroom
 
 import (
 	"cmp"
@@ -7,13 +7,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/chat"
 	"github.com/delaycast/delaycast/node/internal/chatpb"
-	"github.com/delaycast/delaycast/node/internal/chatroom"
 	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/names"
@@ -22,10 +22,12 @@ import (
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
-// A booth is a caster's end of the casters' channel. It takes the place of a [chatRoom].
-type booth struct {
-	spectator *Spectator
-	// changed is raised when a line to the host opens or ends.
+// A casterLine is a caster's [channel]: a line to the host, which passes messages between casters.
+type casterLine struct {
+	Config
+	listeners *Listeners
+	joined    atomic.Bool
+	// changed is raised when a line opens or ends.
 	changed task.Signal
 
 	mu sync.Mutex
@@ -36,36 +38,36 @@ type booth struct {
 }
 
 // run keeps a line to the host until ctx ends or the ticket is withdrawn.
-func (b *booth) run(ctx context.Context) {
+func (c *casterLine) run(ctx context.Context) {
 	for {
 		began := time.Now()
-		err := b.converse(ctx)
+		err := c.receive(ctx)
 		refusal, refused := errors.AsType[*gossip.Refusal](err)
 		if refused = refused && refusal.Final; refused {
-			err = fault.Invalid("the host refuses the ticket: %w", err)
+			err = lane.TicketRefused(err)
 		}
-		b.set(nil, err)
+		c.set(nil, err)
 		if refused || !task.Pause(ctx, lane.RedialEvery-time.Since(began), nil) {
 			return
 		}
 	}
 }
 
-func (b *booth) set(outbox chan *chatpb.Said, err error) {
-	defer b.changed.Raise()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.outbox, b.lastErr, b.typingUntil = outbox, err, map[string]time.Duration{}
+func (c *casterLine) set(outbox chan *chatpb.Said, err error) {
+	defer c.changed.Raise()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.outbox, c.lastErr, c.typingUntil = outbox, err, map[string]time.Duration{}
 }
 
-func (b *booth) converse(ctx context.Context) error {
-	s := b.spectator
-	l, senders, err := lane.Call(ctx, s.net, lane.Talk)
+// receive is one line to the host.
+func (c *casterLine) receive(ctx context.Context) error {
+	l, senders, err := lane.Call(ctx, c.Net, lane.Talk)
 	if err != nil {
 		return err
 	}
 	defer lane.HangUp(l, senders)
-	if err := l.Send(&pb.CasterProof{Name: s.ticket.Seat, Signature: lane.Proof(l, s.ticket)}); err != nil {
+	if err := l.Send(&pb.CasterProof{Name: c.Ticket.Seat, Signature: lane.Proof(l, c.Ticket)}); err != nil {
 		return err
 	}
 	outbox := make(chan *chatpb.Said, chat.MemberBurst)
@@ -89,56 +91,51 @@ func (b *booth) converse(ctx context.Context) error {
 			return err
 		}
 		if first {
-			b.set(outbox, nil)
+			c.set(outbox, nil)
 		}
 		if said := talk.Said; said != nil {
 			if err := errors.Join(chat.Check(said), names.Check(said.From)); err != nil {
 				return l.Blame(errors.New("a caster's message that is out of bounds"))
 			}
-			b.heard(said)
+			c.noteTyping(said)
+			c.listeners.Tell(said, CastersChannel)
 		}
 	}
 }
 
-func (b *booth) heard(said *chatpb.Said) {
-	s, now := b.spectator, b.spectator.cfg.Machine.Uptime()
-	b.mu.Lock()
-	maps.DeleteFunc(b.typingUntil, func(name string, until time.Duration) bool { return name == said.From || until <= now })
-	if said.Typing && len(b.typingUntil) < ticket.MaxSeats {
-		b.typingUntil[said.From] = now + chat.TypingTime
+func (c *casterLine) noteTyping(said *chatpb.Said) {
+	now := c.Node.Machine.Uptime()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.typingUntil, func(name string, until time.Duration) bool { return name == said.From || until <= now })
+	if said.Typing && len(c.typingUntil) < ticket.MaxSeats {
+		c.typingUntil[said.From] = now + chat.TypingTime
 	}
-	b.mu.Unlock()
-	s.chat.listeners.Tell(said, chatroom.CastersChannel)
 }
 
 // state returns the outbox of the present line, or why there is none.
-func (b *booth) state() (chan<- *chatpb.Said, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (c *casterLine) state() (chan<- *chatpb.Said, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
-	case b.outbox != nil || errors.Is(b.lastErr, fault.ErrInvalid):
-		return b.outbox, b.lastErr
-	case b.lastErr == nil:
+	case c.outbox != nil || errors.Is(c.lastErr, fault.ErrInvalid):
+		return c.outbox, c.lastErr
+	case c.lastErr == nil:
 		return nil, fault.Unreachable("the host has not answered yet: try again in a moment")
 	}
-	return nil, fault.Unreachable("the casters' chat goes through the host, which is out of touch (%w): try again later", b.lastErr)
+	return nil, fault.Unreachable("the casters' chat goes through the host, which is out of touch (%w): try again later", c.lastErr)
 }
 
 // join waits for the line.
-func (b *booth) join(ctx context.Context) error {
-	s := b.spectator
-	s.wantChat()
-	trying, cancel := context.WithTimeout(ctx, lane.FirstContact)
+func (c *casterLine) join(ctx context.Context, _ string, connect func()) error {
+	connect()
+	trying, cancel := c.trying(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.tasks.Context(), cancel)()
 	for {
-		changed := b.changed.Next()
-		_, err := b.state()
-		switch {
+		changed := c.changed.Next()
+		switch _, err := c.state(); {
 		case err == nil:
-			s.chat.mu.Lock()
-			defer s.chat.mu.Unlock()
-			s.chat.name = s.ticket.Seat
+			c.joined.Store(true)
 			return nil
 		case errors.Is(err, fault.ErrInvalid):
 			return err
@@ -148,8 +145,15 @@ func (b *booth) join(ctx context.Context) error {
 	}
 }
 
-func (b *booth) say(said *chatpb.Said) error {
-	outbox, err := b.state()
+func (c *casterLine) name() string {
+	if c.joined.Load() {
+		return c.Ticket.Seat
+	}
+	return ""
+}
+
+func (c *casterLine) send(said *chatpb.Said) error {
+	outbox, err := c.state()
 	if err != nil {
 		return err
 	}
@@ -161,15 +165,15 @@ func (b *booth) say(said *chatpb.Said) error {
 	}
 }
 
-func (b *booth) Muted(name string) bool {
-	who, _ := b.spectator.programme.Member(status.CasterMember, name)
+func (c *casterLine) muted(name string) bool {
+	who, _ := c.Programme.Member(status.CasterMember, name)
 	return who.GetMuted()
 }
 
-func (b *booth) Typing() []string {
-	now := b.spectator.cfg.Machine.Uptime()
-	b.mu.Lock()
-	until := maps.Clone(b.typingUntil)
-	b.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(until)), func(name string) bool { return until[name] <= now || b.Muted(name) })
+func (c *casterLine) typing() []string {
+	now := c.Node.Machine.Uptime()
+	c.mu.Lock()
+	until := maps.Clone(c.typingUntil)
+	c.mu.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(until)), func(name string) bool { return until[name] <= now || c.muted(name) })
 }

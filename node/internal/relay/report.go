@@ -1,0 +1,58 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+// keepListed keeps the host informed of the relay, so that it is in the log and the tickets.
+func (r *Relay) keepListed(ctx context.Context) {
+	for inTouch := true; ; {
+		began := time.Now()
+		err := r.report(ctx, func() {
+			if !inTouch {
+				r.logger.Info("The host is back in touch.")
+			}
+			inTouch = true
+		})
+		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Deleted {
+			r.session.Match.Programme.Disown()
+			return
+		}
+		if err != nil && inTouch && ctx.Err() == nil {
+			r.logger.Warn("The host does not list this relay now. It goes on serving those who know it.", "reason", err)
+			inTouch = false
+		}
+		if !task.Pause(ctx, 3*lane.RedialEvery-time.Since(began), nil) {
+			return
+		}
+	}
+}
+
+// report returns nil once the relay has moved: the host reads addresses only at the start of a line.
+func (r *Relay) report(ctx context.Context, answered func()) error {
+	l, err := r.net.CallHost(ctx, lane.Relay)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	addrs := r.node.Addrs()
+	report := &pb.RelayReport{Token: r.ticket.RelayToken, Addrs: addrs}
+	for !lane.Moved(addrs, r.node.Addrs()) {
+		report.Audience = uint32(r.net.Introduced())
+		if err := errors.Join(l.Send(report), l.Receive(&pb.HostListed{}, lane.MaxMessage)); err != nil {
+			return err
+		}
+		if answered(); !task.Pause(ctx, 2*lane.Heartbeat, nil) {
+			return ctx.Err()
+		}
+		report = &pb.RelayReport{}
+	}
+	return nil
+}

@@ -1,0 +1,224 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/assets"
+	"github.com/delaycast/delaycast/node/internal/caster"
+	"github.com/delaycast/delaycast/node/internal/chatroom"
+	"github.com/delaycast/delaycast/node/internal/config"
+	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/playcache"
+	"github.com/delaycast/delaycast/node/internal/programme"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+	"github.com/delaycast/delaycast/node/internal/view"
+	"github.com/delaycast/delaycast/node/units"
+)
+
+// A Session is safe for concurrent use. Its fields do not change.
+type Session struct {
+	// Match is what viewers need.
+	Match *view.Match
+	Plays *playcache.Cache
+	Chat  *chatroom.Client
+
+	cfg    config.Config
+	ticket ticket.Ticket
+	net    *gossip.Match
+	caster *caster.Client // nil unless the ticket is a caster's
+	swarms *swarms
+	assets *assets.Cache
+	tasks  *task.Group
+}
+
+// Start returns once it has the programme of a match that the node has joined. If nobody answers
+// in time, it fails. ctx bounds this call only. If a caster's ticket is withdrawn later,
+// refused is called.
+func Start(ctx context.Context, cfg config.Config, t ticket.Ticket, net *gossip.Match, refused func(error)) (*Session, error) {
+	s := &Session{
+		cfg: cfg, ticket: t, net: net, tasks: task.NewGroup(context.Background()),
+		swarms: &swarms{net: net, ticket: t}, assets: assets.NewCache(cfg, net),
+		Match: &view.Match{Terms: t.Terms, Logger: cfg.Logger, Uptime: cfg.Machine.Uptime, HostTime: net.HostTime, StoreError: cfg.DiskError},
+	}
+	start := s.startInSwarms
+	if t.Kind == ticket.Caster {
+		start = func(ctx context.Context) error { return s.startAsCaster(ctx, refused) }
+	}
+	if err := start(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	folder := playcache.NewFolder(cfg, s.caster != nil)
+	s.Plays = playcache.New(s.Match, folder, s.supply)
+	s.tasks.Go(folder.Sweep)
+	s.tasks.Go(s.assets.Sweep)
+	s.tasks.Go(s.awaitDeletion)
+	return s, nil
+}
+
+func (s *Session) startInSwarms(ctx context.Context) (err error) {
+	p := programme.New(s.net.Log())
+	s.Match.Programme, s.Match.Contact, s.Match.HearsPlayers = p, s.net.Contact, !s.ticket.Terms.Shield
+	if err := s.firstContact(ctx, s.net.Log().Sync); err != nil {
+		return err
+	}
+	s.tasks.Go(p.Follow)
+	s.Chat, err = chatroom.NewClient(s.chatConfig(), s.joinForChat)
+	return err
+}
+
+func (s *Session) startAsCaster(ctx context.Context, refused func(error)) error {
+	p := programme.New(nil)
+	s.caster = caster.New(s.net, s.ticket, p, s.cfg.Logger)
+	s.Match.Programme, s.Match.Contact = p, s.caster.Contact
+	s.Chat = chatroom.NewCasterClient(s.chatConfig())
+	return s.firstContact(ctx, func(ctx context.Context) error {
+		if err := s.net.Log().Sync(ctx); err != nil {
+			return err
+		}
+		return s.caster.Start(ctx, s.tasks, refused)
+	})
+}
+
+func (s *Session) chatConfig() chatroom.Config {
+	return chatroom.Config{Node: s.cfg, Ticket: s.ticket, Net: s.net, Programme: s.Match.Programme, Tasks: s.tasks}
+}
+
+// firstContact tries a call until it succeeds, is refused for good, or has had its time.
+func (s *Session) firstContact(ctx context.Context, call func(context.Context) error) error {
+	trying, cancel := context.WithTimeout(ctx, lane.FirstContact)
+	defer cancel()
+	cause := gossip.ErrUnreachable
+	for warned := false; ; warned = true {
+		began := time.Now()
+		err := call(trying)
+		refusal, refused := errors.AsType[*gossip.Refusal](err)
+		_, newer := errors.AsType[*blocks.VersionError](err)
+		switch {
+		case err == nil || newer:
+			return err
+		case refused && (refusal.Final || refusal.NoMatch):
+			return lane.TicketRefused(err)
+		case trying.Err() == nil:
+			if cause = err; !warned {
+				s.cfg.Logger.Warn("The host does not answer yet; still trying.", "reason", err)
+			}
+		}
+		if !task.Pause(trying, time.Second-time.Since(began), nil) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return fault.Unreachable(
+				"the host of %q did not answer in %s (%w): check that it is running and that its port is open, then try again",
+				s.ticket.Terms.Name, units.Exact(lane.FirstContact), cause)
+		}
+	}
+}
+
+// awaitDeletion is for a node that the log does not tell. A host that only lacks the
+// match may be on the wrong folder, and is waited for as long as a player would be, or by a
+// relay for ever.
+func (s *Session) awaitDeletion(ctx context.Context) {
+	patience := s.ticket.Terms.Grace + s.ticket.Terms.Delay
+	for knownAt := time.Now(); task.Pause(ctx, time.Second, nil); {
+		refusal, _ := errors.AsType[*gossip.Refusal](s.Match.Contact())
+		if refusal == nil || !refusal.NoMatch {
+			knownAt = time.Now()
+		} else if refusal.Deleted || time.Since(knownAt) > patience && s.ticket.Kind != ticket.Relay {
+			s.Match.Programme.Disown()
+			return
+		}
+	}
+}
+
+// JoinSeat finds neighbours for a seat's plays, before any is listed. A caster needs none.
+func (s *Session) JoinSeat(seat string) {
+	if s.caster == nil {
+		s.swarms.join(s.ticket.Terms.Channel(seat))
+	}
+}
+
+// joinForChat finds neighbours for a spectator that chats without watching anything.
+func (s *Session) joinForChat(ctx context.Context) {
+	channels := s.channels()
+	if len(channels) <= 1 || task.Pause(ctx, time.Second, nil) { // it may be about to pick a seat
+		s.swarms.joinAny(channels)
+	}
+}
+
+func (s *Session) channels() []string { return s.ticket.Terms.Channels(s.Match.Programme.Seats()) }
+
+func (s *Session) supply(l programme.Listing, play *blocks.Play, store blocks.Cache, start view.Start) view.Supply {
+	if s.caster != nil {
+		return s.caster.Supply(play, store)
+	}
+	return s.swarms.supply(l, play, store, start)
+}
+
+// Assets returns the match's assets, and how far [Session.FetchAssets] has come with each.
+func (s *Session) Assets() []status.Asset { return s.assets.Assets() }
+
+// FetchAssets brings the match's assets into the cache and, unless dir is empty, copies them there.
+func (s *Session) FetchAssets(ctx context.Context, dir string) error {
+	if !s.assets.Listed() {
+		return nil
+	}
+	if !s.tasks.Enter() {
+		return fault.ErrClosed
+	}
+	defer s.tasks.Leave()
+	swarm := s.swarms.joinAny(s.channels())
+	if swarm == nil {
+		return errors.New("the match has no seats, and so no peers to fetch its assets from")
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.tasks.Context(), func() { cancel(fault.ErrClosed) })()
+	err := s.assets.Fetch(ctx, swarm, dir)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// Audience returns how many are watching, as far as the node knows.
+func (s *Session) Audience() int {
+	if s.caster != nil {
+		return s.caster.Audience()
+	}
+	return s.net.Audience()
+}
+
+// Status returns the match with the rounds that have changed since a cursor or are under way,
+// and the next cursor.
+func (s *Session) Status(cursor uint64) (status.Match, uint64) {
+	now := s.cfg.Machine.Now()
+	match, next := s.Match.Programme.Status(s.ticket.Terms, cursor, now, s.net.HostTime().Sub(now))
+	match.Assets, match.Chat, match.Audience = s.assets.Status(), s.Chat.Status(), s.Audience()
+	if err := s.Match.Contact(); err != nil {
+		match.Problem = status.HostProblem(err)
+	}
+	if s.caster != nil {
+		match.CasterDelaySeconds = s.ticket.Delay().Seconds()
+	}
+	return match, next
+}
+
+// NodeStatus returns the status of a node that is in some matches, and gives nothing away.
+func NodeStatus(role string, node *gossip.Node, matches ...status.Match) status.Node {
+	// Blocks come a lead before their keys, so their count and size would be a preview.
+	traffic := node.Stats()
+	traffic.BlocksReceived, traffic.BlocksSent, traffic.BytesReceived, traffic.BytesSent = 0, 0, 0, 0
+	traffic.DuplicateBlocks, traffic.ParentChanges = 0, 0
+	return status.Node{Role: role, Addrs: node.Addrs(), Matches: matches, Traffic: traffic}
+}
+
+// Close ends the session, and leaves the node in the match. Release the plays first.
+func (s *Session) Close() { s.tasks.Stop() }
