@@ -1,3 +1,3 @@
-// Package assets lists, checks and caches the files that spectators need, such as maps. It
-// knows nothing of rounds.
+// Package assets lists, checks and fetches the files that spectators need, such as maps. Package
+// shelf keeps their bytes. It knows nothing of rounds.
 package assets

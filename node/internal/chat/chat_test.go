@@ -104,7 +104,7 @@ func TestOutline(t *testing.T) {
 var testKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 
 func TestTheLongestMessageFitsAndOpensOnlyAsSigned(t *testing.T) {
-	m := &chatpb.Said{From: strings.Repeat("𠀀", maxName), UnixMs: -1, Text: strings.Repeat("😀", MaxText), Marker: &chatpb.Marker{X: 1, Y: 1}}
+	m := &chatpb.Said{From: strings.Repeat("𠀀", maxName), UnixMs: -1, Text: strings.Repeat("😀", maxText), Marker: &chatpb.Marker{X: 1, Y: 1}}
 	signed, err := Saying.Sign(testKey, [16]byte{1}, m)
 	var got chatpb.Said
 	if key, openErr := Saying.Open(signed, [16]byte{1}, &got); errors.Join(err, openErr, Check(m)) != nil || !proto.Equal(m, &got) || !key.Equal(testKey.Public()) {

@@ -40,7 +40,7 @@ const (
 var (
 	ErrUntimely = errors.New("the message is not live")
 	ErrTooFast  = errors.New("that is more than one line a second: wait a moment, and say it again")
-	ErrBusy     = errors.New("the chat is at its limit for the match: wait ten seconds, and say it again")
+	errBusy     = errors.New("the chat is at its limit for the match: wait ten seconds, and say it again")
 )
 
 // A Floor decides who may speak on one channel. It remembers only the members that it
@@ -103,13 +103,13 @@ func (f *Floor) Admit(m *chatpb.Said, size int, now Moment) error {
 		return ErrTooFast
 	case m.Typing:
 		if !f.typing.AllowN(at, cost) {
-			return ErrBusy
+			return errBusy
 		}
 		if m.UnixMs > s.lineMs { // or the line has overtaken it
 			s.typingUntil = now.Listening + TypingTime
 		}
 	case now.Listening < s.restedAt && f.lines.TokensAt(at) < float64(unitBurst/2+cost), !f.lines.AllowN(at, cost):
-		return ErrBusy
+		return errBusy
 	default:
 		s.arrivals.AllowN(at, 1)
 		s.restedAt, s.typingUntil, s.lineMs = now.Listening+time.Duration(cost)*rest, 0, m.UnixMs

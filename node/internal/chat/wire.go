@@ -1,5 +1,3 @@
-// Package chat holds the rules of chat that need no network: the signed form of a
-// message, who may speak when, and which names look alike.
 package chat
 
 import (
@@ -16,8 +14,8 @@ import (
 )
 
 const (
-	// MaxText is the length of a line, in characters.
-	MaxText = 500
+	// maxText is the length of a line, in characters.
+	maxText = 500
 	// MaxSigned holds the longest line and name, with room for later fields.
 	MaxSigned = 2560
 
@@ -61,8 +59,8 @@ func (p Purpose) Open(signed []byte, match [16]byte, m proto.Message) (ed25519.P
 func Check(m *chatpb.Said) error {
 	x, y := m.Marker.GetX(), m.Marker.GetY()
 	switch length := utf8.RuneCountInString(m.Text); {
-	case length > MaxText:
-		return fmt.Errorf("a line of %d characters is too long: use at most %d", length, MaxText)
+	case length > maxText:
+		return fmt.Errorf("a line of %d characters is too long: use at most %d", length, maxText)
 	case m.Typing && (m.Text != "" || m.Marker != nil):
 		return errors.New("a message cannot both say something and be still typing: send one or the other")
 	case !(math.Abs(x) <= math.MaxInt32 && math.Abs(y) <= math.MaxInt32): // which NaN is not

@@ -12,6 +12,9 @@ var (
 	ErrIncomplete  = errors.New("the play is incomplete")
 )
 
+// ErrClosed is for a call on a node that has been closed.
+var ErrClosed = errors.New("the node is closed")
+
 // A kindError is of a kind without saying so in its text.
 type kindError struct{ kind, error error }
 
@@ -32,5 +35,3 @@ func Incomplete(format string, args ...any) error {
 func Unreachable(format string, args ...any) error {
 	return kindError{ErrUnreachable, fmt.Errorf(format, args...)}
 }
-
-var ErrClosed = errors.New("the node is closed")

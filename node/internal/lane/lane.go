@@ -1,40 +1,54 @@
 package lane
 
-import (
-	"time"
+import "time"
+
+// The lanes on which the host takes calls.
+const (
+	// Seat delivers one play, and Presence says that its player is there between plays.
+	Seat     = "seat"
+	Presence = "presence"
+	// Twin is where a host looks for another copy of itself.
+	Twin = "twin"
+	// Cast feeds a caster, and Talk carries its chat.
+	Cast = "cast"
+	Talk = "talk"
+	// Relay keeps a relay listed, and Member a member of the chat.
+	Relay  = "relay"
+	Member = "member"
 )
 
+// Timing.
 const (
-	// MaxCastLines are open for one caster at once, each with up to maxWants plays.
-	MaxCastLines = 8
-	MaxWants     = 512
-	Member       = "member"
-	// A member calls the host about every memberRenewal, and lapses after memberLease.
+	// Heartbeat is the longest that either end is silent, so the other can tell a dead line.
+	Heartbeat = 1500 * time.Millisecond
+	// RedialEvery is the least time between two calls to the host for one purpose.
+	RedialEvery = time.Second
+	// FirstContact is how long a spectator tries to reach the host at first.
+	FirstContact = 30 * time.Second
+	// LastWordTime is how long the news of a deletion has to leave a node.
+	LastWordTime = 500 * time.Millisecond
+	// A member calls the host about every MemberRenewal, and lapses after MemberLease.
 	MemberRenewal = 4 * time.Minute
 	MemberLease   = 10 * time.Minute
 )
 
-const Talk = "talk"
-
+// Limits on one message.
 const (
-	// LastWordTime is how long the news of a deletion has to leave the host.
-	LastWordTime = 500 * time.Millisecond
-	// RedialEvery is the least time between two calls to the host for one play.
-	RedialEvery = time.Second
-	// MaxRepairs plays of one seat are delivered at once, besides those being recorded.
-	MaxRepairs = 8
-	// MaxIdlePlays of a match's finished plays are open for spectators at once.
-	MaxIdlePlays = 128
-	// FirstContact is how long a spectator tries to reach the host at first.
-	FirstContact = 30 * time.Second
-	Presence     = "presence"
-	Twin         = "twin"
-	Cast         = "cast"
-	Relay        = "relay"
-	Seat         = "seat"
-	// Each end speaks at least every seatHeartbeat, so the other can tell a dead line.
-	Heartbeat     = 1500 * time.Millisecond
-	MaxMessage    = 64 << 10 // a message's size, besides a block
+	// MaxMessage is its size, besides a block.
+	MaxMessage = 64 << 10
+	// MaxAges is how many ages of blocks it has, and MaxHaveRanges how many runs in a set of them.
 	MaxAges       = 1024
 	MaxHaveRanges = 512
+	// MaxWants is how many plays a caster asks for in it.
+	MaxWants = 512
+)
+
+// Limits on what is open at once.
+const (
+	// MaxRepairs is the plays of one seat that are delivered, besides those being recorded.
+	MaxRepairs = 8
+	// MaxCastLines is the lines of one caster.
+	MaxCastLines = 8
+	// MaxIdlePlays is a match's finished plays that are served to spectators.
+	MaxIdlePlays = 128
 )

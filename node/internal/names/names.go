@@ -1,5 +1,3 @@
-// Package names checks the names of matches and seats, compares them, and turns
-// them into file names.
 package names
 
 import (

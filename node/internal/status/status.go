@@ -41,6 +41,7 @@ type Assets struct {
 	Held   int64
 }
 
+// HostProblem words a [Match]'s problem when the host is out of touch.
 func HostProblem(err error) string { return "out of touch with the host: " + err.Error() }
 
 // A RoundState is how far a round has come, for spectators.
@@ -87,7 +88,7 @@ type Recording struct {
 	Confirmed     bool
 }
 
-// A Phase is what a [Viewer] is doing.
+// A Phase is what a viewer is doing.
 type Phase string
 
 // The phases of a viewer.
@@ -137,6 +138,7 @@ type Chat struct {
 // A MemberKind is what a [Member] is in a match for. Later versions may add others.
 type MemberKind string
 
+// The kinds of member.
 const (
 	SeatMember   MemberKind = "seat"
 	CasterMember MemberKind = "caster"

@@ -1,24 +1,31 @@
 package ticket
 
-import (
-	"time"
+import "time"
+
+// The ranges of the settings.
+const (
+	minDelay, maxDelay = time.Second, 6 * time.Hour
+	minGrace, maxGrace = time.Second, 24 * time.Hour
+	minCasterDelay     = 100 * time.Millisecond
 )
 
+// The defaults. That of the lead and of the casters' delay is half the delay, up to a limit.
 const (
-	MinDelay              = time.Second
-	maxDelay              = 6 * time.Hour
 	defaultDelay          = 3 * time.Minute
-	maxDefaultLead        = 30 * time.Second
 	defaultInterval       = time.Second
-	minGrace              = time.Second
-	maxGrace              = 24 * time.Hour
 	defaultGrace          = 2 * time.Minute
+	maxDefaultLead        = 30 * time.Second
 	maxDefaultCasterDelay = 30 * time.Second
-	minCasterDelay        = 100 * time.Millisecond
-	MaxSeats              = 256
-	maxCasters            = 32
-	MaxPlays              = 10_000 // in one match
-	// MaxRelays are in a match's log, and the first ticketRelays of them in its tickets.
-	MaxRelays = 256
-	MaxGameID = 256
 )
+
+// The most that one match can have.
+const (
+	MaxSeats   = 256
+	maxCasters = 32
+	MaxPlays   = 10_000
+	// MaxRelays are in its log. Its tickets name only the first few.
+	MaxRelays = 256
+)
+
+// MaxGameID is the length of a play's name for its game, in bytes.
+const MaxGameID = 256

@@ -14,11 +14,16 @@ import (
 	"github.com/delaycast/delaycast/node/units"
 )
 
-const RawGame = "raw"
+const (
+	// RawGame is the game of a match that takes any bytes, and knows nothing of them.
+	RawGame = "raw"
+	// GameFile starts the name of a same-game round's archive, so no seat can have it.
+	GameFile = "round"
+)
 
 var gameName = regexp.MustCompile(`^[a-z0-9]{1,32}$`)
 
-// Settings is node.Settings.
+// Settings are what an organiser asks for. They are node.Settings, field for field.
 type Settings struct {
 	Players     []string
 	Delay       time.Duration
@@ -58,8 +63,8 @@ func (s Settings) Check(name string) error {
 		if err := names.Check(caster); err != nil {
 			return fault.Invalid("the caster %q %w; choose another name", caster, err)
 		}
-		if twin, ok := findTwin(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
-			return fault.Invalid("the caster %q has the same name as %q; give each its own", caster, twin)
+		if same, ok := findSame(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
+			return fault.Invalid("the caster %q has the same name as %q; give each its own", caster, same)
 		}
 	}
 	for i, seat := range s.Players {
@@ -69,15 +74,15 @@ func (s Settings) Check(name string) error {
 		if (s.SameGame || cmp.Or(s.Game, RawGame) != RawGame) && names.Same(seat, GameFile) {
 			return fault.Invalid("in a same-game match no seat can be called %q, since the rounds' archives are; choose another name", seat)
 		}
-		if twin, ok := findTwin(s.Players[:i], seat); ok {
-			return fault.Invalid("the seats %q and %q have the same name; give each its own", twin, seat)
+		if same, ok := findSame(s.Players[:i], seat); ok {
+			return fault.Invalid("the seats %q and %q have the same name; give each its own", same, seat)
 		}
 	}
 	for _, limit := range []struct {
 		name            string
 		value, low, top time.Duration
 	}{
-		{"delay", s.Delay, MinDelay, maxDelay},
+		{"delay", s.Delay, minDelay, maxDelay},
 		{"lead", s.Lead, time.Millisecond, cmp.Or(s.Delay, maxDelay) / 2},
 		{"interval", s.Interval, blocks.MinInterval, blocks.MaxInterval},
 		{"grace", s.Grace, minGrace, maxGrace},
@@ -95,7 +100,7 @@ func (s Settings) Check(name string) error {
 	return nil
 }
 
-func findTwin(seats []string, name string) (string, bool) {
+func findSame(seats []string, name string) (string, bool) {
 	if i := slices.IndexFunc(seats, func(seat string) bool { return names.Same(seat, name) }); i >= 0 {
 		return seats[i], true
 	}

@@ -22,6 +22,7 @@ type Terms struct {
 	setCasterDelay time.Duration
 }
 
+// CasterDelay returns how far behind the players the casters are.
 func (t Terms) CasterDelay() time.Duration {
 	return cmp.Or(t.setCasterDelay, upToMs(min(t.Delay/2, maxDefaultCasterDelay)))
 }
@@ -36,9 +37,8 @@ func NewTerms(name string, s Settings) (Terms, error) {
 	t := Terms{
 		Name: name, Delay: upToMs(s.Delay), Lead: s.Lead.Truncate(time.Millisecond),
 		Interval: upToMs(cmp.Or(s.Interval, defaultInterval)), Grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
+		Game: cmp.Or(s.Game, RawGame), HoldPauses: !s.CountPauses, Shield: s.Shield, Direct: s.Direct, setCasterDelay: upToMs(s.CasterDelay),
 	}
-	t.Game, t.HoldPauses, t.Shield, t.setCasterDelay = cmp.Or(s.Game, RawGame), !s.CountPauses, s.Shield, upToMs(s.CasterDelay)
-	t.Direct = s.Direct
 	t.SameGame = s.SameGame || t.Game != RawGame
 	rand.Read(t.ID[:])
 	return t, s.Check(name)
@@ -49,6 +49,7 @@ func upToMs(d time.Duration) time.Duration {
 	return (d + time.Millisecond - 1).Truncate(time.Millisecond)
 }
 
+// Settings returns those that the terms fix.
 func (t Terms) Settings() Settings {
 	return Settings{
 		Delay: t.Delay, Lead: t.Lead, Interval: t.Interval, Grace: t.Grace,
@@ -73,6 +74,7 @@ func (t Terms) Channels(seats []string) []string {
 	return seats
 }
 
+// Encode returns the terms as tickets, archives and the host keep them.
 func (t Terms) Encode() *pb.Terms {
 	ms := func(d time.Duration) uint32 { return uint32(d.Milliseconds()) }
 	if t.Game == RawGame {
@@ -85,6 +87,7 @@ func (t Terms) Encode() *pb.Terms {
 	}
 }
 
+// DecodeTerms reverses [Terms.Encode], and checks the ranges.
 func DecodeTerms(m *pb.Terms) (Terms, error) {
 	ms := func(n uint32) time.Duration { return time.Duration(n) * time.Millisecond }
 	if len(m.GetId()) != 16 || min(m.DelayMs, m.LeadMs, m.IntervalMs, m.GraceMs) == 0 {

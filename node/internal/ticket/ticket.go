@@ -40,7 +40,7 @@ type Ticket struct {
 	Seat    string
 	SeatKey ed25519.PrivateKey
 	Relays  []gossip.Peer
-	// Admission follows from secret, which a relay's ticket lacks.
+	// Admission follows from Secret, which a relay's ticket lacks.
 	Admission  [32]byte
 	RelayToken []byte
 }
@@ -139,6 +139,7 @@ func (t Ticket) Require(kind Kind, action string) error {
 	return fault.Invalid("that is a %s ticket, which cannot %s: ask the organiser for a %s ticket", t.Kind, action, kind)
 }
 
+// MatchConfig describes the holder's part in the match.
 func (t Ticket) MatchConfig(role gossip.Role) gossip.MatchConfig {
 	return gossip.MatchConfig{
 		ID: t.Terms.ID, Admission: t.Admission, Role: role, Host: t.Host, Relays: t.Relays,
@@ -155,15 +156,14 @@ func (t Ticket) Join(n *gossip.Node, role gossip.Role) (*gossip.Match, error) {
 	return m, m.Start()
 }
 
-// GameFile starts the name of a same-game round's archive, so no seat can have it.
-const GameFile = "round"
-
+// NewSecret returns 32 random bytes.
 func NewSecret() []byte {
 	b := make([]byte, 32)
 	rand.Read(b)
 	return b
 }
 
+// UnknownSeat returns the error for a seat that is not among seats.
 func UnknownSeat(seat string, seats []string) error {
 	return fault.Invalid("the match has no seat %q: choose one of %s", seat, strings.Join(seats, ", "))
 }

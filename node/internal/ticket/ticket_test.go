@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"google.golang.org/protobuf/proto"
@@ -113,7 +114,7 @@ func FuzzTicket(f *testing.F) {
 			// An address that has no text form is dropped when the ticket is written.
 			again, err := ticket.Parse(read.String())
 			again.Host.Addrs = read.Host.Addrs
-			if err != nil || !reflect.DeepEqual(again, read) || read.Delay() < ticket.MinDelay || read.Terms.Lead > read.Delay()/2 {
+			if err != nil || !reflect.DeepEqual(again, read) || read.Delay() < time.Second || read.Terms.Lead > read.Delay()/2 {
 				t.Fatalf("a ticket with the terms %+v is read back with %+v, %v", read.Terms, again.Terms, err)
 			}
 		}

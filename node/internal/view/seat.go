@@ -48,8 +48,8 @@ func (s seatReader) nextBlock() ([]blocks.Record, error) {
 func (s seatReader) seekKeyframe(p *Play) error {
 	state, changed := p.watch()
 	for ; state.link == 0; state, changed = p.watch() {
-		if end := state.listing.End; end != nil && programme.Stored(end).Empty() {
-			return nil
+		if end := state.listing.End; end != nil && programme.Stored(end).Empty() || s.match.Programme.Deleted() {
+			return nil // reading the first block says what is missing
 		}
 		if !task.Pause(s.ctx, untimed, changed) {
 			return s.stopped()

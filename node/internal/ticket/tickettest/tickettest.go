@@ -11,12 +11,14 @@ import (
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
+// What every ticket here is made of.
 var (
 	SeatKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{4}, 32))
 	HostKey = ed25519.NewKeyFromSeed(bytes.Repeat([]byte{5}, 32))
 	Terms   = ticket.Terms{ID: [16]byte{6}, Name: "Grand final", Delay: 3 * time.Minute, Lead: 30 * time.Second, Interval: 10 * time.Second, Grace: time.Minute, Game: ticket.RawGame}
 )
 
+// Ticket returns the same ticket of a kind each time.
 func Ticket(kind ticket.Kind) ticket.Ticket {
 	t := ticket.Ticket{Kind: kind, Terms: Terms, Secret: keys.Secret{3}, Admission: keys.Secret{3}.Admission(), Host: gossip.Peer{
 		Key: ed25519.PublicKey(HostKey[ed25519.SeedSize:]), Addrs: []string{"/ip4/127.0.0.1/udp/7347/quic-v1", "/ip6/::1/tcp/7347"},
