@@ -66,6 +66,10 @@ func (h *Host) DeleteMatch(name string) error {
 // Status returns the present of every play, which spectators must not see.
 func (h *Host) Status() Status { return statusOf(h.host.Status()) }
 
+// Live is the matches of [Host.Status] without their history, for a caller that asks again and
+// again: it has no round that is off the air, and no closed match that nobody has asked for of late.
+func (h *Host) Live() []MatchStatus { return each(h.host.Live(), matchStatusOf) }
+
 // Backup writes a zip file of the host's identity and matches, while they run. Unpacked into an
 // empty folder, it is a host's [Config.Dir]. It holds every secret, and keys that have not aired.
 func (h *Host) Backup(w io.Writer) error { return h.host.Backup(w) }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/archive"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/ask"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/backup"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/completion"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
@@ -103,7 +104,7 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 	root.PersistentFlags().BoolVar(&a.JSON, "json", false, "print JSON lines, for bots")
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.AddCommand(
-		demo.Command(a), host.Command(a), match.Command(a), record.Command(a), watch.Command(a), relay.Command(a),
+		demo.Command(a), host.Command(a), match.Command(a), backup.Command(a), record.Command(a), watch.Command(a), relay.Command(a),
 		status.Command(a), archive.VerifyCommand(a), archive.ExportCommand(a), sim.Command(a),
 	)
 	return root

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"archive/zip"
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 
@@ -35,4 +37,11 @@ func says(ts *testscript.TestScript, _ bool, args []string) {
 		log, err := os.ReadFile(ts.MkAbs(args[0]))
 		return err == nil && bytes.Contains(log, []byte(args[1]))
 	})
+}
+
+// "unzip FILE DIR" unpacks a zip file.
+func unzip(ts *testscript.TestScript, _ bool, args []string) {
+	files, err := zip.OpenReader(ts.MkAbs(args[0]))
+	ts.Check(err)
+	ts.Check(errors.Join(os.CopyFS(ts.MkAbs(args[1]), files), files.Close()))
 }

@@ -50,7 +50,7 @@ func runScripts(t *testing.T, listen string, params testscript.Params) {
 	}
 	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){
 		"exits": exits, "await": await, "eventually": eventually, "noise": noise,
-		"writeat": writeat, "becomes": becomes, "says": says,
+		"writeat": writeat, "becomes": becomes, "says": says, "unzip": unzip,
 		"capture": capture, "fetch": fetch, "discreet": discreet, "manual": manual,
 		"occupy": occupy, "alter": alter, "setenv": setenv, "jsonlines": jsonlines, "unescape": unescape,
 	}

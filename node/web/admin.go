@@ -26,6 +26,7 @@ func (a *administration) add(rt router) {
 	rt.handle("GET /api/match/diagnostics", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return m.Diagnostics(), nil }))
 	rt.handle("GET /api/match/tickets", admin, a.about(func(m *node.Match, _ *http.Request) (any, error) { return a.tickets(m), nil }))
 	rt.handle("GET /api/match/chat", admin, http.HandlerFunc(a.chat))
+	rt.handle("GET /api/backup", admin, http.HandlerFunc(a.backup))
 	rt.handle("POST /api/match/mute", admin, a.mute(true))
 	rt.handle("POST /api/match/unmute", admin, a.mute(false))
 	rt.handle("POST /api/match/new", admin, posted(a.create))

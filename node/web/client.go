@@ -114,21 +114,34 @@ func (unreachable) Is(kind error) bool { return kind == node.ErrUnreachable }
 // answer. A node that does not answer before ctx ends is [node.ErrUnreachable], and
 // a request that is at fault is [node.ErrInvalid].
 func (p Process) Call(ctx context.Context, route string, request, answer any) error {
-	response, err := p.card.send(ctx, route, request)
+	body, err := p.open(ctx, route, request)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = response.Body.Close() }()
-	decoder := json.NewDecoder(io.LimitReader(response.Body, maxAnswer))
-	if response.StatusCode != http.StatusOK {
-		r := refusal{Message: "it answered " + response.Status, status: response.StatusCode}
-		_ = decoder.Decode(&r) // without words of its own, the status stands
-		return r
-	}
-	if err := decoder.Decode(answer); err != nil {
+	defer func() { _ = body.Close() }()
+	if err := json.NewDecoder(io.LimitReader(body, maxAnswer)).Decode(answer); err != nil {
 		return fmt.Errorf("its answer cannot be read: %w", err)
 	}
 	return nil
+}
+
+// Backup returns a host's [node.Host.Backup] as it is being written.
+func (p Process) Backup(ctx context.Context) (io.ReadCloser, error) {
+	return p.open(ctx, "/api/backup", nil)
+}
+
+func (p Process) open(ctx context.Context, route string, request any) (io.ReadCloser, error) {
+	response, err := p.card.send(ctx, route, request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	r := refusal{Message: "it answered " + response.Status, status: response.StatusCode}
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(&r) // without words of its own, the status stands
+	return nil, r
 }
 
 // send keeps the secret on this machine: it uses a bare transport, which knows no

@@ -36,6 +36,7 @@ func (h *Host) Backup(w io.Writer) error {
 		}
 	}
 	if err != nil {
+		h.cfg.Logger.Warn("A backup has failed.", "error", err)
 		return fmt.Errorf("the backup is not complete: %w", err)
 	}
 	return b.Close()

@@ -71,10 +71,22 @@ func (s *session) publicStatus() status.Match {
 	return match
 }
 
-func (s *session) status() status.Match {
+// Live returns the matches that are awake, each with only its rounds that are under way.
+func (h *Host) Live() []status.Match {
+	var matches []status.Match
+	for _, s := range h.sessions() {
+		matches = append(matches, s.statusWith(s.table.UnderWay()))
+	}
+	slices.SortFunc(matches, func(a, b status.Match) int { return cmp.Compare(a.Name, b.Name) })
+	return matches
+}
+
+func (s *session) status() status.Match { return s.statusWith(s.table.Status()) }
+
+func (s *session) statusWith(rounds []status.Round) status.Match {
 	match, _ := s.Programme.Status(s.Terms, math.MaxInt64, s.Now(), 0)
 	match.Audience, match.Problem, match.Closed = s.relays.Audience(), s.Writer.Problem(), s.handle.Closed()
-	match.Rounds, match.Chat = s.table.Status(), s.chat.Status()
+	match.Rounds, match.Chat = rounds, s.chat.Status()
 	if s.seats.Describe(&match); len(s.handle.Settings().Casters) > 0 {
 		match.CasterDelaySeconds = s.Terms.CasterDelay().Seconds()
 	}

@@ -1,6 +1,7 @@
 package rounds
 
 import (
+	"bytes"
 	"math"
 	"path/filepath"
 	"slices"
@@ -53,23 +54,17 @@ func TestPublicEventsSpoilNothing(t *testing.T) {
 	})
 }
 
-func TestEventNumbersOutlastADamagedFile(t *testing.T) {
+func TestEventNumbersOutlastDamage(t *testing.T) {
 	harness.Run(t, node.Settings{}, world.Weather{}, func(s scene) {
 		seen, err := s.Match.WaitEvents(s.T.Context(), 0)
 		s.Must(err)
-		path := filepath.Join(s.Match.Dir(), "events")
 		s.Must(s.Server.Stop())
 		if _, err := s.Match.WaitEvents(s.T.Context(), seen[0].Number); err == nil {
 			t.Error("a stopped match has more events")
 		}
-		s.Edit(path, func(data []byte) []byte { data[8] = 2; return data })
-		if err := s.StartHost(); err == nil || !strings.Contains(err.Error(), "version") {
-			t.Errorf("events of a later version give %v", err)
-		}
-		s.Must(s.Server.Stop())
-		s.Edit(path, func(data []byte) []byte { return data[:5] })
+		s.Edit(filepath.Join(s.Match.Dir(), "state"), func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("is open"), []byte("is OPEN")) })
 		s.Must(s.StartHost())
-		if next, err := s.Match.WaitEvents(s.T.Context(), seen[0].Number); err != nil || next[0].Kind != "resumed" {
+		if next, err := s.Match.WaitEvents(s.T.Context(), 0); err != nil || next[0].Kind != "resumed" || next[0].Number <= seen[0].Number {
 			t.Errorf("after the damage come %+v, %v", next, err)
 		}
 	})

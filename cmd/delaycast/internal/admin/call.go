@@ -26,11 +26,11 @@ const (
 // About returns the route that reads something of a match.
 func About(what, match string) string { return what + "?match=" + url.QueryEscape(match) }
 
-// Call calls one of the routes under /api/match/ of the host that runs on dir.
-func Call(ctx context.Context, dir, route string, request, answer any) error {
+// Find returns the host that runs on dir, and that folder's path.
+func Find(ctx context.Context, dir string) (web.Process, string, error) {
 	dir, err := cli.StateDir(dir)
 	if err != nil {
-		return err
+		return web.Process{}, "", err
 	}
 	host, err := web.FindHost(dir)
 	for start := time.Now(); errors.Is(err, node.ErrUnreachable) && time.Since(start) < startTimeout && ctx.Err() == nil; {
@@ -38,9 +38,18 @@ func Call(ctx context.Context, dir, route string, request, answer any) error {
 		host, err = web.FindHost(dir)
 	}
 	if errors.Is(err, node.ErrUnreachable) {
-		return cli.Failure(cli.ExitUnreachable, "no host is running on %s: start delaycast host there, or name its folder (--dir)", dir)
+		err = cli.Failure(cli.ExitUnreachable, "no host is running on %s: start delaycast host there, or name its folder (--dir)", dir)
 	} else if err != nil {
-		return fmt.Errorf("cannot ask a host on %s: %w; run this as the host's user, and name its folder (--dir)", dir, disk.Cause(err))
+		err = fmt.Errorf("cannot ask a host on %s: %w; run this as the host's user, and name its folder (--dir)", dir, disk.Cause(err))
+	}
+	return host, dir, err
+}
+
+// Call calls one of the routes under /api/match/ of the host that runs on dir.
+func Call(ctx context.Context, dir, route string, request, answer any) error {
+	host, dir, err := Find(ctx, dir)
+	if err != nil {
+		return err
 	}
 	if request == nil {
 		var cancel context.CancelFunc

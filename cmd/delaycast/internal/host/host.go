@@ -101,29 +101,29 @@ func (c *command) run(cmd *cobra.Command) error {
 		}
 	}
 	status := host.Status()
-	if err := c.postTickets(context.WithoutCancel(ctx), status.Matches, named.Match); err != nil {
+	if err := c.postTickets(context.WithoutCancel(ctx), host.Matches(), named.Match); err != nil {
 		return err
 	}
 	if len(status.Matches) == 0 {
 		c.Logger.Warn(fmt.Sprintf("there is no match in %s: create one with --match NAME --players NAMES, or with delaycast match new", c.Dir))
 	}
 	c.Console.Event("hosting", map[string]any{"addrs": status.Addrs}, "Hosting at %s. Ctrl-C stops; the same command resumes.", strings.Join(status.Addrs, ", "))
-	stopShowing := c.Console.Follow(time.Second, func() { c.showHost(host.Status()) })
+	stopShowing := c.Console.Follow(time.Second, func() { c.showHost(host.Live()) })
 	<-ctx.Done()
 	stopShowing()
 	c.Console.Event("stopped", nil, "Stopped. The matches and their tickets are kept in %s.", c.Dir)
 	return nil
 }
 
-// postTickets passes over closed matches but the named one, since asking would wake them.
-func (c *command) postTickets(ctx context.Context, matches []node.MatchStatus, named string) error {
+// postTickets passes over closed matches but the named one, since a long tournament has many.
+func (c *command) postTickets(ctx context.Context, matches []*node.Match, named string) error {
 	var needRelay []string
 	for _, match := range matches {
-		if match.Closed && match.Name != named {
+		if match.Closed() && match.Name() != named {
 			continue
 		}
 		issued := admin.Tickets{Event: "match"}
-		if err := admin.Call(ctx, c.Dir, admin.About("tickets", match.Name), nil, &issued); errors.Is(err, node.ErrInvalid) {
+		if err := admin.Call(ctx, c.Dir, admin.About("tickets", match.Name()), nil, &issued); errors.Is(err, node.ErrInvalid) {
 			continue // a bot has deleted it by now
 		} else if err != nil {
 			return err
@@ -139,9 +139,9 @@ func (c *command) postTickets(ctx context.Context, matches []node.MatchStatus, n
 	return nil
 }
 
-func (c *command) showHost(status node.Status) {
+func (c *command) showHost(matches []node.MatchStatus) {
 	var audience, live, repairing int
-	for _, match := range status.Matches {
+	for _, match := range matches {
 		audience += match.Audience
 		rounds, troubled := cli.CountRounds(match)
 		live, repairing = live+rounds, repairing+troubled

@@ -25,6 +25,19 @@ func (t *Table) Status() []status.Round {
 	return rounds
 }
 
+// UnderWay is [Table.Status] for only the rounds that are not off the air.
+func (t *Table) UnderWay() []status.Round {
+	rounds, games := []status.Round{}, map[uint32]bool{0: true}
+	for _, p := range t.Live() {
+		if !t.match.Terms.SameGame {
+			rounds = append(rounds, p.status())
+		} else if number := p.Number(); !games[number] {
+			rounds, games[number] = append(rounds, t.gameStatus(number)), true
+		}
+	}
+	return slices.DeleteFunc(rounds, func(r status.Round) bool { return r.State == status.Whole || r.State == status.Incomplete })
+}
+
 func (p *Play) status() status.Round {
 	round, fact, c := status.Round{Seat: p.Seat, Number: int(p.SavedNumber()), State: status.Countdown}, p.Fact(), p.Copy()
 	if fact != nil {

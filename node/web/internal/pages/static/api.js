@@ -79,6 +79,19 @@ export async function post(route, request) {
   return (await send(route, { method: "POST", body: JSON.stringify(request) })).json();
 }
 
+/**
+ * Saves an answer as a file, once all of it has come. A link could not carry the secret.
+ * @param {string} route
+ * @param {string} name
+ */
+export async function download(route, name) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await (await send(route, {})).blob());
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
 /** @param {unknown} error */
 export const asRefusal = (error) => (error instanceof Refusal ? error : new Refusal("the node broke off its answer: check that it is running", 0));
 

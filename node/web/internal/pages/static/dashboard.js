@@ -1,9 +1,10 @@
 // The host's dashboard: every match, or the one that the fragment names.
 
-import { get } from "./api.js";
+import { download, get } from "./api.js";
 import { askForMatch } from "./create.js";
 import { detail, terms, watchMatch } from "./detail.js";
 import { networkCard } from "./diagnostics.js";
+import { attempt, toast } from "./dialog.js";
 import { h } from "./dom.js";
 import { empty, matchChip, name, stats, underWay } from "./parts.js";
 import { agreement, rowsOf, seatRows, troubleOf } from "./seats.js";
@@ -81,6 +82,11 @@ function overview(matches, status) {
   ];
 }
 
+const backUp = attempt(async () => {
+  await download("api/backup", "delaycast-backup.zip");
+  toast("good", "Saved a backup. Keep it private: it holds every ticket.");
+});
+
 route();
 const refresh = start({
   everyMs: 1000,
@@ -95,6 +101,7 @@ const refresh = start({
       title: (alerts.length ? `(${alerts.length}) ` : "") + (open?.name ?? "Matches"),
       actions: [
         open && h("a.button.plain", { href: "#" }, "All matches"),
+        !open && h("button", { onclick: backUp }, "Back up"),
         h("button.primary", { onclick: () => askForMatch(created) }, "New match"),
       ],
       main: [
