@@ -1,5 +1,3 @@
-// Package task starts, stops and wakes goroutines. All its waiting is on channels and wait
-// groups, so virtual time passes through it.
 package task
 
 import (

@@ -1,4 +1,3 @@
-// Package tickettest has made-up tickets for tests.
 package tickettest
 
 import (
