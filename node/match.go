@@ -61,7 +61,9 @@ func (m *Match) TicketFile(t Ticket) string { return m.match.TicketFile(t.ticket
 func (m *Match) AddSeat(name string) (Ticket, error) { return wrapTicket(m.match.AddSeat(name, false)) }
 
 // AddCaster is [Match.AddSeat] for a caster.
-func (m *Match) AddCaster(name string) (Ticket, error) { return wrapTicket(m.match.AddSeat(name, true)) }
+func (m *Match) AddCaster(name string) (Ticket, error) {
+	return wrapTicket(m.match.AddSeat(name, true))
+}
 
 // RemoveSeat withdraws the ticket of a seat or a caster. A seat's rounds stay
 // watchable; one that is being recorded ends with what the host has.
