@@ -15,9 +15,9 @@ type Log struct {
 	syncer *logsync.Syncer
 }
 
-// Facts returns what holds now, in order of key, and a channel that is closed when that
-// changes. It costs as much as there are facts, which [Log.Changes] does not.
-func (g *Log) Facts() ([]Fact, <-chan struct{}) { return g.log.Facts() }
+// Value returns what holds under one key, or nil, and a channel that is closed when the log
+// changes. It costs the same however many facts there are.
+func (g *Log) Value(key string) ([]byte, <-chan struct{}) { return g.log.Value(key) }
 
 // Changes returns, in the order of their last change, the facts that have changed since a
 // cursor, of which 0 is the first. One that has been removed has only its key. It also returns

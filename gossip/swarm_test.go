@@ -37,7 +37,7 @@ func TestPlayReachesEverySpectator(t *testing.T) {
 		for i, f := range feeds {
 			testkit.Eventually(t, time.Minute, fmt.Sprintf("step %d at spectator %d", n, i), func() bool {
 				state := f.State()
-				facts, _ := logs[i].Facts()
+				facts, _, _ := logs[i].Changes(0)
 				return state.Have.Len() == n && state.Have.Max() == n && state.Link == r.Link(n) && uint64(len(facts)) == n
 			})
 		}

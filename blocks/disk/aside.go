@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,17 +12,23 @@ import (
 // AsideMark is in the name of whatever has been moved aside.
 const AsideMark = ".old-"
 
-// MoveAside renames path to the first STEM.old-N that is free, with an extension, and returns that.
-func MoveAside(path, stem, extension string) (string, error) {
-	if err := os.MkdirAll(filepath.Dir(stem), 0o700); err != nil {
-		return "", err
-	}
+// AsideName returns the first STEM.old-N, with an extension, that lstat does not find.
+func AsideName(stem, extension string, lstat func(string) (fs.FileInfo, error)) (string, error) {
 	for n := 1; ; n++ {
 		to := fmt.Sprint(stem, AsideMark, n, extension)
-		if _, err := os.Lstat(to); errors.Is(err, fs.ErrNotExist) {
-			return to, Rename(path, to)
+		if _, err := lstat(to); errors.Is(err, fs.ErrNotExist) {
+			return to, nil
 		} else if err != nil {
 			return "", err
 		}
 	}
+}
+
+// MoveAside renames path to an [AsideName], and returns that.
+func MoveAside(path, stem, extension string) (string, error) {
+	to, err := AsideName(stem, extension, os.Lstat)
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(stem), 0o700)); err != nil {
+		return "", err
+	}
+	return to, Rename(path, to)
 }

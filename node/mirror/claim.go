@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/delaycast/delaycast/blocks/disk"
 )
 
 // This file keeps the rounds of different matches off each other's files. A claim says
@@ -90,16 +92,10 @@ func (f *Folder) claimNoted() error {
 	}), notes)
 }
 
-// UnusedName returns the first of NAME.old-1.EXT, NAME.old-2.EXT... that nothing has.
-func UnusedName(path string, lstat func(string) (fs.FileInfo, error)) (string, error) {
-	for n := 1; ; n++ {
-		aside := withSuffix(path, fmt.Sprint(".old-", n))
-		if _, err := lstat(aside); errors.Is(err, fs.ErrNotExist) {
-			return aside, nil
-		} else if err != nil {
-			return "", err
-		}
-	}
+// asideName returns where a file that is in the way can go.
+func asideName(root *os.Root, path string) (string, error) {
+	extension := filepath.Ext(path)
+	return disk.AsideName(strings.TrimSuffix(path, extension), extension, root.Lstat)
 }
 
 // withSuffix puts suffix before the extension.

@@ -84,7 +84,7 @@ func (r *roundFile) open() error {
 // setAside renames the file that was found, and starts ours with what they have in common.
 func (r *roundFile) setAside() error {
 	root := r.folder.root
-	aside, err := UnusedName(r.path, root.Lstat)
+	aside, err := asideName(root, r.path)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (r *roundFile) rename() error {
 		return err
 	}
 	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
-		aside, err := UnusedName(to, root.Lstat)
+		aside, err := asideName(root, to)
 		if err == nil {
 			err = r.folder.rename(to, aside)
 		}

@@ -34,7 +34,7 @@ func (r *follower) read(t *testing.T, g *Log) {
 		}
 	}
 	r.cursor, r.changed = cursor, changed
-	if want, _ := g.Facts(); len(want) != len(r.facts) || slices.ContainsFunc(want, func(f Fact) bool { return fmt.Sprint(f) != fmt.Sprint(r.facts[f.Key]) }) {
+	if want := g.facts.sorted(); len(want) != len(r.facts) || slices.ContainsFunc(want, func(f Fact) bool { return fmt.Sprint(f) != fmt.Sprint(r.facts[f.Key]) }) {
 		t.Fatalf("the changes give %v, want %v", r.facts, want)
 	}
 }
@@ -61,14 +61,14 @@ func TestChangesFromAnyCursorGiveTheFacts(t *testing.T) {
 				download(t, logs[2].Download(), logs[host]).Apply()
 			}
 			want := map[string]string{}
-			before, _ := logs[host].Facts()
+			before := logs[host].facts.sorted()
 			for _, f := range slices.Concat(before, facts) {
 				if want[f.Key] = string(f.Value); len(f.Value) == 0 {
 					delete(want, f.Key)
 				}
 			}
 			appendTo(t, logs[host], logs[host].Branch(), facts)
-			if got, _ := logs[host].Facts(); len(got) != len(want) || slices.ContainsFunc(got, func(f Fact) bool { return want[f.Key] != string(f.Value) }) {
+			if got := logs[host].facts.sorted(); len(got) != len(want) || slices.ContainsFunc(got, func(f Fact) bool { return want[f.Key] != string(f.Value) }) {
 				t.Fatalf("seed %d, step %d: the facts are %v, want %q", seed, step, got, want)
 			}
 			for i := range followers { // some read at each step, and some hardly ever

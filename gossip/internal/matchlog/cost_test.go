@@ -25,7 +25,7 @@ func TestLargeLogCostsNoMoreForEachFact(t *testing.T) {
 	const facts = 2000
 	host, late := newLog(), newLog()
 	plain := grow(t, newLog(), 100) / 100
-	if each := grow(t, host, facts) / facts; each > 3*plain {
+	if each := grow(t, host, facts) / facts; each > plain+plain/10 {
 		t.Errorf("a fact costs %d bytes, and %d in a log without snapshots", each, plain)
 	}
 	if page := host.After(0); !page.Snapshot || !page.More {

@@ -27,6 +27,15 @@ func (f Fact) encode() *pb.Fact {
 	return &pb.Fact{Key: f.Key, Value: f.Value, HostUnixMs: f.Received.UnixMilli(), ProducerUnixMs: cmp.Or(f.Produced, f.Received).UnixMilli()}
 }
 
+// size is about that of the encoded fact, or 0 for one that is removed.
+func (f Fact) size() int {
+	const framing = 20
+	if len(f.Value) == 0 {
+		return 0
+	}
+	return len(f.Key) + len(f.Value) + framing
+}
+
 // A change is the setting or removing of one key.
 type change struct {
 	Fact
@@ -40,6 +49,7 @@ type table struct {
 	last    map[string]*change
 	changes []*change // in order of number; at most half are replaced
 	count   uint64
+	size    int // of the facts that hold, as in a snapshot
 }
 
 // apply takes in an entry, and returns what that changed.
@@ -74,8 +84,9 @@ func (t *table) set(f Fact) {
 	case bytes.Equal(old.Value, f.Value) && old.Received.Equal(f.Received) && old.Produced.Equal(f.Produced):
 		return
 	default:
-		old.replaced = true
+		old.replaced, t.size = true, t.size-old.size()
 	}
+	t.size += f.size()
 	if t.last == nil {
 		t.last = map[string]*change{}
 	}

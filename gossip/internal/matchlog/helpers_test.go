@@ -73,7 +73,7 @@ func entryBody(t testing.TB, number uint64, snapshot bool, facts ...string) []by
 }
 
 func listFacts(g *Log) string {
-	facts, _ := g.Facts()
+	facts := g.facts.sorted()
 	var list []string
 	for _, f := range facts {
 		list = append(list, f.Key+"="+string(f.Value))

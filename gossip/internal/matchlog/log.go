@@ -17,6 +17,9 @@ const (
 	horizon = 256
 	// PageSize is the most entries that one reply holds.
 	PageSize = horizon + 1
+	// slack is how many times larger than its facts a log may grow. Rounds alone stay below it,
+	// since each is only listed and ended.
+	slack = 4
 )
 
 // A Log holds the latest snapshot and the entries since. It is safe for concurrent use.
@@ -31,7 +34,7 @@ type Log struct {
 	entries [][]byte // the first is the snapshot
 	marks   []uint64 // of each entry
 	tip     Tip
-	weight  int // in bytes, of the entries after the snapshot
+	weight  int // of the entries, in bytes
 	facts   table
 }
 
@@ -41,19 +44,22 @@ func New(match [16]byte, host ed25519.PublicKey, advanced func(changed []Fact)) 
 	return &Log{signer: signer{match, host}, advanced: advanced, branches: branches{run: max(rand.Uint64(), 1)}}
 }
 
-// Facts returns what holds now, in order of key, and a channel that is closed when that changes.
-func (g *Log) Facts() ([]Fact, <-chan struct{}) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.facts.sorted(), g.changed.Next()
-}
-
 // Changes returns the last change of each fact that has changed since a cursor, in order; the
 // next cursor; and a channel that is closed once that has more.
 func (g *Log) Changes(cursor uint64) ([]Fact, uint64, <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.facts.since(cursor), g.facts.count, g.changed.Next()
+}
+
+// Value returns what holds under one key, or nil, and a channel that is closed when the log changes.
+func (g *Log) Value(key string) (value []byte, changed <-chan struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if last := g.facts.last[key]; last != nil {
+		value = last.Value
+	}
+	return value, g.changed.Next()
 }
 
 // Tip returns the entry that the log ends in.
@@ -85,8 +91,8 @@ func (g *Log) Append(key ed25519.PrivateKey, branch *Branch, facts []Fact, save 
 // of the first release asks for one page only, and passes on all that it holds as one.
 func (g *Log) KeepToOnePage() { g.onePage.Store(true) }
 
-// draft returns the next entry. It is a snapshot once the entries since the last outweigh
-// that, so that all snapshots together cost at most twice what the entries do.
+// draft returns the next entry. It is a snapshot only once most of the log is out of date,
+// since a snapshot costs the host and every peer as much as all the facts.
 func (g *Log) draft(branch *Branch, facts []Fact) *pb.Entry {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -95,7 +101,7 @@ func (g *Log) draft(branch *Branch, facts []Fact) *pb.Entry {
 		entry.Number, entry.TookUp = max(g.tip.Head, branch.head)+1, branch.run
 	}
 	entry.Snapshot = branch != nil || len(g.entries) == 0 ||
-		len(g.entries) >= PageSize && (g.weight >= len(g.entries[0]) || g.onePage.Load())
+		len(g.entries) >= PageSize && (g.weight >= slack*g.facts.size || g.onePage.Load())
 	if entry.Snapshot {
 		var all table
 		for _, f := range slices.Concat(g.facts.since(0), facts) {
@@ -134,9 +140,10 @@ func (g *Log) apply(entries ...verified) (outcome Outcome) {
 		if outcome = g.tip.meet(e); outcome != Applied {
 			continue
 		}
-		if g.weight += len(e.encoded); e.Snapshot {
+		if e.Snapshot {
 			g.entries, g.marks, g.weight = nil, nil, 0
 		}
+		g.weight += len(e.encoded)
 		g.entries, g.marks, g.tip = append(g.entries, e.encoded), append(g.marks, e.tip.Mark), e.tip
 		changed := g.facts.apply(e.Entry)
 		if g.advanced(changed); len(changed) > 0 {

@@ -32,7 +32,7 @@ func TestLogAppliesEachEntryOnceAndInOrder(t *testing.T) {
 		{"a snapshot after a gap", entryBody(t, 9, true, "c=9"), true, "c=9"},
 		{"an unknown field", append(entryBody(t, 10, false, "d=10"), 15<<3, 1), true, "c=9 d=10"},
 	} {
-		_, changed := g.Facts()
+		_, _, changed := g.Changes(0)
 		outcome, err := g.Apply(signEntry(t, g, hostKey, step.body))
 		applied := outcome == Applied
 		told := false
@@ -93,7 +93,7 @@ func TestSmallLogStaysWithinOnePage(t *testing.T) {
 	}
 	restarted := newLog()
 	check(t, restarted.Restore(saved))
-	if facts, _ := restarted.Facts(); len(facts) != 30 || listFacts(restarted) != listFacts(host) || restarted.Head() != host.Head() {
+	if facts := restarted.facts.sorted(); len(facts) != 30 || listFacts(restarted) != listFacts(host) || restarted.Head() != host.Head() {
 		t.Errorf("a restarted host is at %d with %q", restarted.Head(), listFacts(restarted))
 	}
 }
@@ -105,7 +105,7 @@ func TestEntryThatIsNotSavedDoesNotExist(t *testing.T) {
 		t.Fatalf("got %v, and the log is at %d", err, g.Head())
 	}
 	appendTo(t, g, nil, []Fact{{Key: "b", Value: []byte("kept"), Received: now}})
-	if facts, _ := g.Facts(); listFacts(g) != "b=kept" || g.Head() != 1 || !facts[0].Received.Equal(now) || !facts[0].Produced.Equal(now) {
+	if facts := g.facts.sorted(); listFacts(g) != "b=kept" || g.Head() != 1 || !facts[0].Received.Equal(now) || !facts[0].Produced.Equal(now) {
 		t.Errorf("entry %d gives %+v", g.Head(), facts)
 	}
 }

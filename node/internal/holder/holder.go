@@ -252,6 +252,9 @@ func (h *Holder) due(stored uint64) (spread, released uint64, wait time.Duration
 // KeepSaving saves the holder's ages from time to time, until ctx ends.
 func (h *Holder) KeepSaving(ctx context.Context) {
 	var saved [2]uint64
+	if known, _ := h.Aged(h.Terms.Delay); known >= h.Store.Have().Max() { // it was opened only to be served
+		saved = [2]uint64{known, known}
+	}
 	for task.Pause(ctx, keepEvery, nil) {
 		known, _, released := h.Progress()
 		// A failure only makes keys later after a restart. It is reported where

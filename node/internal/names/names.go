@@ -52,8 +52,17 @@ func Line(text string) string {
 
 // Same reports whether two names would be one file on a file system that ignores
 // case and normalises accents. Such names count as one everywhere.
-func Same(a, b string) bool {
-	return strings.EqualFold(norm.NFC.String(a), norm.NFC.String(b))
+func Same(a, b string) bool { return Fold(a) == Fold(b) }
+
+// Fold returns what all the names have in common that are the [Same].
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		return least
+	}, norm.NFC.String(name))
 }
 
 var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)

@@ -45,7 +45,7 @@ func TestBackupOfARunningHostGoesOn(t *testing.T) {
 func TestRestoredHostTakesNoWithdrawnTicket(t *testing.T) {
 	harness.Run(t, harness.ShortDelay(node.Settings{Casters: []string{"carol"}}), harness.Lossy, func(s scene) {
 		backup, caster := s.unpacked(), "carol"
-		s.Site("viewer").Watch(node.Pick{})
+		s.Site("viewer").Watch(node.Pick{Seat: "alice"})
 		tickets := map[string][2]node.Ticket{}
 		for _, name := range []string{"alice", caster} {
 			old, err := s.Match.SeatTicket(name)

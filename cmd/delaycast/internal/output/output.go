@@ -8,13 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
-
-	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
-	"github.com/delaycast/delaycast/node/mirror"
 )
 
 // The refusals that are the user's slip rather than the machine's failure.
@@ -114,10 +112,7 @@ func (f *File) Write(p []byte) (int, error) {
 func (f *File) create() (err error) {
 	mode := fs.FileMode(0o666)
 	if path, info := inTheWay(f.path); info != nil {
-		aside, err := mirror.UnusedName(path, os.Lstat)
-		if err == nil {
-			err = robustio.Rename(path, aside)
-		}
+		aside, err := disk.MoveAside(path, strings.TrimSuffix(path, filepath.Ext(path)), filepath.Ext(path))
 		if err != nil {
 			return err
 		}
