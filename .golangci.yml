@@ -96,7 +96,6 @@ linters:
             - pkg: github.com/delaycast/delaycast/gossip/internal/feed
             - pkg: github.com/delaycast/delaycast/gossip/internal/logsync
             - pkg: github.com/delaycast/delaycast/gossip/internal/mesh
-            - pkg: github.com/delaycast/delaycast/gossip/internal/pulse
         gossip-without-a-network:
           list-mode: lax
           files: ["${base-path}/gossip/internal/{choice,ledger,matchlog,upload,wire}/**", "!$test"]
@@ -138,7 +137,7 @@ linters:
             - pkg: github.com/delaycast/delaycast/node/internal/view
         the-player-reads-no-log:
           list-mode: lax
-          files: ["${base-path}/node/internal/{player,tail,holder}/**", "!$test"]
+          files: ["${base-path}/node/internal/{player,tail,holder,lane,config}/**", "!$test"]
           deny:
             - pkg: github.com/delaycast/delaycast/node/internal/archive
             - pkg: github.com/delaycast/delaycast/node/internal/assets
@@ -146,7 +145,7 @@ linters:
             - pkg: github.com/delaycast/delaycast/node/internal/programme
         playback-and-facts-call-nobody:
           list-mode: lax
-          files: ["${base-path}/node/internal/{view,archive,programme,ticket}/**", "!$test"]
+          files: ["${base-path}/node/internal/{view,archive,programme,ticket,status}/**", "!$test"]
           deny:
             - pkg: github.com/delaycast/delaycast/node/internal/assets
             - pkg: github.com/delaycast/delaycast/node/internal/chatroom
