@@ -23,16 +23,16 @@ import (
 func (h *Host) Backup(w io.Writer) error {
 	root, matches := filepath.Join(h.cfg.Dir, matchesFolder), map[string]*Match{}
 	done := h.admin.Take()
-	folders, _ := os.ReadDir(root) // there may be no match yet
+	folders, err := entries(root)
 	for _, m := range h.Matches() {
 		matches[m.dir] = m
 	}
 	done()
 	b := backup{zip.NewWriter(w), h.cfg.Dir, h.tasks.Context()}
-	err := cmp.Or(b.addFile(h.identity.Path), b.addFile(filepath.Join(h.cfg.Dir, gravesFile)))
+	err = cmp.Or(err, b.addFile(h.identity.Path), b.addFile(filepath.Join(h.cfg.Dir, gravesFile)))
 	for _, folder := range folders {
-		if dir := filepath.Join(root, folder.Name()); err == nil {
-			err = b.addMatch(dir, matches[dir])
+		if err == nil {
+			err = b.addMatch(folder, matches[folder])
 		}
 	}
 	if err != nil {
@@ -54,18 +54,50 @@ func (b backup) addMatch(dir string, m *Match) error {
 			return err
 		}
 	}
-	err := filepath.WalkDir(dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) || err == nil && (!entry.Type().IsRegular() || isScratch(path) || m != nil && path == state) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return b.addFile(path)
-	})
+	err := b.addTree(dir, maxDepth, func(path string) bool { return isScratch(path) || m != nil && path == state })
 	if m != nil && m.isStopped() {
 		return fmt.Errorf("the match %q was stopped or deleted meanwhile; take the backup again", m.Name())
 	}
 	return err
+}
+
+// maxDepth is above that of any file of a match, and ends a circle of links.
+const maxDepth = 6
+
+// addTree follows links, since the archives may have been moved to a larger disk.
+func (b backup) addTree(path string, depth int, skip func(string) bool) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || skip(path):
+		return nil
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		return b.addFile(path)
+	case !info.IsDir():
+		return nil
+	case depth == 0:
+		return fmt.Errorf("%s is too deep to be the host's own: move it, or remove the link that leads there", path)
+	}
+	inside, err := entries(path)
+	for _, path := range inside {
+		if err == nil {
+			err = b.addTree(path, depth-1, skip)
+		}
+	}
+	return err
+}
+
+// entries returns the paths in a folder, which may not be there.
+func entries(dir string) (paths []string, _ error) {
+	found, err := os.ReadDir(dir)
+	for _, e := range found {
+		paths = append(paths, filepath.Join(dir, e.Name()))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return paths, err
 }
 
 // isScratch reports whether a file is half written, or is made again when it is needed.

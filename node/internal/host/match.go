@@ -36,6 +36,7 @@ type Match struct {
 	session *session // nil while it sleeps
 	users   int      // those that keep it awake
 	stopped bool
+	failure error // why it could not be woken
 	// While it sleeps, these are what it had then. The status is read when it is first asked for.
 	relays []gossip.Peer
 	status *status.Match

@@ -8,6 +8,7 @@ import (
 
 	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // This file is whether, and from when, a match may stand on the host's public page.
@@ -15,30 +16,26 @@ import (
 // Public reports whether the organiser has asked for that.
 func (m *Match) Public() bool { return m.store.Head().Public }
 
-// Spoils reports whether the match's existence would give a result away. One that sleeps does not.
-func (m *Match) Spoils() bool {
-	s := m.running()
-	return s != nil && s.spoils()
-}
+// Spoils reports whether the match's existence would give a result away.
+func (m *Match) Spoils() bool { return len(m.store.Head().Awaits) > 0 }
 
-func (s *session) spoils() bool {
-	head := s.Store.Head()
-	if len(head.Awaits) == 0 || head == s.aired.Load() {
-		return false
-	}
-	awake := s.handle.host.sessions()
-	if slices.ContainsFunc(head.Awaits, func(r *pb.Recorded) bool {
-		var id [16]byte
-		copy(id[:], r.Match)
-		return awake[id] != nil && !awake[id].table.HasAired(r)
-	}) {
-		return true
-	}
-	if s.handle.host.resumed.Load() { // until then, the other match may be yet to start
-		s.aired.Store(head)
-		return false
-	}
-	return true
+// reveal notes that the match spoils nothing any more, once that is so.
+func (s *session) reveal() error {
+	return s.Writer.Update(func(b *store.Batch) error {
+		head := s.Store.Head()
+		if len(head.Awaits) > 0 && !s.handle.host.hasAired(head.Awaits) {
+			return nil
+		}
+		if len(head.Awaits) > 0 {
+			b.Head = proto.CloneOf(head)
+			b.Head.Awaits = nil
+		}
+		if s.untold {
+			s.untold = false
+			b.Events.Public("created", "", 0, "The match %s is open, with a delay of %s.", s.Terms.Name, units.Exact(s.Terms.Delay))
+		}
+		return nil
+	})
 }
 
 func (s *session) makePublic(unaired []*pb.Recorded) error {
@@ -55,4 +52,14 @@ func (h *Host) unaired() (recorded []*pb.Recorded) {
 		recorded = append(recorded, s.table.Unaired()...)
 	}
 	return recorded
+}
+
+// hasAired is false while the host starts or stops, since it then lacks some matches.
+func (h *Host) hasAired(awaits []*pb.Recorded) bool {
+	resumed, awake := h.resumed.Load(), h.sessions()
+	return resumed && h.tasks.Context().Err() == nil && !slices.ContainsFunc(awaits, func(r *pb.Recorded) bool {
+		var id [16]byte
+		copy(id[:], r.Match)
+		return awake[id] != nil && !awake[id].table.HasAired(r)
+	})
 }

@@ -1,12 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
@@ -23,7 +23,6 @@ import (
 	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/programme"
-	"github.com/delaycast/delaycast/node/units"
 )
 
 // upkeepEvery is how often a match takes its samples, and looks for those who have vanished.
@@ -40,8 +39,6 @@ type session struct {
 	relays  *roster.Relays
 	chat    *chathost.Chat
 
-	// aired is the head whose awaits are known to have aired.
-	aired atomic.Pointer[pb.MatchState]
 	// These belong to the rounds' goroutine. untold is set until there is an event of the match's creation.
 	untold, twinTold bool
 }
@@ -57,7 +54,8 @@ func startSession(m *Match, first bool) (*session, error) {
 		err = s.start(stored, first)
 	}
 	if err != nil {
-		_ = errors.Join(s.stop(), m.store.Close(nil)) // the first error is the one to report
+		_, _ = s.stop() // the first error is the one to report
+		_ = m.store.Close(nil)
 		return nil, err
 	}
 	return s, nil
@@ -100,10 +98,7 @@ func (s *session) start(stored store.Contents, first bool) (err error) {
 	s.rounds = rounds.New(s.Match, s.table, s.seats, rounds.Hooks{Stepped: s.stepped, Restored: s.restored, MetTwin: func() { h.metTwin("") }})
 	s.casters = cast.New(s.Match, s.table, s.rounds, stored.CastGames, s.relays.Audience)
 	s.rounds.TakeUpArchives()
-	if len(s.Store.Head().Awaits) == 0 {
-		s.tellOfCreation()
-	}
-	if err := s.seats.List(); err != nil {
+	if err := cmp.Or(s.reveal(), s.seats.List()); err != nil {
 		return err
 	}
 	s.serveAssets()
@@ -116,19 +111,21 @@ func (s *session) start(stored store.Contents, first bool) (err error) {
 	return s.Net.Start()
 }
 
-func (s *session) stop() error {
+// stop reports whether the match was over when its last caller had gone.
+func (s *session) stop() (over bool, _ error) {
 	if s.Net != nil {
 		s.Net.Close()
 	}
 	if s.Tasks.Stop(); s.rounds == nil {
-		return nil
+		return false, nil
 	}
-	return s.rounds.Close()
+	over = s.isOver()
+	return over, s.rounds.Close()
 }
 
 // isOver reports whether the match could sleep.
 func (s *session) isOver() bool {
-	return s.Programme.Closed() && !s.Programme.Deleted() && s.Writer.Problem() == "" && len(s.table.Busy()) == 0 && !s.spoils()
+	return s.Programme.Closed() && !s.Programme.Deleted() && s.Writer.Problem() == "" && len(s.table.Busy()) == 0 && !s.handle.Spoils()
 }
 
 // joinSwarms includes those of removed seats, whose rounds can still be watched.
@@ -164,24 +161,13 @@ func (s *session) resumeEvents(stored store.Contents, first bool) {
 	}
 }
 
-// tellOfCreation is called once the match's existence spoils nothing.
-func (s *session) tellOfCreation() {
-	if s.untold {
-		s.untold = false
-		s.Events.Public("created", "", 0, "The match %s is open, with a delay of %s.", s.Terms.Name, units.Exact(s.Terms.Delay))
-	}
-}
-
 func (s *session) stepped() error {
-	if s.untold && !s.spoils() {
-		s.tellOfCreation()
-	}
 	twin := s.handle.host.twinProblem()
 	if twin != "" && !s.twinTold {
 		s.Events.Private("twin", "", 0, "A%s.", twin[1:])
 	}
 	s.twinTold = twin != ""
-	return s.seats.List()
+	return cmp.Or(s.reveal(), s.seats.List())
 }
 
 // keepUp runs until ctx ends.

@@ -65,9 +65,7 @@ func (m *Match) enter() *session {
 // awaitCallers has a ticket's holder wake the match.
 func (m *Match) awaitCallers() {
 	m.host.node.Sleep(m.terms.ID, m.secret().Admission(), func() {
-		if err := m.use(func(*session) error { return nil }); err != nil && !errors.Is(err, fault.ErrClosed) {
-			m.host.cfg.Logger.Warn("A match cannot be resumed.", "error", err)
-		}
+		_ = m.use(func(*session) error { return nil }) // the status has the problem
 	})
 }
 
@@ -79,12 +77,18 @@ func (m *Match) start(first bool) error {
 	}
 	defer h.tasks.Leave()
 	s, err := startSession(m, first)
+	m.mu.Lock()
+	news := err != nil && m.failure == nil && !first
+	if m.session, m.failure = s, err; err == nil {
+		m.status = nil
+	}
+	m.mu.Unlock()
+	if news {
+		h.cfg.Logger.Error("A closed match cannot be woken.", "error", err)
+	}
 	if err != nil {
 		return err
 	}
-	m.mu.Lock()
-	m.session, m.status = s, nil
-	m.mu.Unlock()
 	h.setAwake(m, s)
 	h.tasks.Go(func(ctx context.Context) {
 		for task.Pause(ctx, upkeepEvery, s.Tasks.Context().Done()) && s.Tasks.Context().Err() == nil {
@@ -135,8 +139,8 @@ func (m *Match) stop(lastWord func(*session)) error {
 
 func (m *Match) end(s *session) error {
 	m.host.setAwake(m, nil)
-	err := s.stop()
-	if !s.isOver() {
+	over, err := s.stop()
+	if !over {
 		return errors.Join(err, m.store.Close(nil))
 	}
 	last := s.status()

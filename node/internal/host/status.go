@@ -13,6 +13,11 @@ import (
 // Status returns the present of every play, which spectators must not see. It wakes no match.
 func (m *Match) Status() status.Match {
 	match := m.lastStatus((*session).status)
+	m.mu.Lock()
+	if m.failure != nil {
+		match.Problem = m.failure.Error()
+	}
+	m.mu.Unlock()
 	match.Problem = cmp.Or(match.Problem, m.host.twinProblem())
 	return match
 }
@@ -44,6 +49,7 @@ func (m *Match) lastStatus(ask func(*session) status.Match) status.Match {
 		kept = &status.Match{Name: m.Name(), DelaySeconds: m.terms.Delay.Seconds(), Closed: m.Closed(), Seats: m.Settings().Players, Rounds: []status.Round{}}
 		if summary, err := m.store.Summary(); err != nil {
 			kept.Problem = err.Error()
+			return *kept
 		} else if json.Unmarshal(summary.GetStatus(), kept) != nil {
 			_ = m.use(func(s *session) error { *kept = ask(s); return nil }) // or else its name must do
 			return *kept

@@ -3,6 +3,7 @@ package recovery
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -42,6 +43,22 @@ func TestBackupOfARunningHostGoesOn(t *testing.T) {
 	})
 }
 
+func TestBackupFollowsLinksAndPassesLitter(t *testing.T) {
+	harness.Run(t, harness.ShortDelay(node.Settings{}), harness.Lossy, func(s scene) {
+		larger := t.TempDir()
+		for _, name := range []string{"archive", "plays"} {
+			s.Must(errors.Join(os.Mkdir(filepath.Join(larger, name), 0o700), os.Symlink(filepath.Join(larger, name), filepath.Join(s.Match.Dir(), name))))
+		}
+		s.Must(os.WriteFile(filepath.Join(s.Match.Dir(), "..", "Thumbs.db"), []byte("x"), 0o600))
+		game := s.OneOff(s.Site("alice"), "alice")
+		backup := s.unpacked()
+		s.Must(s.Server.Stop())
+		s.Server.Config.Dir = backup
+		s.Must(s.StartHost())
+		s.Archived("alice", 1, game)
+	})
+}
+
 func TestRestoredHostTakesNoWithdrawnTicket(t *testing.T) {
 	harness.Run(t, harness.ShortDelay(node.Settings{Casters: []string{"carol"}}), harness.Lossy, func(s scene) {
 		backup, caster := s.unpacked(), "carol"
@@ -75,7 +92,7 @@ func TestRestoredHostTakesNoWithdrawnTicket(t *testing.T) {
 				t.Errorf("%s does not have the ticket that was issued last", name)
 			}
 		}
-		if _, err := node.NewSpectator(t.Context(), tickets[caster][0], s.Site("leak").Config); !errors.Is(err, node.ErrInvalid) {
+		if _, err := node.NewSpectator(context.Background(), tickets[caster][0], s.Site("leak").Config); !errors.Is(err, node.ErrInvalid) {
 			t.Errorf("the caster's old ticket gives %v", err)
 		}
 	})

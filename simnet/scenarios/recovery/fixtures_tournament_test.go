@@ -23,14 +23,21 @@ func tournamentSettings() node.Settings {
 	return settings
 }
 
-func tournamentGame() []stage.Write { return stage.Noise(7, 40, 200*time.Millisecond, 4*time.Second) }
+// tournamentGame is long enough that a seat which forks halfway plays the same game. Version 1 did not ask that.
+func tournamentGame(version string) []stage.Write {
+	rate := 1000
+	if version == "v1" {
+		rate = 40
+	}
+	return stage.Noise(7, rate, 200*time.Millisecond, 4*time.Second)
+}
 
 func TestWriteFixtureOfATournament(t *testing.T) {
 	if *newFixture == "" {
 		t.Skip("run it with -fixture NAME when a format changes")
 	}
 	harness.Run(t, tournamentSettings(), world.Weather{}, func(s scene) {
-		caster, game := s.SiteOf("carol").Watch(node.Pick{}), tournamentGame()
+		caster, game := s.SiteOf("carol").Watch(node.Pick{}), tournamentGame(*newFixture)
 		seats := s.Seat(nil, s.Fork(game, 2*time.Second, 3*time.Second), game, game)
 		s.Whole(seats[1].Game, caster)
 		s.Archived("", 1, seats[1].Game)
@@ -66,7 +73,7 @@ func TestEveryStoredTournamentStillOpens(t *testing.T) {
 			s.Keys.Disable() // it did not see these blocks sealed
 
 			var want []byte
-			for _, w := range tournamentGame() {
+			for _, w := range tournamentGame(version) {
 				want = append(want, w.Data...)
 			}
 			for _, w := range []*stage.Watcher{s.Site("viewer").Watch(node.Pick{}), booth.Watch(node.Pick{})} {

@@ -3,11 +3,13 @@ package recovery
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
 )
 
@@ -56,4 +58,62 @@ func asJSON(s scene, value any) string {
 	text, err := json.Marshal(value)
 	s.Must(err)
 	return string(text)
+}
+
+func TestRestOfARoundAirsThoughItsPlayerHasLeft(t *testing.T) {
+	for name, closed := range map[string]bool{"in a closed match": true, "after a restart": false} {
+		t.Run(name, func(t *testing.T) {
+			harness.Run(t, node.Settings{}, harness.Lossy, func(s scene) {
+				site, p := s.Player("alice")
+				game := s.Record(site, p, s.Noise(40*time.Second))
+				s.At(20500 * time.Millisecond)
+				mend := site.Cut()
+				<-game.Done
+				s.crash(site, seeded())
+				if s.At(6 * time.Minute); closed {
+					s.Must(s.Host.CloseMatch(stage.MatchName))
+				}
+				s.At(10 * time.Minute)
+				mend()
+				p, err := site.NewPlayer("alice")
+				s.Must(err)
+				s.Must(s.Within(20*time.Second, p.WaitConfirmed))
+				if s.Must(site.Stop()); !closed {
+					s.Must(s.Server.Stop())
+					s.Must(s.StartHost())
+				}
+				time.Sleep(10 * time.Minute)
+				s.Archived("alice", 1, game)
+			})
+		})
+	}
+}
+
+func TestClosedMatchStaysHeldBackThroughARestart(t *testing.T) {
+	harness.Run(t, node.Settings{}, harness.Lossy, func(s scene) {
+		site, p := s.Player("alice")
+		s.Record(site, p, s.Noise(20*time.Second))
+		s.At(25 * time.Second)
+		_, err := s.Host.OpenMatch("walkover", node.Settings{Players: []string{"alice", "zed"}, Public: true})
+		s.Must(errors.Join(err, s.Host.CloseMatch("walkover"), s.Server.Stop(), s.StartHost()))
+		m, err := s.Host.Match("walkover")
+		s.Must(err)
+		s.At(harness.Delay)
+		before := m.Spoils()
+		if s.At(2 * harness.Delay); !before || m.Spoils() {
+			t.Errorf("it spoils before the round has aired (%v), and after (%v)", before, m.Spoils())
+		}
+	})
+}
+
+func TestClosingByAChangeOfSeatsIsAnnounced(t *testing.T) {
+	harness.Run(t, node.Settings{}, harness.Lossy, func(s scene) {
+		site, _ := s.Player("alice")
+		s.At(10 * time.Second)
+		s.Must(errors.Join(site.Kill(), s.Host.CloseMatch(stage.MatchName)))
+		_, err := s.Match.ReissueSeat("alice")
+		if s.Must(err); !slices.Equal(s.Events(true), []string{"created", "closed"}) {
+			t.Errorf("the public events are %v", s.Events(true))
+		}
+	})
 }

@@ -36,23 +36,33 @@ func New(stored []*pb.MatchEvent, now func() time.Time, added func()) *List {
 	return l
 }
 
+// Notes are events that tell of a change, and are shown only if that is saved.
+type Notes []*pb.MatchEvent
+
 // Private adds an event that only the organiser may know of.
-func (l *List) Private(kind, name string, round uint32, format string, args ...any) {
-	l.add(&pb.MatchEvent{Kind: kind, Name: name, Round: round, Text: fmt.Sprintf(format, args...)})
+func (n *Notes) Private(kind, name string, round uint32, format string, args ...any) {
+	*n = append(*n, &pb.MatchEvent{Kind: kind, Name: name, Round: round, Text: strings.ToValidUTF8(fmt.Sprintf(format, args...), "?")})
 }
 
 // Public adds an event that spectators' screens show too.
-func (l *List) Public(kind, name string, round uint32, format string, args ...any) {
-	l.add(&pb.MatchEvent{Kind: kind, Public: true, Name: name, Round: round, Text: fmt.Sprintf(format, args...)})
+func (n *Notes) Public(kind, name string, round uint32, format string, args ...any) {
+	n.Private(kind, name, round, format, args...)
+	(*n)[len(*n)-1].Public = true
+}
+
+// Private is [Notes.Private] for an event that stands by itself.
+func (l *List) Private(kind, name string, round uint32, format string, args ...any) {
+	var n Notes
+	n.Private(kind, name, round, format, args...)
+	l.mu.Lock()
+	l.add(n[0])
+	l.mu.Unlock()
+	l.added()
 }
 
 func (l *List) add(e *pb.MatchEvent) {
-	e.UnixMs, e.Text = l.now().UnixMilli(), strings.ToValidUTF8(e.Text, "?")
-	l.mu.Lock()
 	l.number++
-	e.Number, l.fresh = l.number, append(l.fresh[max(len(l.fresh)+1-kept, 0):], e)
-	l.mu.Unlock()
-	l.added()
+	e.Number, e.UnixMs, l.fresh = l.number, l.now().UnixMilli(), append(l.fresh[max(len(l.fresh)+1-kept, 0):], e)
 }
 
 // SkipAhead goes on from a number above any that a bot has seen of events that are lost.
@@ -62,11 +72,14 @@ func (l *List) SkipAhead() {
 	l.number = max(l.number, uint64(max(l.now().Unix(), 0)))
 }
 
-// Take returns the events that are waiting to be saved, and the old ones that they push out.
-// [List.Show] must follow before the next call.
-func (l *List) Take() (fresh, dropped []*pb.MatchEvent) {
+// Take returns the events that are waiting to be saved, with notes last, and the old ones that
+// they push out. [List.Show] must follow before the next call.
+func (l *List) Take(notes Notes) (fresh, dropped []*pb.MatchEvent) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for _, e := range notes {
+		l.add(e)
+	}
 	fresh, l.fresh = l.fresh, nil
 	return fresh, l.shown[:max(len(l.shown)+len(fresh)-kept, 0)]
 }

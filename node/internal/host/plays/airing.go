@@ -38,7 +38,7 @@ func (t *Table) Busy() map[string]bool {
 	for _, p := range t.Live() {
 		channel := m.Terms.Channel(p.Seat)
 		round, _ := m.Programme.Find(channel, int(p.Number()))
-		if (p.Copy() != nil || p.Fact() != nil) && !p.Finished() || p.Number() != 0 && round.GetEnd() == nil {
+		if (p.Copy() != nil || p.Fact() != nil) && !p.Finished() || p.HasMore() || p.Number() != 0 && round.GetEnd() == nil {
 			busy[channel] = true
 		}
 	}

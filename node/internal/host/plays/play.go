@@ -7,6 +7,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/host/replica"
 	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/programme"
 )
 
 // A Play is what the host always knows of one. Its methods are safe for concurrent use. Its
@@ -51,6 +52,12 @@ func (p *Play) SetFact(fact *pb.RoundFact) { p.fact.Store(fact) }
 
 // Finished reports whether the play is off the air.
 func (p *Play) Finished() bool { return p.Fact().GetEnd() != nil }
+
+// HasMore reports whether a play that is off the air has had further blocks since.
+func (p *Play) HasMore() bool {
+	c, end := p.Copy(), p.Fact().GetEnd()
+	return c != nil && end != nil && !c.Store.Have().Minus(programme.Stored(end)).Empty()
+}
 
 // Copy returns nil while the play is put away.
 func (p *Play) Copy() *replica.Copy { return p.copy.Load() }

@@ -83,13 +83,12 @@ func (c *Copy) OverFor(released uint64, delay time.Duration) bool {
 	return c.line == nil && c.Uptime()-c.heardAt >= wait+delay
 }
 
-// UnusedFor reports whether the play holds nothing beyond what is archived, and nobody has
-// wanted it for d.
-func (c *Copy) UnusedFor(d time.Duration, archived blocks.Set) bool {
+// UnusedFor reports whether the play has no line, and nobody has wanted it for d.
+func (c *Copy) UnusedFor(d time.Duration) bool {
 	asked := c.Feed.State().Asked
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.line == nil && time.Since(asked) > d && c.Store.Have().Minus(archived).Empty()
+	return c.line == nil && time.Since(asked) > d
 }
 
 // Recording returns the present of the play.

@@ -12,9 +12,6 @@ import (
 // maxLeft relays and chat members who have left stay in the roster.
 const maxLeft = 64
 
-// The kinds of member.
-const ()
-
 // Leave returns the facts that list members of one kind, which have left, and that forget
 // those of the kind who did so longest ago. The muted are forgotten last, since leaving
 // must not lift a mute.

@@ -16,31 +16,28 @@ import (
 
 // List brings the log up to date.
 func (s *Seats) List() error {
-	m, closes := s.match, false
-	err := m.Writer.Update(func(b *store.Batch) error {
-		if head := m.Store.Head(); head != s.listed {
-			closes = s.list(b, head)
+	return s.match.Writer.Update(func(b *store.Batch) error {
+		if head := s.match.Store.Head(); head != s.listed {
+			s.list(b, head)
 		}
 		return nil
 	})
-	if err == nil && closes {
-		m.Events.Public("closed", "", 0, "The match %s is over.", m.Terms.Name)
-	}
-	return err
 }
 
-// list reports whether the batch tells spectators that the match is over.
-func (s *Seats) list(b *store.Batch, head *pb.MatchState) (closes bool) {
+func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 	m, told := s.match, s.match.Programme.Match()
+	if m.Tasks.Context().Err() != nil { // the log may have had its last word
+		return
+	}
 	// In this order, a recorder that is done has had its plays admitted.
 	answered := head.ClosedUnixMs != 0 && !s.recorders.awaited()
 	busy, heldBack, waiting := s.table.Busy(), map[string]bool{}, false
 	var seats []string
 	for _, seat := range head.Seats {
-		listed, known := m.Programme.Member(Kind(seat), seat.Name)
+		listed, known := m.Programme.Member(kindOf(seat), seat.Name)
 		comes := seat.Added && !known || listed.GetLeft() && !seat.Removed
 		changed := !bytes.Equal(s.unseal(listed.GetSealed()).GetKey(), seat.Key) && seat.ChangedUnixMs != 0
-		who := &pb.MemberFact{Kind: string(Kind(seat)), Name: seat.Name, Muted: listed.GetMuted(), Left: seat.Removed}
+		who := &pb.MemberFact{Kind: string(kindOf(seat)), Name: seat.Name, Muted: listed.GetMuted(), Left: seat.Removed}
 		switch {
 		case seat.Caster:
 		case comes && s.awaitsAiring(seat.Name) && !s.isOnAir(seat.Name):
@@ -68,13 +65,15 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) (closes bool) {
 	if closed != told.Closed || told.Deleted || !slices.Equal(seats, told.Seats) {
 		b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(&pb.MatchFact{Seats: seats, Closed: closed})})
 	}
+	if closed && !told.Closed {
+		b.Events.Public("closed", "", 0, "The match %s is over.", m.Terms.Name)
+	}
 	if b.IsEmpty() && !waiting && (closed || head.ClosedUnixMs == 0) {
 		s.listed = head
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.heldBack = heldBack
-	return closed && !told.Closed
 }
 
 // awaitsAiring reports whether anything is yet to air that had been recorded when it was first asked.

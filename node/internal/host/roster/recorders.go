@@ -75,8 +75,9 @@ func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 			going = l.Send(&pb.HostPresence{Closed: closed, Run: r.run}) == nil && task.Pause(ctx, lane.Heartbeat, changed)
 		}
 	})
-	for {
-		if report.Done || report.Goodbye {
+	for done := false; ; {
+		if report.Done && !done || report.Goodbye {
+			done = true
 			r.update(func(b *store.Batch) { r.finish(b, p, report.Goodbye) })
 			m.Wake.Raise()
 		}

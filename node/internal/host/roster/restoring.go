@@ -56,7 +56,7 @@ func (s *Seats) TakeUp(theirs *programme.Programme, b *store.Batch) {
 		if kind != status.SeatMember && kind != status.CasterMember {
 			continue
 		}
-		i := slices.IndexFunc(head.Seats, func(s *pb.Seat) bool { return s.Name == who.Name && Kind(s) == kind })
+		i := slices.IndexFunc(head.Seats, func(s *pb.Seat) bool { return s.Name == who.Name && kindOf(s) == kind })
 		seat := s.unseal(who.Sealed)
 		if own, _ := m.Programme.Member(kind, who.Name); seat == nil && who.Listed.After(own.Listed) && (i < 0 || head.Seats[i].Removed != who.Left) {
 			// A log in which it is not sealed tells only that it came or went, so it gets a new key.
@@ -71,9 +71,7 @@ func (s *Seats) TakeUp(theirs *programme.Programme, b *store.Batch) {
 			head.Seats[i] = seat
 		}
 	}
-	if theirs.Closed() && !theirs.Deleted() && head.ClosedUnixMs == 0 {
-		head.ClosedUnixMs = m.Now().UnixMilli()
-		m.Events.Private("closing", "", 0, "The match takes no new rounds.")
+	if b.Head = head; theirs.Closed() && !theirs.Deleted() && head.ClosedUnixMs == 0 {
+		s.close(b)
 	}
-	b.Head = head
 }

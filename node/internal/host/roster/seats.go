@@ -41,8 +41,7 @@ func NewSeats(m *base.Match, t *plays.Table, r *Recorders) *Seats {
 	return &Seats{match: m, table: t, recorders: r, awaits: map[string][]*pb.Recorded{}}
 }
 
-// Kind returns whether a seat is a caster's.
-func Kind(seat *pb.Seat) status.MemberKind {
+func kindOf(seat *pb.Seat) status.MemberKind {
 	if seat.Caster {
 		return status.CasterMember
 	}
@@ -120,38 +119,39 @@ func (s *Seats) Reissue(name string) error {
 // change stores what edit makes of a copy of the head, with a new key for the seat that it returns.
 func (s *Seats) change(event, words string, edit func(*pb.MatchState) (*pb.Seat, error)) error {
 	m := s.match
-	var seat *pb.Seat
-	err := m.Writer.Update(func(b *store.Batch) (err error) {
+	return m.Writer.Update(func(b *store.Batch) error {
 		head := proto.CloneOf(m.Store.Head())
-		if seat, err = edit(head); err != nil || seat == nil {
+		seat, err := edit(head)
+		if err != nil || seat == nil {
 			return err
 		}
 		seat.Key, seat.ChangedUnixMs, b.Head = ticket.NewSecret(), max(m.Now().UnixMilli(), seat.ChangedUnixMs+1), head
+		b.Events.Private(event, seat.Name, 0, "The %s %s %s.", kindOf(seat), seat.Name, words)
 		s.recorders.forget(b, func(p *presence) bool { return p.Seat == seat.Name })
 		s.list(b, head)
 		return nil
 	})
-	if err == nil && seat != nil {
-		m.Events.Private(event, seat.Name, 0, "The %s %s %s.", Kind(seat), seat.Name, words)
-	}
-	return err
 }
 
 // Close lets no new round start.
 func (s *Seats) Close() error {
-	m, closes := s.match, false
+	m := s.match
 	err := m.Writer.Update(func(b *store.Batch) error {
-		if closes = m.Store.Head().ClosedUnixMs == 0; closes {
+		if m.Store.Head().ClosedUnixMs == 0 {
 			b.Head = proto.CloneOf(m.Store.Head())
-			b.Head.ClosedUnixMs = m.Now().UnixMilli()
+			s.close(b)
 		}
 		return nil
 	})
-	if err == nil && closes {
-		m.Events.Private("closing", "", 0, "The match takes no new rounds.")
+	if err == nil {
 		_ = s.List() // the next step tries again
 	}
 	return err
+}
+
+func (s *Seats) close(b *store.Batch) {
+	b.Head.ClosedUnixMs = s.match.Now().UnixMilli()
+	b.Events.Private("closing", "", 0, "The match takes no new rounds.")
 }
 
 // HeldBack reports whether spectators do not yet know of a seat that has been added.
@@ -164,7 +164,7 @@ func (s *Seats) HeldBack(seat string) bool {
 // Describe adds to a public status the changes of seats that are not yet in the log.
 func (s *Seats) Describe(match *status.Match) {
 	for _, seat := range s.match.Seats() {
-		own := func(who status.Member) bool { return who.Kind == Kind(seat) && who.Name == seat.Name }
+		own := func(who status.Member) bool { return who.Kind == kindOf(seat) && who.Name == seat.Name }
 		if seat.Removed {
 			if i := slices.IndexFunc(match.Roster, own); i >= 0 {
 				match.Roster[i].Left = true

@@ -31,6 +31,7 @@ func (r *Rounds) adoptListed() {
 	for _, p := range r.table.All() {
 		// One that is listed as lost, and has a seed's hash, has been sent again since.
 		if p.Finished() && (len(p.Fact().Opening) > 0 || p.SeedHash == [32]byte{}) {
+			r.lookForRest(p)
 			continue
 		}
 		r.table.Revive(p)
@@ -46,6 +47,13 @@ func (r *Rounds) adoptListed() {
 	r.head = nil
 	clear(r.gapless)
 	r.table.Prune()
+}
+
+// lookForRest leaves an incomplete play open if more of it has come, and has yet to air.
+func (r *Rounds) lookForRest(p *plays.Play) {
+	if p.Fact().End.Problem != "" && p.Copy() == nil && r.table.Open(p) == nil && !p.HasMore() {
+		_ = r.table.PutAway(p) // it was only read
+	}
 }
 
 // adoptPlay returns the entry of a listed play that has no number here, making one if

@@ -75,7 +75,7 @@ func (r *Rounds) rotateIdle() {
 		keep = crowdedIdleTime
 	}
 	for _, p := range r.table.Live() {
-		if c := p.Copy(); c != nil && p.Finished() && !compared[p] && c.UnusedFor(keep, programme.Stored(p.Fact().End)) {
+		if c := p.Copy(); c != nil && p.Finished() && !p.HasMore() && !compared[p] && c.UnusedFor(keep) {
 			_ = r.table.PutAway(p) // all of it was synced when it finished
 		}
 	}

@@ -36,12 +36,12 @@ func (s spectators) Tell(fact *pb.RoundFact) {
 	for _, leg := range programme.DecodeLegs(fact.Legs[max(len(old.GetLegs()), 1):]) {
 		seat := s.table.Get(leg.Play).Seat
 		m.Logger.Info("Spectators are switched to another seat.", "round", fact.Number, "seat", seat, "byte", leg.Offset)
-		m.Events.Private("switched", seat, fact.Number, "Round %d follows %s from byte %d.", fact.Number, seat, leg.Offset)
+		s.batch.Events.Private("switched", seat, fact.Number, "Round %d follows %s from byte %d.", fact.Number, seat, leg.Offset)
 	}
 	for _, d := range fact.Diverged[len(old.GetDiverged()):] {
 		seat, where := s.table.Get([32]byte(d.Play)).Seat, programme.DescribeDivergence(d)
 		m.Logger.Warn("A seat's copy of the game has diverged.", "round", fact.Number, "seat", seat, "where", where)
-		m.Events.Private("diverged", seat, fact.Number, "The copy of %s diverged %s.", seat, where)
+		s.batch.Events.Private("diverged", seat, fact.Number, "The copy of %s diverged %s.", seat, where)
 	}
 	s.publish(fact, time.Time{})
 }

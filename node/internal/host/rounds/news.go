@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/delaycast/delaycast/node/internal/host/base"
+	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/programme"
 	"github.com/delaycast/delaycast/node/internal/status"
 )
@@ -32,14 +33,14 @@ func (n *news) restore(m *base.Match, p *programme.Programme) {
 	}
 }
 
-func (n *news) announce(m *base.Match, p *programme.Programme) {
+func (n *news) announce(m *base.Match, p *programme.Programme, b *store.Batch) {
 	var rounds []status.Round
 	rounds, n.cursor = p.Public(n.cursor, m.Now(), 0)
 	for _, r := range rounds {
 		key := programme.Key{Seat: r.Seat, Number: r.Number}
 		if old := n.said[key]; old != r.State && (old == "" || r.State != status.Countdown) {
 			n.said[key] = r.State
-			m.Events.Public(strings.ReplaceAll(string(r.State), " ", "_"), r.Seat, uint32(r.Number), "R%s %s.", programme.NameRound(r.Seat, r.Number)[1:], stateWords(r))
+			b.Events.Public(strings.ReplaceAll(string(r.State), " ", "_"), r.Seat, uint32(r.Number), "R%s %s.", programme.NameRound(r.Seat, r.Number)[1:], stateWords(r))
 		}
 	}
 }

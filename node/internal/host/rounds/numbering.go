@@ -43,7 +43,7 @@ func (r *Rounds) numberPlay(p *plays.Play) bool {
 	}
 	r.table.SetNumber(p, cmp.Or(shared, r.table.Highest()[m.Terms.Channel(p.Seat)]+1))
 	m.Logger.Info("A round has begun.", "seat", p.Seat, "round", p.Number())
-	m.Events.Private("recording", p.Seat, p.Number(), "%s has begun to record round %d.", p.Seat, p.Number())
+	r.batch.Events.Private("recording", p.Seat, p.Number(), "%s has begun to record round %d.", p.Seat, p.Number())
 	return true
 }
 

@@ -151,7 +151,7 @@ func (r *Rounds) step() error {
 }
 
 func (r *Rounds) commit() error {
-	r.news.announce(r.match, r.draft)
+	r.news.announce(r.match, r.draft, &r.batch)
 	r.table.Write(&r.batch)
 	err := r.match.Writer.Commit(&r.batch)
 	if err == nil {

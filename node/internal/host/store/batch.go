@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/host/events"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -18,6 +19,7 @@ type Batch struct {
 	Head *pb.MatchState
 	// Branch, unless it is nil, is another log that the facts follow too.
 	Branch *gossip.Branch
+	Events events.Notes
 
 	facts map[string]gossip.Fact
 	cells map[cell][]byte
@@ -60,10 +62,12 @@ func (b *Batch) set(c cell, m proto.Message) {
 func (b *Batch) hasEntry() bool { return len(b.facts) > 0 || b.Branch != nil }
 
 // IsEmpty reports whether there is nothing to write.
-func (b *Batch) IsEmpty() bool { return b.Head == nil && len(b.cells) == 0 && !b.hasEntry() }
+func (b *Batch) IsEmpty() bool {
+	return b.Head == nil && len(b.cells)+len(b.Events) == 0 && !b.hasEntry()
+}
 
 // write puts all but the facts into a transaction.
-func (b *Batch) write(tx *bolt.Tx, events []*pb.MatchEvent) error {
+func (b *Batch) write(tx *bolt.Tx, fresh []*pb.MatchEvent) error {
 	errs := []error{put(tx, headBucket, summaryKey, nil)}
 	if b.Head != nil {
 		errs = append(errs, put(tx, headBucket, matchKey, pb.Marshal(b.Head)))
@@ -71,7 +75,7 @@ func (b *Batch) write(tx *bolt.Tx, events []*pb.MatchEvent) error {
 	for _, c := range slices.SortedFunc(maps.Keys(b.cells), func(a, b cell) int { return cmp.Compare(a.number, b.number) }) {
 		errs = append(errs, put(tx, c.bucket, numberKey(c.number), b.cells[c]))
 	}
-	for _, e := range events {
+	for _, e := range fresh {
 		errs = append(errs, put(tx, eventsBucket, numberKey(e.Number), pb.Marshal(e)))
 	}
 	return cmp.Or(errs...)

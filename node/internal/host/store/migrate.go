@@ -23,21 +23,21 @@ const oldEvents = "events"
 // before that, format 1 is whole, and after it, the events file is only left over.
 func migrate(dir string, now time.Time) error {
 	path, eventsPath := filepath.Join(dir, File), filepath.Join(dir, oldEvents)
-	if statefile.Is(path) {
-		var state pb.MatchState
-		var events pb.MatchEvents
-		if err := statefile.Load(path, &state); err != nil {
-			return err
-		}
-		if err := statefile.Load(eventsPath, &events); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			// Its number is above any that a bot has seen.
-			events.Events = []*pb.MatchEvent{{Number: uint64(now.Unix()), UnixMs: now.UnixMilli(), Kind: "disk", Text: "The match's earlier events are lost."}}
-		}
-		if err := replace(dir, &state, events.Events); err != nil {
-			return fmt.Errorf("cannot bring %s up to date: %w; free some space, or check its permissions", path, disk.Cause(err))
-		}
+	if !statefile.Is(path) {
+		return nil
 	}
-	_ = os.Remove(eventsPath) // or else the next start does
+	var state pb.MatchState
+	var events pb.MatchEvents
+	if err := statefile.Load(path, &state); err != nil {
+		return err
+	}
+	if err := statefile.Load(eventsPath, &events); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// Its number is above any that a bot has seen.
+		events.Events = []*pb.MatchEvent{{Number: uint64(now.Unix()), UnixMs: now.UnixMilli(), Kind: "disk", Text: "The match's earlier events are lost."}}
+	}
+	if err := replace(dir, &state, events.Events); err != nil {
+		return fmt.Errorf("cannot bring %s up to date: %w; free some space, or check its permissions", path, disk.Cause(err))
+	}
 	return nil
 }
 

@@ -69,7 +69,9 @@ func Open(dir string, now time.Time) (*Store, *pb.Summary, error) {
 		return nil, nil, err
 	}
 	head, summary, err := s.readHead()
-	s.head.Store(head)
+	if s.head.Store(head); err == nil {
+		_ = os.Remove(filepath.Join(dir, oldEvents)) // or else the next start does
+	}
 	return s, summary, err
 }
 

@@ -95,6 +95,18 @@ func TestDamagedEventsOfFormat1StopNoMatch(t *testing.T) {
 	}
 }
 
+func TestUnreadableStateOfFormat1KeepsItsEvents(t *testing.T) {
+	want, events := testState(3)
+	dir := writeFormat1(t, want, events)
+	testkit.Check(t, os.WriteFile(filepath.Join(dir, File), []byte("damaged"), 0o600))
+	_, _, err := readAll(dir)
+	testkit.WantError(t, err, nil, "restore it")
+	testkit.Check(t, statefile.Save(filepath.Join(dir, File), want))
+	if _, c, err := readAll(dir); err != nil || !sameEvents(c.Events, events) {
+		t.Errorf("got the events %v, %v", c.Events, err)
+	}
+}
+
 func TestLaterFormatIsRefusedByName(t *testing.T) {
 	state, _ := testState(1)
 	dir := t.TempDir()

@@ -56,7 +56,7 @@ func (w *Writer) Update(decide func(*Batch) error) error {
 	if err := decide(&b); err != nil {
 		return err
 	}
-	fresh, dropped := w.events.Take()
+	fresh, dropped := w.events.Take(b.Events)
 	if b.IsEmpty() && len(fresh) == 0 {
 		return nil
 	}
@@ -88,7 +88,10 @@ func (w *Writer) Update(decide func(*Batch) error) error {
 		w.store.head.Store(b.Head)
 		w.store.headChanged.Raise()
 	}
-	w.events.Show(fresh) // even if they cannot be saved: a full disk is news too
+	if err != nil { // the others are shown unsaved: a full disk is news too
+		fresh = fresh[:max(len(fresh)-len(b.Events), 0)]
+	}
+	w.events.Show(fresh)
 	if b.IsEmpty() {
 		return nil // nothing depends on an event's being saved
 	}
