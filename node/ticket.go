@@ -25,13 +25,13 @@ const (
 // A Ticket lets its holder play in, cast, watch or relay one match.
 type Ticket struct{ ticket ticket.Ticket }
 
-// ParseTicket reads a ticket, or a file's bytes that hold one. Spaces, line breaks,
-// quotes, letter case, a byte-order mark and UTF-16 do no harm.
-func ParseTicket(text string) (Ticket, error) { return wrapTicket(ticket.Parse(text)) }
+// ParseTicket reads a ticket, or any text or file's bytes that hold just one: a sentence,
+// a mail, JSON or HTML. Line breaks, quotes, letter case and UTF-16 do no harm.
+func ParseTicket(text string) (Ticket, error) { return PickTicket(text) }
 
 func wrapTicket(t ticket.Ticket, err error) (Ticket, error) { return Ticket{t}, err }
 
-// LooksLikeTicket reports whether text starts like a ticket, whole or not. It tells
+// LooksLikeTicket reports whether text holds a ticket, whole or not. It tells
 // a damaged ticket from, say, a mistyped file name.
 func LooksLikeTicket(text string) bool { return tickettext.HasPrefix(text) }
 

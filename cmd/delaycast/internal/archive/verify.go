@@ -43,7 +43,7 @@ func verify(a *cli.App, path string, f verifyFlags) error {
 	pinned := f.ticket != ""
 	if pinned {
 		var err error
-		if ticket, err = cli.ReadTicket(f.ticket); err != nil {
+		if ticket, err = cli.ReadTicket(f.ticket, node.WatchTicket, node.RelayTicket, node.PlayerTicket, node.CasterTicket); err != nil {
 			return cli.WithFlag(err, "--ticket")
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,16 +18,18 @@ import (
 const (
 	// TicketVariable holds the ticket of a command that is given none.
 	TicketVariable = "DELAYCAST_TICKET"
-	maxTicketFile  = 64 << 10
+	maxTicketFile  = 1 << 20
 	// TicketHelp ends the help of each command that takes a ticket.
-	TicketHelp = `TICKET is the ticket itself or a file that holds it. If it is left out,
-$` + TicketVariable + ` is used. Other users of this machine can see a command's
-arguments, so prefer the file or the variable.`
+	TicketHelp = `TICKET is the ticket itself, any text that holds it, or a file of either. To watch,
+the address of the public page will do. If it is left out, $` + TicketVariable + `
+is used. Other users of this machine can see a command's arguments, so prefer the
+file or the variable.`
 )
 
 // TicketFrom reads the ticket of a command whose other arguments have been taken
-// out. It also returns the argument, which may be the name of a file.
-func TicketFrom(args []string) (node.Ticket, string, error) {
+// out. It also returns the argument, which may be the name of a file. Among several
+// tickets it picks by kinds, as [node.PickTicket] does.
+func TicketFrom(args []string, kinds ...node.TicketKind) (node.Ticket, string, error) {
 	if err := refuseSplitTicket(args); err != nil {
 		return node.Ticket{}, "", err
 	}
@@ -35,11 +38,11 @@ func TicketFrom(args []string) (node.Ticket, string, error) {
 	case len(args) == 1:
 		source = args[0]
 	case len(args) > 1:
-		return node.Ticket{}, "", Usage("there are %d arguments where one ticket belongs: put quotes around a ticket or path that holds spaces", len(args))
+		return node.Ticket{}, "", Usage("there are %d arguments where one ticket belongs: put quotes around a text or path that holds spaces", len(args))
 	case source == "":
 		return node.Ticket{}, "", Usage("there is no ticket: give the one from the match's host, or its file, or set $%s", TicketVariable)
 	}
-	ticket, err := ReadTicket(source)
+	ticket, err := ReadTicket(source, kinds...)
 	if len(args) == 0 {
 		err = WithFlag(err, "$"+TicketVariable)
 	}
@@ -51,29 +54,46 @@ func refuseSplitTicket(args []string) error {
 	if len(args) < 2 || Exists(args[0]) || !node.LooksLikeTicket(strings.Join(args, "")) {
 		return nil
 	}
-	if _, err := node.ParseTicket(args[0]); err == nil {
-		return nil
+	for _, arg := range args {
+		if _, err := node.ParseTicket(arg); err == nil {
+			return nil
+		}
 	}
 	return Usage("the shell split the ticket into %d pieces: put quotes around it, or save it in a file and name that", len(args))
 }
 
-// ReadTicket reads a ticket, or the file that source names.
-func ReadTicket(source string) (node.Ticket, error) {
-	if node.LooksLikeTicket(source) && !Exists(source) {
-		return node.ParseTicket(source)
+// ReadTicket reads the ticket in source, in the file that it names, or on the page that either names.
+func ReadTicket(source string, kinds ...node.TicketKind) (node.Ticket, error) {
+	return readSource(source, func(text string) (node.Ticket, error) {
+		switch {
+		case node.LooksLikeTicket(text) || !node.LooksLikeAddress(text):
+			return node.PickTicket(text, kinds...)
+		case len(kinds) > 0 && !slices.Contains(kinds, node.WatchTicket):
+			return node.Ticket{}, Usage("that is an address, and a public page has only the watch ticket: ask the organiser for a %s ticket", kinds[0])
+		}
+		return node.FetchTicket(context.Background(), text)
+	})
+}
+
+// readSource parses source itself, or the file that it names.
+func readSource[T any](source string, parse func(text string) (T, error)) (none T, _ error) {
+	if !Exists(source) && (node.LooksLikeTicket(source) || node.LooksLikeAddress(source)) {
+		return parse(source)
 	}
 	text, err := ReadAtMost(source, maxTicketFile+1)
-	switch {
-	case err != nil && !errors.Is(err, fs.ErrPermission) && !Exists(source):
-		return node.Ticket{}, Usage("%q is neither a ticket nor a file: check the path, or copy the ticket again from its first letter", source)
+	switch missing := err != nil && !errors.Is(err, fs.ErrPermission) && !Exists(source); {
+	case missing && strings.Contains(strings.TrimSpace(source), "\n"): // its lines may be pieces of a ticket
+		return none, Usage(`that text holds no ticket: copy it again from its first letters, "dc-"`)
+	case missing:
+		return none, Usage("%q is neither a ticket nor a file: check the path, copy the ticket again from its first letter, or give a page's address with its http://", source)
 	case err != nil:
-		return node.Ticket{}, Usage("cannot read a ticket from %s: %w; name a .ticket file that you may read", source, disk.Cause(err))
+		return none, Usage("cannot read a ticket from %s: %w; name a .ticket file that you may read", source, disk.Cause(err))
 	case len(text) > maxTicketFile:
-		return node.Ticket{}, Usage("%s is too large to be a ticket: name a .ticket file from the match's host", source)
+		return none, Usage("%s is too large to be a ticket: name a .ticket file from the match's host", source)
 	}
-	ticket, err := node.ParseTicket(string(text))
+	ticket, err := parse(string(text))
 	if err != nil {
-		return ticket, fmt.Errorf("%s: %w", source, err)
+		return none, fmt.Errorf("%s: %w", source, err)
 	}
 	return ticket, nil
 }

@@ -105,7 +105,7 @@ func (c *command) ticket(args []string) (node.Ticket, error) {
 	if err := c.checkSource(stdin); err != nil {
 		return node.Ticket{}, err
 	}
-	ticket, _, err := cli.TicketFrom(args)
+	ticket, _, err := cli.TicketFrom(args, node.PlayerTicket)
 	return ticket, err
 }
 

@@ -26,7 +26,7 @@ to dial it: by default it listens on port 7348, UDP and TCP.
 		Example: `  delaycast relay relay.ticket
   delaycast relay relay.ticket --max-upload 50Mbit --announce /dns4/relay.example.org/udp/7348/quic-v1`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ticket, _, err := cli.TicketFrom(args)
+			ticket, _, err := cli.TicketFrom(args, node.RelayTicket)
 			if err != nil {
 				return err
 			}

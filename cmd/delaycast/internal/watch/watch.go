@@ -78,7 +78,7 @@ not exit before they are there or it has said why not.
 }
 
 func (c *command) run(ctx context.Context, args []string) error {
-	ticket, source, err := cli.TicketFrom(args)
+	ticket, source, err := cli.TicketFrom(args, node.WatchTicket, node.CasterTicket)
 	if err != nil {
 		return err
 	}
