@@ -94,6 +94,7 @@ linters:
           deny:
             - pkg: github.com/delaycast/delaycast/gossip/internal/assets
             - pkg: github.com/delaycast/delaycast/gossip/internal/feed
+            - pkg: github.com/delaycast/delaycast/gossip/internal/front$
             - pkg: github.com/delaycast/delaycast/gossip/internal/logsync
             - pkg: github.com/delaycast/delaycast/gossip/internal/mesh
         gossip-without-a-network:
@@ -110,6 +111,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/node/internal/**", "!$test"]
           deny:
+            - pkg: github.com/delaycast/delaycast/node/internal/front
             - pkg: github.com/delaycast/delaycast/node/internal/host$
             - pkg: github.com/delaycast/delaycast/node/internal/relay
             - pkg: github.com/delaycast/delaycast/node/internal/spectator

@@ -43,7 +43,7 @@ func hello(t testing.TB, n *Node) []byte {
 func ask(t testing.TB, n *Node, lane protocol.ID, says []byte) []byte {
 	s := gossiptest.Says(says)
 	s.Lane = lane
-	n.end.Answer(t.Context(), s, n.matches.answer)
+	n.end.Answer(t.Context(), s, n.answer)
 	return s.Answer()
 }
 

@@ -14,6 +14,7 @@ import (
 
 	ma "github.com/multiformats/go-multiaddr"
 
+	"github.com/delaycast/delaycast/gossip/internal/front"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
 	"github.com/delaycast/delaycast/gossip/internal/topics"
@@ -44,6 +45,12 @@ type Config struct {
 	MapPorts bool
 	// LAN announces the node on the local network with mDNS, and finds others there.
 	LAN bool
+	// Via names the fronts that a host runs through. It then dials nobody else, and its
+	// addresses are those through them, beside any that it announces.
+	Via []FrontTicket
+	// OnFront hears when one of them begins to carry the host, and why when it stops. It
+	// must be set with Via.
+	OnFront func(addr string, trouble error)
 	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
 	// Now is the wall clock that an introducer tells its visitors; time.Now if nil.
@@ -58,6 +65,9 @@ type Node struct {
 	tasks   *task.Group
 	router  *topics.Router
 	matches *directory
+	places  *front.Places
+	front   *front.Server  // nil unless the node is one
+	through []ma.Multiaddr // its addresses, if it has places
 	// firstJoin settles whether a player hides.
 	firstJoin sync.Once
 }
@@ -69,6 +79,10 @@ func NewNode(cfg Config) (*Node, error) {
 		return nil, err
 	}
 	announce, err := parseAddrs(cfg.Announce)
+	if err != nil {
+		return nil, err
+	}
+	fronts, err := cfg.frontIDs()
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +100,10 @@ func NewNode(cfg Config) (*Node, error) {
 	} else if cfg.Role.Introduces() {
 		circuits = p2p.PunchCircuits
 	}
-	host, err := p2p.New(p2p.Config{Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts})
+	host, err := p2p.New(p2p.Config{
+		Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts,
+		Fronts: fronts, IsFront: cfg.Role == Front,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +112,14 @@ func NewNode(cfg Config) (*Node, error) {
 		tasks: task.NewGroup(context.Background()), matches: newDirectory(),
 	}
 	n.router = topics.NewRouter(n.end, n.tasks, cfg.Role, n.matches.knows)
-	n.end.Serve(n.tasks, n.matches.answer)
+	host.TunnelWith(front.Tunneller(n.tasks.Context(), n.end))
+	if n.places = front.NewPlaces(n.tasks, n.end, slices.Clone(cfg.Via), cfg.OnFront); host.Fronted() {
+		n.through = append(n.places.Addrs(), announce...)
+	}
+	if cfg.Role == Front {
+		n.front = front.NewServer(n.tasks.Context(), n.end)
+	}
+	n.end.Serve(n.tasks, n.answer)
 	return n, nil
 }
 
@@ -123,6 +147,7 @@ func (n *Node) Listen() error {
 				a, strings.TrimSpace(cause))
 		}
 	}
+	n.places.Keep()
 	if cfg.MapPorts {
 		n.end.P2P.MapPorts()
 	}
@@ -151,7 +176,12 @@ func parseAddrs(texts []string) ([]ma.Multiaddr, error) {
 }
 
 // Addrs returns the multiaddrs that others should dial.
-func (n *Node) Addrs() []string { return p2p.Strings(n.end.P2P.Reachable()) }
+func (n *Node) Addrs() []string {
+	if n.through != nil {
+		return p2p.Strings(n.through)
+	}
+	return p2p.Strings(n.end.P2P.Reachable())
+}
 
 // Listening returns the multiaddrs that the node listens on, with the ports it got.
 func (n *Node) Listening() []string {

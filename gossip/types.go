@@ -57,6 +57,8 @@ const (
 	Relay = session.Relay
 	// Caster talks to the host alone, and serves nothing.
 	Caster = session.Caster
+	// Front is in no match. It carries connections to hosts that cannot be dialled.
+	Front = session.Front
 )
 
 // The verdicts.

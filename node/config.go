@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/fault"
 )
@@ -15,7 +16,7 @@ type Config struct {
 	// spectators may share one, beside at most one host.
 	Dir string
 	// Listen holds multiaddrs. The default is QUIC and TCP on every interface, at
-	// port 7347 for a host, 7348 for a relay and any free port otherwise.
+	// port 7347 for a host, 7348 for a relay, 7349 for a front and any free port otherwise.
 	Listen []string
 	// Announce holds the multiaddrs that others should dial, such as a DNS name or
 	// a forwarded port, if they are not those of Listen.
@@ -27,6 +28,9 @@ type Config struct {
 	// LAN announces the node on the local network with mDNS, and finds peers there.
 	// A player ignores it: its coming and going would give the game's away.
 	LAN bool
+	// Via names up to four fronts for a host that cannot be dialled. Its tickets then lead
+	// through them, and hold no address of its own but those of Announce. Other roles ignore it.
+	Via []FrontTicket
 	// Logger hears what a user would want to know, and never a secret. Nothing is
 	// logged if it is nil.
 	Logger *slog.Logger
@@ -50,7 +54,7 @@ func DefaultDir() (string, error) { return config.DefaultDir() }
 func (c Config) internal() config.Config {
 	return config.Config{
 		Dir: c.Dir, Listen: c.Listen, Announce: c.Announce, MaxUpload: c.MaxUpload, MapPorts: c.MapPorts, LAN: c.LAN,
-		Logger: c.Logger, Machine: config.Machine(c.Machine),
+		Via: each(c.Via, func(t FrontTicket) gossip.FrontTicket { return t.ticket }), Logger: c.Logger, Machine: config.Machine(c.Machine),
 	}
 }
 

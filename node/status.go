@@ -10,7 +10,7 @@ import (
 // Status is what a node is doing. A spectator's holds only what has been released.
 // It is made to be encoded as JSON.
 type Status struct {
-	// Role is "host", "player", "spectator", "caster" or "relay".
+	// Role is "host", "player", "spectator", "caster", "relay" or "front".
 	Role    string        `json:"role"`
 	Addrs   []string      `json:"addrs"`
 	Matches []MatchStatus `json:"matches"`
@@ -36,8 +36,8 @@ type MatchStatus struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// Audience is an estimate of how many are watching.
 	Audience int `json:"audience"`
-	// Problem is why the host cannot be reached or, on the host, why it cannot save, or that
-	// another copy of it is running.
+	// Problem is why the host cannot be reached or, on the host, why it cannot save, that
+	// another copy of it is running, or that a front is down.
 	Problem string  `json:"problem,omitempty"`
 	Rounds  []Round `json:"rounds"`
 	// Owed is how many journals of earlier recordings a player has yet to deliver.

@@ -12,7 +12,7 @@ func nodeRoutes(cfg Config, role string, p *publisher) *http.ServeMux {
 	rt := router{http.NewServeMux(), role}
 	// Every other role is ahead of the audience.
 	toLook := reader
-	if role == "spectator" || role == "relay" {
+	if role == "spectator" || role == "relay" || role == "front" {
 		toLook = anybody
 	}
 	rt.handle("GET /api/status", toLook, answerer(func(*http.Request) (any, error) { return cfg.Status(), nil }))

@@ -19,6 +19,10 @@ const (
 	Asset   = "asset"   // pieces of the match's assets
 	Park    = "park"    // a spectator that cannot be dialled waits for callers
 	Circuit = "circuit" // a hidden player's way to a spectator
+
+	Reserve = "reserve" // a host's place at a front
+	Tunnel  = "tunnel"  // a caller's way through a front
+	Arrival = "arrival" // the rest of that way, from the front to the host
 )
 
 // Sizes of messages.

@@ -80,6 +80,9 @@ func (e *Endpoint) Connect(ctx context.Context, to peer.AddrInfo) (network.Conn,
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
+		if refusal, ok := errors.AsType[*Refusal](err); ok { // a front's, which must not pass for the host's
+			return nil, fmt.Errorf("%w: its front says that %s", ErrUnreachable, refusal.Reason)
+		}
 		if len(to.Addrs) == 0 {
 			return nil, fmt.Errorf("%w: it has no address", ErrUnreachable)
 		}

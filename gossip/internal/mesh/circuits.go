@@ -131,7 +131,7 @@ func (m *Mesh) admitCircuit(caller peer.ID, request *pb.PlayerCircuit) (interval
 // openCircuit reaches a spectator by what we know of it, never by the player's word.
 func (m *Mesh) openCircuit(ctx context.Context, from, to peer.ID) (network.Stream, error) {
 	c, known := m.book.Find(to)
-	if !known || !c.Seen.IsValid() {
+	if !known || !c.Seen.IsValid() || !m.canCall(to) {
 		return nil, line.ErrUnreachable
 	}
 	c.Via = ""
@@ -140,4 +140,9 @@ func (m *Mesh) openCircuit(ctx context.Context, from, to peer.ID) (network.Strea
 		return nil, err
 	}
 	return m.session.P2P.OpenCircuit(ctx, from, to)
+}
+
+// canCall reports whether a peer is within reach: a host behind a front dials nobody.
+func (m *Mesh) canCall(id peer.ID) bool {
+	return !m.session.P2P.Fronted() || m.session.P2P.Connected(id)
 }

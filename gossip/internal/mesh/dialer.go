@@ -35,6 +35,8 @@ func (d *dialer) shortfall(now time.Time) int {
 	m, s := d.mesh, d.mesh.session
 	all, dialled := m.Neighbours.Spectators()
 	switch {
+	case s.P2P.Fronted(): // a dial would show its address; visitors fill its places
+		return 0
 	case s.Role == session.Caster, s.Role == session.Player && (!m.announced.Load() || s.Shield):
 		return 0
 	case s.Role == session.Player:

@@ -31,7 +31,7 @@ func (m *Mesh) refer(l *line.Line, hidden bool, now time.Time) []*pb.Peer {
 	}
 	var peers []*pb.Peer
 	for _, c := range m.book.Sample(count, now, func(c choice.Contact) bool {
-		byCircuit := c.Parked || hidden && s.Role.Introduces() && (c.Dialable || neighbours[c.ID] != nil)
+		byCircuit := c.Parked || hidden && s.Role.Introduces() && (c.Dialable && m.canCall(c.ID) || neighbours[c.ID] != nil)
 		return c.ID != asker && (byCircuit || len(addrs(c)) > 0)
 	}) {
 		peers = append(peers, &pb.Peer{Id: []byte(c.ID), Addrs: addrs(c), Dialable: c.Dialable, Parked: c.Parked && !c.Dialable && !hidden})

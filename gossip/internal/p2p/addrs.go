@@ -152,3 +152,10 @@ func Parse(text string) (ma.Multiaddr, bool) {
 	a, err := ma.NewMultiaddr(strings.TrimSpace(text))
 	return a, err == nil && Supported(a)
 }
+
+// ParseHost is [Parse] for a host's address, which may also lead through a front.
+func ParseHost(text string) (ma.Multiaddr, bool) {
+	a, ok := Parse(text)
+	_, _, fronted := SplitFront(a)
+	return a, ok || fronted
+}

@@ -16,6 +16,7 @@ import (
 	circuit "github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/proto"
 	"github.com/libp2p/go-libp2p/p2p/protocol/circuitv2/util"
 	ma "github.com/multiformats/go-multiaddr"
+	manet "github.com/multiformats/go-multiaddr/net"
 )
 
 // A player's circuit is libp2p's at the spectator's end, so that any spectator can take
@@ -30,24 +31,34 @@ type Pipe interface {
 	SetWriteDeadline(time.Time) error
 }
 
-// circuitTransport is libp2p's, except for peers to which a pipe has been laid.
+// circuitTransport is libp2p's, except for peers to which a pipe has been laid, and for tunnels.
 type circuitTransport struct {
 	*client.Client
+	host      *Host
+	tunneller Tunneller
+	arrivals  *arrivals
 	upgrader  transport.Upgrader
 	resources network.ResourceManager
 	pipes     sync.Map // of Pipe, by peer.ID
 }
 
 func (t *circuitTransport) start(h *Host, upgrader transport.Upgrader) (err error) {
-	t.upgrader, t.resources = upgrader, h.swarm.ResourceManager()
+	t.host, t.upgrader, t.resources = h, upgrader, h.swarm.ResourceManager()
+	t.arrivals = &arrivals{conns: make(chan manet.Conn), closed: make(chan struct{})}
 	if t.Client, err = client.New(h, upgrader); err != nil {
 		return err
 	}
 	t.Start()
-	return errors.Join(h.swarm.AddTransport(t), h.swarm.Listen(ma.StringCast("/p2p-circuit")))
+	if err = errors.Join(h.swarm.AddTransport(t), h.swarm.Listen(circuitSuffix)); err != nil || !h.Fronted() {
+		return err
+	}
+	return h.swarm.Listen(tunnelsAddr)
 }
 
 func (t *circuitTransport) Dial(ctx context.Context, addr ma.Multiaddr, to peer.ID) (transport.CapableConn, error) {
+	if front, _, ok := SplitFront(addr); ok {
+		return t.dialTunnel(ctx, front, to)
+	}
 	pipe, laid := t.pipes.LoadAndDelete(to)
 	if !laid {
 		return t.Client.Dial(ctx, addr, to)
@@ -56,17 +67,17 @@ func (t *circuitTransport) Dial(ctx context.Context, addr ma.Multiaddr, to peer.
 	if err != nil {
 		return nil, err
 	}
-	return t.upgrader.Upgrade(ctx, t, pipeConn{pipe.(Pipe), addr}, network.DirOutbound, to, scope)
+	return t.upgrader.Upgrade(ctx, t, pipeConn{pipe.(Pipe), addr, addr}, network.DirOutbound, to, scope)
 }
 
-// A pipeConn has no IP address at either end.
+// A pipeConn is a pipe as libp2p takes it.
 type pipeConn struct {
 	Pipe
-	addr ma.Multiaddr
+	local, remote ma.Multiaddr
 }
 
-func (c pipeConn) LocalMultiaddr() ma.Multiaddr  { return c.addr }
-func (c pipeConn) RemoteMultiaddr() ma.Multiaddr { return c.addr }
+func (c pipeConn) LocalMultiaddr() ma.Multiaddr  { return c.local }
+func (c pipeConn) RemoteMultiaddr() ma.Multiaddr { return c.remote }
 func (pipeConn) LocalAddr() net.Addr             { return &client.NetAddr{} }
 func (pipeConn) RemoteAddr() net.Addr            { return &client.NetAddr{} }
 

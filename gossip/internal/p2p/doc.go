@@ -1,4 +1,4 @@
-// Package p2p assembles a libp2p host with QUIC, TCP, circuits and hole punching, and
+// Package p2p assembles a libp2p host with QUIC, TCP, circuits, tunnels and hole punching, and
 // decides which addresses may be passed on.
 //
 // The parts are put together here, not by libp2p.New, because that would link

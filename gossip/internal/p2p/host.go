@@ -46,6 +46,9 @@ type Config struct {
 	Circuits  Circuits
 	// UPnP asks the router to forward the host's ports.
 	UPnP bool
+	// Fronts are those that the host runs through, and IsFront says that it is one itself.
+	Fronts  []peer.ID
+	IsFront bool
 }
 
 // A Host is a libp2p host and the parts that must be closed with it.
@@ -66,6 +69,7 @@ type Host struct {
 // New starts a host that does not listen yet.
 func New(cfg Config) (*Host, error) {
 	h := &Host{announce: cfg.Announce}
+	h.store.fronts = cfg.Fronts
 	h.allowed, h.lan.peers = map[peer.ID]int{}, map[peer.ID]peer.AddrInfo{}
 	if err := h.build(cfg); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting libp2p: %w", err), h.Close())
@@ -90,7 +94,7 @@ func (h *Host) build(cfg Config) error {
 	if err := errors.Join(store.AddPrivKey(id, key), store.AddPubKey(id, key.GetPublic())); err != nil {
 		return err
 	}
-	resources, err := newResourceManager()
+	resources, err := newResourceManager(cfg)
 	if err != nil {
 		return err
 	}
@@ -100,6 +104,9 @@ func (h *Host) build(cfg Config) error {
 		return err
 	}
 	h.parts = append(h.parts, sockets)
+	if h.Fronted() { // each tunnel is a stream of the connection that we dial
+		sockets.ClientConfig().MaxIncomingStreams += MaxTunnels
+	}
 
 	bus := eventbus.NewBus()
 	// Black-hole detection would read a run of undialable spectators as a broken

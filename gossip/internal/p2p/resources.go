@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/network"
+	"github.com/libp2p/go-libp2p/core/peer"
 	rcmgr "github.com/libp2p/go-libp2p/p2p/host/resource-manager"
 	"github.com/libp2p/go-libp2p/x/rate"
 )
@@ -18,11 +19,23 @@ const (
 	newConnsPerAddress = 50
 )
 
-func newResourceManager() (network.ResourceManager, error) {
+func newResourceManager(cfg Config) (network.ResourceManager, error) {
+	usual := rcmgr.ResourceLimits{Conns: 8, Streams: maxStreamsPerPeer, Memory: 64 << 20}
+	// Each tunnel is a stream that a front opens to its host. Over TCP, each takes 256 KiB.
+	tunnels := rcmgr.ResourceLimits{Conns: 8, Streams: maxStreamsPerPeer + MaxTunnels, Memory: 384 << 20}
+	fronts := map[peer.ID]rcmgr.ResourceLimits{}
+	for _, id := range cfg.Fronts {
+		fronts[id] = tunnels
+	}
+	if cfg.IsFront {
+		usual = tunnels
+		usual.StreamsInbound = 16
+	}
 	limits := rcmgr.PartialLimitConfig{
 		System:      rcmgr.ResourceLimits{Conns: maxConns, Streams: 16 * maxConns, Memory: 1 << 30},
 		Transient:   rcmgr.ResourceLimits{Conns: maxConns / 2, Streams: maxConns},
-		PeerDefault: rcmgr.ResourceLimits{Conns: 8, Streams: maxStreamsPerPeer, Memory: 64 << 20},
+		PeerDefault: usual,
+		Peer:        fronts,
 	}.Build(rcmgr.InfiniteLimits)
 	arrivals := rate.Limit{RPS: newConnsPerAddress, Burst: maxConnsPerAddress}
 	return rcmgr.NewResourceManager(rcmgr.NewFixedLimiter(limits), rcmgr.WithMetricsDisabled(),

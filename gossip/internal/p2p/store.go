@@ -18,11 +18,13 @@ type vettedStore struct {
 	// hidden is set once the host dials nothing on a peer's word. It holds the addresses
 	// that the host listened on until then.
 	hidden atomic.Pointer[[]ma.Multiaddr]
+	// fronts never change. A host that has any is seen by them alone.
+	fronts []peer.ID
 }
 
 // admit returns those of addrs that may be exchanged with a peer that has shown no ticket.
 func (s *vettedStore) admit(addrs []ma.Multiaddr) []ma.Multiaddr {
-	if s.hidden.Load() != nil {
+	if s.hidden.Load() != nil || len(s.fronts) > 0 {
 		return nil
 	}
 	addrs = publicOnly(addrs)
@@ -47,7 +49,9 @@ func (s *vettedStore) SetAddrs(id peer.ID, addrs []ma.Multiaddr, ttl time.Durati
 
 // Learn has the next dials of a peer try addrs, for which the caller answers.
 func (h *Host) Learn(id peer.ID, addrs ...ma.Multiaddr) {
-	h.store.Peerstore.AddAddrs(id, addrs, peerstore.TempAddrTTL)
+	if !h.Fronted() || slices.Contains(h.store.fronts, id) {
+		h.store.Peerstore.AddAddrs(id, h.learnFronts(addrs), peerstore.TempAddrTTL)
+	}
 }
 
 // Hide keeps the host's address from all but those whom it is told to dial. It stops

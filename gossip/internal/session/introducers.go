@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip/internal/matchlog"
@@ -27,11 +28,13 @@ type Peer struct {
 }
 
 // info ignores the addresses that this version cannot dial.
-func (p Peer) info() (peer.AddrInfo, error) {
+func (p Peer) info() (peer.AddrInfo, error) { return p.parse(p2p.Parse) }
+
+func (p Peer) parse(address func(string) (ma.Multiaddr, bool)) (peer.AddrInfo, error) {
 	id, err := p2p.PeerID(p.Key)
 	info := peer.AddrInfo{ID: id}
 	for _, text := range p.Addrs {
-		if a, ok := p2p.Parse(text); ok {
+		if a, ok := address(text); ok {
 			info.Addrs = append(info.Addrs, a)
 		}
 	}
@@ -62,7 +65,7 @@ type Introducers struct {
 
 // NewIntroducers returns those that a ticket names to the node self.
 func NewIntroducers(self peer.ID, host Peer, relays []Peer) (*Introducers, error) {
-	info, err := host.info()
+	info, err := host.parse(p2p.ParseHost)
 	if err != nil {
 		return nil, fmt.Errorf("the host's key: %w", err)
 	}

@@ -28,6 +28,8 @@ const (
 	Relay
 	// Caster talks to the host alone, and serves nothing.
 	Caster
+	// Front is in no match. It carries connections to hosts that cannot be dialled.
+	Front
 )
 
 // Originates reports whether blocks and keys start at such a node.

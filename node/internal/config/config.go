@@ -25,6 +25,7 @@ type Config struct {
 	MaxUpload int64
 	MapPorts  bool
 	LAN       bool
+	Via       []gossip.FrontTicket
 	Logger    *slog.Logger
 	Machine   Machine
 }
@@ -94,21 +95,33 @@ func (c Config) DiskError(err error) error {
 
 // NewNode returns a peer that does not listen yet. Without a key it gets a new one.
 func (c Config) NewNode(role gossip.Role, key ed25519.PrivateKey, port int) (*gossip.Node, error) {
+	if role != gossip.Host {
+		c.Via = nil
+	}
 	n, err := gossip.NewNode(gossip.Config{
 		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
 		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player && role != gossip.Caster,
-		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now,
+		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now, Via: c.Via, OnFront: c.tellOfFront,
 	})
-	if errors.Is(err, gossip.ErrAddress) {
+	if errors.Is(err, gossip.ErrAddress) || errors.Is(err, gossip.ErrFronts) {
 		return nil, fault.Invalid("%w", err)
 	}
 	return n, err
+}
+
+func (c Config) tellOfFront(addr string, trouble error) {
+	if trouble == nil {
+		c.Logger.Info("The front carries this host.", "front", addr)
+		return
+	}
+	c.Logger.Warn("The front does not carry this host, so nobody can call through it. The host keeps trying.", "front", addr, "reason", trouble)
 }
 
 // The ports that are used unless others are named.
 const (
 	HostPort  = 7347
 	RelayPort = 7348
+	FrontPort = 7349
 )
 
 // JoinAs starts a node with a new identity in a ticket's match.

@@ -16,8 +16,8 @@ import (
 	"github.com/delaycast/delaycast/node/internal/statefile"
 )
 
-// An Identity is the key and the ports of a node that tickets name: the host or a
-// relay. They outlast a restart, and one process at a time may have them.
+// An Identity is the key and the ports of a node that tickets name: the host, a relay
+// or a front. They outlast a restart, and one process at a time may have them.
 type Identity struct {
 	cfg    Config
 	Path   string

@@ -18,6 +18,7 @@ import (
 type NodeFlags struct {
 	node.Config
 	Web web.Config
+	via []string
 }
 
 // Add gives a command the flags.
@@ -32,6 +33,9 @@ func (f *NodeFlags) Add(cmd *cobra.Command) {
 	flags.Var(Text(&f.Web.Addr), "http", "serve its page, /api/status and /metrics at `ADDR`: a port on loopback, or HOST:PORT")
 	if cmd.Name() != "record" { // a player is not to be found
 		flags.BoolVar(&f.LAN, "lan", false, "find peers on the local network, with mDNS")
+	}
+	if cmd.Name() == "host" {
+		flags.StringArrayVar(&f.via, "via", nil, "run through a front, where nobody can dial this machine: its `TICKET`, or that file; repeatable")
 	}
 }
 
@@ -52,6 +56,13 @@ func StateDir(dir string) (string, error) {
 // Complete fills in what no flag gave.
 func (f *NodeFlags) Complete(a *App) (err error) {
 	f.Logger = a.Console.Logger()
+	for _, source := range f.via {
+		ticket, err := readSource(source, node.ParseFrontTicket)
+		if err != nil {
+			return WithFlag(err, "--via")
+		}
+		f.Via = append(f.Via, ticket)
+	}
 	f.Dir, err = StateDir(f.Dir)
 	return err
 }
@@ -66,6 +77,8 @@ func (f *NodeFlags) Blame(err error) error {
 		return WithFlag(err, "--listen")
 	case slices.ContainsFunc(f.Announce, quoted):
 		return WithFlag(err, "--announce")
+	case strings.Contains(err.Error(), "those fronts"):
+		return WithFlag(err, "--via")
 	case strings.Contains(err.Error(), " "+f.Dir):
 		return WithFlag(err, "--dir")
 	}

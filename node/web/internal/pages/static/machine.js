@@ -1,4 +1,4 @@
-// The page of a player or a relay.
+// The page of a player, a relay or a front.
 
 import { networkCard } from "./diagnostics.js";
 import { h } from "./dom.js";
@@ -47,6 +47,7 @@ start({
   load: loadStatus,
   draw(status) {
     const [match] = status.matches;
+    if (!match) return { title: "Front", main: [h("div.heading", null, h("h1", null, "Front")), networkCard(status)] };
     return {
       title: match.name,
       main: [
