@@ -18,7 +18,7 @@ func (m *Match) Status() status.Match {
 		match.Problem = m.failure.Error()
 	}
 	m.mu.Unlock()
-	match.Problem = cmp.Or(match.Problem, m.host.twinProblem())
+	match.Problem = cmp.Or(match.Problem, m.host.twinProblem(), m.host.node.FrontProblem())
 	return match
 }
 
