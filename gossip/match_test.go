@@ -92,7 +92,8 @@ func TestJoiningAgainLeaksNothing(t *testing.T) {
 		for range 20 {
 			last = cycle()
 		}
-		if last > first || len(n.matches.joined)+len(n.matches.started) > 0 {
+		// A leak shows in every cycle. The runtime starts a goroutine of its own now and then.
+		if last >= first+10 || len(n.matches.joined)+len(n.matches.started) > 0 {
 			t.Errorf("%d goroutines have become %d, with %d matches listed", first, last, len(n.matches.joined))
 		}
 	})

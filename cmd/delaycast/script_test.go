@@ -33,7 +33,7 @@ const (
 func TestScripts(t *testing.T) { runScripts(t, overQUIC, testscript.Params{Dir: "testdata"}) }
 
 func TestMatchOverTCP(t *testing.T) {
-	runScripts(t, overTCP, testscript.Params{Files: []string{"testdata/match.txtar"}})
+	runScripts(t, overTCP, testscript.Params{Files: []string{"testdata/match.txtar", "testdata/front.txtar"}})
 }
 
 // runScripts gives each script $LISTEN, a default state folder of its own, and the

@@ -168,3 +168,20 @@ func TestFirstCopyOfAHostKeepsItsPlace(t *testing.T) {
 		s.problem("")
 	})
 }
+
+// The host dials nobody, so those who are left must come to it.
+func TestAudienceOutlivesTheHomeHostsNeighbours(t *testing.T) {
+	harness.Run(t, brisk, harness.Lossy, func(s scene) {
+		s.goHome(s.front())
+		site, p := s.Player("alice")
+		first := s.Audience(6, node.Pick{})
+		s.At(5 * time.Second)
+		rest := s.Audience(10, node.Pick{})
+		game := s.Record(site, p, s.Noise(40*time.Second))
+		s.At(30 * time.Second)
+		for _, w := range first {
+			s.Must(w.Site.Kill())
+		}
+		s.OnTime(game, 2*slack, rest...)
+	})
+}
