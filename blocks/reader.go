@@ -101,6 +101,8 @@ func (r *Reader) BetweenRecords() bool { return r.partial == nil }
 type Landmark struct {
 	// Last says that it ends the play, and BetweenRecords that reading can start at it.
 	Last, BetweenRecords bool
+	// Incomplete is as [Reader.Ended] gives it, in the last.
+	Incomplete string
 	// In a same-game play, BodyOffset is how much of the body comes before it, and
 	// BodyDigest is the start of the SHA-256 of that.
 	BodyOffset uint64
@@ -113,7 +115,7 @@ func (r *Reader) Peek(b *Block, key keys.Key) (Landmark, error) {
 	if err != nil {
 		return Landmark{}, fmt.Errorf("block %d: %w", b.Number, err)
 	}
-	mark := Landmark{Last: payload.End != nil, BetweenRecords: !payload.Continued, BodyOffset: payload.BodyOffset}
+	mark := Landmark{Last: payload.End != nil, BetweenRecords: !payload.Continued, Incomplete: payload.End.GetIncomplete(), BodyOffset: payload.BodyOffset}
 	copy(mark.BodyDigest[:], payload.BodyDigest)
 	return mark, nil
 }

@@ -27,6 +27,12 @@ func (a *Archive) CheckHost(t Ticket) error { return a.archive.CheckHost(t.ticke
 // Game returns the match's [Settings.Game].
 func (a *Archive) Game() string { return a.archive.Terms.Game }
 
+// IsCopy reports whether the archive holds only one seat's copy of a same-game round, which has an archive of its own.
+func (a *Archive) IsCopy() bool { return a.archive.Terms.SameGame && a.archive.Manifest.Game == nil }
+
+// ArchiveFile returns where the archive of a round is, once that is off the air. The seat of a same-game round is empty.
+func (m *Match) ArchiveFile(seat string, round int) string { return m.match.ArchiveFile(seat, round) }
+
 // Export writes the game's finished file, with its rewrites in place, checking every
 // signature and key on the way.
 // For an incomplete round it writes all that comes before the first hole, and
@@ -50,7 +56,7 @@ func (a *Archive) Verify() (Report, error) {
 		events := each(p.Events, func(e archive.Event) Event { return Event(e) })
 		return PlayReport{p.Seat, p.SeatKey, p.Play, p.Started, p.Seconds, p.Blocks, events, p.Diverged}
 	})
-	return Report{r.Match, r.Host, r.DelaySeconds, r.Round, plays, r.Bytes, r.SHA256, r.Problem}, err
+	return Report{r.Match, r.Host, r.DelaySeconds, r.Round, plays, r.Bytes, r.SHA256, r.Problem, r.File}, err
 }
 
 // A Report is an archive's account of its round, for settling a dispute.
@@ -66,6 +72,8 @@ type Report struct {
 	SHA256 string `json:"sha256"`
 	// Problem says what is missing; it is empty if the round is whole.
 	Problem string `json:"problem,omitempty"`
+	// File is as [Progress.File].
+	File string `json:"file"`
 }
 
 // A PlayReport is one seat's part in a [Report].

@@ -5,11 +5,13 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node/internal/chatroom"
+	"github.com/delaycast/delaycast/node/internal/host"
 )
 
 // A Message is a line of chat, a marker on the map, or the news that somebody is
 // typing. [Spectator.Say] reads only Text, Marker and Typing.
 type Message struct {
+	// From ends in ": spectator" if a seat or a caster has since been given the member's name.
 	From string `json:"from"`
 	// Text is a line, or a marker's label: at most 500 characters, and none of them a
 	// control character. It is anybody's words, so show it as text and never as markup.
@@ -42,6 +44,8 @@ type ChatStatus struct {
 	Refused uint64 `json:"refused"`
 	// Missed counts those that a listener was too far behind to be given.
 	Missed uint64 `json:"missed"`
+	// Latest is set on the host: the number of the newest line in [Match.ChatHistory].
+	Latest uint64 `json:"latest,omitempty"`
 }
 
 // JoinChat makes the spectator a member of the chat until it is closed. The name is its
@@ -71,6 +75,19 @@ func (s *Spectator) Say(m Message) error {
 // What casters say is ahead of the delay, so do not show it to spectators.
 func (m *Match) Listen(ctx context.Context) <-chan Message {
 	return chatroom.Listen(ctx, m.match.Listeners(ctx), messageOf)
+}
+
+// A ChatLine is a line or a marker that the host has kept for its moderator.
+type ChatLine struct {
+	// Number rises with each, though not by one.
+	Number uint64 `json:"number"`
+	Message
+}
+
+// ChatHistory returns what [Match.Listen] has heard, with numbers above after, oldest first. The
+// latest 2,000 are kept, until the host stops, or the match is over and everybody has left.
+func (m *Match) ChatHistory(after uint64) []ChatLine {
+	return each(m.match.ChatHistory(after), func(l host.ChatLine) ChatLine { return ChatLine{l.Number, messageOf(l.Message)} })
 }
 
 // Mute silences a caster or a member of the chat, or lets it speak again. It holds for

@@ -147,6 +147,8 @@ type Recording struct {
 	Ended bool `json:"ended"`
 	// Confirmed says that the host has every block, on its disk.
 	Confirmed bool `json:"confirmed"`
+	// CutShort is set on the host: why the play will air without its end. It is taken back if the player returns.
+	CutShort string `json:"cut_short,omitempty"`
 }
 
 // The literals below name no fields, so that the compiler notices one that is added.

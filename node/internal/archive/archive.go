@@ -28,6 +28,8 @@ type Archive struct {
 	File     *blocks.Archive
 	Terms    ticket.Terms
 	Manifest pb.Manifest
+	// name is the newest that has been read of the game's file.
+	name string
 	// These are for Next.
 	next func() (blocks.Record, error, bool)
 	stop func()
@@ -151,6 +153,7 @@ func (a *Archive) Verify() (Report, error) {
 	} else if err != nil {
 		return Report{}, err
 	}
+	report.File = names.Round(a.seat(), report.Round, a.name)
 	report.SHA256 = hex.EncodeToString(digest.Sum(nil))
 	for i, p := range a.File.Plays {
 		play := PlayReport{
@@ -170,6 +173,14 @@ func (a *Archive) Verify() (Report, error) {
 		report.Plays = append(report.Plays, play)
 	}
 	return report, err
+}
+
+// seat is empty for a same-game round.
+func (a *Archive) seat() string {
+	if a.Manifest.Game != nil {
+		return ""
+	}
+	return a.File.Plays[0].Play.Seat
 }
 
 func conflictIn(history *pb.PlayHistory) uint64 {

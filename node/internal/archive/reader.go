@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -51,15 +52,15 @@ func (a *Archive) records(yield func(blocks.Record, error) bool) {
 		}
 		return going
 	}
-	seat, read := "", a.readGame
+	read := a.readGame
 	if a.Manifest.Game == nil {
-		seat, read = a.File.Plays[0].Play.Seat, func(emit func([]blocks.Record) bool) (string, error) {
+		read = func(emit func([]blocks.Record) bool) (string, error) {
 			return a.readPlay(0, 1, func(_ uint64, _ keys.Key, records []blocks.Record) bool { return emit(records) })
 		}
 	}
 	problem, err := read(emit)
 	if err == nil && problem != "" {
-		err = &programme.Shortfall{Seat: seat, Round: int(a.Manifest.Round), Problem: problem}
+		err = &programme.Shortfall{Seat: a.seat(), Round: int(a.Manifest.Round), Problem: problem}
 	}
 	if going && err != nil {
 		yield(blocks.Record{}, err)
@@ -99,7 +100,7 @@ func (a *Archive) readPlay(index int, first uint64, take func(uint64, keys.Key, 
 		if err != nil {
 			return programme.Unreadable(reader, err), nil
 		}
-		if !take(b.Number, key, records) {
+		if a.name = cmp.Or(reader.Name(), a.name); !take(b.Number, key, records) {
 			return "", nil
 		}
 	}

@@ -46,6 +46,7 @@ type Report struct {
 	Bytes        uint64
 	SHA256       string
 	Problem      string
+	File         string
 }
 
 // PlayReport is node.PlayReport.

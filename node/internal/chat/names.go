@@ -14,6 +14,9 @@ import (
 
 const maxName = 32
 
+// NamesakeMark follows the name of a member who had it before a seat or a caster did. No name can hold it.
+const NamesakeMark = ": spectator"
+
 // CheckName says what is wrong with a member's name, as the end of a sentence about it.
 func CheckName(name string) error {
 	if utf8.RuneCountInString(name) > maxName {

@@ -80,6 +80,7 @@ func (r *Room) judge(signed []byte) (gossip.Verdict, error) {
 	}
 	if !who.Muted {
 		if err = r.admit(&said, len(signed)); err == nil {
+			said.From = r.shownName(said.From)
 			r.listeners.Tell(&said, spectatorsChannel)
 			return gossip.Pass, nil
 		}
@@ -113,6 +114,7 @@ func (r *Room) say(said *chatpb.Said, key ed25519.PrivateKey) error {
 	if err := r.topic.Publish(signed); err != nil {
 		return fault.ErrClosed
 	}
+	said.From = r.shownName(said.From)
 	r.listeners.Tell(said, spectatorsChannel)
 	return nil
 }
@@ -123,7 +125,7 @@ func (r *Room) typing() []string {
 	r.mu.Unlock()
 	return slices.DeleteFunc(typing, func(name string) bool {
 		who := r.Member(name)
-		return who == nil || who.Left || who.Muted
+		return who == nil || who.Left || who.Muted || r.shownName(name) != name
 	})
 }
 

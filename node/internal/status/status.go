@@ -86,6 +86,7 @@ type Recording struct {
 	Connected     bool
 	Ended         bool
 	Confirmed     bool
+	CutShort      string
 }
 
 // A Phase is what a viewer is doing.
@@ -133,6 +134,7 @@ type Chat struct {
 	Heard   uint64
 	Refused uint64
 	Missed  uint64
+	Latest  uint64
 }
 
 // A MemberKind is what a [Member] is in a match for. Later versions may add others.

@@ -74,15 +74,6 @@ func TestChatRefusesInWords(t *testing.T) {
 		time.Sleep(time.Millisecond)
 		s.Must(ann.say("again"))
 		s.heard([]*fan{ann, other}, "ann: "+longest, "ann: again")
-
-		// A seat that is added takes its name back.
-		_, err := s.Match.AddSeat("Ann")
-		s.Must(err)
-		time.Sleep(3 * settled)
-		s.listed([]*fan{other}, "ann left")
-		if ann.chat().Name != "" || !strings.Contains(ann.site.Said(), "no longer in the chat") {
-			t.Errorf("ann has %+v and was told %q", ann.chat(), ann.site.Said())
-		}
 	})
 }
 
@@ -244,5 +235,34 @@ func TestChatMendsAfterAClockIsSet(t *testing.T) {
 		s.Must(ben.say("two"))
 		s.heard([]*fan{ben}, "ann: one", "ben: two")
 		s.heard([]*fan{ann}, "ann: lost", "ann: one", "ben: two")
+	})
+}
+
+func TestASeatsNamesakeStaysInTheChatAndTellsNothingEarly(t *testing.T) {
+	harness.Run(t, node.Settings{Delay: time.Minute}, world.Weather{}, func(s scene) {
+		ann, other := s.member("ann"), s.fans(1)[0]
+		site, p := s.Player("alice")
+		s.Record(site, p, s.Noise(3*time.Minute))
+		time.Sleep(settled)
+		for _, name := range []string{"Ann", "dave"} {
+			_, err := s.Match.AddSeat(name)
+			s.Must(err)
+		}
+		time.Sleep(20 * time.Second)
+		s.Must(other.join("dave"))
+		s.Must(ann.say("unaired"))
+		s.heard([]*fan{ann, other}, "ann: unaired")
+
+		time.Sleep(2 * time.Minute)
+		s.Must(ann.say("aired"))
+		s.heard([]*fan{ann, other}, "ann: unaired", "ann: spectator: aired")
+		s.refused(s.fans(1)[0].join("Dave"), node.ErrInvalid, `taken for "dave"`)
+		history := s.Match.ChatHistory(0)
+		if len(history) != 2 || len(s.Match.ChatHistory(history[0].Number)) != 1 {
+			t.Fatalf("the host has kept %+v", history)
+		}
+		s.Must(s.Match.Mute(history[1].From, true))
+		time.Sleep(settled)
+		s.refused(ann.say("muted"), node.ErrInvalid, "has muted")
 	})
 }

@@ -29,11 +29,16 @@ const (
 // Path returns where the archive of a seat's round belongs. A seat can record one game more
 // than once, so it is that of its nth play there.
 func Path(m *base.Match, seat string, round uint32, nth int) string {
+	return PathIn(m.Dir, seat, round, nth)
+}
+
+// PathIn is [Path] for the match in a folder.
+func PathIn(dir, seat string, round uint32, nth int) string {
 	name := fmt.Sprint(names.File(seat), "-", round)
 	if nth > 1 {
 		name += fmt.Sprint(".", nth)
 	}
-	return filepath.Join(m.Dir, folder, name+extension)
+	return filepath.Join(dir, folder, name+extension)
 }
 
 // List returns the paths of the archives that have not been moved aside.

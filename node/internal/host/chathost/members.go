@@ -39,9 +39,10 @@ type Chat struct {
 	// Listeners hear both channels.
 	Listeners *chatroom.Listeners
 
-	match *base.Match
-	joins *rate.Limiter
-	hub   hub
+	match   *base.Match
+	joins   *rate.Limiter
+	hub     hub
+	history history
 
 	mu      sync.Mutex
 	heardAt map[string]time.Duration // when each member last called, by name
@@ -54,6 +55,8 @@ func Open(m *base.Match) (*Chat, error) {
 		hub: hub{lines: chatroom.NewListeners(m.Now), talkers: map[string]*talker{}}, heardAt: map[string]time.Duration{},
 	}
 	context.AfterFunc(m.Tasks.Context(), c.Listeners.Close)
+	messages := chatroom.Listen(m.Tasks.Context(), c.Listeners, func(m chatroom.Message) chatroom.Message { return m })
+	m.Tasks.Go(func(context.Context) { c.history.keep(messages) })
 	_, err := chatroom.Open(m.Net, m.Programme, m.Terms, m.Machine, c.Listeners)
 	return c, err
 }
@@ -62,6 +65,7 @@ func Open(m *base.Match) (*Chat, error) {
 func (c *Chat) Status() *status.Chat {
 	counts := c.Listeners.Status()
 	counts.Missed += c.hub.lines.Status().Missed
+	counts.Latest = c.history.latest()
 	return counts
 }
 
@@ -70,8 +74,9 @@ func (c *Chat) Mute(name string, muted bool) error {
 	m, changed := c.match, ""
 	err := m.Writer.Update(func(b *store.Batch) error {
 		members := m.Programme.Members() // casters come first
+		typed, namesake := strings.CutSuffix(strings.TrimSpace(name), chat.NamesakeMark)
 		i := slices.IndexFunc(members, func(who programme.Entry) bool {
-			return (who.Kind == string(status.CasterMember) || who.Kind == string(status.ChatMember)) && names.Same(who.Name, strings.TrimSpace(name))
+			return (who.Kind == string(status.CasterMember) && !namesake || who.Kind == string(status.ChatMember)) && names.Same(who.Name, typed)
 		})
 		if i < 0 {
 			return fault.Invalid("the match has no caster or chat member %q: choose one from its roster", name)
@@ -143,7 +148,8 @@ func (c *Chat) newMember(name string, key ed25519.PublicKey) (facts []gossip.Fac
 		return nil, lane.Refuse(true, "the name %v", err)
 	}
 	outline := chat.Outline(name)
-	if taken, ok := c.officialNames()[outline]; ok {
+	before, _ := c.match.Programme.Member(status.ChatMember, name)
+	if taken := chatroom.OfficialName(c.match.Programme, name); taken != "" && !bytes.Equal(before.GetKey(), key) {
 		return nil, lane.Refuse(true, "the name could be taken for %q: choose another", taken)
 	}
 	joining, count := &pb.MemberFact{Kind: string(status.ChatMember), Name: name, Key: key}, 0
@@ -174,21 +180,7 @@ func (c *Chat) newMember(name string, key ed25519.PublicKey) (facts []gossip.Fac
 	return append(facts, programme.MemberFact(joining)), nil
 }
 
-// officialNames returns, by outline, the names that no spectator may pose as.
-func (c *Chat) officialNames() map[string]string {
-	official := []string{"host", "delaycast"}
-	for _, seat := range c.match.Seats() {
-		official = append(official, seat.Name)
-	}
-	taken := map[string]string{}
-	for _, name := range official {
-		taken[chat.Outline(name)] = name
-	}
-	return taken
-}
-
-// DropAbsent lists as left those that have vanished, and any whose name a new seat
-// or caster has been given.
+// DropAbsent lists as left those that have vanished.
 func (c *Chat) DropAbsent() {
 	m := c.match
 	_ = m.Writer.Update(func(b *store.Batch) error { // the next call tries again
@@ -203,13 +195,13 @@ func (c *Chat) DropAbsent() {
 func (c *Chat) absent(members []programme.Entry) (gone []*pb.MemberFact) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, official, heardAt := c.match.Uptime(), sync.OnceValue(c.officialNames), map[string]time.Duration{}
+	now, heardAt := c.match.Uptime(), map[string]time.Duration{}
 	for _, who := range members {
 		at, ok := c.heardAt[who.Name]
 		if !ok { // it joined before the host started
 			at = now
 		}
-		if heardAt[who.Name] = at; now-at > lane.MemberLease || official()[chat.Outline(who.Name)] != "" {
+		if heardAt[who.Name] = at; now-at > lane.MemberLease {
 			gone = append(gone, departed(who.MemberFact))
 		}
 	}

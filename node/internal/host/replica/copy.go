@@ -34,6 +34,8 @@ type Copy struct {
 	dropped atomic.Bool
 	// saysPaused is the player's last word on a play that is live.
 	saysPaused atomic.Bool
+	// reason is what the last block says of an early end, once that has been read.
+	reason atomic.Pointer[string]
 	// news is raised when the player may have something to hear.
 	news task.Signal
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/keys"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/status"
 )
@@ -102,14 +103,51 @@ func (c *Copy) Recording() *status.Recording {
 		left = c.Terms.Delay - c.Age(missing.Min()).Age
 	}
 	r := &status.Recording{Sealed: known, Spread: spread, Released: released, Missing: missing.String(), Paused: c.IsPaused()}
-	inTouch := c.InTouch()
+	inTouch, withdrawn, reason := c.InTouch(), c.Withdrawn(), c.reasonGiven()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.Resent, r.Ended, r.Confirmed = c.resent, c.last != 0, c.confirmed && c.last != 0 && missing.Empty()
 	if r.Connected = inTouch; !missing.Empty() || !r.Ended && !inTouch {
 		r.RepairSeconds = new(left.Seconds())
 	}
+	switch {
+	case c.conflict != 0:
+		r.CutShort, r.RepairSeconds = "its player sent two versions of it", nil
+	case r.Confirmed:
+		r.CutShort = reason
+	case withdrawn:
+		r.CutShort, r.RepairSeconds = "its ticket was withdrawn", nil
+	case c.confirmed && c.state == pb.PlayState_PLAY_STATE_ABANDONED:
+		r.CutShort, r.RepairSeconds = "its recorder stopped before the game ended", nil
+	case c.line == nil && c.Uptime()-c.heardAt >= c.Terms.Grace:
+		r.CutShort = "its player did not come back in time"
+	}
 	return r
+}
+
+// reasonGiven returns why the recorder stopped before the game did, if its last block says so.
+func (c *Copy) reasonGiven() string {
+	if known := c.reason.Load(); known != nil {
+		return *known
+	}
+	c.mu.Lock()
+	last := c.last
+	c.mu.Unlock()
+	if last == 0 || last > c.Chain.Top().Number {
+		return ""
+	}
+	b, err := c.Store.Get(last)
+	if err != nil {
+		return ""
+	}
+	reader, err := blocks.NewReader(c.Play)
+	if err != nil {
+		return ""
+	}
+	mark, _ := reader.Peek(b, c.Key(last)) // a block that cannot be read is told of when it airs
+	reason := names.Line(mark.Incomplete)
+	c.reason.Store(&reason)
+	return reason
 }
 
 // ConnectedAs reports whether the player has a line, for a play that is live or for one that is not.
