@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"path"
+	"strings"
 
 	"github.com/delaycast/delaycast/node"
 )
@@ -86,4 +88,13 @@ type ServeConfig struct {
 type Chat interface {
 	Listen(context.Context) <-chan node.Message
 	Say(node.Message) error
+}
+
+// WithExtension completes the name of a round's file, if its player gave none or the bridge of its game writes it.
+func WithExtension(file, game string) string {
+	extension := map[string]string{"spring": ".sdfz", "faf": ".scfareplay"}[game]
+	if extension == "" && path.Ext(file) == "" {
+		extension = ".replay"
+	}
+	return strings.TrimSuffix(file, extension) + extension
 }

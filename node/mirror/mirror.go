@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
 )
 
 // A mirror is one call of [Folder.Follow]. Only write runs outside that call's goroutine.
@@ -162,7 +161,7 @@ func (m *mirror) write(round *attempt, viewer *node.Viewer) error {
 	if err := m.folder.prepare(p.File); err != nil {
 		return err
 	}
-	name := func() string { return withExtension(viewer.Progress().File, m.folder.ticket.Game()) }
+	name := func() string { return games.WithExtension(viewer.Progress().File, m.folder.ticket.Game()) }
 	out := m.folder.file(p.Seat, p.Round, name, func(kind EventKind, path string) {
 		m.tell(Event{Kind: kind, Round: viewer.Progress(), Path: path})
 	})
@@ -178,15 +177,6 @@ func (m *mirror) write(round *attempt, viewer *node.Viewer) error {
 		m.tell(Event{Kind: Incomplete, Round: p, Path: out.String(), Err: err})
 	}
 	return err
-}
-
-// withExtension names a file that its player did not, or that a bridge writes.
-func withExtension(file, game string) string {
-	extension := map[string]string{"spring": ".sdfz", "faf": ".scfareplay"}[game]
-	if extension == "" && path.Ext(file) == "" {
-		extension = ".replay"
-	}
-	return strings.TrimSuffix(file, extension) + extension
 }
 
 func (m *mirror) occupy(round *attempt, by int) {

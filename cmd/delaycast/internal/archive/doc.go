@@ -1,3 +1,3 @@
-// Package archive has the commands that read a .dcast file: verify and export. They must not touch
+// Package archive has the commands that read .dcast files: verify and export. They must not touch
 // the network, or know the file's format.
 package archive

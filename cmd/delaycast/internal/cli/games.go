@@ -3,21 +3,16 @@ package cli
 import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
-	"github.com/delaycast/delaycast/node/games/faf"
-	"github.com/delaycast/delaycast/node/games/spring"
+	"github.com/delaycast/delaycast/node/games/replays"
 )
 
 // BridgeFor returns nil for a match of opaque bytes.
 func BridgeFor(game string) (games.Bridge, error) {
-	switch game {
-	case "", "raw":
-		return nil, nil
-	case "spring":
-		return spring.Bridge{}, nil
-	case "faf":
-		return faf.Bridge{}, nil
+	bridge, err := replays.Bridge(game)
+	if err != nil {
+		return nil, Usage("%w", err)
 	}
-	return nil, Usage("the match is of the game %q, which this version does not know: update delaycast", game)
+	return bridge, nil
 }
 
 // NeedsGame refuses a flag that only a bridge can carry out.
