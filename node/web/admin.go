@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -26,6 +27,8 @@ func (a *administration) add(rt router) {
 	rt.handle("GET /api/match/diagnostics", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return m.Diagnostics(), nil }))
 	rt.handle("GET /api/match/tickets", admin, a.about(func(m *node.Match, _ *http.Request) (any, error) { return a.tickets(m), nil }))
 	rt.handle("GET /api/match/chat", admin, http.HandlerFunc(a.chat))
+	rt.handle("GET /api/match/chat/history", admin, a.about(chatHistory, "after"))
+	a.addDownloads(rt)
 	rt.handle("GET /api/backup", admin, http.HandlerFunc(a.backup))
 	rt.handle("POST /api/match/mute", admin, a.mute(true))
 	rt.handle("POST /api/match/unmute", admin, a.mute(false))
@@ -106,7 +109,7 @@ type deleteRequest struct {
 
 // delete asks for two consents. Every match that was played needs the first, so it
 // becomes a habit, and must not be the one that ends a match under way.
-func (a *administration) delete(_ *http.Request, q deleteRequest) (any, error) {
+func (a *administration) delete(r *http.Request, q deleteRequest) (any, error) {
 	m, err := a.find(q.Match)
 	if err != nil {
 		return nil, err
@@ -114,11 +117,11 @@ func (a *administration) delete(_ *http.Request, q deleteRequest) (any, error) {
 	d := a.describe(m)
 	switch {
 	case !q.Force && !d.Closed:
-		return nil, invalid("the match %q is open: close it first, or stop it at once with --force", d.Name)
+		return nil, invalid("the match %q is open: close it first%s", d.Name, forCommand(r, ", or stop it at once with --force"))
 	case !q.Force && !m.PublicStatus().Closed:
-		return nil, invalid("the match %q is still on the air: wait until its delay has drained, or stop it at once with --force", d.Name)
+		return nil, invalid("the match %q is still on the air: wait until its delay has drained%s", d.Name, forCommand(r, ", or stop it at once with --force"))
 	case !q.Yes && len(d.Rounds) > 0:
-		return nil, invalid("deleting %q destroys its rounds and their archives: copy what you need from %s, then add --yes", d.Name, archiveFolder(m))
+		return nil, invalid("deleting %q destroys its rounds and their archives: copy what you need from %s, then %s", d.Name, archiveFolder(m), cmp.Or(forCommand(r, "add --yes"), `set "yes"`))
 	}
 	if err := a.host.DeleteMatch(m.Name()); err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		recorder := httptest.NewRecorder()
 		request := httptest.NewRequest(http.MethodPost, "/api/match/new", strings.NewReader(body))
 		request.Header.Set("Authorization", "Bearer s")
-		(&guard{routes: nodeRoutes(Config{Status: c.host.Status, Host: c.host}, "host", c.publisher()), secrets: map[string]right{"s": admin}}).ServeHTTP(recorder, request)
+		(&guard{routes: nodeRoutes(Config{Status: c.host.Status, Host: c.host}, "host", c.publisher(), nil), secrets: map[string]right{"s": admin}}).ServeHTTP(recorder, request)
 		if recorder.Code != http.StatusBadRequest || !strings.Contains(recorder.Body.String(), want) {
 			t.Errorf("%.50s: got %d %s, want %q", body, recorder.Code, recorder.Body, want)
 		}
@@ -71,7 +71,7 @@ func TestDeleteNeedsEachConsent(t *testing.T) {
 	c.admin.expect(http.StatusBadRequest, `POST /api/match/delete {"match":"cup-1","yes":true}`, "is open")
 	c.admin.expect(http.StatusOK, `POST /api/match/close {"match":"cup-1"}`, `"closed":true`)
 	c.admin.expect(http.StatusBadRequest, `POST /api/match/delete {"match":"cup-1","yes":true}`, "still on the air")
-	c.admin.expect(http.StatusBadRequest, `POST /api/match/delete {"match":"cup-1","force":true}`, "--yes")
+	c.admin.expect(http.StatusBadRequest, `POST /api/match/delete {"match":"cup-1","force":true}`, `set \"yes\"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/delete {"match":"cup-1","force":true,"yes":true}`)
 	c.admin.expect(http.StatusOK, "GET /api/match/list", `"matches":[]`)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web/internal/pages"
 )
 
 // A refusal is an error with its HTTP status, on either side of the wire.
@@ -32,7 +33,15 @@ func refuse(status int, format string, args ...any) error {
 
 func invalid(format string, args ...any) error { return refuse(http.StatusBadRequest, format, args...) }
 
-func fail(w http.ResponseWriter, err error) {
+// forCommand returns words that name a flag, unless the asker is a page or a bot, which has none.
+func forCommand(r *http.Request, words string) string {
+	if rightOf(r) < owner {
+		return ""
+	}
+	return words
+}
+
+func asRefusal(err error) refusal {
 	r, ok := errors.AsType[refusal](err)
 	if !ok {
 		r = refusal{err.Error(), http.StatusInternalServerError}
@@ -42,9 +51,25 @@ func fail(w http.ResponseWriter, err error) {
 			r.status = http.StatusServiceUnavailable
 		}
 	}
+	return r
+}
+
+func fail(w http.ResponseWriter, err error) {
+	r := asRefusal(err)
 	startJSON(w, r.status)
 	_ = json.NewEncoder(w).Encode(r) // the asker has hung up
 }
+
+// failVisit is fail for an address that a person may have followed.
+func failVisit(w http.ResponseWriter, r *http.Request, err error) {
+	if refused := asRefusal(err); isVisit(r) {
+		pages.Problem(w, r, refused.status, refused.Message)
+	} else {
+		fail(w, err)
+	}
+}
+
+func isVisit(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
 
 func startJSON(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
@@ -83,10 +108,30 @@ func posted[Request any](answer func(*http.Request, Request) (any, error)) answe
 		if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 			return nil, invalid("the request goes on after its JSON object: send one at a time")
 		}
+		if err := stillWanted(r); err != nil {
+			return nil, err
+		}
 		return answer(r, request)
 	}
 }
 
+// stillWanted refuses a request whose asker has given up. One that waited while the node was
+// suspended is read before the news of that, so it can say when it lapses, by the node's clock.
+func stillWanted(r *http.Request) error {
+	if text := r.Header.Get("Delaycast-Deadline"); text != "" {
+		if deadline, err := strconv.ParseInt(text, 10, 64); err != nil {
+			return invalid("the deadline cannot be read: give it in milliseconds since 1970")
+		} else if time.Now().UnixMilli() > deadline {
+			return refuse(http.StatusServiceUnavailable, "that came too late, so nothing was done: try again")
+		}
+	}
+	return r.Context().Err()
+}
+
 func noRoute(w http.ResponseWriter, r *http.Request) {
+	if isVisit(r) {
+		pages.Problem(w, r, http.StatusNotFound, "there is no page at this address")
+		return
+	}
 	fail(w, refuse(http.StatusNotFound, "there is no route %.10s %.80q here: see docs/http.md", r.Method, r.URL.Path))
 }

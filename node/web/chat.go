@@ -1,9 +1,11 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
@@ -59,24 +61,44 @@ func (a *administration) mute(muted bool) answerer {
 	})
 }
 
-// streamChat writes a line of JSON for each message until there are no more. The
-// head goes out at once, and tells the asker that it will miss nothing from then on.
+func chatHistory(m *node.Match, r *http.Request) (any, error) {
+	after, err := strconv.ParseUint(cmp.Or(r.URL.Query().Get("after"), "0"), 10, 64)
+	if err != nil {
+		return nil, invalid(`"after" is not a line's number: give that of the last one that you have, or 0`)
+	}
+	return map[string]any{"lines": m.ChatHistory(after)}, nil
+}
+
+// streamChat writes each message until there are no more.
 func streamChat(w http.ResponseWriter, messages <-chan node.Message) {
+	streamLines(w, func(beat <-chan time.Time) (any, bool) {
+		select {
+		case m, open := <-messages:
+			if !open {
+				return nil, false
+			}
+			return m, true
+		case <-beat:
+			return nil, true
+		}
+	})
+}
+
+// streamLines writes a line of JSON for each value that next gives, and an empty one for nil. The
+// head goes out at once, and tells the asker that it will miss nothing from then on.
+func streamLines(w http.ResponseWriter, next func(beat <-chan time.Time) (line any, more bool)) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	w.Header().Set("X-Accel-Buffering", "no") // for nginx
 	control := http.NewResponseController(w)
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
-	for control.Flush() == nil {
+	for more := true; control.Flush() == nil && more; {
 		_ = control.SetWriteDeadline(time.Now().Add(heartbeat + transferTime))
+		var line any
 		// A write that fails shows in the next flush.
-		select {
-		case m, open := <-messages:
-			if !open {
-				return
-			}
-			_ = json.NewEncoder(w).Encode(m)
-		case <-beat.C:
+		if line, more = next(beat.C); line != nil {
+			_ = json.NewEncoder(w).Encode(line)
+		} else {
 			_, _ = io.WriteString(w, "\n")
 		}
 	}

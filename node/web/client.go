@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -164,7 +165,11 @@ func (c card) send(ctx context.Context, route string, value any) (*http.Response
 	}
 	request.URL.Scheme, request.URL.Host, request.Host = "http", addr.String(), ""
 	request.Header.Set("Authorization", "Bearer "+c.Secret)
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	// The body waits until the node asks for it, so one that is suspended never gets an order that was given up.
+	if value != nil {
+		request.Header.Set("Expect", "100-continue")
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: math.MaxInt64}).RoundTrip(request)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, unreachable{errors.New("it did not answer in time: it may be suspended")}

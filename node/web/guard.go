@@ -12,6 +12,8 @@ type right int
 
 const (
 	anybody right = iota
+	// overlay sees what a caster's caption shows.
+	overlay
 	// reader sees the present, but no ticket and no chat, and changes nothing.
 	reader
 	admin
@@ -46,10 +48,13 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		fail(w, refuse(http.StatusUnauthorized, "this needs the node's secret: use delaycast status"))
 	case granted == anybody && !ownName(r.Host, g.name):
-		fail(w, refuse(http.StatusMisdirectedRequest, "this node does not go by that name: use its IP address or localhost, or start it with the name in its address"))
+		failVisit(w, r, refuse(http.StatusMisdirectedRequest, "this node does not go by that name: use its IP address or localhost, or start it with the name in its address"))
 	case foreign(r):
 		fail(w, refuse(http.StatusForbidden, "a page of another origin may not ask this node: open the node's own page"))
 	default:
+		if granted >= admin { // so that a page offers only what it may do
+			w.Header().Set("Delaycast-Admin", "true")
+		}
 		r.Body = http.MaxBytesReader(w, r.Body, maxRequest)
 		g.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), rightKey{}, granted)))
 	}
@@ -102,7 +107,7 @@ func (rt router) handle(pattern string, needs right, handler http.Handler) {
 		switch granted := rightOf(r); {
 		case granted >= needs:
 			handler.ServeHTTP(w, r)
-		case granted == anybody:
+		case granted < reader:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			fail(w, refuse(http.StatusUnauthorized, "this needs a secret: send the one in %s, in the node's folder, as a bearer token", file))
 		default:

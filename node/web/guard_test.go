@@ -21,6 +21,7 @@ var (
 	// In this order each succeeds.
 	adminRequests = []string{
 		"GET /api/match/tickets?match=cup-1", "GET /api/match/chat?match=cup-1",
+		"GET /api/match/chat/history?match=cup-1", "GET /api/match/files?match=cup-1",
 		`POST /api/match/new {"match":"cup-2","players":["bob"]}`,
 		`POST /api/match/seat/add {"match":"cup-1","seat":"bob"}`,
 		`POST /api/match/seat/reissue {"match":"cup-1","seat":"bob"}`,

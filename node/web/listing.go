@@ -1,11 +1,13 @@
 package web
 
 import (
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/web/internal/replaycache"
 )
 
 // A Listing says whether a match is on the public page, or why it is not.
@@ -25,6 +27,7 @@ type publisher struct {
 	hasPage bool
 	prefix  string
 	named   string
+	replays *replaycache.Cache
 	// namedIsGone keeps a match from inheriting the place of a deleted one of its name.
 	namedIsGone atomic.Bool
 }
@@ -33,6 +36,7 @@ func newPublisher(cfg Config) *publisher {
 	p := &publisher{host: cfg.Host, hasPage: cfg.PublicAddr != "", prefix: cfg.PublicPrefix}
 	if cfg.Host != nil {
 		p.named = names.Read(cfg.PublicMatch, matchNames(cfg.Host))
+		p.replays = replaycache.New(filepath.Join(cfg.Dir, "replay-cache"))
 	}
 	return p
 }
@@ -51,6 +55,7 @@ func (p *publisher) listing(m *node.Match) Listing {
 }
 
 func (p *publisher) deleted(match string) {
+	p.replays.Clear()
 	if names.Same(match, p.named) {
 		p.namedIsGone.Store(true)
 	}

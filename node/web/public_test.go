@@ -2,7 +2,11 @@ package web
 
 import (
 	"bytes"
+	"errors"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,7 +17,7 @@ import (
 )
 
 func (c cup) publisher() *publisher {
-	return newPublisher(Config{Host: c.host, PublicAddr: anyPort, PublicPrefix: "cup-"})
+	return newPublisher(Config{Dir: c.dir, Host: c.host, PublicAddr: anyPort, PublicPrefix: "cup-"})
 }
 
 func TestPublicPageGivesNothingAway(t *testing.T) {
@@ -84,5 +88,41 @@ func TestPublicListDoesNotAskAMatchThatIsOver(t *testing.T) {
 	b.answers.matches[0].brief.Game = "as remembered"
 	if list := string(b.build().list); !strings.Contains(list, "as remembered") {
 		t.Errorf("the match was asked again: %s", list)
+	}
+}
+
+func TestPublicReplayIsOfARoundThatHasAired(t *testing.T) {
+	c := newCup(t, time.Second)
+	const request = "GET /replay?match=cup-1&seat=alice&round=1"
+	_, recorder := c.record(t)
+	testkit.Eventually(t, time.Minute, "the airing", func() bool {
+		return strings.Contains(c.public.expect(http.StatusOK, "GET /api/match/show?match=cup-1"), `"aired_seconds"`)
+	})
+	c.public.expect(http.StatusNotFound, request, "still on the air")
+	c.admin.expect(http.StatusNotFound, "GET /api/match/archive?match=cup-1&seat=alice&round=1", "still on the air")
+	must(t, recorder.CloseWithError(errors.New("the game crashed")))
+	testkit.Eventually(t, time.Minute, "the replay", func() bool { return c.public.open(request).StatusCode == http.StatusOK })
+	if body := c.public.expect(http.StatusOK, request); body != "e4" {
+		t.Errorf("the replay is %q", body)
+	}
+	if h := c.public.open(request).Header; h.Get("Content-Type") != "application/octet-stream" || h.Get("Content-Disposition") != "attachment; filename=incomplete-alice-001.replay" {
+		t.Errorf("its head is %v", h)
+	}
+	if made, err := os.ReadDir(filepath.Join(c.dir, "replay-cache")); err != nil || len(made) != 1 {
+		t.Errorf("it was made %d times: %v", len(made), err)
+	}
+	for _, query := range []string{"seat=alice&round=2", "seat=../archive/alice&round=1", "seat=&round=1", "seat=alice"} {
+		c.public.expect(http.StatusNotFound, "GET /replay?match=cup-1&"+query)
+	}
+	for _, route := range []string{"archive", "replay"} {
+		c.read.expect(http.StatusForbidden, "GET /api/match/"+route+"?match=cup-1&seat=alice&round=1")
+	}
+
+	full, answer := newPublicReplays(nil), httptest.NewRecorder()
+	for range publicDownloads {
+		full.places <- struct{}{}
+	}
+	if full.serve(answer, httptest.NewRequest(http.MethodGet, "/replay", nil), listedMatch{}); answer.Code != http.StatusServiceUnavailable {
+		t.Errorf("one download too many got %d", answer.Code)
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // nodeRoutes returns the routes of a node's own page, which belong behind a [guard].
-func nodeRoutes(cfg Config, role string, p *publisher) *http.ServeMux {
+func nodeRoutes(cfg Config, role string, p *publisher, v *viewing) *http.ServeMux {
 	rt := router{http.NewServeMux(), role}
 	// Every other role is ahead of the audience.
 	toLook := reader
@@ -16,21 +16,23 @@ func nodeRoutes(cfg Config, role string, p *publisher) *http.ServeMux {
 		toLook = anybody
 	}
 	rt.handle("GET /api/status", toLook, answerer(func(*http.Request) (any, error) { return cfg.Status(), nil }))
+	// A page asks this before it acts, to know that the node is there, and its time.
+	rt.handle("GET /api/ping", anybody, answerer(func(*http.Request) (any, error) { return struct{}{}, nil }))
 	rt.handle("GET /metrics", toLook, metrics.Handler(cfg.Status, cfg.Host))
 
 	// Pages hold no data: they ask for it, with the secret.
-	page := pages.Page("machine", role)
+	page := pages.Page("audience/machine", role)
 	switch {
 	case cfg.Host != nil:
-		page = pages.Page("dashboard", role)
+		page = pages.Page("dashboard/dashboard", role)
 		(&administration{publisher: p}).add(rt)
 	case cfg.Spectator != nil:
-		page = pages.Page("spectator", role)
-		rt.handle("GET /overlay", anybody, pages.Page("overlay", role))
+		page = pages.Page("audience/spectator", role)
+		v.add(rt, toLook)
 		addChat(rt, cfg.Spectator)
 	}
 	rt.handle("GET /node", anybody, page)
-	rt.handle("GET /static/{file}", anybody, pages.Files())
+	rt.handle("GET /static/{file...}", anybody, pages.Files())
 	if cfg.Front != nil {
 		rt.handle("/", anybody, cfg.Front)
 	} else {

@@ -21,7 +21,10 @@ var goodSecret = regexp.MustCompile(`^[A-Za-z0-9._~-]{20,200}$`)
 // secretFile is relative to the state folder. Roles share folders, so each has its
 // own: a spectator's must not open the host beside it.
 func secretFile(role string, r right) string {
-	if r == reader {
+	switch r {
+	case overlay:
+		return "secrets/" + role + "-overlay"
+	case reader:
 		return "secrets/" + role + "-read"
 	}
 	return "secrets/" + role + "-admin"
@@ -41,8 +44,11 @@ func lastingSecrets(dir, role string) (map[string]right, error) {
 	}
 	defer func() { _ = lock.Unlock() }()
 	secrets := map[string]right{}
-	// If a user has made the two alike, it is the lesser.
-	for _, r := range []right{admin, reader} {
+	rights := []right{admin, reader} // if a user has made two alike, it is the lesser
+	if role == "caster" {
+		rights = append(rights, overlay)
+	}
+	for _, r := range rights {
 		secret, err := readOrMakeSecret(filepath.Join(dir, filepath.FromSlash(secretFile(role, r))))
 		if err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/web/internal/bound"
+	"github.com/delaycast/delaycast/node/web/internal/replaycache"
 )
 
 // Config describes a [Server]. Only Status is needed.
@@ -50,6 +51,9 @@ type Server struct {
 	entry *entry
 	// visit signs a browser in, for as long as the server runs.
 	visit string
+	// viewing is set on a spectator or a caster, and replays on a host.
+	viewing *viewing
+	replays *replaycache.Cache
 
 	stop    context.CancelFunc
 	serving sync.WaitGroup
@@ -80,7 +84,10 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	}
 	s.card.Role = cfg.Status().Role
 	publisher := newPublisher(cfg)
-	routes := nodeRoutes(cfg, s.card.Role, publisher)
+	if s.replays = publisher.replays; cfg.Spectator != nil {
+		s.viewing = &viewing{spectator: cfg.Spectator, status: cfg.Status, over: make(chan struct{})}
+	}
+	routes := nodeRoutes(cfg, s.card.Role, publisher, s.viewing)
 	if cfg.Addr != "" {
 		if err := s.servePage(ctx, cfg, routes); err != nil {
 			return err
@@ -118,6 +125,11 @@ func (s *Server) servePage(ctx context.Context, cfg Config, routes *http.ServeMu
 	}
 	s.card.URL, s.visit = url, rand.Text()
 	secrets[s.visit] = admin
+	for secret, grants := range secrets {
+		if grants == overlay && s.viewing != nil {
+			s.viewing.overlaySecret = secret
+		}
+	}
 	name, _, _ := splitAddr(cfg.Addr) // listen has read it
 	s.run(ctx, newHTTPServer(&guard{routes: routes, secrets: secrets, name: name}, pageSilence), bound.Listener(listener, pageConnections, pageConnectionsEach))
 	return nil
@@ -155,10 +167,22 @@ func (s *Server) SignInURL() string {
 	return s.card.URL + "#secret=" + s.visit
 }
 
+// End tells a spectator's open pages how its watching has ended, which they go on showing
+// once the server is closed. Without it, that is [EndedEarly].
+func (s *Server) End(how Ending) {
+	if s.viewing != nil {
+		s.viewing.end(how, s.stop)
+	}
+}
+
 // Close stops the server and removes its files, but for the secrets that last.
 func (s *Server) Close() error {
 	err := s.entry.remove()
+	s.End(EndedEarly)
 	s.stop()
 	s.serving.Wait()
+	if s.replays != nil {
+		s.replays.Clear()
+	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,9 +66,10 @@ func TestEachPageShowsTheCountdown(t *testing.T) {
 		b.isSound()
 	}
 	b.open(c.server.Process().PublicURL)
-	b.shows(".entry", "Waiting")
+	b.shows("[aria-label=Waiting]", markup)
 	b.isSound()
 	alice := record(t, m, "alice", "e4")
+	b.shows(".entry", "Airs in")
 	b.keys("\t\r")
 	counts("5")
 	b.press("Copy the ticket")
@@ -99,6 +101,65 @@ func TestEachPageShowsTheCountdown(t *testing.T) {
 	must(t, alice.recorder.Close())
 	b.shows(".verdict", "Safe to quit")
 	b.isSound()
+}
+
+func TestPublicPagePutsWhatIsOnFirstAndStopsItsClock(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	for _, name := range []string{"a", "b", "c"} {
+		c.open(t, name, quick("ann", "ben"))
+	}
+	m := c.open(t, "the $final!", quick("ann", "[ZZ] bob"))
+	bob, public := record(t, m, "[ZZ] bob", "e4"), c.server.Process().PublicURL
+	b.open(public + "no/such/page")
+	b.shows("h1", "there is no page")
+	b.isSound()
+	b.press("Go to the first page")
+	b.until(`$(".card").matches(".entry") && $(".entry").textContent.includes("On air") && $$("[aria-label=Waiting] li").length === 3`)
+	b.isSound()
+	b.keys("\t\r")
+
+	b.press("Copy the command")
+	command := `delaycast watch "` + public + `?match=the+%24final%21" --out-dir replays --http 0`
+	b.until(`await navigator.clipboard.readText() === %q`, command)
+	ticket, err := node.FetchTicket(t.Context(), strings.Split(command, `"`)[1])
+	if err != nil || ticket.Match() != m.Name() {
+		t.Errorf("the command's address gives %v, %v", ticket, err)
+	}
+
+	b.until(`$(".figure").textContent > "0:00"`)
+	bob.stop()
+	b.shows(".hero", "Held up")
+	b.until(`((was) => new Promise((wake) => setTimeout(() => wake(window.still = was === $(".figure").textContent), 4000)))($(".figure").textContent)`)
+	b.until(`window.still`)
+	b.isSound()
+}
+
+func TestCastersOverlayWorksElsewhereAndOpensNothingElse(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	long := strings.Repeat("W", 60)
+	m := c.open(t, long, node.Settings{Players: []string{long}, Casters: []string{"carol"}, Delay: time.Hour, CasterDelay: time.Second})
+	record(t, m, long, "e4")
+	caster, server := watch(t, ticketOf(t, m, "carol"))
+	view(t, caster)
+	b.open(server.SignInURL())
+	b.press("Copy the overlay's address")
+	b.shows(".toasts", "Copied")
+	b.isSound()
+	address, err := b.text(`await navigator.clipboard.readText()`)
+	must(t, err)
+	b.press("Sign out")
+	b.shows("h1", "Sign in")
+
+	b.open(address)
+	b.shows(".caption", "On air")
+	b.until(`location.href === %q && sessionStorage.length === 0`, address)
+	b.until(`$$(".caption, .caption *").every((e) => e.getBoundingClientRect().right <= innerWidth || e.closest("b"))`)
+	b.isSound()
+	const status = `(await fetch(%q, {headers: {Authorization: "Bearer " + %s}})).status === 401`
+	for _, route := range []string{"api/status", "api/news", "api/chat", "metrics"} {
+		b.until(status, route, `location.hash.slice("#secret=".length)`)
+	}
+	b.until(status, "api/overlay", `""`)
 }
 
 func TestDemoShowsBothCopies(t *testing.T) {

@@ -57,7 +57,7 @@ func TestOrganiserWorksByKeyboard(t *testing.T) {
 	b.shows("[aria-label=Tickets]", "video delay 69 s")
 
 	spectator, _ := watch(t, m.WatchTicket())
-	keepSaying(t, spectator, "&amp;fan", markup)
+	say(t, m, spectator, "&amp;fan", markup)
 	b.shows("[role=log] .said", markup)
 	b.press("Mute &amp;fan")
 	b.shows("[aria-label=Roster]", "muted")
@@ -122,7 +122,7 @@ func TestProblemOfTheHostIsToldOnceAndHidesNoOther(t *testing.T) {
 	alice.stop()
 	b.shows(".alerts", "Another copy of this host's folder is running")
 	b.shows(".alerts", "Gap airs in")
-	b.until(`$$(".alerts a").length === 2 && $$(".alerts a")[1].getBoundingClientRect().right <= innerWidth`)
+	b.until(`$$(".alerts a").length === 2 && $$(".alerts > *")[1].getBoundingClientRect().right <= innerWidth`)
 	b.until(`!$(".alerts a").click()`)
 	b.shows("main p[role=alert]", "stop one of the two")
 	b.isSound()
@@ -183,4 +183,44 @@ func TestAnotherOriginCannotAdminister(t *testing.T) {
 	if m.Status().Closed {
 		t.Error("the match was closed")
 	}
+}
+
+func TestModeratorMissesNoChat(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	m := c.open(t, "final", node.Settings{Players: []string{"alice"}})
+	b.open(c.server.SignInURL())
+	b.shows("main", "final")
+	spectator, _ := watch(t, m.WatchTicket())
+	say(t, m, spectator, "dave", "while you were away")
+	b.shows("[aria-label=final]", "New chat")
+	b.press("final")
+	b.shows("[role=log] .said", "while you were away")
+
+	_, err := m.AddCaster("dave")
+	must(t, err)
+	say(t, m, spectator, "dave", "it is me")
+	b.shows("[role=log] li", "dave: spectator it is me")
+	b.press("Mute dave: spectator")
+	b.until(`$$("[aria-label=Roster] li").map((e) => e.textContent).join() === "aliceseat,davecasterMute,davemutedchatUnmute"`)
+	b.press("All matches")
+	b.until(`$("[aria-label=final]") && !$("main").textContent.includes("New chat")`)
+}
+
+func TestReadSecretIsOfferedNoOrderAndCanSignOut(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	m := c.open(t, "final", quick("alice"))
+	play(t, ticketOf(t, m, "alice"), "", "e4")
+	secret, err := os.ReadFile(filepath.Join(c.dir, "secrets", "host-read"))
+	must(t, err)
+	b.open(c.server.Process().URL + "#secret=" + strings.TrimSpace(string(secret)))
+	const buttons = `$$("button").map((e) => e.textContent).join() === "Sign out"`
+	b.shows("main", "final")
+	b.until(buttons)
+	b.press("final")
+	b.shows("[aria-label=Rounds]", "Over")
+	b.until(buttons)
+	b.isSound()
+	b.press("Sign out")
+	b.shows("h1", "Sign in")
+	b.until(`sessionStorage.length === 0`)
 }

@@ -2,13 +2,24 @@ package browser
 
 import (
 	"context"
+	"errors"
 	"io"
+	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/web"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 // markup goes in every name and line. It is long, to try the layout of a phone.
@@ -71,9 +82,8 @@ type seat struct {
 
 func record(t *testing.T, m *node.Match, name, bytes string) seat {
 	t.Helper()
-	ticket, err := m.SeatTicket(name)
-	must(t, err)
-	cfg, s := config(t), seat{}
+	ticket, cfg, s := ticketOf(t, m, name), config(t), seat{}
+	var err error
 	var alive context.Context
 	alive, s.stop = context.WithCancel(t.Context())
 	cfg.Machine.ListenUDP = socketsUntil(alive)
@@ -124,13 +134,63 @@ func watch(t *testing.T, ticket node.Ticket) (*node.Spectator, *web.Server) {
 	return spectator, serve(t, spectator, cfg.Dir)
 }
 
-// keepSaying repeats a line, since chat is not kept for a page that is still connecting.
-func keepSaying(t *testing.T, s *node.Spectator, name, text string) {
+// say returns once the host has heard a line.
+func say(t *testing.T, m interface{ ChatHistory(uint64) []node.ChatLine }, s *node.Spectator, name, text string) {
 	t.Helper()
 	must(t, s.JoinChat(t.Context(), name))
-	go func() {
-		for ; t.Context().Err() == nil; time.Sleep(300 * time.Millisecond) {
-			_ = s.Say(node.Message{Text: text}) // most come too soon
+	testkit.Eventually(t, patience, "the host to hear "+text, func() bool {
+		_ = s.Say(node.Message{Text: text}) // most come too soon
+		return slices.ContainsFunc(m.ChatHistory(0), func(l node.ChatLine) bool { return l.Text == text })
+	})
+}
+
+// play records a whole game, in a file that the game has named.
+func play(t *testing.T, ticket node.Ticket, file, bytes string) {
+	t.Helper()
+	player, err := node.NewPlayer(ticket, config(t))
+	must(t, err)
+	recorder, err := player.Record(node.PlayConfig{Name: file})
+	must(t, err)
+	_, err = io.WriteString(recorder, bytes)
+	must(t, errors.Join(err, recorder.Close(), player.WaitConfirmed(t.Context()), player.Close()))
+}
+
+func ticketOf(t *testing.T, of interface {
+	SeatTicket(string) (node.Ticket, error)
+}, name string) node.Ticket {
+	t.Helper()
+	ticket, err := of.SeatTicket(name)
+	must(t, err)
+	return ticket
+}
+
+// A valve stands before a server. While it is shut, requests wait as they do for a process that is
+// suspended, and are then served whether or not their askers are still there.
+type valve struct {
+	*httptest.Server
+	shut     sync.RWMutex
+	holdOnly atomic.Value // a path, or "" for all
+	serving  atomic.Int64
+}
+
+func newValve(t *testing.T, to string) *valve {
+	t.Helper()
+	target, err := url.Parse(to)
+	must(t, err)
+	v, proxy := &valve{}, httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	v.holdOnly.Store("")
+	v.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if only := v.holdOnly.Load(); only == "" || only == r.URL.Path {
+			v.serving.Add(1)
+			defer v.serving.Add(-1)
+			v.shut.RLock()
+			defer v.shut.RUnlock()
 		}
-	}()
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		proxy.ServeHTTP(w, r.WithContext(t.Context()))
+	}))
+	t.Cleanup(v.Close)
+	return v
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +16,8 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 // patience only keeps a broken test from hanging.
@@ -158,6 +162,34 @@ func (b tab) isSound() {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(360, 740))
 	b.until(`innerWidth === 360 && document.documentElement.scrollWidth <= 360`)
+	b.picture("phone")
 	b.do(chromedp.EmulateViewport(1280, 900))
+	b.picture("desk")
 	b.until(`performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin + "/")) && !$("u")`)
+}
+
+// picture saves what is on the screen in the folder DELAYCAST_PICTURES, if that is set.
+func (b tab) picture(size string) {
+	b.t.Helper()
+	if folder := os.Getenv("DELAYCAST_PICTURES"); folder != "" {
+		_, _, line, _ := runtime.Caller(2)
+		png, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		must(b.t, err)
+		must(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", b.t.Name(), line, size)), png, 0o666))
+	}
+}
+
+// saves presses a control, and returns the file that the browser saves under a name.
+func (b tab) saves(label, name string) []byte {
+	b.t.Helper()
+	folder := b.t.TempDir()
+	_, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder})
+	must(b.t, err)
+	b.press(label)
+	var data []byte
+	testkit.Eventually(b.t, patience, name+" to be saved", func() bool {
+		data, err = os.ReadFile(filepath.Join(folder, name))
+		return err == nil && len(data) > 0
+	})
+	return data
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -19,6 +20,8 @@ type NodeFlags struct {
 	node.Config
 	Web web.Config
 	via []string
+
+	server *web.Server
 }
 
 // Add gives a command the flags.
@@ -109,6 +112,7 @@ func (a *App) Serve(n runningNode, f *NodeFlags) (shutDown func(), err error) {
 	}
 	switch {
 	case err == nil:
+		f.server = server
 		a.announcePages(server)
 	case cfg.Addr == "" && cfg.Host == nil: // nothing that the user asked for depends on it
 		f.Logger.Warn("delaycast status will not see this node: " + err.Error())
@@ -117,6 +121,17 @@ func (a *App) Serve(n runningNode, f *NodeFlags) (shutDown func(), err error) {
 		return nil, BlameAddress(err, cfg)
 	}
 	return shutDown, nil
+}
+
+// TellPages tells a spectator's pages that the command is about to end with err. ctx ends if it was interrupted.
+func (f *NodeFlags) TellPages(ctx context.Context, err error) {
+	switch {
+	case f.server == nil, ctx.Err() != nil:
+	case err == nil:
+		f.server.End(web.EndedWhole)
+	case ExitStatus(err) == ExitIncomplete:
+		f.server.End(web.EndedIncomplete)
+	}
 }
 
 // BlameAddress adds to an error from serving pages the flag whose address it speaks of.

@@ -77,7 +77,7 @@ not exit before they are there or it has said why not.
 	return cmd
 }
 
-func (c *command) run(ctx context.Context, args []string) error {
+func (c *command) run(ctx context.Context, args []string) (err error) {
 	ticket, source, err := cli.TicketFrom(args, node.WatchTicket, node.CasterTicket)
 	if err != nil {
 		return err
@@ -121,6 +121,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer shutDown()
+	defer func() { c.TellPages(ctx, err) }()
 	if c.list {
 		match := spectator.Status().Matches[0]
 		return c.Console.Result(match, cli.DescribeMatch(match, time.Now())...)

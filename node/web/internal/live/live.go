@@ -1,8 +1,10 @@
 package live
 
 import (
+	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/delaycast/delaycast/node"
 )
@@ -32,7 +34,7 @@ func Matches(host *node.Host, status node.Status) iter.Seq2[*node.Match, node.Ma
 	}
 }
 
-// Rounds returns those that are under way, and each seat's last.
+// Rounds returns those that are under way or incomplete, and each seat's last.
 func Rounds(all []node.Round) []node.Round {
 	rounds, seen := []node.Round{}, map[string]bool{}
 	for _, r := range slices.Backward(all) {
@@ -42,10 +44,66 @@ func Rounds(all []node.Round) []node.Round {
 			last = last || !seen[play.Seat]
 			seen[play.Seat] = true
 		}
-		if last || UnderWay(r) {
+		if last || UnderWay(r) || r.State == node.Incomplete {
 			rounds = append(rounds, r)
 		}
 	}
 	slices.Reverse(rounds)
 	return rounds
+}
+
+// Caption returns what an overlay needs of a status. It lists the fields one by one, since its
+// secret is pasted into other programs.
+func Caption(s node.Status) node.Status {
+	caption := node.Status{Role: s.Role}
+	for _, m := range s.Matches {
+		caption.Matches = append(caption.Matches, node.MatchStatus{
+			Name: m.Name, DelaySeconds: m.DelaySeconds, Closed: m.Closed, Audience: m.Audience, Viewers: m.Viewers, Rounds: Rounds(m.Rounds),
+		})
+	}
+	return caption
+}
+
+// An Airing is a round as the public page has it.
+type Airing struct {
+	node.Round
+	// AiredSeconds is how much spectators can have seen of one that is on the air, and
+	// Stalled says that they are waiting for more.
+	AiredSeconds *float64 `json:"aired_seconds,omitempty"`
+	Stalled      bool     `json:"stalled,omitempty"`
+}
+
+// Airings puts the public's rounds in order of time. Of the host's, it takes only what spectators have felt.
+func Airings(public, hosts []node.Round, interval time.Duration) []Airing {
+	airings := []Airing{}
+	for _, r := range public {
+		airing := Airing{Round: r}
+		if r.State == node.OnAir {
+			if i := slices.IndexFunc(hosts, func(own node.Round) bool { return own.Seat == r.Seat && own.Number == r.Number }); i >= 0 {
+				airing.measure(hosts[i], interval)
+			}
+		}
+		airings = append(airings, airing)
+	}
+	slices.SortStableFunc(airings, func(a, b Airing) int { return a.Airs.Compare(b.Airs) })
+	return airings
+}
+
+func (a *Airing) measure(own node.Round, interval time.Duration) {
+	r := own.Recording
+	if r == nil {
+		return
+	}
+	blocks := r.Released
+	for _, play := range own.Plays { // which of them is followed is known before it airs
+		if play.Recording != nil {
+			blocks = max(blocks, play.Recording.Released)
+		}
+	}
+	gapAirs := r.RepairSeconds != nil && *r.RepairSeconds < 0
+	var firstMissing uint64
+	if _, err := fmt.Sscanf(r.Missing, "%d", &firstMissing); err == nil && gapAirs {
+		blocks = min(blocks, firstMissing-1)
+	}
+	a.AiredSeconds, a.Stalled = new(float64(blocks)*interval.Seconds()), gapAirs || r.Paused
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"fmt"
+	"html"
 	"io/fs"
 	"net/http"
 	"path"
@@ -16,6 +17,8 @@ import (
 var (
 	//go:embed page.html
 	frame string
+	//go:embed problem.html
+	problem string
 	//go:embed static
 	static embed.FS
 )
@@ -29,7 +32,16 @@ func Page(name, role string) http.Handler {
 	return file("text/html; charset=utf-8", []byte(strings.NewReplacer("{page}", name, "{role}", role).Replace(frame)))
 }
 
-// Files serves scripts and style sheets, on a pattern with the wildcard {file}.
+// Problem answers a person with one of the node's messages, which start in lower case.
+func Problem(w http.ResponseWriter, r *http.Request, status int, message string) {
+	// The way back is relative, since a proxy may serve the pages under a path of its own.
+	root := "./" + strings.Repeat("../", max(strings.Count(r.URL.EscapedPath(), "/")-1, 0))
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = strings.NewReplacer("{root}", root, "{message}", html.EscapeString(message)).WriteString(w, problem) // the asker has hung up
+}
+
+// Files serves scripts and style sheets, on a pattern with the wildcard {file...}.
 func Files() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler, ok := files()[r.PathValue("file")]; ok {
@@ -43,11 +55,12 @@ func Files() http.Handler {
 var files = sync.OnceValue(func() map[string]http.Handler {
 	handlers := map[string]http.Handler{}
 	// What is embedded can always be read.
-	paths, _ := fs.Glob(static, "static/*")
-	for _, name := range paths {
+	shared, _ := fs.Glob(static, "static/*")
+	own, _ := fs.Glob(static, "static/*/*")
+	for _, name := range append(shared, own...) {
 		if kind, ok := types[path.Ext(name)]; ok {
 			data, _ := static.ReadFile(name)
-			handlers[path.Base(name)] = file(kind, data)
+			handlers[strings.TrimPrefix(name, "static/")] = file(kind, data)
 		}
 	}
 	return handlers

@@ -1,69 +1,60 @@
-// Chat and the roster. A page has only what was said while it was open.
+// Chat and the roster.
 
-import { follow } from "./api.js";
 import { h } from "./dom.js";
 import { card, chip, empty, name, scroller } from "./parts.js";
 import { aimedAt } from "./pointer.js";
 import { redraw } from "./shell.js";
-import { sentence, timeOfDay } from "./words.js";
+import { count, timeOfDay } from "./words.js";
 
-/** @import { Refusal } from "./api.js" */
 /** @import { Child } from "./dom.js" */
 
-const keptLines = 200;
+const keptLines = 2000;
+const linesAtOnce = 200;
+
+export const newChat = () => ({
+  lines: /** @type {ChatLine[]} */ ([]),
+  /** The lines as they were last drawn, of which the last `depth` are on the page. */
+  shown: /** @type {ChatLine[]} */ ([]),
+  depth: linesAtOnce,
+});
+
+/** @typedef {ReturnType<typeof newChat>} Chat */
 
 /**
- * @param {string} route
- * @param {AbortSignal} [signal]
- * @param {boolean} [onlyInView] A browser has six connections for all of a node's tabs, and a stream keeps one.
+ * @param {Chat} chat
+ * @param {ChatLine[]} lines
  */
-export function listen(route, signal, onlyInView) {
-  const chat = {
-    lines: /** @type {(Message & {key: number})[]} */ ([]),
-    /** The lines as they were last drawn. */
-    shown: /** @type {(Message & {key: number})[]} */ ([]),
-    /** Undefined until the node has answered, and null while all is well. */
-    problem: /** @type {Refusal | null | undefined} */ (undefined),
-  };
-  let key = 0;
-  const hear = (/** @type {Message} */ message) => {
-    if (message.typing) return;
-    chat.lines = [...chat.lines.slice(1 - keptLines), { ...message, key: key++ }];
-    redraw();
-  };
-  let stream = new AbortController();
-  const start = () => {
-    stream.abort();
-    if (signal?.aborted || (onlyInView && document.hidden)) return;
-    const own = stream = new AbortController();
-    follow(route, hear, (problem) => { if (!own.signal.aborted) chat.problem = problem; }, own.signal);
-  };
-  signal?.addEventListener("abort", start);
-  if (onlyInView) document.addEventListener("visibilitychange", start, { signal });
-  start();
-  return chat;
+export function hear(chat, lines) {
+  if (lines.length === 0) return;
+  chat.lines = [...chat.lines, ...lines].slice(-keptLines);
+  redraw();
 }
 
 /**
- * @param {ReturnType<typeof listen>} chat
- * @param {(from: string) => Child} [action]
+ * @param {Chat} chat
+ * @param {string} hint What stands in for no lines.
+ * @param {(line: Message) => Child} [action]
  */
-export function chatLog(chat, action) {
+export function chatLog(chat, hint, action) {
   // A new line would push another speaker's Mute under the mouse.
   if (!aimedAt()?.matches(".chat button")) chat.shown = chat.lines;
-  const { shown: lines, problem } = chat;
-  const hint = problem ? sentence(problem.message) : problem === null ? "Chat is live: nothing is kept or replayed." : "Connecting…";
+  const earlier = chat.shown.length - chat.depth;
+  const showEarlier = () => {
+    chat.depth += linesAtOnce;
+    redraw();
+  };
   // The outer box is laid out from the bottom, which keeps the newest line in view.
   return h("div.chat", { role: "log", tabindex: "0", "aria-label": "Messages" }, h("ul", null,
-    lines.map((m) => h("li", { key: m.key },
+    earlier > 0 && h("li", null, h("button.small.plain", { onclick: showEarlier }, count(earlier, "earlier line"))),
+    chat.shown.slice(-chat.depth).map((m) => h("li", { key: m.number },
       h("time", null, timeOfDay(m.time)),
       h("span.grow", null,
         h("b", null, name(m.from)), " ",
         m.channel === "casters" && [chip("warn", "casters"), " "],
         m.marker && [chip("info", `marker ${Math.round(m.marker.x)}, ${Math.round(m.marker.y)}`), " "],
         h("bdi.said", null, m.text)),
-      action?.(m.from))),
-    (problem || lines.length === 0) && h("li", null, empty(hint))));
+      action?.(m))),
+    chat.shown.length === 0 && h("li", null, empty(hint))));
 }
 
 /**

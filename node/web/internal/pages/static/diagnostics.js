@@ -52,6 +52,5 @@ export function networkCard({ role, addrs, traffic: t }) {
     }),
     h("h3", null, "Malformed messages"),
     offences.length ? scroller("Malformed messages, newest first", offences.reverse()) : h("p.muted", null, "No peer has sent one."),
-    h("h3", null, "Addresses"),
-    h("ul", null, addrs.map((addr) => h("li", null, h("code", null, addr)))));
+    role !== "spectator" && [h("h3", null, "Addresses"), h("ul", null, addrs.map((addr) => h("li", null, h("code", null, addr))))]);
 }

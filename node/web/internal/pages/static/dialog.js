@@ -1,6 +1,6 @@
 // Asking the user, and telling them how it went.
 
-import { asRefusal } from "./api.js";
+import { asRefusal, order } from "./api.js";
 import { h, render } from "./dom.js";
 import { notice, onSubmit } from "./parts.js";
 import { sentence } from "./words.js";
@@ -29,30 +29,46 @@ export function toast(tone, text) {
 export const attempt = (work) => () => work().catch((error) => toast("bad", sentence(asRefusal(error).message)));
 
 /**
- * Opens a form. If submit fails, the form stays open with what was typed.
+ * Opens a form. If submit fails, the form stays open with what was typed. An order that goes
+ * through send can be cancelled until it is sent, and then no longer.
  * @param {object} question
  * @param {string} question.title
  * @param {Child} question.body
  * @param {string} question.verb
  * @param {boolean} [question.danger]
- * @param {(data: FormData) => Promise<unknown>} question.submit
+ * @param {(data: FormData, send: (route: string, request: object) => Promise<any>) => Promise<unknown>} question.submit
  */
 export function ask({ title, body, verb, danger, submit }) {
   const dialog = document.body.appendChild(document.createElement("dialog"));
+  const cancelled = new AbortController();
+  /** @type {"" | "waiting" | "sent"} */
+  let busy = "";
+  const cancel = () => {
+    cancelled.abort();
+    dialog.close();
+  };
   dialog.setAttribute("aria-label", title);
+  dialog.oncancel = (event) => (busy === "sent" ? event.preventDefault() : cancel());
   dialog.onclose = () => dialog.remove();
-  let busy = false;
+  const sent = () => {
+    busy = "sent";
+    draw();
+  };
   const onsubmit = onSubmit(async (data) => {
     if (busy) return;
-    busy = true;
-    await submit(data).then(() => dialog.close(), (error) => draw(asRefusal(error).message));
-    busy = false;
+    busy = "waiting";
+    draw();
+    const problem = await submit(data, (route, request) => order(route, request, { signal: cancelled.signal, sent }))
+      .then(() => dialog.close(), (error) => asRefusal(error).message);
+    busy = "";
+    draw(problem ?? "");
   });
   const draw = (problem = "") => render(dialog,
     h("form.stack", { onsubmit },
       h("h2", null, title), body, notice("bad", problem),
       h("div.line.end", null,
-        h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+        h("small.grow", { role: "status" }, busy && "Waiting for the host…"),
+        h("button", { type: "button", disabled: busy === "sent", onclick: cancel }, "Cancel"),
         h(danger ? "button.danger" : "button.primary", { type: "submit" }, verb))));
   draw();
   dialog.showModal();

@@ -64,7 +64,7 @@ export function roundChip(round) {
     case "countdown":
       return chip("info", left > 0 ? `Airs in ${countdown(left)}` : "About to air");
     case "on air":
-      return chip("good", "On air");
+      return round.stalled ? chip("warn", "Held up") : chip("good", "On air");
     case "whole":
       return chip("quiet", "Over");
     default:
@@ -76,22 +76,34 @@ export function roundChip(round) {
  * The round that best says what a match is doing: one on the air, else the next to air.
  * @param {Match} match
  */
-export function headline(match) {
+export function leadingRound(match) {
   const live = match.rounds.filter(underWay).sort((a, b) => Date.parse(a.airs) - Date.parse(b.airs));
   return live.find((round) => round.state === "on air") ?? live.at(0);
 }
 
 /** @param {Match} match */
 export function matchChip(match) {
-  const round = headline(match);
+  const round = leadingRound(match);
   return round ? roundChip(round) : chip("quiet", match.closed ? "Closed" : "Waiting");
 }
 
-/** @param {Round[]} rounds */
-export function roundsCard(rounds) {
-  const rows = rounds.map((round, i) =>
-    h("li", { key: i },
-      h("span.grow", null, roundName(round.seat, round.number), round.problem && h("small", null, sentence(round.problem))),
-      roundChip(round)));
-  return card("Rounds", null, rows.length ? scroller("Rounds, newest first", rows.reverse()) : empty("No round has begun."));
+/**
+ * @param {Round[]} rounds
+ * @param {object} [options]
+ * @param {(round: Round) => Child} [options.actions]
+ * @param {Child} [options.aside]
+ * @param {boolean} [options.exact] Whether to say what is missing in the node's own words, which are not for fans.
+ */
+export function roundsCard(rounds, { actions, aside, exact } = {}) {
+  const loss = (/** @type {Round} */ round) => (exact ? round.problem : round.state === "incomplete" && "part of this game was lost");
+  const rows = [...rounds].sort((a, b) => Date.parse(a.airs) - Date.parse(b.airs)).map((round) => {
+    const problem = loss(round);
+    return h("li.wrap", { key: `${round.number || round.airs} ${round.seat}` },
+      h("span.grow", null, roundName(round.seat, round.number), problem && h("small", null, sentence(problem))),
+      actions?.(round), roundChip(round));
+  });
+  return card("Rounds", aside, rows.length ? scroller("Rounds, newest first", rows.reverse(), Boolean(actions)) : empty("No round has begun."));
 }
+
+/** @param {Round} round */
+export const hasReplay = (round) => round.state === "whole" || round.state === "incomplete";

@@ -1,6 +1,6 @@
 // The frame of every page: its bar, signing in, and what it shows when the node is away.
 
-import { asRefusal, get, hasSecret, repeat, signIn } from "./api.js";
+import { asRefusal, get, hasSecret, repeat, signIn, signOut, silence } from "./api.js";
 import { h, render } from "./dom.js";
 import { notice, onSubmit } from "./parts.js";
 import { keepingAim } from "./pointer.js";
@@ -10,6 +10,9 @@ import { keepingAim } from "./pointer.js";
 
 export const role = document.documentElement.dataset.role ?? "";
 const root = document.body.appendChild(document.createElement("div"));
+
+/** How long an answer may take before the page stops looking live. */
+const overdueMs = 2500;
 
 /** @type {Refusal | null} */
 let trouble = null;
@@ -25,33 +28,41 @@ export const redraw = () => keepingAim(() => render(root, view()));
  * @param {number} page.everyMs
  * @param {() => Promise<T>} page.load
  * @param {(data: T) => {title: string, actions?: Child, main: Child}} page.draw
+ * @param {() => T | undefined} [page.last] The node's last word, if it has ended.
  * @returns {() => Promise<void>} What loads it again at once.
  */
-export function start({ everyMs, load, draw }) {
+export function start({ everyMs, load, draw, last }) {
   /** @type {T | undefined} */
   let data;
+  let [asked, answered] = [0, 0];
   const refresh = async () => {
-    try {
-      [data, trouble] = [await load(), null];
-    } catch (error) {
-      trouble = asRefusal(error);
-    }
+    const turn = ++asked;
+    const overdue = setTimeout(() => { if (turn > answered) trouble = silence; }, overdueMs);
+    const [fresh, problem] = await load().then((value) => [value, null], (error) => [data, asRefusal(error)]);
+    clearTimeout(overdue);
+    if (turn > answered) [data, trouble, answered] = /** @type {[T, Refusal | null, number]} */ ([fresh, problem, turn]);
     redraw();
   };
   view = () => {
-    if (trouble?.status === 401) return frame(null, h("section.card.narrow", null, h("h1", null, "Sign in"), signInForm(refresh)));
-    if (data === undefined) return frame(null, notice("bad", trouble?.message));
-    const { title, actions, main } = draw(data);
-    document.title = `${title} · delaycast`;
-    return frame(actions, [
-      trouble && h("div.afloat", null, notice("bad", `${trouble.message}. This is what it last said`)),
-      h("div.stack", { class: trouble && "stale" }, main),
+    const ended = last?.();
+    const [shown, problem] = ended ? [ended, null] : [data, trouble];
+    const words = problem === silence && role === "public" ? "the organiser's machine cannot be reached just now" : problem?.message;
+    if (problem?.status === 401) return frame(null, h("section.card.narrow", null, h("h1", null, "Sign in"), signInForm(refresh)));
+    if (shown === undefined) return frame(null, [notice("bad", words), problem?.status === 404 && h("a", { href: "./" }, "Go to the first page")]);
+    const { title, actions, main } = draw(shown);
+    document.title = `${problem ? "No answer · " : ""}${title} · delaycast`;
+    return frame([actions, hasSecret() && !ended && h("button.plain", { onclick: signOut }, "Sign out")], [
+      problem && h("div.afloat", null, notice("bad", `${words}. This is what it last said`)),
+      h("div.stack", { class: problem && "stale" }, main),
     ]);
   };
   repeat(everyMs, refresh);
   setInterval(redraw, 500); // countdowns run between answers
   return refresh;
 }
+
+/** Whether what the page shows may be out of date. */
+export const isStale = () => trouble !== null;
 
 /** @returns {Promise<Status>} */
 export const loadStatus = () => get("api/status");

@@ -45,7 +45,7 @@ export function hostStrip({ delay_seconds: delay, interval_seconds: interval }, 
   // The age of the newest block: told with a gap that will air, else shown by the keys.
   let age = r.released ? delay - (r.sealed - r.released) * interval : 0;
   if (r.repair_seconds !== undefined && !r.missing) age = delay - r.repair_seconds;
-  const overdue = r.connected || r.ended || !r.sealed ? 0 : Math.max(1, Math.floor(age / interval));
+  const overdue = r.connected || r.ended || !r.sealed || (r.cut_short && r.repair_seconds === undefined) ? 0 : Math.max(1, Math.floor(age / interval));
   // A third more than the delay, so that the edge of what is released is in view.
   return strip(r, Math.max(12, Math.ceil((delay * 4) / 3 / interval)), overdue);
 }

@@ -13,6 +13,7 @@ interface Recording {
   connected: boolean;
   ended: boolean;
   confirmed: boolean;
+  cut_short?: string;
 }
 
 interface Play {
@@ -30,6 +31,8 @@ interface Round {
   problem?: string;
   recording?: Recording;
   plays?: Play[];
+  aired_seconds?: number;
+  stalled?: boolean;
 }
 
 interface Progress {
@@ -63,7 +66,8 @@ interface Match {
   viewers?: Progress[];
   owed?: number;
   assets?: { count: number; whole: number; failed: number; size: number; held: number };
-  chat?: { name?: string; muted?: boolean; typing?: string[] };
+  chat?: { name?: string; muted?: boolean; typing?: string[]; latest?: number };
+  presence?: { name: string; kind: string; connected: boolean; ready: boolean }[];
 }
 
 interface HostMatch extends Match {
@@ -142,6 +146,12 @@ interface Message {
   time: string;
   channel: string;
 }
+
+interface ChatLine extends Message {
+  number: number;
+}
+
+type Ending = "whole" | "incomplete" | "stopped";
 
 interface Issued {
   kind: string;

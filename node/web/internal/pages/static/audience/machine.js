@@ -1,12 +1,12 @@
 // The page of a player, a relay or a front.
 
-import { networkCard } from "./diagnostics.js";
-import { h } from "./dom.js";
-import { card, chip, name, notice, roundsCard, stats } from "./parts.js";
+import { networkCard } from "../diagnostics.js";
+import { h } from "../dom.js";
+import { card, chip, name, notice, roundsCard, stats } from "../parts.js";
 import { hero, matchPhase } from "./phase.js";
-import { loadStatus, role, start } from "./shell.js";
-import { legend, strip } from "./strip.js";
-import { count, roundName, span } from "./words.js";
+import { loadStatus, role, start } from "../shell.js";
+import { legend, strip } from "../strip.js";
+import { count, roundName, span } from "../words.js";
 
 /**
  * What a player wants to know: whether it is being recorded, and whether it may quit.
@@ -39,7 +39,7 @@ function player(match) {
 /** @param {Status} status */
 const relay = ({ matches: [match], traffic }) => [
   h("section.card", null, hero(matchPhase(match)), stats({ "Introduced here": match.audience, Connected: traffic.neighbours })),
-  roundsCard(match.rounds),
+  roundsCard(match.rounds, { exact: true }),
 ];
 
 start({

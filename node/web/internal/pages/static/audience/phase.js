@@ -1,54 +1,77 @@
-// What a spectator's page and its overlay say that the match is doing.
+// What the audience's pages say that a match is doing, in words for fans.
 
-import { secondsUntil } from "./api.js";
-import { h } from "./dom.js";
-import { chip, headline } from "./parts.js";
-import { clock, countdown, roundName, sentence } from "./words.js";
+import { secondsUntil } from "../api.js";
+import { h } from "../dom.js";
+import { chip, leadingRound } from "../parts.js";
+import { clock, countdown, roundName, sentence } from "../words.js";
 
 /** @typedef {{tone: Tone, label: string, round: string, figure: string, note: string}} Phase */
 
+const beforeStart = "The countdown starts when the players do.";
+const lost = "The rest of this game was lost.";
+
 /**
  * @param {Progress} p
+ * @param {Match} match
  * @returns {Phase}
  */
-export function viewerPhase(p) {
-  const phase = { round: roundName(p.seat, p.round), figure: clock(p.position_seconds), note: p.reason ? sentence(p.reason) : "" };
+export function viewerPhase(p, match) {
+  const phase = { round: roundName(p.seat, p.round), figure: clock(p.position_seconds), note: "" };
+  if (match.rounds.some((round) => round.seat === p.seat && round.number === p.round && round.state === "incomplete")) {
+    const ended = p.phase === "stalled" || p.phase === "finished" || p.position_seconds >= p.released_seconds;
+    return { ...phase, tone: "warn", label: ended ? "Cut short" : "Playing what there is", note: ended ? lost : "Part of this game was lost." };
+  }
   switch (p.phase) {
     case "waiting":
-      return { ...phase, tone: "quiet", label: "Waiting", figure: "", note: "The countdown starts when the players do." };
+      return { ...phase, tone: "quiet", label: "Waiting", figure: "", note: beforeStart };
     case "countdown":
       return { ...phase, tone: "info", label: "Starts in", figure: countdown(p.airs_in_seconds) };
     case "catching up":
-      return { ...phase, tone: "info", label: "Catching up", note: `${clock(p.released_seconds)} has been released.` };
+      return { ...phase, tone: "info", label: "Catching up", note: `The broadcast is at ${clock(p.released_seconds)}.` };
     case "playing":
       return { ...phase, tone: "good", label: "On air" };
     case "paused":
-      return { ...phase, tone: "warn", label: "Paused" };
+      return { ...phase, tone: "warn", label: "Paused", note: p.reason ? sentence(p.reason) : "" };
     case "stalled":
-      return { ...phase, tone: "bad", label: "Source lost", note: `${phase.note} It goes on from here if that is mended.` };
+      return { ...phase, tone: "bad", label: "Source lost", note: "The game is not getting through. It goes on from here if it comes back." };
     default:
       return { ...phase, tone: "quiet", label: "Over" };
   }
 }
 
 /**
- * For a match of which no round is being read here.
+ * For a match of which no round is being read here. Its clock runs only where the node knows how much has aired.
  * @param {Match} match
+ * @param {(round: Round) => number | undefined} [aired] In seconds.
  * @returns {Phase}
  */
-export function matchPhase(match) {
-  const round = headline(match);
+export function matchPhase(match, aired) {
+  const round = leadingRound(match);
   if (!round && match.closed) return { tone: "quiet", label: "Over", round: "", figure: "", note: "The match is over. Its rounds can still be watched." };
-  if (!round) return { tone: "quiet", label: "Waiting", round: "", figure: "", note: "The countdown starts when the players do." };
-  const [name, left] = [roundName(round.seat, round.number), secondsUntil(round.airs)];
-  if (round.state === "countdown") return { tone: "info", label: "Starts in", round: name, figure: countdown(left), note: "" };
-  return { tone: "good", label: "On air", round: name, figure: clock(-left), note: "" };
+  if (!round) return { tone: "quiet", label: "Waiting", round: "", figure: "", note: beforeStart };
+  const [name, seconds] = [roundName(round.seat, round.number), aired?.(round)];
+  if (round.state === "countdown") return { tone: "info", label: "Starts in", round: name, figure: countdown(secondsUntil(round.airs)), note: "" };
+  const figure = seconds === undefined ? "" : clock(seconds);
+  if (round.stalled) return { tone: "warn", label: "Held up", round: name, figure, note: "The broadcast is waiting for the players." };
+  return { tone: "good", label: "On air", round: name, figure, note: "" };
+}
+
+/**
+ * For a spectator that has stopped watching.
+ * @param {Ending} ending
+ * @returns {Phase}
+ */
+export function endPhase(ending) {
+  const phase = { round: "", figure: "" };
+  if (ending === "whole") return { ...phase, tone: "quiet", label: "Over", note: "What you watched is whole: nothing is missing." };
+  if (ending === "incomplete") return { ...phase, tone: "warn", label: "Cut short", note: "Part of the game was lost. You have all that came before the loss." };
+  return { ...phase, tone: "quiet", label: "Stopped", note: "This machine has stopped watching. Its terminal says why." };
 }
 
 /** @param {Phase} phase */
 export const hero = ({ tone, label, round, figure, note }) =>
   h(`div.hero.${tone}`, null,
-    h("p", { role: "status" }, chip(tone, label)),
-    h("p.figure", { role: "timer" }, figure || "–:––"),
+    h("p", { role: "status", class: !figure && "verdict" }, figure ? chip(tone, label) : label),
+    figure && h("p.figure", { role: "timer" }, figure),
     round && h("p", null, h("b", null, round)),
     note && h("p.muted", null, note));

@@ -1,10 +1,9 @@
 // The form for a new match.
 
-import { post } from "./api.js";
-import { ask } from "./dialog.js";
-import { h } from "./dom.js";
+import { ask } from "../dialog.js";
+import { h } from "../dom.js";
 
-/** @import { Props } from "./dom.js" */
+/** @import { Props } from "../dom.js" */
 
 /**
  * @param {string} label
@@ -41,7 +40,7 @@ function request(data) {
 /** @param {(name: string) => Promise<unknown>} created */
 export const askForMatch = (created) => ask({
   title: "New match", verb: "Create",
-  submit: async (data) => created((await post("api/match/new", request(data))).match),
+  submit: async (data, send) => created((await send("api/match/new", request(data))).match),
   body: [
     field("Name", "match", { required: true, placeholder: "final" }),
     field("Players, with commas between", "players", { required: true, placeholder: "alice, bob" }),

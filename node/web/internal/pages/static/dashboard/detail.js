@@ -1,17 +1,22 @@
 // One match on the dashboard.
 
-import { get, repeat } from "./api.js";
-import { chatLog, listen, rosterCard } from "./chat.js";
-import { diagnosticsCard } from "./diagnostics.js";
-import { h } from "./dom.js";
-import { endButton, muteButton, ticketsCard } from "./manage.js";
-import { card, chip, empty, matchChip, name, notice, roundsCard, scroller, stats } from "./parts.js";
+import { get, isAdmin, repeat } from "../api.js";
+import { chatLog, hear, newChat, rosterCard } from "../chat.js";
+import { diagnosticsCard } from "../diagnostics.js";
+import { h } from "../dom.js";
+import { endButton, hostRoundsCard, muteButton, namesakeMark, ticketsCard } from "./manage.js";
+import { card, chip, empty, matchChip, name, notice, scroller, stats } from "../parts.js";
 import { agreement, seatRows } from "./seats.js";
-import { redraw, signInForm } from "./shell.js";
-import { legend } from "./strip.js";
-import { rate, span, timeOfDay } from "./words.js";
+import { legend } from "../strip.js";
+import { rate, span, timeOfDay } from "../words.js";
 
 const keptEvents = 200;
+
+/** @type {Map<string, number>} The newest line of chat that has been on the screen, by match. */
+const readChat = new Map();
+
+/** @param {HostMatch} match */
+export const hasNewChat = (match) => isAdmin() && (match.chat?.latest ?? 0) > (readChat.get(match.name) ?? 0);
 
 /**
  * Fetches what only the open match needs, until the signal.
@@ -22,7 +27,7 @@ export function watchMatch(match, signal) {
   const extra = {
     diagnostics: /** @type {Diagnostics | undefined} */ (undefined),
     events: /** @type {MatchEvent[]} */ ([]),
-    chat: listen(`api/match/chat?${new URLSearchParams({ match })}`, signal, true),
+    chat: newChat(),
   };
   // The page says already when the node does not answer.
   repeat(2500, () => get("api/match/diagnostics", { match }).then((d) => { extra.diagnostics = d; }, () => {}), signal);
@@ -30,6 +35,8 @@ export function watchMatch(match, signal) {
     (page) => { extra.events = [...extra.events, ...page.events].slice(-keptEvents); },
     // A match that is deleted and made again numbers its events anew.
     (error) => { if (error.status === 404 || error.status === 400) extra.events = []; }), signal);
+  repeat(700, async () => isAdmin() && get("api/match/chat/history", { match, after: String(extra.chat.lines.at(-1)?.number ?? 0) })
+    .then((page) => hear(extra.chat, page.lines), () => {}), signal);
   return extra;
 }
 
@@ -58,11 +65,13 @@ function eventsCard(events) {
  */
 export function detail(match, extra) {
   const agreed = agreement(match);
-  const speaker = (/** @type {string} */ from) => match.roster?.find((m) => m.name === from && m.kind !== "seat");
+  const speaker = (/** @type {Message} */ { from, channel }) =>
+    match.roster?.find((m) => m.name === from.replace(namesakeMark, "") && m.kind === (channel === "casters" ? "caster" : "chat"));
+  if (!document.hidden) readChat.set(match.name, extra.chat.shown.at(-1)?.number ?? 0);
   return [
     h("div.heading", null,
       h("div.grow", null, h("h1", { tabindex: "-1" }, name(match.name)), h("p.muted", null, terms(match))),
-      matchChip(match), endButton(match)),
+      matchChip(match), isAdmin() && endButton(match)),
     h("div.columns", null,
       card("Seats", legend(),
         stats({
@@ -72,9 +81,8 @@ export function detail(match, extra) {
         seatRows(match),
         notice("bad", match.problem)),
       h("div.stack.side", null,
-        ticketsCard(match),
-        card("Chat", null, extra.chat.problem?.status === 403 ? signInForm(redraw) : chatLog(extra.chat, (from) => muteButton(match, speaker(from)))),
+        isAdmin() && [ticketsCard(match), card("Chat", null, chatLog(extra.chat, "Nothing has been said.", (line) => muteButton(match, speaker(line))))],
         rosterCard(match, (member) => muteButton(match, member))),
-      h("div.stack", null, diagnosticsCard(extra.diagnostics), eventsCard(extra.events), roundsCard(match.rounds))),
+      h("div.stack", null, hostRoundsCard(match), diagnosticsCard(extra.diagnostics), eventsCard(extra.events))),
   ];
 }

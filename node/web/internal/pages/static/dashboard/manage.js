@@ -1,11 +1,14 @@
 // What an organiser does to a match.
 
-import { get, post } from "./api.js";
+import { download, get, isAdmin, order } from "../api.js";
 import { field, option } from "./create.js";
-import { ask, attempt, copy, toast } from "./dialog.js";
-import { h } from "./dom.js";
-import { card, name, scroller } from "./parts.js";
-import { count, span } from "./words.js";
+import { ask, attempt, copy, toast } from "../dialog.js";
+import { h } from "../dom.js";
+import { card, hasReplay, name, roundsCard, scroller, underWay } from "../parts.js";
+import { about } from "./places.js";
+import { count, roundName, span } from "../words.js";
+
+export const namesakeMark = ": spectator";
 
 /**
  * Tickets are fetched only to be copied: a dashboard is often on a shared screen.
@@ -34,7 +37,7 @@ const withdrawButton = (match, seat, verb, outcome) => h("button.small.plain", {
   onclick: () => ask({
     title: `${verb} ${seat}?`, verb, danger: true,
     body: h("p", null, "The present ticket stops working at once. A play that is being recorded with it ends with what the host has."),
-    submit: () => post(`api/match/seat/${verb.toLowerCase()}`, { match: match.name, seat }).then(() => toast("good", outcome)),
+    submit: (_, send) => send(`api/match/seat/${verb.toLowerCase()}`, { match: match.name, seat }).then(() => toast("good", outcome)),
   }),
 }, verb);
 
@@ -42,21 +45,21 @@ const withdrawButton = (match, seat, verb, outcome) => h("button.small.plain", {
 const askForSeat = (match) => ask({
   title: "Add a seat", verb: "Add",
   body: [field("Name", "seat", { required: true }), option("A caster, who watches on the casters' delay", "caster")],
-  submit: (data) => post("api/match/seat/add", { match: match.name, seat: data.get("seat"), caster: data.has("caster") }),
+  submit: (data, send) => send("api/match/seat/add", { match: match.name, seat: data.get("seat"), caster: data.has("caster") }),
 });
 
 const listings = {
   listed: "On the public page",
   private: "Private: not on the public page",
   "held back": "Off the public page until what other matches had recorded has aired",
-  "no page": "Public, but the host runs without --public-http",
+  "no page": "Public, but this host serves no public page",
 };
 
 /** @param {HostMatch} match */
 const askToPublish = (match) => ask({
   title: `Publish ${match.name}?`, verb: "Publish", danger: true,
   body: h("p", null, "Anybody who finds the public page gets its watch ticket, which cannot be withdrawn."),
-  submit: () => post("api/match/publish", { match: match.name }),
+  submit: (_, send) => send("api/match/publish", { match: match.name }),
 });
 
 /**
@@ -85,10 +88,36 @@ export function ticketsCard(match) {
  * @param {Member | undefined} member
  */
 export function muteButton(match, member) {
-  if (member?.kind !== "chat" && member?.kind !== "caster") return null;
+  if (!isAdmin() || (member?.kind !== "chat" && member?.kind !== "caster")) return null;
   const verb = member.muted ? "Unmute" : "Mute";
-  const onclick = attempt(() => post(`api/match/${verb.toLowerCase()}`, { match: match.name, name: member.name }));
-  return h("button.small.plain", { "aria-label": `${verb} ${member.name}`, onclick }, verb);
+  // A caster may have been given a member's name.
+  const shared = member.kind === "chat" && match.roster?.some((m) => m.kind === "caster" && m.name.toLowerCase() === member.name.toLowerCase());
+  const who = member.name + (shared ? namesakeMark : "");
+  const onclick = attempt(() => order(`api/match/${verb.toLowerCase()}`, { match: match.name, name: who }));
+  return h("button.small.plain", { "aria-label": `${verb} ${who}`, onclick }, verb);
+}
+
+/**
+ * @param {string} route
+ * @param {Record<string, string>} query
+ */
+const save = (route, query) => attempt(async () => {
+  toast("info", "Fetching…");
+  await download(route, query);
+  toast("good", "Saved.");
+});
+
+/** @param {HostMatch} match */
+const saveAllButton = (match) => match.archives.length > 0 &&
+  h("button.small", { type: "button", onclick: save("api/match/files", about(match)) }, "Download all");
+
+/** @param {HostMatch} match */
+export function hostRoundsCard(match) {
+  const actions = (/** @type {Round} */ round) => hasReplay(round) && ["Replay", "Archive"].map((what) => h("button.small.plain", {
+    "aria-label": `${what} of ${roundName(round.seat, round.number)}`,
+    onclick: save(`api/match/${what.toLowerCase()}`, { ...about(match), seat: round.seat, round: String(round.number) }),
+  }, what));
+  return roundsCard(match.rounds, { exact: true, ...(isAdmin() && { actions, aside: saveAllButton(match) }) });
 }
 
 /** @param {HostMatch} match */
@@ -96,12 +125,14 @@ export function endButton(match) {
   const close = () => ask({
     title: `Close ${match.name}?`, verb: "Close the match", danger: true,
     body: h("p", null, "No new round can start, for good. Rounds under way go on to their end, and the match stays watchable."),
-    submit: () => post("api/match/close", { match: match.name }),
+    submit: (_, send) => send("api/match/close", { match: match.name }),
   });
   const remove = () => ask({
     title: `Delete ${match.name}?`, verb: "Delete for good", danger: true,
-    body: h("p", null, `This destroys its tickets, ${count(match.rounds.length, "round")} and ${count(match.archives.length, "archive")}.`),
-    submit: () => post("api/match/delete", { match: match.name, yes: true }).then(() => { location.hash = ""; }),
+    body: h("div.line.wrap", null,
+      h("p", null, `This destroys its tickets, ${count(match.rounds.length, "round")} and ${count(match.archives.length, "archive")}.`), saveAllButton(match)),
+    submit: (_, send) => send("api/match/delete", { match: match.name, yes: true }).then(() => { location.hash = ""; }),
   });
+  if (match.closed && match.rounds.some(underWay)) return h("small", null, "It can be deleted once it is off the air");
   return h("button", { key: String(match.closed), onclick: match.closed ? remove : close }, match.closed ? "Delete…" : "Close…");
 }

@@ -1,9 +1,9 @@
 // How each seat of a match is doing, as the host sees it.
 
-import { h } from "./dom.js";
-import { chip, name, underWay } from "./parts.js";
-import { emptyStrip, hostStrip } from "./strip.js";
-import { countdown } from "./words.js";
+import { h } from "../dom.js";
+import { chip, name, underWay } from "../parts.js";
+import { emptyStrip, hostStrip } from "../strip.js";
+import { countdown } from "../words.js";
 
 /** @typedef {{seat: string, round?: Round, play?: Play, recording?: Recording}} Row */
 
@@ -23,19 +23,25 @@ export function rowsOf(match) {
   });
 }
 
+/** @typedef {{kind: string, tone: Tone, text: string, left: number}} Trouble The fewer seconds are left, the more urgent it is. */
+
 /**
- * What is wrong with a row, if anything. The fewer seconds are left, the more urgent it is.
+ * What is wrong with a row, if anything.
  * @param {Row} row
- * @returns {{tone: Tone, text: string, left: number} | undefined}
+ * @returns {Trouble | undefined}
  */
 export function troubleOf({ round, play, recording }) {
   const left = recording?.repair_seconds;
   if (!round || !underWay(round)) return undefined;
-  if (play?.diverged) return { tone: "warn", text: "Diverged", left: Infinity };
-  if (left !== undefined) return { tone: "bad", text: left > 0 ? `Gap airs in ${countdown(left)}` : "Gap is on air", left };
+  if (play?.diverged) return { kind: "diverged", tone: "warn", text: "Diverged", left: Infinity };
+  if (recording?.cut_short) {
+    const spared = round.plays?.some((other) => !other.diverged && other.recording && !other.recording.cut_short);
+    return { kind: "cut", tone: spared ? "warn" : "bad", text: left === undefined ? "Cut short" : "Grace ran out", left: left ?? Infinity };
+  }
+  if (left !== undefined) return { kind: "gap", tone: "bad", text: left > 0 ? `Gap airs in ${countdown(left)}` : "Gap is on air", left };
   // In a same-game round, spectators do not wait for a seat while another can take over.
   if (!play || !recording || recording.confirmed || (recording.connected && !recording.missing)) return undefined;
-  return { tone: "warn", text: recording.connected ? "Repairing" : "Out of touch", left: Infinity };
+  return { kind: "away", tone: "warn", text: recording.connected ? "Repairing" : "Out of touch", left: Infinity };
 }
 
 /** @param {Row} row */
@@ -57,7 +63,8 @@ function details({ round, play, recording: r }) {
   return [
     `Round ${round.number}`,
     play && (play.diverged ? `diverged ${play.diverged}` : play.followed ? "followed" : "in reserve"),
-    r && underWay(round) && !r.confirmed && !r.connected && "out of touch",
+    r && underWay(round) && (r.cut_short ?? (!r.confirmed && !r.connected && "out of touch")),
+    r?.cut_short && (r.repair_seconds ?? 0) > 0 && `gap airs in ${countdown(r.repair_seconds ?? 0)}`,
     r?.missing && `lacks ${r.missing}`,
     r?.resent && `${r.resent} resent`,
     !play && round.problem,

@@ -1,0 +1,231 @@
+package web
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/replays"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/web/internal/live"
+	"github.com/delaycast/delaycast/node/web/internal/replaycache"
+)
+
+// This file hands out what is left of rounds: their archives, and the game's own files.
+
+const (
+	// The public's downloads must leave the host's uplink to the rounds that are on the air,
+	// and its connections to the page.
+	publicDownloads    = 32
+	publicDownloadRate = 2 << 20
+	downloadPiece      = 32 << 10
+)
+
+func (a *administration) addDownloads(rt router) {
+	route := func(send func(http.ResponseWriter, *http.Request, *node.Match) error) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			m, err := a.find(r.URL.Query().Get("match"))
+			if err == nil {
+				err = send(patientWriter{w}, r, m)
+			}
+			if err != nil {
+				fail(w, err)
+			}
+		}
+	}
+	rt.handle("GET /api/match/archive", admin, route(sendArchive))
+	rt.handle("GET /api/match/replay", admin, route(func(w http.ResponseWriter, r *http.Request, m *node.Match) error {
+		archive, err := archiveOf(m, m.Status().Rounds, r)
+		if err != nil {
+			return err
+		}
+		return sendReplay(w, r, a.replays, archive)
+	}))
+	rt.handle("GET /api/match/files", admin, route(func(w http.ResponseWriter, _ *http.Request, m *node.Match) error {
+		sendZip(w, m.Name(), m)
+		return nil
+	}))
+}
+
+// archiveOf returns the path of the archive of the round that the query names, if that is off the air.
+func archiveOf(m *node.Match, rounds []node.Round, r *http.Request) (string, error) {
+	query := r.URL.Query()
+	seat, number := query.Get("seat"), query.Get("round")
+	i := slices.IndexFunc(rounds, func(r node.Round) bool {
+		return r.Seat == seat && strconv.Itoa(r.Number) == number && !live.UnderWay(r)
+	})
+	if i < 0 {
+		return "", refuse(http.StatusNotFound, "there is no such round, or it is still on the air: choose one that is over")
+	}
+	file := m.ArchiveFile(seat, rounds[i].Number)
+	if _, err := os.Stat(file); err != nil {
+		return "", refuse(http.StatusNotFound, "the host has no copy of that round")
+	}
+	return file, nil
+}
+
+func sendArchive(w http.ResponseWriter, r *http.Request, m *node.Match) error {
+	archive, err := archiveOf(m, m.Status().Rounds, r)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	return sendFile(w, file, names.File(m.Name())+"-"+filepath.Base(archive))
+}
+
+func sendReplay(w http.ResponseWriter, r *http.Request, cache *replaycache.Cache, archive string) error {
+	file, name, err := cache.Open(r.Context(), archive)
+	if err != nil {
+		return err
+	}
+	return sendFile(w, file, name)
+}
+
+// attach has a browser save the answer, and never show or run it, whatever a player has put in it.
+func attach(w http.ResponseWriter, name string) {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+}
+
+// sendFile closes the file. If it fails on the way, the length tells the asker so.
+func sendFile(w http.ResponseWriter, file *os.File, name string) error {
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	attach(w, name)
+	w.Header().Set("Content-Length", strconv.FormatInt(info.Size(), 10))
+	_, _ = io.Copy(w, file)
+	return nil
+}
+
+// sendZip sends the archives of some matches, and their replays. If that fails on the way, the
+// connection is broken, so that no client takes a part for the whole.
+func sendZip(w http.ResponseWriter, name string, matches ...*node.Match) {
+	attach(w, names.File(name)+".zip")
+	z := zip.NewWriter(w)
+	for _, m := range matches {
+		aired := map[string]bool{}
+		for _, r := range m.Status().Rounds {
+			aired[absolute(m.ArchiveFile(r.Seat, r.Number))] = hasReplay(r)
+		}
+		for _, archive := range archives(m) {
+			if zipRound(z, names.File(m.Name()), archive, aired[archive]) != nil {
+				panic(http.ErrAbortHandler)
+			}
+		}
+	}
+	_ = z.Close() // the asker has hung up
+}
+
+func zipRound(z *zip.Writer, folder, archive string, withReplay bool) error {
+	add := func(name string, write func(io.Writer) error) error {
+		w, err := z.CreateHeader(&zip.FileHeader{Name: path.Join(folder, name), Modified: time.Now()})
+		if err != nil {
+			return err
+		}
+		return write(w)
+	}
+	file, err := os.Open(archive)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if err := add("archive/"+filepath.Base(archive), func(w io.Writer) error { _, err := io.Copy(w, file); return err }); err != nil || !withReplay {
+		return err
+	}
+	// One damaged archive must not keep the organiser from saving the rest.
+	replay, err := replays.Open(archive)
+	if err == nil {
+		defer func() { _ = replay.Close() }()
+		err = add("replays/"+markIncomplete(replay), replay.Write)
+	}
+	if err == nil || errors.Is(err, node.ErrIncomplete) {
+		return nil
+	}
+	note := func(w io.Writer) error { _, failed := io.WriteString(w, err.Error()+"\n"); return failed }
+	return add("replays/"+strings.TrimSuffix(filepath.Base(archive), ".dcast")+"-failed.txt", note)
+}
+
+func markIncomplete(replay *replays.Replay) string {
+	if replay.Report.Problem == "" {
+		return replay.Path()
+	}
+	folder, name := path.Split(replay.Path())
+	return folder + replaycache.IncompleteMark + name
+}
+
+func hasReplay(r node.Round) bool { return r.State == node.Whole || r.State == node.Incomplete }
+
+// publicReplays bounds what the public's downloads cost the host.
+type publicReplays struct {
+	cache  *replaycache.Cache
+	places chan struct{}
+	pace   *rate.Limiter
+}
+
+func newPublicReplays(cache *replaycache.Cache) *publicReplays {
+	return &publicReplays{cache, make(chan struct{}, publicDownloads), rate.NewLimiter(publicDownloadRate, 8*downloadPiece)}
+}
+
+func (p *publicReplays) serve(w http.ResponseWriter, r *http.Request, n listedMatch) {
+	select {
+	case p.places <- struct{}{}:
+		defer func() { <-p.places }()
+	default:
+		w.Header().Set("Retry-After", "10")
+		failVisit(w, r, refuse(http.StatusServiceUnavailable, "many are downloading just now: try again in a minute"))
+		return
+	}
+	var rounds []node.Round
+	for _, airing := range n.whole().Rounds {
+		if hasReplay(airing.Round) {
+			rounds = append(rounds, airing.Round)
+		}
+	}
+	archive, err := archiveOf(n.match, rounds, r)
+	if err == nil && sendReplay(pacedWriter{patientWriter{w}, r.Context(), p.pace}, r, p.cache, archive) != nil {
+		// The reason would name the host's folders.
+		err = refuse(http.StatusInternalServerError, "that replay cannot be made here: ask the organiser for it")
+	}
+	if err != nil {
+		failVisit(w, r, err)
+	}
+}
+
+// A pacedWriter shares a rate with others.
+type pacedWriter struct {
+	http.ResponseWriter
+	ctx  context.Context
+	pace *rate.Limiter
+}
+
+func (w pacedWriter) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, downloadPiece) {
+		if err := w.pace.WaitN(w.ctx, len(piece)); err != nil {
+			return written, err
+		}
+		n, err := w.ResponseWriter.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
