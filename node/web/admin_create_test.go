@@ -52,7 +52,10 @@ func TestTypedNames(t *testing.T) {
 func TestNewMatchIsHeldBackByEveryRule(t *testing.T) {
 	c := newCup(t, time.Hour)
 	c.record(t)
-	testkit.Eventually(t, time.Minute, "the play", func() bool { return len(c.match.Status().Rounds) > 0 })
+	testkit.Eventually(t, time.Minute, "the play", func() bool {
+		rounds := c.match.Status().Rounds
+		return len(rounds) > 0 && rounds[0].Recording != nil
+	})
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"cup-final","players":["alice"]}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"show","players":["alice"],"public":true}`, `"listing":"held back"`)
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"named","players":["alice"]}`)

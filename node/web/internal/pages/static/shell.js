@@ -73,7 +73,7 @@ export const loadStatus = () => get("api/status");
  */
 const frame = (actions, main) => [
   h("header.bar", null,
-    h("span.brand", null, h("img", { src: "static/icon.svg", alt: "", width: 26, height: 26 }), "delaycast"),
+    h("span.brand", null, h("img", { src: "static/icon.svg", alt: "", width: 26, height: 26 }), role === "public" ? "delaycast" : h("span", null, "delaycast")),
     role !== "public" && h("span.role", null, role),
     h("span.grow"),
     actions),

@@ -74,7 +74,7 @@ export function ticketsCard(match) {
         match.listing === "private" && h("button.small.plain", { onclick: () => askToPublish(match) }, "Publish…"),
         copyButton(match, "the watch ticket", (t) => t.kind === "watch")),
       h("li", null, h("span.grow", null, "Relays", h("small", null, "For machines that you trust")), copyButton(match, "the relay ticket", (t) => t.kind === "relay")),
-      [...match.players, ...match.casters].map((seat) => h("li", { key: seat },
+      [...match.players, ...match.casters].map((seat) => h("li.wrap", { key: seat },
         h("span.grow", null, name(seat), h("small", null, match.players.includes(seat) ? "Player" : `Caster; video delay ${video}`)),
         withdrawButton(match, seat, "Remove", `${seat} is removed.`),
         withdrawButton(match, seat, "Reissue", `${seat} has a new ticket: copy it, and send it in private.`),
