@@ -26,6 +26,8 @@ type Record struct {
 	Section Section
 	// Offset is where a [Rewrite] or a [Revision] starts, in the game's file.
 	Offset uint64
+	// Jumped is set only in playback, on a record that does not follow the one before it.
+	Jumped bool
 }
 
 // A Section is a part of a play. Seats that record the same game must agree on the

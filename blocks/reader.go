@@ -58,6 +58,7 @@ type Reader struct {
 	blind   bool    // nothing is put out until a whole keyframe
 	end     *pb.End
 	name    string
+	details map[string]string
 }
 
 // NewReader returns a reader that starts at block 1.
@@ -83,6 +84,13 @@ func (r *Reader) Time() time.Duration { return r.time }
 // word, and may be empty or hold any bytes.
 func (r *Reader) Name() string { return r.name }
 
+// Details returns the play's details as the blocks opened have them, or nil if none has spoken
+// of any. The caller must not change them.
+func (r *Reader) Details() map[string]string { return r.details }
+
+// Skipped reports whether reading has started after the play's start.
+func (r *Reader) Skipped() bool { return r.skipped }
+
 // Sum returns the length and the SHA-256 of the records put out so far, without rewrites.
 func (r *Reader) Sum() (length uint64, digest [32]byte) {
 	return r.length, [32]byte(r.digest.Sum(nil))
@@ -107,6 +115,9 @@ type Landmark struct {
 	// BodyDigest is the start of the SHA-256 of that.
 	BodyOffset uint64
 	BodyDigest [16]byte
+	// Keyframe says that one starts in it, and KeyframeTime is that of the last.
+	Keyframe     bool
+	KeyframeTime time.Duration
 }
 
 // Peek opens any block without moving the reader.
@@ -117,6 +128,12 @@ func (r *Reader) Peek(b *Block, key keys.Key) (Landmark, error) {
 	}
 	mark := Landmark{Last: payload.End != nil, BetweenRecords: !payload.Continued, Incomplete: payload.End.GetIncomplete(), BodyOffset: payload.BodyOffset}
 	copy(mark.BodyDigest[:], payload.BodyDigest)
+	pieces, _ := split(b, payload) // opening it says what is wrong
+	for _, piece := range pieces {
+		if piece.Keyframe {
+			mark.Keyframe, mark.KeyframeTime = true, piece.Time
+		}
+	}
 	return mark, nil
 }
 
@@ -171,6 +188,9 @@ func (r *Reader) Open(b *Block, key keys.Key) ([]Record, error) {
 	}
 	if len(payload.Name) > 0 && len(payload.Name) <= maxName {
 		r.name = string(payload.Name)
+	}
+	if details := decodeDetails(payload.Details); details != nil {
+		r.details = details
 	}
 	r.number, r.time, r.previous, r.jumped = b.Number, b.Time, b.fingerprint(), false
 	return records, nil

@@ -64,7 +64,7 @@ func TestVectors(t *testing.T) {
 			if record.Revision {
 				record.Section = Revision
 			}
-			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, record.Section, record.Offset})
+			want = append(want, Record{time.Duration(record.Ms) * time.Millisecond, []byte(record.Data), record.Keyframe, record.Section, record.Offset, false})
 		}
 		got, payload, err := open(r, c.Bytes)
 		if sameRecords(t, got, want...); c.Passes(t, err) && (!bytes.Equal(payload, c.Payload) || r.Name() != c.File) {

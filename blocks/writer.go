@@ -35,6 +35,7 @@ type Writer struct {
 	secret  keys.Secret
 	encoder *zstd.Encoder
 	name    atomic.Pointer[string] // nil once a block has it
+	details detailSet
 
 	position
 	taken  []batch // oldest first; the first is partly sealed
@@ -56,7 +57,7 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 		return nil, err
 	}
 	w := &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}
-	w.backlog.accepted = r.extent
+	w.backlog.accepted, w.details.all = r.extent, r.details
 	w.endIfTooLong()
 	return w, nil
 }
@@ -66,6 +67,10 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 func (w *Writer) SetName(name string) {
 	w.name.Store(new(strings.ToValidUTF8(name[max(len(name)-maxName, 0):], "")))
 }
+
+// SetDetails changes some of the play's details from the next block on, or none if that would
+// break a rule. An empty value removes one. It may be called from any goroutine.
+func (w *Writer) SetDetails(changes map[string]string) error { return w.details.set(changes) }
 
 // endIfTooLong refuses further records once only the spare blocks are left.
 func (w *Writer) endIfTooLong() {
@@ -104,9 +109,14 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	fresh, ended, reason := w.backlog.swap(w.spare)
 	w.spare = batch{}
 	w.taken = append(w.taken, fresh)
+	details, changed := w.details.take()
 	at := min(max(playTime().Truncate(time.Millisecond), w.time), maxTime)
 
-	payload := w.fill(number, at)
+	payload := w.fill(number, at, payloadRoom-len(details))
+	// Whoever starts at a keyframe reads no earlier block.
+	if changed || w.keyframe == number && len(details) > 0 {
+		payload.Details = details
+	}
 	if w.keyframe != 0 {
 		payload.KeyframeBack = number - w.keyframe + 1
 	}
@@ -124,7 +134,7 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 }
 
 // fill moves records into a payload until it is full or none is left.
-func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
+func (w *Writer) fill(number uint64, at time.Duration, room int) *pb.Payload {
 	p := &pb.Payload{Previous: w.previous, Continued: w.sent > 0}
 	if name := w.name.Swap(nil); name != nil {
 		p.Name = []byte(*name)
@@ -132,7 +142,7 @@ func (w *Writer) fill(number uint64, at time.Duration) *pb.Payload {
 	if w.body != nil {
 		p.BodyOffset, p.BodyDigest = w.bodyLength, w.body.Sum(nil)[:len(Landmark{}.BodyDigest)]
 	}
-	room, before := payloadRoom, at.Milliseconds()
+	before := at.Milliseconds()
 	for len(w.taken) > 0 {
 		head := w.taken[0]
 		if w.record == len(head.entries) {

@@ -29,7 +29,7 @@ func TestRoundTrip(t *testing.T) {
 		for range rapid.IntRange(0, 5).Draw(t, "blocks") {
 			for range rapid.IntRange(0, 4).Draw(t, "records") {
 				ms := len(sealed)*1000 + rapid.IntRange(0, 1000).Draw(t, "ms")
-				r := Record{time.Duration(ms) * time.Millisecond, data[:size.Draw(t, "size")], rapid.Bool().Draw(t, "keyframe"), Body, 0}
+				r := Record{time.Duration(ms) * time.Millisecond, data[:size.Draw(t, "size")], rapid.Bool().Draw(t, "keyframe"), Body, 0, false}
 				check(t, w.Write(r))
 				digest.Write(r.Data)
 				want, length = append(want, r), length+len(r.Data)
@@ -105,7 +105,7 @@ func TestLargestRecord(t *testing.T) {
 	if err := w.Write(Record{Data: data}); !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("one byte over the limit: got %v", err)
 	}
-	want := []Record{text("before"), {time.Second, data[:MaxRecord], true, Body, 0}, text("after")}
+	want := []Record{text("before"), {time.Second, data[:MaxRecord], true, Body, 0, false}, text("after")}
 	first := cut(t, w, want...)
 	w.End("")
 	sealed := append([]*Block{first}, drain(w)...)

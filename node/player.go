@@ -34,11 +34,14 @@ type PlayConfig struct {
 	// Name is that of the game's replay file, without a folder. It is encrypted like
 	// the records, and spectators find it in [Progress.File].
 	Name string
+	// Details say what is played, as {"map": "Dune"} does: at most 16 lines of text, of 1 kB in
+	// all. They are encrypted like the records, and spectators find them in [Progress.Details].
+	Details map[string]string
 }
 
 // Record opens a new play, whether or not earlier ones have reached the host.
 func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
-	r, err := p.player.Record(player.PlayConfig{GameID: cfg.GameID, Name: cfg.Name})
+	r, err := p.player.Record(player.PlayConfig{GameID: cfg.GameID, Name: cfg.Name, Details: cfg.Details})
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +62,8 @@ type FollowConfig struct {
 	// Include says which files of a folder are games, by patterns such as "*.slp" or
 	// "demos/*.mvd", in any case. Without any, they are told by their names and growth.
 	Include []string
+	// Details are each play's [PlayConfig.Details].
+	Details map[string]string
 }
 
 // Follow records a file as the game writes it, until ctx ends or the file is idle.
@@ -119,6 +124,10 @@ func (r *Recorder) WriteRecordWaiting(ctx context.Context, record Record) error 
 // ReadFrom records each read from src as one record, until src ends; it does not
 // end the play. Unlike Write, it waits when too much is waiting to be sealed.
 func (r *Recorder) ReadFrom(src io.Reader) (total int64, err error) { return r.recorder.ReadFrom(src) }
+
+// SetDetail changes one of [PlayConfig.Details]; an empty value removes it. Viewers get it with
+// the records of the same interval. One that is refused is [ErrInvalid], and the play goes on.
+func (r *Recorder) SetDetail(key, value string) error { return r.recorder.SetDetail(key, value) }
 
 // SetPaused says whether the game is paused. In a match that holds pauses, paused
 // time does not count towards the delay; in any other it changes nothing.

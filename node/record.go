@@ -17,6 +17,9 @@ type Record struct {
 	Section Section
 	// Offset is where a [Rewrite] or a [Revision] starts, in the game's file.
 	Offset uint64
+	// Jumped says that [Viewer.Seek] has left the record before it behind. This one is a
+	// keyframe or the round's first, so the game starts afresh from it.
+	Jumped bool
 }
 
 // A Section is a part of a play. Seats that record the same game must agree on the bytes

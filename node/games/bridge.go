@@ -30,9 +30,12 @@ type Bridge interface {
 type Seat func(gameID []byte) (Play, error)
 
 // SeatOf returns the seat that a player records in.
-func SeatOf(player *node.Player) Seat {
+func SeatOf(player *node.Player) Seat { return SeatWith(player, nil) }
+
+// SeatWith is [SeatOf] for plays that carry details.
+func SeatWith(player *node.Player, details map[string]string) Seat {
 	return func(gameID []byte) (Play, error) {
-		recorder, err := player.Record(node.PlayConfig{GameID: gameID})
+		recorder, err := player.Record(node.PlayConfig{GameID: gameID, Details: details})
 		if err != nil {
 			return nil, err
 		}

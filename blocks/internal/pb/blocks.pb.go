@@ -288,7 +288,9 @@ type Payload struct {
 	BodyOffset uint64 `protobuf:"varint,10,opt,name=body_offset,json=bodyOffset,proto3" json:"body_offset,omitempty"`
 	BodyDigest []byte `protobuf:"bytes,11,opt,name=body_digest,json=bodyDigest,proto3" json:"body_digest,omitempty"`
 	// The name of the game's file, without its folder: in block 1, and after a rename.
-	Name          []byte `protobuf:"bytes,12,opt,name=name,proto3" json:"name,omitempty"`
+	Name []byte `protobuf:"bytes,12,opt,name=name,proto3" json:"name,omitempty"`
+	// All of the play's details, as lines of KEY=VALUE: after a change, and with each keyframe.
+	Details       []byte `protobuf:"bytes,13,opt,name=details,proto3,oneof" json:"details,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +405,13 @@ func (x *Payload) GetBodyDigest() []byte {
 func (x *Payload) GetName() []byte {
 	if x != nil {
 		return x.Name
+	}
+	return nil
+}
+
+func (x *Payload) GetDetails() []byte {
+	if x != nil {
+		return x.Details
 	}
 	return nil
 }
@@ -796,7 +805,7 @@ const file_blocks_proto_rawDesc = "" +
 	"\x05Block\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x10\n" +
-	"\x03box\x18\x03 \x01(\fR\x03box\"\xfe\x02\n" +
+	"\x03box\x18\x03 \x01(\fR\x03box\"\xa9\x03\n" +
 	"\aPayload\x12\x19\n" +
 	"\bsteps_ms\x18\x01 \x03(\x12R\astepsMs\x12\x18\n" +
 	"\alengths\x18\x02 \x03(\rR\alengths\x12\x12\n" +
@@ -814,7 +823,10 @@ const file_blocks_proto_rawDesc = "" +
 	"bodyOffset\x12\x1f\n" +
 	"\vbody_digest\x18\v \x01(\fR\n" +
 	"bodyDigest\x12\x12\n" +
-	"\x04name\x18\f \x01(\fR\x04name\"\x86\x01\n" +
+	"\x04name\x18\f \x01(\fR\x04name\x12\x1d\n" +
+	"\adetails\x18\r \x01(\fH\x00R\adetails\x88\x01\x01B\n" +
+	"\n" +
+	"\b_details\"\x86\x01\n" +
 	"\x04Mark\x12\x14\n" +
 	"\x05piece\x18\x01 \x01(\rR\x05piece\x12\x1a\n" +
 	"\bkeyframe\x18\x02 \x01(\bR\bkeyframe\x12\x18\n" +
@@ -883,6 +895,7 @@ func file_blocks_proto_init() {
 	if File_blocks_proto != nil {
 		return
 	}
+	file_blocks_proto_msgTypes[3].OneofWrappers = []any{}
 	file_blocks_proto_msgTypes[6].OneofWrappers = []any{
 		(*ArchiveItem_Head)(nil),
 		(*ArchiveItem_Play)(nil),

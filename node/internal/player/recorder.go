@@ -1,6 +1,7 @@
 package player
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -40,6 +41,8 @@ type PlayConfig struct {
 	// Name is that of the game's replay file, without a folder. It is encrypted like
 	// the records, and spectators find it in their viewer's progress.
 	Name string
+	// Details are what the play starts with.
+	Details map[string]string
 	// Source names the file that the play follows, and makes it resumable.
 	Source string
 }
@@ -76,6 +79,9 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	if len(cfg.GameID) > ticket.MaxGameID {
 		return nil, fault.Invalid("a game id of %d bytes is too long: use at most %d", len(cfg.GameID), ticket.MaxGameID)
 	}
+	if err := blocks.CheckDetails(cfg.Details); err != nil {
+		return nil, fault.Invalid("%w", err)
+	}
 	var seed [32]byte
 	rand.Read(seed[:])
 	t := p.ticket
@@ -101,7 +107,7 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	}
 	var r *Recorder
 	if err == nil {
-		r, err = p.startRecorder(j, reader, 0, cfg.Name)
+		r, err = p.startRecorder(j, reader, 0, cfg)
 	}
 	if err != nil {
 		return nil, errors.Join(err, stored.Store.Remove())
@@ -110,12 +116,13 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 }
 
 // startRecorder goes on with a play from where reader is, at the given play time.
-func (p *Player) startRecorder(j *Journal, reader *blocks.Reader, at time.Duration, name string) (*Recorder, error) {
+func (p *Player) startRecorder(j *Journal, reader *blocks.Reader, at time.Duration, cfg PlayConfig) (*Recorder, error) {
 	writer, err := blocks.NewWriter(reader, p.ticket.SeatKey, j.Chain, p.ticket.Secret.ForPlay(j.Play.ID))
 	if err != nil {
 		return nil, err
 	}
-	writer.SetName(name)
+	writer.SetName(cfg.Name)
+	_ = writer.SetDetails(cfg.Details) // they are checked; a resumed play keeps its own if both do not fit
 	r := &Recorder{
 		Journal: j, player: p, writer: writer, origin: j.Uptime() - at,
 		delivery: newDelivery(p, p.net, j.Holder, pb.PlayState_PLAY_STATE_LIVE),
@@ -160,6 +167,17 @@ func (r *Recorder) SetPaused(paused bool) {
 
 // SetName gives the game's file a new name.
 func (r *Recorder) SetName(name string) { r.writer.SetName(name) }
+
+// SetDetail changes one of the play's details.
+func (r *Recorder) SetDetail(key, value string) error {
+	if r.ended.Load() {
+		return cmp.Or(r.failure(), blocks.ErrEnded)
+	}
+	if err := r.writer.SetDetails(map[string]string{key: value}); err != nil {
+		return fault.Invalid("%w", err)
+	}
+	return nil
+}
 
 // Durable returns how many of the play's bytes are known to be in the journal.
 func (r *Recorder) Durable() uint64 { return r.durable.Load() }

@@ -32,14 +32,14 @@ func (p *Player) Followed() (names []JournalName) {
 // Resume goes on with the play of an earlier player's journal. It first calls check, which
 // must read the journal back and return its reader. After any error, check's included, the
 // journal is delivered as it is. One that has its last block gives [blocks.ErrEnded].
-func (p *Player) Resume(ctx context.Context, name JournalName, fileName string, check func(*Journal) (*blocks.Reader, error)) (r *Recorder, err error) {
+func (p *Player) Resume(ctx context.Context, name JournalName, cfg PlayConfig, check func(*Journal) (*blocks.Reader, error)) (r *Recorder, err error) {
 	p.pending.cancel(name)
 	j, err := p.openJournal(name)
 	for waited := time.Duration(0); errors.Is(err, blocks.ErrLocked) && waited < resumeWait && task.Sleep(ctx, lockPoll); waited += lockPoll {
 		j, err = p.openJournal(name)
 	}
 	if err == nil {
-		if r, err = p.resume(ctx, j, fileName, check); err == nil {
+		if r, err = p.resume(ctx, j, cfg, check); err == nil {
 			return r, nil
 		}
 		_ = j.Store.Close() // it was only read
@@ -48,7 +48,7 @@ func (p *Player) Resume(ctx context.Context, name JournalName, fileName string, 
 	return nil, err
 }
 
-func (p *Player) resume(ctx context.Context, j *Journal, fileName string, check func(*Journal) (*blocks.Reader, error)) (*Recorder, error) {
+func (p *Player) resume(ctx context.Context, j *Journal, cfg PlayConfig, check func(*Journal) (*blocks.Reader, error)) (*Recorder, error) {
 	if j.Ended() && (j.Store.Damaged() || !j.ticket.SeatKey.Equal(p.ticket.SeatKey)) {
 		return nil, blocks.ErrEnded
 	} else if j.Store.Damaged() {
@@ -70,5 +70,5 @@ func (p *Player) resume(ctx context.Context, j *Journal, fileName string, check 
 	}
 	// The wall clock only keeps the pause in the play's pace; it releases nothing.
 	at := min(p.cfg.Machine.Now().Sub(j.Play.Started), reader.Time()+blocks.MaxPlayTime)
-	return p.startRecorder(j, reader, max(at, reader.Time()+time.Millisecond), fileName)
+	return p.startRecorder(j, reader, max(at, reader.Time()+time.Millisecond), cfg)
 }

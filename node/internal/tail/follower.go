@@ -78,7 +78,7 @@ type follower struct {
 
 // startFollower opens a play of a file, which it will close.
 func (tl *tailer) startFollower(file *os.File) (*follower, error) {
-	r, err := tl.Record(player.PlayConfig{Name: filepath.Base(file.Name()), Source: file.Name()})
+	r, err := tl.Record(player.PlayConfig{Name: filepath.Base(file.Name()), Details: tl.cfg.Details, Source: file.Name()})
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

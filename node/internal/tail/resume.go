@@ -26,7 +26,7 @@ func (tl *tailer) resume(ctx context.Context, name player.JournalName, path stri
 	}
 	var t *trail
 	var pace pace
-	r, err := tl.Resume(ctx, name, filepath.Base(path), func(j *player.Journal) (*blocks.Reader, error) {
+	r, err := tl.Resume(ctx, name, player.PlayConfig{Name: filepath.Base(path), Details: tl.cfg.Details}, func(j *player.Journal) (*blocks.Reader, error) {
 		t = newTrail(j)
 		return restoreFor(ctx, t, &pace, file, name.Source() == player.SourceDigest(path))
 	})

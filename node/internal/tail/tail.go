@@ -1,6 +1,7 @@
 package tail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/config"
@@ -30,6 +32,7 @@ var ErrMayResume = fmt.Errorf("%w, perhaps for a restart", context.Canceled)
 type Config struct {
 	Idle    time.Duration
 	Include []string
+	Details map[string]string
 }
 
 // A tailer is one call of [Follow].
@@ -53,7 +56,7 @@ func Follow(ctx context.Context, p *player.Player, path string, cfg Config) erro
 		return err
 	}
 	include, err := gamefile.ParsePatterns(cfg.Include)
-	if err != nil {
+	if err = cmp.Or(err, blocks.CheckDetails(cfg.Details)); err != nil {
 		return fault.Invalid("%w", err)
 	}
 	tl := &tailer{Player: p, cfg: cfg, node: p.Config(), logger: p.Config().Logger}

@@ -93,6 +93,7 @@ spectators get the rest from another seat.
 	flags.Var(cli.Text(&c.game.Name), "game-name", "the `NAME` to join with")
 	flags.Var(cli.Text(&c.passwordFile), "game-password-file", "a `FILE` that holds the password to join with")
 	flags.Var(cli.Text(&c.game.Version), "game-version", "the engine's `VERSION` to join with, if the server checks it")
+	flags.Var(cli.Value(&c.follow.Details, "KEY=VALUE", "", c.addDetail), "detail", "a detail of each play for spectators, such as map=Dune; repeatable")
 	flags.BoolVar(&c.noWait, "no-wait", false, "exit as soon as the host has the whole play")
 	c.Add(cmd)
 	return cmd

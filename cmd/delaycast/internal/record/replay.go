@@ -40,7 +40,7 @@ func (c *command) replaySource(bridge games.Bridge) (source, error) {
 		}
 		defer func() { _ = file.Close() }()
 		if bridge != nil {
-			err = bridge.Replay(ctx, file, cmp.Or(c.speed, 1), games.SeatOf(player))
+			err = bridge.Replay(ctx, file, cmp.Or(c.speed, 1), games.SeatWith(player, c.follow.Details))
 		} else {
 			err = c.recordRawReplay(ctx, file, info.Size(), player)
 		}
@@ -59,7 +59,7 @@ func (c *command) recordRawReplay(ctx context.Context, file *os.File, size int64
 	if err != nil {
 		return err
 	}
-	recorder, err := player.Record(node.PlayConfig{Name: filepath.Base(c.replay)})
+	recorder, err := player.Record(node.PlayConfig{Name: filepath.Base(c.replay), Details: c.follow.Details})
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func (c *command) gameSource(ticket node.Ticket, bridge games.Bridge) (_ source,
 		}
 	}
 	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
-		if err := bridge.Capture(ctx, cfg, games.SeatOf(player)); !errors.Is(err, context.Canceled) {
+		if err := bridge.Capture(ctx, cfg, games.SeatWith(player, c.follow.Details)); !errors.Is(err, context.Canceled) {
 			return cli.WithFlag(err, flag)
 		}
 		return nil
