@@ -45,6 +45,9 @@ func (a *Archive) Next() (Record, error) { return recordOf(a.archive.Next()) }
 // NextEdit is [Archive.Next] for a caller that can also apply a [Revision].
 func (a *Archive) NextEdit() (Record, error) { return recordOf(a.archive.NextEdit()) }
 
+// Details returns the play's [PlayConfig.Details], as far as the round has been read.
+func (a *Archive) Details() map[string]string { return a.archive.Details() }
+
 // Close closes the file.
 func (a *Archive) Close() error { return a.archive.Close() }
 
@@ -56,7 +59,7 @@ func (a *Archive) Verify() (Report, error) {
 		events := each(p.Events, func(e archive.Event) Event { return Event(e) })
 		return PlayReport{p.Seat, p.SeatKey, p.Play, p.Started, p.Seconds, p.Blocks, events, p.Diverged}
 	})
-	return Report{r.Match, r.Host, r.DelaySeconds, r.Round, plays, r.Bytes, r.SHA256, r.Problem, r.File}, err
+	return Report{r.Match, r.Host, r.DelaySeconds, r.Round, plays, r.Bytes, r.SHA256, r.Problem, r.File, r.Details}, err
 }
 
 // A Report is an archive's account of its round, for settling a dispute.
@@ -74,6 +77,8 @@ type Report struct {
 	Problem string `json:"problem,omitempty"`
 	// File is as [Progress.File].
 	File string `json:"file"`
+	// Details are the play's last.
+	Details map[string]string `json:"details,omitempty"`
 }
 
 // A PlayReport is one seat's part in a [Report].

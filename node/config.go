@@ -31,6 +31,9 @@ type Config struct {
 	// Via names up to four fronts for a host that cannot be dialled. Its tickets then lead
 	// through them, and hold no address of its own but those of Announce. Other roles ignore it.
 	Via []FrontTicket
+	// Behind is a spectator's own delay on top of the match's, of up to an hour. Its viewers
+	// and its status keep to it; its chat does not.
+	Behind time.Duration
 	// Logger hears what a user would want to know, and never a secret. Nothing is
 	// logged if it is nil.
 	Logger *slog.Logger
@@ -54,7 +57,8 @@ func DefaultDir() (string, error) { return config.DefaultDir() }
 func (c Config) internal() config.Config {
 	return config.Config{
 		Dir: c.Dir, Listen: c.Listen, Announce: c.Announce, MaxUpload: c.MaxUpload, MapPorts: c.MapPorts, LAN: c.LAN,
-		Via: each(c.Via, func(t FrontTicket) gossip.FrontTicket { return t.ticket }), Logger: c.Logger, Machine: config.Machine(c.Machine),
+		Via:    each(c.Via, func(t FrontTicket) gossip.FrontTicket { return t.ticket }),
+		Behind: c.Behind, Logger: c.Logger, Machine: config.Machine(c.Machine),
 	}
 }
 

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"time"
 
 	"github.com/delaycast/delaycast/node/internal/spectator"
 	"github.com/delaycast/delaycast/node/internal/status"
@@ -34,6 +35,10 @@ type Pick struct {
 	// FromKeyframe starts at the newest released keyframe, if the game marks any.
 	// A same-game round is always watched from its start.
 	FromKeyframe bool
+	// From is a position to start at, or [Live], and Speed the pace of past play from
+	// there. They are as in [Viewer.Seek].
+	From  time.Duration
+	Speed float64
 }
 
 // Watch returns a viewer at once, even for a round that has not begun. The viewer

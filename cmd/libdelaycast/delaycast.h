@@ -27,7 +27,7 @@ extern "C" {
  * A later version only adds: functions, flags, error codes, keys in JSON, and fields at
  * the end of dc_record. So check that dc_abi_version() >= DC_ABI_VERSION.
  */
-#define DC_ABI_VERSION 1
+#define DC_ABI_VERSION 2
 int32_t dc_abi_version(void);
 
 /* Results. The first four errors are the command's exit statuses, negated. */
@@ -61,6 +61,7 @@ typedef uint64_t dc_handle;
  *   "max_upload"  a cap on what it serves to spectators, in bytes a second
  *   "map_ports"   true asks the router to forward its ports
  *   "lan"         true lets a spectator find peers with mDNS
+ *   "behind_ms"   a spectator's own delay on top of the match's, of up to an hour
  */
 int32_t dc_player_open(const char *ticket, const char *config, dc_handle *player);
 
@@ -70,6 +71,7 @@ int32_t dc_player_open(const char *ticket, const char *config, dc_handle *player
  *
  *   "game_id"  up to 256 bytes of text; in a same-game match, one round is plays with one id and one body
  *   "name"     the name of the game's replay file, for spectators who save it
+ *   "details"  an object of texts, such as {"map": "Dune"}: see dc_set_detail
  *
  * You can write at once. Until the play's journal is open, records wait in memory and all
  * count as written at the play's start: late, never early. To keep the pace of the very
@@ -82,6 +84,7 @@ int32_t dc_recorder_open(dc_handle player, const char *config, dc_handle *record
 #define DC_HEAD 2u     /* this seat's own bytes before the game's body */
 #define DC_TAIL 4u     /* and after it */
 #define DC_REWRITE 8u  /* only from dc_read: see dc_rewrite */
+#define DC_JUMPED 16u  /* only from dc_read: see dc_seek */
 
 /*
  * Copies one record, and notes its time to within about 5 ms. data may be NULL if size is 0.
@@ -101,6 +104,13 @@ int32_t dc_write(dc_handle recorder, const void *data, size_t size, uint32_t fla
  * from the start. In a same-game match they are those that the seats agree on.
  */
 int32_t dc_rewrite(dc_handle recorder, uint64_t offset, const void *data, size_t size);
+
+/*
+ * Changes one of the play's details; a value that is NULL or empty removes it. A play has at
+ * most 16, each one line of text, of 1 kB in all. Viewers get them with the records of the same
+ * interval, wherever they start. DC_INVALID changes nothing.
+ */
+int32_t dc_set_detail(dc_handle recorder, const char *key, const char *value);
 
 /* Says whether the game is paused. Paused time does not count towards the delay, unless the host chose so. */
 int32_t dc_pause(dc_handle recorder, int32_t paused);
@@ -149,6 +159,25 @@ typedef struct dc_record {
  * DC_INCOMPLETE  you have had all that comes before the first hole
  */
 int32_t dc_read(dc_handle viewer, void *buffer, size_t capacity, dc_record *record);
+
+/*
+ * Moves a viewer to a position in its round, or back to DC_LIVE. The records before it come at
+ * once, from the newest keyframe if that saves any; after going back in a round with none, that
+ * is all of them again. The first that does not follow the last one read has DC_JUMPED: it is
+ * a keyframe or the round's first, so start afresh from it.
+ *
+ * From the position on, past play comes at speed times the game's pace (0.01 to 1000), or with
+ * 0 at once. No speed gets ahead of DC_LIVE. A round that has ended can be read again.
+ */
+#define DC_LIVE INT64_MAX
+int32_t dc_seek(dc_handle viewer, int64_t position_ms, double speed);
+
+/*
+ * Copies one of the play's details at the viewer's position, or "" if it has none of that name.
+ * DC_DETAIL_SIZE always holds it. dc_status has them all, in "progress".
+ */
+#define DC_DETAIL_SIZE 1024
+int32_t dc_detail(dc_handle viewer, const char *key, char *buffer, size_t capacity);
 
 /* ---- Every handle ---- */
 

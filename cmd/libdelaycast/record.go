@@ -59,6 +59,11 @@ func dc_rewrite(recorder C.dc_handle, offset C.uint64_t, data *C.const_void, siz
 	})
 }
 
+//export dc_set_detail
+func dc_set_detail(recorder C.dc_handle, key, value *C.const_char) C.int32_t {
+	return with(recorder, "recorder", func(r *nowait.Recorder) error { return r.SetDetail(C.GoString(key), C.GoString(value)) })
+}
+
 //export dc_pause
 func dc_pause(recorder C.dc_handle, paused C.int32_t) C.int32_t {
 	return with(recorder, "recorder", func(r *nowait.Recorder) error { return r.SetPaused(paused != 0) })

@@ -4,6 +4,8 @@ package main
 import "C"
 
 import (
+	"fmt"
+	"time"
 	"unsafe"
 
 	"github.com/delaycast/delaycast/cmd/libdelaycast/internal/nowait"
@@ -48,10 +50,34 @@ func dc_read(viewer C.dc_handle, buffer unsafe.Pointer, capacity C.size_t, recor
 	})
 }
 
+//export dc_seek
+func dc_seek(viewer C.dc_handle, positionMs C.int64_t, speed C.double) C.int32_t {
+	position := node.Live
+	if ms := int64(positionMs); ms < node.Live.Milliseconds() {
+		position = time.Duration(max(ms, -node.Live.Milliseconds())) * time.Millisecond
+	}
+	return with(viewer, "viewer", func(v *nowait.Viewer) error { return v.Seek(position, float64(speed)) })
+}
+
+//export dc_detail
+func dc_detail(viewer C.dc_handle, key *C.const_char, buffer *C.char, capacity C.size_t) C.int32_t {
+	return with(viewer, "viewer", func(v *nowait.Viewer) error {
+		dst, err := borrow("buffer", unsafe.Pointer(buffer), capacity)
+		if value := v.Detail(C.GoString(key)); err == nil && !putText(dst, value) {
+			putText(dst, "")
+			return fmt.Errorf("%w: give the detail %d bytes or more", nowait.ErrTooSmall, len(value)+1)
+		}
+		return err
+	})
+}
+
 func describe(r node.Record, structSize C.uint32_t) C.dc_record {
 	d := C.dc_record{struct_size: structSize, size: C.uint64_t(len(r.Data)), time_ms: C.int64_t(r.Time.Milliseconds())}
 	if r.Keyframe {
 		d.flags |= C.DC_KEYFRAME
+	}
+	if r.Jumped {
+		d.flags |= C.DC_JUMPED
 	}
 	switch r.Section {
 	case node.Head:
@@ -59,7 +85,7 @@ func describe(r node.Record, structSize C.uint32_t) C.dc_record {
 	case node.Tail:
 		d.flags |= C.DC_TAIL
 	case node.Rewrite:
-		d.flags, d.offset = C.DC_REWRITE, C.uint64_t(r.Offset)
+		d.flags, d.offset = d.flags|C.DC_REWRITE, C.uint64_t(r.Offset)
 	}
 	return d
 }

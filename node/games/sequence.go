@@ -35,6 +35,7 @@ func (s *Sequence) Next(ctx context.Context) (Round, error) {
 		if pick.Round != 0 {
 			return nil, io.EOF
 		}
+		pick.FromKeyframe, pick.From = false, 0 // only the first is joined in the middle
 		if pick.Round = last.Progress().Round + 1; isOver(s.Spectator.Status().Matches[0], pick.Round) {
 			return nil, io.EOF
 		}

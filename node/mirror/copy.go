@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"fmt"
 	"io"
 
 	"github.com/delaycast/delaycast/node"
@@ -50,6 +51,8 @@ func Copy(to io.Writer, bridge games.Bridge, round Round, frames bool) (missed M
 		case err == io.EOF:
 			return missed, nil
 		case err != nil:
+		case record.Jumped:
+			err = fmt.Errorf("%w: a file cannot jump to another position, so copy from a viewer that does not seek", node.ErrInvalid)
 		case record.Section == node.Rewrite && editable:
 			err = file.Rewrite(record.Offset, record.Data)
 		case record.Section == node.Rewrite:

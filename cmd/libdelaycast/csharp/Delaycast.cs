@@ -13,7 +13,7 @@ namespace Delaycast
 
     /// <summary>A record's marks. Seats of one game must agree on all that is neither head nor tail.</summary>
     [Flags]
-    public enum Marks : uint { None = 0, Keyframe = 1, Head = 2, Tail = 4, Rewrite = 8 }
+    public enum Marks : uint { None = 0, Keyframe = 1, Head = 2, Tail = 4, Rewrite = 8, Jumped = 16 }
 
     /// <summary>A failure, whose message is one line with the cause and the remedy.</summary>
     public sealed class DelaycastException : Exception
@@ -58,7 +58,7 @@ namespace Delaycast
         /// <summary>Takes the text of a player's ticket, and optionally JSON such as {"dir": "state"}.</summary>
         public Player(string ticket, string config = null) : base(Native.OpenNode(Native.dc_player_open, ticket, config)) { }
 
-        /// <summary>Begins a play, which takes records at once. The JSON may give a "game_id" and a "name".</summary>
+        /// <summary>Begins a play, which takes records at once. The JSON may give a "game_id", a "name" and "details".</summary>
         public Recorder Record(string config = null)
         {
             ulong id;
@@ -93,6 +93,9 @@ namespace Delaycast
 
         /// <summary>Replaces bytes that have been written. Viewers get it last, marked Rewrite.</summary>
         public void Rewrite(ulong offset, byte[] data) => Native.Check(Native.dc_rewrite(Id, offset, data, (UIntPtr)data.Length));
+
+        /// <summary>Changes one of the play's details, such as its map. Null or "" removes it.</summary>
+        public void SetDetail(string key, string value) => Native.Check(Native.dc_set_detail(Id, Native.Encode(key), Native.Encode(value)));
 
         /// <summary>Says whether the game is paused. Paused time does not count towards the delay, unless the host chose so.</summary>
         public void SetPaused(bool paused) => Native.Check(Native.dc_pause(Id, paused ? 1 : 0));
@@ -155,6 +158,28 @@ namespace Delaycast
         /// <summary>Whether TryRead has given every record of a whole round.</summary>
         public bool Ended => ended;
 
+        /// <summary>
+        /// Moves to a position, and plays on at speed times the game's pace. Start afresh at a record that is marked Jumped.
+        /// </summary>
+        public void Seek(TimeSpan position, double speed = 1) => Move(position.Ticks / TimeSpan.TicksPerMillisecond, speed);
+
+        /// <summary>Returns to what has been released last.</summary>
+        public void GoLive() => Move(long.MaxValue, 0);
+
+        private void Move(long positionMs, double speed)
+        {
+            Native.Check(Native.dc_seek(Id, positionMs, speed));
+            ended = false;
+        }
+
+        /// <summary>Returns one of the play's details at this position, or "".</summary>
+        public string Detail(string key)
+        {
+            var text = new byte[Native.DetailSize];
+            Native.Check(Native.dc_detail(Id, Native.Encode(key), text, (UIntPtr)text.Length));
+            return Native.Decode(text);
+        }
+
         /// <summary>Takes the next record, if one is due. At a hole it throws Error.Incomplete.</summary>
         public bool TryRead(out Record record)
         {
@@ -176,7 +201,8 @@ namespace Delaycast
     {
         private const string Library = "libdelaycast";
         private const CallingConvention C = CallingConvention.Cdecl;
-        private const int AbiVersion = 1, ErrorSize = 1024;
+        private const int AbiVersion = 2, ErrorSize = 1024;
+        internal const int DetailSize = 1024;
         internal const int Ok = 0, End = 2, TooSmall = -6;
         internal const int Open = 0, Saved = 1, Confirmed = 2, Released = 3;
         // An empty array has no first element to point at.
@@ -221,11 +247,14 @@ namespace Delaycast
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_recorder_open(ulong player, byte[] config, out ulong recorder);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_write(ulong recorder, ref byte data, UIntPtr size, Marks marks);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_rewrite(ulong recorder, ulong offset, byte[] data, UIntPtr size);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_set_detail(ulong recorder, byte[] key, byte[] value);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_pause(ulong recorder, int paused);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_abort(ulong recorder, byte[] reason);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_spectator_open(byte[] ticket, byte[] config, out ulong spectator);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_viewer_open(ulong spectator, byte[] seat, int round, uint flags, out ulong viewer);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_read(ulong viewer, [Out] byte[] buffer, UIntPtr capacity, ref Record record);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_seek(ulong viewer, long positionMs, double speed);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_detail(ulong viewer, byte[] key, [Out] byte[] buffer, UIntPtr capacity);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_poll(ulong handle, int goal);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_status(ulong handle, [Out] byte[] buffer, UIntPtr capacity, IntPtr size);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_close(ulong handle);

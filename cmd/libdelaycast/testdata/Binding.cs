@@ -14,8 +14,10 @@ internal static class Binding
         Throws(Error.Invalid, "no ticket", () => new Player(null));
         using (var player = new Player(args[0], args[2]))
         {
-            using (Recorder recorder = player.Record("{\"name\": \"song.osr\"}"))
+            using (Recorder recorder = player.Record("{\"name\": \"song.osr\", \"details\": {\"map\": \"火山\"}}"))
             {
+                recorder.SetDetail("mods", "HD");
+                Throws(Error.Invalid, "one line", () => recorder.SetDetail("mods", "a\nb"));
                 recorder.Write(new ArraySegment<byte>(Encoding.UTF8.GetBytes("a head."), 2, 4), Marks.Head);
                 Await(recorder.IsOpen);
                 recorder.SetPaused(false);
@@ -39,6 +41,11 @@ internal static class Binding
             Expect(last.Marks == Marks.Rewrite && last.Offset == 3 && last.Data[0] == 7, "the rewrite");
             Expect(viewer.Status().Contains("song.osr"), "the name");
             Await(() => !viewer.TryRead(out head) && viewer.Ended);
+            Expect(viewer.Detail("map") == "火山" && viewer.Detail("mods") == "HD" && viewer.Detail("none") == "", "the details");
+            viewer.Seek(TimeSpan.Zero);
+            Expect(!viewer.Ended && Next(viewer).Marks == (Marks.Head | Marks.Jumped), "the head again");
+            viewer.GoLive();
+            Expect(Next(viewer).Marks == Marks.None, "no jump without a keyframe");
             Throws(Error.Incomplete, "挑戦 failed", () => Next(spectator.Watch(round: 2)));
             Throws(Error.Incomplete, "did not finish", () => Next(spectator.Watch(round: 3)));
         }

@@ -17,13 +17,20 @@ static void reads(const char *want, uint32_t flags) {
     EXPECT(record.flags, flags);
 }
 
+static void has(const char *key, const char *want) {
+    EXPECT(dc_detail(viewer, key, data, DC_DETAIL_SIZE), DC_OK);
+    EXPECT(strcmp(data, want), 0);
+}
+
 static void ends(int32_t how) { AWAIT(dc_read(viewer, data, sizeof data, &record), how); }
 
 int main(int argc, char **argv) {
     EXPECT(argc, 4);
     dc_handle player, whole, aborted, refused;
     EXPECT(dc_player_open(argv[1], argv[3], &player), DC_OK);
-    EXPECT(dc_recorder_open(player, NULL, &whole), DC_OK);
+    EXPECT(dc_recorder_open(player, "{\"details\": {\"map\": \"dune\", \"old\": \"x\"}}", &whole), DC_OK);
+    EXPECT(dc_set_detail(whole, "old", NULL), DC_OK);
+    EXPECT(dc_set_detail(whole, NULL, "x"), DC_INVALID);
     EXPECT(dc_recorder_open(player, NULL, &aborted), DC_OK);
     EXPECT(dc_recorder_open(player, NULL, &refused), DC_OK);
 
@@ -31,6 +38,7 @@ int main(int argc, char **argv) {
     EXPECT(dc_write(whole, NULL, 0, 0), DC_OK);
     AWAIT(dc_poll(whole, DC_OPEN), DC_OK);
     for (int frame = 0; frame < 20; frame++) next_frame();
+    EXPECT(dc_set_detail(whole, "mode", "1v1"), DC_OK);
     EXPECT(dc_write(whole, "key", 3, DC_KEYFRAME), DC_OK);
     EXPECT(dc_rewrite(whole, 1, "EA", 2), DC_OK);
     EXPECT(dc_write(whole, "tail", 4, DC_TAIL), DC_OK);
@@ -67,6 +75,21 @@ int main(int argc, char **argv) {
     EXPECT(strstr(data, "\"phase\":\"finished\"") != NULL, 1);
 
     watch(1, DC_FROM_KEYFRAME);
+    reads("key", DC_KEYFRAME);
+    has("map", "dune");
+    has("mode", "1v1");
+    has("old", "");
+    EXPECT(dc_detail(viewer, "map", data, 4), DC_TOO_SMALL);
+
+    /* A record that was only measured is not given after a jump. */
+    AWAIT(dc_read(viewer, NULL, 0, &record), DC_TOO_SMALL);
+    EXPECT(dc_seek(viewer, -1, 1), DC_INVALID);
+    EXPECT(dc_seek(viewer, 0, -1), DC_INVALID);
+    EXPECT(dc_seek(viewer, 0, 2), DC_OK);
+    reads("head", DC_HEAD | DC_JUMPED);
+
+    watch(1, 0);
+    EXPECT(dc_seek(viewer, DC_LIVE, 0), DC_OK);
     reads("key", DC_KEYFRAME);
 
     watch(2, 0);

@@ -34,6 +34,8 @@ type Archive struct {
 	next func() (blocks.Record, error, bool)
 	stop func()
 	err  error
+	// details are those of the last block that was read.
+	details map[string]string
 }
 
 // Open opens an archive and checks the host's signature, which covers every
@@ -154,7 +156,7 @@ func (a *Archive) Verify() (Report, error) {
 		return Report{}, err
 	}
 	report.File = names.Round(a.seat(), report.Round, a.name)
-	report.SHA256 = hex.EncodeToString(digest.Sum(nil))
+	report.SHA256, report.Details = hex.EncodeToString(digest.Sum(nil)), a.Details()
 	for i, p := range a.File.Plays {
 		play := PlayReport{
 			Seat: p.Play.Seat, SeatKey: hex.EncodeToString(p.Play.SeatKey), Play: hex.EncodeToString(p.Play.ID[:]),

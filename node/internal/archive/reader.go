@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 
@@ -41,10 +42,14 @@ func (a *Archive) NextEdit() (blocks.Record, error) {
 	return blocks.Record{}, a.err
 }
 
+// Details returns the play's details, as far as the round has been read.
+func (a *Archive) Details() map[string]string { return maps.Clone(a.details) }
+
 // records yields the round's records, checking every signature and key on the way,
 // and last of all the error if there is one.
 func (a *Archive) records(yield func(blocks.Record, error) bool) {
 	going := true
+	a.details = nil
 	var held rewrite.Held
 	emit := func(records []blocks.Record) bool {
 		for _, r := range held.Sift(records, false) {
@@ -99,6 +104,9 @@ func (a *Archive) readPlay(index int, first uint64, take func(uint64, keys.Key, 
 		records, err := reader.Open(b, key)
 		if err != nil {
 			return programme.Unreadable(reader, err), nil
+		}
+		if details := reader.Details(); details != nil {
+			a.details = details
 		}
 		if a.name = cmp.Or(reader.Name(), a.name); !take(b.Number, key, records) {
 			return "", nil

@@ -47,6 +47,7 @@ type Report struct {
 	SHA256       string
 	Problem      string
 	File         string
+	Details      map[string]string
 }
 
 // PlayReport is node.PlayReport.

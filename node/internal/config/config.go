@@ -17,6 +17,9 @@ import (
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
+// maxBehind bounds what a spectator keeps of the past in memory.
+const maxBehind = time.Hour
+
 // Config is node.Config.
 type Config struct {
 	Dir       string
@@ -26,6 +29,7 @@ type Config struct {
 	MapPorts  bool
 	LAN       bool
 	Via       []gossip.FrontTicket
+	Behind    time.Duration
 	Logger    *slog.Logger
 	Machine   Machine
 }
@@ -62,6 +66,9 @@ func DefaultDir() (string, error) {
 func (c Config) Complete() (Config, error) {
 	if c.MaxUpload < 0 {
 		return c, fault.Invalid("an upload cap of %d is negative: give bytes a second, or 0 for no cap", c.MaxUpload)
+	}
+	if c.Behind < 0 || c.Behind > maxBehind {
+		return c, fault.Invalid("a spectator cannot stay %v behind: choose up to an hour, and watch an older round from its start", c.Behind)
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

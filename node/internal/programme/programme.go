@@ -23,6 +23,7 @@ import (
 type Programme struct {
 	log     *gossip.Log // nil if the facts are given to Apply
 	changed task.Signal
+	lag     *lag // nil unless the spectator stays behind
 
 	mu       sync.Mutex
 	cursor   uint64
@@ -117,6 +118,9 @@ func (p *Programme) apply(facts []gossip.Fact) {
 			p.changes.Add(f.Key)
 		}
 	}
+	if p.lag != nil {
+		p.lag.take(facts)
+	}
 	if len(facts) > 0 {
 		p.changed.Raise()
 	}
@@ -159,7 +163,9 @@ func (p *Programme) unlist(key string) {
 func (p *Programme) Disown() {
 	p.lock()
 	defer p.mu.Unlock()
-	p.disowned = true
+	if p.disowned = true; p.lag != nil {
+		p.lag.shown.Disown()
+	}
 	p.changed.Raise()
 }
 

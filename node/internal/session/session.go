@@ -45,7 +45,7 @@ func Start(ctx context.Context, cfg config.Config, t ticket.Ticket, net *gossip.
 	s := &Session{
 		cfg: cfg, ticket: t, net: net, tasks: task.NewGroup(context.Background()),
 		swarms: &swarms{net: net, ticket: t}, assets: assets.NewCache(cfg, net),
-		Match: &view.Match{Terms: t.Terms, Logger: cfg.Logger, Uptime: cfg.Machine.Uptime, HostTime: net.HostTime, StoreError: cfg.DiskError},
+		Match: &view.Match{Terms: t.Terms, Logger: cfg.Logger, Uptime: cfg.Machine.Uptime, HostTime: net.HostTime, StoreError: cfg.DiskError, Behind: cfg.Behind},
 	}
 	start := s.startInSwarms
 	if t.Kind == ticket.Caster {
@@ -64,7 +64,7 @@ func Start(ctx context.Context, cfg config.Config, t ticket.Ticket, net *gossip.
 }
 
 func (s *Session) startInSwarms(ctx context.Context) (err error) {
-	p := programme.New(s.net.Log())
+	p := s.newProgramme(s.net.Log())
 	s.Match.Programme, s.Match.Contact, s.Match.HearsPlayers = p, s.net.Contact, !s.ticket.Terms.Shield
 	if err := s.firstContact(ctx, s.net.Log().Sync); err != nil {
 		return err
@@ -75,7 +75,7 @@ func (s *Session) startInSwarms(ctx context.Context) (err error) {
 }
 
 func (s *Session) startAsCaster(ctx context.Context, refused func(error)) error {
-	p := programme.New(nil)
+	p := s.newProgramme(nil)
 	s.caster = caster.New(s.net, s.ticket, p, s.cfg.Logger)
 	s.Match.Programme, s.Match.Contact = p, s.caster.Contact
 	s.Chat = chatroom.NewCasterClient(s.chatConfig())
@@ -85,6 +85,14 @@ func (s *Session) startAsCaster(ctx context.Context, refused func(error)) error 
 		}
 		return s.caster.Start(ctx, s.tasks, refused)
 	})
+}
+
+func (s *Session) newProgramme(log *gossip.Log) *programme.Programme {
+	p := programme.New(log)
+	if s.cfg.Behind > 0 {
+		s.tasks.Go(p.Lag(s.cfg.Behind, s.ticket.Terms.Lead, s.net.HostTime))
+	}
+	return p
 }
 
 func (s *Session) chatConfig() chatroom.Config {
@@ -200,7 +208,7 @@ func (s *Session) Audience() int {
 // and the next cursor.
 func (s *Session) Status(cursor uint64) (status.Match, uint64) {
 	now := s.cfg.Machine.Now()
-	match, next := s.Match.Programme.Status(s.ticket.Terms, cursor, now, s.net.HostTime().Sub(now))
+	match, next := s.Match.Programme.Shown().Status(s.ticket.Terms, cursor, now, s.net.HostTime().Sub(now)-s.cfg.Behind)
 	match.Assets, match.Chat, match.Audience = s.assets.Status(), s.Chat.Status(), s.Audience()
 	if err := s.Match.Contact(); err != nil {
 		match.Problem = status.HostProblem(err)

@@ -114,6 +114,8 @@ type Progress struct {
 	ReleasedSeconds float64
 	Bytes           uint64
 	File            string
+	Skipped         bool
+	Details         map[string]string
 }
 
 // Asset is node.Asset.

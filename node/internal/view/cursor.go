@@ -1,6 +1,7 @@
 package view
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,13 +17,17 @@ import (
 var errInterrupted = errors.New("there is something better to do than wait")
 
 // A cursor is a place in a play. It knows how long the next block is worth waiting for.
-// Only play and meter may be used outside the goroutine that reads.
+// Only play and awaited may be used outside the goroutine that reads.
 type cursor struct {
 	*round
-	play   atomic.Pointer[Play] // nil until the round is listed
-	reader *blocks.Reader       // of that play; nil until reading starts
-	meter  meter
+	ctx     context.Context      // ends with the pass, which may be before the round's does
+	play    atomic.Pointer[Play] // nil until the round is listed
+	awaited atomic.Uint64        // the block that is being waited for, or 0
+	reader  *blocks.Reader       // of that play; nil until reading starts
+	opened  *blocks.Block        // the last, until the pass takes it
 }
+
+func (c *cursor) stopped() error { return context.Cause(c.ctx) }
 
 // moveTo starts on a play's first block.
 func (c *cursor) moveTo(p *Play) error {
@@ -39,16 +44,21 @@ func (c *cursor) unreadable(err error) error {
 }
 
 // readBlock waits for the next block, and opens it.
-func (c *cursor) readBlock() (*blocks.Block, []blocks.Record, error) {
+func (c *cursor) readBlock() ([]blocks.Record, error) {
 	b, key, err := c.awaitBlock(c.reader.Next(), nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	return c.openBlock(b, key)
+}
+
+func (c *cursor) openBlock(b *blocks.Block, key keys.Key) ([]blocks.Record, error) {
 	records, err := c.reader.Open(b, key)
 	if err != nil {
-		return nil, nil, c.unreadable(err)
+		return nil, c.unreadable(err)
 	}
-	return b, records, nil
+	c.opened = b
+	return records, nil
 }
 
 // awaitBlock waits for block n and its key, until it is clear that they will not come.
@@ -56,8 +66,8 @@ func (c *cursor) readBlock() (*blocks.Block, []blocks.Record, error) {
 // interrupt is true. Time alone must not make it so before a key is overdue.
 func (c *cursor) awaitBlock(n uint64, interrupt func(playState) bool) (*blocks.Block, keys.Key, error) {
 	p := c.play.Load()
-	c.meter.await(n)
-	defer c.meter.await(0)
+	c.awaited.Store(n)
+	defer c.awaited.Store(0)
 	for {
 		state, changed := p.watch()
 		if err := c.ruledOut(state, n, interrupt == nil); err != nil {

@@ -26,6 +26,8 @@ type Match struct {
 	HearsPlayers bool
 	// StoreError words a [SupplyState]'s error for the user.
 	StoreError func(error) error
+	// Behind is the spectator's own delay, which the programme's Shown has too.
+	Behind time.Duration
 }
 
 // A Pick is what to watch. It is node.Pick, field for field.
@@ -33,6 +35,16 @@ type Pick struct {
 	Seat         string
 	Round        int
 	FromKeyframe bool
+	From         time.Duration
+	Speed        float64
+}
+
+// target returns the position whose keyframe the round is read from; 0 is its start.
+func (p Pick) target() time.Duration {
+	if p.FromKeyframe {
+		return Live
+	}
+	return p.From
 }
 
 // Resolve fills in the seat and the round that a user's pick means.
@@ -52,8 +64,14 @@ func (m *Match) Resolve(pick Pick) (Pick, error) {
 	if pick.Round < 0 || pick.Round > ticket.MaxPlays {
 		return Pick{}, fault.Invalid("there can be no round %d: choose from 1 to %d", pick.Round, ticket.MaxPlays)
 	}
+	if err := checkSeek(pick.From, pick.Speed); err != nil {
+		return Pick{}, err
+	}
+	if pick.FromKeyframe && pick.From != 0 {
+		return Pick{}, fault.Invalid("a viewer starts in one place: choose either the newest keyframe or a position")
+	}
 	if pick.Seat = seat; pick.Round == 0 {
-		pick.Round = m.Programme.Current(seat)
+		pick.Round = m.Programme.Shown().Current(seat)
 	}
 	return pick, nil
 }

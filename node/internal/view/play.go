@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -30,6 +31,8 @@ type Play struct {
 	supply           Supply
 	tasks            *task.Group
 	changed, limited task.Signal
+	// pausedFor is the block whose key was last seen to wait for a held pause.
+	pausedFor atomic.Uint64
 
 	mu    sync.Mutex
 	state playState
@@ -50,13 +53,15 @@ type playState struct {
 	// A record is due at the uptime origin plus its time, unless the play is old.
 	origin time.Duration
 	old    bool
+	// past is what a spectator that is behind goes by.
+	past history
 }
 
 // NewPlay follows what a supply brings into a store, until [Play.Close].
 func NewPlay(m *Match, l programme.Listing, play *blocks.Play, store blocks.Source, supply Supply) *Play {
 	p := &Play{Play: play, match: m, store: store, supply: supply, tasks: task.NewGroup(context.Background()), limit: math.MaxUint64}
 	p.state = playState{listing: l, movedAt: m.Uptime()}
-	p.state.old = l.End != nil && m.HostTime().Sub(l.Listed) > play.Interval+playoutBuffer
+	p.state.old = l.End != nil && m.HostTime().Sub(l.Listed) > m.Behind+play.Interval+playoutBuffer
 	p.tasks.Go(p.track)
 	return p
 }
@@ -97,6 +102,7 @@ func (p *Play) setLimit(last uint64) {
 func (p *Play) track(ctx context.Context) {
 	m, state := p.match, p.now()
 	var origins []time.Duration
+	timed, ended := uint64(0), state.listing.End != nil // timed is the link that released is of
 	for {
 		limited, listed := p.limited.Next(), m.Programme.Changed()
 		supplied, now := p.supply.State(), m.Uptime()
@@ -112,10 +118,19 @@ func (p *Play) track(ctx context.Context) {
 				origins = nil // a held pause moves the pace for good
 			}
 			state.link, state.movedAt = supplied.Link, now
+		}
+		if state.link > timed && supplied.Have.Has(state.link) {
 			if b, err := p.store.Get(state.link); err == nil {
-				origins = append(origins[max(len(origins)+1-paceSamples, 0):], now-time.Since(supplied.LinkAt)-b.Time)
-				state.released, state.origin = b.Time, slices.Min(origins)+p.Interval+playoutBuffer
+				came := now - time.Since(supplied.LinkAt)
+				if ended && m.Behind > 0 { // it was out long before we asked
+					came = min(came, now-m.HostTime().Sub(state.listing.Listed))
+				}
+				origins = append(origins[max(len(origins)+1-paceSamples, 0):], came-b.Time)
+				timed, state.released, state.origin = state.link, b.Time, slices.Min(origins)+p.Interval+playoutBuffer
 			}
+		}
+		if m.Behind > 0 && timed > 0 {
+			state.past = state.past.with(moment{now, state.link, state.released, state.origin}, now-m.Behind, p.Interval)
 		}
 		if supplied.Have.Len() > state.have.Len() {
 			state.gainedAt = now

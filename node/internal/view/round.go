@@ -45,6 +45,18 @@ func (r *round) listing() programme.Listing {
 	return l
 }
 
+// awaitShown keeps bad news from a spectator that is behind, until the round is over for it too.
+func (r *round) awaitShown(ctx context.Context) {
+	m := r.match
+	for deadline := m.Uptime() + m.Behind; m.Uptime() < deadline; {
+		shown := m.Programme.Shown()
+		changed := shown.Changed()
+		if l, _ := shown.Find(r.pick.Seat, r.pick.Round); l.GetEnd() != nil || shown.Closed() || !task.Pause(ctx, deadline-m.Uptime(), changed) {
+			return
+		}
+	}
+}
+
 // awaitFirst waits for the round to be listed, and opens the play that it starts in.
 func (r *round) awaitFirst() (*Play, error) {
 	for p := r.match.Programme; ; {
@@ -52,7 +64,7 @@ func (r *round) awaitFirst() (*Play, error) {
 		switch l, ok := p.Find(r.pick.Seat, r.pick.Round); {
 		case ok && len(l.Opening)+len(l.Legs) == 0:
 			return nil, r.incomplete(programme.DescribeRound(l.RoundFact).Problem)
-		case ok && r.pick.FromKeyframe:
+		case ok && !r.match.Terms.SameGame && r.pick.target() > 0:
 			return r.open(l, FromLive)
 		case ok && !r.match.Terms.SameGame:
 			return r.open(l, FromFirst)

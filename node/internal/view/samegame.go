@@ -37,6 +37,9 @@ type gameReader struct {
 	othersLive bool // one of those probed is still releasing keys
 }
 
+// start has nothing to do: a same-game round is always read from its first byte.
+func (g *gameReader) start(time.Duration) (uint64, error) { return 1, nil }
+
 func (g *gameReader) nextBlock() ([]blocks.Record, error) {
 	round := g.listing()
 	legs, limit := programme.DecodeLegs(round.GetLegs()), uint64(math.MaxUint64)
@@ -76,9 +79,9 @@ func (g *gameReader) nextBlock() ([]blocks.Record, error) {
 	if g.listing().RoundFact != round.RoundFact {
 		return nil, nil // there may be a new leg, which this block must not pass
 	}
-	records, err := g.reader.Open(b, key)
+	records, err := g.openBlock(b, key)
 	if err != nil {
-		return nil, g.unreadable(err)
+		return nil, err
 	}
 	g.trim.Take(records)
 	if records, err = g.splice.Take(b.Number, key, records, limit); err != nil {
@@ -131,7 +134,7 @@ func (g *gameReader) endWithRewrites(play [32]byte) ([]blocks.Record, error) {
 		g.trim = agree.Trim{}
 	}
 	for ended, _ := g.reader.Ended(); !ended; ended, _ = g.reader.Ended() {
-		_, records, err := g.readBlock()
+		records, err := g.readBlock()
 		if err != nil {
 			return nil, err
 		}
@@ -187,8 +190,8 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 			others = append(others, l)
 		}
 	}
-	g.meter.await(g.reader.Next()) // for Progress
-	defer g.meter.await(0)
+	g.awaited.Store(g.reader.Next()) // for Progress
+	defer g.awaited.Store(0)
 	// Once the host has named the end, its own play leads there. One of our choosing may not.
 	legs := programme.DecodeLegs(round.Legs)
 	onLeg := g.entered > 0 && g.entered <= len(legs) && legs[g.entered-1].Play == g.playID

@@ -6,6 +6,7 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/programme"
 )
 
@@ -16,24 +17,22 @@ const keyframePatience = 2 * time.Second
 // A seatReader reads a round that is one seat's play.
 type seatReader struct{ *cursor }
 
-func (s seatReader) nextBlock() ([]blocks.Record, error) {
+func (s seatReader) start(target time.Duration) (first uint64, err error) {
 	p := s.play.Load()
-	if s.reader == nil {
-		err := s.moveTo(p)
-		if err == nil && s.pick.FromKeyframe {
-			err = s.seekKeyframe(p)
-			p.supply.CatchUpFrom(s.reader.Next())
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err = s.moveTo(p); err == nil && target > 0 {
+		err = s.seekKeyframe(p, target)
 	}
-	b, records, err := s.readBlock()
+	if err != nil {
+		return 0, err
+	}
+	p.supply.CatchUpFrom(s.reader.Next())
+	return s.reader.Next(), nil
+}
+
+func (s seatReader) nextBlock() ([]blocks.Record, error) {
+	records, err := s.readBlock()
 	if err != nil {
 		return nil, err
-	}
-	if b.Number == p.now().link || len(records) == 0 {
-		s.meter.reach(b.Time - p.Interval)
 	}
 	if ended, _ := s.reader.Ended(); !ended {
 		return records, nil
@@ -44,8 +43,8 @@ func (s seatReader) nextBlock() ([]blocks.Record, error) {
 	return records, io.EOF
 }
 
-// seekKeyframe moves the reader to the newest keyframe that has been released.
-func (s seatReader) seekKeyframe(p *Play) error {
+// seekKeyframe moves the reader to the newest keyframe that is not after target, and may be shown.
+func (s seatReader) seekKeyframe(p *Play, target time.Duration) error {
 	state, changed := p.watch()
 	for ; state.link == 0; state, changed = p.watch() {
 		if end := state.listing.End; end != nil && programme.Stored(end).Empty() || s.match.Programme.Deleted() {
@@ -61,15 +60,46 @@ func (s seatReader) seekKeyframe(p *Play) error {
 			return s.stopped()
 		}
 	}
-	p.supply.CatchUpFrom(state.link)
-	b, key, err := s.awaitBlock(state.link, nil)
-	if err != nil {
+	if s.match.Behind > 0 && !state.old {
+		target = min(target, state.shown(s.match).released)
+	}
+	b, key, err := s.search(p, state.link, target)
+	if b == nil {
 		return err
 	}
 	if err := s.reader.SeekKeyframe(b, key); err != nil {
 		return s.unreadable(err)
 	}
 	return nil
+}
+
+// search returns the block, up to last, that points to the newest keyframe at target, or nil if
+// that is the play's start. Whatever is asked for is fetched from there on, so it guesses by the
+// interval before it bisects. A block that cannot be had counts as too late: reading stops at it.
+func (s seatReader) search(p *Play, last uint64, target time.Duration) (found *blocks.Block, foundKey keys.Key, _ error) {
+	const guesses = 4
+	low, high := uint64(0), last+1 // block low is not after target, and block high is
+	for n, tries := uint64(target/p.Interval)+1, 0; high-low > 1; tries++ {
+		if n = min(max(n, low+1), high-1); tries >= guesses {
+			n = (low + high) / 2
+		}
+		p.supply.CatchUpFrom(n)
+		b, key, err := s.awaitBlock(n, nil)
+		switch {
+		case s.ctx.Err() != nil:
+			return nil, keys.Key{}, s.stopped()
+		case err != nil:
+			high = n
+		case b.Time <= target:
+			low, n, found, foundKey = n, n+uint64((target-b.Time)/p.Interval), b, key
+		default:
+			if mark, err := s.reader.Peek(b, key); err == nil && mark.Keyframe && mark.KeyframeTime <= target {
+				return b, key, nil
+			}
+			high, n = n, n-min(n, uint64((b.Time-target)/p.Interval))
+		}
+	}
+	return found, foundKey, nil
 }
 
 // newestKey returns the highest key that should be out. The first to come can be

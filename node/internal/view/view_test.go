@@ -1,6 +1,7 @@
 package view_test
 
 import (
+	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
@@ -38,7 +39,8 @@ type memory struct {
 	state view.SupplyState
 }
 
-// record seals each letter in the middle of a block of its own. Capitals are keyframes.
+// record seals each letter in the middle of a block of its own. Capitals are keyframes, and
+// an m sets the detail "map" to its block's number.
 func record(t *testing.T, letters string) *memory {
 	m, began := &memory{}, time.Now()
 	m.match = &view.Match{
@@ -58,6 +60,9 @@ func record(t *testing.T, letters string) *memory {
 	for i, c := range []byte(letters) {
 		cut := time.Duration(i+1) * interval
 		testkit.Check(t, w.Write(blocks.Record{Time: cut - interval/2, Data: []byte{c}, Keyframe: c < 'a'}))
+		if c == 'm' {
+			testkit.Check(t, w.SetDetails(map[string]string{"map": fmt.Sprint(i + 1)}))
+		}
 		if i == len(letters)-1 {
 			w.End("")
 		}

@@ -1,38 +1,41 @@
 package view
 
 import (
+	"cmp"
 	"context"
-	"io"
 	"io/fs"
+	"sync"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/task"
-	"github.com/delaycast/delaycast/node/internal/agree"
+	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/programme"
-	"github.com/delaycast/delaycast/node/internal/rewrite"
 )
 
-// A Viewer reads one round; node.Viewer documents how. [Viewer.Read], [Viewer.Next] and
-// [Viewer.NextEdit] belong to one goroutine, and the other methods may be called from any.
+// A Viewer reads one round; node.Viewer documents how. The methods that read belong to one
+// goroutine, and the others may be called from any.
 type Viewer struct {
-	cursor *cursor
-	blocks blockReader
+	round  *round
 	stop   context.CancelCauseFunc
-	// found is closed once the cursor has a play, and done once the plays are released.
+	passes *task.Group
+	// found is closed once first is the play that the round starts in, and done once the
+	// plays are released.
 	found, done chan struct{}
+	first       *Play
+	// changed is raised for the reader, and taken for a pass that has run ahead of it.
+	changed, taken task.Signal
+	// These are for Read.
+	unread  []byte
+	spliced bool
 
-	queue    []blocks.Record
-	err      error  // comes after the queue
-	unread   []byte // of the record that Read is in
-	rewrites rewrite.Held
-	clock    programme.RoundClock
-}
-
-// A blockReader puts a round's blocks in order, without regard to pace.
-type blockReader interface {
-	// nextBlock waits for more records, which may be none, and returns the error that follows them.
-	nextBlock() ([]blocks.Record, error)
+	mu   sync.Mutex
+	pass *pass
+	// scout looks for a keyframe after a seek forward. Nothing is read until it has settled.
+	scout *pass
+	pace  pace
+	at    reading
+	read  bool // a record has been
 }
 
 // Watch returns a viewer of a pick from [Match.Resolve], without waiting for its round. It
@@ -40,13 +43,14 @@ type blockReader interface {
 func Watch(ctx context.Context, m *Match, open Opener, pick Pick, stopped func(*Viewer)) *Viewer {
 	ctx, stop := context.WithCancelCause(ctx)
 	r := &round{match: m, pick: pick, ctx: ctx, opener: open, opening: task.NewGroup(ctx), plays: map[string]openPlay{}}
-	v := &Viewer{cursor: &cursor{round: r}, stop: stop, found: make(chan struct{}), done: make(chan struct{})}
-	if v.blocks = (seatReader{v.cursor}); m.Terms.SameGame {
-		v.blocks = &gameReader{cursor: v.cursor, splice: agree.NewSplice(), spent: map[[32]byte]bool{}}
-	}
+	v := &Viewer{round: r, stop: stop, passes: task.NewGroup(ctx), found: make(chan struct{}), done: make(chan struct{})}
+	v.pass, v.pace = v.newPass(pick.target()), pace{from: pick.From, speed: pick.Speed, atFirst: pick.FromKeyframe}
 	go func() {
 		defer close(v.done)
-		stop(v.receive())
+		err := v.receive()
+		r.awaitShown(ctx)
+		stop(err)
+		v.passes.Stop()
 		r.close()
 		stopped(v)
 	}()
@@ -54,31 +58,31 @@ func Watch(ctx context.Context, m *Match, open Opener, pick Pick, stopped func(*
 }
 
 // receive keeps the round's plays coming, whether or not they are read.
-func (v *Viewer) receive() error {
-	c := v.cursor
-	p, err := c.awaitFirst()
-	if err != nil {
+func (v *Viewer) receive() (err error) {
+	r := v.round
+	if v.first, err = r.awaitFirst(); err != nil {
 		return err
 	}
-	c.play.Store(p)
-	close(v.found)
-	if c.match.Terms.SameGame {
-		return c.prefetch()
+	if close(v.found); r.match.Terms.SameGame {
+		return r.prefetch()
 	}
-	<-c.ctx.Done()
-	return c.stopped()
+	<-r.ctx.Done()
+	return r.stopped()
 }
 
 // Read reads the records' bytes as one stream, without rewrites.
 func (v *Viewer) Read(p []byte) (int, error) {
-	for len(v.unread) == 0 && len(p) > 0 {
+	for len(v.unread) == 0 && len(p) > 0 && !v.spliced {
 		record, err := v.Next()
 		if err != nil {
 			return 0, err
 		}
-		if record.Section != blocks.Rewrite {
+		if v.spliced = record.Jumped; record.Section != blocks.Rewrite {
 			v.unread = record.Data
 		}
+	}
+	if v.spliced {
+		return 0, fault.Invalid("a stream of bytes cannot jump to another position: read records from a viewer that seeks")
 	}
 	n := copy(p, v.unread)
 	v.unread = v.unread[n:]
@@ -86,62 +90,133 @@ func (v *Viewer) Read(p []byte) (int, error) {
 }
 
 // Next is [Viewer.NextEdit], but ends the round as incomplete at a revision.
-func (v *Viewer) Next() (blocks.Record, error) {
-	record, err := v.NextEdit()
-	if record.Section == blocks.Revision {
-		v.queue, v.err = nil, v.cursor.incomplete(programme.RevisedProblem(record))
-		return v.NextEdit()
-	}
-	return record, err
-}
+func (v *Viewer) Next() (blocks.Record, error) { return v.await(false) }
 
 // NextEdit waits until the next record is due. After the last it returns [io.EOF] if the
 // round is whole.
-func (v *Viewer) NextEdit() (blocks.Record, error) {
-	c := v.cursor
-	for len(v.queue) == 0 && v.err == nil {
-		v.queue, v.err = v.nextBlock()
-		v.queue = v.rewrites.Sift(v.queue, v.err == io.EOF)
-	}
-	if len(v.queue) > 0 && !v.awaitTime(v.queue[0].Time) {
-		v.queue, v.err = nil, c.stopped()
-	}
-	if c.reader != nil {
-		c.meter.setName(c.reader.Name())
-	}
-	if len(v.queue) == 0 {
-		c.meter.finish()
-		return blocks.Record{}, v.err
-	}
-	record := v.queue[0]
-	v.queue = v.queue[1:]
-	c.meter.count(record)
-	record.Time = v.clock.Place(c.play.Load().ID, record.Time)
-	return record, nil
+func (v *Viewer) NextEdit() (blocks.Record, error) { return v.await(true) }
+
+// TryNext is [Viewer.Next], but returns false in place of waiting.
+func (v *Viewer) TryNext() (_ blocks.Record, ok bool, _ error) {
+	record, next, err := v.take(false)
+	return record, next.wait <= 0 && err == nil, err
 }
 
-func (v *Viewer) nextBlock() ([]blocks.Record, error) {
-	select {
-	case <-v.found:
-	case <-v.cursor.ctx.Done():
+func (v *Viewer) await(edits bool) (blocks.Record, error) {
+	for {
+		changed := v.changed.Next()
+		record, next, err := v.take(edits)
+		if next.wait <= 0 {
+			return record, err
+		}
+		timer := time.NewTimer(max(next.wait, time.Millisecond))
+		select {
+		case <-v.round.ctx.Done():
+		case <-changed:
+		case <-next.moved:
+		case <-timer.C:
+		}
+		timer.Stop()
 	}
-	if err := v.cursor.stopped(); err != nil {
-		return nil, err
-	}
-	return v.blocks.nextBlock()
 }
 
-// awaitTime keeps the pace. It returns false if the viewer has stopped.
-func (v *Viewer) awaitTime(at time.Duration) bool {
-	for c := v.cursor; ; {
-		state, changed := c.play.Load().watch()
-		wait := state.origin + at - c.match.Uptime()
-		if wait <= 0 || state.old {
-			return c.ctx.Err() == nil
+// A hold is how long nothing is due, unless the play moves first.
+type hold struct {
+	wait  time.Duration
+	moved <-chan struct{}
+}
+
+// take returns the next record or the round's end, or else how long to wait for that.
+func (v *Viewer) take(edits bool) (_ blocks.Record, _ hold, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	p := v.pass
+	if v.run(p); v.at.finished && len(p.queue) > 0 {
+		return blocks.Record{}, hold{}, p.queue[0].err
+	}
+	for err = v.round.stopped(); err == nil; {
+		if v.scout != nil || len(p.queue) == 0 {
+			return blocks.Record{}, hold{wait: untimed}, nil
 		}
-		if !task.Pause(c.ctx, wait, changed) {
-			return false
+		b := p.queue[0]
+		if next := v.holdOn(b); next.wait > 0 {
+			return blocks.Record{}, next, nil
 		}
+		switch {
+		case !b.begun:
+			v.begin(b)
+		case len(b.records) == 0 && b.err != nil:
+			v.at.finished = true
+			return blocks.Record{}, hold{}, b.err
+		case len(b.records) == 0:
+			p.queue[0] = nil
+			p.queue, p.cost = p.queue[1:], p.cost-b.cost
+			v.taken.Raise()
+		case b.records[0].Section == blocks.Revision && !edits:
+			b.records, b.err = nil, v.round.incomplete(programme.RevisedProblem(b.records[0].Record))
+			p.cancel()
+		default:
+			record := b.records[0].Record
+			b.records, record.Jumped, p.jumps, v.read = b.records[1:], p.jumps, false, true
+			v.at.count(record)
+			return record, hold{}, nil
+		}
+	}
+	p.queue, v.at.finished = nil, true
+	return blocks.Record{}, hold{}, err
+}
+
+// holdOn returns how long it is until the next step in a batch: its start, or its next record.
+// That must have been released, and be due by the viewer's own pace.
+func (v *Viewer) holdOn(b *batch) hold {
+	m := v.round.match
+	state, moved := b.play.watch()
+	state = state.shown(m)
+	now, lagging := m.Uptime(), m.Behind > 0 && !state.old
+	var at, wait time.Duration
+	switch {
+	case b.begun && len(b.records) > 0:
+		if at = b.records[0].Time; !state.old {
+			wait = state.origin + b.records[0].played - now
+		}
+	case b.begun || b.block == nil:
+		return hold{}
+	case lagging && (state.link < b.block.Number || state.released < min(b.block.Time, b.play.now().released)):
+		wait = lagTick
+	case !b.placed || v.pace.atFirst && !v.pace.running:
+		return hold{}
+	default:
+		at = b.start()
+	}
+	if wait <= 0 {
+		wait = v.pace.wait(at, now)
+	} else if lagging {
+		wait = min(wait, lagTick)
+	}
+	return hold{wait, moved}
+}
+
+// start returns the time of the round at which a batch's block starts.
+func (b *batch) start() time.Duration {
+	at := max(b.block.Time-b.play.Interval+b.shift, 0)
+	if len(b.records) > 0 {
+		at = min(at, b.records[0].Time)
+	}
+	return at
+}
+
+// begin lets the viewer's progress know of a batch.
+func (v *Viewer) begin(b *batch) {
+	if b.begun, v.at.play = true, b.play; b.block == nil {
+		return
+	}
+	v.pass.block, v.at.name, v.at.skipped = b.block.Number, cmp.Or(b.name, v.at.name), b.skipped
+	if b.placed {
+		v.at.position, v.at.shift = max(v.at.position, b.start()), b.shift
+	}
+	// A leg that is entered halfway says nothing of them at first.
+	if b.details != nil || v.pass.jumps {
+		v.at.details = b.details
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 
+	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -26,25 +28,34 @@ func parse(ticket, config string, log *recentLog) (node.Ticket, node.Config, err
 		MaxUpload int64    `json:"max_upload"`
 		MapPorts  bool     `json:"map_ports"`
 		LAN       bool     `json:"lan"`
+		BehindMs  int32    `json:"behind_ms"`
 	}
 	err = decode(config, &c, `{"dir": "C:\\game"}`)
 	return t, node.Config{
 		Dir: c.Dir, Listen: c.Listen, Announce: c.Announce, MaxUpload: c.MaxUpload, MapPorts: c.MapPorts, LAN: c.LAN,
-		Logger: log.logger(),
+		Behind: time.Duration(c.BehindMs) * time.Millisecond, Logger: log.logger(),
 	}, err
 }
 
 // parsePlay reads what a recorder is opened with.
 func parsePlay(config string) (node.PlayConfig, error) {
 	var c struct {
-		GameID string `json:"game_id"`
-		Name   string `json:"name"`
+		GameID  string            `json:"game_id"`
+		Name    string            `json:"name"`
+		Details map[string]string `json:"details"`
 	}
 	err := decode(config, &c, `{"game_id": "lobby 7"}`)
 	if err == nil && len(c.GameID) > maxGameID {
 		err = Invalid("game_id has %d bytes: use at most %d", len(c.GameID), maxGameID)
 	}
-	return node.PlayConfig{GameID: []byte(c.GameID), Name: c.Name}, err
+	return node.PlayConfig{GameID: []byte(c.GameID), Name: c.Name, Details: c.Details}, cmp.Or(err, checkDetails(c.Details))
+}
+
+func checkDetails(details map[string]string) error {
+	if err := blocks.CheckDetails(details); err != nil {
+		return Invalid("%v", err)
+	}
+	return nil
 }
 
 // decode refuses unknown keys: a mistyped one would otherwise pass for its default.

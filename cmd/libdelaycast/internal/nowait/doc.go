@@ -10,8 +10,6 @@ const (
 	maxQueued = 64 << 20
 	// maxUnsaved plays of one player are open or on their way to the disk.
 	maxUnsaved = 256
-	// A viewer reads ahead of its caller until it holds maxUnread bytes.
-	maxUnread = 1 << 20
 	// recordCost is what a record counts besides its data, so that empty ones are bounded too.
 	recordCost = 64
 	maxGameID  = 256

@@ -145,7 +145,7 @@ func TestPauseBeforeThePlayOpensReachesTheHost(t *testing.T) {
 }
 
 func TestViewerThatIsNotReadHoldsLittleAndLosesNothing(t *testing.T) {
-	const count, size = 12, maxUnread / 4
+	const count, size = 12, 256 << 10
 	host := testhost.Start(t, node.Settings{})
 	p, open := slowPlayer(t, host, t.TempDir())
 	open()
@@ -165,10 +165,8 @@ func TestViewerThatIsNotReadHoldsLittleAndLosesNothing(t *testing.T) {
 	var got node.Record
 	next := func() (err error) { got, err = v.Next(size); return err }
 	for i := range count {
-		if i < count-4 {
-			testhost.Await(t, "a full queue", v.full)
-		}
-		if ahead := int(v.Status().Progress.Bytes)/size - i; ahead > 4 {
+		want(t, answer(t, v.Poll), nil)
+		if ahead := int(v.Status().Progress.Bytes)/size - i; ahead > 1 {
 			t.Fatalf("the viewer is %d records ahead of its reader", ahead)
 		}
 		if want(t, answer(t, next), nil); string(got.Data) != string(whole[i].Data) {

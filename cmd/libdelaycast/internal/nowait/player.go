@@ -58,7 +58,7 @@ func (p *Player) Record(config string) (*Recorder, error) {
 	case len(p.unsaved) >= maxUnsaved:
 		return nil, fmt.Errorf("%d plays are open or waiting for the disk: close their recorders, and try again", maxUnsaved)
 	}
-	r := &Recorder{player: p, play: newOpening[*node.Recorder](), ending: make(chan struct{})}
+	r := &Recorder{player: p, play: newOpening[*node.Recorder](), ending: make(chan struct{}), details: cfg.Details}
 	previous := p.previous
 	p.previous, p.unsaved[r] = r.play.done, true
 	p.recorders.Go(func() {

@@ -3,6 +3,7 @@ package nowait
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -19,12 +20,13 @@ type Recorder struct {
 	play   *opening[*node.Recorder]
 	ending chan struct{} // closed when err is set
 
-	mu     sync.Mutex
-	live   *node.Recorder // set once the queue has been emptied into it
-	queue  []node.Record
-	paused bool
-	err    error // why no more records are taken
-	reason error // what spectators are told; nil if the game ended
+	mu      sync.Mutex
+	live    *node.Recorder // set once the queue has been emptied into it
+	queue   []node.Record
+	paused  bool
+	details map[string]string // until it is live; replaced, and never changed
+	err     error             // why no more records are taken
+	reason  error             // what spectators are told; nil if the game ended
 }
 
 // run is the play's life, until its last block is on the disk.
@@ -37,7 +39,7 @@ func (r *Recorder) run(cfg node.PlayConfig) error {
 	if err != nil {
 		_ = r.end(err, nil) // the caller gets the error, if the game has stopped listening
 	}
-	unheard := r.drain(play)
+	unheard := r.drain(play, cfg.Details)
 	r.play.finish(play, err)
 	if err != nil {
 		return err
@@ -53,7 +55,7 @@ func (r *Recorder) run(cfg node.PlayConfig) error {
 // drain empties the queue into play, or drops it if that is nil. It copies outside
 // the lock, so that the game does not wait for it. It returns a refusal that came too
 // late for the recorder to report.
-func (r *Recorder) drain(play *node.Recorder) (unheard error) {
+func (r *Recorder) drain(play *node.Recorder, began map[string]string) (unheard error) {
 	refused := play == nil
 	for {
 		r.mu.Lock()
@@ -61,6 +63,9 @@ func (r *Recorder) drain(play *node.Recorder) (unheard error) {
 		if r.queue = nil; len(queue) == 0 {
 			if r.live = play; play != nil && r.paused {
 				play.SetPaused(true)
+			}
+			if play != nil {
+				changeDetails(play, began, r.details)
 			}
 			r.mu.Unlock()
 			return unheard
@@ -77,6 +82,19 @@ func (r *Recorder) drain(play *node.Recorder) (unheard error) {
 				}
 			}
 		}
+	}
+}
+
+// changeDetails removes first, so that what fits as a whole fits at each step.
+func changeDetails(play *node.Recorder, from, to map[string]string) {
+	// Both have been checked, so only a play that has ended refuses.
+	for key, value := range from {
+		if to[key] != value {
+			_ = play.SetDetail(key, "")
+		}
+	}
+	for key, value := range to {
+		_ = play.SetDetail(key, value)
 	}
 }
 
@@ -103,6 +121,26 @@ func (r *Recorder) Write(record node.Record) error {
 		r.queue = append(r.queue, record)
 	}
 	return r.err
+}
+
+// SetDetail changes one of the play's details.
+func (r *Recorder) SetDetail(key, value string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return r.err
+	} else if r.live != nil {
+		return r.live.SetDetail(key, value)
+	}
+	details := map[string]string{}
+	maps.Copy(details, r.details)
+	details[key] = value
+	if err := checkDetails(details); err != nil {
+		return err
+	}
+	maps.DeleteFunc(details, func(_, value string) bool { return value == "" })
+	r.details = details
+	return nil
 }
 
 // SetPaused says whether the game is paused.

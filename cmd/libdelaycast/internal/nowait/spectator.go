@@ -32,9 +32,9 @@ func (s *Spectator) Watch(pick node.Pick) (*Viewer, error) {
 	if err := s.Poll(); err != nil && err != ErrAgain {
 		return nil, err
 	}
-	v := &Viewer{spectator: s, round: newOpening[*node.Viewer](), taken: make(chan struct{}, 1)}
+	v := &Viewer{spectator: s, round: newOpening[*node.Viewer](), pick: pick}
 	v.ctx, v.cancel = context.WithCancelCause(s.ctx)
-	go v.run(pick)
+	go v.run()
 	return v, nil
 }
 

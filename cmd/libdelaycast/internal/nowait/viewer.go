@@ -6,110 +6,126 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/delaycast/delaycast/node"
 )
 
-// A Viewer is a [node.Viewer] that is read a little ahead of its caller.
+// A Viewer is a [node.Viewer] that can be used before its spectator has joined. Until the
+// game closes it, it goes on serving the round to others.
 type Viewer struct {
 	spectator *Spectator
 	round     *opening[*node.Viewer]
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
-	taken     chan struct{} // has a token after a record has left the queue
 
-	mu     sync.Mutex
-	queue  []node.Record
-	unread int64 // the queue's cost
-	err    error // comes after the queue
+	mu   sync.Mutex
+	pick node.Pick
+	// held records have been looked at, and not taken. There are two only after a seek, and
+	// until the second has come it is in doubt whether the first still leads to it.
+	held    []node.Record
+	inDoubt bool
 }
 
-func (v *Viewer) run(pick node.Pick) {
-	viewer, err := v.open(pick)
-	v.round.finish(viewer, err)
-	if err == nil {
-		err = v.fill(viewer)
-		// Until the game closes it, the viewer goes on serving the round to others.
-		context.AfterFunc(v.ctx, func() { _ = viewer.Close() })
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.err = err
-}
-
-func (v *Viewer) open(pick node.Pick) (*node.Viewer, error) {
+func (v *Viewer) run() {
 	select {
 	case <-v.spectator.node.done:
 	case <-v.ctx.Done():
-		return nil, context.Cause(v.ctx)
+		v.round.finish(nil, context.Cause(v.ctx))
+		return
 	}
 	spectator, err := v.spectator.node.wait()
 	if err != nil {
-		return nil, err
+		v.round.finish(nil, err)
+		return
 	}
-	return spectator.Watch(v.ctx, pick)
-}
-
-func (v *Viewer) fill(viewer *node.Viewer) error {
-	for {
-		record, err := viewer.Next()
-		if err != nil {
-			return err
-		}
-		v.mu.Lock()
-		v.queue, v.unread = append(v.queue, record), v.unread+cost(record)
-		v.mu.Unlock()
-		for v.full() {
-			select {
-			case <-v.taken:
-			case <-v.ctx.Done():
-				return context.Cause(v.ctx)
-			}
-		}
-	}
-}
-
-func (v *Viewer) full() bool {
+	v.mu.Lock()
+	pick := v.pick
+	v.mu.Unlock()
+	viewer, err := spectator.Watch(v.ctx, pick)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.unread >= maxUnread
+	if err == nil && v.pick != pick {
+		err = viewer.Seek(v.pick.From, v.pick.Speed)
+	}
+	v.round.finish(viewer, err)
+}
+
+// peek returns the next record without taking it. The lock is held.
+func (v *Viewer) peek() (node.Record, error) {
+	viewer, err := v.round.poll()
+	if err = cmp.Or(context.Cause(v.ctx), err); err != nil {
+		return node.Record{}, err
+	}
+	if len(v.held) == 0 || v.inDoubt {
+		record, ok, err := viewer.TryNext()
+		switch {
+		case ok && record.Jumped:
+			v.held = []node.Record{record}
+		case ok:
+			v.held = append(v.held, record)
+		case err == nil || len(v.held) == 0:
+			return node.Record{}, cmp.Or(err, ErrAgain)
+		}
+		v.inDoubt = false
+	}
+	return v.held[0], nil
 }
 
 // Next takes the next record that is due. One with more than capacity bytes comes with
 // [ErrTooSmall], and stays the next. The round ends as in [node.Viewer.Next].
 func (v *Viewer) Next(capacity int) (node.Record, error) {
-	if err := context.Cause(v.ctx); err != nil {
-		return node.Record{}, err
-	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if len(v.queue) == 0 {
-		return node.Record{}, cmp.Or(v.err, ErrAgain)
-	}
-	record := v.queue[0]
-	if len(record.Data) > capacity {
-		return record, fmt.Errorf("%w: give the next record %d bytes or more", ErrTooSmall, len(record.Data))
-	}
-	v.queue[0] = node.Record{}
-	v.queue, v.unread = v.queue[1:], v.unread-cost(record)
-	select {
-	case v.taken <- struct{}{}:
+	record, err := v.peek()
+	switch {
+	case err != nil:
+	case len(record.Data) > capacity:
+		err = fmt.Errorf("%w: give the next record %d bytes or more", ErrTooSmall, len(record.Data))
 	default:
+		v.held = slices.Delete(v.held, 0, 1)
 	}
-	return record, nil
+	return record, err
+}
+
+// Seek is [node.Viewer.Seek]. Before the viewer is open, it says where that is to start.
+func (v *Viewer) Seek(position time.Duration, speed float64) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	viewer, err := v.round.poll()
+	if inRange := speed == 0 || speed >= node.MinSpeed && speed <= node.MaxSpeed; position < 0 || !inRange {
+		return Invalid("there is no such position or speed: give one from 0 on, and a speed of 0 or from %v to %v", node.MinSpeed, node.MaxSpeed)
+	} else if err == ErrAgain {
+		v.pick.FromKeyframe, v.pick.From, v.pick.Speed = false, position, speed
+		return nil
+	}
+	if err == nil {
+		err = viewer.Seek(position, speed)
+	}
+	v.inDoubt = v.inDoubt || err == nil
+	return err
+}
+
+// Detail returns one of the play's details, or "".
+func (v *Viewer) Detail(key string) string {
+	if viewer, err := v.round.poll(); err == nil {
+		return viewer.Progress().Details[key]
+	}
+	return ""
 }
 
 // Poll reports whether the viewer is open. It fails once there is nothing left to
 // read but an error.
 func (v *Viewer) Poll() error {
-	_, err := v.round.poll()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if len(v.queue) == 0 && v.err != io.EOF {
-		err = cmp.Or(err, v.err)
+	if _, err := v.peek(); err != ErrAgain && err != io.EOF {
+		return err
 	}
-	return cmp.Or(context.Cause(v.ctx), err)
+	_, err := v.round.poll()
+	return err
 }
 
 // Status describes the viewer and its spectator.
