@@ -93,6 +93,9 @@ func describeArchive(r node.Report, whole, pinned bool) []string {
 		}
 		lines = append(lines, line)
 	}
+	if len(r.Details) > 0 {
+		lines = append(lines, "  details  "+cli.DescribeDetails(r.Details))
+	}
 	return append(lines,
 		"  delay    "+units.Seconds(r.DelaySeconds),
 		"  content  "+units.Count(r.Bytes, "byte"),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -83,7 +84,19 @@ func describeViewer(p node.Progress) string {
 	if p.Reason != "" {
 		text += "; " + p.Reason
 	}
+	if len(p.Details) > 0 {
+		text += "; " + DescribeDetails(p.Details)
+	}
 	return text
+}
+
+// DescribeDetails puts a play's details on one line.
+func DescribeDetails(details map[string]string) string {
+	var each []string
+	for _, key := range slices.Sorted(maps.Keys(details)) {
+		each = append(each, key+"="+details[key])
+	}
+	return strings.Join(each, ", ")
 }
 
 func describeRound(r node.Round, now time.Time) string {

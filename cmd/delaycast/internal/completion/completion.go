@@ -53,7 +53,8 @@ func completeFlag(flag *pflag.Flag) cobra.CompletionFunc {
 	case value == "FILE", value == "PATH", value == "PROGRAM":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	case strings.Contains(value, "|"):
-		return cobra.FixedCompletions(strings.Split(value, "|"), words)
+		isPlaceholder := func(word string) bool { return word == strings.ToUpper(word) }
+		return cobra.FixedCompletions(slices.DeleteFunc(strings.Split(value, "|"), isPlaceholder), words)
 	case suggestions[flag.Name] != nil:
 		return cobra.FixedCompletions(suggestions[flag.Name], words)
 	default:

@@ -1,31 +1,41 @@
 package watch
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // check refuses flags that do not go together or with the match, and returns its bridge.
 func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 	bridge, err := cli.BridgeFor(ticket.Game())
+	moved := c.from != start{}
 	switch serve := c.game.Listen != ""; {
 	case c.game.Launch != "" && !serve:
 		return nil, cli.Usage("--launch starts a game that connects here: add --game-listen ADDR")
 	case c.outDir != "" && (c.path != "" || serve || c.list):
 		return nil, cli.Usage("--out-dir writes every round into its folder: leave out -o, --game-listen and --list")
-	case c.outDir != "" && (c.pick.Round != 0 || c.pick.FromKeyframe):
+	case c.outDir != "" && (c.pick.Round != 0 || moved):
 		return nil, cli.Usage("--out-dir writes every round from its start: leave out --round and --from, or use -o FILE")
+	case c.pick.Speed != 0 && (c.outDir != "" || c.list):
+		return nil, cli.Usage("--speed paces one round: use it with -o or --game-listen")
+	case c.pick.Speed != 0 && c.from.position == node.Live:
+		return nil, cli.Usage("live play comes at the game's own pace: leave out --speed, or start --from a position")
 	case c.framed && c.path == "":
 		return nil, cli.Usage("--framed goes with -o, as in -o - for a pipe")
 	case c.framed && bridge != nil:
 		return nil, cli.NoFrames(ticket.Game())
 	case c.list && (c.path != "" || c.pick.Seat != "" || c.pick.Round != 0):
 		return nil, cli.Usage("--list shows every round and writes none: leave out -o, --player and --round")
-	case c.list && (c.assets != "" || c.pick.FromKeyframe):
+	case c.list && (c.assets != "" || moved):
 		return nil, cli.Usage("--list shows every round and fetches nothing: leave out --assets and --from")
 	case c.list && serve:
 		return nil, cli.Usage("--list shows every round and plays none: leave out --game-listen")
@@ -39,8 +49,11 @@ func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, cli.Usage("a round goes to one place: give either -o or --game-listen")
 	case err == nil && bridge == nil && serve:
 		return nil, cli.NeedsGame(ticket, "--game-listen", "-o FILE")
-	case bridge != nil && c.pick.FromKeyframe:
+	case bridge != nil && c.from.keyframe:
 		return nil, cli.Usage("a game of %s can only be played from its start: leave out --from", ticket.Game())
+	}
+	if c.pick.FromKeyframe, c.pick.From = c.from.keyframe, c.from.position; c.from.paced {
+		c.pick.Speed = cmp.Or(c.pick.Speed, 1)
 	}
 	return bridge, err
 }
@@ -53,10 +66,33 @@ func parseRound(text string) (int, error) {
 	return int(n), nil
 }
 
-// parseFrom reports whether to start at a keyframe.
-func parseFrom(text string) (bool, error) {
-	if text != "start" && text != "keyframe" {
-		return false, errors.New("choose start or keyframe")
+// A start is what --from says. The zero value is the round's own.
+type start struct {
+	keyframe bool
+	position time.Duration
+	paced    bool
+}
+
+func parseFrom(text string) (start, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "start":
+		return start{}, nil
+	case "keyframe":
+		return start{keyframe: true}, nil
+	case "live":
+		return start{position: node.Live}, nil
 	}
-	return text == "keyframe", nil
+	position, err := units.ParseDuration(text)
+	if err != nil {
+		return start{}, errors.New("choose start, keyframe, live, or a position such as 90s or 12m30s")
+	}
+	return start{position: position, paced: true}, nil
+}
+
+func parseSpeed(text string) (float64, error) {
+	speed, err := strconv.ParseFloat(strings.TrimSuffix(text, "x"), 64)
+	if inRange := speed >= node.MinSpeed && speed <= node.MaxSpeed; err != nil || !inRange {
+		return 0, fmt.Errorf("write a number from %v to %v, such as 1 for the game's pace or 2 for twice that", node.MinSpeed, node.MaxSpeed)
+	}
+	return speed, nil
 }

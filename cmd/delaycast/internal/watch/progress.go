@@ -29,6 +29,9 @@ func (c *command) showViewer(p node.Progress, assets *node.AssetStatus) {
 		return
 	}
 	lines := []string{line}
+	if len(p.Details) > 0 {
+		lines = append(lines, "Details: "+cli.DescribeDetails(p.Details))
+	}
 	if assets != nil {
 		lines = append(lines, "Fetching "+cli.DescribeAssets(assets))
 	}

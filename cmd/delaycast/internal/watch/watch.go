@@ -23,6 +23,7 @@ type command struct {
 	*cli.App
 	cli.NodeFlags
 	pick   node.Pick
+	from   start
 	path   string
 	outDir string
 	framed bool
@@ -42,6 +43,9 @@ func Command(app *cli.App) *cobra.Command {
 rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
 It exits after the last byte, with status 3 if the play is incomplete.
 
+--from live or a position skips to the newest keyframe before it. A game that marks
+none needs every byte, and gets all that comes before at once.
+
 --out-dir writes every round of every seat as a growing file, in a folder for each
 seat, until the match closes. Started again, it goes on where it stopped.
 
@@ -58,6 +62,8 @@ not exit before they are there or it has said why not.
   delaycast watch watch.ticket --out-dir replays
   delaycast watch watch.ticket --game-listen 127.0.0.1:8452 --launch spring
   delaycast watch watch.ticket --from keyframe --assets maps -o final.replay
+  delaycast watch watch.ticket --round 1 --from 12m --speed 2 -o - | game --play-stdin
+  delaycast watch watch.ticket --behind 20s -o final.replay
   delaycast watch watch.ticket --player bob --round 2 -o - | game --play-stdin`,
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
 	}
@@ -69,7 +75,9 @@ not exit before they are there or it has said why not.
 	flags.Var(cli.Text(&c.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
 	flags.Var(cli.Text(&c.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
 	flags.Var(cli.Value(&c.pick.Round, "N", "", parseRound), "round", "the round to watch (default: the one on air, else the next)")
-	flags.Var(cli.Value(&c.pick.FromKeyframe, "start|keyframe", "start", parseFrom), "from", "where to begin: the start, or the newest released keyframe if the game marks any")
+	flags.Var(cli.Value(&c.from, "start|keyframe|live|POSITION", "start", parseFrom), "from", "where to begin; a position, such as 12m30s, plays on at the game's pace")
+	flags.Var(cli.Value(&c.pick.Speed, "N", "", parseSpeed), "speed", "play what has been released at this many times the game's pace, and not at once")
+	flags.Var(cli.Duration(&c.Behind), "behind", "a delay of your own on top of the match's, to keep step with a caster's video")
 	flags.Var(cli.Text(&c.assets), "assets", "a `DIR` to put the match's assets in, under their own names")
 	flags.Var(cli.Text(&c.chat), "chat", "join the chat as `NAME`: it is shown here, and lines of standard input are sent")
 	flags.BoolVar(&c.list, "list", false, "list the seats and rounds, without spoilers")
@@ -135,9 +143,10 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 		}
 		defer func() { _ = viewer.Close() }()
 	}
-	c.Console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": ticket.Delay().Seconds()},
-		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(ticket.Delay()))
-	if video := ticket.VideoDelay(); video > 0 {
+	delay := ticket.Delay() + c.Behind
+	c.Console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": delay.Seconds()},
+		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(delay))
+	if video := ticket.VideoDelay() - c.Behind; video > 0 {
 		c.Console.Event("casting", map[string]any{"video_delay_seconds": video.Seconds()},
 			"You are ahead of the spectators: delay your own video by %s, or it gives the game away.", units.Duration(video))
 	}
@@ -186,6 +195,8 @@ func (c *command) playOut(ctx context.Context, bridge games.Bridge, viewer *node
 	stopShowing()
 	p := viewer.Progress()
 	switch {
+	case err == nil && p.Skipped:
+		c.Console.Event("done", p, "Round %s is over: %s written to %s, from a keyframe on. Leave out --from to get all of it.", cli.RoundName(p), units.Size(out.Written()), out)
 	case err == nil:
 		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", cli.RoundName(p), units.Size(out.Written()), out)
 	case ctx.Err() != nil && p.Bytes == 0:
