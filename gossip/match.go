@@ -39,6 +39,9 @@ type MatchConfig struct {
 	// its address. Without it, it signs with SeatKey for circuits to them.
 	Direct  bool
 	SeatKey ed25519.PrivateKey
+	// NoTopic leaves the log to neighbours alone. Every peer that is connected hears of a
+	// subscription, and so would of the match.
+	NoTopic bool
 	// Lanes answers calls on the caller's own lanes. The line is closed when the
 	// function returns, and ctx ends when the match is left.
 	Lanes map[string]func(ctx context.Context, l *Line)
@@ -100,7 +103,7 @@ func (m *Match) Start() error {
 	if m.cfg.Role == Caster {
 		return nil
 	}
-	if m.cfg.Role != Player { // a player hears nothing that spectators say
+	if m.cfg.Role != Player && !m.cfg.NoTopic { // a player hears nothing that spectators say
 		if err := m.log.syncer.Subscribe(m.node.router); err != nil {
 			return err
 		}

@@ -24,6 +24,12 @@ func (s Secret) Admission() [32]byte {
 	return derive(s[:], nil, "delaycast/1/admission")
 }
 
+// MatchAdmission derives the admission of a tournament's match from the tournament's. Until the
+// match's id is told, nobody can call on it.
+func MatchAdmission(tournament [32]byte, match [16]byte) [32]byte {
+	return derive(tournament[:], match[:], "delaycast/1/match")
+}
+
 // Key derives the key of block l.Number from its play's secret. A key reveals
 // neither its link nor any other key.
 func (l Link) Key(play Secret) Key {

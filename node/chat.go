@@ -73,7 +73,7 @@ func (s *Spectator) Say(m Message) error {
 
 // Listen is [Spectator.Listen] for a moderator: it hears the spectators and the casters.
 // What casters say is ahead of the delay, so do not show it to spectators.
-func (m *Match) Listen(ctx context.Context) <-chan Message {
+func (m *hosted) Listen(ctx context.Context) <-chan Message {
 	return chatroom.Listen(ctx, m.match.Listeners(ctx), messageOf)
 }
 
@@ -92,7 +92,7 @@ func (m *Match) ChatHistory(after uint64) []ChatLine {
 
 // Mute silences a caster or a member of the chat, or lets it speak again. It holds for
 // every name that the member takes from the same folder, and across restarts.
-func (m *Match) Mute(name string, muted bool) error { return m.match.Mute(name, muted) }
+func (m *hosted) Mute(name string, muted bool) error { return m.match.Mute(name, muted) }
 
 func messageOf(m chatroom.Message) Message {
 	return Message{m.From, m.Text, (*Marker)(m.Marker), m.Typing, m.Time, m.Channel}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/delaycast/delaycast/node/internal/host"
@@ -12,8 +13,8 @@ import (
 // for what it lacks, releases keys beside them, and keeps the archives. Its methods
 // are safe for concurrent use.
 type Host struct {
-	host    *host.Host
-	matches sync.Map // from *host.Match, so that a match is always the same *Match
+	host  *host.Host
+	faces sync.Map // from *host.Match, so that each is always the same *Match or *Tournament
 }
 
 // NewHost starts a host, and resumes every match in its folder.
@@ -34,7 +35,7 @@ func (h *Host) OpenMatch(name string, s Settings) (*Match, error) {
 // Match returns the match of that name, in any letter case.
 func (h *Host) Match(name string) (*Match, error) { return h.wrap(h.host.Match(name)) }
 
-// Matches returns the host's matches.
+// Matches returns the host's matches, with those of its tournaments.
 func (h *Host) Matches() []*Match { return each(h.host.Matches(), h.face) }
 
 func (h *Host) wrap(m *host.Match, err error) (*Match, error) {
@@ -45,7 +46,7 @@ func (h *Host) wrap(m *host.Match, err error) (*Match, error) {
 }
 
 func (h *Host) face(m *host.Match) *Match {
-	face, _ := h.matches.LoadOrStore(m, &Match{m})
+	face, _ := h.faces.LoadOrStore(m, &Match{hosted{h, m}})
 	return face.(*Match)
 }
 
@@ -53,14 +54,27 @@ func (h *Host) face(m *host.Match) *Match {
 // their end, and the match stays watchable until it is deleted. A play that began
 // earlier, out of touch, is still taken, so spectators are told only when every recorder
 // has answered or the grace is over. Closing it again changes nothing.
-func (h *Host) CloseMatch(name string) error { return h.host.CloseMatch(name) }
+func (h *Host) CloseMatch(name string) error { return h.close(h.host.Match(name)) }
+
+func (h *Host) close(m *host.Match, err error) error {
+	if err != nil {
+		return err
+	}
+	return m.Close()
+}
 
 // DeleteMatch stops a match at once, and removes its folder with its tickets and
 // its archives. Its viewers end with [ErrIncomplete].
-func (h *Host) DeleteMatch(name string) error {
-	m, err := h.host.DeleteMatch(name)
-	h.matches.Delete(m)
-	return err
+func (h *Host) DeleteMatch(name string) error { return h.delete(h.host.Match(name)) }
+
+func (h *Host) delete(m *host.Match, err error) error {
+	if err != nil {
+		return err
+	}
+	for _, gone := range append(slices.Clip(m.Matches()), m) {
+		defer h.faces.Delete(gone)
+	}
+	return m.Delete()
 }
 
 // Status returns the present of every play, which spectators must not see.

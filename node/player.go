@@ -17,6 +17,9 @@ type Player struct{ player *player.Player }
 // NewPlayer starts a seat's node. It does not wait for the host, which need not be
 // reachable. In the background it delivers whatever earlier players on the same
 // folder still owe that host.
+//
+// With a tournament's ticket, each play goes to the newest match that was open for the seat when
+// the play began. With none it stays on the machine, as [Unsent], and that is no error.
 func NewPlayer(t Ticket, cfg Config) (*Player, error) {
 	p, err := player.New(t.ticket, cfg.internal())
 	if err != nil {

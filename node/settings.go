@@ -53,6 +53,13 @@ type Settings struct {
 	// most 2,000, of 2 GiB each and 16 GiB in all. The host keeps its own copies, so
 	// [Match.Settings] leaves this empty.
 	Assets []string
+	// Tournament names the one that the match is of. The match then has its game, its casters
+	// and its tickets, is public with it, and takes its settings as defaults. Players must be its.
+	Tournament string
+	// Title, of up to 100 characters, and BestOf are shown to the audience. They count only
+	// in a new match: see [Match.SetTitle].
+	Title  string
+	BestOf int
 }
 
 // Check reports what is wrong with a match's name or with the fields that are set.

@@ -27,6 +27,8 @@ func NewSpectator(ctx context.Context, t Ticket, cfg Config) (*Spectator, error)
 
 // A Pick is what to watch. The zero value is the only seat's current round.
 type Pick struct {
+	// Match names one of a tournament's, as for [Spectator.Match].
+	Match string
 	// Seat may be left out if the match has one, and is ignored in a same-game match.
 	Seat string
 	// Round counts from 1. With 0 it is the round that is on the air, else the next
@@ -41,8 +43,29 @@ type Pick struct {
 	Speed float64
 }
 
-// Watch returns a viewer at once, even for a round that has not begun. The viewer
-// stops when ctx ends.
+// Match waits until a tournament lists the match of that name, and returns a spectator of it
+// on the same node. With no name it is the one that the ticket points at, else the one on the
+// air, else the oldest that is open, else the next to come. ctx bounds this call only.
+//
+// That spectator has the tournament's chat. Close it to leave the match; closing the first
+// spectator closes all. For a match that stands alone, Match returns a second spectator of it.
+func (s *Spectator) Match(ctx context.Context, name string) (*Spectator, error) {
+	match, err := s.spectator.Match(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &Spectator{match}, nil
+}
+
+// Ticket returns the spectator's. That of a tournament's match has the match's name and settings.
+func (s *Spectator) Ticket() Ticket { return Ticket{s.spectator.Session.Ticket} }
+
+// Changed returns a channel that is closed when what is on next changes: a match, a round, a
+// seat or a score. Take it before calling [Spectator.Status], and no change is missed.
+func (s *Spectator) Changed() <-chan struct{} { return s.spectator.Session.Changed() }
+
+// Watch returns a viewer at once, even for a round that has not begun. With a tournament's
+// ticket it first waits as [Spectator.Match] does. The viewer stops when ctx ends.
 func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 	v, err := s.spectator.Watch(ctx, view.Pick(pick))
 	if err != nil {
@@ -51,7 +74,8 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 	return &Viewer{v}, nil
 }
 
-// Status returns what the spectator is doing, and the rounds that it may know of.
+// Status returns what the spectator is doing, and the rounds that it may know of. Of a
+// tournament's match that the node is not in, those are only the ones under way.
 func (s *Spectator) Status() Status { return statusOf(s.spectator.Status()) }
 
 // Changes is the match in [Spectator.Status], for a caller that asks again and again: it has

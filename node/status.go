@@ -15,6 +15,9 @@ type Status struct {
 	Addrs   []string      `json:"addrs"`
 	Matches []MatchStatus `json:"matches"`
 	Traffic gossip.Stats  `json:"traffic"`
+	// Tournaments have the shape of matches, with their players as seats. Their own matches are
+	// among Matches. Only a player's has rounds: its plays that are in no match, or not yet.
+	Tournaments []MatchStatus `json:"tournaments,omitempty"`
 }
 
 // MatchStatus is one match as a node sees it.
@@ -46,6 +49,28 @@ type MatchStatus struct {
 	Assets *AssetStatus `json:"assets,omitempty"`
 	// Chat is set on every node but a player.
 	Chat *ChatStatus `json:"chat,omitempty"`
+
+	// Tournament names the one that the match is of.
+	Tournament string `json:"tournament,omitempty"`
+	Title      string `json:"title,omitempty"`
+	BestOf     int    `json:"best_of,omitempty"`
+	// Score is as in "1-0". A spectator's is as old as what it can watch.
+	Score string `json:"score,omitempty"`
+	// Headline is as in "Semi-final: Ann v Bob, game 2, 1-0", and so tells a latecomer results.
+	Headline string `json:"headline,omitempty"`
+	// Presence is set on the host: one for each seat and caster that has a ticket.
+	Presence []Presence `json:"presence,omitempty"`
+	// Next is set on a tournament's player: the match that a game would go to if it began now.
+	Next string `json:"next,omitempty"`
+}
+
+// Presence says whether a seat's recorder, or a caster, is there.
+type Presence struct {
+	Kind      MemberKind `json:"kind"`
+	Name      string     `json:"name"`
+	Connected bool       `json:"connected"`
+	// Ready is connected, and not in the middle of a game.
+	Ready bool `json:"ready"`
 }
 
 // A Member is one entry of a match's roster. Everybody else is only counted, in
@@ -113,6 +138,8 @@ const (
 	// Incomplete is a round that is off the air, cut short or with a hole. It can
 	// still become whole if its player comes back.
 	Incomplete = status.Incomplete
+	// Unsent is a play that stays on its player's machine: see [UnsentPlays].
+	Unsent = status.Unsent
 )
 
 // A RoundPlay is one seat's part in a round of a same-game match.
@@ -154,7 +181,7 @@ type Recording struct {
 // The literals below name no fields, so that the compiler notices one that is added.
 
 func statusOf(s status.Node) Status {
-	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic}
+	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic, each(s.Tournaments, matchStatusOf)}
 }
 
 func matchStatusOf(m status.Match) MatchStatus {
@@ -163,6 +190,7 @@ func matchStatusOf(m status.Match) MatchStatus {
 		each(m.Roster, func(who status.Member) Member { return Member(who) }),
 		each(m.Viewers, func(p status.Progress) Progress { return Progress(p) }),
 		m.Closed, m.Deleted, m.Audience, m.Problem, each(m.Rounds, roundOf), m.Owed, (*AssetStatus)(m.Assets), (*ChatStatus)(m.Chat),
+		m.Tournament, m.Title, m.BestOf, m.Score, m.Headline, each(m.Presence, func(p status.Presence) Presence { return Presence(p) }), m.Next,
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 	RelayTicket = ticket.Relay
 )
 
-// A Ticket lets its holder play in, cast, watch or relay one match.
+// A Ticket lets its holder play in, cast, watch or relay one match, or all of a tournament.
 type Ticket struct{ ticket ticket.Ticket }
 
 // ParseTicket reads a ticket, or any text or file's bytes that hold just one: a sentence,
@@ -41,11 +41,23 @@ func (t Ticket) String() string { return t.ticket.String() }
 // Kind returns what the ticket is for.
 func (t Ticket) Kind() TicketKind { return t.ticket.Kind }
 
-// MatchID returns what tells the match from any other of the same name.
+// IsTournament reports whether the ticket is for all of a tournament. Its settings are then
+// the defaults of that one's matches.
+func (t Ticket) IsTournament() bool { return t.ticket.Terms.IsTournament() }
+
+// Tournament returns the name of the ticket's tournament, or "" for a match that stands alone.
+func (t Ticket) Tournament() string { return t.ticket.Terms.Tournament }
+
+// MatchID returns what tells the match, or the tournament, from any other of the same name.
 func (t Ticket) MatchID() [16]byte { return t.ticket.Terms.ID }
 
-// Match returns the match's name.
-func (t Ticket) Match() string { return t.ticket.Terms.Name }
+// Match returns the match's name. A tournament's ticket has one only if it points at that match.
+func (t Ticket) Match() string {
+	if t.IsTournament() {
+		return t.ticket.Match
+	}
+	return t.ticket.Terms.Name
+}
 
 // Seat returns the name on a player's or a caster's ticket.
 func (t Ticket) Seat() string { return t.ticket.Seat }

@@ -1,5 +1,7 @@
 package task
 
+import "context"
+
 // A Turn lets one goroutine at a time do some slow work, such as writing a file. It guards no
 // memory, so nobody takes it only to read.
 type Turn chan struct{}
@@ -11,4 +13,14 @@ func NewTurn() Turn { return make(Turn, 1) }
 func (t Turn) Take() (done func()) {
 	t <- struct{}{}
 	return func() { <-t }
+}
+
+// TakeUnless is [Turn.Take], but gives up when ctx ends.
+func (t Turn) TakeUnless(ctx context.Context) (done func(), ok bool) {
+	select {
+	case t <- struct{}{}:
+		return func() { <-t }, true
+	case <-ctx.Done():
+		return nil, false
+	}
 }

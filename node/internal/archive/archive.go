@@ -71,7 +71,7 @@ func (a *Archive) load() error {
 		return err
 	}
 	for _, p := range a.File.Plays {
-		if p.Play.Match != a.Terms.ID || names.Check(p.Play.Seat) != nil {
+		if p.Play.Match != a.Terms.Scope() || names.Check(p.Play.Seat) != nil {
 			return errors.New("it holds a play of another match")
 		}
 	}
@@ -91,7 +91,7 @@ func (a *Archive) CheckHost(t ticket.Ticket) error {
 	if !a.File.Host.Equal(t.Host.Key) {
 		return errors.New("the archive was signed by another host than the ticket's: do not trust it, or use a ticket of its own match")
 	}
-	if a.Terms.ID != t.Terms.ID {
+	if a.Terms.ID != t.Terms.ID && a.Terms.Scope() != t.Terms.ID {
 		return fmt.Errorf("the archive is of the match %q, which is not the ticket's: use a ticket of that match", a.Terms.Name)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package holder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,6 +91,8 @@ type Stored struct {
 	// Events and Last are the host's notes: what has befallen the play, and its last block if that is known.
 	Events []*pb.Event
 	Last   uint64
+	// Placed is a player's note: the match of a tournament that the play belongs to.
+	Placed *pb.Terms
 }
 
 // Open opens the store in dir, and reads its head and notes.
@@ -108,7 +111,7 @@ func Open(dir string) (*Stored, error) {
 		if len(note.Seed) > 0 {
 			seed = note.Seed
 		}
-		if note.Event != nil {
+		if s.Placed = cmp.Or(note.Placed, s.Placed); note.Event != nil {
 			s.Events = append(s.Events, note.Event)
 		}
 	})
@@ -206,14 +209,14 @@ func (h *Holder) Progress() (known, spread, released uint64) {
 	return h.known, h.spread, h.released
 }
 
-// Release lets out blocks and links as they come due, until ctx ends. It calls
+// Release lets out blocks and links as they come due in a match, until ctx ends. It calls
 // onLink, if that is not nil, after each new link.
-func (h *Holder) Release(ctx context.Context, feed *gossip.Feed, onLink func(uint64)) {
+func (h *Holder) Release(ctx context.Context, match ticket.Terms, feed *gossip.Feed, onLink func(uint64)) {
 	var shown, link uint64
 	for {
 		wake := h.proved.Next()
 		have := h.Store.Have()
-		spread, released, wait := h.due(have.Max())
+		spread, released, wait := h.due(match, have.Max())
 		if visible := have.Intersect(blocks.Span(1, spread)).Len(); visible != shown || released != link {
 			next, _ := h.Chain.Link(released)
 			feed.Release(spread, next)
@@ -234,10 +237,10 @@ func (h *Holder) Release(ctx context.Context, feed *gossip.Feed, onLink func(uin
 
 // due returns what may be out now, and how soon to ask again. No link goes above
 // the highest block stored, since spectators could not check it.
-func (h *Holder) due(stored uint64) (spread, released uint64, wait time.Duration) {
+func (h *Holder) due(match ticket.Terms, stored uint64) (spread, released uint64, wait time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now, delay, gate := h.now(), h.Terms.Delay, h.Terms.Delay-h.Terms.Lead
+	now, delay, gate := h.now(), match.Delay, match.Delay-match.Lead
 	spread, released = h.schedule.Aged(gate, now), min(h.schedule.Aged(delay, now), stored)
 	wait = time.Second
 	for _, age := range []time.Duration{gate, delay} {

@@ -21,10 +21,12 @@ import (
 // one moment, and is read before its other files, which only grow: so the copy is what a crash
 // could have left.
 func (h *Host) Backup(w io.Writer) error {
-	root, matches := filepath.Join(h.cfg.Dir, matchesFolder), map[string]*Match{}
-	done := h.admin.Take()
-	folders, err := entries(root)
-	for _, m := range h.Matches() {
+	matches, done := map[string]*Match{}, h.admin.Take()
+	folders, err := entries(filepath.Join(h.cfg.Dir, h.matches.folder))
+	// Tournaments come first, so that none lists a match as further on than its copy.
+	first, firstErr := entries(filepath.Join(h.cfg.Dir, h.tournaments.folder))
+	folders, err = append(first, folders...), cmp.Or(err, firstErr)
+	for _, m := range h.all() {
 		matches[m.dir] = m
 	}
 	done()

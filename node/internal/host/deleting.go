@@ -6,11 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/node/internal/host/store"
-	"github.com/delaycast/delaycast/node/internal/names"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
@@ -29,18 +27,26 @@ const (
 	maxGraves  = 4096
 )
 
-// DeleteMatch stops a match at once, and removes its folder. It returns the match that was there.
-func (h *Host) DeleteMatch(name string) (*Match, error) {
+// Delete stops a match at once, and removes its folder. A tournament's matches go with it.
+func (m *Match) Delete() error {
+	h := m.host
 	defer h.admin.Take()()
-	m, err := h.Match(name)
-	if err != nil || h.tasks.Context().Err() != nil {
-		return nil, cmp.Or(err, fault.ErrClosed)
+	if h.tasks.Context().Err() != nil || m.isStopped() {
+		return fault.ErrClosed
 	}
-	h.mu.Lock()
-	h.matches = slices.DeleteFunc(slices.Clone(h.matches), func(other *Match) bool { return other == m })
-	delete(h.byName, names.Fold(name))
-	h.mu.Unlock()
-	admission := m.secret().Admission()
+	if m.draw != nil {
+		for _, match := range m.Matches() {
+			if err := h.delete(match); err != nil {
+				return err
+			}
+		}
+	}
+	return h.delete(m)
+}
+
+func (h *Host) delete(m *Match) error {
+	h.registerOf(m).remove(m)
+	admission := m.admission()
 	_ = m.stop(func(s *session) { // what could not be saved is about to go
 		s.sayDeleted()
 		h.node.Bury(m.terms.ID, admission)
@@ -50,9 +56,16 @@ func (h *Host) DeleteMatch(name string) (*Match, error) {
 
 	// After the rename, a crash cannot leave half a match.
 	trash := filepath.Join(h.cfg.Dir, deletedFolder)
-	if err := errors.Join(os.RemoveAll(trash), disk.Rename(m.dir, trash)); err != nil {
-		_, _ = h.resume(filepath.Base(m.dir)) // or else the next host does
-		return m, h.cfg.DiskError(err)
+	err := os.RemoveAll(trash)
+	if m.tournament != nil {
+		err = cmp.Or(m.unlist(), err)
+	}
+	if err == nil {
+		err = disk.Rename(m.dir, trash)
+	}
+	if err != nil {
+		_, _ = h.resume(m.dir, false) // or else the next host does
+		return h.cfg.DiskError(err)
 	}
 	h.sweepDeleted()
 	graves := h.graves.Graves
@@ -60,8 +73,8 @@ func (h *Host) DeleteMatch(name string) (*Match, error) {
 	if err := statefile.Save(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil {
 		h.cfg.Logger.Warn("After a restart, this match's tickets will not be told that it was deleted.", "match", m.Name(), "error", h.cfg.DiskError(err))
 	}
-	h.cfg.Logger.Info("A match has been deleted.", "match", m.Name())
-	return m, nil
+	h.cfg.Logger.Info("A "+m.terms.Noun()+" has been deleted.", m.terms.Noun(), m.Name())
+	return nil
 }
 
 // sayDeleted tells the spectators and relays that are there. The others are told when they call.

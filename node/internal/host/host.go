@@ -1,15 +1,11 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,20 +13,10 @@ import (
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
-	"github.com/delaycast/delaycast/node/internal/assets"
 	"github.com/delaycast/delaycast/node/internal/config"
-	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/host/store"
-	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/status"
-	"github.com/delaycast/delaycast/node/internal/ticket"
-)
-
-const (
-	matchesFolder = "matches"
-	// lostFolder holds what is left of matches whose state was lost.
-	lostFolder = "lost"
 )
 
 // A Host is node.Host.
@@ -50,10 +36,10 @@ type Host struct {
 	admin  task.Turn
 	graves pb.Graves // it belongs to whoever has that turn
 
-	mu      sync.Mutex
-	matches []*Match
-	byName  map[string]*Match
-	awake   map[[16]byte]*session
+	matches, tournaments *register
+
+	mu    sync.Mutex
+	awake map[[16]byte]*session
 }
 
 // New starts a host, and resumes every match in its folder.
@@ -62,14 +48,20 @@ func New(cfg config.Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders := disk.Folders(filepath.Join(cfg.Dir, matchesFolder), store.File)
+	matches, tournaments := newRegister("match", "matches"), newRegister("tournament", "tournaments")
+	var folders []string // a tournament comes before its matches
+	for _, r := range []*register{tournaments, matches} {
+		for _, folder := range disk.Folders(filepath.Join(cfg.Dir, r.folder), store.File) {
+			folders = append(folders, filepath.Join(cfg.Dir, r.folder, folder.Name))
+		}
+	}
 	id, err := config.OpenIdentity(cfg, "host", "host", len(folders) == 0)
 	if err != nil {
 		return nil, err
 	}
 	h := &Host{
 		cfg: cfg, identity: id, tasks: task.NewGroup(context.Background()), run: rand.Uint64() | 1, startedAt: cfg.Machine.Uptime(),
-		admin: task.NewTurn(), byName: map[string]*Match{}, awake: map[[16]byte]*session{},
+		admin: task.NewTurn(), matches: matches, tournaments: tournaments, awake: map[[16]byte]*session{},
 	}
 	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report
@@ -78,16 +70,19 @@ func New(cfg config.Config) (*Host, error) {
 	return h, nil
 }
 
-func (h *Host) start(folders []disk.Folder) (err error) {
+func (h *Host) start(folders []string) (err error) {
 	if h.node, err = h.identity.NewNode(gossip.Host, config.HostPort); err != nil {
 		return err
 	}
 	h.sweepDeleted()
 	h.restoreGraves()
 	for _, folder := range folders {
-		if _, err := h.resume(folder.Name); err != nil {
+		if _, err := h.resume(folder, false); err != nil {
 			h.cfg.Logger.Warn("A match cannot be resumed.", "error", err)
 		}
+	}
+	for _, t := range h.tournaments.all() {
+		h.recoverMatches(t)
 	}
 	h.resumed.Store(true)
 	if err := h.identity.Listen(h.node); err != nil {
@@ -100,125 +95,26 @@ func (h *Host) start(folders []disk.Folder) (err error) {
 	return h.writeTickets(addrs)
 }
 
-// OpenMatch creates a match, or returns the one of that name if it has the given settings.
-func (h *Host) OpenMatch(name string, s ticket.Settings) (*Match, error) {
-	if err := cmp.Or(s.Check(name), assets.Check(s.Assets)); err != nil {
-		return nil, err
-	}
-	defer h.admin.Take()()
-	if h.tasks.Context().Err() != nil {
-		return nil, fault.ErrClosed
-	}
-	unaired := h.unaired()
-	m := h.find(name)
-	if m == nil {
-		var err error
-		if m, err = h.create(name, s, unaired); err != nil {
-			return nil, err
-		}
-	}
-	if found := m.Settings().Differences(s, m.firstSettings()); len(found) > 0 {
-		return nil, fault.Invalid("the match %q exists with %s: resume it with its own settings, or give the new match another name",
-			m.Name(), strings.Join(found, " and "))
-	}
-	if len(s.Assets) > 0 {
-		if err := m.use(func(running *session) error { return running.openAssets(s.Assets) }); err != nil {
-			return nil, err
-		}
-	}
-	if s.Public && !m.Public() {
-		if err := m.use(func(running *session) error { return running.makePublic(unaired) }); err != nil {
-			return nil, err
-		}
-	}
-	return m, m.writeTickets(h.node.Addrs())
-}
-
-func (h *Host) create(name string, s ticket.Settings, unaired []*pb.Recorded) (*Match, error) {
-	folder := names.File(name)
-	dir := filepath.Join(h.cfg.Dir, matchesFolder, folder)
-	// A state that could not be resumed is tried again, never overwritten.
-	if _, err := os.Stat(filepath.Join(dir, store.File)); !errors.Is(err, fs.ErrNotExist) {
-		return h.resume(folder)
-	}
-	terms, err := ticket.NewTerms(name, s)
-	if err != nil {
-		return nil, err
-	}
-	state := &pb.MatchState{Terms: terms.Encode(), Secret: ticket.NewSecret(), Public: s.Public, Awaits: unaired}
-	for i, name := range slices.Concat(s.Players, s.Casters) {
-		state.Seats = append(state.Seats, &pb.Seat{Name: name, Key: ticket.NewSecret(), Caster: i >= len(s.Players)})
-	}
-	if err = h.rescue(dir); err == nil {
-		err = store.Create(dir, state)
-	}
-	if err != nil {
-		return nil, h.cfg.DiskError(err)
-	}
-	return h.resume(folder)
-}
-
-// rescue moves aside what is left of a match whose state is lost, so that a new match of
-// its name overwrites no archive and hands out no stale ticket.
-func (h *Host) rescue(dir string) error {
-	left, _ := os.ReadDir(dir) // it is usually not there
-	if !slices.ContainsFunc(left, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") }) {
-		return nil
-	}
-	to, err := disk.MoveAside(dir, filepath.Join(h.cfg.Dir, lostFolder, filepath.Base(dir)), "")
-	if err == nil {
-		h.cfg.Logger.Warn("An earlier match of this name has lost its state, so this is a new one, with new tickets. What was left of the old one is kept.", "folder", to)
-	}
-	return err
-}
-
-func (h *Host) resume(folder string) (*Match, error) {
-	m, err := openMatch(h, filepath.Join(h.cfg.Dir, matchesFolder, folder))
-	if err != nil {
-		return nil, err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	key := names.Fold(m.Name())
-	h.matches, h.byName[key] = append(h.matches, m), cmp.Or(h.byName[key], m)
-	return m, nil
-}
-
-func (h *Host) find(name string) *Match {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.byName[names.Fold(name)]
-}
-
 // Match returns the match of that name, in any letter case.
-func (h *Host) Match(name string) (*Match, error) {
-	if m := h.find(name); m != nil {
-		return m, nil
-	}
-	var known []string
-	for _, m := range h.Matches() {
-		known = append(known, m.Name())
-	}
-	if len(known) == 0 {
-		return nil, fault.Invalid("there is no match %q, nor any other: create it first", name)
-	}
-	return nil, fault.Invalid("there is no match %q: choose one of %s", name, names.Some(known, ", "))
-}
+func (h *Host) Match(name string) (*Match, error) { return h.matches.get(name) }
 
 // Matches returns the host's matches, in a list that must not be changed.
-func (h *Host) Matches() []*Match {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.matches
-}
+func (h *Host) Matches() []*Match { return h.matches.all() }
 
-// CloseMatch lets no new round start.
-func (h *Host) CloseMatch(name string) error {
-	m, err := h.Match(name)
-	if err != nil || m.Closed() {
-		return err
+// Tournament is [Host.Match] for a tournament.
+func (h *Host) Tournament(name string) (*Match, error) { return h.tournaments.get(name) }
+
+// Tournaments is [Host.Matches] for tournaments.
+func (h *Host) Tournaments() []*Match { return h.tournaments.all() }
+
+// all returns the matches, and then the tournaments.
+func (h *Host) all() []*Match { return slices.Concat(h.Matches(), h.Tournaments()) }
+
+func (h *Host) registerOf(m *Match) *register {
+	if m.terms.IsTournament() {
+		return h.tournaments
 	}
-	return m.use(func(s *session) error { return s.seats.Close() })
+	return h.matches
 }
 
 // Status returns the present of every play, which spectators must not see.
@@ -226,6 +122,9 @@ func (h *Host) Status() status.Node {
 	all := status.Node{Role: "host", Addrs: h.node.Addrs(), Matches: []status.Match{}, Traffic: h.node.Stats()}
 	for _, m := range h.Matches() {
 		all.Matches = append(all.Matches, m.Status())
+	}
+	for _, t := range h.Tournaments() {
+		all.Tournaments = append(all.Tournaments, t.Status())
 	}
 	return all
 }
@@ -248,7 +147,7 @@ func (h *Host) stop() error {
 	if h.node != nil {
 		errs = append(errs, h.node.Close())
 	}
-	for _, m := range h.Matches() {
+	for _, m := range h.all() {
 		errs = append(errs, m.stop(nil))
 	}
 	return errors.Join(append(errs, h.identity.Close())...)

@@ -1,12 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +15,8 @@ import (
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/chatroom"
 	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/host/base"
+	"github.com/delaycast/delaycast/node/internal/host/billing"
 	"github.com/delaycast/delaycast/node/internal/host/roster"
 	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/names"
@@ -23,12 +25,18 @@ import (
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
-// A Match is node.Match. It is a session while it is awake, and otherwise little more than its head.
+// A Match is node.Match or node.Tournament. It is a session while it is awake, and otherwise little more than its head.
 type Match struct {
 	host  *Host
 	dir   string
 	terms ticket.Terms
 	store *store.Store
+	// tournament is the one that it is of, or nil. draw is nil unless it is one itself.
+	tournament *Match
+	draw       *draw
+	created    int64
+	// settledAt is the uptime by which its peers have shown what the host lacks of it.
+	settledAt time.Duration
 	// waking is the turn to start or stop the session, and writing that to write the tickets.
 	waking, writing task.Turn
 
@@ -42,7 +50,7 @@ type Match struct {
 	status *status.Match
 }
 
-func openMatch(h *Host, dir string) (*Match, error) {
+func openMatch(h *Host, dir string, recovered bool) (*Match, error) {
 	m := &Match{host: h, dir: dir, waking: task.NewTurn(), writing: task.NewTurn()}
 	var summary *pb.Summary
 	var err error
@@ -51,6 +59,16 @@ func openMatch(h *Host, dir string) (*Match, error) {
 	}
 	if m.terms, err = checkHead(m.store.Head()); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, store.File), err)
+	}
+	if m.created = m.store.Head().CreatedUnixMs; recovered {
+		m.settledAt = h.cfg.Machine.Uptime() + base.ReturnTime
+	}
+	if m.terms.IsTournament() {
+		m.draw = &draw{matches: newRegister("match", "")}
+	} else if m.terms.InTournament() {
+		if m.tournament, err = h.tournamentOf(m.terms); err != nil {
+			return nil, err
+		}
 	}
 	last, err := ticket.Parse(summary.GetWatchTicket())
 	if err != nil { // it was not asleep
@@ -74,6 +92,8 @@ func checkHead(head *pb.MatchState) (ticket.Terms, error) {
 
 func (m *Match) secret() keys.Secret { return keys.Secret(m.store.Head().Secret) }
 
+func (m *Match) admission() [32]byte { return m.terms.Admission(m.secret()) }
+
 // Name returns the match's name.
 func (m *Match) Name() string { return m.terms.Name }
 
@@ -85,7 +105,10 @@ func (m *Match) Closed() bool { return m.store.Head().ClosedUnixMs != 0 }
 
 // Settings returns the match's settings, with the seats that it has now.
 func (m *Match) Settings() ticket.Settings {
-	return roster.Settings(m.terms, m.store.Head().Seats, roster.Active)
+	head := m.store.Head()
+	s, bill := roster.Settings(m.terms, head.Seats, roster.Active), billing.Latest(head)
+	s.Title, s.BestOf = bill.GetTitle(), int(bill.GetBestOf())
+	return s
 }
 
 func (m *Match) firstSettings() ticket.Settings {
@@ -107,7 +130,10 @@ func (m *Match) RemoveSeat(name string) error {
 
 // ReissueSeat returns a new ticket for a seat or a caster, and withdraws the old one.
 func (m *Match) ReissueSeat(name string) (ticket.Ticket, error) {
-	if err := m.changeSeats(func(s *roster.Seats) error { return s.Reissue(name) }); err != nil {
+	if _, err := m.SeatTicket(name); err != nil {
+		return ticket.Ticket{}, err
+	}
+	if err := m.event().changeSeats(func(s *roster.Seats) error { return s.Reissue(name) }); err != nil {
 		return ticket.Ticket{}, err
 	}
 	return m.SeatTicket(name)
@@ -119,18 +145,71 @@ func (m *Match) changeSeats(change func(*roster.Seats) error) error {
 			return err
 		}
 		s.joinSwarms()
+		if m.redraw(); m.draw != nil {
+			return cmp.Or(m.passOnSeats(), m.writeTickets(m.host.node.Addrs()))
+		}
 		return m.writeTickets(m.host.node.Addrs())
+	})
+}
+
+// Close lets no new round start: in a tournament, in any of its matches.
+func (m *Match) Close() (err error) {
+	if m.draw != nil {
+		defer m.host.admin.Take()() // so that it gets no match meanwhile
+	}
+	if !m.Closed() {
+		err = m.use(func(s *session) error { return s.seats.Close() })
+	}
+	if m.redraw(); m.draw != nil {
+		for _, match := range m.Matches() {
+			err = cmp.Or(err, match.Close())
+		}
+	}
+	return err
+}
+
+// SetScore takes a score as it was typed.
+func (m *Match) SetScore(typed string) error {
+	score, err := ticket.ReadScore(typed)
+	if err != nil {
+		return err
+	}
+	return m.bill("score", func(b *pb.Billing) string {
+		b.Score = score
+		return fmt.Sprintf("The score is now %s.", cmp.Or(score, "none"))
+	})
+}
+
+// SetTitle replaces the title and the best-of.
+func (m *Match) SetTitle(title string, bestOf int) error {
+	if err := ticket.CheckTitle(title, bestOf); err != nil {
+		return err
+	}
+	return m.bill("title", func(b *pb.Billing) string {
+		b.Title, b.BestOf = title, uint32(bestOf)
+		return fmt.Sprintf("The title is now %q.", title)
+	})
+}
+
+func (m *Match) bill(event string, edit func(*pb.Billing) string) error {
+	defer m.redraw()
+	return m.use(func(s *session) error {
+		if err := billing.Change(s.Match, event, edit); err != nil {
+			return err
+		}
+		s.Wake.Raise()
+		return billing.Publish(s.Match)
 	})
 }
 
 // Mute silences a caster or a member of the chat, or lets it speak again.
 func (m *Match) Mute(name string, muted bool) error {
-	return m.use(func(s *session) error { return s.chat.Mute(name, muted) })
+	return m.event().use(func(s *session) error { return s.chat.Mute(name, muted) })
 }
 
 // Listeners returns where the messages of both channels come, until ctx ends.
 func (m *Match) Listeners(ctx context.Context) *chatroom.Listeners {
-	s, done, err := m.wake()
+	s, done, err := m.event().wake()
 	if err != nil {
 		nobody := chatroom.NewListeners(time.Now)
 		nobody.Close()
@@ -168,41 +247,4 @@ func (m *Match) WaitEvents(ctx context.Context, after uint64) (found []status.Ev
 		}
 	})
 	return found, err
-}
-
-// Is returns an error that lists the differences, unless s would create this match.
-func (m *Match) Is(s ticket.Settings) error {
-	fresh, err := ticket.NewTerms(m.Name(), s)
-	if err != nil {
-		return err
-	}
-	asked, has := fresh.Settings(), m.Settings()
-	asked.Players, asked.Casters, asked.HoldPauses, asked.CountPauses = s.Players, s.Casters, s.HoldPauses, s.CountPauses
-	first := m.firstSettings()
-	// What follows from another setting is no difference of its own.
-	if s.Lead == 0 && asked.Delay != has.Delay {
-		asked.Lead = 0
-	}
-	if s.CasterDelay == 0 && asked.Delay != has.Delay {
-		asked.CasterDelay = 0
-	}
-	found := has.Differences(asked, first)
-	for _, extra := range []struct {
-		words string
-		has   bool
-	}{
-		{"casters " + strings.Join(has.Casters, ","), len(s.Casters) == 0 && len(has.Casters) > 0 && len(first.Casters) > 0},
-		{"the same game for all seats", has.SameGame && !asked.SameGame && has.Game == asked.Game},
-		{"a shield", has.Shield && !asked.Shield},
-		{"direct connections", has.Direct && !asked.Direct},
-	} {
-		if extra.has {
-			found = append(found, extra.words)
-		}
-	}
-	if len(found) > 0 {
-		return fault.Invalid("the match %q exists with %s: ask for it with its own settings, or give the new match another name",
-			m.Name(), strings.Join(found, " and "))
-	}
-	return nil
 }

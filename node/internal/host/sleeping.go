@@ -64,7 +64,7 @@ func (m *Match) enter() *session {
 
 // awaitCallers has a ticket's holder wake the match.
 func (m *Match) awaitCallers() {
-	m.host.node.Sleep(m.terms.ID, m.secret().Admission(), func() {
+	m.host.node.Sleep(m.terms.ID, m.admission(), func() {
 		_ = m.use(func(*session) error { return nil }) // the status has the problem
 	})
 }
@@ -144,7 +144,7 @@ func (m *Match) end(s *session) error {
 		return errors.Join(err, m.store.Close(nil))
 	}
 	last := s.status()
-	last.Audience = 0
+	last.Audience, last.Presence = 0, nil
 	m.mu.Lock()
 	m.status = &last
 	m.mu.Unlock()
@@ -164,4 +164,10 @@ func (h *Host) sessions() map[[16]byte]*session {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return maps.Clone(h.awake)
+}
+
+func (h *Host) session(id [16]byte) *session {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.awake[id]
 }

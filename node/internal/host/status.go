@@ -6,7 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/delaycast/delaycast/node/internal/host/billing"
 	"github.com/delaycast/delaycast/node/internal/host/gauges"
+	"github.com/delaycast/delaycast/node/internal/programme"
 	"github.com/delaycast/delaycast/node/internal/status"
 )
 
@@ -29,7 +31,7 @@ func (m *Match) PublicStatus() status.Match {
 	}
 	// Once a match is over, the organiser's status only adds to that.
 	match := m.lastStatus((*session).publicStatus)
-	match.CasterDelaySeconds, match.Chat, match.Rounds = 0, nil, slices.Clone(match.Rounds)
+	match.CasterDelaySeconds, match.Chat, match.Presence, match.Rounds = 0, nil, nil, slices.Clone(match.Rounds)
 	for i := range match.Rounds {
 		match.Rounds[i].Plays = nil
 	}
@@ -66,9 +68,17 @@ func (m *Match) lastStatus(ask func(*session) status.Match) status.Match {
 // Diagnostics returns the samples of the match and of each of its seats. One that sleeps has none.
 func (m *Match) Diagnostics() status.Diagnostics {
 	if s := m.running(); s != nil {
-		return s.Gauges.Diagnostics(m.Settings().Players)
+		return s.Gauges.Diagnostics(m.sampledSeats())
 	}
-	return new(gauges.Match).Diagnostics(m.Settings().Players)
+	return new(gauges.Match).Diagnostics(m.sampledSeats())
+}
+
+// sampledSeats has none of a tournament, whose plays are in its matches.
+func (m *Match) sampledSeats() []string {
+	if m.draw != nil {
+		return nil
+	}
+	return m.Settings().Players
 }
 
 func (s *session) publicStatus() status.Match {
@@ -81,7 +91,9 @@ func (s *session) publicStatus() status.Match {
 func (h *Host) Live() []status.Match {
 	var matches []status.Match
 	for _, s := range h.sessions() {
-		matches = append(matches, s.statusWith(s.table.UnderWay()))
+		if !s.Terms.IsTournament() {
+			matches = append(matches, s.statusWith(s.table.UnderWay()))
+		}
 	}
 	slices.SortFunc(matches, func(a, b status.Match) int { return cmp.Compare(a.Name, b.Name) })
 	return matches
@@ -93,8 +105,18 @@ func (s *session) statusWith(rounds []status.Round) status.Match {
 	match, _ := s.Programme.Status(s.Terms, math.MaxInt64, s.Now(), 0)
 	match.Audience, match.Problem, match.Closed = s.relays.Audience(), s.Writer.Problem(), s.handle.Closed()
 	match.Rounds, match.Chat = rounds, s.chat.Status()
-	if s.seats.Describe(&match); len(s.handle.Settings().Casters) > 0 {
+	settings := s.handle.Settings()
+	if s.seats.Describe(&match); len(settings.Casters) > 0 {
 		match.CasterDelaySeconds = s.Terms.CasterDelay().Seconds()
+	}
+	programme.Bill(&match, s.Terms, billing.Latest(s.Store.Head()), settings.Players)
+	for _, name := range settings.Players {
+		connected, ready := s.event.recorders.Presence(name)
+		match.Presence = append(match.Presence, status.Presence{Kind: status.SeatMember, Name: name, Connected: connected, Ready: ready})
+	}
+	for _, name := range settings.Casters {
+		connected := s.event.casters.Connected(name)
+		match.Presence = append(match.Presence, status.Presence{Kind: status.CasterMember, Name: name, Connected: connected, Ready: connected})
 	}
 	return match
 }

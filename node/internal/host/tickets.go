@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
@@ -27,6 +28,11 @@ const ticketRelays = 4
 func (m *Match) WatchTicket() ticket.Ticket { return m.watchTicket(m.host.node.Addrs()) }
 
 func (m *Match) watchTicket(addrs []string) ticket.Ticket {
+	if m.tournament != nil {
+		t := m.tournament.watchTicket(addrs)
+		t.Match = m.Name()
+		return t
+	}
 	m.mu.Lock()
 	s, relays := m.session, m.relays
 	m.mu.Unlock()
@@ -40,10 +46,10 @@ func (m *Match) watchTicket(addrs []string) ticket.Ticket {
 }
 
 // RelayTicket returns the ticket for relays.
-func (m *Match) RelayTicket() ticket.Ticket { return m.relayTicket(m.WatchTicket()) }
+func (m *Match) RelayTicket() ticket.Ticket { return m.relayTicket(m.event().WatchTicket()) }
 
 func (m *Match) relayTicket(t ticket.Ticket) ticket.Ticket {
-	t.Kind, t.Secret, t.RelayToken = ticket.Relay, [32]byte{}, roster.RelayToken(m.host.identity.Key, m.terms.ID)
+	t.Kind, t.Secret, t.RelayToken = ticket.Relay, [32]byte{}, roster.RelayToken(m.host.identity.Key, m.terms.Scope())
 	return t
 }
 
@@ -52,6 +58,8 @@ func (m *Match) SeatTicket(name string) (ticket.Ticket, error) {
 	seat, err := roster.Find(m.store.Head().Seats, name)
 	if err != nil {
 		return ticket.Ticket{}, err
+	} else if m.tournament != nil {
+		return m.tournament.SeatTicket(seat.Name)
 	}
 	return seatTicket(m.WatchTicket(), seat), nil
 }
@@ -64,9 +72,21 @@ func seatTicket(t ticket.Ticket, seat *pb.Seat) ticket.Ticket {
 }
 
 // Tickets returns those of the seats and the casters, the relays' and, last, the watch ticket.
-func (m *Match) Tickets() []ticket.Ticket { return m.ticketsWith(m.WatchTicket()) }
+func (m *Match) Tickets() []ticket.Ticket {
+	if m.tournament == nil {
+		return m.ticketsWith(m.WatchTicket())
+	}
+	players := m.Settings().Players
+	tickets := slices.DeleteFunc(m.tournament.Tickets(), func(t ticket.Ticket) bool {
+		return t.Kind == ticket.Watch || t.Kind == ticket.Player && !slices.Contains(players, t.Seat)
+	})
+	return append(tickets, m.WatchTicket())
+}
 
 func (m *Match) ticketsWith(watch ticket.Ticket) (tickets []ticket.Ticket) {
+	if m.tournament != nil { // that has the others
+		return []ticket.Ticket{watch}
+	}
 	for _, seat := range m.store.Head().Seats {
 		if roster.Active(seat) {
 			tickets = append(tickets, seatTicket(watch, seat))
@@ -77,7 +97,9 @@ func (m *Match) ticketsWith(watch ticket.Ticket) (tickets []ticket.Ticket) {
 
 // TicketFile returns the file in which the host keeps one of the match's tickets.
 func (m *Match) TicketFile(t ticket.Ticket) string {
-	if t.Kind.Named() {
+	if m.tournament != nil && t.Kind != ticket.Watch {
+		return m.tournament.TicketFile(t)
+	} else if t.Kind.Named() {
 		return filepath.Join(m.dir, string(t.Kind)+"s", names.File(t.Seat)+".ticket")
 	}
 	return filepath.Join(m.dir, string(t.Kind)+".ticket")
@@ -95,7 +117,7 @@ func (m *Match) writeTickets(addrs []string) error {
 		return fault.ErrClosed
 	}
 	for _, seat := range m.store.Head().Seats {
-		if roster.Active(seat) {
+		if roster.Active(seat) || m.tournament != nil {
 			continue
 		}
 		if err := os.Remove(m.TicketFile(seatTicket(ticket.Ticket{}, seat))); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -115,7 +137,7 @@ func (m *Match) writeTickets(addrs []string) error {
 
 // writeTickets takes the watch ticket of a match that sleeps to speak for the others.
 func (h *Host) writeTickets(addrs []string) (err error) {
-	for _, m := range h.Matches() {
+	for _, m := range h.all() {
 		if m.isAwake() || !m.isWritten(m.watchTicket(addrs)) {
 			err = cmp.Or(err, m.writeTickets(addrs))
 		}

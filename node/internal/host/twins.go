@@ -80,8 +80,8 @@ func (h *Host) serveTwin(_ context.Context, l *gossip.Line) {
 
 // rememberAddrs keeps the addresses that the tickets name, before those are written anew.
 func (h *Host) rememberAddrs() {
-	former := slices.Clone(h.identity.Stored.Former)
-	for _, m := range h.matches[max(len(h.matches)-4, 0):] {
+	former, all := slices.Clone(h.identity.Stored.Former), h.all()
+	for _, m := range all[max(len(all)-4, 0):] {
 		text, _ := os.ReadFile(m.TicketFile(ticket.Ticket{Kind: ticket.Watch})) // without it there is nothing to keep
 		if t, err := ticket.Parse(string(text)); err == nil {
 			former = append(former, t.Host.Addrs...)
@@ -102,7 +102,7 @@ func (h *Host) rememberAddrs() {
 func (h *Host) lookForTwins(ctx context.Context) {
 	addrs := slices.Concat(h.identity.Stored.Former, h.cfg.Announce)
 	for wait := firstTwinLook; len(addrs) > 0 && task.Pause(ctx, wait, nil); wait = min(wait*3/2, twinLook) {
-		if matches := h.Matches(); len(matches) > 0 {
+		if matches := h.all(); len(matches) > 0 {
 			h.callTwin(ctx, matches[max(slices.IndexFunc(matches, (*Match).isAwake), 0)], addrs)
 		}
 	}

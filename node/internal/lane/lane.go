@@ -7,6 +7,8 @@ const (
 	// Seat delivers one play, and Presence says that its player is there between plays.
 	Seat     = "seat"
 	Presence = "presence"
+	// Place tells a tournament's player which match a play belongs to.
+	Place = "place"
 	// Twin is where a host looks for another copy of itself.
 	Twin = "twin"
 	// Cast feeds a caster, and Talk carries its chat.

@@ -97,7 +97,10 @@ type Terms struct {
 	// 0 means half the delay, up to 30 s.
 	CasterDelayMs uint32 `protobuf:"varint,11,opt,name=caster_delay_ms,json=casterDelayMs,proto3" json:"caster_delay_ms,omitempty"`
 	// Players may connect straight to spectators outside their own private network.
-	Direct        bool `protobuf:"varint,12,opt,name=direct,proto3" json:"direct,omitempty"`
+	Direct bool `protobuf:"varint,12,opt,name=direct,proto3" json:"direct,omitempty"`
+	// The tournament that the match is of. A tournament's own terms name itself.
+	TournamentId  []byte `protobuf:"bytes,13,opt,name=tournament_id,json=tournamentId,proto3" json:"tournament_id,omitempty"`
+	Tournament    string `protobuf:"bytes,14,opt,name=tournament,proto3" json:"tournament,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +219,20 @@ func (x *Terms) GetDirect() bool {
 	return false
 }
 
+func (x *Terms) GetTournamentId() []byte {
+	if x != nil {
+		return x.TournamentId
+	}
+	return nil
+}
+
+func (x *Terms) GetTournament() string {
+	if x != nil {
+		return x.Tournament
+	}
+	return ""
+}
+
 type Ticket struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	HostKey   []byte                 `protobuf:"bytes,1,opt,name=host_key,json=hostKey,proto3" json:"host_key,omitempty"`
@@ -226,8 +243,10 @@ type Ticket struct {
 	Seat   *Seat    `protobuf:"bytes,5,opt,name=seat,proto3" json:"seat,omitempty"`
 	Relays []*Relay `protobuf:"bytes,6,rep,name=relays,proto3" json:"relays,omitempty"`
 	// Only in a relay's ticket, which has no secret.
-	Admission     []byte `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
-	RelayToken    []byte `protobuf:"bytes,8,opt,name=relay_token,json=relayToken,proto3" json:"relay_token,omitempty"`
+	Admission  []byte `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
+	RelayToken []byte `protobuf:"bytes,8,opt,name=relay_token,json=relayToken,proto3" json:"relay_token,omitempty"`
+	// A tournament's ticket may point at one of its matches.
+	Match         string `protobuf:"bytes,9,opt,name=match,proto3" json:"match,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,6 +337,13 @@ func (x *Ticket) GetRelayToken() []byte {
 	return nil
 }
 
+func (x *Ticket) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
 type Relay struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -381,6 +407,8 @@ type Seat struct {
 	Removed bool `protobuf:"varint,5,opt,name=removed,proto3" json:"removed,omitempty"`
 	// When the organiser last added, removed or reissued it; 0 if never.
 	ChangedUnixMs int64 `protobuf:"varint,6,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changed_unix_ms,omitempty"`
+	// When it was last added; 0 if the match began with it.
+	SinceUnixMs   int64 `protobuf:"varint,7,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -453,6 +481,13 @@ func (x *Seat) GetRemoved() bool {
 func (x *Seat) GetChangedUnixMs() int64 {
 	if x != nil {
 		return x.ChangedUnixMs
+	}
+	return 0
+}
+
+func (x *Seat) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
 	}
 	return 0
 }
@@ -946,7 +981,11 @@ type RecorderReport struct {
 	// It has heard that the match is closed, and the host knows of every play that it has.
 	Done bool `protobuf:"varint,3,opt,name=done,proto3" json:"done,omitempty"`
 	// It is leaving, and the host knows of every play that it has.
-	Goodbye       bool `protobuf:"varint,4,opt,name=goodbye,proto3" json:"goodbye,omitempty"`
+	Goodbye bool `protobuf:"varint,4,opt,name=goodbye,proto3" json:"goodbye,omitempty"`
+	// A closing_unix_ms, after hearing which the host knew of every play that it had.
+	SettledUnixMs int64 `protobuf:"varint,5,opt,name=settled_unix_ms,json=settledUnixMs,proto3" json:"settled_unix_ms,omitempty"`
+	// A game is being recorded.
+	Playing       bool `protobuf:"varint,6,opt,name=playing,proto3" json:"playing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1005,6 +1044,20 @@ func (x *RecorderReport) GetDone() bool {
 func (x *RecorderReport) GetGoodbye() bool {
 	if x != nil {
 		return x.Goodbye
+	}
+	return false
+}
+
+func (x *RecorderReport) GetSettledUnixMs() int64 {
+	if x != nil {
+		return x.SettledUnixMs
+	}
+	return 0
+}
+
+func (x *RecorderReport) GetPlaying() bool {
+	if x != nil {
+		return x.Playing
 	}
 	return false
 }
@@ -1074,7 +1127,13 @@ type HostPresence struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Closed bool                   `protobuf:"varint,1,opt,name=closed,proto3" json:"closed,omitempty"`
 	// Random for each start of the host.
-	Run           uint64 `protobuf:"fixed64,2,opt,name=run,proto3" json:"run,omitempty"`
+	Run uint64 `protobuf:"fixed64,2,opt,name=run,proto3" json:"run,omitempty"`
+	// In a tournament: the seat's newest open match and its title, and when one of its matches was last closed.
+	Next          *Terms `protobuf:"bytes,3,opt,name=next,proto3" json:"next,omitempty"`
+	NextTitle     string `protobuf:"bytes,4,opt,name=next_title,json=nextTitle,proto3" json:"next_title,omitempty"`
+	ClosingUnixMs int64  `protobuf:"varint,5,opt,name=closing_unix_ms,json=closingUnixMs,proto3" json:"closing_unix_ms,omitempty"`
+	// The host has just started, and may yet hear of a newer match.
+	Unsettled     bool `protobuf:"varint,6,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1123,6 +1182,165 @@ func (x *HostPresence) GetRun() uint64 {
 	return 0
 }
 
+func (x *HostPresence) GetNext() *Terms {
+	if x != nil {
+		return x.Next
+	}
+	return nil
+}
+
+func (x *HostPresence) GetNextTitle() string {
+	if x != nil {
+		return x.NextTitle
+	}
+	return ""
+}
+
+func (x *HostPresence) GetClosingUnixMs() int64 {
+	if x != nil {
+		return x.ClosingUnixMs
+	}
+	return 0
+}
+
+func (x *HostPresence) GetUnsettled() bool {
+	if x != nil {
+		return x.Unsettled
+	}
+	return false
+}
+
+type PlaceCall struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Seat      string                 `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Signature []byte                 `protobuf:"bytes,2,opt,name=signature,proto3" json:"signature,omitempty"`
+	// How long ago the play began, and the id of what was the next match then, if it knows of one.
+	AgeMs    uint64 `protobuf:"varint,3,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	Expected []byte `protobuf:"bytes,4,opt,name=expected,proto3" json:"expected,omitempty"`
+	// In place of those: the name of a match that the player has chosen.
+	Match         string `protobuf:"bytes,5,opt,name=match,proto3" json:"match,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlaceCall) Reset() {
+	*x = PlaceCall{}
+	mi := &file_node_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlaceCall) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlaceCall) ProtoMessage() {}
+
+func (x *PlaceCall) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlaceCall.ProtoReflect.Descriptor instead.
+func (*PlaceCall) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *PlaceCall) GetSeat() string {
+	if x != nil {
+		return x.Seat
+	}
+	return ""
+}
+
+func (x *PlaceCall) GetSignature() []byte {
+	if x != nil {
+		return x.Signature
+	}
+	return nil
+}
+
+func (x *PlaceCall) GetAgeMs() uint64 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
+}
+
+func (x *PlaceCall) GetExpected() []byte {
+	if x != nil {
+		return x.Expected
+	}
+	return nil
+}
+
+func (x *PlaceCall) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+type PlaceReply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if the play is in no match. There is then a problem, unless it is a game between matches.
+	Match         *Terms `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Problem       string `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlaceReply) Reset() {
+	*x = PlaceReply{}
+	mi := &file_node_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlaceReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlaceReply) ProtoMessage() {}
+
+func (x *PlaceReply) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlaceReply.ProtoReflect.Descriptor instead.
+func (*PlaceReply) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *PlaceReply) GetMatch() *Terms {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *PlaceReply) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
 // TwinCall goes both ways on the twin lane.
 type TwinCall struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1135,7 +1353,7 @@ type TwinCall struct {
 
 func (x *TwinCall) Reset() {
 	*x = TwinCall{}
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1365,7 @@ func (x *TwinCall) String() string {
 func (*TwinCall) ProtoMessage() {}
 
 func (x *TwinCall) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1378,7 @@ func (x *TwinCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TwinCall.ProtoReflect.Descriptor instead.
 func (*TwinCall) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{13}
+	return file_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TwinCall) GetRun() uint64 {
@@ -1189,7 +1407,7 @@ type RelayReport struct {
 
 func (x *RelayReport) Reset() {
 	*x = RelayReport{}
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1419,7 @@ func (x *RelayReport) String() string {
 func (*RelayReport) ProtoMessage() {}
 
 func (x *RelayReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1432,7 @@ func (x *RelayReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelayReport.ProtoReflect.Descriptor instead.
 func (*RelayReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{14}
+	return file_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RelayReport) GetToken() []byte {
@@ -1246,7 +1464,7 @@ type HostListed struct {
 
 func (x *HostListed) Reset() {
 	*x = HostListed{}
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1258,7 +1476,7 @@ func (x *HostListed) String() string {
 func (*HostListed) ProtoMessage() {}
 
 func (x *HostListed) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1271,7 +1489,7 @@ func (x *HostListed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostListed.ProtoReflect.Descriptor instead.
 func (*HostListed) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{15}
+	return file_node_proto_rawDescGZIP(), []int{17}
 }
 
 // CasterProof shows which caster is calling.
@@ -1285,7 +1503,7 @@ type CasterProof struct {
 
 func (x *CasterProof) Reset() {
 	*x = CasterProof{}
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1297,7 +1515,7 @@ func (x *CasterProof) String() string {
 func (*CasterProof) ProtoMessage() {}
 
 func (x *CasterProof) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1310,7 +1528,7 @@ func (x *CasterProof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CasterProof.ProtoReflect.Descriptor instead.
 func (*CasterProof) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{16}
+	return file_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CasterProof) GetName() string {
@@ -1339,7 +1557,7 @@ type CasterWants struct {
 
 func (x *CasterWants) Reset() {
 	*x = CasterWants{}
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1569,7 @@ func (x *CasterWants) String() string {
 func (*CasterWants) ProtoMessage() {}
 
 func (x *CasterWants) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1582,7 @@ func (x *CasterWants) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CasterWants.ProtoReflect.Descriptor instead.
 func (*CasterWants) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{17}
+	return file_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CasterWants) GetProof() *CasterProof {
@@ -1396,7 +1614,7 @@ type Want struct {
 
 func (x *Want) Reset() {
 	*x = Want{}
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1408,7 +1626,7 @@ func (x *Want) String() string {
 func (*Want) ProtoMessage() {}
 
 func (x *Want) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1421,7 +1639,7 @@ func (x *Want) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Want.ProtoReflect.Descriptor instead.
 func (*Want) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{18}
+	return file_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Want) GetCopy() uint64 {
@@ -1471,7 +1689,7 @@ type HostCast struct {
 
 func (x *HostCast) Reset() {
 	*x = HostCast{}
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1483,7 +1701,7 @@ func (x *HostCast) String() string {
 func (*HostCast) ProtoMessage() {}
 
 func (x *HostCast) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1496,7 +1714,7 @@ func (x *HostCast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostCast.ProtoReflect.Descriptor instead.
 func (*HostCast) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{19}
+	return file_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *HostCast) GetFacts() []*CastFact {
@@ -1560,7 +1778,7 @@ type CastFact struct {
 
 func (x *CastFact) Reset() {
 	*x = CastFact{}
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1790,7 @@ func (x *CastFact) String() string {
 func (*CastFact) ProtoMessage() {}
 
 func (x *CastFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1803,7 @@ func (x *CastFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CastFact.ProtoReflect.Descriptor instead.
 func (*CastFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{20}
+	return file_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CastFact) GetKey() string {
@@ -1621,7 +1839,7 @@ type MatchFact struct {
 
 func (x *MatchFact) Reset() {
 	*x = MatchFact{}
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1851,7 @@ func (x *MatchFact) String() string {
 func (*MatchFact) ProtoMessage() {}
 
 func (x *MatchFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1864,7 @@ func (x *MatchFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchFact.ProtoReflect.Descriptor instead.
 func (*MatchFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{21}
+	return file_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MatchFact) GetSeats() []string {
@@ -1670,6 +1888,155 @@ func (x *MatchFact) GetDeleted() bool {
 	return false
 }
 
+// Billing is the value of the key "billing".
+type Billing struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Title         string                 `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
+	BestOf        uint32                 `protobuf:"varint,2,opt,name=best_of,json=bestOf,proto3" json:"best_of,omitempty"`
+	Score         string                 `protobuf:"bytes,3,opt,name=score,proto3" json:"score,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Billing) Reset() {
+	*x = Billing{}
+	mi := &file_node_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Billing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Billing) ProtoMessage() {}
+
+func (x *Billing) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Billing.ProtoReflect.Descriptor instead.
+func (*Billing) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Billing) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Billing) GetBestOf() uint32 {
+	if x != nil {
+		return x.BestOf
+	}
+	return 0
+}
+
+func (x *Billing) GetScore() string {
+	if x != nil {
+		return x.Score
+	}
+	return ""
+}
+
+// Pairing is the value of a key that starts with "match/", in a tournament's log. It repeats
+// what the match's own log says.
+type Pairing struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Terms         *Terms                 `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
+	CreatedUnixMs int64                  `protobuf:"varint,2,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
+	Match         *MatchFact             `protobuf:"bytes,3,opt,name=match,proto3" json:"match,omitempty"`
+	Billing       *Billing               `protobuf:"bytes,4,opt,name=billing,proto3" json:"billing,omitempty"`
+	// The seats that have not been removed.
+	Players []string `protobuf:"bytes,5,rep,name=players,proto3" json:"players,omitempty"`
+	// The rounds that are under way, with only their seats, numbers and times.
+	Rounds        []*RoundFact `protobuf:"bytes,6,rep,name=rounds,proto3" json:"rounds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pairing) Reset() {
+	*x = Pairing{}
+	mi := &file_node_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pairing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pairing) ProtoMessage() {}
+
+func (x *Pairing) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pairing.ProtoReflect.Descriptor instead.
+func (*Pairing) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Pairing) GetTerms() *Terms {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *Pairing) GetCreatedUnixMs() int64 {
+	if x != nil {
+		return x.CreatedUnixMs
+	}
+	return 0
+}
+
+func (x *Pairing) GetMatch() *MatchFact {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *Pairing) GetBilling() *Billing {
+	if x != nil {
+		return x.Billing
+	}
+	return nil
+}
+
+func (x *Pairing) GetPlayers() []string {
+	if x != nil {
+		return x.Players
+	}
+	return nil
+}
+
+func (x *Pairing) GetRounds() []*RoundFact {
+	if x != nil {
+		return x.Rounds
+	}
+	return nil
+}
+
 // MemberFact is the value of a key that starts with "member/".
 type MemberFact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1688,7 +2055,7 @@ type MemberFact struct {
 
 func (x *MemberFact) Reset() {
 	*x = MemberFact{}
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +2067,7 @@ func (x *MemberFact) String() string {
 func (*MemberFact) ProtoMessage() {}
 
 func (x *MemberFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +2080,7 @@ func (x *MemberFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberFact.ProtoReflect.Descriptor instead.
 func (*MemberFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{22}
+	return file_node_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MemberFact) GetKind() string {
@@ -1783,7 +2150,7 @@ type RoundFact struct {
 
 func (x *RoundFact) Reset() {
 	*x = RoundFact{}
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1795,7 +2162,7 @@ func (x *RoundFact) String() string {
 func (*RoundFact) ProtoMessage() {}
 
 func (x *RoundFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1808,7 +2175,7 @@ func (x *RoundFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundFact.ProtoReflect.Descriptor instead.
 func (*RoundFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{23}
+	return file_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RoundFact) GetSeat() string {
@@ -1901,7 +2268,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_node_proto_msgTypes[24]
+	mi := &file_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2280,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[24]
+	mi := &file_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2293,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{24}
+	return file_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Leg) GetPlay() []byte {
@@ -1990,7 +2357,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2002,7 +2369,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2015,7 +2382,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{25}
+	return file_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Divergence) GetPlay() []byte {
@@ -2063,7 +2430,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2442,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2455,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{26}
+	return file_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Final) GetLength() uint64 {
@@ -2142,7 +2509,7 @@ type RoundEnd struct {
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2154,7 +2521,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2167,7 +2534,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{27}
+	return file_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -2213,7 +2580,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2225,7 +2592,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2238,7 +2605,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{28}
+	return file_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Identity) GetKey() []byte {
@@ -2279,7 +2646,7 @@ type Graves struct {
 
 func (x *Graves) Reset() {
 	*x = Graves{}
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2291,7 +2658,7 @@ func (x *Graves) String() string {
 func (*Graves) ProtoMessage() {}
 
 func (x *Graves) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2304,7 +2671,7 @@ func (x *Graves) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Graves.ProtoReflect.Descriptor instead.
 func (*Graves) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{29}
+	return file_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Graves) GetGraves() []*Grave {
@@ -2324,7 +2691,7 @@ type Grave struct {
 
 func (x *Grave) Reset() {
 	*x = Grave{}
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2336,7 +2703,7 @@ func (x *Grave) String() string {
 func (*Grave) ProtoMessage() {}
 
 func (x *Grave) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2349,7 +2716,7 @@ func (x *Grave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grave.ProtoReflect.Descriptor instead.
 func (*Grave) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{30}
+	return file_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Grave) GetMatch() []byte {
@@ -2385,13 +2752,16 @@ type MatchState struct {
 	Awaits []*Recorded `protobuf:"bytes,9,rep,name=awaits,proto3" json:"awaits,omitempty"`
 	// Those that have called and have not said goodbye.
 	Recorders     []*Recorder `protobuf:"bytes,10,rep,name=recorders,proto3" json:"recorders,omitempty"`
+	CreatedUnixMs int64       `protobuf:"varint,11,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
+	// The first is what spectators have been told, and the last what the organiser has said.
+	Billings      []*BillingChange `protobuf:"bytes,12,rep,name=billings,proto3" json:"billings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2403,7 +2773,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2416,7 +2786,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{31}
+	return file_node_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -2489,6 +2859,73 @@ func (x *MatchState) GetRecorders() []*Recorder {
 	return nil
 }
 
+func (x *MatchState) GetCreatedUnixMs() int64 {
+	if x != nil {
+		return x.CreatedUnixMs
+	}
+	return 0
+}
+
+func (x *MatchState) GetBillings() []*BillingChange {
+	if x != nil {
+		return x.Billings
+	}
+	return nil
+}
+
+type BillingChange struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Billing *Billing               `protobuf:"bytes,1,opt,name=billing,proto3" json:"billing,omitempty"`
+	// What must air before it is told.
+	Awaits        []*Recorded `protobuf:"bytes,2,rep,name=awaits,proto3" json:"awaits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BillingChange) Reset() {
+	*x = BillingChange{}
+	mi := &file_node_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BillingChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BillingChange) ProtoMessage() {}
+
+func (x *BillingChange) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BillingChange.ProtoReflect.Descriptor instead.
+func (*BillingChange) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *BillingChange) GetBilling() *Billing {
+	if x != nil {
+		return x.Billing
+	}
+	return nil
+}
+
+func (x *BillingChange) GetAwaits() []*Recorded {
+	if x != nil {
+		return x.Awaits
+	}
+	return nil
+}
+
 // Summary is what the host needs of a match that sleeps.
 type Summary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2502,7 +2939,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2514,7 +2951,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2527,7 +2964,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{32}
+	return file_node_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Summary) GetWatchTicket() string {
@@ -2556,7 +2993,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2568,7 +3005,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2581,7 +3018,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{33}
+	return file_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Recorded) GetMatch() []byte {
@@ -2615,7 +3052,7 @@ type MatchEvents struct {
 
 func (x *MatchEvents) Reset() {
 	*x = MatchEvents{}
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2627,7 +3064,7 @@ func (x *MatchEvents) String() string {
 func (*MatchEvents) ProtoMessage() {}
 
 func (x *MatchEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2640,7 +3077,7 @@ func (x *MatchEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
 func (*MatchEvents) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{34}
+	return file_node_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *MatchEvents) GetEvents() []*MatchEvent {
@@ -2665,7 +3102,7 @@ type MatchEvent struct {
 
 func (x *MatchEvent) Reset() {
 	*x = MatchEvent{}
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2677,7 +3114,7 @@ func (x *MatchEvent) String() string {
 func (*MatchEvent) ProtoMessage() {}
 
 func (x *MatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2690,7 +3127,7 @@ func (x *MatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
 func (*MatchEvent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{35}
+	return file_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MatchEvent) GetNumber() uint64 {
@@ -2761,7 +3198,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2773,7 +3210,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2786,7 +3223,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{36}
+	return file_node_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -2847,15 +3284,17 @@ type StoreHead struct {
 	// Only in a journal.
 	Ticket string `protobuf:"bytes,3,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	// In place of the seed, in a host's copy that was made again from an archive.
-	LinkNumber    uint64 `protobuf:"varint,4,opt,name=link_number,json=linkNumber,proto3" json:"link_number,omitempty"`
-	Link          []byte `protobuf:"bytes,5,opt,name=link,proto3" json:"link,omitempty"`
+	LinkNumber uint64 `protobuf:"varint,4,opt,name=link_number,json=linkNumber,proto3" json:"link_number,omitempty"`
+	Link       []byte `protobuf:"bytes,5,opt,name=link,proto3" json:"link,omitempty"`
+	// In a tournament's journal: the terms that the play was recorded under.
+	Terms         *Terms `protobuf:"bytes,6,opt,name=terms,proto3" json:"terms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2867,7 +3306,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2880,7 +3319,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{37}
+	return file_node_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -2918,6 +3357,100 @@ func (x *StoreHead) GetLink() []byte {
 	return nil
 }
 
+func (x *StoreHead) GetTerms() *Terms {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+// Unsent stands beside a journal that the host has refused, or that is in no match.
+type Unsent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The match that refused it, if one did.
+	Match         string `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Tournament    string `protobuf:"bytes,2,opt,name=tournament,proto3" json:"tournament,omitempty"`
+	Seat          string `protobuf:"bytes,3,opt,name=seat,proto3" json:"seat,omitempty"`
+	StartedUnixMs int64  `protobuf:"varint,4,opt,name=started_unix_ms,json=startedUnixMs,proto3" json:"started_unix_ms,omitempty"`
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	// It is not offered to the host again.
+	Final         bool `protobuf:"varint,6,opt,name=final,proto3" json:"final,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unsent) Reset() {
+	*x = Unsent{}
+	mi := &file_node_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unsent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unsent) ProtoMessage() {}
+
+func (x *Unsent) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unsent.ProtoReflect.Descriptor instead.
+func (*Unsent) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *Unsent) GetMatch() string {
+	if x != nil {
+		return x.Match
+	}
+	return ""
+}
+
+func (x *Unsent) GetTournament() string {
+	if x != nil {
+		return x.Tournament
+	}
+	return ""
+}
+
+func (x *Unsent) GetSeat() string {
+	if x != nil {
+		return x.Seat
+	}
+	return ""
+}
+
+func (x *Unsent) GetStartedUnixMs() int64 {
+	if x != nil {
+		return x.StartedUnixMs
+	}
+	return 0
+}
+
+func (x *Unsent) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Unsent) GetFinal() bool {
+	if x != nil {
+		return x.Final
+	}
+	return false
+}
+
 type Note struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What could be proved when the note was written, and so ever after.
@@ -2926,14 +3459,16 @@ type Note struct {
 	// The number of the play's last block.
 	Last uint64 `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
 	// For a head that lacks it.
-	Seed          []byte `protobuf:"bytes,4,opt,name=seed,proto3" json:"seed,omitempty"`
+	Seed []byte `protobuf:"bytes,4,opt,name=seed,proto3" json:"seed,omitempty"`
+	// In a tournament's journal: the match that the play belongs to.
+	Placed        *Terms `protobuf:"bytes,5,opt,name=placed,proto3" json:"placed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2945,7 +3480,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2958,7 +3493,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{38}
+	return file_node_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -2989,6 +3524,13 @@ func (x *Note) GetSeed() []byte {
 	return nil
 }
 
+func (x *Note) GetPlaced() *Terms {
+	if x != nil {
+		return x.Placed
+	}
+	return nil
+}
+
 type Event struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	UnixMs        int64                  `protobuf:"varint,1,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
@@ -3001,7 +3543,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3013,7 +3555,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3026,7 +3568,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{39}
+	return file_node_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -3072,7 +3614,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3084,7 +3626,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3097,7 +3639,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{40}
+	return file_node_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -3139,7 +3681,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[41]
+	mi := &file_node_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3151,7 +3693,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[41]
+	mi := &file_node_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3164,7 +3706,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{41}
+	return file_node_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -3186,7 +3728,7 @@ var File_node_proto protoreflect.FileDescriptor
 const file_node_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"node.proto\x12\x0edelaycast.node\"\xc5\x02\n" +
+	"node.proto\x12\x0edelaycast.node\"\x8a\x03\n" +
 	"\x05Terms\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
@@ -3202,7 +3744,11 @@ const file_node_proto_rawDesc = "" +
 	"\x06shield\x18\n" +
 	" \x01(\bR\x06shield\x12&\n" +
 	"\x0fcaster_delay_ms\x18\v \x01(\rR\rcasterDelayMs\x12\x16\n" +
-	"\x06direct\x18\f \x01(\bR\x06direct\"\x9f\x02\n" +
+	"\x06direct\x18\f \x01(\bR\x06direct\x12#\n" +
+	"\rtournament_id\x18\r \x01(\fR\ftournamentId\x12\x1e\n" +
+	"\n" +
+	"tournament\x18\x0e \x01(\tR\n" +
+	"tournament\"\xb5\x02\n" +
 	"\x06Ticket\x12\x19\n" +
 	"\bhost_key\x18\x01 \x01(\fR\ahostKey\x12\x1d\n" +
 	"\n" +
@@ -3213,17 +3759,19 @@ const file_node_proto_rawDesc = "" +
 	"\x06relays\x18\x06 \x03(\v2\x15.delaycast.node.RelayR\x06relays\x12\x1c\n" +
 	"\tadmission\x18\a \x01(\fR\tadmission\x12\x1f\n" +
 	"\vrelay_token\x18\b \x01(\fR\n" +
-	"relayToken\"/\n" +
+	"relayToken\x12\x14\n" +
+	"\x05match\x18\t \x01(\tR\x05match\"/\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\x9c\x01\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xc0\x01\n" +
 	"\x04Seat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x16\n" +
 	"\x06caster\x18\x03 \x01(\bR\x06caster\x12\x14\n" +
 	"\x05added\x18\x04 \x01(\bR\x05added\x12\x18\n" +
 	"\aremoved\x18\x05 \x01(\bR\aremoved\x12&\n" +
-	"\x0fchanged_unix_ms\x18\x06 \x01(\x03R\rchangedUnixMs\"\x9f\x01\n" +
+	"\x0fchanged_unix_ms\x18\x06 \x01(\x03R\rchangedUnixMs\x12\"\n" +
+	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\x9f\x01\n" +
 	"\n" +
 	"PlayerOpen\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
@@ -3262,19 +3810,36 @@ const file_node_proto_rawDesc = "" +
 	"\x04ping\x18\n" +
 	" \x01(\x04R\x04ping\x12+\n" +
 	"\x05grant\x18\v \x01(\v2\x15.delaycast.node.GrantR\x05grant\x12\x16\n" +
-	"\x06stored\x18\f \x01(\x04R\x06stored\"\x92\x01\n" +
+	"\x06stored\x18\f \x01(\x04R\x06stored\"\xd4\x01\n" +
 	"\x0eRecorderReport\x124\n" +
 	"\brecorder\x18\x01 \x01(\v2\x18.delaycast.node.RecorderR\brecorder\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x12\n" +
 	"\x04done\x18\x03 \x01(\bR\x04done\x12\x18\n" +
-	"\agoodbye\x18\x04 \x01(\bR\agoodbye\"H\n" +
+	"\agoodbye\x18\x04 \x01(\bR\agoodbye\x12&\n" +
+	"\x0fsettled_unix_ms\x18\x05 \x01(\x03R\rsettledUnixMs\x12\x18\n" +
+	"\aplaying\x18\x06 \x01(\bR\aplaying\"H\n" +
 	"\bRecorder\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x16\n" +
-	"\x06folder\x18\x03 \x01(\x06R\x06folder\"8\n" +
+	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\xc8\x01\n" +
 	"\fHostPresence\x12\x16\n" +
 	"\x06closed\x18\x01 \x01(\bR\x06closed\x12\x10\n" +
-	"\x03run\x18\x02 \x01(\x06R\x03run\":\n" +
+	"\x03run\x18\x02 \x01(\x06R\x03run\x12)\n" +
+	"\x04next\x18\x03 \x01(\v2\x15.delaycast.node.TermsR\x04next\x12\x1d\n" +
+	"\n" +
+	"next_title\x18\x04 \x01(\tR\tnextTitle\x12&\n" +
+	"\x0fclosing_unix_ms\x18\x05 \x01(\x03R\rclosingUnixMs\x12\x1c\n" +
+	"\tunsettled\x18\x06 \x01(\bR\tunsettled\"\x86\x01\n" +
+	"\tPlaceCall\x12\x12\n" +
+	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x1c\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x15\n" +
+	"\x06age_ms\x18\x03 \x01(\x04R\x05ageMs\x12\x1a\n" +
+	"\bexpected\x18\x04 \x01(\fR\bexpected\x12\x14\n" +
+	"\x05match\x18\x05 \x01(\tR\x05match\"S\n" +
+	"\n" +
+	"PlaceReply\x12+\n" +
+	"\x05match\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05match\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\":\n" +
 	"\bTwinCall\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x06R\x03run\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\"U\n" +
@@ -3312,7 +3877,18 @@ const file_node_proto_rawDesc = "" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeleted\"\x88\x01\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\"N\n" +
+	"\aBilling\x12\x14\n" +
+	"\x05title\x18\x01 \x01(\tR\x05title\x12\x17\n" +
+	"\abest_of\x18\x02 \x01(\rR\x06bestOf\x12\x14\n" +
+	"\x05score\x18\x03 \x01(\tR\x05score\"\x8f\x02\n" +
+	"\aPairing\x12+\n" +
+	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12&\n" +
+	"\x0fcreated_unix_ms\x18\x02 \x01(\x03R\rcreatedUnixMs\x12/\n" +
+	"\x05match\x18\x03 \x01(\v2\x19.delaycast.node.MatchFactR\x05match\x121\n" +
+	"\abilling\x18\x04 \x01(\v2\x17.delaycast.node.BillingR\abilling\x12\x18\n" +
+	"\aplayers\x18\x05 \x03(\tR\aplayers\x121\n" +
+	"\x06rounds\x18\x06 \x03(\v2\x19.delaycast.node.RoundFactR\x06rounds\"\x88\x01\n" +
 	"\n" +
 	"MemberFact\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -3369,7 +3945,7 @@ const file_node_proto_rawDesc = "" +
 	"\x06graves\x18\x01 \x03(\v2\x15.delaycast.node.GraveR\x06graves\";\n" +
 	"\x05Grave\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x1c\n" +
-	"\tadmission\x18\x02 \x01(\fR\tadmission\"\xa2\x03\n" +
+	"\tadmission\x18\x02 \x01(\fR\tadmission\"\x85\x04\n" +
 	"\n" +
 	"MatchState\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +
@@ -3383,7 +3959,12 @@ const file_node_proto_rawDesc = "" +
 	"\x06public\x18\b \x01(\bR\x06public\x120\n" +
 	"\x06awaits\x18\t \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\x126\n" +
 	"\trecorders\x18\n" +
-	" \x03(\v2\x18.delaycast.node.RecorderR\trecorders\"D\n" +
+	" \x03(\v2\x18.delaycast.node.RecorderR\trecorders\x12&\n" +
+	"\x0fcreated_unix_ms\x18\v \x01(\x03R\rcreatedUnixMs\x129\n" +
+	"\bbillings\x18\f \x03(\v2\x1d.delaycast.node.BillingChangeR\bbillings\"t\n" +
+	"\rBillingChange\x121\n" +
+	"\abilling\x18\x01 \x01(\v2\x17.delaycast.node.BillingR\abilling\x120\n" +
+	"\x06awaits\x18\x02 \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\"D\n" +
 	"\aSummary\x12!\n" +
 	"\fwatch_ticket\x18\x01 \x01(\tR\vwatchTicket\x12\x16\n" +
 	"\x06status\x18\x02 \x01(\fR\x06status\"J\n" +
@@ -3409,19 +3990,30 @@ const file_node_proto_rawDesc = "" +
 	"\tseed_hash\x18\x04 \x01(\fR\bseedHash\x12\x17\n" +
 	"\agame_id\x18\x05 \x01(\fR\x06gameId\x12\x1b\n" +
 	"\tmust_join\x18\x06 \x01(\bR\bmustJoin\x12\x19\n" +
-	"\btaken_up\x18\a \x01(\bR\atakenUp\"\x86\x01\n" +
+	"\btaken_up\x18\a \x01(\bR\atakenUp\"\xb3\x01\n" +
 	"\tStoreHead\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x12\x16\n" +
 	"\x06ticket\x18\x03 \x01(\tR\x06ticket\x12\x1f\n" +
 	"\vlink_number\x18\x04 \x01(\x04R\n" +
 	"linkNumber\x12\x12\n" +
-	"\x04link\x18\x05 \x01(\fR\x04link\"\x84\x01\n" +
+	"\x04link\x18\x05 \x01(\fR\x04link\x12+\n" +
+	"\x05terms\x18\x06 \x01(\v2\x15.delaycast.node.TermsR\x05terms\"\xa8\x01\n" +
+	"\x06Unsent\x12\x14\n" +
+	"\x05match\x18\x01 \x01(\tR\x05match\x12\x1e\n" +
+	"\n" +
+	"tournament\x18\x02 \x01(\tR\n" +
+	"tournament\x12\x12\n" +
+	"\x04seat\x18\x03 \x01(\tR\x04seat\x12&\n" +
+	"\x0fstarted_unix_ms\x18\x04 \x01(\x03R\rstartedUnixMs\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05final\x18\x06 \x01(\bR\x05final\"\xb3\x01\n" +
 	"\x04Note\x12'\n" +
 	"\x04ages\x18\x01 \x03(\v2\x13.delaycast.node.AgeR\x04ages\x12+\n" +
 	"\x05event\x18\x02 \x01(\v2\x15.delaycast.node.EventR\x05event\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x04R\x04last\x12\x12\n" +
-	"\x04seed\x18\x04 \x01(\fR\x04seed\"m\n" +
+	"\x04seed\x18\x04 \x01(\fR\x04seed\x12-\n" +
+	"\x06placed\x18\x05 \x01(\v2\x15.delaycast.node.TermsR\x06placed\"m\n" +
 	"\x05Event\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
@@ -3455,7 +4047,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),         // 0: delaycast.node.PlayState
 	(*Terms)(nil),          // 1: delaycast.node.Terms
@@ -3471,35 +4063,41 @@ var file_node_proto_goTypes = []any{
 	(*RecorderReport)(nil), // 11: delaycast.node.RecorderReport
 	(*Recorder)(nil),       // 12: delaycast.node.Recorder
 	(*HostPresence)(nil),   // 13: delaycast.node.HostPresence
-	(*TwinCall)(nil),       // 14: delaycast.node.TwinCall
-	(*RelayReport)(nil),    // 15: delaycast.node.RelayReport
-	(*HostListed)(nil),     // 16: delaycast.node.HostListed
-	(*CasterProof)(nil),    // 17: delaycast.node.CasterProof
-	(*CasterWants)(nil),    // 18: delaycast.node.CasterWants
-	(*Want)(nil),           // 19: delaycast.node.Want
-	(*HostCast)(nil),       // 20: delaycast.node.HostCast
-	(*CastFact)(nil),       // 21: delaycast.node.CastFact
-	(*MatchFact)(nil),      // 22: delaycast.node.MatchFact
-	(*MemberFact)(nil),     // 23: delaycast.node.MemberFact
-	(*RoundFact)(nil),      // 24: delaycast.node.RoundFact
-	(*Leg)(nil),            // 25: delaycast.node.Leg
-	(*Divergence)(nil),     // 26: delaycast.node.Divergence
-	(*Final)(nil),          // 27: delaycast.node.Final
-	(*RoundEnd)(nil),       // 28: delaycast.node.RoundEnd
-	(*Identity)(nil),       // 29: delaycast.node.Identity
-	(*Graves)(nil),         // 30: delaycast.node.Graves
-	(*Grave)(nil),          // 31: delaycast.node.Grave
-	(*MatchState)(nil),     // 32: delaycast.node.MatchState
-	(*Summary)(nil),        // 33: delaycast.node.Summary
-	(*Recorded)(nil),       // 34: delaycast.node.Recorded
-	(*MatchEvents)(nil),    // 35: delaycast.node.MatchEvents
-	(*MatchEvent)(nil),     // 36: delaycast.node.MatchEvent
-	(*PlayEntry)(nil),      // 37: delaycast.node.PlayEntry
-	(*StoreHead)(nil),      // 38: delaycast.node.StoreHead
-	(*Note)(nil),           // 39: delaycast.node.Note
-	(*Event)(nil),          // 40: delaycast.node.Event
-	(*Manifest)(nil),       // 41: delaycast.node.Manifest
-	(*PlayHistory)(nil),    // 42: delaycast.node.PlayHistory
+	(*PlaceCall)(nil),      // 14: delaycast.node.PlaceCall
+	(*PlaceReply)(nil),     // 15: delaycast.node.PlaceReply
+	(*TwinCall)(nil),       // 16: delaycast.node.TwinCall
+	(*RelayReport)(nil),    // 17: delaycast.node.RelayReport
+	(*HostListed)(nil),     // 18: delaycast.node.HostListed
+	(*CasterProof)(nil),    // 19: delaycast.node.CasterProof
+	(*CasterWants)(nil),    // 20: delaycast.node.CasterWants
+	(*Want)(nil),           // 21: delaycast.node.Want
+	(*HostCast)(nil),       // 22: delaycast.node.HostCast
+	(*CastFact)(nil),       // 23: delaycast.node.CastFact
+	(*MatchFact)(nil),      // 24: delaycast.node.MatchFact
+	(*Billing)(nil),        // 25: delaycast.node.Billing
+	(*Pairing)(nil),        // 26: delaycast.node.Pairing
+	(*MemberFact)(nil),     // 27: delaycast.node.MemberFact
+	(*RoundFact)(nil),      // 28: delaycast.node.RoundFact
+	(*Leg)(nil),            // 29: delaycast.node.Leg
+	(*Divergence)(nil),     // 30: delaycast.node.Divergence
+	(*Final)(nil),          // 31: delaycast.node.Final
+	(*RoundEnd)(nil),       // 32: delaycast.node.RoundEnd
+	(*Identity)(nil),       // 33: delaycast.node.Identity
+	(*Graves)(nil),         // 34: delaycast.node.Graves
+	(*Grave)(nil),          // 35: delaycast.node.Grave
+	(*MatchState)(nil),     // 36: delaycast.node.MatchState
+	(*BillingChange)(nil),  // 37: delaycast.node.BillingChange
+	(*Summary)(nil),        // 38: delaycast.node.Summary
+	(*Recorded)(nil),       // 39: delaycast.node.Recorded
+	(*MatchEvents)(nil),    // 40: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),     // 41: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),      // 42: delaycast.node.PlayEntry
+	(*StoreHead)(nil),      // 43: delaycast.node.StoreHead
+	(*Unsent)(nil),         // 44: delaycast.node.Unsent
+	(*Note)(nil),           // 45: delaycast.node.Note
+	(*Event)(nil),          // 46: delaycast.node.Event
+	(*Manifest)(nil),       // 47: delaycast.node.Manifest
+	(*PlayHistory)(nil),    // 48: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -3512,33 +4110,44 @@ var file_node_proto_depIdxs = []int32{
 	8,  // 7: delaycast.node.PlayerReport.pong:type_name -> delaycast.node.Pong
 	6,  // 8: delaycast.node.HostReply.grant:type_name -> delaycast.node.Grant
 	12, // 9: delaycast.node.RecorderReport.recorder:type_name -> delaycast.node.Recorder
-	17, // 10: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
-	19, // 11: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
-	21, // 12: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
-	28, // 13: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	25, // 14: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
-	26, // 15: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
-	27, // 16: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
-	28, // 17: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
-	31, // 18: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
-	1,  // 19: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
-	4,  // 20: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	37, // 21: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	24, // 22: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
-	34, // 23: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
-	12, // 24: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
-	36, // 25: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
-	9,  // 26: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	40, // 27: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 28: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	42, // 29: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	24, // 30: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	40, // 31: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	1,  // 10: delaycast.node.HostPresence.next:type_name -> delaycast.node.Terms
+	1,  // 11: delaycast.node.PlaceReply.match:type_name -> delaycast.node.Terms
+	19, // 12: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
+	21, // 13: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
+	23, // 14: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
+	1,  // 15: delaycast.node.Pairing.terms:type_name -> delaycast.node.Terms
+	24, // 16: delaycast.node.Pairing.match:type_name -> delaycast.node.MatchFact
+	25, // 17: delaycast.node.Pairing.billing:type_name -> delaycast.node.Billing
+	28, // 18: delaycast.node.Pairing.rounds:type_name -> delaycast.node.RoundFact
+	32, // 19: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	29, // 20: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
+	30, // 21: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
+	31, // 22: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
+	32, // 23: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
+	35, // 24: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
+	1,  // 25: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
+	4,  // 26: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
+	42, // 27: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	28, // 28: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
+	39, // 29: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
+	12, // 30: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
+	37, // 31: delaycast.node.MatchState.billings:type_name -> delaycast.node.BillingChange
+	25, // 32: delaycast.node.BillingChange.billing:type_name -> delaycast.node.Billing
+	39, // 33: delaycast.node.BillingChange.awaits:type_name -> delaycast.node.Recorded
+	41, // 34: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	1,  // 35: delaycast.node.StoreHead.terms:type_name -> delaycast.node.Terms
+	9,  // 36: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	46, // 37: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 38: delaycast.node.Note.placed:type_name -> delaycast.node.Terms
+	1,  // 39: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	48, // 40: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	28, // 41: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	46, // 42: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	43, // [43:43] is the sub-list for method output_type
+	43, // [43:43] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -3552,7 +4161,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   42,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

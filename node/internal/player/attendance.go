@@ -1,21 +1,25 @@
 package player
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
@@ -29,9 +33,10 @@ type attendance struct {
 	net    *gossip.Match
 	ticket ticket.Ticket
 	who    *pb.Recorder
-	// allKnown reports whether the host has heard of every play.
-	allKnown func() bool
-	tasks    *task.Group
+	logger *slog.Logger
+	// allKnown reports whether the host has heard of every play, and playing whether one is being recorded.
+	allKnown, playing func() bool
+	tasks             *task.Group
 	// leaving is closed to have the goodbye said, and left when there is nothing more to say.
 	leaving, left chan struct{}
 	// hostRestarted is raised when the host may have forgotten what it had confirmed.
@@ -40,6 +45,18 @@ type attendance struct {
 	// These belong to run.
 	hostRun uint64
 	called  bool
+
+	mu      sync.Mutex
+	told    outlook
+	lastErr error // why there is no line
+}
+
+// An outlook is what the host has last said.
+type outlook struct {
+	heard, closed bool
+	// match is the seat's newest open one in a tournament, or zero. One of its matches was last closed at closing.
+	match   ticket.Terms
+	closing int64
 }
 
 func (p *Player) attend() *attendance {
@@ -48,12 +65,26 @@ func (p *Player) attend() *attendance {
 	folder := hmac.New(sha256.New, p.ticket.SeatKey.Seed())
 	folder.Write([]byte(machine + "\x00" + dir))
 	a := &attendance{
-		net: p.net, ticket: p.ticket, allKnown: p.allKnown,
+		net: p.net, ticket: p.ticket, logger: p.logger, allKnown: p.allKnown, playing: p.isPlaying, lastErr: errors.New("no answer yet"),
 		tasks: task.NewGroup(context.Background()), leaving: make(chan struct{}), left: make(chan struct{}),
 		who: &pb.Recorder{Seat: p.ticket.Seat, Run: rand.Uint64(), Folder: binary.LittleEndian.Uint64(folder.Sum(nil))},
 	}
-	a.tasks.Go(a.run)
 	return a
+}
+
+func (a *attendance) start() { a.tasks.Go(a.run) }
+
+// outlook also returns why the host is out of touch, or nil.
+func (a *attendance) outlook() (outlook, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.told, a.lastErr
+}
+
+// expected returns the terms under which a play that begins now will most likely air.
+func (a *attendance) expected() ticket.Terms {
+	told, _ := a.outlook()
+	return cmp.Or(told.match, a.ticket.Terms)
 }
 
 func (a *attendance) run(ctx context.Context) {
@@ -64,7 +95,13 @@ func (a *attendance) run(ctx context.Context) {
 			return
 		}
 		err := a.call(ctx)
-		if refusal, ok := errors.AsType[*gossip.Refusal](err); err == nil || leaving || ok && refusal.Final {
+		a.mu.Lock()
+		a.lastErr = err
+		a.mu.Unlock()
+		if isFinal(err) && a.ticket.Terms.IsTournament() { // a play would say so too, but only once it is too late
+			a.logger.Error("The host refuses this ticket.", "reason", err)
+		}
+		if err == nil || leaving || isFinal(err) {
 			return
 		}
 		if !task.Pause(ctx, lane.RedialEvery-time.Since(began), a.leaving) {
@@ -81,29 +118,30 @@ func (a *attendance) call(ctx context.Context) error {
 	}
 	defer lane.HangUp(l, senders)
 	a.called = true
-	matchClosed := task.NewBell()
+	closings := task.NewBell()
 	var saidGoodbye atomic.Bool
-	senders.Go(func(ctx context.Context) { a.report(ctx, l, matchClosed, &saidGoodbye) })
-	if err := a.listen(l, matchClosed); !errors.Is(err, io.EOF) || !saidGoodbye.Load() {
+	senders.Go(func(ctx context.Context) { a.report(ctx, l, closings, &saidGoodbye) })
+	if err := a.listen(l, closings); !errors.Is(err, io.EOF) || !saidGoodbye.Load() {
 		return err
 	}
 	return nil
 }
 
-// report speaks at each heartbeat, and at once when the match closes or the player leaves.
-func (a *attendance) report(ctx context.Context, l *gossip.Line, matchClosed task.Bell, saidGoodbye *atomic.Bool) {
-	report := &pb.RecorderReport{Recorder: a.who, Signature: lane.Proof(l, a.ticket)}
-	for closed := false; ; report = (&pb.RecorderReport{}) {
+// report speaks at each heartbeat, and at once when a match closes or the player leaves.
+func (a *attendance) report(ctx context.Context, l *gossip.Line, closings task.Bell, saidGoodbye *atomic.Bool) {
+	for report := (&pb.RecorderReport{Recorder: a.who, Signature: lane.Proof(l, a.ticket)}); ; report = (&pb.RecorderReport{}) {
 		// Asking in this order, no play that began before the closing is overlooked.
-		report.Done, report.Goodbye = closed && a.allKnown(), task.IsClosed(a.leaving)
+		if told, err := a.outlook(); err == nil && a.allKnown() {
+			report.Done, report.SettledUnixMs = told.closed, told.closing
+		}
+		report.Playing, report.Goodbye = a.playing(), task.IsClosed(a.leaving)
 		if saidGoodbye.Store(report.Goodbye); l.Send(report) != nil || report.Goodbye {
 			return
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-matchClosed:
-			closed, matchClosed = true, nil
+		case <-closings:
 		case <-a.leaving:
 		case <-time.After(lane.Heartbeat):
 		}
@@ -111,20 +149,47 @@ func (a *attendance) report(ctx context.Context, l *gossip.Line, matchClosed tas
 }
 
 // listen returns why the line has ended.
-func (a *attendance) listen(l *gossip.Line, matchClosed task.Bell) error {
+func (a *attendance) listen(l *gossip.Line, closings task.Bell) error {
 	for {
 		var reply pb.HostPresence
 		if err := l.Receive(&reply, lane.MaxMessage); err != nil {
 			return err
 		}
-		if reply.Closed {
-			matchClosed.Ring()
+		if a.hear(&reply) {
+			closings.Ring()
 		}
 		if a.hostRun != 0 && a.hostRun != reply.Run {
 			a.hostRestarted.Raise()
 		}
 		a.hostRun = reply.Run
 	}
+}
+
+// hear tells the user where the next game goes, and reports whether the host awaits an answer.
+func (a *attendance) hear(reply *pb.HostPresence) (closing bool) {
+	now := outlook{heard: true, closed: reply.Closed, closing: reply.ClosingUnixMs}
+	if match, ok := a.ticket.Terms.MatchOf(reply.Next); ok {
+		now.match = match
+	}
+	a.mu.Lock()
+	was, back := a.told, a.lastErr != nil
+	if reply.Unsettled && was.heard {
+		now.match = was.match
+	}
+	a.told, a.lastErr = now, nil
+	a.mu.Unlock()
+	switch {
+	case !a.ticket.Terms.IsTournament() || was.heard && now.match == was.match && now.closed == was.closed:
+	case now.match.Name != "" && reply.NextTitle != "":
+		a.logger.Info("Your next game goes to a match.", "match", now.match.Name, "title", names.Line(reply.NextTitle))
+	case now.match.Name != "":
+		a.logger.Info("Your next game goes to a match.", "match", now.match.Name)
+	case now.closed:
+		a.logger.Info("The tournament is closed, so further games stay on this machine.")
+	default:
+		a.logger.Info("You have no open match, so a game that begins now stays on this machine.")
+	}
+	return now.closed != was.closed || now.closing != was.closing || back && (now.closed || now.closing != 0)
 }
 
 // leave says goodbye if that is true, so that the closing of the match need not wait.

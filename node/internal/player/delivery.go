@@ -2,9 +2,11 @@ package player
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -26,8 +28,12 @@ var ErrBehind = errors.New("the journal is behind the host, so it may have been 
 // A delivery gets one journal to the host, through any number of outages.
 type delivery struct {
 	player *Player
-	net    *gossip.Match
-	holder *holder.Holder
+	holder *Journal
+	// age returns how long ago the play began. place is nil until its match is known.
+	age   func() time.Duration
+	place atomic.Pointer[place]
+	// announced is called once spectators know of the play.
+	announced func(*place)
 	// found is the journal as it was opened. Until the host has agreed that it knows
 	// no more than that, nothing newer is reported.
 	found   blocks.Set
@@ -52,9 +58,26 @@ type delivery struct {
 	err       error // why there will be none
 }
 
-func newDelivery(p *Player, net *gossip.Match, h *holder.Holder, state pb.PlayState) *delivery {
-	have := h.Store.Have()
-	return &delivery{player: p, net: net, holder: h, found: have, journal: have, state: state}
+func newDelivery(p *Player, j *Journal, state pb.PlayState, age func() time.Duration) *delivery {
+	have := j.Store.Have()
+	return &delivery{player: p, holder: j, age: age, announced: func(*place) {}, found: have, journal: have, state: state}
+}
+
+// close leaves the play's match, once nothing else of the delivery runs.
+func (d *delivery) close() {
+	if at := d.place.Load(); at != nil {
+		at.leave()
+	}
+}
+
+// match returns the name of the play's match, or "" if a tournament has not named one.
+func (d *delivery) match() string {
+	if at := d.place.Load(); at != nil {
+		return at.terms.Name
+	} else if t := d.holder.ticket.Terms; !t.IsTournament() {
+		return t.Name
+	}
+	return ""
 }
 
 // update changes the delivery under its lock, and tells whoever is waiting.
@@ -180,19 +203,13 @@ func (d *delivery) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		var final error
-		// Only its own match is waited for: the user is not there for any other.
-		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && (refusal.Final || refusal.NoMatch && d.net != d.player.net) {
-			final = fault.Invalid("the host refuses the play: %w", err)
-		} else if errors.Is(err, ErrBehind) {
-			final = err
+		final := d.verdict(err)
+		if final != nil {
+			d.player.keepUnsent(d.holder, d.match(), err)
 		}
 		var first bool
 		d.update(func() { first, d.connected, d.lastErr, d.err = d.lastErr == nil, false, err, final })
-		switch {
-		case final != nil:
-			d.player.logger.Error("The play cannot be delivered, and stays in the journal.", "error", final)
-		case err != nil && first:
+		if err != nil && final == nil && first {
 			d.player.logger.Warn("The host is out of touch. The play is kept in the journal, and is sent when the host is back.", "reason", err)
 		}
 		if err != nil && final == nil && !task.Pause(ctx, lane.RedialEvery-time.Since(began), nil) {
@@ -201,9 +218,37 @@ func (d *delivery) run(ctx context.Context) {
 	}
 }
 
+// verdict returns why a call's error ends the delivery, or nil if it does not.
+func (d *delivery) verdict(err error) error {
+	refusal, refused := errors.AsType[*gossip.Refusal](err)
+	// Only its own ticket's matches are waited for: the user is not there for any other.
+	if refused && (refusal.Final || refusal.NoMatch && d.holder.Play.Match != d.player.ticket.Terms.ID) {
+		return fault.Invalid("the host refuses the play for %q: %w", cmp.Or(d.match(), d.holder.ticket.Terms.Name), err)
+	}
+	if _, stays := errors.AsType[unplaced](err); stays || errors.Is(err, ErrBehind) {
+		return err
+	}
+	return nil
+}
+
+// stays reports whether the delivery has ended for a reason that concerns no other play: in a
+// tournament, the next game may have a match that takes it.
+func (d *delivery) stays() bool {
+	err := d.refusal()
+	_, none := errors.AsType[unplaced](err)
+	return none || errors.Is(err, fault.ErrInvalid) && d.place.Load() != nil && d.holder.Terms.Tournament != ""
+}
+
 // call is one line to the host. It returns nil when the journal is confirmed.
 func (d *delivery) call(ctx context.Context) error {
-	l, senders, err := lane.Call(ctx, d.net, lane.Seat)
+	if d.place.Load() == nil {
+		at, err := d.player.place(ctx, d.holder, d.age)
+		if err != nil {
+			return err
+		}
+		d.update(func() { d.place.Store(at) })
+	}
+	l, senders, err := lane.Call(ctx, d.place.Load().net, lane.Seat)
 	if err != nil {
 		return err
 	}
@@ -230,7 +275,7 @@ func (d *delivery) call(ctx context.Context) error {
 
 func (d *delivery) opening() *pb.PlayerOpen {
 	h := d.holder
-	grants := d.player.grants.toShow(h.Play)
+	grants := d.player.grants.toShow(d.place.Load().terms.ID, h.Play)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
@@ -272,10 +317,10 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 		return false, err
 	}
 	if reply.Grant != nil {
-		d.player.grants.keep(d.holder.Play, reply.Grant)
+		d.player.grants.keep(d.place.Load().terms.ID, d.holder.Play, reply.Grant)
 	}
-	if reply.Announced && d.net == d.player.net && d.holder.Play.Seat == d.player.ticket.Seat {
-		d.player.swarm.Appear()
+	if reply.Announced {
+		d.announced(d.place.Load())
 	}
 	d.update(func() {
 		if want = want.Intersect(d.journal); !reply.Again {

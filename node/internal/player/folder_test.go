@@ -41,12 +41,12 @@ func TestNewestGrantsOutliveThePlayer(t *testing.T) {
 	dir := t.TempDir()
 	first, play := &grants{dir: dir, bySeat: map[string][]grant{}}, func(n int) *blocks.Play { return &blocks.Play{ID: [32]byte{byte(n)}} }
 	for n := 1; n <= 2*keptGrants; n++ {
-		first.keep(play(n), &pb.Grant{Round: uint32(n), Play: play(n).ID[:]})
+		first.keep([16]byte{}, play(n), &pb.Grant{Round: uint32(n), Play: play(n).ID[:]})
 	}
 	for _, g := range []*grants{first, {dir: dir, bySeat: map[string][]grant{}}} {
 		for n, want := range map[int][]uint32{keptGrants: {32}, keptGrants + 1: {17, 32}, 2 * keptGrants: {32}} {
 			var rounds []uint32
-			for _, shown := range g.toShow(play(n)) {
+			for _, shown := range g.toShow([16]byte{}, play(n)) {
 				rounds = append(rounds, shown.Round)
 			}
 			if !slices.Equal(rounds, want) {

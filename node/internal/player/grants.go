@@ -51,10 +51,10 @@ func (g *grants) load(seat string) []grant {
 func byRound(a, b grant) int { return cmp.Compare(a.Round, b.Round) }
 
 // toShow returns a play's own grant and the newest of its seat.
-func (g *grants) toShow(play *blocks.Play) (shown []*pb.Grant) {
+func (g *grants) toShow(match [16]byte, play *blocks.Play) (shown []*pb.Grant) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	kept := g.load(seatDigest(play.Match, play.Seat))
+	kept := g.load(seatDigest(match, play.Seat))
 	for i, k := range kept {
 		if i == len(kept)-1 || bytes.Equal(k.Play, play.ID[:]) {
 			shown = append(shown, k.Grant)
@@ -64,8 +64,8 @@ func (g *grants) toShow(play *blocks.Play) (shown []*pb.Grant) {
 }
 
 // keep does its best: the play is safe without it.
-func (g *grants) keep(play *blocks.Play, signed *pb.Grant) {
-	seat := seatDigest(play.Match, play.Seat)
+func (g *grants) keep(match [16]byte, play *blocks.Play, signed *pb.Grant) {
+	seat := seatDigest(match, play.Seat)
 	fresh := grant{signed, filepath.Join(g.dir, seat, play.String())}
 	g.mu.Lock()
 	known := slices.ContainsFunc(g.load(seat), func(k grant) bool { return proto.Equal(k.Grant, signed) })

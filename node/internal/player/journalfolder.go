@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -131,10 +132,19 @@ func (f *journalFolder) expire(journals []listedJournal) (kept []listedJournal) 
 	for _, j := range journals {
 		total += j.size
 	}
+	isNear := func(j listedJournal) bool {
+		return total > config.KeepBytes-config.KeepBytes/8 || f.cfg.Machine.Now().Sub(j.changed) > config.KeepTime-config.KeepTime/7
+	}
+	// Games between matches go first, and without a word: nobody waits for them.
+	journals = slices.DeleteFunc(journals, func(j listedJournal) bool {
+		gone := isNear(j) && f.mark(j.JournalName).GetReason() == errBetweenMatches.Error() && config.RemoveStore(f.path(j.JournalName))
+		if gone {
+			total -= j.size
+		}
+		return gone
+	})
 	for _, j := range journals {
-		age := f.cfg.Machine.Now().Sub(j.changed)
-		over := total > config.KeepBytes || age > config.KeepTime
-		near := total > config.KeepBytes-config.KeepBytes/8 || age > config.KeepTime-config.KeepTime/7
+		near, over := isNear(j), total > config.KeepBytes || f.cfg.Machine.Now().Sub(j.changed) > config.KeepTime
 		if near {
 			total -= j.size
 		}

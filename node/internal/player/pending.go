@@ -1,25 +1,27 @@
 package player
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/pb"
-	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
 // pendingJournals delivers what earlier players left in the folder, in order, and
 // [lane.MaxRepairs] journals at once.
 type pendingJournals struct {
 	tasks   *task.Group
-	deliver func(context.Context, JournalName)
+	deliver func(context.Context, JournalName) error
 	changed *task.Signal
 
 	mu      sync.Mutex
@@ -44,7 +46,7 @@ func (q *pendingJournals) startNext() {
 	delivery.Go(func(ctx context.Context) {
 		defer q.tasks.Leave()
 		defer delivery.Cancel()
-		q.deliver(ctx, name)
+		_ = q.deliver(ctx, name) // it has been said
 		q.mu.Lock()
 		delete(q.running, name)
 		q.startNext()
@@ -70,43 +72,39 @@ func (q *pendingJournals) count() int {
 	return len(q.queue) + len(q.running)
 }
 
-// deliverJournal leaves it to the host to spread the play and release its keys.
-func (p *Player) deliverJournal(ctx context.Context, name JournalName) {
+// deliverJournal returns once the host has a play, and leaves it to the host to spread that
+// and release its keys.
+func (p *Player) deliverJournal(ctx context.Context, name JournalName) error {
 	j, err := p.openJournal(name)
 	if err != nil {
-		if !errors.Is(err, blocks.ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
+		if !errors.Is(err, blocks.ErrLocked) && !errors.Is(err, fs.ErrNotExist) && p.journals.mark(name) == nil {
 			p.logger.Warn("An earlier journal cannot be delivered.", "journal", p.journals.path(name), "error", err)
 		}
-		return
+		return err
 	}
-	net, err := p.matchOf(j.ticket)
-	if err != nil {
-		_ = j.Store.Close() // it was only read
-		return
-	}
-	d := newDelivery(p, net, j.Holder, j.state())
+	d := newDelivery(p, j, j.state(), func() time.Duration { return j.age(p.cfg.Machine.Now()) })
 	d.run(ctx)
+	d.close()
+	if stays, _ := errors.AsType[unplaced](d.err); stays.match != nil && d.state != pb.PlayState_PLAY_STATE_INTERRUPTED && j.ticket.SeatKey.Equal(p.ticket.SeatKey) {
+		if name, err = p.replace(j, *stays.match); err != nil {
+			p.logger.Error("A play cannot be sealed anew for its match.", "match", stays.match.Name, "error", err)
+			return err
+		}
+		return p.deliverJournal(ctx, name)
+	}
 	if d.confirmed && d.resent > 0 {
 		p.logger.Info("The rest of an earlier play has reached the host.", "seat", j.Play.Seat, "round", d.round)
+	}
+	if d.confirmed && j.unsent != nil {
+		_ = os.Remove(filepath.Join(p.journals.path(name), unsentFile)) // the next player tries again
 	}
 	if d.confirmed && d.released && d.state != pb.PlayState_PLAY_STATE_INTERRUPTED {
 		_ = j.Store.Remove() // the next player tries again
 	} else {
 		_ = j.Store.Close() // it was only read
 	}
-}
-
-// matchOf returns the player's part in a match of its own ticket's host.
-func (p *Player) matchOf(t ticket.Ticket) (*gossip.Match, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.matches[t.Terms.ID] == nil {
-		t.Host = p.ticket.Host // the newer addresses
-		m, err := t.Join(p.node, gossip.Player)
-		if err != nil {
-			return nil, err
-		}
-		p.matches[t.Terms.ID] = m
+	if d.confirmed {
+		return nil
 	}
-	return p.matches[t.Terms.ID], nil
+	return cmp.Or(d.err, ctx.Err())
 }

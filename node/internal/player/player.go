@@ -12,7 +12,6 @@ import (
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/fault"
-	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
@@ -24,7 +23,7 @@ type Player struct {
 	logger     *slog.Logger
 	node       *gossip.Node
 	net        *gossip.Match
-	swarm      *gossip.Swarm
+	matches    *matches
 	tasks      *task.Group
 	attendance *attendance
 	journals   *journalFolder
@@ -33,16 +32,16 @@ type Player struct {
 	// changed is raised when a play has come a step further.
 	changed task.Signal
 
-	mu      sync.Mutex
-	plays   []*Recorder
-	matches map[[16]byte]*gossip.Match // with those of pending journals
-	closed  bool
+	mu     sync.Mutex
+	plays  []*Recorder
+	closed bool
 }
 
 // New starts a seat's node. It does not wait for the host, which need not be
 // reachable. In the background it delivers whatever earlier players on the same
 // folder still owe that host.
 func New(t ticket.Ticket, cfg config.Config) (*Player, error) {
+	t = t.Whole()
 	if err := t.Require(ticket.Player, "record"); err != nil {
 		return nil, err
 	}
@@ -59,12 +58,17 @@ func New(t ticket.Ticket, cfg config.Config) (*Player, error) {
 	if p.node, p.net, err = cfg.JoinAs(t, gossip.Player); err != nil {
 		return nil, err
 	}
-	p.swarm = p.net.Swarm(t.Terms.Channel(t.Seat))
-	p.matches = map[[16]byte]*gossip.Match{t.Terms.ID: p.net}
-	for _, j := range p.journals.refresh() {
-		p.pending.add(j.JournalName)
+	if !t.Terms.IsTournament() {
+		p.net.Swarm(t.Terms.Channel(t.Seat))
 	}
-	p.attendance = p.attend() // only now does it know what it owes
+	p.matches = &matches{node: p.node, host: t.Host, joined: map[[16]byte]*membership{t.Terms.ID: {net: p.net, users: 1}}}
+	p.attendance = p.attend()
+	for _, j := range p.journals.refresh() {
+		if !p.journals.mark(j.JournalName).GetFinal() {
+			p.pending.add(j.JournalName)
+		}
+	}
+	p.attendance.start() // only now does it know what it owes
 	return p, nil
 }
 
@@ -86,7 +90,11 @@ func (p *Player) recorders() []*Recorder {
 
 // allKnown reports whether the host has heard of every play that the player has.
 func (p *Player) allKnown() bool {
-	return p.pending.count() == 0 && !slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.delivery.known() })
+	return !slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.delivery.known() || r.needsCopy() && !r.finished() }) && p.pending.count() == 0
+}
+
+func (p *Player) isPlaying() bool {
+	return slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.ended.Load() })
 }
 
 // WaitConfirmed returns once the host has every play that has ended, on its disk.
@@ -94,7 +102,7 @@ func (p *Player) allKnown() bool {
 // is [fault.ErrInvalid] if the host will never take a play, and [fault.ErrIncomplete] if a
 // recording stopped before its game did.
 func (p *Player) WaitConfirmed(ctx context.Context) error {
-	return p.wait(ctx, func(r *Recorder) bool { return r.delivery.settled() })
+	return p.wait(ctx, func(r *Recorder) bool { return r.delivery.settled() && !r.needsCopy() })
 }
 
 // WaitReleased is [Player.WaitConfirmed], and also waits until each play's last
@@ -107,7 +115,7 @@ func (p *Player) WaitReleased(ctx context.Context) error {
 func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
 	for {
 		changed := p.changed.Next()
-		pending := p.pending.count() > 0
+		pending := false
 		var failed error
 		for _, r := range p.recorders() {
 			if r.ended.Load() {
@@ -115,7 +123,7 @@ func (p *Player) wait(ctx context.Context, done func(*Recorder) bool) error {
 				failed = Worse(failed, r.failure())
 			}
 		}
-		if !pending {
+		if !pending && p.pending.count() == 0 {
 			return failed
 		}
 		select {
@@ -134,25 +142,6 @@ func Worse(a, b error) error {
 		return b
 	}
 	return a
-}
-
-// Status returns what the player is doing.
-func (p *Player) Status() status.Node {
-	match := status.Match{
-		Name: p.ticket.Terms.Name, DelaySeconds: p.ticket.Delay().Seconds(), Seats: []string{p.ticket.Seat},
-		Audience: p.net.Audience(), Rounds: []status.Round{}, Owed: p.pending.count(),
-	}
-	problem := p.net.Contact()
-	for _, r := range p.recorders() {
-		match.Rounds = append(match.Rounds, r.status())
-		if !r.delivery.settled() {
-			problem = r.delivery.lineError()
-		}
-	}
-	if problem != nil {
-		match.Problem = status.HostProblem(problem)
-	}
-	return status.Node{Role: "player", Addrs: p.node.Addrs(), Matches: []status.Match{match}, Traffic: p.node.Stats()}
 }
 
 // Close stops the player. A play that is still being recorded ends as incomplete.

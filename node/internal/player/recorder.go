@@ -3,12 +3,10 @@ package player
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,10 +14,8 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/fault"
-	"github.com/delaycast/delaycast/node/internal/holder"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/ticket"
@@ -82,35 +78,21 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	if err := blocks.CheckDetails(cfg.Details); err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
-	var seed [32]byte
-	rand.Read(seed[:])
-	t := p.ticket
-	play, err := blocks.NewPlay(blocks.Opening{
-		Match: t.Terms.ID, Seat: t.Seat, Interval: t.Terms.Interval, Started: p.cfg.Machine.Now(), After: p.journals.previous(),
-		SameGame: t.Terms.SameGame, GameID: cfg.GameID,
-	}, t.SeatKey, seed)
+	opening := blocks.Opening{Started: p.cfg.Machine.Now(), After: p.journals.previous(), GameID: cfg.GameID}
+	if p.ticket.Terms.IsTournament() && p.allKnown() { // the match would wait for a play of another
+		opening.After = [32]byte{}
+	}
+	j, err := p.newJournal(opening, p.attendance.expected(), cfg.Source, nil)
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{name: p.journals.add(play.ID, cfg.Source), ticket: t}
-	stored := &holder.Stored{Play: play, Head: &pb.StoreHead{Opening: play.Bytes(), Seed: seed[:], Ticket: t.String()}}
-	if stored.Store, err = blocks.CreateStore(p.journals.path(j.name), pb.Marshal(stored.Head)); disk.Full(err) {
-		_ = os.RemoveAll(p.journals.path(j.name)) // it holds nothing
-		stored.Store = blocks.MemoryStore(pb.Marshal(stored.Head), err)
-	} else if err != nil {
-		return nil, p.cfg.DiskError(err)
-	}
-	j.Holder, err = holder.New(t.Terms, p.cfg.Machine.Uptime, stored)
-	var reader *blocks.Reader
-	if err == nil {
-		reader, err = blocks.NewReader(play)
-	}
+	reader, err := blocks.NewReader(j.Play)
 	var r *Recorder
 	if err == nil {
 		r, err = p.startRecorder(j, reader, 0, cfg)
 	}
 	if err != nil {
-		return nil, errors.Join(err, stored.Store.Remove())
+		return nil, errors.Join(err, j.Store.Remove())
 	}
 	return r, nil
 }
@@ -125,9 +107,10 @@ func (p *Player) startRecorder(j *Journal, reader *blocks.Reader, at time.Durati
 	_ = writer.SetDetails(cfg.Details) // they are checked; a resumed play keeps its own if both do not fit
 	r := &Recorder{
 		Journal: j, player: p, writer: writer, origin: j.Uptime() - at,
-		delivery: newDelivery(p, p.net, j.Holder, pb.PlayState_PLAY_STATE_LIVE),
-		ending:   make(chan struct{}), sealed: make(chan struct{}), done: make(chan struct{}),
+		ending: make(chan struct{}), sealed: make(chan struct{}), done: make(chan struct{}),
 	}
+	r.delivery = newDelivery(p, j, pb.PlayState_PLAY_STATE_LIVE, r.playTime)
+	r.delivery.announced = func(at *place) { r.swarm(at).Appear() }
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -325,7 +308,10 @@ func (r *Recorder) fail(err error) {
 func (r *Recorder) failure() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := Worse(r.err, r.delivery.refusal())
+	err := r.err
+	if !r.delivery.stays() {
+		err = Worse(err, r.delivery.refusal())
+	}
 	if !r.delivery.settled() {
 		err = Worse(err, r.unsafe)
 	}
@@ -349,9 +335,13 @@ func (r *Recorder) finished() bool { return task.IsClosed(r.done) }
 func (r *Recorder) status() status.Round {
 	rec := &status.Recording{Ended: r.hasLast.Load()}
 	rec.Sealed, rec.Spread, rec.Released = r.Progress()
+	terms := r.Terms
+	if at := r.delivery.place.Load(); at != nil {
+		terms = at.terms
+	}
 	round := status.Round{
 		Seat: r.Play.Seat, State: status.Countdown, Recording: rec,
-		Airs: r.player.cfg.Machine.Now().Add(r.Terms.Delay + r.Terms.Interval - r.playTime()),
+		Airs: r.player.cfg.Machine.Now().Add(terms.Delay + terms.Interval - r.playTime()),
 	}
 	r.delivery.describe(&round)
 	err := r.failure()
@@ -359,6 +349,8 @@ func (r *Recorder) status() status.Round {
 		round.Problem = err.Error()
 	}
 	switch {
+	case r.delivery.stays():
+		round.State, round.Problem = status.Unsent, r.delivery.refusal().Error()
 	case r.finished() && err != nil:
 		round.State = status.Incomplete
 	case rec.Ended && rec.Released == rec.Sealed && err == nil:

@@ -65,7 +65,9 @@ func (p *Player) resume(ctx context.Context, j *Journal, cfg PlayConfig, check f
 	// Ask the host first, if it answers soon, so that no number is sealed again.
 	asking, cancel := context.WithTimeout(ctx, resumeWait)
 	defer cancel()
-	if err := newDelivery(p, p.net, j.Holder, j.state()).call(asking); errors.Is(err, ErrBehind) {
+	d := newDelivery(p, j, j.state(), func() time.Duration { return j.age(p.cfg.Machine.Now()) })
+	defer d.close()
+	if err := d.call(asking); errors.Is(err, ErrBehind) {
 		return nil, err
 	}
 	// The wall clock only keeps the pause in the play's pace; it releases nothing.

@@ -33,14 +33,15 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	helpers.Go(r.delivery.keep)
 	helpers.Go(func(ctx context.Context) {
 		// A journal from before a crash shows nothing until the host has agreed that it is up to date.
-		if resumed && !r.delivery.await(ctx, func() bool { return r.delivery.agreed }) {
+		if !r.delivery.await(ctx, func() bool { return r.delivery.place.Load() != nil && (r.delivery.agreed || !resumed) }) {
 			return
 		}
-		feed := p.swarm.Add(gossip.FeedConfig{Play: r.Play, Store: r.Store, Lead: r.Terms.Lead})
+		at := r.delivery.place.Load()
+		feed := r.swarm(at).Add(gossip.FeedConfig{Play: r.Play, Store: r.Store, Lead: at.terms.Lead})
 		defer feed.Close()
 		releasing := task.NewGroup(ctx)
 		defer releasing.Stop()
-		releasing.Go(func(ctx context.Context) { r.Release(ctx, feed, nil) })
+		releasing.Go(func(ctx context.Context) { r.Release(ctx, at.terms, feed, nil) })
 		r.delivery.await(ctx, r.delivery.deleted)
 	})
 
@@ -60,11 +61,23 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 
 	out := r.delivery.awaitConfirmed(ctx) && r.awaitLastKey(ctx) && r.delivery.awaitConfirmed(ctx)
 	helpers.Stop()
+	r.delivery.close()
 	if out && state != pb.PlayState_PLAY_STATE_INTERRUPTED {
 		_ = r.Store.Remove() // the next player removes whatever stays
 	} else {
 		_ = errors.Join(r.Save(), r.Store.Close()) // every block was synced when it was sealed
 	}
+	if r.needsCopy() {
+		p.pending.add(r.name)
+	}
+}
+
+func (r *Recorder) swarm(at *place) *gossip.Swarm { return at.net.Swarm(at.terms.Channel(r.Play.Seat)) }
+
+// needsCopy reports whether the play is to be sealed anew for its match, once it has ended.
+func (r *Recorder) needsCopy() bool {
+	stays, _ := errors.AsType[unplaced](r.delivery.refusal())
+	return stays.match != nil
 }
 
 func (r *Recorder) awaitLastKey(ctx context.Context) bool {

@@ -16,10 +16,12 @@ import (
 
 // The keys of the match log that a programme reads.
 const (
-	MatchKey     = "match"
-	roundPrefix  = "round/"
-	playPrefix   = "play/"
-	memberPrefix = "member/"
+	MatchKey      = "match"
+	BillingKey    = "billing"
+	pairingPrefix = "match/"
+	roundPrefix   = "round/"
+	playPrefix    = "play/"
+	memberPrefix  = "member/"
 )
 
 // A Listing is a round, or a play of a same-game round, that spectators have been told of.

@@ -29,10 +29,12 @@ type Programme struct {
 	cursor   uint64
 	outdated <-chan struct{}
 	match    *pb.MatchFact
+	billing  *pb.Billing
 	disowned bool
-	// listings, members and onAir are by the log's keys, which the other maps lead to.
+	// listings, members, pairings and onAir are by the log's keys, which the other maps lead to.
 	listings  map[string]Listing
 	members   map[string]Entry
+	pairings  map[string]Pairing
 	onAir     map[string]bool
 	rounds    map[Key]string
 	plays     map[int][]string
@@ -51,7 +53,7 @@ type Key struct {
 func New(log *gossip.Log) *Programme {
 	return &Programme{
 		log: log, match: &pb.MatchFact{}, listings: map[string]Listing{}, members: map[string]Entry{}, onAir: map[string]bool{},
-		rounds: map[Key]string{}, plays: map[int][]string{}, openings: map[string]string{},
+		rounds: map[Key]string{}, plays: map[int][]string{}, openings: map[string]string{}, pairings: map[string]Pairing{},
 	}
 }
 
@@ -109,6 +111,15 @@ func (p *Programme) apply(facts []gossip.Fact) {
 			delete(p.members, f.Key)
 			if who := (&pb.MemberFact{}); proto.Unmarshal(f.Value, who) == nil && names.Check(who.Name) == nil {
 				p.members[f.Key] = Entry{who, f.Received}
+			}
+		case f.Key == BillingKey:
+			if p.billing = (&pb.Billing{}); proto.Unmarshal(f.Value, p.billing) != nil {
+				p.billing = nil
+			}
+		case strings.HasPrefix(f.Key, pairingPrefix):
+			delete(p.pairings, f.Key)
+			if pairing, ok := readPairing(f); ok {
+				p.pairings[f.Key] = pairing
 			}
 		case IsListing(f.Key):
 			p.unlist(f.Key)

@@ -17,6 +17,7 @@ func (p *Programme) Status(t ticket.Terms, cursor uint64, now time.Time, skew ti
 	for _, m := range p.Members() {
 		match.Roster = append(match.Roster, status.Member{Kind: status.MemberKind(names.Line(m.Kind)), Name: m.Name, Left: m.Left, Muted: m.Muted, Since: m.Listed})
 	}
+	Bill(&match, t, p.Billing(), p.Players())
 	return match, cursor
 }
 
@@ -30,16 +31,20 @@ func (p *Programme) Public(cursor uint64, now time.Time, skew time.Duration) ([]
 		if len(l.Play) > 0 {
 			continue
 		}
-		r := DescribeRound(l.RoundFact)
-		if r.Airs = r.Airs.Add(-skew); r.State == status.OnAir && r.Airs.After(now) {
-			r.State = status.Countdown
-			if i > 0 && listings[i-1].Seat == l.Seat && listings[i-1].End == nil {
-				continue
-			}
+		r := describeAt(l.RoundFact, now, skew)
+		if r.State != status.Countdown || i == 0 || listings[i-1].Seat != l.Seat || listings[i-1].End != nil {
+			rounds = append(rounds, r)
 		}
-		rounds = append(rounds, r)
 	}
 	return rounds, next
+}
+
+func describeAt(f *pb.RoundFact, now time.Time, skew time.Duration) status.Round {
+	r := DescribeRound(f)
+	if r.Airs = r.Airs.Add(-skew); r.State == status.OnAir && r.Airs.After(now) {
+		r.State = status.Countdown
+	}
+	return r
 }
 
 // DescribeRound says what a round's fact means. Until it has ended, it counts as on the air.

@@ -12,21 +12,21 @@ import (
 )
 
 // keepListed keeps the host informed of the relay, so that it is in the log and the tickets.
-func (r *Relay) keepListed(ctx context.Context) {
+func (p *post) keepListed(ctx context.Context) {
 	for inTouch := true; ; {
 		began := time.Now()
-		err := r.report(ctx, func() {
+		err := p.report(ctx, func() {
 			if !inTouch {
-				r.logger.Info("The host is back in touch.")
+				p.logger.Info("The host is back in touch.")
 			}
 			inTouch = true
 		})
 		if refusal, ok := errors.AsType[*gossip.Refusal](err); ok && refusal.Deleted {
-			r.session.Match.Programme.Disown()
+			p.session.Match.Programme.Disown()
 			return
 		}
 		if err != nil && inTouch && ctx.Err() == nil {
-			r.logger.Warn("The host does not list this relay now. It goes on serving those who know it.", "reason", err)
+			p.logger.Warn("The host does not list this relay now. It goes on serving those who know it.", "reason", err)
 			inTouch = false
 		}
 		if !task.Pause(ctx, 3*lane.RedialEvery-time.Since(began), nil) {
@@ -36,16 +36,16 @@ func (r *Relay) keepListed(ctx context.Context) {
 }
 
 // report returns nil once the relay has moved: the host reads addresses only at the start of a line.
-func (r *Relay) report(ctx context.Context, answered func()) error {
-	l, err := r.net.CallHost(ctx, lane.Relay)
+func (p *post) report(ctx context.Context, answered func()) error {
+	l, err := p.net.CallHost(ctx, lane.Relay)
 	if err != nil {
 		return err
 	}
 	defer l.Close()
-	addrs := r.node.Addrs()
-	report := &pb.RelayReport{Token: r.ticket.RelayToken, Addrs: addrs}
-	for !lane.Moved(addrs, r.node.Addrs()) {
-		report.Audience = uint32(r.net.Introduced())
+	addrs := p.node.Addrs()
+	report := &pb.RelayReport{Token: p.ticket.RelayToken, Addrs: addrs}
+	for !lane.Moved(addrs, p.node.Addrs()) {
+		report.Audience = uint32(p.net.Introduced())
 		if err := errors.Join(l.Send(report), l.Receive(&pb.HostListed{}, lane.MaxMessage)); err != nil {
 			return err
 		}

@@ -27,58 +27,93 @@ type Session struct {
 	// Match is what viewers need.
 	Match *view.Match
 	Plays *playcache.Cache
-	Chat  *chatroom.Client
+	// Chat is the tournament's, if there is one.
+	Chat   *chatroom.Client
+	Ticket ticket.Ticket
 
-	cfg    config.Config
-	ticket ticket.Ticket
-	net    *gossip.Match
-	caster *caster.Client // nil unless the ticket is a caster's
-	swarms *swarms
-	assets *assets.Cache
-	tasks  *task.Group
+	cfg config.Config
+	// tournament is the session of the one that the match is of, or nil.
+	tournament *Session
+	folder     *playcache.Folder
+	changed    task.Signal
+	net        *gossip.Match
+	caster     *caster.Client // nil unless the ticket is a caster's
+	swarms     *swarms
+	assets     *assets.Cache
+	tasks      *task.Group
 }
 
 // Start returns once it has the programme of a match that the node has joined. If nobody answers
 // in time, it fails. ctx bounds this call only. If a caster's ticket is withdrawn later,
 // refused is called.
 func Start(ctx context.Context, cfg config.Config, t ticket.Ticket, net *gossip.Match, refused func(error)) (*Session, error) {
+	return start(ctx, cfg, t, net, nil, refused)
+}
+
+// StartMatch is [Start] for one of a tournament's matches, which is tried until ctx ends.
+func (s *Session) StartMatch(ctx context.Context, t ticket.Ticket, net *gossip.Match, refused func(error)) (*Session, error) {
+	return start(ctx, s.cfg, t, net, s, refused)
+}
+
+// TicketFor returns what a tournament's ticket gives in one of its matches.
+func (s *Session) TicketFor(match ticket.Terms) ticket.Ticket {
+	t := s.Ticket.For(match)
+	t.Relays = s.net.Relays()
+	return t
+}
+
+func start(ctx context.Context, cfg config.Config, t ticket.Ticket, net *gossip.Match, tournament *Session, refused func(error)) (*Session, error) {
 	s := &Session{
-		cfg: cfg, ticket: t, net: net, tasks: task.NewGroup(context.Background()),
+		cfg: cfg, Ticket: t, tournament: tournament, net: net, tasks: task.NewGroup(context.Background()),
 		swarms: &swarms{net: net, ticket: t}, assets: assets.NewCache(cfg, net),
 		Match: &view.Match{Terms: t.Terms, Logger: cfg.Logger, Uptime: cfg.Machine.Uptime, HostTime: net.HostTime, StoreError: cfg.DiskError, Behind: cfg.Behind},
 	}
-	start := s.startInSwarms
+	begin := s.startInSwarms
 	if t.Kind == ticket.Caster {
-		start = func(ctx context.Context) error { return s.startAsCaster(ctx, refused) }
+		begin = func(ctx context.Context) error { return s.startAsCaster(ctx, refused) }
 	}
-	if err := start(ctx); err != nil {
+	if tournament != nil {
+		s.Chat, s.folder = tournament.Chat, tournament.folder
+	}
+	if err := begin(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}
-	folder := playcache.NewFolder(cfg, s.caster != nil)
-	s.Plays = playcache.New(s.Match, folder, s.supply)
-	s.tasks.Go(folder.Sweep)
+	if tournament == nil {
+		s.folder = playcache.NewFolder(cfg, s.caster != nil)
+		s.tasks.Go(s.folder.Sweep)
+	} else if s.caster == nil {
+		s.tasks.Go(s.followPairing)
+	}
+	if s.Plays = playcache.New(s.Match, s.folder, s.supply); t.Terms.IsTournament() {
+		s.JoinSeat("")
+	}
 	s.tasks.Go(s.assets.Sweep)
 	s.tasks.Go(s.awaitDeletion)
+	s.tasks.Go(s.tellOfChanges)
 	return s, nil
 }
 
 func (s *Session) startInSwarms(ctx context.Context) (err error) {
 	p := s.newProgramme(s.net.Log())
-	s.Match.Programme, s.Match.Contact, s.Match.HearsPlayers = p, s.net.Contact, !s.ticket.Terms.Shield
+	s.Match.Programme, s.Match.Contact, s.Match.HearsPlayers = p, s.net.Contact, !s.Ticket.Terms.Shield
 	if err := s.firstContact(ctx, s.net.Log().Sync); err != nil {
 		return err
 	}
 	s.tasks.Go(p.Follow)
-	s.Chat, err = chatroom.NewClient(s.chatConfig(), s.joinForChat)
+	if s.Chat == nil {
+		s.Chat, err = chatroom.NewClient(s.chatConfig(), s.joinForChat)
+	}
 	return err
 }
 
 func (s *Session) startAsCaster(ctx context.Context, refused func(error)) error {
 	p := s.newProgramme(nil)
-	s.caster = caster.New(s.net, s.ticket, p, s.cfg.Logger)
+	s.caster = caster.New(s.net, s.Ticket, p, s.cfg.Logger)
 	s.Match.Programme, s.Match.Contact = p, s.caster.Contact
-	s.Chat = chatroom.NewCasterClient(s.chatConfig())
+	if s.Chat == nil {
+		s.Chat = chatroom.NewCasterClient(s.chatConfig())
+	}
 	return s.firstContact(ctx, func(ctx context.Context) error {
 		if err := s.net.Log().Sync(ctx); err != nil {
 			return err
@@ -88,7 +123,7 @@ func (s *Session) startAsCaster(ctx context.Context, refused func(error)) error 
 }
 
 func (s *Session) newProgramme(log *gossip.Log) *programme.Programme {
-	p := programme.New(log)
+	p := s.newProgramme(log)
 	if s.cfg.Behind > 0 {
 		s.tasks.Go(p.Lag(s.cfg.Behind, s.ticket.Terms.Lead, s.net.HostTime))
 	}
@@ -96,13 +131,17 @@ func (s *Session) newProgramme(log *gossip.Log) *programme.Programme {
 }
 
 func (s *Session) chatConfig() chatroom.Config {
-	return chatroom.Config{Node: s.cfg, Ticket: s.ticket, Net: s.net, Programme: s.Match.Programme, Tasks: s.tasks}
+	return chatroom.Config{Node: s.cfg, Ticket: s.Ticket, Net: s.net, Programme: s.Match.Programme, Tasks: s.tasks}
 }
 
 // firstContact tries a call until it succeeds, is refused for good, or has had its time.
 func (s *Session) firstContact(ctx context.Context, call func(context.Context) error) error {
-	trying, cancel := context.WithTimeout(ctx, lane.FirstContact)
-	defer cancel()
+	trying := ctx
+	if s.tournament == nil {
+		var cancel context.CancelFunc
+		trying, cancel = context.WithTimeout(ctx, lane.FirstContact)
+		defer cancel()
+	}
 	cause := gossip.ErrUnreachable
 	for warned := false; ; warned = true {
 		began := time.Now()
@@ -112,7 +151,7 @@ func (s *Session) firstContact(ctx context.Context, call func(context.Context) e
 		switch {
 		case err == nil || newer:
 			return err
-		case refused && (refusal.Final || refusal.NoMatch):
+		case refused && (refusal.Final || refusal.NoMatch && s.tournament == nil):
 			return lane.TicketRefused(err)
 		case trying.Err() == nil:
 			if cause = err; !warned {
@@ -125,7 +164,7 @@ func (s *Session) firstContact(ctx context.Context, call func(context.Context) e
 			}
 			return fault.Unreachable(
 				"the host of %q did not answer in %s (%w): check that it is running and that its port is open, then try again",
-				s.ticket.Terms.Name, units.Exact(lane.FirstContact), cause)
+				s.Ticket.Terms.Name, units.Exact(lane.FirstContact), cause)
 		}
 	}
 }
@@ -134,12 +173,12 @@ func (s *Session) firstContact(ctx context.Context, call func(context.Context) e
 // match may be on the wrong folder, and is waited for as long as a player would be, or by a
 // relay for ever.
 func (s *Session) awaitDeletion(ctx context.Context) {
-	patience := s.ticket.Terms.Grace + s.ticket.Terms.Delay
+	patience := s.Ticket.Terms.Grace + s.Ticket.Terms.Delay
 	for knownAt := time.Now(); task.Pause(ctx, time.Second, nil); {
 		refusal, _ := errors.AsType[*gossip.Refusal](s.Match.Contact())
 		if refusal == nil || !refusal.NoMatch {
 			knownAt = time.Now()
-		} else if refusal.Deleted || time.Since(knownAt) > patience && s.ticket.Kind != ticket.Relay {
+		} else if refusal.Deleted || time.Since(knownAt) > patience && s.Ticket.Kind != ticket.Relay {
 			s.Match.Programme.Disown()
 			return
 		}
@@ -149,7 +188,7 @@ func (s *Session) awaitDeletion(ctx context.Context) {
 // JoinSeat finds neighbours for a seat's plays, before any is listed. A caster needs none.
 func (s *Session) JoinSeat(seat string) {
 	if s.caster == nil {
-		s.swarms.join(s.ticket.Terms.Channel(seat))
+		s.swarms.join(s.Ticket.Terms.Channel(seat))
 	}
 }
 
@@ -161,7 +200,7 @@ func (s *Session) joinForChat(ctx context.Context) {
 	}
 }
 
-func (s *Session) channels() []string { return s.ticket.Terms.Channels(s.Match.Programme.Seats()) }
+func (s *Session) channels() []string { return s.Ticket.Terms.Channels(s.Match.Programme.Seats()) }
 
 func (s *Session) supply(l programme.Listing, play *blocks.Play, store blocks.Cache, start view.Start) view.Supply {
 	if s.caster != nil {
@@ -207,25 +246,35 @@ func (s *Session) Audience() int {
 // Status returns the match with the rounds that have changed since a cursor or are under way,
 // and the next cursor.
 func (s *Session) Status(cursor uint64) (status.Match, uint64) {
-	now := s.cfg.Machine.Now()
-	match, next := s.Match.Programme.Shown().Status(s.ticket.Terms, cursor, now, s.net.HostTime().Sub(now)-s.cfg.Behind)
+	now, skew := s.clock()
+	match, next := s.Match.Programme.Status(s.Ticket.Terms, cursor, now, skew)
 	match.Assets, match.Chat, match.Audience = s.assets.Status(), s.Chat.Status(), s.Audience()
 	if err := s.Match.Contact(); err != nil {
 		match.Problem = status.HostProblem(err)
 	}
 	if s.caster != nil {
-		match.CasterDelaySeconds = s.ticket.Delay().Seconds()
+		match.CasterDelaySeconds = s.Ticket.Delay().Seconds()
 	}
 	return match, next
 }
 
-// NodeStatus returns the status of a node that is in some matches, and gives nothing away.
-func NodeStatus(role string, node *gossip.Node, matches ...status.Match) status.Node {
+// clock returns the time, and how far the host's is ahead of that.
+func (s *Session) clock() (now time.Time, skew time.Duration) {
+	now = s.cfg.Machine.Now()
+	return now, s.net.HostTime().Sub(now)
+}
+
+// NodeStatus returns the status of a node, and gives nothing away. Unless matches is nil, own is their tournament.
+func NodeStatus(role string, node *gossip.Node, own status.Match, matches []status.Match) status.Node {
 	// Blocks come a lead before their keys, so their count and size would be a preview.
 	traffic := node.Stats()
 	traffic.BlocksReceived, traffic.BlocksSent, traffic.BytesReceived, traffic.BytesSent = 0, 0, 0, 0
 	traffic.DuplicateBlocks, traffic.ParentChanges = 0, 0
-	return status.Node{Role: role, Addrs: node.Addrs(), Matches: matches, Traffic: traffic}
+	all := status.Node{Role: role, Addrs: node.Addrs(), Matches: []status.Match{own}, Traffic: traffic}
+	if matches != nil {
+		all.Tournaments, all.Matches = all.Matches, matches
+	}
+	return all
 }
 
 // Close ends the session, and leaves the node in the match. Release the plays first.

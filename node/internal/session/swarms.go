@@ -33,6 +33,12 @@ func (s *swarms) join(channel string) *gossip.Swarm {
 	return s.net.Swarm(channel)
 }
 
+func (s *swarms) isEmpty() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.first == nil
+}
+
 // joinAny returns a swarm that is joined already, or else that of the first of channels, or nil.
 func (s *swarms) joinAny(channels []string) *gossip.Swarm {
 	s.mu.Lock()

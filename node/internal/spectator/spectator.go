@@ -3,55 +3,48 @@ package spectator
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
-	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/session"
 	"github.com/delaycast/delaycast/node/internal/status"
-	"github.com/delaycast/delaycast/node/internal/ticket"
 	"github.com/delaycast/delaycast/node/internal/view"
 )
 
-// A Spectator is safe for concurrent use; node.Spectator documents it.
+// A Spectator is safe for concurrent use; node.Spectator documents it. A node has one from
+// [New], and one more for each call of [Spectator.Match].
 type Spectator struct {
 	// Session has the chat and the assets.
 	Session *session.Session
-	role    string
-	node    *gossip.Node
+	node    *spectatorNode
+	// leave is called when it has been closed.
+	leave func() error
 
 	mu      sync.Mutex
 	viewers []*view.Viewer // until each has released its plays
 	err     error          // why there can be no more: it is closed, or its ticket is withdrawn
 }
 
-// New starts a node in a ticket's match. ctx bounds this call only.
-func New(ctx context.Context, t ticket.Ticket, cfg config.Config) (*Spectator, error) {
-	s, role := &Spectator{role: "spectator"}, gossip.Spectator
-	if t.Kind == ticket.Caster {
-		s.role, role = "caster", gossip.Caster
-	} else if err := t.Require(ticket.Watch, "watch"); err != nil {
-		return nil, err
+// Watch returns a viewer at once, even for a round that has not begun, but waits for a
+// tournament to list the match. The viewer stops when ctx ends.
+func (s *Spectator) Watch(ctx context.Context, pick view.Pick) (*view.Viewer, error) {
+	if !s.Session.Ticket.Terms.IsTournament() && pick.Match == "" {
+		return s.watch(ctx, pick, func() {})
 	}
-	cfg, err := cfg.Complete()
+	match, err := s.Match(ctx, pick.Match)
 	if err != nil {
 		return nil, err
 	}
-	var net *gossip.Match
-	if s.node, net, err = cfg.JoinAs(t, role); err != nil {
-		return nil, err
+	v, err := match.watch(ctx, pick, func() { _ = match.leave() }) // only the first spectator's can fail
+	if err != nil {
+		_ = match.Close()
 	}
-	if s.Session, err = session.Start(ctx, cfg, t, net, func(err error) { s.stopViewers(err) }); err != nil {
-		_ = s.node.Close() // the first error is the one to report
-		return nil, err
-	}
-	return s, nil
+	return v, err
 }
 
-// Watch returns a viewer at once, even for a round that has not begun. The viewer
-// stops when ctx ends.
-func (s *Spectator) Watch(ctx context.Context, pick view.Pick) (*view.Viewer, error) {
+func (s *Spectator) watch(ctx context.Context, pick view.Pick, stopped func()) (*view.Viewer, error) {
 	pick, err := s.Session.Match.Resolve(pick)
 	if err != nil {
 		return nil, err
@@ -62,7 +55,10 @@ func (s *Spectator) Watch(ctx context.Context, pick view.Pick) (*view.Viewer, er
 		return nil, s.err
 	}
 	s.Session.JoinSeat(pick.Seat)
-	v := view.Watch(ctx, s.Session.Match, s.Session.Plays.Open, pick, s.forget)
+	v := view.Watch(ctx, s.Session.Match, s.Session.Plays.Open, pick, func(v *view.Viewer) {
+		s.forget(v)
+		stopped()
+	})
 	s.viewers = append(s.viewers, v)
 	return v, nil
 }
@@ -79,45 +75,68 @@ func (s *Spectator) liveViewers() []*view.Viewer {
 	return slices.Clone(s.viewers)
 }
 
-// stopViewers ends them all with an error, and allows no more. It returns false if the
-// spectator was closed already.
-func (s *Spectator) stopViewers(err error) bool {
+// stopViewers ends them all with an error, and allows no more.
+func (s *Spectator) stopViewers(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err == fault.ErrClosed {
-		return false
+	if s.err != fault.ErrClosed {
+		s.err = err
 	}
-	s.err = err
 	for _, v := range s.viewers {
 		v.Stop(err)
 	}
-	return true
+}
+
+// Match returns a spectator of a match on the same node, once that is listed. ctx bounds this call only.
+func (s *Spectator) Match(ctx context.Context, name string) (*Spectator, error) {
+	own := s.Session.Ticket
+	if name == "" {
+		name = own.Whole().Match
+	}
+	if s.node.tournament == nil && name != "" && !names.Same(strings.TrimSpace(name), own.Terms.Name) {
+		return nil, fault.Invalid("that ticket is for the match %q alone: leave the match out, or use a ticket of %q", own.Terms.Name, name)
+	}
+	return s.node.open(ctx, name)
 }
 
 // Changes returns the match with the rounds that have changed since a cursor or are under
 // way, and the next cursor.
 func (s *Spectator) Changes(cursor uint64) (status.Match, uint64) {
 	match, next := s.Session.Status(cursor)
-	for _, v := range s.liveViewers() {
-		match.Viewers = append(match.Viewers, v.Progress())
+	match.Viewers = s.node.viewers()[s.Session.Ticket.Terms.Name]
+	if s.Session.Ticket.Terms.IsTournament() {
+		match.Viewers = nil
 	}
 	return match, next
 }
 
 // Status returns what the spectator is doing, and all the rounds that it may know of.
 func (s *Spectator) Status() status.Node {
-	match, _ := s.Changes(0)
-	return session.NodeStatus(s.role, s.node, match)
+	n := s.node
+	own, _ := s.Changes(0)
+	switch terms := s.Session.Ticket.Terms; {
+	case terms.IsTournament():
+		matches, viewers := s.Session.Pairings(n.tournament.joined), n.viewers()
+		for i := range matches {
+			matches[i].Viewers = viewers[matches[i].Name]
+		}
+		return session.NodeStatus(n.role, n.peer, own, matches)
+	case terms.InTournament():
+		tournament, _ := n.tournament.own.Status(0)
+		return session.NodeStatus(n.role, n.peer, tournament, []status.Match{own})
+	}
+	return session.NodeStatus(n.role, n.peer, own, nil)
 }
 
-// Close stops the spectator and its viewers.
+// Close stops the spectator and its viewers. The first of a node stops the others too.
 func (s *Spectator) Close() error {
-	if !s.stopViewers(fault.ErrClosed) {
-		return nil
-	}
+	s.closeViewers()
+	return s.leave()
+}
+
+func (s *Spectator) closeViewers() {
+	s.stopViewers(fault.ErrClosed)
 	for _, v := range s.liveViewers() {
 		_ = v.Close() // it cannot fail
 	}
-	s.Session.Close()
-	return s.node.Close()
 }

@@ -8,10 +8,11 @@ import (
 
 // Node is node.Status.
 type Node struct {
-	Role    string
-	Addrs   []string
-	Matches []Match
-	Traffic gossip.Stats
+	Role        string
+	Addrs       []string
+	Matches     []Match
+	Traffic     gossip.Stats
+	Tournaments []Match
 }
 
 // Match is node.MatchStatus.
@@ -30,6 +31,18 @@ type Match struct {
 	Owed               int
 	Assets             *Assets
 	Chat               *Chat
+	Tournament, Title  string
+	BestOf             int
+	Score, Headline    string
+	Presence           []Presence
+	Next               string
+}
+
+// Presence is node.Presence.
+type Presence struct {
+	Kind             MemberKind
+	Name             string
+	Connected, Ready bool
 }
 
 // Assets is node.AssetStatus.
@@ -53,6 +66,7 @@ const (
 	OnAir      RoundState = "on air"
 	Whole      RoundState = "whole"
 	Incomplete RoundState = "incomplete"
+	Unsent     RoundState = "unsent"
 )
 
 // Round is node.Round.

@@ -27,5 +27,15 @@ const (
 	MaxRelays = 256
 )
 
+// MaxMatches is the most that one tournament can have.
+const MaxMatches = 4096
+
+// The limits of a match's billing, in characters and in games.
+const (
+	maxTitle  = 100
+	maxScore  = 32
+	maxBestOf = 999
+)
+
 // MaxGameID is the length of a play's name for its game, in bytes.
 const MaxGameID = 256

@@ -40,6 +40,9 @@ type Settings struct {
 	Direct      bool
 	Public      bool
 	Assets      []string
+	Tournament  string
+	Title       string
+	BestOf      int
 }
 
 // Check reports what is wrong with a match's name or with the fields that are set.
@@ -49,6 +52,9 @@ func (s Settings) Check(name string) error {
 	}
 	if s.Game != "" && !gameName.MatchString(s.Game) {
 		return fault.Invalid("%q cannot name a game's format: use up to 32 small letters and digits", s.Game)
+	}
+	if err := CheckTitle(s.Title, s.BestOf); err != nil {
+		return err
 	}
 	if s.HoldPauses && s.CountPauses {
 		return fault.Invalid("pauses cannot be both held and counted: choose one")
@@ -130,6 +136,9 @@ func (s Settings) Differences(asked, first Settings) []string {
 	compare("interval", s.Interval, asked.Interval)
 	compare("grace", s.Grace, asked.Grace)
 	compare("caster delay", s.CasterDelay, asked.CasterDelay)
+	if asked.Tournament != "" && !names.Same(asked.Tournament, s.Tournament) {
+		found = append(found, fmt.Sprintf("tournament %s, not %s", cmp.Or(s.Tournament, "none"), asked.Tournament))
+	}
 	if asked.Shield && !s.Shield {
 		found = append(found, "no shield")
 	}

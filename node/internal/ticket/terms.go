@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -18,6 +19,9 @@ type Terms struct {
 	SameGame, HoldPauses, Shield bool
 	Direct                       bool
 	Game                         string
+	// Tournament is the name of the one that the match is of, or is itself.
+	Tournament   string
+	TournamentID [16]byte
 	// setCasterDelay is 0 for the default.
 	setCasterDelay time.Duration
 }
@@ -32,8 +36,16 @@ func NewTerms(name string, s Settings) (Terms, error) {
 	if len(s.Players) == 0 {
 		return Terms{}, fault.Invalid("there is no match %q yet, and a new one needs seats: name its players", name)
 	}
+	return newTerms(name, s)
+}
+
+func defaultLead(delay time.Duration) time.Duration {
+	return min(delay/2, maxDefaultLead).Truncate(time.Millisecond)
+}
+
+func newTerms(name string, s Settings) (Terms, error) {
 	s.Delay = cmp.Or(s.Delay, defaultDelay)
-	s.Lead = cmp.Or(s.Lead, min(s.Delay/2, maxDefaultLead))
+	s.Lead = cmp.Or(s.Lead, defaultLead(s.Delay))
 	t := Terms{
 		Name: name, Delay: upToMs(s.Delay), Lead: s.Lead.Truncate(time.Millisecond),
 		Interval: upToMs(cmp.Or(s.Interval, defaultInterval)), Grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
@@ -51,24 +63,28 @@ func upToMs(d time.Duration) time.Duration {
 
 // Settings returns those that the terms fix.
 func (t Terms) Settings() Settings {
-	return Settings{
+	s := Settings{
 		Delay: t.Delay, Lead: t.Lead, Interval: t.Interval, Grace: t.Grace,
 		SameGame: t.SameGame, Game: t.Game, HoldPauses: t.HoldPauses, CountPauses: !t.HoldPauses,
 		Shield: t.Shield, Direct: t.Direct, CasterDelay: t.CasterDelay(),
 	}
+	if t.InTournament() {
+		s.Tournament = t.Tournament
+	}
+	return s
 }
 
 // Channel returns the swarm in which a seat's plays are spread.
 func (t Terms) Channel(seat string) string {
-	if t.SameGame {
+	if t.SameGame || t.IsTournament() {
 		return ""
 	}
 	return seat
 }
 
-// Channels returns those of all the seats.
+// Channels returns those of all the seats. A tournament has one, for its log and its chat.
 func (t Terms) Channels(seats []string) []string {
-	if t.SameGame {
+	if t.SameGame || t.IsTournament() {
 		return []string{""}
 	}
 	return seats
@@ -80,11 +96,15 @@ func (t Terms) Encode() *pb.Terms {
 	if t.Game == RawGame {
 		t.Game = ""
 	}
-	return &pb.Terms{
+	m := &pb.Terms{
 		Id: t.ID[:], Name: t.Name,
 		DelayMs: ms(t.Delay), LeadMs: ms(t.Lead), IntervalMs: ms(t.Interval), GraceMs: ms(t.Grace),
 		SameGame: t.SameGame, Game: t.Game, HoldPauses: t.HoldPauses, Shield: t.Shield, Direct: t.Direct, CasterDelayMs: ms(t.setCasterDelay),
 	}
+	if t.Tournament != "" {
+		m.Tournament, m.TournamentId = t.Tournament, t.TournamentID[:]
+	}
+	return m
 }
 
 // DecodeTerms reverses [Terms.Encode], and checks the ranges.
@@ -96,6 +116,9 @@ func DecodeTerms(m *pb.Terms) (Terms, error) {
 	t := Terms{
 		ID: [16]byte(m.Id), Name: m.Name, Delay: ms(m.DelayMs), Lead: ms(m.LeadMs), Interval: ms(m.IntervalMs), Grace: ms(m.GraceMs),
 		SameGame: m.SameGame, HoldPauses: m.HoldPauses, Shield: m.Shield, Direct: m.Direct, Game: cmp.Or(m.Game, RawGame), setCasterDelay: ms(m.CasterDelayMs),
+	}
+	if len(m.TournamentId) == 16 && names.Check(m.Tournament) == nil {
+		t.Tournament, t.TournamentID = m.Tournament, [16]byte(m.TournamentId)
 	}
 	if err := t.Settings().Check(t.Name); err != nil {
 		return Terms{}, errors.New("the match's terms are out of range")

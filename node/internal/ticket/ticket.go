@@ -31,7 +31,7 @@ const (
 // Named reports whether a ticket of the kind has a name and a key of its own.
 func (k Kind) Named() bool { return k == Player || k == Caster }
 
-// A Ticket lets its holder play in, cast, watch or relay one match.
+// A Ticket lets its holder play in, cast, watch or relay one match, or all of a tournament.
 type Ticket struct {
 	Kind    Kind
 	Host    gossip.Peer
@@ -43,6 +43,10 @@ type Ticket struct {
 	// Admission follows from Secret, which a relay's ticket lacks.
 	Admission  [32]byte
 	RelayToken []byte
+	// Match is the one that a tournament's ticket points at, if any.
+	Match string
+	// whole is the ticket that this one was made from, by [Ticket.For].
+	whole *Ticket
 }
 
 // Parse reads a ticket, or a file's bytes that hold one. Spaces, line breaks,
@@ -52,7 +56,7 @@ func Parse(text string) (Ticket, error) {
 	if err != nil {
 		return Ticket{}, fault.Invalid("%w", err)
 	}
-	t := Ticket{Kind: Kind(kind)}
+	t := Ticket{Kind: Kind(strings.TrimPrefix(kind, tournamentMark))}
 	if t.Kind != Watch && !t.Kind.Named() && t.Kind != Relay {
 		return Ticket{}, fault.Invalid("this delaycast does not know tickets of the kind %q: upgrade it", kind)
 	}
@@ -64,7 +68,10 @@ func Parse(text string) (Ticket, error) {
 	if t.Kind == Relay {
 		secret = m.Admission
 	}
-	if err != nil || len(m.HostKey) != ed25519.PublicKeySize || len(secret) != len(t.Secret) ||
+	if t.Terms.IsTournament() && names.Check(m.Match) == nil {
+		t.Match = m.Match
+	}
+	if err != nil || t.Terms.InTournament() || len(m.HostKey) != ed25519.PublicKeySize || len(secret) != len(t.Secret) ||
 		t.Kind.Named() && (len(m.Seat.GetKey()) != ed25519.SeedSize || names.Check(m.Seat.Name) != nil) {
 		return Ticket{}, fault.Invalid("the ticket's contents make no sense: ask the organiser for a new one")
 	}
@@ -106,7 +113,8 @@ func encodeAddrs(p gossip.Peer) (addrs [][]byte) {
 
 // String returns the ticket itself, which is a secret.
 func (t Ticket) String() string {
-	m := &pb.Ticket{HostKey: t.Host.Key, HostAddrs: encodeAddrs(t.Host), Terms: t.Terms.Encode(), Secret: t.Secret[:]}
+	t = t.Whole()
+	m := &pb.Ticket{HostKey: t.Host.Key, HostAddrs: encodeAddrs(t.Host), Terms: t.Terms.Encode(), Secret: t.Secret[:], Match: t.Match}
 	for _, relay := range t.Relays {
 		m.Relays = append(m.Relays, &pb.Relay{Key: relay.Key, Addrs: encodeAddrs(relay)})
 	}
@@ -116,7 +124,11 @@ func (t Ticket) String() string {
 	if t.Kind.Named() {
 		m.Seat = &pb.Seat{Name: t.Seat, Key: t.SeatKey.Seed()}
 	}
-	return tickettext.Encode(string(t.Kind), pb.Marshal(m))
+	kind := string(t.Kind)
+	if t.Terms.IsTournament() {
+		kind = tournamentMark + kind
+	}
+	return tickettext.Encode(kind, pb.Marshal(m))
 }
 
 // Delay returns how far behind the players spectators are or, for a caster's
@@ -143,7 +155,7 @@ func (t Ticket) Require(kind Kind, action string) error {
 func (t Ticket) MatchConfig(role gossip.Role) gossip.MatchConfig {
 	return gossip.MatchConfig{
 		ID: t.Terms.ID, Admission: t.Admission, Role: role, Host: t.Host, Relays: t.Relays,
-		Shield: t.Terms.Shield && role == gossip.Player, Direct: t.Terms.Direct, SeatKey: t.SeatKey,
+		Shield: t.Terms.Shield && role == gossip.Player, Direct: t.Terms.Direct, SeatKey: t.SeatKey, NoTopic: t.Terms.InTournament(),
 	}
 }
 

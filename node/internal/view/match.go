@@ -32,6 +32,7 @@ type Match struct {
 
 // A Pick is what to watch. It is node.Pick, field for field.
 type Pick struct {
+	Match        string
 	Seat         string
 	Round        int
 	FromKeyframe bool

@@ -55,8 +55,30 @@ type Match struct {
 	Events    *events.List
 	Gauges    gauges.Match
 	Tasks     *task.Group
+	Airing    Airing
 	// Wake is raised when a round may be ready for its next step.
 	Wake task.Signal
+}
+
+// An Audience is those who watch on one delay.
+type Audience bool
+
+// The audiences.
+const (
+	Spectators Audience = false
+	Casters    Audience = true
+)
+
+// Airing is what has been recorded and not yet seen, in a match or in all of its tournament.
+// Whatever the organiser does can tell a result, and so waits for that.
+type Airing interface {
+	// Unaired returns how far each play has come. That is not known while the host starts or stops.
+	Unaired() (recorded []*pb.Recorded, known bool)
+	// HasAired reports whether an audience has had all that.
+	HasAired(recorded []*pb.Recorded, to Audience) bool
+	// Spoils reports whether the start of a seat's play would tell of another match: of its game
+	// there, or of a pairing.
+	Spoils(seat string) bool
 }
 
 // Settled reports whether a host that was restored would know it by now.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/changes"
 	"github.com/delaycast/delaycast/node/internal/host/base"
@@ -38,10 +39,11 @@ type Casters struct {
 	// wake is raised when Run has something to do at once, and moved after each step.
 	wake, moved task.Signal
 
-	mu      sync.Mutex
-	lines   map[string]int // how many each caster has open
-	facts   map[string]*pb.CastFact
-	changes changes.List[string]
+	mu       sync.Mutex
+	lines    map[string]int // how many each caster has open
+	facts    map[string]*pb.CastFact
+	foretold map[string]bool // the keys of those that the log is behind with
+	changes  changes.List[string]
 	// due is, for each open play that casters know of, the highest block whose key they may
 	// have. It is read before the facts are made, so no key outruns the leg that rules it out.
 	// It is nil until there has been a step.
@@ -53,7 +55,7 @@ type Casters struct {
 
 // New returns casters who have been told some same-game rounds. audience gives the head count.
 func New(m *base.Match, t *plays.Table, opener Opener, games map[uint64]*pb.RoundFact, audience func() int) *Casters {
-	c := &Casters{match: m, table: t, opener: opener, audience: audience, lines: map[string]int{}, facts: map[string]*pb.CastFact{}}
+	c := &Casters{match: m, table: t, opener: opener, audience: audience, lines: map[string]int{}, facts: map[string]*pb.CastFact{}, foretold: map[string]bool{}}
 	c.view = newView(c, games)
 	return c
 }
@@ -107,14 +109,35 @@ func (c *Casters) show(news map[string]*pb.CastFact, due map[*replica.Copy]uint6
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, f := range news {
-		if !bytes.Equal(c.facts[key].GetValue(), f.Value) {
-			c.facts[key] = f
-			c.changes.Add(key)
+		if !c.foretold[key] {
+			c.set(f)
 		}
 	}
 	if !c.restored {
 		c.due = due
 	}
+}
+
+func (c *Casters) set(f *pb.CastFact) {
+	if !bytes.Equal(c.facts[f.Key].GetValue(), f.Value) {
+		c.facts[f.Key] = f
+		c.changes.Add(f.Key)
+	}
+}
+
+// Foretell gives casters a fact as of their own delay. From then on they do not get the log's word on its key.
+func (c *Casters) Foretell(f gossip.Fact) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.foretold[f.Key] = true
+	c.set(&pb.CastFact{Key: f.Key, Value: f.Value, HostUnixMs: c.match.Now().UnixMilli()})
+}
+
+// Connected reports whether a caster has a line.
+func (c *Casters) Connected(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.lines[name] > 0
 }
 
 // since returns the facts that have changed after a cursor, and the blocks that may follow them.

@@ -91,7 +91,7 @@ func (v *view) step() (due map[*replica.Copy]uint64, wait time.Duration, err err
 			_, next := c.Aged(terms.CasterDelay())
 			castable := c.Castable()
 			// That a round has begun says that the one before it is over.
-			if wait = min(wait, next); v.told[p] == nil && behind && castable == 0 && c.Uptime()-c.LoadedAt < terms.CasterDelay() {
+			if wait = min(wait, next); v.told[p] == nil && (behind || v.match.Airing.Spoils(p.Seat)) && castable == 0 && c.Uptime()-c.LoadedAt < terms.CasterDelay() {
 				continue
 			}
 			due[c] = castable

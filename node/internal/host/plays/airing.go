@@ -1,6 +1,9 @@
 package plays
 
 import (
+	"slices"
+
+	"github.com/delaycast/delaycast/node/internal/host/base"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
@@ -16,8 +19,13 @@ func (t *Table) Unaired() (recorded []*pb.Recorded) {
 	return recorded
 }
 
-// HasAired reports whether spectators have had a play that far.
-func (t *Table) HasAired(recorded *pb.Recorded) bool {
+// OnAir reports whether a seat has a play that is not yet off the air.
+func (t *Table) OnAir(seat string) bool {
+	return slices.ContainsFunc(t.Live(), func(p *Play) bool { return p.Seat == seat && p.Copy() != nil && !p.Finished() })
+}
+
+// HasAired reports whether an audience has had a play that far.
+func (t *Table) HasAired(recorded *pb.Recorded, to base.Audience) bool {
 	var id [32]byte
 	copy(id[:], recorded.Play)
 	p := t.Get(id)
@@ -27,6 +35,10 @@ func (t *Table) HasAired(recorded *pb.Recorded) bool {
 	c := p.Copy()
 	if c == nil {
 		return true
+	}
+	if to == base.Casters {
+		castable := c.Castable()
+		return castable >= recorded.Block || c.OverFor(castable, c.Terms.CasterDelay())
 	}
 	_, _, released := c.Progress()
 	return released >= recorded.Block

@@ -72,7 +72,7 @@ func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact) (*Copy, erro
 	c.Aired(fact.GetEnd())
 	c.confirmed = c.last != 0 && c.Store.Have().Prefix() >= c.last
 	c.Feed = m.Net.Swarm(m.Terms.Channel(c.Play.Seat)).Add(gossip.FeedConfig{Play: c.Play, Store: c.Store, Lead: m.Terms.Lead})
-	c.tasks.Go(func(ctx context.Context) { c.Release(ctx, c.Feed, c.linkRecorder()) })
+	c.tasks.Go(func(ctx context.Context) { c.Release(ctx, m.Terms, c.Feed, c.linkRecorder()) })
 	c.tasks.Go(c.KeepSaving)
 	c.tasks.Go(c.wakeMatch)
 	return c, nil

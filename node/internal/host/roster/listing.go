@@ -2,9 +2,11 @@ package roster
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/host/base"
 	"github.com/delaycast/delaycast/node/internal/host/plays"
 	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -30,7 +32,7 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 		return
 	}
 	// In this order, a recorder that is done has had its plays admitted.
-	answered := head.ClosedUnixMs != 0 && !s.recorders.awaited()
+	answered := head.ClosedUnixMs != 0 && s.isAnswered(head)
 	busy, heldBack, waiting := s.table.Busy(), map[string]bool{}, false
 	var seats []string
 	for _, seat := range head.Seats {
@@ -42,7 +44,7 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 		case seat.Caster:
 		case comes && s.awaitsAiring(seat.Name) && !s.isOnAir(seat.Name):
 			heldBack[seat.Name], who = true, nil
-		case seat.Removed && !listed.GetLeft() && busy[m.Terms.Channel(seat.Name)]:
+		case seat.Removed && !listed.GetLeft() && (s.awaitsAiring(seat.Name) || busy[m.Terms.Channel(seat.Name)]):
 			who = nil
 		case changed && known && !comes && !seat.Removed && s.awaitsAiring(seat.Name):
 			who = nil
@@ -66,7 +68,7 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 		b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(&pb.MatchFact{Seats: seats, Closed: closed})})
 	}
 	if closed && !told.Closed {
-		b.Events.Public("closed", "", 0, "The match %s is over.", m.Terms.Name)
+		b.Events.Public("closed", "", 0, "The %s %s is over.", m.Terms.Noun(), m.Terms.Name)
 	}
 	if b.IsEmpty() && !waiting && (closed || head.ClosedUnixMs == 0) {
 		s.listed = head
@@ -76,14 +78,27 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 	s.heldBack = heldBack
 }
 
-// awaitsAiring reports whether anything is yet to air that had been recorded when it was first asked.
-func (s *Seats) awaitsAiring(seat string) bool {
-	awaits, ok := s.awaits[seat]
-	if !ok {
-		awaits = s.table.Unaired()
+// isAnswered reports whether a closed match will get no further play, and may say so.
+func (s *Seats) isAnswered(head *pb.MatchState) bool {
+	m := s.match
+	s.graceFrom = cmp.Or(s.graceFrom, new(m.Uptime()))
+	if s.around.Unfinished != nil {
+		return !s.around.Unfinished()
 	}
-	s.awaits[seat] = slices.DeleteFunc(awaits, s.table.HasAired)
-	return len(s.awaits[seat]) > 0
+	return !s.awaitsAiring("") && (m.Uptime()-*s.graceFrom >= m.Terms.Grace || !s.recorders.Owe(head))
+}
+
+// awaitsAiring reports whether anything is yet to air that had been recorded when it was first
+// asked about a seat or, with "", about the closing.
+func (s *Seats) awaitsAiring(seat string) bool {
+	awaits, known := s.awaits[seat]
+	if !known {
+		if awaits, known = s.match.Airing.Unaired(); !known {
+			return true
+		}
+		s.awaits[seat] = awaits
+	}
+	return !s.match.Airing.HasAired(awaits, base.Spectators)
 }
 
 func (s *Seats) isOnAir(seat string) bool {

@@ -1,12 +1,11 @@
 package roster
 
 import (
-	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
@@ -25,12 +24,12 @@ const maxRecorders = 16
 type Recorders struct {
 	match *base.Match
 	run   uint64 // the host's
+	// outlook adds what a tournament tells a seat, and returns when that changes. It is nil in a match.
+	outlook func(seat string, told *pb.HostPresence) <-chan struct{}
 
 	mu      sync.Mutex
 	present []*presence // oldest first
 	serial  uint64
-	// graceFrom is the uptime when the match was first seen to be closed.
-	graceFrom *time.Duration
 }
 
 // A presence is a recorder that has not said goodbye.
@@ -38,13 +37,14 @@ type presence struct {
 	*pb.Recorder
 	serial uint64
 	lines  int
-	// done says that it has no play from before the closing that the host does not know.
-	done bool
+	// The host knows of every play that it began before settled, in Unix milliseconds.
+	settled int64
+	playing bool
 }
 
 // NewRecorders returns the stored recorders, for one run of the host.
-func NewRecorders(m *base.Match, stored map[uint64]*pb.Recorder, run uint64) *Recorders {
-	r := &Recorders{match: m, run: run}
+func NewRecorders(m *base.Match, stored map[uint64]*pb.Recorder, run uint64, outlook func(string, *pb.HostPresence) <-chan struct{}) *Recorders {
+	r := &Recorders{match: m, run: run, outlook: outlook}
 	for _, r.serial = range slices.Sorted(maps.Keys(stored)) {
 		r.present = append(r.present, &presence{Recorder: stored[r.serial], serial: r.serial})
 	}
@@ -54,7 +54,11 @@ func NewRecorders(m *base.Match, stored map[uint64]*pb.Recorder, run uint64) *Re
 // Serve answers a recorder's line.
 func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 	m, report := r.match, &pb.RecorderReport{}
-	if l.Receive(report, lane.MaxMessage) != nil || m.Caller(l, false, report.Recorder.GetSeat(), report.Signature) == nil {
+	if l.Receive(report, lane.MaxMessage) != nil {
+		return
+	}
+	seat := m.Caller(l, false, report.Recorder.GetSeat(), report.Signature)
+	if seat == nil {
 		return
 	}
 	var p *presence
@@ -68,22 +72,34 @@ func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 	}()
 	speaker := task.NewGroup(ctx)
 	defer speaker.Stop()
-	speaker.Go(func(ctx context.Context) {
-		for going := true; going; {
-			changed := m.Store.HeadChanged()
-			_, closed := m.ClosedAt()
-			going = l.Send(&pb.HostPresence{Closed: closed, Run: r.run}) == nil && task.Pause(ctx, lane.Heartbeat, changed)
+	speaker.Go(func(ctx context.Context) { r.speak(ctx, l, p.Seat) })
+	for settled := int64(0); ; {
+		if report.Done || report.Goodbye {
+			report.SettledUnixMs = math.MaxInt64
 		}
-	})
-	for done := false; ; {
-		if report.Done && !done || report.Goodbye {
-			done = true
-			r.update(func(b *store.Batch) { r.finish(b, p, report.Goodbye) })
-			m.Wake.Raise()
+		if report.SettledUnixMs > settled || report.Goodbye {
+			settled = report.SettledUnixMs
+			r.update(func(b *store.Batch) { r.settle(b, p, settled, report.Goodbye) })
+			if settled == math.MaxInt64 {
+				m.Wake.Raise()
+			}
 		}
-		if report.Goodbye || l.Receive(report, lane.MaxMessage) != nil {
+		r.mu.Lock()
+		p.playing = report.Playing
+		r.mu.Unlock()
+		if report.Goodbye || l.Receive(report, lane.MaxMessage) != nil || !m.StillSeated(seat) {
 			return
 		}
+	}
+}
+
+func (r *Recorders) speak(ctx context.Context, l *gossip.Line, seat string) {
+	for going := true; going; {
+		changed, told := r.match.Store.HeadChanged(), &pb.HostPresence{Run: r.run}
+		if _, told.Closed = r.match.ClosedAt(); r.outlook != nil {
+			changed, told.Unsettled = r.outlook(seat, told), !r.match.Settled()
+		}
+		going = l.Send(told) == nil && task.Pause(ctx, lane.Heartbeat, changed)
 	}
 }
 
@@ -112,12 +128,12 @@ func (r *Recorders) arrive(b *store.Batch, who *pb.Recorder) *presence {
 	return r.present[len(r.present)-1]
 }
 
-// finish takes a recorder's word also for those that vanished from its folder, since it
+// settle takes a recorder's word also for those that vanished from its folder, since it
 // delivers their journals.
-func (r *Recorders) finish(b *store.Batch, from *presence, goodbye bool) {
+func (r *Recorders) settle(b *store.Batch, from *presence, until int64, goodbye bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	from.done = true
+	from.settled = until
 	r.remove(b, func(p *presence) bool {
 		return p == from && goodbye || p.Seat == from.Seat && p.Folder == from.Folder && p.lines == 0
 	})
@@ -138,10 +154,24 @@ func (r *Recorders) remove(b *store.Batch, gone func(*presence) bool) {
 	})
 }
 
-// awaited reports whether a match that has been closed may yet get a play from before then.
-func (r *Recorders) awaited() bool {
+// Owe reports whether a match that has been closed may yet get a play from before then.
+func (r *Recorders) Owe(match *pb.MatchState) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.graceFrom = cmp.Or(r.graceFrom, new(r.match.Uptime()))
-	return r.match.Uptime()-*r.graceFrom < r.match.Terms.Grace && slices.ContainsFunc(r.present, func(p *presence) bool { return !p.done })
+	return slices.ContainsFunc(r.present, func(p *presence) bool {
+		return p.settled < match.ClosedUnixMs && slices.ContainsFunc(match.Seats, func(s *pb.Seat) bool { return s.Name == p.Seat && Active(s) })
+	})
+}
+
+// Presence says whether a seat has a recorder that is in touch, and whether all those are between games.
+func (r *Recorders) Presence(seat string) (connected, ready bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	playing := false
+	for _, p := range r.present {
+		if p.Seat == seat && p.lines > 0 {
+			connected, playing = true, playing || p.playing
+		}
+	}
+	return connected, connected && !playing
 }

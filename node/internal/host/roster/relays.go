@@ -58,7 +58,7 @@ func (r *Relays) Serve(ctx context.Context, l *gossip.Line) {
 		return
 	}
 	relay := gossip.Peer{Key: l.RemoteKey(), Addrs: report.Addrs[:min(len(report.Addrs), 8)]}
-	if !hmac.Equal(report.Token, RelayToken(r.match.Key, r.match.Terms.ID)) || relay.Key == nil {
+	if !hmac.Equal(report.Token, RelayToken(r.match.Key, r.match.Terms.Scope())) || relay.Key == nil {
 		l.Refuse(true, "that is not this match's relay ticket")
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,19 +27,30 @@ type Seats struct {
 	match     *base.Match
 	table     *plays.Table
 	recorders *Recorders
+	around    Surroundings
 
 	// listed is the head of which the log has been told everything. It and awaits, which is what
 	// must air before each seat's change is listed, are used only within a commit.
 	listed *pb.MatchState
 	awaits map[string][]*pb.Recorded
+	// graceFrom, likewise, is the uptime when the match was first seen to be closed.
+	graceFrom *time.Duration
 
 	mu       sync.Mutex
 	heldBack map[string]bool
 }
 
-// NewSeats returns the seats of a match.
-func NewSeats(m *base.Match, t *plays.Table, r *Recorders) *Seats {
-	return &Seats{match: m, table: t, recorders: r, awaits: map[string][]*pb.Recorded{}}
+// Surroundings are what seats depend on beyond their own match.
+type Surroundings struct {
+	// Tournament is the one that the match is of, or nil.
+	Tournament *base.Match
+	// Unfinished is set in a tournament. It reports whether spectators have a match still to see.
+	Unfinished func() bool
+}
+
+// NewSeats returns the seats of a match, whose recorders are its tournament's if it has one.
+func NewSeats(m *base.Match, t *plays.Table, r *Recorders, around Surroundings) *Seats {
+	return &Seats{match: m, table: t, recorders: r, around: around, awaits: map[string][]*pb.Recorded{}}
 }
 
 func kindOf(seat *pb.Seat) status.MemberKind {
@@ -80,19 +92,26 @@ func Find(seats []*pb.Seat, name string) (*pb.Seat, error) {
 // Add gives the match another seat or caster, unless it has that one.
 func (s *Seats) Add(name string, caster bool) error {
 	terms := s.match.Terms
+	if s.around.Tournament != nil {
+		player, err := Entrant(s.around.Tournament.Store.Head(), name, caster)
+		if err != nil {
+			return err
+		}
+		name = player.Name
+	}
 	return s.change("added", "has been added", func(head *pb.MatchState) (*pb.Seat, error) {
 		i := slices.IndexFunc(head.Seats, func(s *pb.Seat) bool { return names.Same(s.Name, name) && s.Caster == caster })
 		switch {
 		case i >= 0 && Active(head.Seats[i]):
 			return nil, nil
 		case head.ClosedUnixMs != 0:
-			return nil, fault.Invalid("the match %q is closed: create a new one", terms.Name)
+			return nil, fault.Invalid("the %s %q is closed: create a new one", terms.Noun(), terms.Name)
 		case i < 0 && len(head.Seats) >= maxEverSeats:
-			return nil, fault.Invalid("the match has had %d seats and casters, which is the limit: create a new one", maxEverSeats)
+			return nil, fault.Invalid("the %s has had %d seats and casters, which is the limit: create a new one", terms.Noun(), maxEverSeats)
 		case i < 0:
 			i, head.Seats = len(head.Seats), append(head.Seats, &pb.Seat{Name: name, Caster: caster, Added: true})
 		}
-		head.Seats[i].Removed = false // one that comes back gets its rounds back
+		head.Seats[i].Removed, head.Seats[i].SinceUnixMs = false, s.match.Now().UnixMilli() // one that comes back gets its rounds back
 		return head.Seats[i], Settings(terms, head.Seats, Active).Check(terms.Name)
 	})
 }
@@ -104,7 +123,10 @@ func (s *Seats) Remove(name string) error {
 		if err != nil {
 			return nil, err
 		}
-		if seat.Removed = true; len(Settings(s.match.Terms, head.Seats, Active).Players) == 0 {
+		if seat.Caster && s.around.Tournament != nil {
+			return nil, fault.Invalid("%q casts all of the tournament %q: remove that caster there", seat.Name, s.match.Terms.Tournament)
+		}
+		if seat.Removed = true; len(Settings(s.match.Terms, head.Seats, Active).Players) == 0 && !s.match.Terms.IsTournament() {
 			return nil, fault.Invalid("%q is the match's only seat: add another first, or close the match", seat.Name)
 		}
 		return seat, nil
@@ -125,12 +147,23 @@ func (s *Seats) change(event, words string, edit func(*pb.MatchState) (*pb.Seat,
 		if err != nil || seat == nil {
 			return err
 		}
-		seat.Key, seat.ChangedUnixMs, b.Head = ticket.NewSecret(), max(m.Now().UnixMilli(), seat.ChangedUnixMs+1), head
+		s.rekey(b, seat)
+		b.Head = head
 		b.Events.Private(event, seat.Name, 0, "The %s %s %s.", kindOf(seat), seat.Name, words)
-		s.recorders.forget(b, func(p *presence) bool { return p.Seat == seat.Name })
 		s.list(b, head)
 		return nil
 	})
+}
+
+// rekey gives a seat that has changed a new key or, in a tournament's match, that of its player.
+func (s *Seats) rekey(b *store.Batch, seat *pb.Seat) {
+	seat.Key, seat.ChangedUnixMs = ticket.NewSecret(), max(s.match.Now().UnixMilli(), seat.ChangedUnixMs+1)
+	delete(s.awaits, seat.Name)
+	if t := s.around.Tournament; t == nil {
+		s.recorders.forget(b, func(p *presence) bool { return p.Seat == seat.Name })
+	} else if own := same(t.Seats(), seat); own != nil {
+		seat.Key = own.Key
+	}
 }
 
 // Close lets no new round start.
@@ -151,7 +184,7 @@ func (s *Seats) Close() error {
 
 func (s *Seats) close(b *store.Batch) {
 	b.Head.ClosedUnixMs = s.match.Now().UnixMilli()
-	b.Events.Private("closing", "", 0, "The match takes no new rounds.")
+	b.Events.Private("closing", "", 0, "The %s takes no new rounds.", s.match.Terms.Noun())
 }
 
 // HeldBack reports whether spectators do not yet know of a seat that has been added.

@@ -45,7 +45,7 @@ func (r *Rounds) check(open *pb.PlayerOpen) (*blocks.Play, *gossip.Refusal) {
 	switch t := r.match.Terms; {
 	case err != nil:
 		return nil, lane.Refuse(true, "%v", err)
-	case play.Match != t.ID || play.Interval != t.Interval || play.SameGame != t.SameGame || len(play.GameID) > ticket.MaxGameID:
+	case t.IsTournament() || play.Match != t.Scope() || play.Interval != t.Interval || play.SameGame != t.SameGame || len(play.GameID) > ticket.MaxGameID:
 		return nil, lane.Refuse(true, "that play does not fit this match; ask the organiser for a player ticket")
 	case !r.match.Seated(play): // a host that has been restored may yet learn of the ticket
 		return nil, lane.Refuse(r.match.Settled(), "%v", base.ErrWithdrawn)

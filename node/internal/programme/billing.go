@@ -1,0 +1,60 @@
+package programme
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/names"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/status"
+	"github.com/delaycast/delaycast/node/internal/ticket"
+)
+
+// namedSeats is the most that a headline names.
+const namedSeats = 4
+
+// Billing returns the match's title, best-of and score, or nil. It must not be changed.
+func (p *Programme) Billing() *pb.Billing {
+	p.lock()
+	defer p.mu.Unlock()
+	return p.billing
+}
+
+// BillingFact returns the fact that tells them.
+func BillingFact(b *pb.Billing) gossip.Fact {
+	return gossip.Fact{Key: BillingKey, Value: pb.Marshal(b)}
+}
+
+// Players returns the seats that have not been removed.
+func (p *Programme) Players() []string {
+	return slices.DeleteFunc(p.Seats(), func(seat string) bool {
+		who, _ := p.Member(status.SeatMember, seat)
+		return who.GetLeft()
+	})
+}
+
+// Bill gives a status, which has its rounds, the match's billing and its headline.
+func Bill(m *status.Match, t ticket.Terms, b *pb.Billing, players []string) {
+	m.Title, m.BestOf, m.Score = names.Line(b.GetTitle()), int(b.GetBestOf()), names.Line(b.GetScore())
+	if m.Headline = cmp.Or(m.Title, m.Name); t.IsTournament() {
+		return
+	}
+	if m.Tournament = t.Tournament; len(players) > 0 && len(players) <= namedSeats {
+		m.Headline += ": " + strings.Join(players, " v ")
+	}
+	game := 0
+	for _, r := range m.Rounds {
+		if r.State == status.Countdown || r.State == status.OnAir {
+			game = min(cmp.Or(game, r.Number), cmp.Or(r.Number, game))
+		}
+	}
+	if game > 0 {
+		m.Headline += fmt.Sprint(", game ", game)
+	}
+	if m.Score != "" {
+		m.Headline += ", " + m.Score
+	}
+}

@@ -1,0 +1,72 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/lane"
+	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/status"
+)
+
+// Changed returns a channel that is closed when the programme changes, or a round goes on the air.
+func (s *Session) Changed() <-chan struct{} { return s.changed.Next() }
+
+func (s *Session) tellOfChanges(ctx context.Context) {
+	p := s.Match.Programme
+	for going := true; going; {
+		changed, wait := p.Changed(), time.Hour
+		s.changed.Raise()
+		var rounds []*pb.RoundFact
+		for _, l := range p.OnAir() {
+			rounds = append(rounds, l.RoundFact)
+		}
+		for _, match := range p.Pairings() {
+			rounds = append(rounds, match.Rounds...)
+		}
+		for _, r := range rounds {
+			if until := time.UnixMilli(r.AirsUnixMs).Sub(s.net.HostTime()); until > 0 {
+				wait = min(wait, until)
+			}
+		}
+		going = task.Pause(ctx, wait, changed)
+	}
+}
+
+// Pairings returns a tournament's matches, oldest first. It asks joined for the session of
+// each, which is nil if the node is not in it.
+func (s *Session) Pairings(joined func(id [16]byte) *Session) []status.Match {
+	now, skew := s.clock()
+	matches := []status.Match{}
+	for _, p := range s.Match.Programme.Pairings() {
+		match := p.Status(now, skew)
+		if in := joined(p.Terms.ID); in != nil {
+			match, _ = in.Status(0)
+		}
+		matches = append(matches, match)
+	}
+	return matches
+}
+
+// followPairing fetches a match's log when its tournament's says that there is news, unless the
+// node has neighbours in the match to bring that.
+func (s *Session) followPairing(ctx context.Context) {
+	p := s.tournament.Match.Programme
+	for known, _ := p.Pairing(s.Ticket.Terms.ID); ; {
+		changed, wait := p.Changed(), time.Hour
+		switch now, _ := p.Pairing(s.Ticket.Terms.ID); {
+		case now.GetMatch().GetDeleted() || p.Deleted():
+			s.Match.Programme.Disown()
+			return
+		case now.Pairing == known.Pairing:
+		case !s.swarms.isEmpty() || s.net.Log().Sync(ctx) == nil:
+			known = now
+		default:
+			wait = 5 * lane.RedialEvery
+		}
+		if !task.Pause(ctx, wait, changed) {
+			return
+		}
+	}
+}
