@@ -86,7 +86,7 @@ type ChatLine struct {
 
 // ChatHistory returns what [Match.Listen] has heard, with numbers above after, oldest first. The
 // latest 2,000 are kept, until the host stops, or the match is over and everybody has left.
-func (m *Match) ChatHistory(after uint64) []ChatLine {
+func (m *hosted) ChatHistory(after uint64) []ChatLine {
 	return each(m.match.ChatHistory(after), func(l host.ChatLine) ChatLine { return ChatLine{l.Number, messageOf(l.Message)} })
 }
 

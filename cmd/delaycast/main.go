@@ -26,6 +26,7 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/relay"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/sim"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/status"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/unsent"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/watch"
 )
 
@@ -104,7 +105,8 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 	root.PersistentFlags().BoolVar(&a.JSON, "json", false, "print JSON lines, for bots")
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.AddCommand(
-		demo.Command(a), host.Command(a), match.Command(a), backup.Command(a), record.Command(a), watch.Command(a), relay.Command(a),
+		demo.Command(a), host.Command(a), match.Command(a), match.TournamentCommand(a), backup.Command(a), record.Command(a), unsent.Command(a),
+		watch.Command(a), relay.Command(a),
 		status.Command(a), archive.VerifyCommand(a), archive.ExportCommand(a), sim.Command(a),
 	)
 	return root

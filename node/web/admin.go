@@ -3,15 +3,14 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/internal/names"
 )
 
-// administration is the routes of "delaycast match". Names go in the query or the
+// administration is the routes of "delaycast match" and "delaycast tournament". Names go in the query or the
 // body and never in the path, where a seat called ".." could not be reached.
 type administration struct {
 	*publisher
@@ -21,68 +20,41 @@ type administration struct {
 
 func (a *administration) add(rt router) {
 	rt.handle("GET /api/match/list", reader, answerer(a.list))
+	rt.handle("GET /api/tournament/list", reader, answerer(a.listTournaments))
 	rt.handle("GET /api/match/overview", reader, answerer(a.overview))
-	rt.handle("GET /api/match/show", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return a.describe(m), nil }))
-	rt.handle("GET /api/match/events", reader, a.about(events, "after", "public", "wait"))
 	rt.handle("GET /api/match/diagnostics", reader, a.about(func(m *node.Match, _ *http.Request) (any, error) { return m.Diagnostics(), nil }))
-	rt.handle("GET /api/match/tickets", admin, a.about(func(m *node.Match, _ *http.Request) (any, error) { return a.tickets(m), nil }))
-	rt.handle("GET /api/match/chat", admin, http.HandlerFunc(a.chat))
-	rt.handle("GET /api/match/chat/history", admin, a.about(chatHistory, "after"))
 	a.addDownloads(rt)
 	rt.handle("GET /api/backup", admin, http.HandlerFunc(a.backup))
-	rt.handle("POST /api/match/mute", admin, a.mute(true))
-	rt.handle("POST /api/match/unmute", admin, a.mute(false))
-	rt.handle("POST /api/match/new", admin, posted(a.create))
-	rt.handle("POST /api/match/publish", admin, posted(a.publish))
-	rt.handle("POST /api/match/close", admin, posted(a.close))
-	rt.handle("POST /api/match/delete", admin, posted(a.delete))
-	rt.handle("POST /api/match/seat/add", admin, posted(a.addSeat))
-	rt.handle("POST /api/match/seat/remove", admin, posted(a.removeSeat))
-	rt.handle("POST /api/match/seat/reissue", admin, posted(a.reissueSeat))
-}
-
-func (a *administration) find(name string) (*node.Match, error) {
-	if name == "" {
-		return nil, invalid(`no match is named: set "match"`)
-	}
-	m, err := a.host.Match(names.Read(name, matchNames(a.host)))
-	if err != nil {
-		return nil, refuse(http.StatusNotFound, "%v", err)
-	}
-	return m, nil
-}
-
-// about is a route on the match that the query names. A slip in the query is refused:
-// one in "public" would otherwise get private events posted.
-func (a *administration) about(answer func(*node.Match, *http.Request) (any, error), fields ...string) answerer {
-	return func(r *http.Request) (any, error) {
-		query, err := url.ParseQuery(r.URL.RawQuery)
-		if err != nil {
-			return nil, invalid("the query cannot be read: %v; escape its values", err)
-		}
-		for key, values := range query {
-			if key != "match" && (!slices.Contains(fields, key) || len(values) > 1 || values[0] == "") {
-				return nil, invalid("%q is unknown here, empty or given twice: see the manual's list of routes", key)
-			}
-		}
-		m, err := a.find(query.Get("match"))
-		if err != nil {
-			return nil, err
-		}
-		return answer(m, r)
+	rt.handle("POST /api/match/score", admin, posted(a.score))
+	for _, root := range []string{"/api/match/", "/api/tournament/"} {
+		get, post := "GET "+root, "POST "+root
+		rt.handle(get+"show", reader, a.aboutEither(func(m hosted, _ *http.Request) (any, error) { return a.describe(m), nil }))
+		rt.handle(get+"events", reader, a.aboutEither(events, "after", "public", "wait"))
+		rt.handle(get+"tickets", admin, a.aboutEither(func(m hosted, _ *http.Request) (any, error) { return a.tickets(m), nil }))
+		rt.handle(get+"chat", admin, http.HandlerFunc(a.chat))
+		rt.handle(get+"chat/history", admin, a.aboutEither(chatHistory, "after"))
+		rt.handle(post+"mute", admin, a.mute(true))
+		rt.handle(post+"unmute", admin, a.mute(false))
+		rt.handle(post+"new", admin, posted(a.create))
+		rt.handle(post+"title", admin, posted(a.title))
+		rt.handle(post+"publish", admin, posted(a.publish))
+		rt.handle(post+"close", admin, posted(a.close))
+		rt.handle(post+"delete", admin, posted(a.delete))
+		rt.handle(post+"seat/add", admin, posted(a.addSeat))
+		rt.handle(post+"seat/remove", admin, posted(a.removeSeat))
+		rt.handle(post+"seat/reissue", admin, posted(a.reissueSeat))
 	}
 }
 
-type matchRequest struct {
+type scoreRequest struct {
 	Match string `json:"match"`
+	Score string `json:"score"`
 }
 
-func (a *administration) publish(_ *http.Request, q matchRequest) (any, error) {
-	a.creating.Lock()
-	defer a.creating.Unlock()
+func (a *administration) score(_ *http.Request, q scoreRequest) (any, error) {
 	m, err := a.find(q.Match)
 	if err == nil {
-		_, err = a.host.OpenMatch(m.Name(), node.Settings{Public: true})
+		err = m.SetScore(q.Score)
 	}
 	if err != nil {
 		return nil, err
@@ -90,10 +62,42 @@ func (a *administration) publish(_ *http.Request, q matchRequest) (any, error) {
 	return a.describe(m), nil
 }
 
-func (a *administration) close(_ *http.Request, q matchRequest) (any, error) {
-	m, err := a.find(q.Match)
+// A titleRequest keeps what it leaves out.
+type titleRequest struct {
+	target
+	Title  *string `json:"title"`
+	BestOf *int    `json:"best_of"`
+}
+
+func (a *administration) title(r *http.Request, q titleRequest) (any, error) {
+	m, err := a.target(r, q.target)
 	if err == nil {
-		err = a.host.CloseMatch(m.Name())
+		has := m.Settings()
+		err = m.SetTitle(strings.TrimSpace(*cmp.Or(q.Title, &has.Title)), *cmp.Or(q.BestOf, &has.BestOf))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.describe(m), nil
+}
+
+func (a *administration) publish(r *http.Request, q target) (any, error) {
+	a.creating.Lock()
+	defer a.creating.Unlock()
+	m, err := a.target(r, q)
+	if err == nil {
+		_, err = a.collectionOf(r).open(m.Name(), node.Settings{Public: true})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.describe(m), nil
+}
+
+func (a *administration) close(r *http.Request, q target) (any, error) {
+	m, err := a.target(r, q)
+	if err == nil {
+		err = a.collectionOf(r).close(m.Name())
 	}
 	if err != nil {
 		return nil, err
@@ -102,30 +106,31 @@ func (a *administration) close(_ *http.Request, q matchRequest) (any, error) {
 }
 
 type deleteRequest struct {
-	Match string `json:"match"`
-	Yes   bool   `json:"yes"`
-	Force bool   `json:"force"`
+	target
+	Yes   bool `json:"yes"`
+	Force bool `json:"force"`
 }
 
 // delete asks for two consents. Every match that was played needs the first, so it
 // becomes a habit, and must not be the one that ends a match under way.
 func (a *administration) delete(r *http.Request, q deleteRequest) (any, error) {
-	m, err := a.find(q.Match)
+	m, err := a.target(r, q.target)
 	if err != nil {
 		return nil, err
 	}
-	d := a.describe(m)
+	reg, name, matches := a.collectionOf(r), m.Name(), matchesOf(m)
+	played := slices.IndexFunc(matches, func(m *node.Match) bool { return len(m.Status().Rounds) > 0 })
 	switch {
-	case !q.Force && !d.Closed:
-		return nil, invalid("the match %q is open: close it first%s", d.Name, forCommand(r, ", or stop it at once with --force"))
+	case !q.Force && !m.Closed():
+		return nil, invalid("the %s %q is open: close it first%s", reg.noun, name, forCommand(r, ", or stop it at once with --force"))
 	case !q.Force && !m.PublicStatus().Closed:
-		return nil, invalid("the match %q is still on the air: wait until its delay has drained%s", d.Name, forCommand(r, ", or stop it at once with --force"))
-	case !q.Yes && len(d.Rounds) > 0:
-		return nil, invalid("deleting %q destroys its rounds and their archives: copy what you need from %s, then %s", d.Name, archiveFolder(m), cmp.Or(forCommand(r, "add --yes"), `set "yes"`))
+		return nil, invalid("the %s %q is still on the air: wait until its delay has drained%s", reg.noun, name, forCommand(r, ", or stop it at once with --force"))
+	case !q.Yes && played >= 0:
+		return nil, invalid("deleting %q destroys its rounds and their archives: copy what you need from %s, then %s", name, archiveFolder(matches[played]), cmp.Or(forCommand(r, "add --yes"), `set "yes"`))
 	}
-	if err := a.host.DeleteMatch(m.Name()); err != nil {
+	if err := reg.delete(name); err != nil {
 		return nil, err
 	}
-	a.deleted(m.Name())
-	return map[string]any{"match": d.Name, "deleted": true}, nil
+	a.deleted(m)
+	return map[string]any{reg.noun: name, "deleted": true}, nil
 }

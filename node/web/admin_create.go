@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
@@ -21,7 +22,9 @@ const (
 
 // A createRequest's switches are nil if they were left out.
 type createRequest struct {
-	Match              string   `json:"match"`
+	target
+	Title              string   `json:"title"`
+	BestOf             int      `json:"best_of"`
 	IfExists           string   `json:"if_exists"`
 	Players            nameList `json:"players"`
 	Casters            nameList `json:"casters"`
@@ -52,26 +55,50 @@ func (a *administration) create(r *http.Request, q createRequest) (any, error) {
 	}
 	a.creating.Lock()
 	defer a.creating.Unlock()
-	name := names.Read(q.Match, matchNames(a.host))
-	existing, _ := a.host.Match(name)
+	reg := a.collectionOf(r)
+	name := names.Read(q.name(reg), reg.names())
+	existing, err := reg.get(name)
+	if err != nil {
+		existing = nil
+	}
 	s, err := q.settings(existing)
+	if reg.noun == "tournament" && q.Match != "" {
+		return nil, invalid(`a tournament is named by "tournament": leave "match" out`)
+	} else if reg.noun == "match" && q.Tournament != "" && err == nil {
+		err = a.enter(q, &s)
+	}
 	if err == nil {
 		err = s.Check(name)
 	}
 	if err == nil && existing != nil {
-		err = q.accepts(existing, s)
+		err = q.accepts(reg.noun, existing, s)
 	}
 	if err != nil {
 		return nil, err
 	}
-	m, err := a.host.OpenMatch(name, s)
+	m, err := reg.open(name, s)
 	if err != nil {
 		return nil, err
 	}
 	return a.tickets(m), nil
 }
 
-func (q createRequest) settings(existing *node.Match) (s node.Settings, err error) {
+// enter makes settings those of a tournament's match.
+func (a *administration) enter(q createRequest, s *node.Settings) (err error) {
+	t, err := a.host.Tournament(names.Read(q.Tournament, namesOf(a.host.Tournaments())))
+	if err != nil {
+		return err
+	}
+	has := t.Settings()
+	if isOff(q.SameGame) && has.SameGame || isOff(q.Shield) && has.Shield || isOff(q.Direct) && has.Direct || isOff(q.Public) && a.listing(t) != Private {
+		return invalid("a match cannot turn off the same game, the shield, direct connections or the listing of its tournament: make it by itself")
+	}
+	s.Tournament, s.Public = t.Name(), s.Public && a.listing(t) == Private
+	s.Players, err = q.Players.read(has.Players)
+	return err
+}
+
+func (q createRequest) settings(existing hosted) (s node.Settings, err error) {
 	var known []string
 	if existing != nil {
 		known = everSeated(existing)
@@ -80,7 +107,7 @@ func (q createRequest) settings(existing *node.Match) (s node.Settings, err erro
 		Assets: q.Assets, Delay: duration(q.DelaySeconds), CasterDelay: duration(q.CasterDelaySeconds),
 		Lead: duration(q.LeadSeconds), Interval: duration(q.IntervalSeconds), Grace: duration(q.GraceSeconds),
 		Game: q.Game, SameGame: isOn(q.SameGame), HoldPauses: isOn(q.HoldPauses), CountPauses: isOff(q.HoldPauses),
-		Shield: isOn(q.Shield), Direct: isOn(q.Direct), Public: isOn(q.Public),
+		Shield: isOn(q.Shield), Direct: isOn(q.Direct), Public: isOn(q.Public), Title: strings.TrimSpace(q.Title), BestOf: q.BestOf,
 	}
 	if s.Players, err = q.Players.read(known); err == nil {
 		s.Casters, err = q.Casters.read(known)
@@ -90,13 +117,13 @@ func (q createRequest) settings(existing *node.Match) (s node.Settings, err erro
 
 // accepts refuses a match that OpenMatch would answer with, although it is not the one
 // that was asked for. To OpenMatch, a zero setting is any.
-func (q createRequest) accepts(m *node.Match, asked node.Settings) error {
+func (q createRequest) accepts(noun string, m hosted, asked node.Settings) error {
 	has := m.Settings()
 	switch {
 	case q.IfExists == ifRefuse:
-		return invalid("there is a match %q already: give the new one another name", m.Name())
+		return invalid("there is a %s %q already: give the new one another name", noun, m.Name())
 	case isOff(q.Public) && m.Public():
-		return invalid("the match %q exists and is public, which cannot be undone: give the new match another name", m.Name())
+		return invalid("the %s %q exists and is public, which cannot be undone: give the new %[1]s another name", noun, m.Name())
 	case q.IfExists == ifResume || len(asked.Players) == 0: // it describes no whole match
 		asked.Shield = asked.Shield || has.Shield && q.Shield == nil
 		asked.Direct = asked.Direct || has.Direct && q.Direct == nil
@@ -104,6 +131,7 @@ func (q createRequest) accepts(m *node.Match, asked node.Settings) error {
 		asked.Players, asked.Casters = has.Players, has.Casters // OpenMatch compares those that are given
 		asked.Delay, asked.Lead, asked.CasterDelay = has.Delay, has.Lead, has.CasterDelay
 		asked.Interval, asked.Grace, asked.Game = has.Interval, has.Grace, has.Game
+		asked.Tournament, asked.Title, asked.BestOf = has.Tournament, "", 0
 	}
 	return m.Is(asked)
 }
@@ -152,15 +180,8 @@ func oneName(typed string, known []string) (string, error) {
 	return name, nil
 }
 
-func matchNames(host *node.Host) (known []string) {
-	for _, m := range host.Matches() {
-		known = append(known, m.Name())
-	}
-	return known
-}
-
 // everSeated names a match's seats and casters, and then those that it has had.
-func everSeated(m *node.Match) []string {
+func everSeated(m hosted) []string {
 	s := m.Settings()
 	known := slices.Concat(s.Players, s.Casters)
 	for _, member := range m.Status().Roster {

@@ -22,7 +22,7 @@ type eventPage struct {
 	Over bool `json:"over"`
 }
 
-func events(m *node.Match, r *http.Request) (any, error) {
+func events(m hosted, r *http.Request) (any, error) {
 	query := r.URL.Query()
 	after, err := strconv.ParseUint(cmp.Or(query.Get("after"), "0"), 10, 64)
 	if err != nil {
@@ -47,7 +47,7 @@ func events(m *node.Match, r *http.Request) (any, error) {
 	return page, nil
 }
 
-func readEvents(m *node.Match, after uint64, public bool) eventPage {
+func readEvents(m hosted, after uint64, public bool) eventPage {
 	page := eventPage{Events: []node.MatchEvent{}, After: after}
 	for _, e := range m.Events(after) {
 		page.After, page.Over = e.Number, page.Over || isClosing(e)

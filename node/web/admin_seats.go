@@ -8,8 +8,8 @@ import (
 )
 
 type seatRequest struct {
-	Match string `json:"match"`
-	Seat  string `json:"seat"`
+	target
+	Seat string `json:"seat"`
 }
 
 type addRequest struct {
@@ -17,19 +17,19 @@ type addRequest struct {
 	Caster bool `json:"caster"`
 }
 
-func (a *administration) addSeat(_ *http.Request, q addRequest) (any, error) {
+func (a *administration) addSeat(r *http.Request, q addRequest) (any, error) {
 	if q.Caster {
-		return a.issue(q.seatRequest, (*node.Match).AddCaster)
+		return a.issue(r, q.seatRequest, hosted.AddCaster)
 	}
-	return a.issue(q.seatRequest, (*node.Match).AddSeat)
+	return a.issue(r, q.seatRequest, hosted.AddSeat)
 }
 
-func (a *administration) reissueSeat(_ *http.Request, q seatRequest) (any, error) {
-	return a.issue(q, (*node.Match).ReissueSeat)
+func (a *administration) reissueSeat(r *http.Request, q seatRequest) (any, error) {
+	return a.issue(r, q, hosted.ReissueSeat)
 }
 
-func (a *administration) issue(q seatRequest, change func(*node.Match, string) (node.Ticket, error)) (any, error) {
-	m, err := a.find(q.Match)
+func (a *administration) issue(r *http.Request, q seatRequest, change func(hosted, string) (node.Ticket, error)) (any, error) {
+	m, err := a.target(r, q.target)
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +44,8 @@ func (a *administration) issue(q seatRequest, change func(*node.Match, string) (
 	return issued(m, ticket), nil
 }
 
-func (a *administration) removeSeat(_ *http.Request, q seatRequest) (any, error) {
-	m, err := a.find(q.Match)
+func (a *administration) removeSeat(r *http.Request, q seatRequest) (any, error) {
+	m, err := a.target(r, q.target)
 	if err == nil {
 		q.Seat = names.Read(q.Seat, everSeated(m))
 		err = m.RemoveSeat(q.Seat)
@@ -53,5 +53,5 @@ func (a *administration) removeSeat(_ *http.Request, q seatRequest) (any, error)
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"match": m.Name(), "seat": q.Seat, "removed": true}, nil
+	return map[string]any{a.collectionOf(r).noun: m.Name(), "seat": q.Seat, "removed": true}, nil
 }

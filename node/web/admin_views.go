@@ -15,8 +15,11 @@ import (
 )
 
 // terms asks for the host's addresses only where they matter, since its status covers every match.
-func (a *administration) terms(m *node.Match, status node.MatchStatus, host func() node.Status) Terms {
+func (a *administration) terms(m hosted, status node.MatchStatus, host func() node.Status) Terms {
 	s := m.Settings()
+	if match, ok := m.(*node.Match); ok && match.Tournament() != nil && !status.Closed { // its relays come once it is listed
+		status = match.Tournament().Status()
+	}
 	hasRelay := slices.ContainsFunc(status.Roster, func(who node.Member) bool { return who.Kind == node.RelayMember && !who.Left })
 	return Terms{
 		LeadSeconds: s.Lead.Seconds(), IntervalSeconds: s.Interval.Seconds(), GraceSeconds: s.Grace.Seconds(),
@@ -42,6 +45,8 @@ type description struct {
 	Casters  []string `json:"casters"`
 	Dir      string   `json:"dir"`
 	Archives []string `json:"archives"`
+	// Matches names a tournament's, oldest first.
+	Matches []string `json:"matches,omitempty"`
 	// The traffic is nil until there are two samples, and for an idle match.
 	Received *float64 `json:"received_bytes_per_second"`
 	Sent     *float64 `json:"sent_bytes_per_second"`
@@ -58,8 +63,21 @@ func (a *administration) overview(r *http.Request) (any, error) {
 	host, shown := a.host.Status(), r.URL.Query().Get("match")
 	return struct {
 		node.Status
-		Matches []description `json:"matches"`
-	}{host, a.describeAll(host, func(name string) bool { return name == shown })}, nil
+		Matches     []description `json:"matches"`
+		Tournaments []description `json:"tournaments"`
+	}{host, a.describeAll(host, func(name string) bool { return name == shown }), a.describeTournaments(host)}, nil
+}
+
+func (a *administration) listTournaments(*http.Request) (any, error) {
+	return map[string]any{"tournaments": a.describeTournaments(a.host.Status())}, nil
+}
+
+func (a *administration) describeTournaments(host node.Status) []description {
+	all := []description{}
+	for _, t := range a.host.Tournaments() {
+		all = append(all, a.summarise(t, t.Status(), func() node.Status { return host }))
+	}
+	return all
 }
 
 func (a *administration) describeAll(host node.Status, withHistory func(name string) bool) []description {
@@ -76,23 +94,29 @@ func (a *administration) describeAll(host node.Status, withHistory func(name str
 	return matches
 }
 
-func (a *administration) describe(m *node.Match) description {
+func (a *administration) describe(m hosted) description {
 	d := a.summarise(m, m.Status(), a.host.Status)
-	d.Archives = archives(m)
+	for _, match := range matchesOf(m) {
+		d.Archives = append(d.Archives, archives(match)...)
+	}
 	return d
 }
 
 // summarise leaves out the archives, and an idle match asleep.
-func (a *administration) summarise(m *node.Match, status node.MatchStatus, host func() node.Status) description {
+func (a *administration) summarise(m hosted, status node.MatchStatus, host func() node.Status) description {
 	s := m.Settings()
 	d := description{
-		MatchStatus: status, Terms: a.terms(m, status, host), Players: s.Players, Casters: append([]string{}, s.Casters...),
+		MatchStatus: status, Terms: a.terms(m, status, host), Players: append([]string{}, s.Players...), Casters: append([]string{}, s.Casters...),
 		Dir: absolute(m.Dir()), Archives: []string{},
 	}
-	if live.Idle(status) {
+	match, isMatch := m.(*node.Match)
+	if !isMatch {
+		d.Matches = namesOf(matchesOf(m))
+	}
+	if !isMatch || live.Idle(status) {
 		return d
 	}
-	if samples := m.Diagnostics().Samples; len(samples) >= 2 {
+	if samples := match.Diagnostics().Samples; len(samples) >= 2 {
 		from, to := samples[len(samples)-2], samples[len(samples)-1]
 		if seconds := to.Time.Sub(from.Time).Seconds(); seconds > 0 {
 			d.Received = new(math.Round((float64(to.BytesReceived) - float64(from.BytesReceived)) / seconds))

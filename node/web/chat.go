@@ -38,7 +38,7 @@ type sayRequest struct {
 }
 
 func (a *administration) chat(w http.ResponseWriter, r *http.Request) {
-	m, err := a.find(r.URL.Query().Get("match"))
+	m, err := a.target(r, target{r.URL.Query().Get("match"), r.URL.Query().Get("tournament")})
 	if err != nil {
 		fail(w, err)
 		return
@@ -47,21 +47,21 @@ func (a *administration) chat(w http.ResponseWriter, r *http.Request) {
 }
 
 type muteRequest struct {
-	Match string `json:"match"`
-	Name  string `json:"name"`
+	target
+	Name string `json:"name"`
 }
 
 func (a *administration) mute(muted bool) answerer {
-	return posted(func(_ *http.Request, q muteRequest) (any, error) {
-		m, err := a.find(q.Match)
+	return posted(func(r *http.Request, q muteRequest) (any, error) {
+		m, err := a.target(r, q.target)
 		if err != nil {
 			return nil, err
 		}
-		return map[string]any{"match": m.Name(), "name": q.Name, "muted": muted}, m.Mute(q.Name, muted)
+		return map[string]any{a.collectionOf(r).noun: m.Name(), "name": q.Name, "muted": muted}, m.Mute(q.Name, muted)
 	})
 }
 
-func chatHistory(m *node.Match, r *http.Request) (any, error) {
+func chatHistory(m hosted, r *http.Request) (any, error) {
 	after, err := strconv.ParseUint(cmp.Or(r.URL.Query().Get("after"), "0"), 10, 64)
 	if err != nil {
 		return nil, invalid(`"after" is not a line's number: give that of the last one that you have, or 0`)

@@ -26,23 +26,37 @@ type publisher struct {
 	host    *node.Host
 	hasPage bool
 	prefix  string
-	named   string
 	replays *replaycache.Cache
+	// named and namedTournament are those that the host's command names.
+	named, namedTournament string
 	// namedIsGone keeps a match from inheriting the place of a deleted one of its name.
-	namedIsGone atomic.Bool
+	namedIsGone, tournamentIsGone atomic.Bool
 }
 
 func newPublisher(cfg Config) *publisher {
 	p := &publisher{host: cfg.Host, hasPage: cfg.PublicAddr != "", prefix: cfg.PublicPrefix}
 	if cfg.Host != nil {
-		p.named = names.Read(cfg.PublicMatch, matchNames(cfg.Host))
+		p.named = names.Read(cfg.PublicMatch, namesOf(cfg.Host.Matches()))
+		p.namedTournament = names.Read(cfg.PublicTournament, namesOf(cfg.Host.Tournaments()))
 		p.replays = replaycache.New(filepath.Join(cfg.Dir, "replay-cache"))
 	}
 	return p
 }
 
-func (p *publisher) listing(m *node.Match) Listing {
-	chosen := p.prefix != "" && strings.HasPrefix(m.Name(), p.prefix) || names.Same(m.Name(), p.named) && !p.namedIsGone.Load()
+// isChosen reports whether this run lists something that is not public for good. A tournament's
+// match has that one's ticket, so it is listed only with it.
+func (p *publisher) isChosen(m hosted) bool {
+	name, gone := p.named, &p.namedIsGone
+	if match, ok := m.(*node.Match); !ok {
+		name, gone = p.namedTournament, &p.tournamentIsGone
+	} else if t := match.Tournament(); t != nil {
+		return p.isChosen(t)
+	}
+	return p.prefix != "" && strings.HasPrefix(m.Name(), p.prefix) || names.Same(m.Name(), name) && !gone.Load()
+}
+
+func (p *publisher) listing(m hosted) Listing {
+	chosen := p.isChosen(m)
 	switch {
 	case !m.Public() && (!chosen || !p.hasPage):
 		return Private
@@ -54,9 +68,11 @@ func (p *publisher) listing(m *node.Match) Listing {
 	return Listed
 }
 
-func (p *publisher) deleted(match string) {
+func (p *publisher) deleted(m hosted) {
 	p.replays.Clear()
-	if names.Same(match, p.named) {
+	if _, isMatch := m.(*node.Match); isMatch && names.Same(m.Name(), p.named) {
 		p.namedIsGone.Store(true)
+	} else if !isMatch && names.Same(m.Name(), p.namedTournament) {
+		p.tournamentIsGone.Store(true)
 	}
 }

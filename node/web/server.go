@@ -39,9 +39,9 @@ type Config struct {
 	// it is on every interface. It publishes watch tickets, which cannot be withdrawn: those
 	// of the matches with [node.Settings.Public], and of those that are chosen below.
 	PublicAddr string
-	// PublicMatch names a match to list for as long as this server runs.
-	PublicMatch string
-	// PublicPrefix, if set, does so for every match whose name starts with it.
+	// PublicMatch and PublicTournament name one to list for as long as this server runs.
+	PublicMatch, PublicTournament string
+	// PublicPrefix, if set, does so for every match or tournament whose name starts with it.
 	PublicPrefix string
 }
 

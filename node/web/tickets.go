@@ -27,9 +27,11 @@ type Ticket struct {
 	VideoDelaySeconds *float64        `json:"video_delay_seconds,omitempty"`
 }
 
-// Tickets are all of a match's, with its terms.
+// Tickets are all of a match's or a tournament's, with its terms.
 type Tickets struct {
-	Match              string  `json:"match"`
+	// Match is empty for a tournament. A tournament's match has both names, and the tournament's tickets.
+	Match              string  `json:"match,omitempty"`
+	Tournament         string  `json:"tournament,omitempty"`
 	Dir                string  `json:"dir"`
 	DelaySeconds       float64 `json:"delay_seconds"`
 	CasterDelaySeconds float64 `json:"caster_delay_seconds,omitempty"`
@@ -41,18 +43,18 @@ type Tickets struct {
 	Casters []Ticket `json:"casters"`
 }
 
-func issued(m *node.Match, t node.Ticket) Ticket {
+func issued(m hosted, t node.Ticket) Ticket {
 	i := Ticket{Kind: t.Kind(), Seat: t.Seat(), Ticket: t.String(), File: absolute(m.TicketFile(t))}
 	if t.Kind() == node.CasterTicket {
-		i.VideoDelaySeconds = new(t.VideoDelay().Seconds())
+		i.VideoDelaySeconds = new((m.Settings().Delay - m.Settings().CasterDelay).Seconds())
 	}
 	return i
 }
 
-func (a *administration) tickets(m *node.Match) Tickets {
+func (a *administration) tickets(m hosted) Tickets {
 	status := m.Status()
 	list := Tickets{
-		Match: m.Name(), Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
+		Match: m.WatchTicket().Match(), Tournament: m.WatchTicket().Tournament(), Players: []Ticket{}, Dir: absolute(m.Dir()), DelaySeconds: status.DelaySeconds, Closed: status.Closed,
 		Terms: a.terms(m, status, a.host.Status), Casters: []Ticket{},
 	}
 	for _, t := range m.Tickets() {
@@ -64,7 +66,7 @@ func (a *administration) tickets(m *node.Match) Tickets {
 		case node.PlayerTicket:
 			list.Players = append(list.Players, issued(m, t))
 		case node.CasterTicket:
-			list.Casters, list.CasterDelaySeconds = append(list.Casters, issued(m, t)), t.Delay().Seconds()
+			list.Casters, list.CasterDelaySeconds = append(list.Casters, issued(m, t)), m.Settings().CasterDelay.Seconds()
 		}
 	}
 	return list

@@ -99,3 +99,12 @@ func (w *Watcher) Audit(game *Timeline, delay time.Duration) error {
 	}
 	return nil
 }
+
+// NewSpectator starts one on the site that watches nothing yet.
+func (s *Site) NewSpectator() (*node.Spectator, error) {
+	spectator, err := node.NewSpectator(context.Background(), s.ticket(s.stage.Ticket), s.Config)
+	if err == nil {
+		s.own(spectator.Close)
+	}
+	return spectator, err
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks/disk"
@@ -23,8 +24,25 @@ const (
 	readTimeout = 40 * time.Second
 )
 
-// About returns the route that reads something of a match.
-func About(what, match string) string { return what + "?match=" + url.QueryEscape(match) }
+// A Noun is what a command is about. It starts its routes, and names it in requests.
+type Noun string
+
+// The nouns.
+const (
+	Match      Noun = "match"
+	Tournament Noun = "tournament"
+)
+
+// Route returns one of the noun's routes.
+func (n Noun) Route(what string) string { return "/api/" + string(n) + "/" + what }
+
+// About returns the route that reads something of the one with a name.
+func (n Noun) About(what, name string) string {
+	return n.Route(what) + "?" + string(n) + "=" + url.QueryEscape(name)
+}
+
+// Titled is the noun at the start of a sentence.
+func (n Noun) Titled() string { return strings.ToUpper(string(n[:1])) + string(n[1:]) }
 
 // Find returns the host that runs on dir, and that folder's path.
 func Find(ctx context.Context, dir string) (web.Process, string, error) {
@@ -45,7 +63,7 @@ func Find(ctx context.Context, dir string) (web.Process, string, error) {
 	return host, dir, err
 }
 
-// Call calls one of the routes under /api/match/ of the host that runs on dir.
+// Call calls one of the routes of the host that runs on dir.
 func Call(ctx context.Context, dir, route string, request, answer any) error {
 	host, dir, err := Find(ctx, dir)
 	if err != nil {
@@ -56,7 +74,7 @@ func Call(ctx context.Context, dir, route string, request, answer any) error {
 		ctx, cancel = context.WithTimeout(ctx, readTimeout)
 		defer cancel()
 	}
-	if err = host.Call(ctx, "/api/match/"+route, request, answer); errors.Is(err, node.ErrUnreachable) {
+	if err = host.Call(ctx, route, request, answer); errors.Is(err, node.ErrUnreachable) {
 		return cli.Failure(cli.ExitUnreachable, "the host on %s: %w", dir, err)
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,7 +15,7 @@ import (
 	"github.com/delaycast/delaycast/node"
 )
 
-// SettingsFlags are the settings of a new match.
+// SettingsFlags are the settings of a new match or tournament.
 type SettingsFlags struct {
 	node.Settings
 	players, casters string
@@ -25,6 +26,8 @@ func (f *SettingsFlags) Add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.Var(namesFlag(&f.players), "players", "the seats, as in alice,bob")
+	flags.Var(cli.Text(&f.Title), "title", "the `TEXT` that the audience sees in place of the name")
+	flags.Var(cli.Value(&f.BestOf, "N", "", ParseBestOf), "best-of", "how many games a match has at most")
 	flags.Var(cli.Duration(&f.Delay), "delay", "how far behind spectators are, 1s to 6h (default 3m)")
 	flags.Var(cli.Duration(&f.Lead), "lead", "how long before its key a block is spread (default half the delay, up to 30s)")
 	flags.Var(cli.Duration(&f.Interval), "interval", "the time in one block, 100ms to 10s (default 1s)")
@@ -48,6 +51,8 @@ func (f *SettingsFlags) Check(cmd *cobra.Command, match string) error {
 		add  func()
 	}{
 		{"players", func() { s.Players = node.ReadNames(f.players) }},
+		{"title", func() { s.Title = f.Title }},
+		{"best-of", func() { s.BestOf = f.BestOf }},
 		{"delay", func() { s.Delay = f.Delay }},
 		{"interval", func() { s.Interval = f.Interval }},
 		{"lead", func() { s.Lead = f.Lead }},
@@ -66,7 +71,7 @@ func (f *SettingsFlags) Check(cmd *cobra.Command, match string) error {
 			continue
 		}
 		if match == "" {
-			return cli.Usage("--%s is a setting of one match: name it with --match", step.flag)
+			return cli.Usage("--%s is a setting of one match: name it with --match, or a tournament with --tournament", step.flag)
 		}
 		step.add()
 		if err := s.Check(match); err != nil {
@@ -76,14 +81,14 @@ func (f *SettingsFlags) Check(cmd *cobra.Command, match string) error {
 	return nil
 }
 
-// Open has the host on dir create a match. If the name is in use, it does as ifExists says.
-func (f *SettingsFlags) Open(ctx context.Context, cmd *cobra.Command, dir, match, ifExists string) (issued Tickets, _ error) {
+// Open has the host on dir create a match or a tournament. If the name is in use, it does as ifExists says.
+func (f *SettingsFlags) Open(ctx context.Context, cmd *cobra.Command, dir string, noun Noun, name, ifExists string) (issued Tickets, _ error) {
 	request, err := f.request(cmd)
 	if err != nil {
 		return issued, err
 	}
-	request["match"], request["if_exists"] = match, ifExists
-	err = Call(ctx, dir, "new", request, &issued)
+	request[string(noun)], request["if_exists"] = name, ifExists
+	err = Call(ctx, dir, noun.Route("new"), request, &issued)
 	if errors.Is(err, node.ErrInvalid) && strings.HasSuffix(err.Error(), "name its players") {
 		err = cli.WithFlag(err, "--players")
 	}
@@ -102,6 +107,7 @@ func (f *SettingsFlags) request(cmd *cobra.Command) (map[string]any, error) {
 	}
 	request := map[string]any{
 		"players": f.players, "casters": f.casters, "game": f.Game, "assets": assets,
+		"tournament": f.Tournament, "title": f.Title, "best_of": f.BestOf,
 		"delay_seconds": f.Delay.Seconds(), "caster_delay_seconds": f.CasterDelay.Seconds(),
 		"lead_seconds": f.Lead.Seconds(), "interval_seconds": f.Interval.Seconds(), "grace_seconds": f.Grace.Seconds(),
 	}
@@ -125,6 +131,15 @@ func namesFlag(list *string) pflag.Value {
 		}
 		return text, nil
 	})
+}
+
+// ParseBestOf reads "3" or "bo3".
+func ParseBestOf(text string) (int, error) {
+	n, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(text), "bo"), 10, 16)
+	if err != nil || n == 0 {
+		return 0, errors.New("give a number of games, such as 3")
+	}
+	return int(n), nil
 }
 
 func parseGame(text string) (string, error) {

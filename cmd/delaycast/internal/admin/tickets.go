@@ -1,8 +1,10 @@
 package admin
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
@@ -10,8 +12,7 @@ import (
 	"github.com/delaycast/delaycast/node/web"
 )
 
-// Listings puts each listing in words.
-var Listings = map[web.Listing]string{
+var listings = map[web.Listing]string{
 	web.Listed:   "on the public page",
 	web.Private:  "private: delaycast match publish would list it on the public page",
 	web.HeldBack: "held back from the public page until what other matches had recorded has aired, since a pairing can tell a result",
@@ -45,13 +46,15 @@ func DescribeTerms(t web.Terms) string {
 
 // TicketLines puts the ticket on a line of its own, to be copied with one click. Without
 // a game, they leave out the flags that depend on it.
-func TicketLines(t web.Ticket, game string) []string {
+func TicketLines(t web.Ticket, game string, tournament bool) []string {
 	from, to := " --game-listen ADDR", " --game-listen ADDR"
 	switch game {
 	case "":
 		from, to = "", ""
 	case "raw":
-		from, to = " -- PROGRAM", " -o FILE"
+		if from, to = " -- PROGRAM", " -o FILE"; tournament {
+			from, to = " --follow FOLDER", " --out-dir FOLDER"
+		}
 	case "spring":
 		from += " --game-server ADDR"
 	}
@@ -73,9 +76,25 @@ type Tickets struct {
 	web.Tickets
 }
 
+// Noun says whose tickets they are.
+func (m Tickets) Noun() Noun {
+	if m.Match == "" {
+		return Tournament
+	}
+	return Match
+}
+
+// DescribeListing says whether a match or a tournament is on the public page.
+func DescribeListing(l web.Listing, inTournament bool) string {
+	if inTournament {
+		return strings.Replace(listings[l], "match publish", "tournament publish", 1)
+	}
+	return listings[l]
+}
+
 // Print writes the tickets as the command's result.
 func (m Tickets) Print(a *cli.App) error {
-	m.Event = "match"
+	m.Event = string(m.Noun())
 	lines := m.Lines()
 	if m.NeedsRelay {
 		lines = append(lines, NoRelay)
@@ -85,15 +104,21 @@ func (m Tickets) Print(a *cli.App) error {
 
 // Lines puts the terms and the tickets in words.
 func (m Tickets) Lines() []string {
-	lines := []string{fmt.Sprintf("Match %s: delay %s, %s", m.Match, units.Seconds(m.DelaySeconds), DescribeTerms(m.Terms)), "It is " + Listings[m.Listing] + "."}
+	lines := []string{
+		fmt.Sprintf("%s %s: delay %s, %s", m.Noun().Titled(), cmp.Or(m.Match, m.Tournament), units.Seconds(m.DelaySeconds), DescribeTerms(m.Terms)),
+		"It is " + DescribeListing(m.Listing, m.Tournament != "") + ".",
+	}
 	if m.CasterDelaySeconds > 0 {
 		lines[0] += ", casters' delay " + units.Seconds(m.CasterDelaySeconds)
 	}
 	if m.Closed {
-		lines = append(lines, "It is closed, so no new round can start: a new match needs another name.")
+		lines = append(lines, "It is closed, so no new round can start: a new "+string(m.Noun())+" needs another name.")
+	}
+	if m.Match != "" && m.Tournament != "" {
+		return append(lines, "Everybody's ticket for the tournament "+m.Tournament+" works in it, so nobody has anything to start.")
 	}
 	for _, t := range slices.Concat(m.Players, m.Casters, []web.Ticket{m.Relay, m.Watch}) {
-		lines = append(append(lines, ""), TicketLines(t, m.Game)...)
+		lines = append(append(lines, ""), TicketLines(t, m.Game, m.Tournament != "")...)
 	}
 	return append(lines, "")
 }

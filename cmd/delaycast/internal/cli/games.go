@@ -17,8 +17,8 @@ func BridgeFor(game string) (games.Bridge, error) {
 
 // NeedsGame refuses a flag that only a bridge can carry out.
 func NeedsGame(ticket node.Ticket, flag, instead string) error {
-	return Usage("match %s carries opaque bytes, so %s has no game to talk to: use %s, or have the host make a match with --game spring or --game faf",
-		ticket.Match(), flag, instead)
+	return Usage("%s carries opaque bytes, so %s has no game to talk to: use %s, or have the host make a match with --game spring or --game faf",
+		EventOf(ticket), flag, instead)
 }
 
 // NoFrames refuses --framed for a game that has a bridge.

@@ -133,3 +133,11 @@ func HideTickets(message string, args []string) string {
 	}
 	return message
 }
+
+// EventOf names what a ticket is for, as in "match final" or "tournament cup".
+func EventOf(ticket node.Ticket) string {
+	if ticket.IsTournament() {
+		return "tournament " + ticket.Tournament()
+	}
+	return "match " + ticket.Match()
+}

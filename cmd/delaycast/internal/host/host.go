@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,28 +20,30 @@ import (
 type command struct {
 	*cli.App
 	cli.NodeFlags
-	match    string
-	settings admin.SettingsFlags
+	match, tournament string
+	settings          admin.SettingsFlags
 }
 
 // Command returns "delaycast host".
 func Command(app *cli.App) *cobra.Command {
 	c := &command{App: app}
 	cmd := &cobra.Command{
-		Use:   "host [--match NAME --players NAMES]",
+		Use:   "host [--match NAME | --tournament NAME] [--players NAMES]",
 		Short: "Run matches: issue their tickets, repair gaps, keep the archives",
-		Long: `Host creates a match, prints its tickets and runs until it is interrupted. Give each
-player their own ticket in private, and the watch ticket to the audience.
+		Long: `Host creates a match or a tournament, prints its tickets and runs until it is
+interrupted. Give each player their own ticket in private, and the watch ticket to the
+audience. A tournament's tickets work in all its matches.
 
 Started again on the same folder, it resumes every match with the same tickets. A
 match's settings are fixed once it exists. While it runs, "delaycast match" adds and
 manages matches, and so does the dashboard that --http serves.
 
-The page that --public-http serves lists the match that --match names, for this run,
-and those made with --public or under --public-prefix. Every other is private.
+The page that --public-http serves lists what --match or --tournament names, for this
+run, and those made with --public or under --public-prefix. Every other is private.
 
 Others must be able to reach it: by default on port 7347, UDP or TCP.`,
 		Example: `  delaycast host --match final --players alice,bob --delay 3m
+  delaycast host --tournament cup --players alice,bob,carol --casters dan --http 8080
   delaycast host --match final --players alice --announce /dns4/cup.example.org/udp/7347/quic-v1
   delaycast host --match final --players alice --asset delta.map --asset balance.mod
   delaycast host --match final --players alice,bob --game spring
@@ -56,9 +59,10 @@ Others must be able to reach it: by default on port 7347, UDP or TCP.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(cli.Text(&c.match), "match", "the `NAME` of the match to create or resume")
+	flags.Var(cli.Text(&c.tournament), "tournament", "the `NAME` of the tournament to create or resume, whose settings are its matches' defaults")
 	c.settings.Add(cmd)
 	c.Add(cmd)
-	flags.Var(cli.Text(&c.Web.PublicAddr), "public-http", "serve the public page at `ADDR`, a port on every interface or HOST:PORT; it publishes the watch tickets of --match and of public matches")
+	flags.Var(cli.Text(&c.Web.PublicAddr), "public-http", "serve the public page at `ADDR`, a port on every interface or HOST:PORT; it publishes the watch tickets of --match, of --tournament and of public matches")
 	flags.Var(cli.Text(&c.Web.PublicPrefix), "public-prefix", "also publish the matches whose names start with this `TEXT`")
 	return cmd
 }
@@ -67,12 +71,24 @@ func (c *command) check(cmd *cobra.Command) error {
 	if c.Web.PublicPrefix != "" && c.Web.PublicAddr == "" {
 		return cli.Usage("--public-prefix chooses what the public page shows: add --public-http ADDR")
 	}
-	if c.match != "" {
-		if err := (node.Settings{}).Check(c.match); err != nil {
-			return cli.WithFlag(err, "--match")
+	if c.match != "" && c.tournament != "" {
+		return cli.Usage("give either --match or --tournament: a tournament's matches are made with delaycast match new, or on the dashboard")
+	}
+	noun, name := c.named()
+	if name != "" {
+		if err := (node.Settings{}).Check(name); err != nil {
+			return cli.WithFlag(err, "--"+string(noun))
 		}
 	}
-	return c.settings.Check(cmd, c.match)
+	return c.settings.Check(cmd, name)
+}
+
+// named returns what the flags name, if anything.
+func (c *command) named() (_ admin.Noun, name string) {
+	if c.tournament != "" {
+		return admin.Tournament, c.tournament
+	}
+	return admin.Match, c.match
 }
 
 func (c *command) run(cmd *cobra.Command) error {
@@ -80,7 +96,7 @@ func (c *command) run(cmd *cobra.Command) error {
 		return err
 	}
 	if c.settings.Public || !cmd.Flags().Changed("public") {
-		c.Web.PublicMatch = c.match
+		c.Web.PublicMatch, c.Web.PublicTournament = c.match, c.tournament
 	}
 	ctx, stop := c.Interrupts.Next(cmd.Context())
 	defer stop()
@@ -95,16 +111,16 @@ func (c *command) run(cmd *cobra.Command) error {
 	defer shutDown()
 	// Ctrl-C is heeded below.
 	var named admin.Tickets
-	if c.match != "" {
-		if named, err = c.settings.Open(context.WithoutCancel(ctx), cmd, c.Dir, c.match, "resume"); err != nil {
+	if noun, name := c.named(); name != "" {
+		if named, err = c.settings.Open(context.WithoutCancel(ctx), cmd, c.Dir, noun, name, "resume"); err != nil {
 			return err
 		}
 	}
 	status := host.Status()
-	if err := c.postTickets(context.WithoutCancel(ctx), host.Matches(), named.Match); err != nil {
+	if err := c.postTickets(context.WithoutCancel(ctx), host, named); err != nil {
 		return err
 	}
-	if len(status.Matches) == 0 {
+	if len(status.Matches)+len(status.Tournaments) == 0 {
 		c.Logger.Warn(fmt.Sprintf("there is no match in %s: create one with --match NAME --players NAMES, or with delaycast match new", c.Dir))
 	}
 	c.Console.Event("hosting", map[string]any{"addrs": status.Addrs}, "Hosting at %s. Ctrl-C stops; the same command resumes.", strings.Join(status.Addrs, ", "))
@@ -115,22 +131,30 @@ func (c *command) run(cmd *cobra.Command) error {
 	return nil
 }
 
-// postTickets passes over closed matches but the named one, since a long tournament has many.
-func (c *command) postTickets(ctx context.Context, matches []*node.Match, named string) error {
-	var needRelay []string
-	for _, match := range matches {
-		if match.Closed() && match.Name() != named {
-			continue
+// postTickets passes over what is closed but the named one, since a long season has many.
+func (c *command) postTickets(ctx context.Context, host *node.Host, named admin.Tickets) error {
+	var routes, needRelay []string
+	for _, t := range host.Tournaments() {
+		if !t.Closed() || t.Name() == named.Tournament {
+			routes = append(routes, admin.Tournament.About("tickets", t.Name()))
 		}
-		issued := admin.Tickets{Event: "match"}
-		if err := admin.Call(ctx, c.Dir, admin.About("tickets", match.Name()), nil, &issued); errors.Is(err, node.ErrInvalid) {
+	}
+	for _, m := range host.Matches() {
+		if m.Tournament() == nil && (!m.Closed() || m.Name() == named.Match) {
+			routes = append(routes, admin.Match.About("tickets", m.Name()))
+		}
+	}
+	for _, route := range routes {
+		var issued admin.Tickets
+		if err := admin.Call(ctx, c.Dir, route, nil, &issued); errors.Is(err, node.ErrInvalid) {
 			continue // a bot has deleted it by now
 		} else if err != nil {
 			return err
 		}
+		issued.Event = string(issued.Noun())
 		c.Console.Post(issued, issued.Lines()...)
 		if issued.NeedsRelay {
-			needRelay = append(needRelay, issued.Match)
+			needRelay = append(needRelay, cmp.Or(issued.Match, issued.Tournament))
 		}
 	}
 	if len(needRelay) > 0 {

@@ -21,15 +21,15 @@ type eventsFlags struct {
 
 func (m *matchCommands) eventsCommand() *cobra.Command {
 	var f eventsFlags
-	cmd := cli.Action("events NAME", "Print what has happened in a match",
+	cmd := m.action("events NAME", "Print what has happened in a %s",
 		`Events prints one event to a line, with its number. Those marked "public" are known to
 spectators already, and are safe to post. Any other can give the game away.
 
-With --follow it goes on, through restarts of the host, until the match is closed and
+With --follow it goes on, through restarts of the host, until the %s is closed and
 off the air, or is deleted.`,
 		func(ctx context.Context, args []string) error { return m.events(ctx, args[0], f) })
-	cmd.Example = `  delaycast match events final
-  delaycast match events final --follow --public --after 12 --json`
+	cmd.Example = fmt.Sprintf(`  delaycast %s events final
+  delaycast %[1]s events final --follow --public --after 12 --json`, m.noun)
 	cmd.Flags().BoolVar(&f.follow, "follow", false, "wait for more")
 	cmd.Flags().Var(cli.Value(&f.after, "N", "", parseEventNumber), "after", "only events with a higher number")
 	cmd.Flags().BoolVar(&f.public, "public", false, "only events that are safe to post")
@@ -45,7 +45,7 @@ func (m *matchCommands) events(ctx context.Context, match string, f eventsFlags)
 			After  uint64
 			Over   bool
 		}
-		route := admin.About("events", match) + fmt.Sprintf("&after=%d&public=%t&wait=%t", f.after, f.public, reached)
+		route := m.noun.About("events", match) + fmt.Sprintf("&after=%d&public=%t&wait=%t", f.after, f.public, reached)
 		switch err := admin.Call(ctx, m.dir, route, nil, &page); {
 		case ctx.Err() != nil && f.follow:
 			return nil
@@ -54,7 +54,7 @@ func (m *matchCommands) events(ctx context.Context, match string, f eventsFlags)
 		case !reached:
 			return err
 		case errors.Is(err, node.ErrInvalid):
-			m.Console.Logger().Info("The match has been deleted.")
+			m.Console.Logger().Info("The " + string(m.noun) + " has been deleted.")
 			return nil
 		default: // a host that is stopping may break off in any way
 			if !away {

@@ -2,6 +2,8 @@ package match
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,29 +14,46 @@ import (
 
 func (m *matchCommands) seatCommand() *cobra.Command {
 	var caster bool
-	ticket := func(t web.Ticket) []string { return admin.TicketLines(t, "") }
-	add := cli.Action("add NAME SEAT", "Add a seat or a caster, and print its ticket",
-		`Add gives match NAME another seat, also while it runs. For one that exists it prints
-the same ticket again.`,
-		func(ctx context.Context, args []string) error {
-			return admin.PrintAnswer(ctx, m.App, m.dir, "seat/add", map[string]any{"match": args[0], "seat": args[1], "caster": caster}, ticket)
-		})
+	cmd := m.rosterCommand("seat", "a seat or a caster", &caster)
+	add, _, _ := cmd.Find([]string{"add"})
+	add.Long += " A tournament's match takes that one's players, as substitutes."
 	add.Flags().BoolVar(&caster, "caster", false, "add a caster, who watches on the casters' delay")
-	remove := cli.Action("remove NAME SEAT", "Withdraw the ticket of a seat or a caster",
-		`Remove withdraws a ticket. The seat's rounds stay watchable, and one that is being
-recorded ends with what the host has.`,
+	return cmd
+}
+
+// entrantCommand manages a tournament's players or its casters.
+func (m *matchCommands) entrantCommand(kind string) *cobra.Command {
+	cmd := m.rosterCommand(kind, "a "+kind, new(kind == "caster"))
+	cmd.Aliases = []string{kind + "s"}
+	return cmd
+}
+
+func (m *matchCommands) rosterCommand(name, whom string, caster *bool) *cobra.Command {
+	who := " NAME " + strings.ToUpper(name)
+	ticket := func(t web.Ticket) string { return strings.Join(admin.TicketLines(t, "", false), "\n") }
+	add := m.action("add"+who, "Add "+whom+", and print its ticket",
+		"Add works while the %s runs. For one that is there it prints the same ticket again.",
 		func(ctx context.Context, args []string) error {
-			return admin.PrintAnswer(ctx, m.App, m.dir, "seat/remove", map[string]any{"match": args[0], "seat": args[1]}, func(r struct{ Match, Seat string }) []string {
-				return []string{r.Seat + " is removed from match " + r.Match + ", and that ticket no longer works."}
+			return post(ctx, m, "seat/add", args[0], map[string]any{"seat": args[1], "caster": *caster}, ticket)
+		})
+	remove := m.action("remove"+who, "Withdraw the ticket of "+whom,
+		`Remove withdraws a ticket from the %s. Its rounds stay watchable, and one that is
+being recorded ends with what the host has.`,
+		func(ctx context.Context, args []string) error {
+			return post(ctx, m, "seat/remove", args[0], map[string]any{"seat": args[1]}, func(r struct {
+				named
+				Seat string
+			}) string {
+				return fmt.Sprintf("%s is removed from %s %s, and that ticket no longer works.", r.Seat, m.noun, r.name())
 			})
 		})
-	reissue := cli.Action("reissue NAME SEAT", "Replace the ticket of a seat or a caster",
+	reissue := m.action("reissue"+who, "Replace the ticket of "+whom,
 		`Reissue prints a new ticket, and the old one stops working: a play that is being
 recorded with it ends with what the host has.`,
 		func(ctx context.Context, args []string) error {
-			return admin.PrintAnswer(ctx, m.App, m.dir, "seat/reissue", map[string]any{"match": args[0], "seat": args[1]}, ticket)
+			return post(ctx, m, "seat/reissue", args[0], map[string]any{"seat": args[1]}, ticket)
 		})
-	return cli.Group("seat", "Add, remove or reissue a seat or a caster", add, remove, reissue)
+	return cli.Group(name, "Add, remove or reissue "+whom, add, remove, reissue)
 }
 
 func (m *matchCommands) muteCommand() *cobra.Command {
@@ -47,8 +66,6 @@ func (m *matchCommands) unmuteCommand() *cobra.Command {
 
 func (m *matchCommands) muter(route, outcome string) func(context.Context, []string) error {
 	return func(ctx context.Context, args []string) error {
-		return admin.PrintAnswer(ctx, m.App, m.dir, route, map[string]any{"match": args[0], "name": args[1]}, func(r struct{ Name string }) []string {
-			return []string{r.Name + outcome}
-		})
+		return post(ctx, m, route, args[0], map[string]any{"name": args[1]}, func(r struct{ Name string }) string { return r.Name + outcome })
 	}
 }

@@ -37,7 +37,8 @@ func Command(app *cli.App) *cobra.Command {
 		Short: "Record a play from a game, a file or standard input",
 		Long: `Record sends a game to its match, whether or not the host can be reached just now.
 It says when the host has the whole play and it is safe to quit, and stays until
-its last key is out.
+its last key is out. With a tournament's ticket, each game goes to the player's newest
+open match, and a game between matches stays on this machine.
 
 With -- PROGRAM, it starts the game and records its standard output. The play is whole
 if the game exits with status 0; if it fails, or on Ctrl-C, the play is incomplete.
@@ -131,8 +132,12 @@ func (c *command) run(ctx context.Context, ticket node.Ticket) error {
 	defer shutDown()
 	stopShowing := c.Console.Follow(cli.ProgressTick, func() { c.showPlayer(player.Status(), "Waiting for the game") })
 
-	c.Console.Event("ready", map[string]any{"match": ticket.Match(), "seat": ticket.Seat(), "delay_seconds": ticket.Delay().Seconds()},
-		"Recording %s in match %s from %s. Spectators are %s behind.", ticket.Seat(), ticket.Match(), source.name, units.Duration(ticket.Delay()))
+	where := "match " + ticket.Match()
+	if ticket.IsTournament() {
+		where = "each match of " + ticket.Tournament()
+	}
+	c.Console.Event("ready", map[string]any{"match": ticket.Match(), "tournament": ticket.Tournament(), "seat": ticket.Seat(), "delay_seconds": ticket.Delay().Seconds()},
+		"Recording %s in %s from %s. Spectators are %s behind.", ticket.Seat(), where, source.name, units.Duration(ticket.Delay()))
 	err = source.record(recording, player)
 	stop()
 	stopShowing()

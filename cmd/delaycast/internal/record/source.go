@@ -75,8 +75,8 @@ func (c *command) source(ticket node.Ticket) (source, error) {
 		return c.gameSource(ticket, bridge)
 	case bridge != nil:
 		// The game's own file would pass by the bridge, which keeps private things from spectators.
-		return source{}, cli.Usage("match %s is of the game %s, which is recorded through its bridge: use --game-listen ADDR or --replay FILE",
-			ticket.Match(), ticket.Game())
+		return source{}, cli.Usage("%s is of the game %s, which is recorded through its bridge: use --game-listen ADDR or --replay FILE",
+			cli.EventOf(ticket), ticket.Game())
 	case c.program != nil:
 		return c.programSource()
 	case c.path != "":

@@ -36,6 +36,12 @@ func (c *command) deliver(ctx context.Context, player *node.Player, ended error)
 		return cmp.Or(ended, err)
 	}
 	ended = cmp.Or(ended, err)
+	if unsent := slices.DeleteFunc(rounds(player.Status()), func(r node.Round) bool { return r.State != node.Unsent }); len(unsent) > 0 {
+		c.Console.Event("unsent", map[string]int{"plays": len(unsent)}, "%s stayed on this machine: see delaycast unsent list.", units.Count(len(unsent), "play"))
+		if len(unsent) == plays {
+			return ended
+		}
+	}
 	if slices.ContainsFunc(rounds(player.Status()), interrupted) {
 		// Waiting for its keys would keep the journal from the recorder that is to resume it.
 		c.Console.Event("interrupted", nil, "The game's file was still being written, so the play is interrupted, not finished. "+
@@ -48,7 +54,7 @@ func (c *command) deliver(ctx context.Context, player *node.Player, ended error)
 	}
 	err = player.WaitReleased(ctx)
 	heldBack := slices.ContainsFunc(rounds(player.Status()), func(r node.Round) bool { // it ended while paused
-		return r.Recording != nil && r.Recording.Released < r.Recording.Sealed
+		return r.Recording != nil && r.State != node.Unsent && r.Recording.Released < r.Recording.Sealed
 	})
 	switch {
 	case errors.Is(err, context.Canceled), err == nil && heldBack:
@@ -68,7 +74,7 @@ func interrupted(r node.Round) bool {
 
 func rounds(status node.Status) []node.Round {
 	var all []node.Round
-	for _, match := range status.Matches {
+	for _, match := range slices.Concat(status.Matches, status.Tournaments) {
 		all = append(all, match.Rounds...)
 	}
 	return all
@@ -80,7 +86,7 @@ func (c *command) showPlayer(status node.Status, idle string) {
 	var now *node.Recording
 	var shown node.Round
 	for _, round := range rounds(status) {
-		if r := round.Recording; r != nil && (now == nil || now.Confirmed || !r.Ended) {
+		if r := round.Recording; r != nil && (round.State != node.Unsent || !r.Ended) && (now == nil || now.Confirmed || !r.Ended) {
 			now, shown = r, round
 		}
 	}
@@ -88,6 +94,8 @@ func (c *command) showPlayer(status node.Status, idle string) {
 	switch {
 	case now == nil:
 		stage = idle
+	case shown.State == node.Unsent:
+		stage = "This game stays on this machine"
 	case interrupted(shown):
 		stage = "Interrupted before the game's end"
 	case now.Confirmed && shown.Problem != "":
@@ -100,8 +108,15 @@ func (c *command) showPlayer(status node.Status, idle string) {
 		stage, figures = "Recording", fmt.Sprintf(": block %d sealed, %d released", now.Sealed, now.Released)
 	}
 	var trouble string
-	if (now == nil || !now.Confirmed) && len(status.Matches) > 0 && status.Matches[0].Problem != "" {
-		trouble = "; " + status.Matches[0].Problem
+	own := slices.Concat(status.Tournaments, status.Matches)[0]
+	switch {
+	case own.Problem != "" && (now == nil || !now.Confirmed):
+		trouble = "; " + own.Problem
+	case len(status.Tournaments) == 0 || now != nil && !now.Ended:
+	case own.Next != "":
+		figures += "; the next game goes to " + own.Next
+	default:
+		figures += "; there is no open match"
 	}
-	c.Console.Progress(fmt.Sprint(stage, trouble != ""), now, stage+figures+trouble)
+	c.Console.Progress(fmt.Sprint(stage, trouble != "", own.Next), now, stage+figures+trouble)
 }

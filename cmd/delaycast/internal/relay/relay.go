@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -63,7 +64,7 @@ func run(ctx context.Context, a *cli.App, ticket node.Ticket, f *cli.NodeFlags) 
 		}
 		defer shutDown()
 		addrs := relay.Status().Addrs
-		a.Console.Event("relaying", map[string]any{"addrs": addrs}, "Relaying %s at %s. Ctrl-C stops.", ticket.Match(), strings.Join(addrs, ", "))
+		a.Console.Event("relaying", map[string]any{"addrs": addrs}, "Relaying %s at %s. Ctrl-C stops.", cmp.Or(ticket.Tournament(), ticket.Match()), strings.Join(addrs, ", "))
 		defer a.Console.Follow(time.Second, func() {
 			audience, neighbours := relay.Audience()
 			a.Console.Progress("relaying", map[string]int{"audience": audience, "neighbours": neighbours},

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -83,6 +84,15 @@ func describeProcess(p web.Process, now time.Time) []string {
 	const shownOffences = 3
 	for _, o := range t.Offences[max(0, len(t.Offences)-shownOffences):] {
 		lines = append(lines, fmt.Sprintf("    %s, from %s: %s", o.Time.Local().Format(time.TimeOnly), o.Peer, o.Reason))
+	}
+	for _, t := range p.Status.Tournaments {
+		line := fmt.Sprintf("  tournament %s: %d watching", t.Name, t.Audience)
+		if p.Status.Role == "player" {
+			line = fmt.Sprintf("  tournament %s: the next game goes to %s", t.Name, cmp.Or(t.Next, "no match"))
+		}
+		if lines = append(lines, line); t.Problem != "" {
+			lines = append(lines, "    problem: "+t.Problem)
+		}
 	}
 	for _, match := range p.Status.Matches {
 		for _, line := range cli.DescribeMatch(match, now) {

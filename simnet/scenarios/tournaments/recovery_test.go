@@ -1,0 +1,93 @@
+package tournaments
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/testkit"
+)
+
+func TestRestoredHostGetsItsMatchesBack(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("older", "ann", "cy")
+		backup := filepath.Join(t.TempDir(), "backup")
+		s.Must(s.Server.Snapshot(backup))
+		semi, ann := s.pair("semi", "ann", "bob"), s.entrant("ann")
+		viewer := s.siteOf("").Watch(node.Pick{Match: "semi", Seat: "ann"})
+		next := s.siteOf("").Watch(node.Pick{Match: "semi", Seat: "ann", Round: 2})
+		s.Must(semi.SetScore("2-1"))
+		time.Sleep(5 * time.Second)
+		first := s.play(ann)
+		s.Must(errors.Join(s.Server.Kill(), os.RemoveAll(s.Server.Config.Dir), os.CopyFS(s.Server.Config.Dir, os.DirFS(backup)), s.StartHost()))
+		second := s.play(ann)
+		s.Whole(first, viewer)
+		s.Whole(second, next)
+		s.rounds("semi", "ann", first, second)
+		if score, older := s.match("semi").Status().Score, s.match("older").Status().Rounds; score != "2-1" || len(older) > 0 {
+			t.Errorf("the score is %q, and the older match has %+v", score, older)
+		}
+	})
+}
+
+func TestFinishedMatchesSleepAndCanBeWatched(t *testing.T) {
+	run(t, func(s scene) {
+		s.Must(s.Host.DeleteMatch(stage.MatchName))
+		s.pair("semi", "ann", "bob")
+		ann, fan := s.entrant("ann"), s.spectator("")
+		s.spectator("dan")
+		game := s.play(ann)
+		s.Must(s.Host.CloseMatch("semi"))
+		s.await("the match to sleep", func() bool { return len(s.Host.Live()) == 0 })
+		s.Must(errors.Join(s.match("semi").SetScore("1-0"), s.Host.CloseTournament("cup")))
+		s.await("the closing", func() bool { return fan.Status().Tournaments[0].Closed && listed(fan, "semi").Score == "1-0" })
+		_, err := s.Host.OpenMatch("late", node.Settings{Tournament: "cup", Players: []string{"ann"}})
+		testkit.WantError(t, err, node.ErrInvalid, "closed")
+		_, err = fan.Match(context.Background(), "final")
+		testkit.WantError(t, err, node.ErrInvalid, "choose one of semi")
+		s.Must(errors.Join(s.Server.Stop(), s.StartHost()))
+		s.Whole(game, s.siteOf("").Watch(node.Pick{Seat: "ann"}))
+	})
+}
+
+func TestDeletedTournamentLeavesNobodyWaiting(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		fan := s.spectator("")
+		s.pair("mistake", "cy", "di")
+		s.await("the match", func() bool { return listed(fan, "mistake").Name != "" })
+		s.Must(s.Host.DeleteMatch("mistake"))
+		s.await("the deletion", func() bool { return listed(fan, "mistake").Name == "" })
+		waiting := []*stage.Watcher{s.siteOf("").Watch(node.Pick{Match: "semi", Seat: "ann"}), s.siteOf("dan").Watch(node.Pick{Match: "final"})}
+		time.Sleep(5 * time.Second)
+		s.Must(s.Host.DeleteTournament("cup"))
+		for _, w := range waiting {
+			if !w.Wait(time.Minute) || w.Err == nil {
+				t.Errorf("%s goes on waiting", w.Site.Name)
+			}
+		}
+		if len(s.Host.Matches()) != 1 || len(s.Host.Tournaments()) != 0 {
+			t.Errorf("the host has %+v", s.Host.Status())
+		}
+	})
+}
+
+func TestRelayKeepsAMatchGoingWithoutTheHost(t *testing.T) {
+	run(t, func(s scene) {
+		_, err := s.Site("relay").NewRelay(s.cup().RelayTicket())
+		s.Must(err)
+		ann := s.entrant("ann")
+		time.Sleep(5 * time.Second)
+		s.pair("semi", "ann", "bob")
+		game := s.Record(ann.Site, ann.Player, s.Noise(time.Minute))
+		early, late := s.siteOf("").Watch(node.Pick{Seat: "ann"}), s.siteOf("")
+		time.Sleep(delay + 10*time.Second)
+		s.Must(s.Server.Kill())
+		s.Whole(game, early, late.Watch(node.Pick{Seat: "ann"}))
+	})
+}
