@@ -19,7 +19,8 @@ func (m *Match) Public() bool { return m.event().store.Head().Public }
 
 // Spoils reports whether the match's existence would give a result away.
 func (m *Match) Spoils() bool {
-	return len(m.store.Head().Awaits)+len(m.event().store.Head().Awaits) > 0
+	s, awaits := m.running(), m.store.Head().Awaits
+	return len(awaits) > 0 && (s == nil || !s.Airing.HasAired(awaits, base.Spectators)) || m.tournament != nil && m.tournament.Spoils()
 }
 
 // reveal notes that the match spoils nothing any more, once that is so.

@@ -15,8 +15,8 @@ import (
 
 func TestNewPlayCostsTheSameAmongManyJournals(t *testing.T) {
 	const plays = 400
-	listed := 0 // the clock is read once for each journal in a listing
-	cfg := config.Config{Dir: t.TempDir(), Machine: config.Machine{Now: func() time.Time { listed++; return time.Time{} }}}
+	listed, made := 0, 0 // the clock is read once for each listing
+	cfg := config.Config{Dir: t.TempDir(), Machine: config.Machine{Now: func() time.Time { listed += made; return time.Time{} }}}
 	processes := []*journalFolder{{cfg: cfg, seat: "0123abcd"}, {cfg: cfg, seat: "0123abcd"}}
 	var last [32]byte
 	for i := range plays {
@@ -29,6 +29,7 @@ func TestNewPlayCostsTheSameAmongManyJournals(t *testing.T) {
 		}
 		last = [32]byte{1, byte(i), byte(i >> 8)}
 		dir := f.path(f.add(last, ""))
+		made++
 		testkit.Check(t, os.MkdirAll(dir, 0o700))
 		testkit.Check(t, os.WriteFile(filepath.Join(dir, "blocks"), nil, 0o600))
 	}

@@ -132,8 +132,9 @@ func (f *journalFolder) expire(journals []listedJournal) (kept []listedJournal) 
 	for _, j := range journals {
 		total += j.size
 	}
+	now := f.cfg.Machine.Now()
 	isNear := func(j listedJournal) bool {
-		return total > config.KeepBytes-config.KeepBytes/8 || f.cfg.Machine.Now().Sub(j.changed) > config.KeepTime-config.KeepTime/7
+		return total > config.KeepBytes-config.KeepBytes/8 || now.Sub(j.changed) > config.KeepTime-config.KeepTime/7
 	}
 	// Games between matches go first, and without a word: nobody waits for them.
 	journals = slices.DeleteFunc(journals, func(j listedJournal) bool {
@@ -144,7 +145,7 @@ func (f *journalFolder) expire(journals []listedJournal) (kept []listedJournal) 
 		return gone
 	})
 	for _, j := range journals {
-		near, over := isNear(j), total > config.KeepBytes || f.cfg.Machine.Now().Sub(j.changed) > config.KeepTime
+		near, over := isNear(j), total > config.KeepBytes || now.Sub(j.changed) > config.KeepTime
 		if near {
 			total -= j.size
 		}

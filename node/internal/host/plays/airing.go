@@ -1,6 +1,7 @@
 package plays
 
 import (
+	"math"
 	"slices"
 
 	"github.com/delaycast/delaycast/node/internal/host/base"
@@ -12,9 +13,15 @@ import (
 // Unaired returns how far each play has come that is not yet off the air.
 func (t *Table) Unaired() (recorded []*pb.Recorded) {
 	for _, p := range t.Live() {
-		if c := p.Copy(); c != nil && !p.Finished() {
-			recorded = append(recorded, &pb.Recorded{Match: t.match.Terms.ID[:], Play: p.ID[:], Block: c.RecordingInto()})
+		starting, c := p.starting.Load(), p.Copy()
+		if p.Finished() || c == nil && !starting {
+			continue
 		}
+		block := uint64(math.MaxUint64)
+		if c != nil {
+			block = c.RecordingInto()
+		}
+		recorded = append(recorded, &pb.Recorded{Match: t.match.Terms.ID[:], Play: p.ID[:], Block: block})
 	}
 	return recorded
 }
@@ -32,9 +39,9 @@ func (t *Table) HasAired(recorded *pb.Recorded, to base.Audience) bool {
 	if p == nil || p.Finished() {
 		return true
 	}
-	c := p.Copy()
+	starting, c := p.starting.Load(), p.Copy()
 	if c == nil {
-		return true
+		return !starting
 	}
 	if to == base.Casters {
 		castable := c.Castable()

@@ -55,8 +55,15 @@ func (t *Table) Open(p *Play) error {
 	return nil
 }
 
+// Start adds a play that a player has just offered. [Table.OpenOrStart] must follow.
+func (t *Table) Start(p *Play) {
+	p.starting.Store(true)
+	t.Add(p)
+}
+
 // OpenOrStart is [Table.Open] for a player's call: it starts a copy if there is none that can be read.
 func (t *Table) OpenOrStart(p *Play, play *blocks.Play, seed []byte) error {
+	defer p.starting.Store(false)
 	err := t.Open(p)
 	if Gone(err) {
 		if err = t.replaceStore(p, &pb.StoreHead{Opening: play.Bytes(), Seed: seed}); err == nil {

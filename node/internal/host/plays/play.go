@@ -35,7 +35,8 @@ type Play struct {
 	number, saved, adds atomic.Uint32
 	fact                atomic.Pointer[pb.RoundFact]
 	copy                atomic.Pointer[replica.Copy]
-	pins                int // guarded by the table's lock
+	starting            atomic.Bool // its player has called, and its copy is being made
+	pins                int         // guarded by the table's lock
 }
 
 // Number returns the play's round, or 0 until it has one.

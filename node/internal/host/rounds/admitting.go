@@ -80,7 +80,7 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	fresh := p == nil
 	if fresh {
 		p = &plays.Play{ID: play.ID, Seat: play.Seat, GameID: play.GameID, MustJoin: late}
-		r.table.Add(p)
+		r.table.Start(p)
 	}
 	if err := r.table.OpenOrStart(p, play, open.Seed); err != nil {
 		if _ = r.match.Writer.Report(err); fresh {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -43,9 +44,8 @@ func migrate(dir string, now time.Time) error {
 
 // replace writes a whole store.
 func replace(dir string, state *pb.MatchState, events []*pb.MatchEvent) error {
-	b := Batch{Head: &pb.MatchState{
-		Terms: state.Terms, Secret: state.Secret, Seats: state.Seats, ClosedUnixMs: state.ClosedUnixMs, Public: state.Public, Awaits: state.Awaits,
-	}}
+	b := Batch{Head: proto.CloneOf(state)}
+	b.Head.Plays, b.Head.Log, b.Head.Recorders, b.Head.CastGames = nil, nil, nil, nil
 	for i, play := range state.Plays {
 		b.Play(uint64(i)+1, play)
 	}
