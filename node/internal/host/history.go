@@ -20,7 +20,7 @@ type ChatLine = chathost.Line
 
 // ChatHistory returns the lines of both channels with numbers above after.
 func (m *Match) ChatHistory(after uint64) []ChatLine {
-	if s := m.running(); s != nil {
+	if s := m.event().running(); s != nil {
 		return s.chat.History(after)
 	}
 	return []ChatLine{}
