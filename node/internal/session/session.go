@@ -123,9 +123,9 @@ func (s *Session) startAsCaster(ctx context.Context, refused func(error)) error 
 }
 
 func (s *Session) newProgramme(log *gossip.Log) *programme.Programme {
-	p := s.newProgramme(log)
+	p := programme.New(log)
 	if s.cfg.Behind > 0 {
-		s.tasks.Go(p.Lag(s.cfg.Behind, s.ticket.Terms.Lead, s.net.HostTime))
+		s.tasks.Go(p.Lag(s.cfg.Behind, s.Ticket.Terms.Lead, s.net.HostTime))
 	}
 	return p
 }
