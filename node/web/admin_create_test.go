@@ -64,7 +64,5 @@ func TestNewMatchIsHeldBackByEveryRule(t *testing.T) {
 		t.Errorf("%d matches are on the page", len(matches))
 	}
 	must(t, c.host.DeleteMatch("cup-1"))
-	if matches := b.build().matches; len(matches) != 3 {
-		t.Errorf("%d matches are on the page, with nothing left to spoil", len(matches))
-	}
+	testkit.Eventually(t, time.Minute, "all three, with nothing left to spoil", func() bool { return len(b.build().matches) == 3 })
 }

@@ -2,8 +2,11 @@ package web
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -173,4 +176,32 @@ func TestOverviewHasTheHistoryOfOneMatchAlone(t *testing.T) {
 	}
 	// A follower that has had every event is told so too.
 	c.read.expect(http.StatusOK, fmt.Sprint("GET /api/match/events?match=cup-1&after=", len(c.match.Events(0))), `"over":true`)
+}
+
+func TestAnOrderThatWasGivenUpIsNotCarriedOut(t *testing.T) {
+	c := newCup(t, time.Hour)
+	const order = `POST /api/match/close {"match":"cup-1"}`
+	c.admin.with("Delaycast-Deadline", fmt.Sprint(time.Now().UnixMilli()-1)).expect(http.StatusServiceUnavailable, order, "nothing was done")
+	c.admin.with("Delaycast-Deadline", "soon").expect(http.StatusBadRequest, order, "deadline")
+	if c.match.Closed() {
+		t.Error("the match was closed")
+	}
+
+	// The command gives up on a host that is suspended, which then reads what has come.
+	suspended, err := net.Listen("tcp", anyPort)
+	must(t, err)
+	defer func() { _ = suspended.Close() }()
+	ctx, giveUp := context.WithCancel(t.Context())
+	go func() {
+		_ = Process{card: card{Addr: suspended.Addr().String()}}.Call(ctx, "/api/match/close", map[string]string{"match": "cup-1"}, new(any))
+	}()
+	conn, err := suspended.Accept()
+	must(t, err)
+	defer func() { _ = conn.Close() }()
+	request, err := http.ReadRequest(bufio.NewReader(conn))
+	giveUp()
+	must(t, err)
+	if body, _ := io.ReadAll(request.Body); len(body) > 0 {
+		t.Errorf("it reads %s", body)
+	}
 }
