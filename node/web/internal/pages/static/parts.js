@@ -67,6 +67,8 @@ export function roundChip(round) {
       return round.stalled ? chip("warn", "Held up") : chip("good", "On air");
     case "whole":
       return chip("quiet", "Over");
+    case "void":
+      return chip("quiet", "Void");
     default:
       return chip("warn", "Incomplete");
   }
@@ -92,9 +94,10 @@ export function matchChip(match) {
  * @param {object} [options]
  * @param {(round: Round) => Child} [options.actions]
  * @param {Child} [options.aside]
+ * @param {string} [options.hint] What stands in for no rounds.
  * @param {boolean} [options.exact] Whether to say what is missing in the node's own words, which are not for fans.
  */
-export function roundsCard(rounds, { actions, aside, exact } = {}) {
+export function roundsCard(rounds, { actions, aside, hint = "No round has begun.", exact } = {}) {
   const loss = (/** @type {Round} */ round) => (exact ? round.problem : round.state === "incomplete" && "part of this game was lost");
   const rows = [...rounds].sort((a, b) => Date.parse(a.airs) - Date.parse(b.airs)).map((round) => {
     const problem = loss(round);
@@ -102,8 +105,14 @@ export function roundsCard(rounds, { actions, aside, exact } = {}) {
       h("span.grow", null, roundName(round.seat, round.number), problem && h("small", null, sentence(problem))),
       actions?.(round), roundChip(round));
   });
-  return card("Rounds", aside, rows.length ? scroller("Rounds, newest first", rows.reverse(), Boolean(actions)) : empty("No round has begun."));
+  return card("Rounds", aside, rows.length ? scroller("Rounds, newest first", rows.reverse(), Boolean(actions)) : empty(hint));
 }
 
 /** @param {Round} round */
 export const hasReplay = (round) => round.state === "whole" || round.state === "incomplete";
+
+/**
+ * What a node is in: its tournament, or its one match. A front is in none.
+ * @param {Status} status
+ */
+export const eventOf = (status) => status.tournaments?.[0] ?? status.matches[0];

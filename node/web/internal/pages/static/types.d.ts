@@ -2,6 +2,8 @@
 
 type Tone = "good" | "warn" | "bad" | "info" | "quiet";
 
+type Noun = "match" | "tournament";
+
 interface Recording {
   sealed: number;
   spread: number;
@@ -26,7 +28,7 @@ interface Play {
 interface Round {
   seat: string;
   number: number;
-  state: "countdown" | "on air" | "whole" | "incomplete";
+  state: "countdown" | "on air" | "whole" | "incomplete" | "void" | "unsent";
   airs: string;
   problem?: string;
   recording?: Recording;
@@ -66,11 +68,22 @@ interface Match {
   viewers?: Progress[];
   owed?: number;
   assets?: { count: number; whole: number; failed: number; size: number; held: number };
-  chat?: { name?: string; muted?: boolean; typing?: string[]; latest?: number };
+  chat?: { name?: string; muted?: boolean; typing?: string[]; latest?: number; slow_seconds?: number; closed?: boolean };
+  tournament?: string;
+  title?: string;
+  best_of?: number;
+  score?: string;
+  headline?: string;
+  next?: string;
   presence?: { name: string; kind: string; connected: boolean; ready: boolean }[];
 }
 
+/** Or a tournament. */
 interface HostMatch extends Match {
+  /** The dashboard sets this. */
+  noun: Noun;
+  /** The names of a tournament's. */
+  matches?: string[];
   lead_seconds: number;
   interval_seconds: number;
   game: string;
@@ -93,6 +106,10 @@ interface PublicMatch extends Match {
   watch_ticket: string;
 }
 
+interface PublicTournament extends PublicMatch {
+  matches: PublicMatch[];
+}
+
 interface Traffic {
   neighbours: number;
   snapshots_fetched: number;
@@ -111,6 +128,7 @@ interface Status {
   role: string;
   addrs: string[];
   matches: Match[];
+  tournaments?: Match[];
   traffic: Traffic;
 }
 

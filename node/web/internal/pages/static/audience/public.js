@@ -1,14 +1,15 @@
-// The public page: the matches, and how to watch the one that the query names.
+// The public page: what is on, and how to watch the tournament or the match that the query names.
 
 import { get } from "../api.js";
 import { copy } from "../dialog.js";
 import { h } from "../dom.js";
-import { card, empty, hasReplay, leadingRound, matchChip, name, roundsCard } from "../parts.js";
+import { card, empty, hasReplay, leadingRound, matchChip, name } from "../parts.js";
 import { isStale, start } from "../shell.js";
 import { roundName, span } from "../words.js";
 import { hero, matchPhase } from "./phase.js";
+import { gamesCard, headlineOf, resultsButton, veil } from "./results.js";
 
-const chosen = new URLSearchParams(location.search).get("match");
+const chosen = new URLSearchParams(location.search);
 const everyMs = 3000;
 
 /** The round on the clock, and when it began by this device's own time. */
@@ -28,7 +29,8 @@ function aired(round) {
 }
 
 /** @param {PublicMatch} match */
-const about = (match) => `${span(match.delay_seconds)} behind the players · ${match.audience} watching`;
+const about = (match) =>
+  [match.best_of && `Best of ${match.best_of}`, `${span(match.delay_seconds)} behind the players`, `${match.audience} watching`].filter(Boolean).join(" · ");
 
 /**
  * @param {PublicMatch} match
@@ -42,7 +44,7 @@ function howToWatch(match, query) {
     h("li", null,
       h("p", null, "Install ", h("a", { href: "https://github.com/delaycast/delaycast" }, "delaycast"), ". It needs no account and no open port.")),
     h("li", null,
-      h("p", null, "Run this once. It follows every game."),
+      h("p", null, `Run this once. It follows every game${query.has("tournament") ? " of the tournament" : ""}.`),
       h("div.line.command", null,
         h("code.grow", null, command),
         h("button.small", { "aria-label": "Copy the command", onclick: () => copy("the command", command) }, "Copy"))),
@@ -63,22 +65,31 @@ const replayLink = (match, round) => hasReplay(round) && h("a.button.small", {
   href: `replay?${new URLSearchParams({ match: match.name, seat: round.seat, round: String(round.number) })}`,
 }, "Replay");
 
-/** @param {PublicMatch} match */
-const matchPage = (match) => ({
-  title: match.name,
-  actions: h("a.button.plain", { href: "./" }, "All matches"),
-  main: [
-    h("section.card", null, h("div.centre", null, h("h1", null, name(match.name)), h("p.muted", null, about(match))), hero(matchPhase(match, aired))),
-    howToWatch(match, new URLSearchParams({ match: match.name })),
-    roundsCard(match.rounds, { actions: (round) => replayLink(match, round) }),
-  ],
-});
+/** @param {Record<string, string>} query */
+const linkTo = (query) => `?${new URLSearchParams(query)}`;
 
-/** @param {PublicMatch} match */
-const linkTo = (match) => `?${new URLSearchParams({ match: match.name })}`;
+/** @param {PublicMatch} tournament */
+const titleOf = (tournament) => tournament.title || tournament.name;
 
-/** @param {PublicMatch} match */
-const seats = (match) => h("span.names", null, match.seats.map((s, i) => [i > 0 && ", ", name(s)]));
+/**
+ * @param {PublicMatch} match
+ * @param {PublicTournament} [tournament]
+ */
+function matchPage(match, tournament) {
+  const headline = headlineOf(match, tournament?.matches ?? []);
+  const event = new URLSearchParams(tournament ? { tournament: tournament.name } : { match: match.name });
+  return {
+    title: match.title || match.name,
+    actions: [resultsButton([match]), h("a.button.plain", { href: tournament ? `?${event}` : "./" }, "All matches")],
+    main: [
+      h("section.card", null,
+        h("div.centre", null, tournament && h("p.muted", null, name(titleOf(tournament))), h("h1", null, name(headline)), h("p.muted", null, about(match))),
+        hero(veil(matchPhase(match, aired), match))),
+      howToWatch(tournament ?? match, event),
+      gamesCard(match, (round) => replayLink(match, round)),
+    ],
+  };
+}
 
 /**
  * What is on comes first and large, and the rest as lines.
@@ -87,22 +98,78 @@ const seats = (match) => h("span.names", null, match.seats.map((s, i) => [i > 0 
 function matchList(matches) {
   const airs = (/** @type {PublicMatch} */ match) => Date.parse(leadingRound(match)?.airs ?? "");
   const [live, rest] = [matches.filter(leadingRound).sort((a, b) => airs(a) - airs(b)), matches.filter((match) => !leadingRound(match))];
+  const headline = (/** @type {PublicMatch} */ match) => headlineOf(match, matches);
+  // A headline names the seats, unless they would tell a result.
+  const seats = (/** @type {PublicMatch} */ match) =>
+    !match.tournament && headline(match) === match.name && h("span.names", null, match.seats.map((s, i) => [i > 0 && ", ", name(s)]));
   const lines = (/** @type {string} */ title, /** @type {PublicMatch[]} */ some) => some.length > 0 && card(title, null,
     h("ul.rows", { "data-steady": true }, some.map((match) =>
-      h("li", { key: match.name }, h("a", { href: linkTo(match) }, name(match.name)), h("small.grow", null, seats(match))))));
-  return [
-    matches.length === 0 && h("div.card", null, empty("There is no match yet. This page will show it when there is.")),
-    live.length > 0 && h("div.stack", { "data-steady": true }, live.map((match) =>
-      h("a.card.entry", { key: match.name, href: linkTo(match) },
-        h("span.grow", null, h("h2", null, name(match.name)), seats(match), h("small", null, about(match))),
+      h("li", { key: match.name }, h("a", { href: linkTo({ match: match.name }) }, name(headline(match))), seats(match) && h("small.grow", null, seats(match))))));
+  return {
+    live: live.length > 0 && h("div.stack", { "data-steady": true }, live.map((match) =>
+      h("a.card.entry", { key: match.name, href: linkTo({ match: match.name }) },
+        h("span.grow", null, h("h2", null, name(headline(match))), seats(match), h("small", null, about(match))),
         matchChip(match)))),
-    lines("Waiting", rest.filter((match) => !match.closed)),
-    lines("Over", rest.filter((match) => match.closed)),
-  ];
+    rest: [lines("Waiting", rest.filter((match) => !match.closed)), lines("Over", rest.filter((match) => match.closed))],
+  };
 }
 
-/** @param {{matches: PublicMatch[]}} list */
-const listPage = ({ matches }) => ({ title: "Matches", main: [h("h1", null, "Matches"), matchList(matches)] });
+const noMatch = () => h("div.card", null, empty("There is no match yet. This page will show it when there is."));
 
-if (chosen) start({ everyMs, load: () => get("api/match/show", { match: chosen }), draw: matchPage });
-else start({ everyMs, load: () => get("api/match/list"), draw: listPage });
+/** @param {PublicTournament} tournament */
+function tournamentPage(tournament) {
+  const { live, rest } = matchList(tournament.matches);
+  const idle = tournament.closed ? "The tournament is over. Each match has its replays." : "Nothing is on the air just now.";
+  return {
+    title: titleOf(tournament),
+    actions: resultsButton(tournament.matches),
+    main: [
+      h("div", null, h("h1", null, name(titleOf(tournament))), h("p.muted", null, about(tournament))),
+      live || (tournament.matches.length ? h("div.card", null, empty(idle)) : noMatch()),
+      howToWatch(tournament, new URLSearchParams({ tournament: tournament.name })),
+      rest,
+    ],
+  };
+}
+
+/** @param {{matches: PublicMatch[], tournaments: PublicMatch[]}} list */
+function listPage({ matches, tournaments }) {
+  const alone = matches.filter((match) => !match.tournament);
+  const { live, rest } = matchList(alone);
+  const leading = (/** @type {PublicMatch} */ t) => ({ ...t, rounds: matches.flatMap((match) => (match.tournament === t.name ? match.rounds : [])) });
+  return {
+    title: "Matches",
+    actions: resultsButton(alone),
+    main: [
+      h("h1", null, "Matches"),
+      alone.length + tournaments.length === 0 && noMatch(),
+      tournaments.length > 0 && h("div.stack", { "data-steady": true }, [...tournaments].sort((a, b) => Number(a.closed) - Number(b.closed)).map((t) =>
+        h("a.card.entry", { key: t.name, href: linkTo({ tournament: t.name }) },
+          h("span.grow", null, h("h2", null, name(titleOf(t))), h("small", null, `Tournament · ${about(t)}`)), matchChip(leading(t))))),
+      live, rest,
+    ],
+  };
+}
+
+/** @param {string} tournament */
+const loadTournament = (tournament) => get("api/tournament/show", { tournament });
+
+/** @returns {Promise<() => {title: string, main: import("../dom.js").Child}>} What draws the page. */
+async function load() {
+  const name = chosen.get("match");
+  if (name) {
+    const match = await get("api/match/show", { match: name });
+    const tournament = match.tournament && await loadTournament(match.tournament);
+    return () => matchPage(match, tournament);
+  }
+  let only = chosen.get("tournament");
+  if (!only) {
+    const list = await get("api/match/list");
+    if (list.tournaments.length !== 1 || list.matches.some((/** @type {Match} */ match) => !match.tournament)) return () => listPage(list);
+    only = String(list.tournaments[0].name);
+  }
+  const tournament = await loadTournament(only);
+  return () => tournamentPage(tournament);
+}
+
+start({ everyMs, load, draw: (page) => page() });

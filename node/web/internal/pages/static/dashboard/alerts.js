@@ -26,18 +26,21 @@ const setDismissed = (keys) => (keys.length ? localStorage.setItem(dismissedKey,
 
 /**
  * @param {HostMatch} match
+ * @param {HostMatch[]} all
  * @returns {Found[]}
  */
-function ofCasters(match) {
-  const live = match.rounds.filter(underWay);
+function ofCasters(match, all) {
+  const own = match.noun === "match" ? [match] : all.filter((m) => m.tournament === match.name);
+  const live = own.some((m) => m.rounds.some(underWay));
   // Casters are ahead, so a gap reaches them first.
   const ahead = match.delay_seconds - (match.caster_delay_seconds ?? 0);
-  const stalled = live.some((round) => (round.recording?.repair_seconds ?? Infinity) < ahead);
+  const stalled = match.rounds.some((round) => underWay(round) && (round.recording?.repair_seconds ?? Infinity) < ahead);
   return (match.presence ?? []).filter((who) => who.kind === "caster").flatMap(({ name: who, connected }) => {
-    const id = JSON.stringify([match.name, who]);
+    const id = JSON.stringify([linkTo(match), who]);
     if (connected) seenCasters.add(id);
     if (connected) return stalled ? [{ kind: "stalled", tone: "warn", text: "Caster stalled", left: Infinity, who }] : [];
-    const missed = live.length > 0 || (seenCasters.has(id) && !match.closed);
+    // A tournament's caster is missed once, and not in each match.
+    const missed = !match.tournament && (live || (seenCasters.has(id) && !match.closed));
     return missed ? [{ kind: "absent", tone: "warn", text: "Caster not connected", left: Infinity, who }] : [];
   });
 }
@@ -57,7 +60,7 @@ function troublesOf(match, matches) {
       const trouble = troubleOf(row);
       return trouble ? [{ ...trouble, who: row.seat, round: row.round?.number }] : [];
     }),
-    ...ofCasters(match),
+    ...ofCasters(match, matches),
     // It is of the same kind as before it aired, so that it need be dismissed only once.
     ...match.rounds.filter((round) => round.state === "incomplete").reverse().map((round) =>
       /** @type {Found} */ ({ kind: "cut", tone: "warn", text: `Round ${round.number} aired incomplete`, left: Infinity, who: round.seat, round: round.number })),
@@ -66,12 +69,12 @@ function troublesOf(match, matches) {
 
 /**
  * The most urgent come first.
- * @param {HostMatch[]} matches
+ * @param {HostMatch[]} matches With the tournaments.
  * @returns {Alert[]}
  */
 export function alertsOf(matches) {
   const all = matches.flatMap((match) =>
-    troublesOf(match, matches).map((found) => ({ ...found, match, key: JSON.stringify([match.name, found.who, found.round, found.kind]) })));
+    troublesOf(match, matches).map((found) => ({ ...found, match, key: JSON.stringify([linkTo(match), found.who, found.round, found.kind]) })));
   // Trouble that has gone and comes again is told again.
   const before = dismissed();
   const still = before.filter((key) => all.some((alert) => alert.key === key));

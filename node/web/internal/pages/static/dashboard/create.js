@@ -1,9 +1,12 @@
-// The form for a new match.
+// The forms for a new match and a new tournament.
 
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
+import { chip, empty, name } from "../parts.js";
+import { presenceOf } from "./seats.js";
 
 /** @import { Props } from "../dom.js" */
+/** @import { Place } from "./places.js" */
 
 /**
  * @param {string} label
@@ -26,24 +29,63 @@ export const option = (label, name, checked) => h("label.option", null, h("input
  */
 const seconds = (label, name, placeholder) => field(`${label}, in seconds`, name, { type: "number", min: "0.001", step: "any", placeholder });
 
-/** @param {FormData} data */
+/**
+ * @param {Noun} noun
+ * @param {{title?: string, best_of?: number}} has
+ */
+export const titleFields = (noun, has) => h("div.pair", null,
+  field("Title", "title", { value: has.title, placeholder: noun === "match" ? "Semi-final" : "Spring Cup" }),
+  noun === "match" && field("Best of", "best_of", { value: has.best_of, type: "number", min: 1 }));
+
+/**
+ * An empty field gives 0, which is the default.
+ * @param {FormData} data
+ */
 function request(data) {
   /** @type {Record<string, unknown>} */
   const settings = { if_exists: "refuse" };
-  for (const text of ["match", "players", "casters", "game"]) settings[text] = data.get(text);
-  for (const flag of ["same_game", "hold_pauses", "shield", "direct", "public"]) settings[flag] = data.has(flag);
-  // An empty field gives 0, which is the default.
-  for (const [key, value] of data) if (key.endsWith("_seconds")) settings[key] = Number(value);
+  for (const [key, value] of data) settings[key] = key.endsWith("_seconds") || key === "best_of" ? Number(value) : value;
   return settings;
 }
 
-/** @param {(name: string) => Promise<unknown>} created */
-export const askForMatch = (created) => ask({
-  title: "New match", verb: "Create",
-  submit: async (data, send) => created((await send("api/match/new", request(data))).match),
+/**
+ * @param {HostMatch} tournament
+ * @param {(place: Place) => Promise<unknown>} created
+ */
+export const askForPairing = (tournament, created) => ask({
+  title: `New match in ${tournament.name}`, verb: "Create",
+  async submit(data, send) {
+    const made = await send("api/match/new", { ...request(data), tournament: tournament.name, players: data.getAll("players") });
+    await created({ noun: "match", name: made.match });
+  },
   body: [
-    field("Name", "match", { required: true, placeholder: "final" }),
-    field("Players, with commas between", "players", { required: true, placeholder: "alice, bob" }),
+    field("Name", "match", { required: true, placeholder: "semi-1" }),
+    titleFields("match", {}),
+    h("fieldset", null, h("legend", null, "Players"),
+      tournament.players.length === 0 && empty("Add players to the tournament first."),
+      tournament.players.map((player) => h("label.option", null,
+        h("input", { type: "checkbox", name: "players", value: player, "aria-label": player }),
+        h("span.grow", null, name(player)), chip(...presenceOf(tournament, player) ?? ["quiet", "Not connected"])))),
+    h("details", null, h("summary", null, "Timing"), h("div.pair", null, seconds("Delay", "delay_seconds", String(tournament.delay_seconds)))),
+    h("p.muted", null, "These players' next games go to this match, so make it when they are due. Spectators hear of it once all that has been played has aired."),
+  ],
+});
+
+/**
+ * For a tournament, or a match that stands alone.
+ * @param {Noun} noun
+ * @param {(place: Place) => Promise<unknown>} created
+ */
+export const askForNew = (noun, created) => ask({
+  title: `New ${noun}`, verb: "Create",
+  async submit(data, send) {
+    const switches = ["same_game", "hold_pauses", "shield", "direct", "public"].map((key) => [key, data.has(key)]);
+    const made = await send(`api/${noun}/new`, { ...request(data), ...Object.fromEntries(switches) });
+    await created({ noun, name: made[noun] });
+  },
+  body: [
+    field("Name", noun, { required: true, placeholder: noun === "match" ? "final" : "cup" }),
+    field("Players, with commas between", "players", { required: noun === "match", placeholder: "alice, bob" }),
     h("div.pair", null,
       seconds("Delay", "delay_seconds", "180"),
       h("label", null, "Game", h("select", { name: "game" },
@@ -51,6 +93,7 @@ export const askForMatch = (created) => ask({
         h("option", { value: "spring" }, "Spring or Recoil"),
         h("option", { value: "faf" }, "Forged Alliance")))),
     h("div.pair", null, field("Casters", "casters", { placeholder: "none" }), seconds("Their delay", "caster_delay_seconds", "half, up to 30")),
+    titleFields(noun, {}),
     option("List it on the public page, with its watch ticket", "public"),
     option("All seats record the same game", "same_game"),
     option("Shield: players talk only to the host and its relays", "shield"),
@@ -58,6 +101,6 @@ export const askForMatch = (created) => ask({
     option("Paused time does not count towards the delay", "hold_pauses", true),
     h("details", null, h("summary", null, "Timing"), h("div.pair", null,
       seconds("Lead", "lead_seconds", "half, up to 30"), seconds("Interval", "interval_seconds", "1"), seconds("Grace", "grace_seconds", "120"))),
-    h("p.muted", null, "Seats and casters can change, and it can be published later. The other settings are fixed."),
+    h("p.muted", null, "The title, players and casters can change, and it can be published later. The other settings are fixed."),
   ],
 });

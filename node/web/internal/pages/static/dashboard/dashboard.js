@@ -1,68 +1,68 @@
-// The host's dashboard: every match, or the one that the fragment names.
+// The host's dashboard: everything, or the match or tournament that the fragment names.
 
 import { download, get, isAdmin } from "../api.js";
-import { alertRow, alertsOf } from "./alerts.js";
-import { askForMatch } from "./create.js";
-import { detail, hasNewChat, terms, watchMatch } from "./detail.js";
 import { networkCard } from "../diagnostics.js";
 import { attempt, toast } from "../dialog.js";
 import { h } from "../dom.js";
-import { linkTo } from "./places.js";
-import { chip, empty, matchChip, name, stats, underWay } from "../parts.js";
-import { agreement, seatRows } from "./seats.js";
+import { chip, empty, stats, underWay } from "../parts.js";
 import { redraw, start } from "../shell.js";
 import { legend } from "../strip.js";
 import { rate } from "../words.js";
+import { alertRow, alertsOf } from "./alerts.js";
+import { askForNew, askForPairing } from "./create.js";
+import { matchDetail, tournamentDetail, watchPlace } from "./detail.js";
+import { linkTo, openPlace } from "./places.js";
+import { matchCards, tournamentCards } from "./summary.js";
 
 /** @import { Alert } from "./alerts.js" */
+/** @import { Place } from "./places.js" */
+/** @typedef {Omit<Status, "matches" | "tournaments"> & {matches: HostMatch[], tournaments: HostMatch[]}} Host */
 
-/** @type {{name: string, stop: AbortController, extra: ReturnType<typeof watchMatch>} | undefined} */
+/** @type {Place & {stop: AbortController, extra: ReturnType<typeof watchPlace>} | undefined} */
 let open;
 
 function route() {
-  const name = new URLSearchParams(location.hash.slice(1)).get("match");
-  if (name === open?.name) return;
+  const place = openPlace();
+  if (place?.name === open?.name && place?.noun === open?.noun) return;
   open?.stop.abort();
   const stop = new AbortController();
-  open = name ? { name, stop, extra: watchMatch(name, stop.signal) } : undefined;
+  open = place && { ...place, stop, extra: watchPlace(place, stop.signal) };
 }
 
-/**
- * @param {HostMatch} match
- * @param {Alert[]} alerts
- */
-function summary(match, alerts) {
-  const own = alerts.filter((alert) => alert.match === match);
-  const worst = own.find((alert) => alert.tone === "bad") ?? own.at(0);
-  const figures = [agreement(match), `${match.audience} watching`, `in ${rate(match.received_bytes_per_second)}`, `out ${rate(match.sent_bytes_per_second)}`];
-  return h("section.card", { key: match.name, "aria-label": match.name, class: worst && `troubled ${worst.tone}` },
-    h("header", null,
-      h("div.grow", null, h("h2", null, h("a", { href: linkTo(match) }, name(match.name))), h("small", null, terms(match))),
-      hasNewChat(match) && chip("info", "New chat"), worst && chip(worst.tone, "Needs a look"), matchChip(match)),
-    // A tournament's finished matches would push the live ones off the screen.
-    (!match.closed || match.rounds.some(underWay)) && seatRows(match),
-    h("footer", null, figures.filter(Boolean).map((text) => h("small", null, text))));
+/** @returns {Promise<Host>} */
+async function load() {
+  const host = await get("api/match/overview", { match: open?.noun === "match" ? open.name : "" });
+  for (const match of host.matches) match.noun = "match";
+  for (const tournament of host.tournaments) tournament.noun = "tournament";
+  return host;
 }
 
+/** @param {Place} place */
+const created = (place) => refresh().then(() => { location.hash = linkTo(place); });
+
 /**
- * @param {HostMatch[]} matches
- * @param {Status} status
+ * @param {Host} host
  * @param {Alert[]} alerts
  */
-function overview(matches, status, alerts) {
-  const total = (/** @type {"audience" | "received_bytes_per_second" | "sent_bytes_per_second"} */ field) =>
+function overview(host, alerts) {
+  const { matches, tournaments } = host;
+  const total = (/** @type {"received_bytes_per_second" | "sent_bytes_per_second"} */ field) =>
     matches.reduce((sum, m) => (m[field] === null ? sum : (sum ?? 0) + m[field]), /** @type {number | null} */ (null));
-  const done = (/** @type {HostMatch} */ m) => Number(m.closed && !m.rounds.some(underWay));
+  // Whoever watches a tournament's match is counted in the tournament.
+  const watching = [...tournaments, ...matches].reduce((sum, m) => sum + (m.tournament ? 0 : m.audience), 0);
+  const shown = matches.filter((m) => !m.tournament || !m.closed || m.rounds.some(underWay) || alerts.some((alert) => alert.match === m));
   return [
-    h("div.heading", null, h("h1.grow", { tabindex: "-1" }, "Matches"), legend()),
+    h("div.heading", null, h("h1.grow", { tabindex: "-1" }, "Matches"), legend(),
+      isAdmin() && h("button", { onclick: () => askForNew("tournament", created) }, "New tournament")),
     h("div.card", null, stats({
-      "Under way": `${matches.filter((m) => m.rounds.some(underWay)).length} of ${matches.length}`, Watching: total("audience") ?? 0,
+      "Under way": `${matches.filter((m) => m.rounds.some(underWay)).length} of ${matches.length}`, Watching: watching,
       "From players": rate(total("received_bytes_per_second")), "To spectators": rate(total("sent_bytes_per_second")),
     })),
-    matches.length
-      ? h("div.matches", { "data-steady": true }, [...matches].sort((a, b) => done(a) - done(b)).map((match) => summary(match, alerts)))
-      : h("div.card", null, empty(`There is no match yet.${isAdmin() ? " Choose “New match” to get its tickets." : ""}`)),
-    networkCard(status),
+    tournaments.length > 0 && [h("h2", null, "Tournaments"), tournamentCards(tournaments, alerts), shown.length > 0 && h("h2", null, "Matches")],
+    matchCards(shown, alerts),
+    matches.length + tournaments.length === 0 &&
+      h("div.card", null, empty(`There is no match yet.${isAdmin() ? " Choose “New tournament” or “New match” to get tickets." : ""}`)),
+    networkCard(host),
   ];
 }
 
@@ -71,32 +71,33 @@ const backUp = attempt(async () => {
   toast("good", "Saved a backup. Keep it private: it holds every ticket.");
 });
 
+/** @param {Host} host */
+function draw(host) {
+  const alerts = alertsOf([...host.tournaments, ...host.matches]);
+  const match = open?.noun === "match" ? host.matches.find((m) => m.name === open?.name) : undefined;
+  const tournament = host.tournaments.find((t) => t.name === (open?.noun === "tournament" ? open.name : match?.tournament));
+  const own = (tournament?.matches ?? []).flatMap((name) => host.matches.find((m) => m.name === name) ?? []);
+  const newMatch = () => (tournament ? askForPairing(tournament, created) : askForNew("match", created));
+  return {
+    title: (alerts.length ? `(${alerts.length}) ` : "") + (open?.name ?? "Matches"),
+    actions: [
+      open && h("a.button.plain", { href: "#" }, "All matches"),
+      !isAdmin() && chip("quiet", "Read only"),
+      isAdmin() && !open && h("button", { onclick: backUp }, "Back up"),
+      isAdmin() && !tournament?.closed && h("button.primary", { onclick: newMatch }, "New match"),
+    ],
+    main: [
+      alertRow(alerts),
+      !open && overview(host, alerts),
+      open && h("div.stack", { key: linkTo(open) },
+        match ? matchDetail(match, tournament, open.extra)
+          : tournament ? tournamentDetail(tournament, own, alerts, open.extra) : empty(`There is no such ${open.noun}. It may have been deleted.`)),
+    ],
+  };
+}
+
 route();
-const refresh = start({
-  everyMs: 1000,
-  /** @returns {Promise<Omit<Status, "matches"> & {matches: HostMatch[]}>} */
-  load: () => get("api/match/overview", { match: open?.name ?? "" }),
-  draw(status) {
-    const { matches } = status;
-    const alerts = alertsOf(matches);
-    const match = matches.find((m) => m.name === open?.name);
-    const created = (/** @type {string} */ name) => refresh().then(() => { location.hash = linkTo({ name }); });
-    return {
-      title: (alerts.length ? `(${alerts.length}) ` : "") + (open?.name ?? "Matches"),
-      actions: [
-        open && h("a.button.plain", { href: "#" }, "All matches"),
-        !isAdmin() && chip("quiet", "Read only"),
-        isAdmin() && !open && h("button", { onclick: backUp }, "Back up"),
-        isAdmin() && h("button.primary", { onclick: () => askForMatch(created) }, "New match"),
-      ],
-      main: [
-        alertRow(alerts),
-        !open && overview(matches, status, alerts),
-        open && h("div.stack", { key: open.name }, match ? detail(match, open.extra) : empty("There is no such match. It may have been deleted.")),
-      ],
-    };
-  },
-});
+const refresh = start({ everyMs: 1000, load, draw });
 
 addEventListener("hashchange", () => {
   route();

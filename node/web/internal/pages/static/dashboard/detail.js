@@ -1,56 +1,46 @@
-// One match on the dashboard.
+// One match or one tournament on the dashboard.
 
 import { get, isAdmin, repeat } from "../api.js";
-import { chatLog, hear, newChat, rosterCard } from "../chat.js";
+import { hear, newChat } from "../chat.js";
 import { diagnosticsCard } from "../diagnostics.js";
 import { h } from "../dom.js";
-import { endButton, hostRoundsCard, muteButton, namesakeMark, ticketsCard } from "./manage.js";
-import { card, chip, empty, matchChip, name, notice, scroller, stats } from "../parts.js";
-import { agreement, seatRows } from "./seats.js";
+import { card, chip, empty, matchChip, name, notice, scroller, stats, underWay } from "../parts.js";
 import { legend } from "../strip.js";
 import { rate, span, timeOfDay } from "../words.js";
+import { endButton, saveAllButton, ticketsCard, titleButton } from "./manage.js";
+import { chatCards } from "./moderate.js";
+import { about, linkTo, routeOf } from "./places.js";
+import { askForScore, hostRoundsCard, playersCard } from "./referee.js";
+import { agreement, seatRows } from "./seats.js";
+import { headingOf, matchCards, readiness, terms } from "./summary.js";
+
+/** @import { Alert } from "./alerts.js" */
+/** @import { Place } from "./places.js" */
 
 const keptEvents = 200;
 
-/** @type {Map<string, number>} The newest line of chat that has been on the screen, by match. */
-const readChat = new Map();
-
-/** @param {HostMatch} match */
-export const hasNewChat = (match) => isAdmin() && (match.chat?.latest ?? 0) > (readChat.get(match.name) ?? 0);
-
 /**
- * Fetches what only the open match needs, until the signal.
- * @param {string} match
+ * Fetches what only the open one needs, until the signal.
+ * @param {Place} place
  * @param {AbortSignal} signal
  */
-export function watchMatch(match, signal) {
+export function watchPlace(place, signal) {
   const extra = {
     diagnostics: /** @type {Diagnostics | undefined} */ (undefined),
     events: /** @type {MatchEvent[]} */ ([]),
     chat: newChat(),
   };
+  const since = (/** @type {string} */ what, /** @type {{number: number}[]} */ known) =>
+    get(routeOf(place, what), { ...about(place), after: String(known.at(-1)?.number ?? 0) });
   // The page says already when the node does not answer.
-  repeat(2500, () => get("api/match/diagnostics", { match }).then((d) => { extra.diagnostics = d; }, () => {}), signal);
-  repeat(1000, () => get("api/match/events", { match, after: String(extra.events.at(-1)?.number ?? 0) }).then(
+  if (place.noun === "match") repeat(2500, () => get("api/match/diagnostics", about(place)).then((d) => { extra.diagnostics = d; }, () => {}), signal);
+  repeat(1000, () => since("events", extra.events).then(
     (page) => { extra.events = [...extra.events, ...page.events].slice(-keptEvents); },
-    // A match that is deleted and made again numbers its events anew.
+    // One that is deleted and made again numbers its events anew.
     (error) => { if (error.status === 404 || error.status === 400) extra.events = []; }), signal);
-  repeat(700, async () => isAdmin() && get("api/match/chat/history", { match, after: String(extra.chat.lines.at(-1)?.number ?? 0) })
-    .then((page) => hear(extra.chat, page.lines), () => {}), signal);
+  repeat(700, async () => isAdmin() && since("chat/history", extra.chat.lines).then((page) => hear(extra.chat, page.lines), () => {}), signal);
   return extra;
 }
-
-/** @param {HostMatch} match */
-export const terms = (match) => [
-  `${span(match.delay_seconds)} delay`,
-  match.caster_delay_seconds && `casters ${span(match.caster_delay_seconds)}`,
-  match.game === "raw" ? match.same_game && "same game" : match.game,
-  match.shield && "shielded",
-  match.direct && "direct",
-  !match.hold_pauses && "pauses not held",
-  match.listing === "listed" ? "public" : match.listing === "held back" && "held back from the public page",
-  match.closed && "closed",
-].filter(Boolean).join(" · ");
 
 /** @param {MatchEvent[]} events */
 function eventsCard(events) {
@@ -61,17 +51,22 @@ function eventsCard(events) {
 
 /**
  * @param {HostMatch} match
- * @param {ReturnType<typeof watchMatch>} extra
+ * @param {HostMatch} [tournament]
  */
-export function detail(match, extra) {
+const title = (match, tournament) => h("div.grow", null,
+  h("h1", { tabindex: "-1" }, name(headingOf(match))),
+  h("p.muted", null, tournament && [h("a", { href: linkTo(tournament) }, name(headingOf(tournament))), " · "], terms(match)));
+
+/**
+ * @param {HostMatch} match
+ * @param {HostMatch | undefined} tournament
+ * @param {ReturnType<typeof watchPlace>} extra
+ */
+export function matchDetail(match, tournament, extra) {
   const agreed = agreement(match);
-  const speaker = (/** @type {Message} */ { from, channel }) =>
-    match.roster?.find((m) => m.name === from.replace(namesakeMark, "") && m.kind === (channel === "casters" ? "caster" : "chat"));
-  if (!document.hidden) readChat.set(match.name, extra.chat.shown.at(-1)?.number ?? 0);
   return [
-    h("div.heading", null,
-      h("div.grow", null, h("h1", { tabindex: "-1" }, name(match.name)), h("p.muted", null, terms(match))),
-      matchChip(match), isAdmin() && endButton(match)),
+    h("div.heading", null, title(match, tournament), matchChip(match),
+      isAdmin() && [h("button", { onclick: () => askForScore(match) }, "Score…"), titleButton(match), endButton(match, [match])]),
     h("div.columns", null,
       card("Seats", legend(),
         stats({
@@ -80,9 +75,29 @@ export function detail(match, extra) {
         }),
         seatRows(match),
         notice("bad", match.problem)),
-      h("div.stack.side", null,
-        isAdmin() && [ticketsCard(match), card("Chat", null, chatLog(extra.chat, "Nothing has been said.", (line) => muteButton(match, speaker(line))))],
-        rosterCard(match, (member) => muteButton(match, member))),
+      h("div.stack.side", null, isAdmin() && (tournament ? playersCard(match, tournament) : ticketsCard(match)), chatCards(tournament ?? match, extra.chat)),
       h("div.stack", null, hostRoundsCard(match), diagnosticsCard(extra.diagnostics), eventsCard(extra.events))),
   ];
 }
+
+/**
+ * @param {HostMatch} tournament
+ * @param {HostMatch[]} matches Its own, oldest first.
+ * @param {Alert[]} alerts
+ * @param {ReturnType<typeof watchPlace>} extra
+ */
+export const tournamentDetail = (tournament, matches, alerts, extra) => [
+  h("div.heading", null, title(tournament), isAdmin() && [titleButton(tournament), endButton(tournament, matches)]),
+  h("div.columns", null,
+    h("div.stack", null,
+      card("Matches", isAdmin() && matches.some((match) => match.rounds.some((round) => !underWay(round))) && saveAllButton(tournament),
+        stats({
+          "Under way": `${matches.filter((match) => match.rounds.some(underWay)).length} of ${matches.length}`,
+          "Players connected": readiness(tournament), Watching: tournament.audience,
+        }),
+        notice("bad", tournament.problem),
+        matches.length === 0 && empty("There is no match yet. Until a player has one, that player's games stay on their machine.")),
+      matchCards(matches, alerts)),
+    h("div.stack.side", null, isAdmin() && ticketsCard(tournament), chatCards(tournament, extra.chat)),
+    h("div.stack", null, eventsCard(extra.events))),
+];

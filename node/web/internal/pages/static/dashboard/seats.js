@@ -16,7 +16,7 @@ export function rowsOf(match) {
   /** @type {(Row & {round: Round})[]} */
   const plays = match.rounds.flatMap((round) =>
     round.plays?.map((play) => ({ seat: play.seat, round, play, recording: play.recording })) ?? [{ seat: round.seat, round, recording: round.recording }]);
-  return match.seats.flatMap((seat) => {
+  return (match.noun === "match" ? match.seats : []).flatMap((seat) => {
     const own = plays.filter((row) => row.seat === seat);
     const live = own.filter((row) => underWay(row.round));
     return /** @type {Row[]} */ (live.length ? live : [own.at(-1) ?? { seat }]);
@@ -44,12 +44,36 @@ export function troubleOf({ round, play, recording }) {
   return { kind: "away", tone: "warn", text: recording.connected ? "Repairing" : "Out of touch", left: Infinity };
 }
 
-/** @param {Row} row */
-function stateChip(row) {
+/**
+ * Whether a player's recorder, or a caster, is there.
+ * @param {HostMatch} match
+ * @param {string} who
+ * @returns {[Tone, string] | undefined}
+ */
+export function presenceOf(match, who) {
+  const here = match.closed ? undefined : match.presence?.find((p) => p.name === who);
+  return here && (here.ready ? ["good", "Ready"] : here.connected ? ["info", "In a game"] : ["quiet", "Not connected"]);
+}
+
+/**
+ * @param {HostMatch} match
+ * @param {string} who
+ */
+export function presenceChip(match, who) {
+  const presence = presenceOf(match, who);
+  return presence && chip(...presence);
+}
+
+/**
+ * @param {HostMatch} match
+ * @param {Row} row
+ */
+function stateChip(match, row) {
   const { round, recording: r } = row;
   const trouble = troubleOf(row);
   if (trouble) return chip(trouble.tone, trouble.text);
-  if (!round) return chip("quiet", "Not started");
+  if (!round) return presenceChip(match, row.seat) ?? chip("quiet", match.players.includes(row.seat) ? "Not started" : "Removed");
+  if (round.state === "void") return chip("quiet", "Void");
   if (round.state === "incomplete") return chip("warn", "Incomplete");
   if (round.state === "whole" || !r) return chip("quiet", "Over");
   if (r.confirmed) return chip("info", "Ended");
@@ -57,11 +81,17 @@ function stateChip(row) {
   return r.paused ? chip("info", "Paused") : chip("good", "Recording");
 }
 
-/** @param {Row} row */
-function details({ round, play, recording: r }) {
+/**
+ * @param {HostMatch} match
+ * @param {Row} row
+ */
+function details(match, { seat, round, play, recording: r }) {
   if (!round) return "";
+  const between = !underWay(round) || r?.confirmed;
   return [
     `Round ${round.number}`,
+    !match.players.includes(seat) && "removed",
+    between && presenceOf(match, seat)?.[1].toLowerCase(),
     play && (play.diverged ? `diverged ${play.diverged}` : play.followed ? "followed" : "in reserve"),
     r && underWay(round) && (r.cut_short ?? (!r.confirmed && !r.connected && "out of touch")),
     r?.cut_short && (r.repair_seconds ?? 0) > 0 && `gap airs in ${countdown(r.repair_seconds ?? 0)}`,
@@ -84,6 +114,6 @@ export function agreement(match) {
 export const seatRows = (match) =>
   h("ul.seats", null, rowsOf(match).map((row) =>
     h("li", { key: `${row.round?.number} ${row.seat}` },
-      h("span.who", null, h("b", null, name(row.seat)), h("small", { title: details(row) }, details(row))),
+      h("span.who", null, h("b", null, name(row.seat)), h("small", { title: details(match, row) }, details(match, row))),
       row.recording ? hostStrip(match, row.recording) : emptyStrip(),
-      stateChip(row))));
+      stateChip(match, row))));
