@@ -26,6 +26,7 @@ var errTooLarge = errors.New("the replay is too large to be made here: download 
 type Cache struct {
 	folder string
 	room   int64
+	export func(w io.Writer, archive string) (name string, _ error)
 	making chan struct{} // has a token while a file is made
 
 	mu      sync.Mutex
@@ -50,7 +51,7 @@ type entry struct {
 
 // New returns a cache that has a folder to itself, and removes what a crash has left there.
 func New(folder string) *Cache {
-	c := &Cache{folder: folder, room: maxBytes, making: make(chan struct{}, 1)}
+	c := &Cache{folder: folder, room: maxBytes, export: export, making: make(chan struct{}, 1)}
 	c.Clear()
 	return c
 }
@@ -122,7 +123,7 @@ func (c *Cache) make(from source) error {
 		return err
 	}
 	e, out := entry{source: from, file: file.Name()}, &boundedWriter{to: file, room: c.room}
-	e.name, e.err = export(out, from.path)
+	e.name, e.err = c.export(out, from.path)
 	if err = errors.Join(out.err, file.Close()); err != nil || e.err != nil {
 		_ = os.Remove(e.file) // or else Clear does
 	} else {
