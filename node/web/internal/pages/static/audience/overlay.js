@@ -3,20 +3,25 @@
 
 import { get, repeat } from "../api.js";
 import { h, render } from "../dom.js";
-import { chip, name } from "../parts.js";
-import { matchPhase, viewerPhase } from "./phase.js";
+import { chip, eventOf, name } from "../parts.js";
+import { currentMatch, emptyPhase, isPlaying, matchPhase, viewerPhase } from "./phase.js";
 import { span } from "../words.js";
 
 /** @param {Status} status */
-function caption({ matches: [match] }) {
-  const viewer = match.viewers?.find((p) => p.phase !== "waiting" && p.phase !== "finished");
-  const { tone, label, round, figure } = viewer ? viewerPhase(viewer, match) : matchPhase(match);
+function caption(status) {
+  const [current, event] = [currentMatch(status), eventOf(status)];
+  const match = current ?? event;
+  const viewer = match.viewers?.find(isPlaying);
+  const phase = viewer ? viewerPhase(viewer, match) : current ? matchPhase(current) : emptyPhase(event);
+  // A headline has the game's number.
+  const billed = match.title || match.tournament || match.score;
+  const { tone, label, round, figure } = billed ? { ...phase, round: match === event ? "" : event.title || event.name } : phase;
   return h("div.caption", null,
     chip(tone, label),
     figure && h("span.figure", null, figure),
     h("span", null,
-      h("b", null, name(match.name)),
-      h("small", null, round && h("bdi", null, round), h("span", null, `${round && "\u00a0· "}${span(match.delay_seconds)} delay · ${match.audience} watching`))));
+      h("b", null, name((billed && match.headline) || match.name)),
+      h("small", null, round && h("bdi", null, round), h("span", null, `${round && "\u00a0· "}${span(match.delay_seconds)} delay · ${event.audience} watching`))));
 }
 
 repeat(400, async () => render(document.body, await get("api/overlay").then(caption, () => null)));

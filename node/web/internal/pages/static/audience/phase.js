@@ -19,7 +19,7 @@ export function viewerPhase(p, match) {
   const phase = { round: roundName(p.seat, p.round), figure: clock(p.position_seconds), note: "" };
   if (match.rounds.some((round) => round.seat === p.seat && round.number === p.round && round.state === "incomplete")) {
     const ended = p.phase === "stalled" || p.phase === "finished" || p.position_seconds >= p.released_seconds;
-    return { ...phase, tone: "warn", label: ended ? "Cut short" : "Playing what there is", note: ended ? lost : "Part of this game was lost." };
+    return { ...phase, tone: "warn", label: "Cut short", note: ended ? lost : "What there is of this game is playing." };
   }
   switch (p.phase) {
     case "waiting":
@@ -75,3 +75,19 @@ export const hero = ({ tone, label, round, figure, note }) =>
     figure && h("p.figure", { role: "timer" }, figure),
     round && h("p", null, h("b", null, round)),
     note && h("p.muted", null, note));
+
+/** @param {Progress} p */
+export const isPlaying = (p) => p.phase !== "waiting" && p.phase !== "finished";
+
+/**
+ * The match that a spectator is at: the one that it follows or reads, else what is on.
+ * @param {Status} status
+ * @returns {Match | undefined}
+ */
+export const currentMatch = ({ matches }) =>
+  matches.find((m) => m.viewers?.some(isPlaying) && leadingRound(m)) ?? matches.find((m) => m.viewers?.some(isPlaying)) ??
+  matches.find(leadingRound) ?? matches.find((m) => !m.closed) ?? matches.at(-1);
+
+/** @param {Match} tournament One that has no match yet. */
+export const emptyPhase = (tournament) =>
+  /** @type {Phase} */ ({ tone: "quiet", label: tournament.closed ? "Over" : "Waiting", round: "", figure: "", note: tournament.closed ? "" : "There is no match yet." });

@@ -5,8 +5,9 @@ import { chatLog, hear, newChat, rosterCard } from "../chat.js";
 import { networkCard } from "../diagnostics.js";
 import { attempt, copy } from "../dialog.js";
 import { h } from "../dom.js";
-import { card, hasReplay, name, notice, onSubmit, roundsCard, stats } from "../parts.js";
-import { endPhase, hero, matchPhase, viewerPhase } from "./phase.js";
+import { card, eventOf, hasReplay, matchChip, name, notice, onSubmit, scroller, stats } from "../parts.js";
+import { currentMatch, emptyPhase, endPhase, hero, isPlaying, matchPhase, viewerPhase } from "./phase.js";
+import { gamesCard, headlineOf, resultsButton, veil } from "./results.js";
 import { loadStatus, redraw, role, signInForm, start } from "../shell.js";
 import { clock, count, size, span } from "../words.js";
 
@@ -78,7 +79,7 @@ function chatCard(match) {
 function viewerCard(p, match) {
   const begun = p.phase !== "waiting" && p.phase !== "countdown";
   const ahead = Math.max(0, p.released_seconds - p.position_seconds);
-  return h("section.card", { "aria-label": "Playback" }, hero(viewerPhase(p, match)), begun && [
+  return h("section.card", { "aria-label": "Playback" }, hero(veil(viewerPhase(p, match), match)), begun && [
     h("progress", { max: p.released_seconds || 1, value: p.position_seconds, "aria-label": "Played, of what has aired" }),
     stats({ Buffer: ahead < 60 ? `${ahead.toFixed(1)} s` : clock(ahead), Aired: clock(p.released_seconds), Played: size(p.bytes) }),
   ]);
@@ -89,30 +90,50 @@ const assetsCard = (a) => card("Maps and mods", h("small", null, `${a.whole} of 
   h("progress", { max: a.size || 1, value: a.held, "aria-label": "Fetched" }),
   notice("warn", a.failed ? `${count(a.failed, "file")} cannot be had` : ""));
 
-const refresh = start({
-  everyMs: 400,
-  load,
-  last: () => last?.status,
-  draw(status) {
-    const [match] = status.matches;
-    const behind = match.caster_delay_seconds ?? match.delay_seconds;
-    return {
-      title: match.name,
-      main: [
-        h("div.heading", null, h("div.grow", null,
-          h("h1", null, name(match.name)),
-          h("p.muted", null, `${span(behind)} behind the players · ${match.audience} watching`)),
-        !last && overlayButtons()),
-        notice("warn", role === "caster" && !last ? `you are ahead of the spectators: delay your video by ${span(match.delay_seconds - behind)}` : ""),
-        notice("warn", match.problem && !last ? "the organiser's machine cannot be reached just now" : ""),
-        h("div.columns", null,
-          h("div.stack", null,
-            (!last && match.viewers?.map((p) => viewerCard(p, match))) || h("section.card", null, hero(last ? endPhase(last.ending) : matchPhase(match))),
-            match.assets && assetsCard(match.assets),
-            roundsCard(last ? match.rounds.filter(hasReplay) : match.rounds)),
-          h("div.stack", null, chatCard(match), !last && rosterCard(match))),
-        !last && h("details", null, h("summary.muted", null, "Network"), networkCard(status)),
-      ],
-    };
-  },
-});
+/**
+ * @param {Match | undefined} match
+ * @param {Match} event
+ */
+function playback(match, event) {
+  // A folder has a viewer for every seat's next round.
+  const viewers = match?.viewers?.some(isPlaying) ? match.viewers.filter(isPlaying) : match?.viewers?.slice(0, 1);
+  if (match && viewers && !last) return viewers.map((p) => viewerCard(p, match));
+  return h("section.card", null, hero(last ? endPhase(last.ending) : match ? veil(matchPhase(match), match) : emptyPhase(event)));
+}
+
+/**
+ * @param {Match[]} matches
+ * @param {Match | undefined} current
+ */
+const matchesCard = (matches, current) => card("Matches", null, scroller("Matches", matches.map((match) =>
+  h("li.wrap", { key: match.name, "aria-current": match === current && "true" },
+    h("span.grow", null, name(headlineOf(match, matches))), matchChip(match))), true));
+
+/** @param {Status} status */
+function draw(status) {
+  const [event, match] = [eventOf(status), currentMatch(status)];
+  const { delay_seconds: delay, caster_delay_seconds: behind = delay } = match?.caster_delay_seconds || role !== "caster" ? match ?? event : event;
+  const title = event.title || event.name;
+  return {
+    title,
+    actions: resultsButton(status.matches),
+    main: [
+      h("div.heading", null, h("div.grow", null,
+        h("h1", null, name(match ? headlineOf(match, status.matches) : title)),
+        h("p.muted", null, match?.tournament && [name(title), " · "], `${span(behind)} behind the players · ${event.audience} watching`)),
+      !last && overlayButtons()),
+      notice("warn", role === "caster" && !last ? `you are ahead of the spectators: delay your video by ${span(delay - behind)}` : ""),
+      notice("warn", (event.problem || match?.problem) && !last ? "the organiser's machine cannot be reached just now" : ""),
+      h("div.columns", null,
+        h("div.stack", null,
+          playback(match, event),
+          status.tournaments && match && matchesCard(status.matches, match),
+          (match?.assets ? [match.assets] : event.assets ? [event.assets] : []).map(assetsCard),
+          match && gamesCard(last ? { ...match, rounds: match.rounds.filter(hasReplay) } : match)),
+        h("div.stack", null, chatCard(event), !last && rosterCard(event))),
+      !last && h("details", null, h("summary.muted", null, "Network"), networkCard(status)),
+    ],
+  };
+}
+
+const refresh = start({ everyMs: 400, load, last: () => last?.status, draw });
