@@ -27,6 +27,9 @@ func (a *Archive) CheckHost(t Ticket) error { return a.archive.CheckHost(t.ticke
 // Game returns the match's [Settings.Game].
 func (a *Archive) Game() string { return a.archive.Terms.Game }
 
+// Tournament returns the name of the one that the archive's match is of, or "".
+func (a *Archive) Tournament() string { return a.archive.Terms.Tournament }
+
 // IsCopy reports whether the archive holds only one seat's copy of a same-game round, which has an archive of its own.
 func (a *Archive) IsCopy() bool { return a.archive.Terms.SameGame && a.archive.Manifest.Game == nil }
 

@@ -7,16 +7,17 @@ import (
 	"github.com/delaycast/delaycast/node/internal/names"
 )
 
-// FindFolder returns the folder of the match or, with none, the tournament of a name, in the
-// state folder of a host that need not be running.
-func FindFolder(dir, name string) (folder string, found bool) {
-	for _, kind := range []string{"matches", "tournaments"} {
+// FindFolders returns the folders of the match and of the tournament that have a name, or "" for
+// none, in the state folder of a host that need not be running.
+func FindFolders(dir, name string) (match, tournament string) {
+	find := func(kind string) string {
 		entries, _ := os.ReadDir(filepath.Join(dir, kind)) // there may be none
 		for _, e := range entries {
 			if names.Same(e.Name(), names.File(name)) {
-				return filepath.Join(dir, kind, e.Name()), true
+				return filepath.Join(dir, kind, e.Name())
 			}
 		}
+		return ""
 	}
-	return "", false
+	return find("matches"), find("tournaments")
 }

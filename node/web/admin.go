@@ -85,7 +85,7 @@ func (a *administration) publish(r *http.Request, q target) (any, error) {
 	a.creating.Lock()
 	defer a.creating.Unlock()
 	m, err := a.target(r, q)
-	if err == nil {
+	if err = cmp.Or(stillWanted(r), err); err == nil {
 		_, err = a.collectionOf(r).open(m.Name(), node.Settings{Public: true})
 	}
 	if err != nil {

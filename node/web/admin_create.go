@@ -55,6 +55,9 @@ func (a *administration) create(r *http.Request, q createRequest) (any, error) {
 	}
 	a.creating.Lock()
 	defer a.creating.Unlock()
+	if err := stillWanted(r); err != nil { // another may have been copying assets
+		return nil, err
+	}
 	reg := a.collectionOf(r)
 	name := names.Read(q.name(reg), reg.names())
 	existing, err := reg.get(name)

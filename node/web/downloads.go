@@ -24,7 +24,7 @@ import (
 	"github.com/delaycast/delaycast/node/web/internal/replaycache"
 )
 
-// This file hands out what is left of rounds: their archives, and the game's own files.
+// This file hands out files: rounds' archives, the game's own files, and backups.
 
 const (
 	// The public's downloads must leave the host's uplink to the rounds that are on the air,
@@ -54,10 +54,15 @@ func (a *administration) addDownloads(rt router) {
 		}
 		return sendReplay(w, r, a.replays, archive)
 	}))
-	rt.handle("GET /api/match/files", admin, route(func(w http.ResponseWriter, _ *http.Request, m *node.Match) error {
-		sendZip(w, m.Name(), m)
-		return nil
-	}))
+	for _, pattern := range []string{"GET /api/match/files", "GET /api/tournament/files"} {
+		rt.handle(pattern, admin, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if found, err := a.target(r, target{r.URL.Query().Get("match"), r.URL.Query().Get("tournament")}); err != nil {
+				fail(w, err)
+			} else {
+				sendZip(patientWriter{w}, found.Name(), matchesOf(found))
+			}
+		}))
+	}
 }
 
 // archiveOf returns the path of the archive of the round that the query names, if that is off the air.
@@ -118,7 +123,7 @@ func sendFile(w http.ResponseWriter, file *os.File, name string) error {
 
 // sendZip sends the archives of some matches, and their replays. If that fails on the way, the
 // connection is broken, so that no client takes a part for the whole.
-func sendZip(w http.ResponseWriter, name string, matches ...*node.Match) {
+func sendZip(w http.ResponseWriter, name string, matches []*node.Match) {
 	attach(w, names.File(name)+".zip")
 	z := zip.NewWriter(w)
 	for _, m := range matches {
@@ -228,4 +233,22 @@ func (w pacedWriter) Write(p []byte) (written int, err error) {
 		}
 	}
 	return written, nil
+}
+
+// backup sends a zip file. If that fails on the way, the connection is broken, so that no
+// client takes a part for the whole.
+func (a *administration) backup(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/zip")
+	w.Header().Set("Content-Disposition", `attachment; filename="delaycast-backup.zip"`)
+	if a.host.Backup(patientWriter{w}) != nil { // the host has logged why
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// A patientWriter allows any length, as long as the client keeps reading.
+type patientWriter struct{ http.ResponseWriter }
+
+func (w patientWriter) Write(p []byte) (int, error) {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(transferTime))
+	return w.ResponseWriter.Write(p)
 }

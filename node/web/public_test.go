@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -125,4 +126,44 @@ func TestPublicReplayIsOfARoundThatHasAired(t *testing.T) {
 	if full.serve(answer, httptest.NewRequest(http.MethodGet, "/replay", nil), listedMatch{}); answer.Code != http.StatusServiceUnavailable {
 		t.Errorf("one download too many got %d", answer.Code)
 	}
+}
+
+func TestPublicTournamentHasOneTicketAndSpoilsNothing(t *testing.T) {
+	c := newCup(t, time.Hour)
+	c.public.expect(http.StatusOK, "GET /watch.ticket", c.match.WatchTicket().String())
+	must(t, c.host.DeleteMatch("cup-1"))
+	gets := func(status int, request, part string) {
+		t.Helper()
+		testkit.Eventually(t, time.Minute, request+" to give "+part, func() bool {
+			answer := c.public.open(request)
+			body, _ := io.ReadAll(answer.Body)
+			return answer.StatusCode == status && strings.Contains(string(body), part)
+		})
+	}
+	gets(http.StatusNotFound, "GET /watch.ticket", "nothing is public")
+
+	c.admin.expect(http.StatusOK, `POST /api/tournament/new {"tournament":"scrims","players":["cy"]}`)
+	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"cup-scrim","tournament":"scrims","players":["cy"]}`)
+	open, err := c.host.OpenTournament("the open", node.Settings{Players: []string{"alice", "bob"}, Delay: time.Hour, Public: true})
+	must(t, err)
+	c.match, err = c.host.OpenMatch("semi", node.Settings{Tournament: "the open", Players: []string{"alice", "bob"}, Title: "Semi-final"})
+	must(t, err)
+	gets(http.StatusOK, "GET /watch.ticket", open.WatchTicket().String())
+	gets(http.StatusOK, "GET /watch.ticket?match=semi", c.match.WatchTicket().String())
+	c.record(t)
+	gets(http.StatusOK, "GET /api/tournament/show?tournament=The+Open", "Semi-final: alice v bob, game 1")
+
+	must(t, c.match.SetScore("1-0"))
+	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"decider","tournament":"the open","players":["alice"]}`)
+	answers := (&publicCache{publisher: c.publisher()}).current()
+	for _, secret := range []string{"1-0", "decider", "scrim"} {
+		if shown := string(slices.Concat(answers.list, answers.tournaments[0].json(), answers.matches[0].json())); strings.Contains(shown, secret) {
+			t.Errorf("%s shows in %s", secret, shown)
+		}
+	}
+	c.public.expect(http.StatusNotFound, "GET /watch.ticket?tournament=scrims")
+
+	must(t, c.host.DeleteMatch("semi"))
+	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"cup-2","players":["bob"]}`)
+	gets(http.StatusBadRequest, "GET /watch.ticket", "?tournament=the+open ?match=cup-2")
 }

@@ -35,21 +35,57 @@ func findArchives(what, dir string) ([]source, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, found := node.FindFolder(dir, what)
-	if _, err := os.Stat(what); !found && err != nil {
+	match, tournament := node.FindFolders(dir, what)
+	if _, err := os.Stat(what); match+tournament == "" && err != nil {
 		return nil, cli.Failure(cli.ExitFailed, "there is no file or folder %s, and no match or tournament of that name in %s: check the name, or name the host's folder (--dir)", what, dir)
-	} else if sources := inFolder(folder); found && len(sources) > 0 {
-		return sources, nil
+	} else if match != "" && tournament != "" {
+		return nil, cli.Usage("a match and a tournament are called %s: give the folder of one, %s or %s", what, match, tournament)
+	} else if match+tournament != "" {
+		if sources := inFolder(match + tournament); len(sources) > 0 {
+			return sources, nil
+		}
 	}
 	return nil, cli.Failure(cli.ExitFailed, "%s has no archive: a round gets one once it is off the air", what)
 }
 
-// inFolder takes that of a match, or one that holds archives.
+// inFolder takes that of a match or a tournament, or one that holds archives.
 func inFolder(folder string) (sources []source) {
 	for _, archive := range append(archivesIn(filepath.Join(folder, "archive")), archivesIn(folder)...) {
 		sources = append(sources, source{archive: archive})
 	}
+	if full, err := filepath.Abs(folder); err == nil && filepath.Base(filepath.Dir(full)) == "tournaments" {
+		return append(sources, ofTournament(full)...)
+	}
 	return sources
+}
+
+// ofTournament looks among the host's matches, since only their archives say which are the tournament's.
+func ofTournament(folder string) (sources []source) {
+	dir := filepath.Dir(filepath.Dir(folder))
+	matches, _ := os.ReadDir(filepath.Join(dir, "matches")) // there may be none yet
+	for _, match := range matches {
+		archives := archivesIn(filepath.Join(dir, "matches", match.Name(), "archive"))
+		if name := tournamentOf(archives); name == "" {
+			continue
+		} else if _, own := node.FindFolders(dir, name); own != folder {
+			continue
+		}
+		for _, archive := range archives {
+			sources = append(sources, source{archive, match.Name()})
+		}
+	}
+	return sources
+}
+
+// tournamentOf asks the first of a match's archives that can be read.
+func tournamentOf(archives []string) string {
+	for _, path := range archives {
+		if archive, err := node.OpenArchive(path); err == nil {
+			_ = archive.Close() // it was only read
+			return archive.Tournament()
+		}
+	}
+	return ""
 }
 
 // archivesIn leaves out those that the host has moved aside, or is writing.

@@ -55,13 +55,16 @@ func Rounds(all []node.Round) []node.Round {
 // Caption returns what an overlay needs of a status. It lists the fields one by one, since its
 // secret is pasted into other programs.
 func Caption(s node.Status) node.Status {
-	caption := node.Status{Role: s.Role}
-	for _, m := range s.Matches {
-		caption.Matches = append(caption.Matches, node.MatchStatus{
-			Name: m.Name, DelaySeconds: m.DelaySeconds, Closed: m.Closed, Audience: m.Audience, Viewers: m.Viewers, Rounds: Rounds(m.Rounds),
-		})
+	trim := func(all []node.MatchStatus) (trimmed []node.MatchStatus) {
+		for _, m := range all {
+			trimmed = append(trimmed, node.MatchStatus{
+				Name: m.Name, DelaySeconds: m.DelaySeconds, Closed: m.Closed, Audience: m.Audience, Viewers: m.Viewers, Rounds: Rounds(m.Rounds),
+				Tournament: m.Tournament, Title: m.Title, Score: m.Score, Headline: m.Headline,
+			})
+		}
+		return trimmed
 	}
-	return caption
+	return node.Status{Role: s.Role, Matches: trim(s.Matches), Tournaments: trim(s.Tournaments)}
 }
 
 // An Airing is a round as the public page has it.

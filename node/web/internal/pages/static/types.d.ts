@@ -46,6 +46,7 @@ interface Progress {
   position_seconds: number;
   released_seconds: number;
   bytes: number;
+  details?: Record<string, string>;
 }
 
 interface Member {
@@ -129,6 +130,7 @@ interface Status {
   addrs: string[];
   matches: Match[];
   tournaments?: Match[];
+  following?: { match: string; seat: string; chosen_match?: string; chosen_seat?: string };
   traffic: Traffic;
 }
 

@@ -84,8 +84,8 @@ export const isPlaying = (p) => p.phase !== "waiting" && p.phase !== "finished";
  * @param {Status} status
  * @returns {Match | undefined}
  */
-export const currentMatch = ({ matches }) =>
-  matches.find((m) => m.viewers?.some(isPlaying) && leadingRound(m)) ?? matches.find((m) => m.viewers?.some(isPlaying)) ??
+export const currentMatch = ({ matches, following }) =>
+  matches.find((m) => m.name === following?.match) ?? matches.find((m) => m.viewers?.some(isPlaying)) ??
   matches.find(leadingRound) ?? matches.find((m) => !m.closed) ?? matches.at(-1);
 
 /** @param {Match} tournament One that has no match yet. */

@@ -28,6 +28,16 @@ export function resultsButton(matches) {
 }
 
 /**
+ * A pairing tells who won those players' earlier matches.
+ * @param {Match} match
+ * @param {Match[]} matches Those of its tournament, oldest first.
+ */
+export function hidesSeats(match, matches) {
+  const earlier = matches.slice(0, Math.max(0, matches.findIndex((m) => m.name === match.name)));
+  return Boolean(match.tournament) && isVeiled(match) && earlier.some((m) => m.seats.some((seat) => match.seats.includes(seat)));
+}
+
+/**
  * @param {Match} match
  * @param {Match[]} matches Those of its tournament, oldest first.
  */
@@ -36,9 +46,7 @@ export function headlineOf(match, matches) {
   if (!match.title && !hasResults(match)) return title;
   let headline = match.headline ?? title;
   if (!isVeiled(match)) return headline;
-  // A pairing tells who won those players' earlier matches.
-  const earlier = matches.slice(0, Math.max(0, matches.findIndex((m) => m.name === match.name)));
-  if (match.tournament && earlier.some((m) => m.seats.some((seat) => match.seats.includes(seat)))) return title;
+  if (hidesSeats(match, matches)) return title;
   if (match.score) headline = headline.slice(0, -`, ${match.score}`.length);
   return leadingRound(match) ? headline.replace(/, game \d+$/, "") : headline;
 }

@@ -1,13 +1,13 @@
 // A spectator's or a caster's own page.
 
-import { follow, get, isAdmin, post } from "../api.js";
+import { follow, get, isAdmin, order, post } from "../api.js";
 import { chatLog, hear, newChat, rosterCard } from "../chat.js";
 import { networkCard } from "../diagnostics.js";
 import { attempt, copy } from "../dialog.js";
 import { h } from "../dom.js";
-import { card, eventOf, hasReplay, matchChip, name, notice, onSubmit, scroller, stats } from "../parts.js";
+import { card, chip, eventOf, hasReplay, matchChip, name, notice, onSubmit, scroller, stats } from "../parts.js";
 import { currentMatch, emptyPhase, endPhase, hero, isPlaying, matchPhase, viewerPhase } from "./phase.js";
-import { gamesCard, headlineOf, resultsButton, veil } from "./results.js";
+import { gamesCard, headlineOf, hidesSeats, resultsButton, veil } from "./results.js";
 import { loadStatus, redraw, role, signInForm, start } from "../shell.js";
 import { clock, count, size, span } from "../words.js";
 
@@ -81,6 +81,7 @@ function viewerCard(p, match) {
   const ahead = Math.max(0, p.released_seconds - p.position_seconds);
   return h("section.card", { "aria-label": "Playback" }, hero(veil(viewerPhase(p, match), match)), begun && [
     h("progress", { max: p.released_seconds || 1, value: p.position_seconds, "aria-label": "Played, of what has aired" }),
+    p.details && stats(Object.fromEntries(Object.entries(p.details).map(([key, value]) => [key, name(value)]))),
     stats({ Buffer: ahead < 60 ? `${ahead.toFixed(1)} s` : clock(ahead), Aired: clock(p.released_seconds), Played: size(p.bytes) }),
   ]);
 }
@@ -102,12 +103,31 @@ function playback(match, event) {
 }
 
 /**
- * @param {Match[]} matches
- * @param {Match | undefined} current
+ * @param {string} label
+ * @param {string} word
+ * @param {{match: string, seat: string}} choice
  */
-const matchesCard = (matches, current) => card("Matches", null, scroller("Matches", matches.map((match) =>
-  h("li.wrap", { key: match.name, "aria-current": match === current && "true" },
-    h("span.grow", null, name(headlineOf(match, matches))), matchChip(match))), true));
+const followButton = (label, word, choice) => h("button.small", { "aria-label": label, onclick: attempt(() => order("api/follow", choice).then(refresh)) }, word);
+
+/**
+ * Lists a tournament's matches, and switches the overlay and the game's feed between them and their players.
+ * @param {Status} status
+ * @param {Match} current
+ */
+function matchesCard({ matches, following, tournaments }, current) {
+  const maySwitch = following && isAdmin() && !last;
+  const hasViews = maySwitch && following.seat && current.seats.length > 1;
+  const chosen = following?.chosen_match || following?.chosen_seat;
+  return (tournaments || hasViews) && card(tournaments ? "Matches" : "Players",
+    maySwitch && (chosen ? followButton("Follow what is on", "Follow what is on", { match: "", seat: "" }) : h("small", null, "The overlay and the game follow what is on")),
+    tournaments && scroller("Matches", matches.map((match) =>
+      h("li.wrap", { key: match.name, "aria-current": match === current && "true" },
+        h("span.grow", null, name(headlineOf(match, matches))),
+        match === current ? chip("info", "Following") : maySwitch && !match.closed && followButton(`Follow ${match.title || match.name}`, "Follow", { match: match.name, seat: "" }),
+        matchChip(match))), true),
+    hasViews && !hidesSeats(current, matches) && h("div.line.wrap", null, h("small", null, "Seen by"), current.seats.map((seat) =>
+      (seat === following.seat ? chip("info", seat) : followButton(`Follow ${seat}`, seat, { match: current.name, seat })))));
+}
 
 /** @param {Status} status */
 function draw(status) {
@@ -127,7 +147,7 @@ function draw(status) {
       h("div.columns", null,
         h("div.stack", null,
           playback(match, event),
-          status.tournaments && match && matchesCard(status.matches, match),
+          match && matchesCard(status, match),
           (match?.assets ? [match.assets] : event.assets ? [event.assets] : []).map(assetsCard),
           match && gamesCard(last ? { ...match, rounds: match.rounds.filter(hasReplay) } : match)),
         h("div.stack", null, chatCard(event), !last && rosterCard(event))),
@@ -136,4 +156,5 @@ function draw(status) {
   };
 }
 
+/** @type {() => Promise<void>} */
 const refresh = start({ everyMs: 400, load, last: () => last?.status, draw });
