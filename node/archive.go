@@ -105,7 +105,7 @@ type Event struct {
 	// Time is by the host's clock.
 	Time time.Time `json:"time"`
 	// Kind is "opened", "outage", "resend", "release", "restart", "confirmed",
-	// "cut" or "conflict". Later versions may add others.
+	// "cut", "void" or "conflict". Later versions may add others.
 	Kind string `json:"kind"`
 	// Blocks lists the blocks concerned, as in "4-9".
 	Blocks string `json:"blocks,omitempty"`

@@ -72,4 +72,6 @@ var (
 	// ErrIncomplete is a play that is cut short or has a hole. What was put out
 	// before this error is an exact prefix of what was recorded.
 	ErrIncomplete = fault.ErrIncomplete
+	// ErrVoid is the [ErrIncomplete] of a round that the organiser has struck out.
+	ErrVoid = fault.ErrVoid
 )

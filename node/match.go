@@ -84,6 +84,10 @@ func (m *hosted) ReissueSeat(name string) (Ticket, error) {
 	return wrapTicket(m.match.ReissueSeat(name))
 }
 
+// Void strikes out a seat's round or, with no seat, that round of every seat, as after a false
+// start. Its keys stop at once, and listings leave it out. It keeps its number and its archive.
+func (m *Match) Void(seat string, round int) error { return m.match.Void(seat, round) }
+
 // SetScore takes one such as "1-0", in the order of the seats, or "" for none. Like any change,
 // it reaches each audience once all that has been recorded by now has aired for them.
 func (m *Match) SetScore(score string) error { return m.match.SetScore(score) }

@@ -32,7 +32,8 @@ type Pick struct {
 	// Seat may be left out if the match has one, and is ignored in a same-game match.
 	Seat string
 	// Round counts from 1. With 0 it is the round that is on the air, else the next
-	// to come; in a match that is closed and off the air, it is round 1.
+	// to come; in a match that is closed and off the air, it is round 1. If that
+	// round is declared void before any of it is read, the viewer moves on to the next.
 	Round int
 	// FromKeyframe starts at the newest released keyframe, if the game marks any.
 	// A same-game round is always watched from its start.
@@ -79,7 +80,7 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 func (s *Spectator) Status() Status { return statusOf(s.spectator.Status()) }
 
 // Changes is the match in [Spectator.Status], for a caller that asks again and again: it has
-// only the rounds that have changed since a cursor, or are under way. The first cursor is 0.
+// only the rounds that have changed since a cursor, are under way or are [Void]. The first cursor is 0.
 func (s *Spectator) Changes(cursor uint64) (match MatchStatus, next uint64) {
 	news, next := s.spectator.Changes(cursor)
 	return matchStatusOf(news), next

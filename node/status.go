@@ -138,6 +138,9 @@ const (
 	// Incomplete is a round that is off the air, cut short or with a hole. It can
 	// still become whole if its player comes back.
 	Incomplete = status.Incomplete
+	// Void is a round that the organiser has struck out. A spectator's status leaves it out,
+	// and only [Spectator.Changes] tells of it.
+	Void = status.Void
 	// Unsent is a play that stays on its player's machine: see [UnsentPlays].
 	Unsent = status.Unsent
 )

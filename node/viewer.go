@@ -3,6 +3,7 @@ package node
 import (
 	"time"
 
+	"github.com/delaycast/delaycast/node/internal/spectator"
 	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/view"
 )
@@ -10,7 +11,7 @@ import (
 // A Viewer reads one round. It gives what has been released as fast as it is read,
 // and then keeps the game's pace. The methods that read belong to one
 // goroutine; the other methods may be called from any.
-type Viewer struct{ viewer *view.Viewer }
+type Viewer struct{ viewer *spectator.Viewer }
 
 // Read reads the records' bytes as one stream, as the game first wrote them: a stream
 // cannot take rewrites. It ends as [Viewer.Next] does, and fails at a [Record.Jumped].

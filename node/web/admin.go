@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/internal/names"
 )
 
 // administration is the routes of "delaycast match" and "delaycast tournament". Names go in the query or the
@@ -26,6 +27,7 @@ func (a *administration) add(rt router) {
 	a.addDownloads(rt)
 	rt.handle("GET /api/backup", admin, http.HandlerFunc(a.backup))
 	rt.handle("POST /api/match/score", admin, posted(a.score))
+	rt.handle("POST /api/match/void", admin, posted(a.void))
 	for _, root := range []string{"/api/match/", "/api/tournament/"} {
 		get, post := "GET "+root, "POST "+root
 		rt.handle(get+"show", reader, a.aboutEither(func(m hosted, _ *http.Request) (any, error) { return a.describe(m), nil }))
@@ -44,6 +46,23 @@ func (a *administration) add(rt router) {
 		rt.handle(post+"seat/remove", admin, posted(a.removeSeat))
 		rt.handle(post+"seat/reissue", admin, posted(a.reissueSeat))
 	}
+}
+
+type voidRequest struct {
+	Match string `json:"match"`
+	Seat  string `json:"seat"`
+	Round int    `json:"round"`
+}
+
+func (a *administration) void(_ *http.Request, q voidRequest) (any, error) {
+	m, err := a.find(q.Match)
+	if err == nil {
+		err = m.Void(names.Read(q.Seat, everSeated(m)), q.Round)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.describe(m), nil
 }
 
 type scoreRequest struct {

@@ -30,6 +30,8 @@ func describeEvent(e *pb.Event) Event {
 		event.Text = fmt.Sprintf("the host had %s on its disk", programme.NameBlocks(set))
 	case "cut":
 		event.Text = "the host stopped waiting for the player"
+	case "void":
+		event.Text = "the organiser declared the round void"
 	case "conflict":
 		event.Text = programme.ConflictProblem(set.Min())
 	}

@@ -12,6 +12,9 @@ var (
 	ErrIncomplete  = errors.New("the play is incomplete")
 )
 
+// ErrVoid is an [ErrIncomplete].
+var ErrVoid = Incomplete("the organiser has declared it void")
+
 // ErrClosed is for a call on a node that has been closed.
 var ErrClosed = errors.New("the node is closed")
 
@@ -23,15 +26,15 @@ func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
 
 // Invalid returns an [ErrInvalid] with its own words.
 func Invalid(format string, args ...any) error {
-	return kindError{ErrInvalid, fmt.Errorf(format, args...)}
+	return &kindError{ErrInvalid, fmt.Errorf(format, args...)}
 }
 
 // Incomplete returns an [ErrIncomplete] with its own words.
 func Incomplete(format string, args ...any) error {
-	return kindError{ErrIncomplete, fmt.Errorf(format, args...)}
+	return &kindError{ErrIncomplete, fmt.Errorf(format, args...)}
 }
 
 // Unreachable returns an [ErrUnreachable] with its own words.
 func Unreachable(format string, args ...any) error {
-	return kindError{ErrUnreachable, fmt.Errorf(format, args...)}
+	return &kindError{ErrUnreachable, fmt.Errorf(format, args...)}
 }

@@ -41,6 +41,8 @@ type Holder struct {
 	proved, Moved task.Signal
 	// Durable is how many blocks, from the first, were on the disk at the last save.
 	Durable atomic.Uint64
+	// Void keeps all further blocks and links from the feed. Progress goes on as if they went out.
+	Void atomic.Bool
 
 	mu       sync.Mutex
 	schedule keys.Schedule
@@ -218,10 +220,10 @@ func (h *Holder) Release(ctx context.Context, match ticket.Terms, feed *gossip.F
 		have := h.Store.Have()
 		spread, released, wait := h.due(match, have.Max())
 		if visible := have.Intersect(blocks.Span(1, spread)).Len(); visible != shown || released != link {
-			next, _ := h.Chain.Link(released)
-			feed.Release(spread, next)
-			if released != link && onLink != nil {
-				onLink(released)
+			if next, _ := h.Chain.Link(released); !h.Void.Load() {
+				if feed.Release(spread, next); released != link && onLink != nil {
+					onLink(released)
+				}
 			}
 			shown, link = visible, released
 			h.mu.Lock()

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -81,6 +83,9 @@ func openMatch(h *Host, dir string, recovered bool) (*Match, error) {
 
 func checkHead(head *pb.MatchState) (ticket.Terms, error) {
 	ok := len(head.Secret) == len(keys.Secret{})
+	for _, v := range head.Voids {
+		ok = ok && len(v.Plays) > 0 && !slices.ContainsFunc(v.Plays, func(p *pb.PlayEntry) bool { return len(p.Id) != 32 })
+	}
 	for _, seat := range head.Seats {
 		ok = ok && len(seat.Key) == ed25519.SeedSize && names.Check(seat.Name) == nil
 	}
@@ -166,6 +171,21 @@ func (m *Match) Close() (err error) {
 		}
 	}
 	return err
+}
+
+// Void strikes out a seat's round or, with no seat, that round of every seat that has it.
+func (m *Match) Void(seat string, round int) error {
+	seats := roster.Settings(m.terms, m.store.Head().Seats, func(*pb.Seat) bool { return true }).Players
+	if found, ok := names.Find(strings.TrimSpace(seat), seats); ok {
+		seats = []string{found}
+	} else if seat != "" {
+		return ticket.UnknownSeat(seat, seats)
+	}
+	if round < 1 || round > ticket.MaxPlays {
+		return fault.Invalid("there can be no round %d: choose from 1 to %d", round, ticket.MaxPlays)
+	}
+	defer m.redraw()
+	return m.use(func(s *session) error { return s.rounds.Void(m.terms.Channels(seats), round) })
 }
 
 // SetScore takes a score as it was typed.

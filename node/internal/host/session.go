@@ -107,7 +107,9 @@ func (s *session) start(stored store.Contents, first bool) (err error) {
 	s.resumeEvents(stored, first)
 	s.joinSwarms()
 	s.seats = roster.NewSeats(s.Match, s.table, s.event.recorders, around)
-	s.rounds = rounds.New(s.Match, s.table, s.seats, rounds.Hooks{Stepped: s.stepped, Restored: s.restored, MetTwin: func() { h.metTwin("") }})
+	s.rounds = rounds.New(s.Match, s.table, s.seats, rounds.Hooks{
+		Stepped: s.stepped, Restored: s.restored, MetTwin: func() { h.metTwin("") }, Foretell: func(f gossip.Fact) { s.casters.Foretell(f) },
+	})
 	s.casters = cast.New(s.Match, s.table, s.rounds, stored.CastGames, s.relays.Audience)
 	s.rounds.TakeUpArchives()
 	if err := s.list(); err != nil {
@@ -158,7 +160,8 @@ func (s *session) stop() (over bool, _ error) {
 // isOver reports whether the match could sleep.
 func (s *session) isOver() bool {
 	return s.Programme.Closed() && !s.Programme.Deleted() && s.Writer.Problem() == "" && len(s.table.Busy()) == 0 &&
-		len(s.Store.Head().Awaits) == 0 && len(s.Store.Head().Billings) <= 1 && (s.event == s || s.isListedAsOver())
+		len(s.Store.Head().Awaits) == 0 && len(s.Store.Head().Billings) <= 1 && len(s.Programme.Voids()) >= len(s.Store.Head().Voids) &&
+		(s.event == s || s.isListedAsOver())
 }
 
 // joinSwarms includes those of removed seats, whose rounds can still be watched.

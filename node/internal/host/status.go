@@ -32,6 +32,7 @@ func (m *Match) PublicStatus() status.Match {
 	// Once a match is over, the organiser's status only adds to that.
 	match := m.lastStatus((*session).publicStatus)
 	match.CasterDelaySeconds, match.Chat, match.Presence, match.Rounds = 0, nil, nil, slices.Clone(match.Rounds)
+	match.Rounds = slices.DeleteFunc(match.Rounds, func(r status.Round) bool { return r.State == status.Void })
 	for i := range match.Rounds {
 		match.Rounds[i].Plays = nil
 	}
@@ -109,7 +110,7 @@ func (s *session) statusWith(rounds []status.Round) status.Match {
 	if s.seats.Describe(&match); len(settings.Casters) > 0 {
 		match.CasterDelaySeconds = s.Terms.CasterDelay().Seconds()
 	}
-	programme.Bill(&match, s.Terms, billing.Latest(s.Store.Head()), settings.Players)
+	programme.Bill(&match, s.Terms, billing.Latest(s.Store.Head()), settings.Players, programme.VoidKeys(s.Store.Head().Voids))
 	for _, name := range settings.Players {
 		connected, ready := s.event.recorders.Presence(name)
 		match.Presence = append(match.Presence, status.Presence{Kind: status.SeatMember, Name: name, Connected: connected, Ready: ready})

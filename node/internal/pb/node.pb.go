@@ -854,7 +854,9 @@ type HostReply struct {
 	// Sent once on each line, with the round.
 	Grant *Grant `protobuf:"bytes,11,opt,name=grant,proto3" json:"grant,omitempty"`
 	// Every block up to this one is on the host's disk.
-	Stored        uint64 `protobuf:"varint,12,opt,name=stored,proto3" json:"stored,omitempty"`
+	Stored uint64 `protobuf:"varint,12,opt,name=stored,proto3" json:"stored,omitempty"`
+	// The play's round is void, so no further key is to be released.
+	Void          bool `protobuf:"varint,13,opt,name=void,proto3" json:"void,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -971,6 +973,13 @@ func (x *HostReply) GetStored() uint64 {
 		return x.Stored
 	}
 	return 0
+}
+
+func (x *HostReply) GetVoid() bool {
+	if x != nil {
+		return x.Void
+	}
+	return false
 }
 
 type RecorderReport struct {
@@ -1133,7 +1142,9 @@ type HostPresence struct {
 	NextTitle     string `protobuf:"bytes,4,opt,name=next_title,json=nextTitle,proto3" json:"next_title,omitempty"`
 	ClosingUnixMs int64  `protobuf:"varint,5,opt,name=closing_unix_ms,json=closingUnixMs,proto3" json:"closing_unix_ms,omitempty"`
 	// The host has just started, and may yet hear of a newer match.
-	Unsettled     bool `protobuf:"varint,6,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
+	Unsettled bool `protobuf:"varint,6,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
+	// The ids of the seat's latest plays that are void, as their first 8 bytes.
+	Void          [][]byte `protobuf:"bytes,7,rep,name=void,proto3" json:"void,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1208,6 +1219,13 @@ func (x *HostPresence) GetUnsettled() bool {
 		return x.Unsettled
 	}
 	return false
+}
+
+func (x *HostPresence) GetVoid() [][]byte {
+	if x != nil {
+		return x.Void
+	}
+	return nil
 }
 
 type PlaceCall struct {
@@ -1961,6 +1979,7 @@ type Pairing struct {
 	Players []string `protobuf:"bytes,5,rep,name=players,proto3" json:"players,omitempty"`
 	// The rounds that are under way, with only their seats, numbers and times.
 	Rounds        []*RoundFact `protobuf:"bytes,6,rep,name=rounds,proto3" json:"rounds,omitempty"`
+	Voids         []*Void      `protobuf:"bytes,7,rep,name=voids,proto3" json:"voids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2037,6 +2056,92 @@ func (x *Pairing) GetRounds() []*RoundFact {
 	return nil
 }
 
+func (x *Pairing) GetVoids() []*Void {
+	if x != nil {
+		return x.Voids
+	}
+	return nil
+}
+
+// Void is the value of a key that starts with "void/". A same-game round has no seat.
+type Void struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Seat   string                 `protobuf:"bytes,1,opt,name=seat,proto3" json:"seat,omitempty"`
+	Number uint32                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	// These are only in the host's state: when it was declared, the round's plays then with
+	// their seats, and what must air before it is told.
+	UnixMs        int64        `protobuf:"varint,3,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	Plays         []*PlayEntry `protobuf:"bytes,4,rep,name=plays,proto3" json:"plays,omitempty"`
+	Awaits        []*Recorded  `protobuf:"bytes,5,rep,name=awaits,proto3" json:"awaits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Void) Reset() {
+	*x = Void{}
+	mi := &file_node_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Void) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Void) ProtoMessage() {}
+
+func (x *Void) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Void.ProtoReflect.Descriptor instead.
+func (*Void) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Void) GetSeat() string {
+	if x != nil {
+		return x.Seat
+	}
+	return ""
+}
+
+func (x *Void) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Void) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *Void) GetPlays() []*PlayEntry {
+	if x != nil {
+		return x.Plays
+	}
+	return nil
+}
+
+func (x *Void) GetAwaits() []*Recorded {
+	if x != nil {
+		return x.Awaits
+	}
+	return nil
+}
+
 // MemberFact is the value of a key that starts with "member/".
 type MemberFact struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2055,7 +2160,7 @@ type MemberFact struct {
 
 func (x *MemberFact) Reset() {
 	*x = MemberFact{}
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2067,7 +2172,7 @@ func (x *MemberFact) String() string {
 func (*MemberFact) ProtoMessage() {}
 
 func (x *MemberFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2080,7 +2185,7 @@ func (x *MemberFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberFact.ProtoReflect.Descriptor instead.
 func (*MemberFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{26}
+	return file_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *MemberFact) GetKind() string {
@@ -2150,7 +2255,7 @@ type RoundFact struct {
 
 func (x *RoundFact) Reset() {
 	*x = RoundFact{}
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2162,7 +2267,7 @@ func (x *RoundFact) String() string {
 func (*RoundFact) ProtoMessage() {}
 
 func (x *RoundFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2175,7 +2280,7 @@ func (x *RoundFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundFact.ProtoReflect.Descriptor instead.
 func (*RoundFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{27}
+	return file_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RoundFact) GetSeat() string {
@@ -2268,7 +2373,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2280,7 +2385,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2293,7 +2398,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{28}
+	return file_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Leg) GetPlay() []byte {
@@ -2357,7 +2462,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2369,7 +2474,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2382,7 +2487,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{29}
+	return file_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Divergence) GetPlay() []byte {
@@ -2430,7 +2535,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2442,7 +2547,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2455,7 +2560,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{30}
+	return file_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Final) GetLength() uint64 {
@@ -2502,14 +2607,16 @@ type RoundEnd struct {
 	// The play's ticket was withdrawn, so no other block counts, wherever it comes from.
 	Withdrawn bool `protobuf:"varint,3,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	// How the round ended, if the host has lost some of its blocks since.
-	BeforeLoss    *RoundEnd `protobuf:"bytes,4,opt,name=before_loss,json=beforeLoss,proto3" json:"before_loss,omitempty"`
+	BeforeLoss *RoundEnd `protobuf:"bytes,4,opt,name=before_loss,json=beforeLoss,proto3" json:"before_loss,omitempty"`
+	// How a void round ended. The rest then says that nothing can be had, to those who know no voids.
+	BeforeVoid    *RoundEnd `protobuf:"bytes,5,opt,name=before_void,json=beforeVoid,proto3" json:"before_void,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2521,7 +2628,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2534,7 +2641,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{31}
+	return file_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -2565,6 +2672,13 @@ func (x *RoundEnd) GetBeforeLoss() *RoundEnd {
 	return nil
 }
 
+func (x *RoundEnd) GetBeforeVoid() *RoundEnd {
+	if x != nil {
+		return x.BeforeVoid
+	}
+	return nil
+}
+
 // Identity is the host's or a relay's.
 type Identity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2580,7 +2694,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2592,7 +2706,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2605,7 +2719,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{32}
+	return file_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Identity) GetKey() []byte {
@@ -2646,7 +2760,7 @@ type Graves struct {
 
 func (x *Graves) Reset() {
 	*x = Graves{}
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2658,7 +2772,7 @@ func (x *Graves) String() string {
 func (*Graves) ProtoMessage() {}
 
 func (x *Graves) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2671,7 +2785,7 @@ func (x *Graves) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Graves.ProtoReflect.Descriptor instead.
 func (*Graves) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{33}
+	return file_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Graves) GetGraves() []*Grave {
@@ -2691,7 +2805,7 @@ type Grave struct {
 
 func (x *Grave) Reset() {
 	*x = Grave{}
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2703,7 +2817,7 @@ func (x *Grave) String() string {
 func (*Grave) ProtoMessage() {}
 
 func (x *Grave) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2716,7 +2830,7 @@ func (x *Grave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grave.ProtoReflect.Descriptor instead.
 func (*Grave) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{34}
+	return file_node_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Grave) GetMatch() []byte {
@@ -2755,13 +2869,14 @@ type MatchState struct {
 	CreatedUnixMs int64       `protobuf:"varint,11,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
 	// The first is what spectators have been told, and the last what the organiser has said.
 	Billings      []*BillingChange `protobuf:"bytes,12,rep,name=billings,proto3" json:"billings,omitempty"`
+	Voids         []*Void          `protobuf:"bytes,13,rep,name=voids,proto3" json:"voids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2773,7 +2888,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2786,7 +2901,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{35}
+	return file_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -2873,6 +2988,13 @@ func (x *MatchState) GetBillings() []*BillingChange {
 	return nil
 }
 
+func (x *MatchState) GetVoids() []*Void {
+	if x != nil {
+		return x.Voids
+	}
+	return nil
+}
+
 type BillingChange struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Billing *Billing               `protobuf:"bytes,1,opt,name=billing,proto3" json:"billing,omitempty"`
@@ -2884,7 +3006,7 @@ type BillingChange struct {
 
 func (x *BillingChange) Reset() {
 	*x = BillingChange{}
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2896,7 +3018,7 @@ func (x *BillingChange) String() string {
 func (*BillingChange) ProtoMessage() {}
 
 func (x *BillingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2909,7 +3031,7 @@ func (x *BillingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BillingChange.ProtoReflect.Descriptor instead.
 func (*BillingChange) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{36}
+	return file_node_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *BillingChange) GetBilling() *Billing {
@@ -2939,7 +3061,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2951,7 +3073,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2964,7 +3086,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{37}
+	return file_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Summary) GetWatchTicket() string {
@@ -2993,7 +3115,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3005,7 +3127,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3018,7 +3140,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{38}
+	return file_node_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Recorded) GetMatch() []byte {
@@ -3052,7 +3174,7 @@ type MatchEvents struct {
 
 func (x *MatchEvents) Reset() {
 	*x = MatchEvents{}
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3064,7 +3186,7 @@ func (x *MatchEvents) String() string {
 func (*MatchEvents) ProtoMessage() {}
 
 func (x *MatchEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3077,7 +3199,7 @@ func (x *MatchEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
 func (*MatchEvents) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{39}
+	return file_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MatchEvents) GetEvents() []*MatchEvent {
@@ -3102,7 +3224,7 @@ type MatchEvent struct {
 
 func (x *MatchEvent) Reset() {
 	*x = MatchEvent{}
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3114,7 +3236,7 @@ func (x *MatchEvent) String() string {
 func (*MatchEvent) ProtoMessage() {}
 
 func (x *MatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3127,7 +3249,7 @@ func (x *MatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
 func (*MatchEvent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{40}
+	return file_node_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *MatchEvent) GetNumber() uint64 {
@@ -3198,7 +3320,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[41]
+	mi := &file_node_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3210,7 +3332,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[41]
+	mi := &file_node_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3223,7 +3345,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{41}
+	return file_node_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -3294,7 +3416,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[42]
+	mi := &file_node_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3306,7 +3428,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[42]
+	mi := &file_node_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3319,7 +3441,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{42}
+	return file_node_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -3381,7 +3503,7 @@ type Unsent struct {
 
 func (x *Unsent) Reset() {
 	*x = Unsent{}
-	mi := &file_node_proto_msgTypes[43]
+	mi := &file_node_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3393,7 +3515,7 @@ func (x *Unsent) String() string {
 func (*Unsent) ProtoMessage() {}
 
 func (x *Unsent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[43]
+	mi := &file_node_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3406,7 +3528,7 @@ func (x *Unsent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unsent.ProtoReflect.Descriptor instead.
 func (*Unsent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{43}
+	return file_node_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Unsent) GetMatch() string {
@@ -3468,7 +3590,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[44]
+	mi := &file_node_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3480,7 +3602,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[44]
+	mi := &file_node_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3493,7 +3615,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{44}
+	return file_node_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -3543,7 +3665,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[45]
+	mi := &file_node_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3555,7 +3677,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[45]
+	mi := &file_node_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3568,7 +3690,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{45}
+	return file_node_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -3614,7 +3736,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[46]
+	mi := &file_node_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3626,7 +3748,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[46]
+	mi := &file_node_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3639,7 +3761,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{46}
+	return file_node_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -3681,7 +3803,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[47]
+	mi := &file_node_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3693,7 +3815,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[47]
+	mi := &file_node_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3706,7 +3828,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{47}
+	return file_node_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -3796,7 +3918,7 @@ const file_node_proto_rawDesc = "" +
 	"\aunix_ms\x18\x03 \x01(\x03R\x06unixMs\"4\n" +
 	"\x03Age\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x15\n" +
-	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xc3\x02\n" +
+	"\x06age_ms\x18\x02 \x01(\x04R\x05ageMs\"\xd7\x02\n" +
 	"\tHostReply\x12\x12\n" +
 	"\x04want\x18\x01 \x03(\x04R\x04want\x12\x14\n" +
 	"\x05again\x18\x02 \x01(\bR\x05again\x12\x14\n" +
@@ -3810,7 +3932,8 @@ const file_node_proto_rawDesc = "" +
 	"\x04ping\x18\n" +
 	" \x01(\x04R\x04ping\x12+\n" +
 	"\x05grant\x18\v \x01(\v2\x15.delaycast.node.GrantR\x05grant\x12\x16\n" +
-	"\x06stored\x18\f \x01(\x04R\x06stored\"\xd4\x01\n" +
+	"\x06stored\x18\f \x01(\x04R\x06stored\x12\x12\n" +
+	"\x04void\x18\r \x01(\bR\x04void\"\xd4\x01\n" +
 	"\x0eRecorderReport\x124\n" +
 	"\brecorder\x18\x01 \x01(\v2\x18.delaycast.node.RecorderR\brecorder\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x12\n" +
@@ -3821,7 +3944,7 @@ const file_node_proto_rawDesc = "" +
 	"\bRecorder\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x16\n" +
-	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\xc8\x01\n" +
+	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\xdc\x01\n" +
 	"\fHostPresence\x12\x16\n" +
 	"\x06closed\x18\x01 \x01(\bR\x06closed\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12)\n" +
@@ -3829,7 +3952,8 @@ const file_node_proto_rawDesc = "" +
 	"\n" +
 	"next_title\x18\x04 \x01(\tR\tnextTitle\x12&\n" +
 	"\x0fclosing_unix_ms\x18\x05 \x01(\x03R\rclosingUnixMs\x12\x1c\n" +
-	"\tunsettled\x18\x06 \x01(\bR\tunsettled\"\x86\x01\n" +
+	"\tunsettled\x18\x06 \x01(\bR\tunsettled\x12\x12\n" +
+	"\x04void\x18\a \x03(\fR\x04void\"\x86\x01\n" +
 	"\tPlaceCall\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x15\n" +
@@ -3881,14 +4005,21 @@ const file_node_proto_rawDesc = "" +
 	"\aBilling\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x17\n" +
 	"\abest_of\x18\x02 \x01(\rR\x06bestOf\x12\x14\n" +
-	"\x05score\x18\x03 \x01(\tR\x05score\"\x8f\x02\n" +
+	"\x05score\x18\x03 \x01(\tR\x05score\"\xbb\x02\n" +
 	"\aPairing\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12&\n" +
 	"\x0fcreated_unix_ms\x18\x02 \x01(\x03R\rcreatedUnixMs\x12/\n" +
 	"\x05match\x18\x03 \x01(\v2\x19.delaycast.node.MatchFactR\x05match\x121\n" +
 	"\abilling\x18\x04 \x01(\v2\x17.delaycast.node.BillingR\abilling\x12\x18\n" +
 	"\aplayers\x18\x05 \x03(\tR\aplayers\x121\n" +
-	"\x06rounds\x18\x06 \x03(\v2\x19.delaycast.node.RoundFactR\x06rounds\"\x88\x01\n" +
+	"\x06rounds\x18\x06 \x03(\v2\x19.delaycast.node.RoundFactR\x06rounds\x12*\n" +
+	"\x05voids\x18\a \x03(\v2\x14.delaycast.node.VoidR\x05voids\"\xae\x01\n" +
+	"\x04Void\x12\x12\n" +
+	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\rR\x06number\x12\x17\n" +
+	"\aunix_ms\x18\x03 \x01(\x03R\x06unixMs\x12/\n" +
+	"\x05plays\x18\x04 \x03(\v2\x19.delaycast.node.PlayEntryR\x05plays\x120\n" +
+	"\x06awaits\x18\x05 \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\"\x88\x01\n" +
 	"\n" +
 	"MemberFact\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -3929,13 +4060,15 @@ const file_node_proto_rawDesc = "" +
 	"\x06digest\x18\x02 \x01(\fR\x06digest\x12\x14\n" +
 	"\x05whole\x18\x03 \x01(\bR\x05whole\x12\x18\n" +
 	"\aproblem\x18\x04 \x01(\tR\aproblem\x12\x1c\n" +
-	"\trewritten\x18\x05 \x01(\bR\trewritten\"\x91\x01\n" +
+	"\trewritten\x18\x05 \x01(\bR\trewritten\"\xcc\x01\n" +
 	"\bRoundEnd\x12\x12\n" +
 	"\x04held\x18\x01 \x03(\x04R\x04held\x12\x18\n" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\x12\x1c\n" +
 	"\twithdrawn\x18\x03 \x01(\bR\twithdrawn\x129\n" +
 	"\vbefore_loss\x18\x04 \x01(\v2\x18.delaycast.node.RoundEndR\n" +
-	"beforeLoss\"`\n" +
+	"beforeLoss\x129\n" +
+	"\vbefore_void\x18\x05 \x01(\v2\x18.delaycast.node.RoundEndR\n" +
+	"beforeVoid\"`\n" +
 	"\bIdentity\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05asked\x18\x02 \x03(\tR\x05asked\x12\x14\n" +
@@ -3945,7 +4078,7 @@ const file_node_proto_rawDesc = "" +
 	"\x06graves\x18\x01 \x03(\v2\x15.delaycast.node.GraveR\x06graves\";\n" +
 	"\x05Grave\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x1c\n" +
-	"\tadmission\x18\x02 \x01(\fR\tadmission\"\x85\x04\n" +
+	"\tadmission\x18\x02 \x01(\fR\tadmission\"\xb1\x04\n" +
 	"\n" +
 	"MatchState\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +
@@ -3961,7 +4094,8 @@ const file_node_proto_rawDesc = "" +
 	"\trecorders\x18\n" +
 	" \x03(\v2\x18.delaycast.node.RecorderR\trecorders\x12&\n" +
 	"\x0fcreated_unix_ms\x18\v \x01(\x03R\rcreatedUnixMs\x129\n" +
-	"\bbillings\x18\f \x03(\v2\x1d.delaycast.node.BillingChangeR\bbillings\"t\n" +
+	"\bbillings\x18\f \x03(\v2\x1d.delaycast.node.BillingChangeR\bbillings\x12*\n" +
+	"\x05voids\x18\r \x03(\v2\x14.delaycast.node.VoidR\x05voids\"t\n" +
 	"\rBillingChange\x121\n" +
 	"\abilling\x18\x01 \x01(\v2\x17.delaycast.node.BillingR\abilling\x120\n" +
 	"\x06awaits\x18\x02 \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\"D\n" +
@@ -4047,7 +4181,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),         // 0: delaycast.node.PlayState
 	(*Terms)(nil),          // 1: delaycast.node.Terms
@@ -4076,28 +4210,29 @@ var file_node_proto_goTypes = []any{
 	(*MatchFact)(nil),      // 24: delaycast.node.MatchFact
 	(*Billing)(nil),        // 25: delaycast.node.Billing
 	(*Pairing)(nil),        // 26: delaycast.node.Pairing
-	(*MemberFact)(nil),     // 27: delaycast.node.MemberFact
-	(*RoundFact)(nil),      // 28: delaycast.node.RoundFact
-	(*Leg)(nil),            // 29: delaycast.node.Leg
-	(*Divergence)(nil),     // 30: delaycast.node.Divergence
-	(*Final)(nil),          // 31: delaycast.node.Final
-	(*RoundEnd)(nil),       // 32: delaycast.node.RoundEnd
-	(*Identity)(nil),       // 33: delaycast.node.Identity
-	(*Graves)(nil),         // 34: delaycast.node.Graves
-	(*Grave)(nil),          // 35: delaycast.node.Grave
-	(*MatchState)(nil),     // 36: delaycast.node.MatchState
-	(*BillingChange)(nil),  // 37: delaycast.node.BillingChange
-	(*Summary)(nil),        // 38: delaycast.node.Summary
-	(*Recorded)(nil),       // 39: delaycast.node.Recorded
-	(*MatchEvents)(nil),    // 40: delaycast.node.MatchEvents
-	(*MatchEvent)(nil),     // 41: delaycast.node.MatchEvent
-	(*PlayEntry)(nil),      // 42: delaycast.node.PlayEntry
-	(*StoreHead)(nil),      // 43: delaycast.node.StoreHead
-	(*Unsent)(nil),         // 44: delaycast.node.Unsent
-	(*Note)(nil),           // 45: delaycast.node.Note
-	(*Event)(nil),          // 46: delaycast.node.Event
-	(*Manifest)(nil),       // 47: delaycast.node.Manifest
-	(*PlayHistory)(nil),    // 48: delaycast.node.PlayHistory
+	(*Void)(nil),           // 27: delaycast.node.Void
+	(*MemberFact)(nil),     // 28: delaycast.node.MemberFact
+	(*RoundFact)(nil),      // 29: delaycast.node.RoundFact
+	(*Leg)(nil),            // 30: delaycast.node.Leg
+	(*Divergence)(nil),     // 31: delaycast.node.Divergence
+	(*Final)(nil),          // 32: delaycast.node.Final
+	(*RoundEnd)(nil),       // 33: delaycast.node.RoundEnd
+	(*Identity)(nil),       // 34: delaycast.node.Identity
+	(*Graves)(nil),         // 35: delaycast.node.Graves
+	(*Grave)(nil),          // 36: delaycast.node.Grave
+	(*MatchState)(nil),     // 37: delaycast.node.MatchState
+	(*BillingChange)(nil),  // 38: delaycast.node.BillingChange
+	(*Summary)(nil),        // 39: delaycast.node.Summary
+	(*Recorded)(nil),       // 40: delaycast.node.Recorded
+	(*MatchEvents)(nil),    // 41: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),     // 42: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),      // 43: delaycast.node.PlayEntry
+	(*StoreHead)(nil),      // 44: delaycast.node.StoreHead
+	(*Unsent)(nil),         // 45: delaycast.node.Unsent
+	(*Note)(nil),           // 46: delaycast.node.Note
+	(*Event)(nil),          // 47: delaycast.node.Event
+	(*Manifest)(nil),       // 48: delaycast.node.Manifest
+	(*PlayHistory)(nil),    // 49: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -4118,36 +4253,41 @@ var file_node_proto_depIdxs = []int32{
 	1,  // 15: delaycast.node.Pairing.terms:type_name -> delaycast.node.Terms
 	24, // 16: delaycast.node.Pairing.match:type_name -> delaycast.node.MatchFact
 	25, // 17: delaycast.node.Pairing.billing:type_name -> delaycast.node.Billing
-	28, // 18: delaycast.node.Pairing.rounds:type_name -> delaycast.node.RoundFact
-	32, // 19: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	29, // 20: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
-	30, // 21: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
-	31, // 22: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
-	32, // 23: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
-	35, // 24: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
-	1,  // 25: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
-	4,  // 26: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	42, // 27: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	28, // 28: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
-	39, // 29: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
-	12, // 30: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
-	37, // 31: delaycast.node.MatchState.billings:type_name -> delaycast.node.BillingChange
-	25, // 32: delaycast.node.BillingChange.billing:type_name -> delaycast.node.Billing
-	39, // 33: delaycast.node.BillingChange.awaits:type_name -> delaycast.node.Recorded
-	41, // 34: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
-	1,  // 35: delaycast.node.StoreHead.terms:type_name -> delaycast.node.Terms
-	9,  // 36: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	46, // 37: delaycast.node.Note.event:type_name -> delaycast.node.Event
-	1,  // 38: delaycast.node.Note.placed:type_name -> delaycast.node.Terms
-	1,  // 39: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	48, // 40: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	28, // 41: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	46, // 42: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	29, // 18: delaycast.node.Pairing.rounds:type_name -> delaycast.node.RoundFact
+	27, // 19: delaycast.node.Pairing.voids:type_name -> delaycast.node.Void
+	43, // 20: delaycast.node.Void.plays:type_name -> delaycast.node.PlayEntry
+	40, // 21: delaycast.node.Void.awaits:type_name -> delaycast.node.Recorded
+	33, // 22: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	30, // 23: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
+	31, // 24: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
+	32, // 25: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
+	33, // 26: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
+	33, // 27: delaycast.node.RoundEnd.before_void:type_name -> delaycast.node.RoundEnd
+	36, // 28: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
+	1,  // 29: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
+	4,  // 30: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
+	43, // 31: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	29, // 32: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
+	40, // 33: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
+	12, // 34: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
+	38, // 35: delaycast.node.MatchState.billings:type_name -> delaycast.node.BillingChange
+	27, // 36: delaycast.node.MatchState.voids:type_name -> delaycast.node.Void
+	25, // 37: delaycast.node.BillingChange.billing:type_name -> delaycast.node.Billing
+	40, // 38: delaycast.node.BillingChange.awaits:type_name -> delaycast.node.Recorded
+	42, // 39: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	1,  // 40: delaycast.node.StoreHead.terms:type_name -> delaycast.node.Terms
+	9,  // 41: delaycast.node.Note.ages:type_name -> delaycast.node.Age
+	47, // 42: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	1,  // 43: delaycast.node.Note.placed:type_name -> delaycast.node.Terms
+	1,  // 44: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
+	49, // 45: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	29, // 46: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	47, // 47: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_node_proto_init() }
@@ -4161,7 +4301,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   48,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

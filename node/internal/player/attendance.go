@@ -36,7 +36,9 @@ type attendance struct {
 	logger *slog.Logger
 	// allKnown reports whether the host has heard of every play, and playing whether one is being recorded.
 	allKnown, playing func() bool
-	tasks             *task.Group
+	// void is given the start of a play's id.
+	void  func(id []byte)
+	tasks *task.Group
 	// leaving is closed to have the goodbye said, and left when there is nothing more to say.
 	leaving, left chan struct{}
 	// hostRestarted is raised when the host may have forgotten what it had confirmed.
@@ -65,7 +67,7 @@ func (p *Player) attend() *attendance {
 	folder := hmac.New(sha256.New, p.ticket.SeatKey.Seed())
 	folder.Write([]byte(machine + "\x00" + dir))
 	a := &attendance{
-		net: p.net, ticket: p.ticket, logger: p.logger, allKnown: p.allKnown, playing: p.isPlaying, lastErr: errors.New("no answer yet"),
+		net: p.net, ticket: p.ticket, logger: p.logger, allKnown: p.allKnown, playing: p.isPlaying, void: p.declareVoid, lastErr: errors.New("no answer yet"),
 		tasks: task.NewGroup(context.Background()), leaving: make(chan struct{}), left: make(chan struct{}),
 		who: &pb.Recorder{Seat: p.ticket.Seat, Run: rand.Uint64(), Folder: binary.LittleEndian.Uint64(folder.Sum(nil))},
 	}
@@ -154,6 +156,9 @@ func (a *attendance) listen(l *gossip.Line, closings task.Bell) error {
 		var reply pb.HostPresence
 		if err := l.Receive(&reply, lane.MaxMessage); err != nil {
 			return err
+		}
+		for _, id := range reply.Void {
+			a.void(id)
 		}
 		if a.hear(&reply) {
 			closings.Ring()

@@ -261,6 +261,9 @@ func (d *delivery) call(ctx context.Context) error {
 		if err := l.Receive(&reply, lane.MaxMessage); err != nil {
 			return err
 		}
+		if reply.Void { // before the greeting lets a resumed play's keys out
+			d.declareVoid()
+		}
 		if first {
 			if err := d.checkGreeting(&reply); err != nil {
 				return err
@@ -270,6 +273,14 @@ func (d *delivery) call(ctx context.Context) error {
 		if done, err := d.take(&reply); done || err != nil {
 			return err
 		}
+	}
+}
+
+// declareVoid stops the play's keys. The host still gets all of it, for the archive.
+func (d *delivery) declareVoid() {
+	if !d.holder.Void.Swap(true) {
+		d.holder.Moved.Raise()
+		d.player.logger.Warn("The organiser has declared a round void, so no more of it airs. The next game is the remake.", "match", d.match())
 	}
 }
 

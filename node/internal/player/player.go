@@ -1,6 +1,7 @@
 package player
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -91,6 +92,14 @@ func (p *Player) recorders() []*Recorder {
 // allKnown reports whether the host has heard of every play that the player has.
 func (p *Player) allKnown() bool {
 	return !slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.delivery.known() || r.needsCopy() && !r.finished() }) && p.pending.count() == 0
+}
+
+func (p *Player) declareVoid(id []byte) {
+	for _, r := range p.recorders() {
+		if bytes.Equal(r.Play.ID[:8], id) {
+			r.delivery.declareVoid()
+		}
+	}
 }
 
 func (p *Player) isPlaying() bool {

@@ -351,6 +351,8 @@ func (r *Recorder) status() status.Round {
 	switch {
 	case r.delivery.stays():
 		round.State, round.Problem = status.Unsent, r.delivery.refusal().Error()
+	case r.Void.Load():
+		round.State = status.Void
 	case r.finished() && err != nil:
 		round.State = status.Incomplete
 	case rec.Ended && rec.Released == rec.Sealed && err == nil:

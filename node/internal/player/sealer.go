@@ -83,7 +83,7 @@ func (r *Recorder) needsCopy() bool {
 func (r *Recorder) awaitLastKey(ctx context.Context) bool {
 	for !r.IsPaused() { // only the host drains a play that ends while paused
 		moved := r.Moved.Next()
-		if known, _, released := r.Progress(); released >= known {
+		if known, _, released := r.Progress(); r.Void.Load() || released >= known {
 			task.Pause(ctx, lastKeyLinger, nil)
 			return true
 		}

@@ -3,6 +3,7 @@ package programme
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ func (p *Programme) Players() []string {
 }
 
 // Bill gives a status, which has its rounds, the match's billing and its headline.
-func Bill(m *status.Match, t ticket.Terms, b *pb.Billing, players []string) {
+func Bill(m *status.Match, t ticket.Terms, b *pb.Billing, players []string, voids []Key) {
 	m.Title, m.BestOf, m.Score = names.Line(b.GetTitle()), int(b.GetBestOf()), names.Line(b.GetScore())
 	if m.Headline = cmp.Or(m.Title, m.Name); t.IsTournament() {
 		return
@@ -47,8 +48,8 @@ func Bill(m *status.Match, t ticket.Terms, b *pb.Billing, players []string) {
 	}
 	game := 0
 	for _, r := range m.Rounds {
-		if r.State == status.Countdown || r.State == status.OnAir {
-			game = min(cmp.Or(game, r.Number), cmp.Or(r.Number, game))
+		if r.Number > 0 && (r.State == status.Countdown || r.State == status.OnAir) {
+			game = min(cmp.Or(game, math.MaxInt), gameOf(r, voids))
 		}
 	}
 	if game > 0 {

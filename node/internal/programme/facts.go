@@ -20,6 +20,7 @@ const (
 	BillingKey    = "billing"
 	pairingPrefix = "match/"
 	roundPrefix   = "round/"
+	voidPrefix    = "void/"
 	playPrefix    = "play/"
 	memberPrefix  = "member/"
 )
@@ -41,7 +42,7 @@ func readListing(f gossip.Fact) (Listing, bool) {
 	if len(f.Value) == 0 || proto.Unmarshal(f.Value, l.RoundFact) != nil {
 		return l, false
 	}
-	if strings.HasPrefix(f.Key, playPrefix) {
+	if l.End = cmp.Or(l.End.GetBeforeVoid(), l.End); strings.HasPrefix(f.Key, playPrefix) {
 		return l, len(l.Play) == 32 && names.Check(l.Seat) == nil
 	}
 	return l, len(l.Play) == 0 && (l.Seat == "" || names.Check(l.Seat) == nil)

@@ -69,6 +69,9 @@ func (p *Programme) AsPairing(head *pb.MatchState, b *pb.Billing, now time.Time)
 	for _, r := range rounds {
 		pairing.Rounds = append(pairing.Rounds, &pb.RoundFact{Seat: r.Seat, Number: uint32(r.Number), AirsUnixMs: r.Airs.UnixMilli()})
 	}
+	for _, v := range p.Voids() {
+		pairing.Voids = append(pairing.Voids, &pb.Void{Seat: v.Seat, Number: uint32(v.Number)})
+	}
 	return pairing
 }
 
@@ -82,6 +85,6 @@ func (p Pairing) Status(now time.Time, skew time.Duration) status.Match {
 		r.Seat = names.Line(r.Seat)
 		m.Rounds = append(m.Rounds, r)
 	}
-	Bill(&m, p.Terms, p.Billing, p.Players)
+	Bill(&m, p.Terms, p.Billing, p.Players, VoidKeys(p.Voids))
 	return m
 }

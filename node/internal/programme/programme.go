@@ -39,6 +39,7 @@ type Programme struct {
 	rounds    map[Key]string
 	plays     map[int][]string
 	openings  map[string]string
+	voids     []Key
 	withRound []string // the seats that have one
 	changes   changes.List[string]
 }
@@ -121,6 +122,8 @@ func (p *Programme) apply(facts []gossip.Fact) {
 			if pairing, ok := readPairing(f); ok {
 				p.pairings[f.Key] = pairing
 			}
+		case strings.HasPrefix(f.Key, voidPrefix):
+			p.applyVoid(f)
 		case IsListing(f.Key):
 			p.unlist(f.Key)
 			if l, ok := readListing(f); ok {
@@ -243,18 +246,23 @@ func (p *Programme) Refresh(l Listing) (Listing, bool) {
 }
 
 // Current returns the seat's round that is on the air, else the next to come, or
-// the first if no more will come.
+// the first if no more will come. It is never a void one.
 func (p *Programme) Current(seat string) int {
 	closed := p.Closed()
 	p.lock()
 	defer p.mu.Unlock()
+	first := 0
 	for number := 1; ; number++ {
+		if slices.Contains(p.voids, Key{seat, number}) {
+			continue
+		}
 		switch l, ok := p.find(seat, number); {
 		case !ok && closed:
-			return 1
+			return cmp.Or(first, number)
 		case !ok || l.End == nil:
 			return number
 		}
+		first = cmp.Or(first, number)
 	}
 }
 

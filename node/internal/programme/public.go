@@ -17,7 +17,7 @@ func (p *Programme) Status(t ticket.Terms, cursor uint64, now time.Time, skew ti
 	for _, m := range p.Members() {
 		match.Roster = append(match.Roster, status.Member{Kind: status.MemberKind(names.Line(m.Kind)), Name: m.Name, Left: m.Left, Muted: m.Muted, Since: m.Listed})
 	}
-	Bill(&match, t, p.Billing(), p.Players())
+	Bill(&match, t, p.Billing(), p.Players(), p.Voids())
 	return match, cursor
 }
 
@@ -27,12 +27,11 @@ func (p *Programme) Status(t ticket.Terms, cursor uint64, now time.Time, skew ti
 func (p *Programme) Public(cursor uint64, now time.Time, skew time.Duration) ([]status.Round, uint64) {
 	listings, next := p.Listings(cursor)
 	rounds := []status.Round{}
-	for i, l := range listings {
-		if len(l.Play) > 0 {
+	for _, l := range listings {
+		if len(l.Play) > 0 || p.IsVoid(l.Seat, int(l.Number)) {
 			continue
 		}
-		r := describeAt(l.RoundFact, now, skew)
-		if r.State != status.Countdown || i == 0 || listings[i-1].Seat != l.Seat || listings[i-1].End != nil {
+		if r := describeAt(l.RoundFact, now, skew); r.State != status.Countdown || !p.FollowsLive(r.Seat, r.Number) {
 			rounds = append(rounds, r)
 		}
 	}

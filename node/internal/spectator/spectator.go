@@ -23,13 +23,13 @@ type Spectator struct {
 	leave func() error
 
 	mu      sync.Mutex
-	viewers []*view.Viewer // until each has released its plays
-	err     error          // why there can be no more: it is closed, or its ticket is withdrawn
+	viewers []*Viewer // until each has released its plays
+	err     error     // why there can be no more: it is closed, or its ticket is withdrawn
 }
 
 // Watch returns a viewer at once, even for a round that has not begun, but waits for a
 // tournament to list the match. The viewer stops when ctx ends.
-func (s *Spectator) Watch(ctx context.Context, pick view.Pick) (*view.Viewer, error) {
+func (s *Spectator) Watch(ctx context.Context, pick view.Pick) (*Viewer, error) {
 	if !s.Session.Ticket.Terms.IsTournament() && pick.Match == "" {
 		return s.watch(ctx, pick, func() {})
 	}
@@ -44,8 +44,9 @@ func (s *Spectator) Watch(ctx context.Context, pick view.Pick) (*view.Viewer, er
 	return v, err
 }
 
-func (s *Spectator) watch(ctx context.Context, pick view.Pick, stopped func()) (*view.Viewer, error) {
-	pick, err := s.Session.Match.Resolve(pick)
+func (s *Spectator) watch(ctx context.Context, pick view.Pick, stopped func()) (*Viewer, error) {
+	m := s.Session.Match
+	round, err := m.Resolve(pick)
 	if err != nil {
 		return nil, err
 	}
@@ -54,22 +55,31 @@ func (s *Spectator) watch(ctx context.Context, pick view.Pick, stopped func()) (
 	if s.err != nil {
 		return nil, s.err
 	}
-	s.Session.JoinSeat(pick.Seat)
-	v := view.Watch(ctx, s.Session.Match, s.Session.Plays.Open, pick, func(v *view.Viewer) {
-		s.forget(v)
-		stopped()
-	})
+	s.Session.JoinSeat(round.Seat)
+	ctx, stop := context.WithCancelCause(ctx)
+	v := &Viewer{stop: stop}
+	var next func(*view.Viewer)
+	next = func(last *view.Viewer) {
+		s.mu.Lock() // so that the last has been stored
+		moves := pick.Round == 0 && ctx.Err() == nil && last.Voided()
+		if moves {
+			m.Logger.Info("The organiser has declared the round void, so the next is watched.", "round", round.Round)
+			round.Round++
+			v.round.Store(view.Watch(ctx, m, s.Session.Plays.Open, round, next))
+		} else {
+			s.viewers = slices.DeleteFunc(s.viewers, func(other *Viewer) bool { return other == v })
+		}
+		if s.mu.Unlock(); !moves {
+			stop(nil)
+			stopped()
+		}
+	}
+	v.round.Store(view.Watch(ctx, m, s.Session.Plays.Open, round, next))
 	s.viewers = append(s.viewers, v)
 	return v, nil
 }
 
-func (s *Spectator) forget(v *view.Viewer) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.viewers = slices.DeleteFunc(s.viewers, func(other *view.Viewer) bool { return other == v })
-}
-
-func (s *Spectator) liveViewers() []*view.Viewer {
+func (s *Spectator) liveViewers() []*Viewer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.viewers)
@@ -83,7 +93,7 @@ func (s *Spectator) stopViewers(err error) {
 		s.err = err
 	}
 	for _, v := range s.viewers {
-		v.Stop(err)
+		v.stop(err)
 	}
 }
 
@@ -102,6 +112,14 @@ func (s *Spectator) Match(ctx context.Context, name string) (*Spectator, error) 
 // Changes returns the match with the rounds that have changed since a cursor or are under
 // way, and the next cursor.
 func (s *Spectator) Changes(cursor uint64) (status.Match, uint64) {
+	match, next := s.changes(cursor)
+	for _, round := range s.Session.Match.Programme.Shown().Voids() {
+		match.Rounds = append(match.Rounds, status.Round{Seat: round.Seat, Number: round.Number, State: status.Void})
+	}
+	return match, next
+}
+
+func (s *Spectator) changes(cursor uint64) (status.Match, uint64) {
 	match, next := s.Session.Status(cursor)
 	match.Viewers = s.node.viewers()[s.Session.Ticket.Terms.Name]
 	if s.Session.Ticket.Terms.IsTournament() {
@@ -113,7 +131,7 @@ func (s *Spectator) Changes(cursor uint64) (status.Match, uint64) {
 // Status returns what the spectator is doing, and all the rounds that it may know of.
 func (s *Spectator) Status() status.Node {
 	n := s.node
-	own, _ := s.Changes(0)
+	own, _ := s.changes(0)
 	switch terms := s.Session.Ticket.Terms; {
 	case terms.IsTournament():
 		matches, viewers := s.Session.Pairings(n.tournament.joined), n.viewers()

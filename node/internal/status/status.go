@@ -66,6 +66,7 @@ const (
 	OnAir      RoundState = "on air"
 	Whole      RoundState = "whole"
 	Incomplete RoundState = "incomplete"
+	Void       RoundState = "void"
 	Unsent     RoundState = "unsent"
 )
 

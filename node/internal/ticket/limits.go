@@ -23,6 +23,7 @@ const (
 	MaxSeats   = 256
 	maxCasters = 32
 	MaxPlays   = 10_000
+	MaxVoids   = 256
 	// MaxRelays are in its log. Its tickets name only the first few.
 	MaxRelays = 256
 )

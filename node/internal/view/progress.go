@@ -85,7 +85,7 @@ func (v *Viewer) Progress() status.Progress {
 		p.Phase, p.Reason = status.Paused, "the players have paused, and the delay is held until they go on"
 	case state.link == 0 && m.untilAirs(state.listing)+m.Behind > -time.Second:
 		// Round n is listed a lead before it airs, which would give away the end of n-1.
-		if before, ok := shown.Find(p.Seat, p.Round-1); ok && before.End == nil {
+		if shown.FollowsLive(p.Seat, p.Round) {
 			return m.waiting(p)
 		}
 		p.Phase, p.AirsInSeconds = status.Counting, max(m.untilAirs(state.listing)+m.Behind, 0).Seconds()
@@ -121,7 +121,9 @@ func (p *Play) paused(shown playState) bool {
 
 func (m *Match) waiting(p status.Progress) status.Progress {
 	p.Phase, p.Reason = status.Waiting, programme.NameRound(p.Seat, p.Round)+" has not begun"
-	if before, ok := m.Programme.Shown().Find(p.Seat, p.Round-1); ok && before.End != nil {
+	if m.Programme.Shown().IsVoid(p.Seat, p.Round-1) {
+		p.Reason += fmt.Sprintf("; round %d is void", p.Round-1)
+	} else if before, ok := m.Programme.Shown().Find(p.Seat, p.Round-1); ok && before.End != nil {
 		p.Reason += fmt.Sprintf("; round %d is over and can be watched by its number", p.Round-1)
 	}
 	return p

@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"sync"
 	"time"
@@ -53,6 +54,24 @@ func (r *round) awaitShown(ctx context.Context) {
 		changed := shown.Changed()
 		if l, _ := shown.Find(r.pick.Seat, r.pick.Round); l.GetEnd() != nil || shown.Closed() || !task.Pause(ctx, deadline-m.Uptime(), changed) {
 			return
+		}
+	}
+}
+
+// void returns the error that ends a void round, or nil.
+func (r *round) void() error {
+	if r.match.Programme.Shown().IsVoid(r.pick.Seat, r.pick.Round) {
+		return fmt.Errorf("%s cannot be watched: %w", programme.NameRound(r.pick.Seat, r.pick.Round), fault.ErrVoid)
+	}
+	return nil
+}
+
+// awaitVoid returns once the round is void, or the viewer has stopped.
+func (r *round) awaitVoid() error {
+	for shown := r.match.Programme.Shown(); ; {
+		changed := shown.Changed()
+		if err := r.void(); err != nil || !task.Pause(r.ctx, untimed, changed) {
+			return err
 		}
 	}
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
 	"sync"
 	"time"
@@ -45,6 +46,10 @@ func Watch(ctx context.Context, m *Match, open Opener, pick Pick, stopped func(*
 	r := &round{match: m, pick: pick, ctx: ctx, opener: open, opening: task.NewGroup(ctx), plays: map[string]openPlay{}}
 	v := &Viewer{round: r, stop: stop, passes: task.NewGroup(ctx), found: make(chan struct{}), done: make(chan struct{})}
 	v.pass, v.pace = v.newPass(pick.target()), pace{from: pick.From, speed: pick.Speed, atFirst: pick.FromKeyframe}
+	if err := r.void(); err != nil { // before any of it can be read
+		stop(err)
+	}
+	v.passes.Go(func(context.Context) { stop(r.awaitVoid()) })
 	go func() {
 		defer close(v.done)
 		err := v.receive()
@@ -219,6 +224,16 @@ func (v *Viewer) begin(b *batch) {
 		v.at.details = b.details
 	}
 }
+
+// Voided reports whether the viewer has stopped at a void round before any of it was read.
+func (v *Viewer) Voided() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return !v.read && errors.Is(v.round.stopped(), fault.ErrVoid)
+}
+
+// Done is closed once the viewer has stopped, and has said so.
+func (v *Viewer) Done() <-chan struct{} { return v.done }
 
 // Stop ends reading with an error, unless the viewer has stopped already. It does not wait.
 func (v *Viewer) Stop(err error) { v.stop(err) }

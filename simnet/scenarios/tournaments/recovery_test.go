@@ -3,7 +3,6 @@ package tournaments
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -24,7 +23,7 @@ func TestRestoredHostGetsItsMatchesBack(t *testing.T) {
 		s.Must(semi.SetScore("2-1"))
 		time.Sleep(5 * time.Second)
 		first := s.play(ann)
-		s.Must(errors.Join(s.Server.Kill(), os.RemoveAll(s.Server.Config.Dir), os.CopyFS(s.Server.Config.Dir, os.DirFS(backup)), s.StartHost()))
+		s.restore(backup)
 		second := s.play(ann)
 		s.Whole(first, viewer)
 		s.Whole(second, next)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -113,6 +114,11 @@ func (s scene) rounds(match, seat string, games ...*stage.Game) {
 		rounds := slices.DeleteFunc(s.match(match).Status().Rounds, func(r node.Round) bool { return r.Seat != seat })
 		return len(rounds) >= len(games) && !slices.ContainsFunc(rounds, func(r node.Round) bool { return r.State != node.Whole })
 	})
+	s.archives(match, seat, games...)
+}
+
+func (s scene) archives(match, seat string, games ...*stage.Game) {
+	s.T.Helper()
 	prefix := filepath.Join(s.match(match).Dir(), "archive", cmp.Or(seat, "round"))
 	if files, _ := filepath.Glob(prefix + "-*"); len(files) != len(games) {
 		s.T.Fatalf("%s has the archives %v, want %d", match, files, len(games))
@@ -152,4 +158,10 @@ func (s scene) unsent(site *stage.Site) []node.UnsentPlay {
 	plays, err := node.UnsentPlays(site.Config.Dir)
 	s.Must(err)
 	return plays
+}
+
+// restore kills the host, and starts it on a backup.
+func (s scene) restore(backup string) {
+	dir := s.Server.Config.Dir
+	s.Must(errors.Join(s.Server.Kill(), os.RemoveAll(dir), os.CopyFS(dir, os.DirFS(backup)), s.StartHost()))
 }

@@ -77,3 +77,12 @@ func ParseAddr(text string) (string, error) {
 	}
 	return text, nil
 }
+
+// ParseRound reads a round's number.
+func ParseRound(text string) (int, error) {
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || n < 1 {
+		return 0, errors.New("rounds are numbered from 1: see them with --list")
+	}
+	return int(n), nil
+}

@@ -23,7 +23,7 @@ type matchCommands struct {
 // Command returns "delaycast match".
 func Command(a *cli.App) *cobra.Command {
 	m := &matchCommands{App: a, noun: admin.Match}
-	cmd := m.group("Add and manage the matches of a running host", m.seatCommand(), m.scoreCommand())
+	cmd := m.group("Add and manage the matches of a running host", m.seatCommand(), m.scoreCommand(), m.voidCommand())
 	cmd.Example = `  delaycast match new final --players alice,bob --casters carol
   delaycast match new semi --tournament cup --players alice,bob --title Semi-final --best-of 3
   delaycast match score semi 1-0

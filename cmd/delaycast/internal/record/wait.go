@@ -54,13 +54,14 @@ func (c *command) deliver(ctx context.Context, player *node.Player, ended error)
 	}
 	err = player.WaitReleased(ctx)
 	heldBack := slices.ContainsFunc(rounds(player.Status()), func(r node.Round) bool { // it ended while paused
-		return r.Recording != nil && r.State != node.Unsent && r.Recording.Released < r.Recording.Sealed
+		return r.Recording != nil && r.State != node.Unsent && r.State != node.Void && r.Recording.Released < r.Recording.Sealed
 	})
 	switch {
 	case errors.Is(err, context.Canceled), err == nil && heldBack:
 		c.Console.Event("left", nil, "The host will release the remaining keys.")
 	case err != nil:
 		return cmp.Or(ended, err)
+	case !slices.ContainsFunc(rounds(player.Status()), func(r node.Round) bool { return r.State != node.Void }):
 	default:
 		c.Console.Event("released", nil, "The last key is out.")
 	}
@@ -96,6 +97,8 @@ func (c *command) showPlayer(status node.Status, idle string) {
 		stage = idle
 	case shown.State == node.Unsent:
 		stage = "This game stays on this machine"
+	case shown.State == node.Void:
+		stage = "Declared void"
 	case interrupted(shown):
 		stage = "Interrupted before the game's end"
 	case now.Confirmed && shown.Problem != "":

@@ -94,7 +94,9 @@ func (v *view) step() (due map[*replica.Copy]uint64, wait time.Duration, err err
 			if wait = min(wait, next); v.told[p] == nil && (behind || v.match.Airing.Spoils(p.Seat)) && castable == 0 && c.Uptime()-c.LoadedAt < terms.CasterDelay() {
 				continue
 			}
-			due[c] = castable
+			if !c.Void.Load() {
+				due[c] = castable
+			}
 		}
 		if v.listPlay(p); v.told[p].GetEnd() == nil && !behind {
 			onAir[channel] = number

@@ -44,7 +44,7 @@ func (t *Table) Open(p *Play) error {
 	}
 	var c *replica.Copy
 	if err == nil {
-		c, err = replica.Open(t.match, stored, p.Fact())
+		c, err = replica.Open(t.match, stored, p.Fact(), t.VoidOf(p) != nil)
 	}
 	if err != nil {
 		return errors.Join(err, stored.Store.Close())

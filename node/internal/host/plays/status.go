@@ -15,12 +15,12 @@ func (t *Table) Status() []status.Round {
 	rounds := []status.Round{}
 	if !t.match.Terms.SameGame {
 		for _, p := range t.All() {
-			rounds = append(rounds, p.status())
+			rounds = append(rounds, t.markVoid(p.status()))
 		}
 		return rounds
 	}
 	for number := range t.Highest()[""] {
-		rounds = append(rounds, t.gameStatus(number+1))
+		rounds = append(rounds, t.markVoid(t.gameStatus(number+1)))
 	}
 	return rounds
 }
@@ -30,12 +30,12 @@ func (t *Table) UnderWay() []status.Round {
 	rounds, games := []status.Round{}, map[uint32]bool{0: true}
 	for _, p := range t.Live() {
 		if !t.match.Terms.SameGame {
-			rounds = append(rounds, p.status())
+			rounds = append(rounds, t.markVoid(p.status()))
 		} else if number := p.Number(); !games[number] {
-			rounds, games[number] = append(rounds, t.gameStatus(number)), true
+			rounds, games[number] = append(rounds, t.markVoid(t.gameStatus(number))), true
 		}
 	}
-	return slices.DeleteFunc(rounds, func(r status.Round) bool { return r.State == status.Whole || r.State == status.Incomplete })
+	return slices.DeleteFunc(rounds, func(r status.Round) bool { return r.State != status.Countdown && r.State != status.OnAir })
 }
 
 func (p *Play) status() status.Round {

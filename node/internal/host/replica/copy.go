@@ -60,7 +60,7 @@ type seating struct {
 }
 
 // Open starts to release a stored play, of which spectators have been told fact, or nil.
-func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact) (*Copy, error) {
+func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact, void bool) (*Copy, error) {
 	h, err := holder.New(m.Terms, m.Uptime, stored)
 	if err != nil {
 		return nil, err
@@ -69,6 +69,7 @@ func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact) (*Copy, erro
 		Holder: h, match: m, tasks: task.NewGroup(m.Tasks.Context()), gauge: m.Gauges.Seat(h.Play.Seat), LoadedAt: h.Uptime(), heardAt: h.Uptime(),
 		last: stored.Last, events: stored.Events, conflict: fact.GetConflict(),
 	}
+	c.Void.Store(void)
 	c.Aired(fact.GetEnd())
 	c.confirmed = c.last != 0 && c.Store.Have().Prefix() >= c.last
 	c.Feed = m.Net.Swarm(m.Terms.Channel(c.Play.Seat)).Add(gossip.FeedConfig{Play: c.Play, Store: c.Store, Lead: m.Terms.Lead})
@@ -90,6 +91,14 @@ func (c *Copy) Withdrawn() bool {
 
 // Drop has the player told that its play would have begun a round in a closed match.
 func (c *Copy) Drop() { c.dropped.Store(true) }
+
+// DeclareVoid stops the play's keys, and has the player told to.
+func (c *Copy) DeclareVoid() {
+	if !c.Void.Swap(true) {
+		c.Record("void", blocks.Set{}, 0)
+		c.news.Raise()
+	}
+}
 
 // Listed has the player told its round's number, which is on the disk, and whether spectators know of it.
 func (c *Copy) Listed(round uint32, announced bool) {

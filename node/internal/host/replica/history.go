@@ -41,7 +41,7 @@ func (c *Copy) Record(kind string, set blocks.Set, d time.Duration) {
 	}
 	c.mu.Lock()
 	limit := maxEvents
-	if kind == "conflict" || kind == "confirmed" || kind == "cut" {
+	if kind == "conflict" || kind == "confirmed" || kind == "cut" || kind == "void" {
 		limit *= 2
 	}
 	room := len(c.events) < limit

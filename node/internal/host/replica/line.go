@@ -227,7 +227,7 @@ func (s *Line) speak(ctx context.Context, reply *pb.HostReply) {
 			if s.line.Send(reply) != nil {
 				return
 			}
-			said, saidAt = &pb.HostReply{Round: reply.Round, Announced: reply.Announced, Confirmed: reply.Confirmed, Released: reply.Released}, time.Now()
+			said, saidAt = &pb.HostReply{Round: reply.Round, Announced: reply.Announced, Confirmed: reply.Confirmed, Released: reply.Released, Void: reply.Void}, time.Now()
 		}
 		if !task.Pause(ctx, lane.Heartbeat-time.Since(saidAt), news) {
 			return
@@ -247,7 +247,7 @@ func (s *Line) compose(reply *pb.HostReply) (want blocks.Set) {
 		}
 	})
 	s.asked = s.asked.Minus(c.Store.Have()).Union(want)
-	reply.Want, reply.Round, reply.Announced = want.Pack(), c.round, c.announced
+	reply.Want, reply.Round, reply.Announced, reply.Void = want.Pack(), c.round, c.announced, c.Void.Load()
 	// A player leaves on confirmation, so it must have its round's number by then.
 	reply.Confirmed = c.confirmed && c.round != 0
 	reply.Released = reply.Confirmed && released >= c.theirs.Max()

@@ -29,6 +29,9 @@ func (c *Copy) Airs() time.Time {
 	return c.match.Now().Add(in)
 }
 
+// Began estimates when the play did, by the host's clock.
+func (c *Copy) Began() time.Time { return c.Airs().Add(-c.Terms.Delay - c.Terms.Interval) }
+
 // WasHeard reports whether the player has spoken since the copy was opened.
 func (c *Copy) WasHeard() bool {
 	c.mu.Lock()

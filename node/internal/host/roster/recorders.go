@@ -99,6 +99,7 @@ func (r *Recorders) speak(ctx context.Context, l *gossip.Line, seat string) {
 		if _, told.Closed = r.match.ClosedAt(); r.outlook != nil {
 			changed, told.Unsettled = r.outlook(seat, told), !r.match.Settled()
 		}
+		TellVoids(r.match.Store.Head(), seat, told)
 		going = l.Send(told) == nil && task.Pause(ctx, lane.Heartbeat, changed)
 	}
 }

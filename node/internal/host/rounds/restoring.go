@@ -136,7 +136,7 @@ func (r *Rounds) takeUp(branch *gossip.Branch, facts []gossip.Fact) error {
 		}
 	}
 	r.hooks.Restored(t.replaced)
-	return r.commit()
+	return cmp.Or(r.takeUpVoids(), r.commit())
 }
 
 func (r *Rounds) compareLogs(theirs *programme.Programme) *takeUp {

@@ -32,6 +32,8 @@ type Hooks struct {
 	Restored func(replaced []uint32)
 	// MetTwin says that another copy of the host is writing the log.
 	MetTwin func()
+	// Foretell gives casters a fact before the log has it.
+	Foretell func(gossip.Fact)
 }
 
 // Rounds are those of one match. All that changes them runs in [Rounds.Run], which so needs no
@@ -130,6 +132,7 @@ func (r *Rounds) step() error {
 		return err
 	}
 	r.number()
+	r.tellVoids()
 	r.listLost()
 	r.sharePauses()
 	r.withdraw()
@@ -163,6 +166,9 @@ func (r *Rounds) commit() error {
 // publish has the next commit list a round or a play.
 func (r *Rounds) publish(fact *pb.RoundFact, produced time.Time) {
 	f := programme.RoundFact(fact)
+	if r.draft.IsVoid(fact.Seat, int(fact.Number)) {
+		f = programme.VoidRoundFact(fact)
+	}
 	f.Produced = produced
 	r.batch.Publish(f)
 	r.draft.Apply([]gossip.Fact{f})

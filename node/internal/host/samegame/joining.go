@@ -132,6 +132,9 @@ func (j *Joiner) candidates(p *plays.Play, state *joining) []uint32 {
 		}
 	}
 	rounds := slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(number uint32) bool {
+		if v := table.VoidAt("", number); v != nil && p.Copy().Began().UnixMilli() >= v.UnixMs { // it is the remake
+			return true
+		}
 		// Without an id, a seat that has finished a game is not starting it again.
 		return number == 0 || anonymous && slices.ContainsFunc(table.At("", number), func(other *plays.Play) bool {
 			return other.Seat == p.Seat && len(other.GameID) == 0 && ended(other)

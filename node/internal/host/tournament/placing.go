@@ -12,6 +12,7 @@ import (
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/host/base"
 	"github.com/delaycast/delaycast/node/internal/host/billing"
+	"github.com/delaycast/delaycast/node/internal/host/roster"
 	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -47,6 +48,7 @@ func (d Draw) Outlook(seat string, told *pb.HostPresence) {
 	for _, match := range d {
 		if seatIn(match, seat) != nil {
 			told.ClosingUnixMs = max(told.ClosingUnixMs, match.ClosedUnixMs)
+			roster.TellVoids(match, seat, told)
 		}
 	}
 }
