@@ -18,6 +18,8 @@ type Status struct {
 	// Tournaments have the shape of matches, with their players as seats. Their own matches are
 	// among Matches. Only a player's has rounds: its plays that are in no match, or not yet.
 	Tournaments []MatchStatus `json:"tournaments,omitempty"`
+	// Following is set on a spectator or a caster.
+	Following *Following `json:"following,omitempty"`
 }
 
 // MatchStatus is one match as a node sees it.
@@ -62,6 +64,8 @@ type MatchStatus struct {
 	Presence []Presence `json:"presence,omitempty"`
 	// Next is set on a tournament's player: the match that a game would go to if it began now.
 	Next string `json:"next,omitempty"`
+	// ID is set in a spectator's list of a tournament's matches. It tells one from a deleted one of the same name.
+	ID string `json:"id,omitempty"`
 }
 
 // Presence says whether a seat's recorder, or a caster, is there.
@@ -184,7 +188,7 @@ type Recording struct {
 // The literals below name no fields, so that the compiler notices one that is added.
 
 func statusOf(s status.Node) Status {
-	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic, each(s.Tournaments, matchStatusOf)}
+	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic, each(s.Tournaments, matchStatusOf), (*Following)(s.Following)}
 }
 
 func matchStatusOf(m status.Match) MatchStatus {
@@ -193,7 +197,7 @@ func matchStatusOf(m status.Match) MatchStatus {
 		each(m.Roster, func(who status.Member) Member { return Member(who) }),
 		each(m.Viewers, func(p status.Progress) Progress { return Progress(p) }),
 		m.Closed, m.Deleted, m.Audience, m.Problem, each(m.Rounds, roundOf), m.Owed, (*AssetStatus)(m.Assets), (*ChatStatus)(m.Chat),
-		m.Tournament, m.Title, m.BestOf, m.Score, m.Headline, each(m.Presence, func(p status.Presence) Presence { return Presence(p) }), m.Next,
+		m.Tournament, m.Title, m.BestOf, m.Score, m.Headline, each(m.Presence, func(p status.Presence) Presence { return Presence(p) }), m.Next, m.ID,
 	}
 }
 

@@ -30,6 +30,7 @@ func nodeRoutes(cfg Config, role string, p *publisher, v *viewing) *http.ServeMu
 		page = pages.Page("audience/spectator", role)
 		v.add(rt, toLook)
 		addChat(rt, cfg.Spectator)
+		addFollow(rt, cfg.Spectator)
 	}
 	rt.handle("GET /node", anybody, page)
 	rt.handle("GET /static/{file...}", anybody, pages.Files())

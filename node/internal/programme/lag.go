@@ -78,10 +78,14 @@ func tellsNothing(f gossip.Fact) bool {
 // earlier returns as much of a fact as was surely so at a time by the host's clock. The log
 // has no history, so that is all that a newcomer can be shown of one that has changed since.
 func (l *lag) earlier(f gossip.Fact, then time.Time) []gossip.Fact {
-	match := &pb.MatchFact{}
+	match, billing := &pb.MatchFact{}, &pb.Billing{}
 	switch round, ok := readListing(f); {
 	case f.Key == MatchKey && proto.Unmarshal(f.Value, match) == nil:
 		f.Value = pb.Marshal(&pb.MatchFact{Seats: match.Seats})
+	case f.Key == BillingKey && proto.Unmarshal(f.Value, billing) == nil:
+		f.Value = pb.Marshal(withoutScore(billing))
+	case strings.HasPrefix(f.Key, pairingPrefix):
+		return l.earlierPairing(f, then)
 	case IsListing(f.Key) && ok && l.wasListed(round.RoundFact, then):
 		round.End, round.Final, round.Conflict = nil, nil, 0
 		f.Value = pb.Marshal(round.RoundFact)
@@ -89,6 +93,21 @@ func (l *lag) earlier(f gossip.Fact, then time.Time) []gossip.Fact {
 		return nil
 	}
 	return []gossip.Fact{f}
+}
+
+// earlierPairing needs a round to show that the match was listed: it may have been made long before.
+func (l *lag) earlierPairing(f gossip.Fact, then time.Time) []gossip.Fact {
+	p, ok := readPairing(f)
+	p.Rounds = slices.DeleteFunc(p.Rounds, func(round *pb.RoundFact) bool { return !l.wasListed(round, then) })
+	if !ok || len(p.Rounds) == 0 {
+		return nil
+	}
+	p.Match, p.Billing = &pb.MatchFact{Seats: p.Match.GetSeats()}, withoutScore(p.Billing)
+	return []gossip.Fact{PairingFact(p.Pairing)}
+}
+
+func withoutScore(b *pb.Billing) *pb.Billing {
+	return &pb.Billing{Title: b.GetTitle(), BestOf: b.GetBestOf()}
 }
 
 func (l *lag) wasListed(round *pb.RoundFact, then time.Time) bool {

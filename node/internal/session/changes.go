@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"encoding/hex"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip/task"
@@ -13,8 +14,11 @@ import (
 // Changed returns a channel that is closed when the programme changes, or a round goes on the air.
 func (s *Session) Changed() <-chan struct{} { return s.changed.Next() }
 
+// Announce tells of a change that the programme knows nothing of.
+func (s *Session) Announce() { s.changed.Raise() }
+
 func (s *Session) tellOfChanges(ctx context.Context) {
-	p := s.Match.Programme
+	p := s.Match.Programme.Shown()
 	for going := true; going; {
 		changed, wait := p.Changed(), time.Hour
 		s.changed.Raise()
@@ -26,7 +30,7 @@ func (s *Session) tellOfChanges(ctx context.Context) {
 			rounds = append(rounds, match.Rounds...)
 		}
 		for _, r := range rounds {
-			if until := time.UnixMilli(r.AirsUnixMs).Sub(s.net.HostTime()); until > 0 {
+			if until := time.UnixMilli(r.AirsUnixMs).Sub(s.net.HostTime()) + s.cfg.Behind; until > 0 {
 				wait = min(wait, until)
 			}
 		}
@@ -37,13 +41,14 @@ func (s *Session) tellOfChanges(ctx context.Context) {
 // Pairings returns a tournament's matches, oldest first. It asks joined for the session of
 // each, which is nil if the node is not in it.
 func (s *Session) Pairings(joined func(id [16]byte) *Session) []status.Match {
-	now, skew := s.clock()
+	now, skew := s.Clock()
 	matches := []status.Match{}
-	for _, p := range s.Match.Programme.Pairings() {
+	for _, p := range s.Match.Programme.Shown().Pairings() {
 		match := p.Status(now, skew)
 		if in := joined(p.Terms.ID); in != nil {
 			match, _ = in.Status(0)
 		}
+		match.ID = hex.EncodeToString(p.Terms.ID[:])
 		matches = append(matches, match)
 	}
 	return matches

@@ -246,8 +246,8 @@ func (s *Session) Audience() int {
 // Status returns the match with the rounds that have changed since a cursor or are under way,
 // and the next cursor.
 func (s *Session) Status(cursor uint64) (status.Match, uint64) {
-	now, skew := s.clock()
-	match, next := s.Match.Programme.Status(s.Ticket.Terms, cursor, now, skew)
+	now, skew := s.Clock()
+	match, next := s.Match.Programme.Shown().Status(s.Ticket.Terms, cursor, now, skew)
 	match.Assets, match.Chat, match.Audience = s.assets.Status(), s.Chat.Status(), s.Audience()
 	if err := s.Match.Contact(); err != nil {
 		match.Problem = status.HostProblem(err)
@@ -258,10 +258,10 @@ func (s *Session) Status(cursor uint64) (status.Match, uint64) {
 	return match, next
 }
 
-// clock returns the time, and how far the host's is ahead of that.
-func (s *Session) clock() (now time.Time, skew time.Duration) {
+// Clock returns the time, and how far the host's is ahead of that for the user, who may be behind.
+func (s *Session) Clock() (now time.Time, skew time.Duration) {
 	now = s.cfg.Machine.Now()
-	return now, s.net.HostTime().Sub(now)
+	return now, s.net.HostTime().Sub(now) - s.cfg.Behind
 }
 
 // NodeStatus returns the status of a node, and gives nothing away. Unless matches is nil, own is their tournament.

@@ -23,7 +23,8 @@ type spectatorNode struct {
 	// tournament is nil for a match that stands alone.
 	tournament *tournament
 	// opening counts the calls of open.
-	opening *task.Group
+	opening   *task.Group
+	following following
 
 	mu         sync.Mutex
 	spectators []*Spectator

@@ -130,6 +130,12 @@ func (s *Spectator) changes(cursor uint64) (status.Match, uint64) {
 
 // Status returns what the spectator is doing, and all the rounds that it may know of.
 func (s *Spectator) Status() status.Node {
+	all := s.status()
+	all.Following = new(s.Following())
+	return all
+}
+
+func (s *Spectator) status() status.Node {
 	n := s.node
 	own, _ := s.changes(0)
 	switch terms := s.Session.Ticket.Terms; {

@@ -51,7 +51,7 @@ type visit struct {
 // await returns a match once it is listed. With no name it is the one on the air, else the
 // oldest that is open, else the next to come, or the last if none will.
 func (t *tournament) await(ctx context.Context, name string) (programme.Pairing, error) {
-	p, name := t.own.Match.Programme, strings.TrimSpace(name)
+	p, name := t.own.Match.Programme.Shown(), strings.TrimSpace(name)
 	for {
 		changed, closed, all := p.Changed(), p.Closed(), p.Pairings()
 		if match, ok := choose(all, name, closed); ok {
@@ -102,6 +102,7 @@ func (t *tournament) enter(ctx context.Context, match ticket.Terms) (_ *session.
 		defer t.mu.Unlock()
 		v.users, v.usedAt = v.users-1, time.Now()
 	})
+	t.leaveUnused(linger) // or whoever goes through many closed matches would be in them all
 	if err := t.join(ctx, v, match); err != nil {
 		leave()
 		return nil, nil, err
@@ -186,12 +187,13 @@ func (t *tournament) startCasting(id [16]byte) (first bool) {
 	return first
 }
 
-// leaveUnused leaves the matches that nobody has used for so long.
+// leaveUnused leaves the matches that nobody has used for so long, or are over.
 func (t *tournament) leaveUnused(d time.Duration) {
 	unused := func(v *visit) bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		return v.users == 0 && time.Since(v.usedAt) >= d && v.session.Load() != nil
+		in := v.session.Load()
+		return v.users == 0 && in != nil && (time.Since(v.usedAt) >= d || in.Match.Programme.Closed())
 	}
 	t.mu.Lock()
 	all := slices.Collect(maps.Values(t.matches))

@@ -13,6 +13,15 @@ type Node struct {
 	Matches     []Match
 	Traffic     gossip.Stats
 	Tournaments []Match
+	Following   *Following
+}
+
+// Following is node.Following.
+type Following struct {
+	Match       string
+	Seat        string
+	ChosenMatch string
+	ChosenSeat  string
 }
 
 // Match is node.MatchStatus.
@@ -36,6 +45,7 @@ type Match struct {
 	Score, Headline    string
 	Presence           []Presence
 	Next               string
+	ID                 string
 }
 
 // Presence is node.Presence.

@@ -52,19 +52,30 @@ func Rounds(all []node.Round) []node.Round {
 	return rounds
 }
 
-// Caption returns what an overlay needs of a status. It lists the fields one by one, since its
-// secret is pasted into other programs.
+// Caption returns what an overlay needs of the match and the seat that are followed. It lists the
+// fields one by one, since its secret is pasted into other programs.
 func Caption(s node.Status) node.Status {
-	trim := func(all []node.MatchStatus) (trimmed []node.MatchStatus) {
-		for _, m := range all {
-			trimmed = append(trimmed, node.MatchStatus{
-				Name: m.Name, DelaySeconds: m.DelaySeconds, Closed: m.Closed, Audience: m.Audience, Viewers: m.Viewers, Rounds: Rounds(m.Rounds),
-				Tournament: m.Tournament, Title: m.Title, Score: m.Score, Headline: m.Headline,
-			})
+	trim := func(m node.MatchStatus) node.MatchStatus {
+		return node.MatchStatus{
+			Name: m.Name, DelaySeconds: m.DelaySeconds, Closed: m.Closed, Audience: m.Audience, Viewers: slices.Clone(m.Viewers), Rounds: Rounds(m.Rounds),
+			Tournament: m.Tournament, Title: m.Title, Score: m.Score, Headline: m.Headline,
 		}
-		return trimmed
 	}
-	return node.Status{Role: s.Role, Matches: trim(s.Matches), Tournaments: trim(s.Tournaments)}
+	caption, now := node.Status{Role: s.Role, Matches: []node.MatchStatus{}, Following: s.Following}, s.Following
+	for _, t := range s.Tournaments {
+		caption.Tournaments = append(caption.Tournaments, trim(t))
+	}
+	for _, m := range s.Matches {
+		if now == nil {
+			caption.Matches = append(caption.Matches, trim(m))
+		} else if m.Name == now.Match {
+			m = trim(m)
+			m.Viewers = slices.DeleteFunc(m.Viewers, func(p node.Progress) bool { return p.Seat != now.Seat })
+			m.Rounds = slices.DeleteFunc(m.Rounds, func(r node.Round) bool { return r.Seat != now.Seat })
+			caption.Matches = append(caption.Matches, m)
+		}
+	}
+	return caption
 }
 
 // An Airing is a round as the public page has it.
