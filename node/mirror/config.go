@@ -9,6 +9,8 @@ import (
 
 // Config says what to write, and whom to tell. Every field is optional.
 type Config struct {
+	// Match is the only one of a tournament to write.
+	Match string
 	// Seat is the only seat to write, spelt as the match's status has it.
 	Seat string
 	// Bridge turns rounds into the game's own replay files, in a match that names a game.
@@ -23,7 +25,9 @@ type Config struct {
 
 // An Event is something that has happened to a round's file.
 type Event struct {
-	Kind  EventKind
+	Kind EventKind
+	// Match is set in a tournament.
+	Match string
 	Round node.Progress
 	// Path starts with the folder as it was given to [Open].
 	Path string
@@ -52,6 +56,8 @@ type Tally struct {
 	// Problem and Deleted are those of the match's status.
 	Problem string
 	Deleted bool
+	// Assets says why a tournament's match lacks some of its own.
+	Assets error
 }
 
 // A WriteError is a fault of the folder, and not of a round.

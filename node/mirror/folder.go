@@ -11,6 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/internal/names"
 )
 
 // notes is where a folder remembers its whole rounds. No seat's folder starts with a dot.
@@ -24,7 +25,7 @@ type Folder struct {
 	ticket node.Ticket
 }
 
-// Open makes a folder for the rounds of a ticket's match, if there is none, and checks that it can be written.
+// Open makes a folder for the rounds of a ticket's match or tournament, if there is none, and checks that it can be written.
 func Open(dir string, ticket node.Ticket) (*Folder, error) {
 	f, err := open(dir, ticket.MatchID())
 	if err == nil {
@@ -42,6 +43,28 @@ func open(dir string, match [16]byte) (*Folder, error) {
 	if err != nil {
 		return nil, &WriteError{dir, err}
 	}
+	return openRoot(root, match)
+}
+
+// folderOf makes the folder of one of a tournament's matches.
+func (f *Folder) folderOf(match node.Ticket) (*Folder, error) {
+	dir := names.File(match.Match())
+	err := f.root.MkdirAll(path.Join(dir, notes), 0o777)
+	var root *os.Root
+	if err == nil {
+		root, err = f.root.OpenRoot(dir)
+	}
+	if err != nil {
+		return nil, f.explain(err, dir)
+	}
+	sub, err := openRoot(root, match.MatchID())
+	if err == nil {
+		sub.ticket = match
+	}
+	return sub, err
+}
+
+func openRoot(root *os.Root, match [16]byte) (*Folder, error) {
 	f := &Folder{root: root, match: match}
 	if err := cmp.Or(f.note("", 0, ""), f.claimNoted()); err != nil {
 		_ = root.Close() // the first error is the one to report

@@ -49,15 +49,24 @@ func (m *attempt) isOld() bool { return m.listed == node.Whole || m.listed == no
 // Follow writes the rounds of the match that spectator has joined, which must be the folder's.
 // It returns when the match is closed and all of it is written, or when ctx ends. Its only
 // error is a [WriteError]: a round that cannot be had is counted, and does not stop the others.
+//
+// In a tournament's folder it does so for each match until the tournament is closed, and copies
+// a match's own assets to its folder "assets".
 func (f *Folder) Follow(ctx context.Context, spectator *node.Spectator, cfg Config) (Tally, error) {
-	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	m := &mirror{
+	if cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)); f.ticket.IsTournament() {
+		return f.followTournament(ctx, spectator, cfg)
+	}
+	m := f.newMirror(spectator, cfg)
+	err := m.run(ctx)
+	return m.tally, err
+}
+
+func (f *Folder) newMirror(spectator *node.Spectator, cfg Config) *mirror {
+	return &mirror{
 		Config: cfg, spectator: spectator, folder: f, ended: make(chan *attempt),
 		rounds: map[roundKey]*attempt{}, running: map[roundKey]*node.Viewer{}, bySeat: map[string]int{},
 		listed: map[roundKey]node.RoundState{}, last: map[string]int{},
 	}
-	err := m.run(ctx)
-	return m.tally, err
 }
 
 func (m *mirror) run(ctx context.Context) (err error) {

@@ -82,12 +82,12 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 			}
 		})
 	}
-	err := Bridge{}.Export(showing, round)
+	err, wanted := Bridge{}.Export(showing, round), games.ContextOf(ctx, round)
 	showing.update(func(now *state) { now.ended = true })
-	if err != nil && !errors.Is(err, node.ErrIncomplete) {
+	if err != nil && !errors.Is(err, node.ErrIncomplete) && wanted.Err() == nil {
 		return err
 	}
-	showing.await(ctx, func(now state) bool { return now.seen || len(now.data) == 0 })
+	showing.await(wanted, func(now state) bool { return now.seen || len(now.data) == 0 })
 	s.mu.Lock()
 	s.current = newShowing()
 	s.mu.Unlock()

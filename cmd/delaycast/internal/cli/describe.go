@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -21,14 +22,18 @@ func DescribeMatch(m node.MatchStatus, now time.Time) []string {
 	if m.Closed {
 		head += ", closed"
 	}
-	lines := append([]string{head}, describeRoster(m)...)
+	lines := []string{head}
+	if m.Title != "" || m.Score != "" {
+		lines = append(lines, "  "+describeBilling(m))
+	}
+	lines = append(lines, describeRoster(m)...)
 	if m.Problem != "" {
 		lines = append(lines, "  problem: "+m.Problem)
 	}
 	if m.Assets != nil {
 		lines = append(lines, "  "+DescribeAssets(m.Assets))
 	}
-	if len(m.Rounds) == 0 {
+	if len(m.Rounds) == 0 && m.ID == "" { // a spectator's list of a tournament lacks the finished ones
 		lines = append(lines, "  no round has begun")
 	}
 	for _, round := range m.Rounds {
@@ -47,6 +52,47 @@ func DescribeMatch(m node.MatchStatus, now time.Time) []string {
 		lines = append(lines, "  "+describeViewer(p))
 	}
 	return lines
+}
+
+// DescribeTournament returns a heading, and indented lines on its people.
+func DescribeTournament(t node.MatchStatus) []string {
+	head := fmt.Sprintf("tournament %s: delay %s, %d watching", t.Name, units.Seconds(t.DelaySeconds), t.Audience)
+	if t.Closed {
+		head += ", closed"
+	}
+	lines := []string{head}
+	if t.Title != "" {
+		lines = append(lines, "  "+t.Title)
+	}
+	if lines = append(lines, describeRoster(t)...); t.Assets != nil {
+		lines = append(lines, "  "+DescribeAssets(t.Assets))
+	}
+	return lines
+}
+
+// DescribePairing returns a tournament's match as a spectator's list has it. A round without
+// a number is one whose number is kept from the reader.
+func DescribePairing(m node.MatchStatus, now time.Time) []string {
+	head := "match " + m.Name
+	if m.Closed {
+		head += ": closed"
+	}
+	lines := []string{head, "  " + describeBilling(m), "  seats: " + strings.Join(m.Seats, ", ")}
+	for _, r := range m.Rounds {
+		if r.Number == 0 {
+			lines = append(lines, "  "+cmp.Or(r.Seat, "a round")+": "+describeState(r, now))
+		} else {
+			lines = append(lines, "  "+describeRound(r, now))
+		}
+	}
+	return lines
+}
+
+func describeBilling(m node.MatchStatus) string {
+	if m.BestOf > 0 {
+		return fmt.Sprintf("%s (best of %d)", m.Headline, m.BestOf)
+	}
+	return m.Headline
 }
 
 func describeRoster(m node.MatchStatus) []string {
@@ -104,6 +150,13 @@ func describeRound(r node.Round, now time.Time) string {
 	if r.Number == 0 {
 		name = "not numbered yet"
 	}
+	if r.Seat != "" {
+		name = r.Seat + ", " + name
+	}
+	return name + ": " + describeState(r, now)
+}
+
+func describeState(r node.Round, now time.Time) string {
 	state := string(r.State)
 	if left := r.Airs.Sub(now).Seconds(); r.State == node.Countdown && left > 0 {
 		state = "airs in " + units.Seconds(math.Ceil(left))
@@ -111,10 +164,7 @@ func describeRound(r node.Round, now time.Time) string {
 	if r.Problem != "" {
 		state += ": " + r.Problem
 	}
-	if r.Seat != "" {
-		name = r.Seat + ", " + name
-	}
-	return name + ": " + state
+	return state
 }
 
 func describeRoundPlay(p node.RoundPlay) string {

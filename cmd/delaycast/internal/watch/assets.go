@@ -5,24 +5,31 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"slices"
+	"sync"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/units"
 )
 
-// An assetFetch runs beside the round, and never holds it up.
+// An assetFetch runs beside the round, and never holds it up. It brings the ticket's assets, and
+// those that a tournament's matches have of their own.
 type assetFetch struct {
+	*command
 	spectator *node.Spectator
-	cursor    atomic.Uint64 // keeps past rounds out of each look at the status
-	cancel    context.CancelFunc
-	done      chan struct{}
-	err       error // set before done is closed
+	tasks     *task.Group
+
+	mu      sync.Mutex
+	matches map[string]bool // that have been added
+	running []*node.Spectator
+	err     error
 }
 
 // checkAssetsDir finds out before the wait whether the assets can be written.
@@ -37,42 +44,66 @@ func checkAssetsDir(dir string) error {
 }
 
 func (c *command) fetchAssets(ctx context.Context, spectator *node.Spectator) *assetFetch {
-	ctx, cancel := context.WithCancel(ctx)
-	fetch := &assetFetch{spectator: spectator, cancel: cancel, done: make(chan struct{})}
-	go func() {
-		defer close(fetch.done)
-		fetch.err = spectator.FetchAssets(ctx, c.assets)
-		assets := spectator.Assets()
-		switch count := units.Count(len(assets), "asset"); {
-		case len(assets) == 0 || ctx.Err() != nil:
-		case fetch.err != nil:
-			c.Logger.Warn(fetch.err.Error())
-		case c.assets != "":
-			c.Console.Event("assets", map[string]any{"dir": c.assets, "assets": assets}, "%s ready in %s.", count, c.assets)
-		default:
-			dir := filepath.Dir(assets[0].Path)
-			c.Console.Event("assets", map[string]any{"dir": dir, "assets": assets},
-				"%s ready in %s, named by hash; --assets DIR gives them their own names.", count, dir)
-		}
-	}()
+	fetch := &assetFetch{
+		command: c, spectator: spectator, tasks: task.NewGroup(ctx), matches: map[string]bool{}, running: []*node.Spectator{spectator},
+	}
+	fetch.tasks.Go(func(ctx context.Context) { fetch.from(ctx, spectator) })
 	return fetch
 }
 
-func (fetch *assetFetch) stop() {
-	fetch.cancel()
-	<-fetch.done
+// add fetches the assets of one of the tournament's matches too.
+func (fetch *assetFetch) add(name string) {
+	fetch.mu.Lock()
+	defer fetch.mu.Unlock()
+	if fetch.matches[name] {
+		return
+	}
+	fetch.matches[name] = true
+	fetch.tasks.TryGo(func(ctx context.Context) {
+		match, err := fetch.spectator.Match(ctx, name)
+		if err != nil { // its round says why
+			return
+		}
+		defer func() { _ = match.Close() }()
+		fetch.mu.Lock()
+		fetch.running = append(fetch.running, match)
+		fetch.mu.Unlock()
+		fetch.from(ctx, match)
+	})
 }
 
-// progress returns how far the fetch has come; nil if there is none to speak of.
-func (fetch *assetFetch) progress() *node.AssetStatus {
-	select {
-	case <-fetch.done:
-		return nil
+func (fetch *assetFetch) from(ctx context.Context, spectator *node.Spectator) {
+	err := spectator.FetchAssets(ctx, fetch.assets)
+	assets := spectator.Assets()
+	switch count := units.Count(len(assets), "asset"); {
+	case len(assets) == 0 || ctx.Err() != nil:
+	case err != nil:
+		fetch.Logger.Warn(err.Error())
+	case fetch.assets != "":
+		fetch.Console.Event("assets", map[string]any{"dir": fetch.assets, "assets": assets}, "%s ready in %s.", count, fetch.assets)
 	default:
-		match, next := fetch.spectator.Changes(fetch.cursor.Load())
-		fetch.cursor.Store(next)
-		return match.Assets
+		dir := filepath.Dir(assets[0].Path)
+		fetch.Console.Event("assets", map[string]any{"dir": dir, "assets": assets},
+			"%s ready in %s, named by hash; --assets DIR gives them their own names.", count, dir)
 	}
+	fetch.mu.Lock()
+	defer fetch.mu.Unlock()
+	fetch.err = cmp.Or(fetch.err, err)
+	fetch.running = slices.DeleteFunc(fetch.running, func(other *node.Spectator) bool { return other == spectator })
+}
+
+func (fetch *assetFetch) stop() { fetch.tasks.Stop() }
+
+// progress returns how far the oldest fetch has come; nil if there is none to speak of.
+func (fetch *assetFetch) progress() *node.AssetStatus {
+	fetch.mu.Lock()
+	defer fetch.mu.Unlock()
+	for _, spectator := range fetch.running {
+		if match, _ := spectator.Changes(math.MaxInt64); match.Assets != nil { // without past rounds
+			return match.Assets
+		}
+	}
+	return nil
 }
 
 // awaitAssets keeps a watch whose round is over until its assets are there too.
@@ -85,7 +116,7 @@ func (c *command) awaitAssets(ctx context.Context, fetch *assetFetch) error {
 			c.Console.Progress("assets", p, "Fetching "+cli.DescribeAssets(p))
 		}
 	})()
-	<-fetch.done
+	fetch.tasks.Wait()
 	if fetch.err != nil && ctx.Err() != nil {
 		return errors.New("interrupted before the assets were whole: watch again to resume them")
 	}

@@ -15,19 +15,13 @@ import (
 	"github.com/delaycast/delaycast/node/units"
 )
 
-// watchAll writes every round of a match into a folder.
-func (c *command) watchAll(ctx context.Context, folder *mirror.Folder, spectator *node.Spectator, bridge games.Bridge) error {
-	cfg := mirror.Config{Bridge: bridge, Logger: c.Logger, OnEvent: c.tellMirrored}
-	if c.pick.Seat != "" {
-		viewer, err := spectator.Watch(ctx, c.pick)
-		if err != nil {
-			return cli.WithFlag(err, "--player")
-		}
-		cfg.Seat = viewer.Progress().Seat // as the host spells it
-		_ = viewer.Close()                // it cannot fail
+// watchAll writes every round of a match or a tournament into a folder.
+func (c *command) watchAll(ctx context.Context, folder *mirror.Folder, spectator *node.Spectator, bridge games.Bridge, assets *assetFetch) error {
+	cfg := mirror.Config{Match: c.pick.Match, Seat: c.pick.Seat, Bridge: bridge, Logger: c.Logger, OnEvent: c.tellMirrored}
+	event := "match"
+	if spectator.Ticket().IsTournament() && cfg.Match == "" {
+		event = "tournament"
 	}
-	assets := c.fetchAssets(ctx, spectator)
-	defer assets.stop()
 	cfg.OnProgress = func(tally mirror.Tally) { c.showMirror(tally, assets.progress()) }
 	tally, err := folder.Follow(ctx, spectator, cfg)
 	if c.Console.Progress("", nil); err != nil {
@@ -39,19 +33,19 @@ func (c *command) watchAll(ctx context.Context, folder *mirror.Folder, spectator
 		return fmt.Errorf("interrupted with %s under way: the same command goes on from there", units.Count(tally.Interrupted, "round"))
 	case ctx.Err() == nil && tally.Deleted:
 		c.Console.Event("deleted", map[string]int{"whole": whole, "incomplete": incomplete},
-			"The match was deleted: %s whole in %s.", units.Count(whole, "round"), c.outDir)
+			"The %s was deleted: %s whole in %s.", event, units.Count(whole, "round"), c.outDir)
 		if incomplete > 0 {
-			return cli.Failure(cli.ExitIncomplete, "the match was deleted before %s could be written whole: ask its organiser for a copy", units.Count(incomplete, "round"))
+			return cli.Failure(cli.ExitIncomplete, "the %s was deleted before %s could be written whole: ask its organiser for a copy", event, units.Count(incomplete, "round"))
 		}
 		return nil // its assets have gone with it
 	case ctx.Err() == nil:
 		c.Console.Event("closed", map[string]int{"whole": whole, "incomplete": incomplete},
-			"The match is closed: %s whole in %s.", units.Count(whole, "round"), c.outDir)
+			"The %s is closed: %s whole in %s.", event, units.Count(whole, "round"), c.outDir)
 	}
 	if incomplete > 0 {
 		err = cli.Failure(cli.ExitIncomplete, "%s could not be written whole, as told above: the same command tries again", units.Count(incomplete, "round"))
 	}
-	return cmp.Or(err, c.awaitAssets(ctx, assets))
+	return cmp.Or(err, c.awaitAssets(ctx, assets), tally.Assets)
 }
 
 func explainFolder(err error) error {
@@ -62,16 +56,33 @@ func explainFolder(err error) error {
 }
 
 func (c *command) tellMirrored(e mirror.Event) {
-	switch p := e.Round; e.Kind {
+	p, name := matchRound{e.Round, e.Match}, cli.RoundName(e.Round)
+	if e.Match != "" {
+		name += " in match " + e.Match
+	}
+	switch e.Kind {
 	case mirror.Placed:
-		c.Console.Event("round", map[string]any{"seat": p.Seat, "round": p.Round, "path": e.Path}, "Round %s is being written to %s.", cli.RoundName(p), e.Path)
+		detail := map[string]any{"seat": p.Seat, "round": p.Round, "path": e.Path}
+		if e.Match != "" {
+			detail["match"] = e.Match
+		}
+		c.Console.Event("round", detail, "Round %s is being written to %s.", name, e.Path)
 	case mirror.SetAside:
 		c.TellSetAside(e.Path)
 	case mirror.Whole:
-		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", cli.RoundName(p), units.Size(e.Written), e.Path)
+		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", name, units.Size(e.Written), e.Path)
 	case mirror.Incomplete:
+		if e.Match != "" {
+			e.Err = fmt.Errorf("in match %s, %w", e.Match, e.Err)
+		}
 		c.Console.Event("incomplete", p, "The file holds what there is: %s.", e.Err)
 	}
+}
+
+// A matchRound is a round's progress that says which match of a tournament it is in.
+type matchRound struct {
+	node.Progress
+	Match string `json:"match,omitempty"`
 }
 
 func (c *command) showMirror(tally mirror.Tally, assets *node.AssetStatus) {

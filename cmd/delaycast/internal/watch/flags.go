@@ -29,6 +29,8 @@ func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, cli.Usage("--speed paces one round: use it with -o or --game-listen")
 	case c.pick.Speed != 0 && c.from.position == node.Live:
 		return nil, cli.Usage("live play comes at the game's own pace: leave out --speed, or start --from a position")
+	case c.results && !c.list:
+		return nil, cli.Usage("--results goes with --list: add that, or leave it out")
 	case c.framed && c.path == "":
 		return nil, cli.Usage("--framed goes with -o, as in -o - for a pipe")
 	case c.framed && bridge != nil:
@@ -43,8 +45,8 @@ func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, cli.Usage("--list exits at once: leave out --chat")
 	case c.list:
 		return nil, nil
-	case c.path == "" && c.outDir == "" && !serve:
-		return nil, cli.Usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, --out-dir DIR or --game-listen ADDR; --list shows the rounds")
+	case c.path == "" && c.outDir == "" && !serve && c.Web.Addr == "":
+		return nil, cli.Usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, --out-dir DIR or --game-listen ADDR; --list shows the rounds, and --http PORT just the page")
 	case c.path != "" && serve:
 		return nil, cli.Usage("a round goes to one place: give either -o or --game-listen")
 	case err == nil && bridge == nil && serve:

@@ -13,7 +13,8 @@ import (
 	"github.com/delaycast/delaycast/node/games"
 )
 
-func (c *command) serveGame(ctx context.Context, bridge games.Bridge, spectator *node.Spectator, assets *assetFetch) error {
+// serveRounds shows one round after another to the game or, without one, just to the page.
+func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectator *node.Spectator, assets *assetFetch) error {
 	cfg := c.game
 	if cfg.Logger = c.Logger; cfg.Launch != "" {
 		// Several watch commands may share the state folder.
@@ -28,9 +29,20 @@ func (c *command) serveGame(ctx context.Context, bridge games.Bridge, spectator 
 	stopShowing := c.Console.Follow(cli.ProgressTick, func() {
 		if viewer, _ := rounds.Latest(); viewer != nil {
 			c.showViewer(viewer.Progress(), assets.progress())
+		} else if spectator.Ticket().IsTournament() {
+			c.showWaiting("")
 		}
 	})
-	err := bridge.Serve(ctx, cfg, rounds.Next)
+	var err error
+	if cfg.Listen != "" {
+		rounds.OnMatch = assets.add
+		err = bridge.Serve(ctx, cfg, rounds.Next)
+	} else {
+		if c.from == (start{}) && c.pick.Speed == 0 {
+			rounds.Pick.From = node.Live
+		}
+		err = discard(ctx, rounds)
+	}
 	stopShowing()
 	_, ended := rounds.Latest()
 	switch one := c.pick.Round != 0; {
@@ -46,10 +58,31 @@ func (c *command) serveGame(ctx context.Context, bridge games.Bridge, spectator 
 	return nil
 }
 
+// discard reads the rounds, which gives the page and the overlay their clock and details.
+func discard(ctx context.Context, rounds *games.Sequence) error {
+	for ctx.Err() == nil {
+		round, err := rounds.Next(ctx)
+		if err != nil {
+			return nil // there are no more
+		}
+		for err == nil {
+			_, err = round.Next()
+		}
+		if err != io.EOF && !errors.Is(err, node.ErrIncomplete) && games.ContextOf(ctx, round).Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *command) tellServed(p node.Progress, err error) {
 	switch {
+	case err == io.EOF && (p.Skipped || c.game.Listen == ""):
+		c.Console.Event("done", p, "Round %s is over.", cli.RoundName(p))
 	case err == io.EOF:
 		c.Console.Event("done", p, "Round %s is whole.", cli.RoundName(p))
+	case errors.Is(err, node.ErrIncomplete) && c.game.Listen == "":
+		c.Console.Event("incomplete", p, "The page shows what there is: %s.", err)
 	case errors.Is(err, node.ErrIncomplete):
 		c.Console.Event("incomplete", p, "The game gets what there is: %s.", err)
 	}

@@ -22,22 +22,23 @@ import (
 type command struct {
 	*cli.App
 	cli.NodeFlags
-	pick   node.Pick
-	from   start
-	path   string
-	outDir string
-	framed bool
-	assets string
-	chat   string
-	list   bool
-	game   games.ServeConfig
+	pick    node.Pick
+	from    start
+	path    string
+	outDir  string
+	framed  bool
+	assets  string
+	chat    string
+	list    bool
+	results bool
+	game    games.ServeConfig
 }
 
 // Command returns "delaycast watch".
 func Command(app *cli.App) *cobra.Command {
 	c := &command{App: app}
 	cmd := &cobra.Command{
-		Use:   "watch [TICKET] {-o FILE | --out-dir DIR | --game-listen ADDR | --list}",
+		Use:   "watch [TICKET] {-o FILE | --out-dir DIR | --game-listen ADDR | --http PORT | --list}",
 		Short: "Watch a round, a fixed time behind its player",
 		Long: `Watch writes a round from its start: what has been released comes at once, and the
 rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
@@ -52,6 +53,10 @@ seat, until the match closes. Started again, it goes on where it stopped.
 In a match with --game, -o writes the game's own replay file. With --game-listen your
 game connects here instead, and is shown round after round until Ctrl-C, or with
 --round just that one.
+
+With a tournament's ticket, --out-dir has a folder for each match, and the game goes on
+from match to match, until the tournament closes; --match names just one. With --http
+alone there is only the page, which switches the overlay and the game between matches.
 
 If the match has assets, such as maps and mods, it fetches them meanwhile, and does
 not exit before they are there or it has said why not.
@@ -73,6 +78,7 @@ not exit before they are there or it has said why not.
 	flags.Var(cli.Text(&c.outDir), "out-dir", "a `DIR` for every round of every seat, and the assets")
 	flags.Var(cli.Addr(&c.game.Listen), "game-listen", "the HOST:PORT that your game connects to")
 	flags.Var(cli.Text(&c.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
+	flags.Var(cli.Text(&c.pick.Match), "match", "the `NAME` of one match of a tournament, which is waited for (default: the one on air, else the next)")
 	flags.Var(cli.Text(&c.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
 	flags.Var(cli.Value(&c.pick.Round, "N", "", parseRound), "round", "the round to watch (default: the one on air, else the next)")
 	flags.Var(cli.Value(&c.from, "start|keyframe|live|POSITION", "start", parseFrom), "from", "where to begin; a position, such as 12m30s, plays on at the game's pace")
@@ -80,7 +86,8 @@ not exit before they are there or it has said why not.
 	flags.Var(cli.Duration(&c.Behind), "behind", "a delay of your own on top of the match's, to keep step with a caster's video")
 	flags.Var(cli.Text(&c.assets), "assets", "a `DIR` to put the match's assets in, under their own names")
 	flags.Var(cli.Text(&c.chat), "chat", "join the chat as `NAME`: it is shown here, and lines of standard input are sent")
-	flags.BoolVar(&c.list, "list", false, "list the seats and rounds, without spoilers")
+	flags.BoolVar(&c.list, "list", false, "list the matches, seats and rounds, without spoilers")
+	flags.BoolVar(&c.results, "results", false, "with --list, show scores and a tournament's finished rounds too")
 	c.Add(cmd)
 	return cmd
 }
@@ -114,7 +121,10 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 	if err := c.Complete(c.App); err != nil {
 		return err
 	}
-	if ticket.SameGame() && c.pick.Seat != "" {
+	if c.pick.Match == "" && ticket.IsTournament() {
+		c.pick.Match = ticket.Match()
+	}
+	if ticket.SameGame() && !ticket.IsTournament() && c.pick.Seat != "" {
 		c.Logger.Info("Every seat of this match records the same game, so --player is ignored.")
 		c.pick.Seat = ""
 	}
@@ -131,37 +141,41 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 	defer shutDown()
 	defer func() { c.TellPages(ctx, err) }()
 	if c.list {
-		match := spectator.Status().Matches[0]
-		return c.Console.Result(match, cli.DescribeMatch(match, time.Now())...)
+		return c.showList(ctx, spectator)
+	}
+	return c.watch(ctx, spectator, bridge, out, folder)
+}
+
+// watch sends the game to out or to folder, and with neither to --game-listen or just the page.
+func (c *command) watch(ctx context.Context, spectator *node.Spectator, bridge games.Bridge, out *output.File, folder *mirror.Folder) error {
+	c.tellJoined(spectator.Ticket())
+	leaveChat, err := c.joinChat(ctx, spectator)
+	if err != nil {
+		return err
+	}
+	defer leaveChat()
+	match, err := c.choose(ctx, spectator, out != nil)
+	if err != nil {
+		return err
 	}
 	var viewer *node.Viewer
 	if out != nil {
-		if viewer, err = spectator.Watch(ctx, c.pick); errors.Is(err, node.ErrInvalid) && !ticket.SameGame() {
+		if viewer, err = match.Watch(ctx, c.pick); errors.Is(err, node.ErrInvalid) && !match.Ticket().SameGame() {
 			return cli.WithFlag(err, "--player")
 		} else if err != nil {
 			return err
 		}
 		defer func() { _ = viewer.Close() }()
 	}
-	delay := ticket.Delay() + c.Behind
-	c.Console.Event("joined", map[string]any{"match": ticket.Match(), "delay_seconds": delay.Seconds()},
-		"Joined match %s, %s behind the players.", ticket.Match(), units.Duration(delay))
-	if video := ticket.VideoDelay() - c.Behind; video > 0 {
-		c.Console.Event("casting", map[string]any{"video_delay_seconds": video.Seconds()},
-			"You are ahead of the spectators: delay your own video by %s, or it gives the game away.", units.Duration(video))
-	}
-	leaveChat, err := c.joinChat(ctx, spectator)
-	if err != nil {
-		return err
-	}
-	defer leaveChat()
-	if folder != nil {
-		return c.watchAll(ctx, folder, spectator, bridge)
-	}
 	assets := c.fetchAssets(ctx, spectator)
 	defer assets.stop()
-	if out == nil {
-		return c.serveGame(ctx, bridge, spectator, assets)
+	switch {
+	case folder != nil:
+		return c.watchAll(ctx, folder, spectator, bridge, assets)
+	case out == nil:
+		return c.serveRounds(ctx, bridge, spectator, assets)
+	case spectator.Ticket().IsTournament():
+		assets.add(match.Ticket().Match())
 	}
 	err = c.playOut(ctx, bridge, viewer, out, assets)
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
@@ -171,9 +185,22 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 	return cmp.Or(err, c.awaitAssets(ctx, assets))
 }
 
+func (c *command) tellJoined(ticket node.Ticket) {
+	delay := ticket.Delay() + c.Behind
+	detail := map[string]any{"match": ticket.Match(), "delay_seconds": delay.Seconds()}
+	if ticket.IsTournament() {
+		detail["tournament"] = ticket.Tournament()
+	}
+	c.Console.Event("joined", detail, "Joined %s, %s behind the players.", cli.EventOf(ticket), units.Duration(delay))
+	if video := ticket.VideoDelay() - c.Behind; video > 0 {
+		c.Console.Event("casting", map[string]any{"video_delay_seconds": video.Seconds()},
+			"You are ahead of the spectators: delay your own video by %s, or it gives the game away.", units.Duration(video))
+	}
+}
+
 func (c *command) join(ctx context.Context, ticket node.Ticket) (*node.Spectator, error) {
 	defer c.Console.Follow(time.Second, func() {
-		c.Console.Progress("joining", nil, fmt.Sprintf("Trying to reach the host of match %s", ticket.Match()))
+		c.Console.Progress("joining", nil, "Trying to reach the host of "+cli.EventOf(ticket))
 	})()
 	spectator, err := node.NewSpectator(ctx, ticket, c.Config)
 	switch {

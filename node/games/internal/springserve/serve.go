@@ -75,6 +75,7 @@ func (s *server) next(ctx context.Context, rounds games.Rounds) error {
 	if err != nil {
 		return err
 	}
+	ctx = games.ContextOf(ctx, round)
 	steps := make(chan step)
 	go func() {
 		for st := (step{}); st.err == nil; {
