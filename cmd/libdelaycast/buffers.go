@@ -4,6 +4,8 @@ package main
 import "C"
 
 import (
+	"encoding/json"
+	"fmt"
 	"math"
 	"strings"
 	"unsafe"
@@ -28,6 +30,26 @@ func putText(dst []byte, text string) bool {
 	}
 	dst[copy(dst, strings.ToValidUTF8(text[:min(len(text), len(dst)-1)], ""))] = 0
 	return len(text) < len(dst)
+}
+
+// putJSON copies all of a value or nothing, and tells size what it needs unless that is nil.
+func putJSON(what string, value any, buffer *C.char, capacity C.size_t, size *C.size_t) error {
+	dst, err := borrow("buffer", unsafe.Pointer(buffer), capacity)
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if size != nil {
+		*size = C.size_t(len(text) + 1)
+	}
+	if !putText(dst, string(text)) {
+		putText(dst, "") // half of it could pass for the whole
+		return fmt.Errorf("%w: give the %s %d bytes or more", nowait.ErrTooSmall, what, len(text)+1)
+	}
+	return nil
 }
 
 func checkFlags(flags, known C.uint32_t) error {

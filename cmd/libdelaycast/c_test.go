@@ -58,6 +58,13 @@ func TestMarksAndEndings(t *testing.T) {
 	compileC(t, "testdata/plays.c").check(t)
 }
 
+func TestListAndPickInATournament(t *testing.T) {
+	t.Parallel()
+	cup := compileC(t, "testdata/cup.c")
+	player, watch := testhost.Start(t, node.Settings{}).Cup()
+	cup.run(t, "", player, watch, testhost.Config(t.TempDir()))
+}
+
 func TestMisuseIsAnErrorAndLeavesNoTrace(t *testing.T) {
 	t.Parallel()
 	host, _ := compileC(t, "testdata/misuse.c").check(t)

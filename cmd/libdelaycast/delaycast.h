@@ -124,11 +124,26 @@ int32_t dc_abort(dc_handle recorder, const char *reason);
 /* ---- Watching ---- */
 
 /*
- * Joins a match, with a watch ticket or a caster's. config is as for dc_player_open. If the
- * host does not answer in 30 s, the spectator and its viewers fail with DC_UNREACHABLE. Once
- * in touch it never gives up.
+ * Joins a match or a tournament, with a watch ticket or a caster's. config is as for
+ * dc_player_open. If the host does not answer in 30 s, the spectator and its viewers fail with
+ * DC_UNREACHABLE. Once in touch it never gives up.
  */
 int32_t dc_spectator_open(const char *ticket, const char *config, dc_handle *spectator);
+
+/*
+ * Lists what is on, if that has changed since *seen, which starts at 0 and which it updates.
+ * Otherwise it gives DC_AGAIN, cheaply enough for every frame. The list is a JSON array of
+ * matches, oldest first, each with "name", "title", "seats", "rounds", "closed" and more.
+ * "headline", "score" and the rounds tell a latecomer results. size is as for dc_status.
+ */
+int32_t dc_list(dc_handle spectator, uint64_t *seen, char *buffer, size_t capacity, size_t *size);
+
+/*
+ * Picks one of a tournament's matches, and gives a spectator of it on the same node. That is
+ * opening until the match is listed. With NULL it is the one on the air, else the oldest that
+ * is open, else the next to come, as it is for a viewer opened from the tournament's spectator.
+ */
+int32_t dc_match_open(dc_handle spectator, const char *name, dc_handle *match);
 
 /* A viewer's flag: start at the newest released keyframe, except in a same-game match. */
 #define DC_FROM_KEYFRAME 1u
@@ -216,8 +231,8 @@ int32_t dc_status(dc_handle handle, char *buffer, size_t capacity, size_t *size)
  *
  * Closing a recorder ends its play as whole. Closing a player ends as incomplete the plays
  * that are still open, and stops delivering: poll for DC_CONFIRMED first, or at least for
- * DC_SAVED before the process exits. Closing a spectator stops its viewers. Recorders and
- * viewers must be closed too, before or after what they were opened from.
+ * DC_SAVED before the process exits. Closing a spectator stops its viewers and
+ * matches. Those and recorders must be closed too, before or after what they were opened from.
  */
 int32_t dc_close(dc_handle handle);
 

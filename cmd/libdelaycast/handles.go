@@ -4,11 +4,9 @@ package main
 import "C"
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
-	"unsafe"
 
 	"github.com/delaycast/delaycast/cmd/libdelaycast/internal/nowait"
 )
@@ -115,24 +113,7 @@ func dc_poll(handle C.dc_handle, goal C.int32_t) C.int32_t {
 
 //export dc_status
 func dc_status(handle C.dc_handle, buffer *C.char, capacity C.size_t, size *C.size_t) C.int32_t {
-	return with(handle, "", func(o object) error {
-		dst, err := borrow("buffer", unsafe.Pointer(buffer), capacity)
-		if err != nil {
-			return err
-		}
-		text, err := json.Marshal(o.Status())
-		if err != nil {
-			return err
-		}
-		if size != nil {
-			*size = C.size_t(len(text) + 1)
-		}
-		if !putText(dst, string(text)) {
-			putText(dst, "") // half an object would pass for status
-			return fmt.Errorf("%w: give the status %d bytes or more", nowait.ErrTooSmall, len(text)+1)
-		}
-		return nil
-	})
+	return with(handle, "", func(o object) error { return putJSON("status", o.Status(), buffer, capacity, size) })
 }
 
 //export dc_close

@@ -17,6 +17,34 @@ func dc_spectator_open(ticket, config *C.const_char, spectator *C.dc_handle) C.i
 	return newHandle(spectator, func() (object, error) { return nowait.NewSpectator(C.GoString(ticket), C.GoString(config)) })
 }
 
+//export dc_list
+func dc_list(spectator C.dc_handle, seen *C.uint64_t, buffer *C.char, capacity C.size_t, size *C.size_t) C.int32_t {
+	return with(spectator, "spectator", func(s *nowait.Spectator) error {
+		if seen == nil {
+			return nowait.Invalid("seen is NULL: pass the address of a uint64_t that starts at 0")
+		}
+		matches, version, err := s.List(uint64(*seen))
+		if err == nil {
+			err = putJSON("list", matches, buffer, capacity, size)
+		}
+		if err == nil {
+			*seen = C.uint64_t(version)
+		}
+		return err
+	})
+}
+
+//export dc_match_open
+func dc_match_open(spectator C.dc_handle, name *C.const_char, match *C.dc_handle) C.int32_t {
+	return newHandle(match, func() (object, error) {
+		s, err := lookUp[*nowait.Spectator](spectator, "spectator")
+		if err != nil {
+			return nil, err
+		}
+		return s.Match(C.GoString(name))
+	})
+}
+
 //export dc_viewer_open
 func dc_viewer_open(spectator C.dc_handle, seat *C.const_char, round C.int32_t, flags C.uint32_t, viewer *C.dc_handle) C.int32_t {
 	return newHandle(viewer, func() (object, error) {

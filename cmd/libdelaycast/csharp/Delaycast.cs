@@ -34,17 +34,7 @@ namespace Delaycast
         public bool IsOpen() => Reached(Native.Open);
 
         /// <summary>Describes it in JSON. Ask a few times a second at most.</summary>
-        public string Status()
-        {
-            for (int capacity = 4096; ; capacity *= 2)
-            {
-                var text = new byte[capacity];
-                int result = Native.dc_status(Id, text, (UIntPtr)capacity, IntPtr.Zero);
-                if (result == Native.TooSmall) continue;
-                Native.Check(result);
-                return Native.Decode(text);
-            }
-        }
+        public string Status() => Native.Text((text, capacity) => Native.dc_status(Id, text, capacity, IntPtr.Zero));
 
         /// <summary>Closes it, and returns at once. A second call does nothing.</summary>
         public virtual void Dispose() => Native.dc_close(Id);
@@ -119,11 +109,30 @@ namespace Delaycast
         }
     }
 
-    /// <summary>A node that watches a match, and passes it on to others.</summary>
+    /// <summary>A node that watches a match or a tournament, and passes it on to others.</summary>
     public sealed class Spectator : Handle
     {
         /// <summary>Takes the text of a watch ticket, and optionally JSON such as {"dir": "state"}.</summary>
         public Spectator(string ticket, string config = null) : base(Native.OpenNode(Native.dc_spectator_open, ticket, config)) { }
+
+        private ulong seen;
+
+        private Spectator(ulong id) : base(id) { }
+
+        /// <summary>Gives what is on, as a JSON array of matches, if that has changed since the last call.</summary>
+        public bool TryList(out string matches)
+        {
+            matches = Native.Text((text, capacity) => Native.dc_list(Id, ref seen, text, capacity, IntPtr.Zero));
+            return matches != null;
+        }
+
+        /// <summary>Picks a tournament's match, which is open once it is listed. Null is the one on the air, else the next.</summary>
+        public Spectator Match(string name = null)
+        {
+            ulong id;
+            Native.Check(Native.dc_match_open(Id, Native.Encode(name), out id));
+            return new Spectator(id);
+        }
 
         /// <summary>Watches a seat's round, counted from 1; 0 is the one on the air, else the next to come.</summary>
         public Viewer Watch(string seat = null, int round = 0, bool fromKeyframe = false)
@@ -229,6 +238,16 @@ namespace Delaycast
             return id;
         }
 
+        // Text returns null if there is none yet. It tries without a buffer first, since a frame loop mostly gets that.
+        internal static string Text(Func<byte[], UIntPtr, int> copy)
+        {
+            for (byte[] text = Array.Empty<byte>(); ; text = new byte[Math.Max(2 * text.Length, 4096)])
+            {
+                int result = copy(text, (UIntPtr)text.Length);
+                if (result != TooSmall) return Check(result) == Ok ? Decode(text) : null;
+            }
+        }
+
         internal static int Check(int result)
         {
             if (result >= 0) return result;
@@ -251,6 +270,8 @@ namespace Delaycast
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_pause(ulong recorder, int paused);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_abort(ulong recorder, byte[] reason);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_spectator_open(byte[] ticket, byte[] config, out ulong spectator);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_list(ulong spectator, ref ulong seen, [Out] byte[] buffer, UIntPtr capacity, IntPtr size);
+        [DllImport(Library, CallingConvention = C)] internal static extern int dc_match_open(ulong spectator, byte[] name, out ulong match);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_viewer_open(ulong spectator, byte[] seat, int round, uint flags, out ulong viewer);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_read(ulong viewer, [Out] byte[] buffer, UIntPtr capacity, ref Record record);
         [DllImport(Library, CallingConvention = C)] internal static extern int dc_seek(ulong viewer, long positionMs, double speed);

@@ -33,7 +33,12 @@ internal static class Binding
         }
         using (var spectator = new Spectator(args[1], args[2]))
         {
-            Viewer viewer = spectator.Watch("火 ann", 1);
+            string matches = null;
+            Await(() => spectator.TryList(out matches));
+            Expect(matches.Contains("\"name\":\"final\""), "the list");
+            Await(() => !spectator.TryList(out matches));
+            Throws(Error.Invalid, "alone", () => Await(spectator.Match("semi").IsOpen));
+            Viewer viewer = spectator.Match("final").Watch("火 ann", 1);
             Record head = Next(viewer);
             Expect(Encoding.UTF8.GetString(head.Data) == "head" && head.Marks == Marks.Head, "the head");
             for (int i = 0; i < 100000; i++) Expect(Next(viewer).Data.Length == i % 3, "a record's length");

@@ -30,13 +30,7 @@ type Viewer struct {
 }
 
 func (v *Viewer) run() {
-	select {
-	case <-v.spectator.node.done:
-	case <-v.ctx.Done():
-		v.round.finish(nil, context.Cause(v.ctx))
-		return
-	}
-	spectator, err := v.spectator.node.wait()
+	spectator, err := v.spectator.await(v.ctx)
 	if err != nil {
 		v.round.finish(nil, err)
 		return
@@ -130,7 +124,7 @@ func (v *Viewer) Poll() error {
 
 // Status describes the viewer and its spectator.
 func (v *Viewer) Status() Status {
-	s := describe(v.Poll(), v.spectator.node, &v.spectator.log)
+	s := describe(v.Poll(), v.spectator.node, v.spectator.log)
 	if viewer, err := v.round.poll(); err == nil {
 		s.Progress = new(viewer.Progress())
 	}

@@ -60,6 +60,19 @@ func Start(t testing.TB, s node.Settings) *Host {
 	return h
 }
 
+// Cup opens a tournament with the matches "one" and "two", and returns its tickets. A play goes to the second.
+func (h *Host) Cup() (playerTicket, watchTicket string) {
+	cup, err := h.host.OpenTournament("cup", node.Settings{Players: []string{seat}, Delay: time.Second, Interval: 200 * time.Millisecond})
+	h.must(err)
+	for _, name := range []string{"one", "two"} {
+		_, err := h.host.OpenMatch(name, node.Settings{Tournament: "cup", Players: []string{seat}})
+		h.must(err)
+	}
+	ticket, err := cup.SeatTicket(seat)
+	h.must(err)
+	return ticket.String(), cup.WatchTicket().String()
+}
+
 // Config returns the library's config for a node on loopback.
 func Config(dir string) string {
 	text, _ := json.Marshal(map[string]any{"dir": dir, "listen": loopback()}) // strings always encode
