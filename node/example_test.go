@@ -102,3 +102,40 @@ func ExampleSpectator() {
 	check(err)
 	check(spectator.Close())
 }
+
+// A frame loop joins live play, and never waits for it.
+func ExampleViewer_TryNext() {
+	ctx := context.Background()
+	ticket, err := node.ParseTicket(os.Getenv("WATCH_TICKET"))
+	check(err)
+	spectator, err := node.NewSpectator(ctx, ticket, node.Config{})
+	check(err)
+	viewer, err := spectator.Watch(ctx, node.Pick{Seat: "ann", From: node.Live})
+	check(err)
+	for range time.Tick(time.Second / 60) {
+		record, ok, err := viewer.TryNext()
+		for ; ok; record, ok, err = viewer.TryNext() {
+			fmt.Printf("%s: %s", viewer.Progress().Details["map"], record.Data)
+		}
+		if err == io.EOF {
+			break
+		}
+		check(err)
+	}
+	check(spectator.Close())
+}
+
+// A menu lists a tournament's matches whenever they change.
+func ExampleSpectator_Changed() {
+	ticket, err := node.ParseTicket(os.Getenv("WATCH_TICKET"))
+	check(err)
+	spectator, err := node.NewSpectator(context.Background(), ticket, node.Config{})
+	check(err)
+	for {
+		changed := spectator.Changed()
+		for _, match := range spectator.Status().Matches {
+			fmt.Println(match.Name, match.Title, match.Seats) // Pick.Match takes the name
+		}
+		<-changed
+	}
+}
