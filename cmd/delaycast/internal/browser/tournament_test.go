@@ -80,9 +80,9 @@ func TestKnockoutRunsFromTheDashboardAlone(t *testing.T) {
 	players := map[string]entrant{}
 	for _, name := range []string{"Ann", "Cy", "Eve"} {
 		players[name] = enter(t, b.copied("Copy the ticket of "+name))
-		b.shows("[aria-label=Tickets] li", name+" Ready")
+		b.shows("[aria-label=Tickets] li", name+"Ready")
 	}
-	b.shows("[aria-label=Tickets] li", "Bob Not connected")
+	b.shows("[aria-label=Tickets] li", "BobNot connected")
 	b.shows("[aria-label=Tickets]", "On the public page, at /?tournament=cup")
 	fan, _ := watch(t, b.copied("Copy the watch ticket"))
 
@@ -112,8 +112,8 @@ func TestKnockoutRunsFromTheDashboardAlone(t *testing.T) {
 
 	b.pair("final", "Last", "Ann", "Eve")
 	b.press("Title…")
-	b.keys("\b\b\b\bFinal\r")
-	b.shows("h1", "Final")
+	b.keys("Final\r")
+	b.shows("h1", "Final: Ann v Eve")
 	players["Ann"].play(t, "final", "final")
 
 	b.press("Spring Cup")
@@ -219,7 +219,7 @@ func TestPlayerSeesWhereTheNextGameGoes(t *testing.T) {
 	friendly := ann.begin(t, "", "friendly")
 	b.shows(".verdict", "Not on the air")
 	must(t, friendly.Close())
-	b.shows(".verdict", "Safe to quit")
+	b.shows(".verdict", "Between games")
 	b.isSound()
 
 	cfg := config(t)
@@ -237,7 +237,7 @@ func TestCasterWhoStallsOrVanishesRaisesAnAlert(t *testing.T) {
 	alice := record(t, m, "alice", "e4")
 	b.open(c.server.SignInURL())
 	b.press("final")
-	b.shows("[aria-label=Tickets] li", "dan Ready")
+	b.shows("[aria-label=Tickets] li", "danReady")
 	b.shows(".seats", "Recording")
 	b.until(`!$(".alerts a")`)
 	alice.stop()

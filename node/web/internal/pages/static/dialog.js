@@ -72,6 +72,8 @@ export function ask({ title, body, verb, danger, submit }) {
         h(danger ? "button.danger" : "button.primary", { type: "submit" }, verb))));
   draw();
   dialog.showModal();
+  // What is typed replaces what the first field had.
+  if (document.activeElement instanceof HTMLInputElement) document.activeElement.select();
 }
 
 /**

@@ -103,7 +103,7 @@ export function roundsCard(rounds, { actions, aside, hint = "No round has begun.
     const problem = loss(round);
     return h("li.wrap", { key: `${round.number || round.airs} ${round.seat}` },
       h("span.grow", null, roundName(round.seat, round.number), problem && h("small", null, sentence(problem))),
-      actions?.(round), roundChip(round));
+      h("span.line.tight", null, actions?.(round), roundChip(round)));
   });
   return card("Rounds", aside, rows.length ? scroller("Rounds, newest first", rows.reverse(), Boolean(actions)) : empty(hint));
 }

@@ -6,7 +6,7 @@ import { card, chip, empty, eventOf, matchChip, name, notice, roundsCard, stats 
 import { hero, matchPhase } from "./phase.js";
 import { loadStatus, role, start } from "../shell.js";
 import { emptyStrip, legend, strip } from "../strip.js";
-import { count, roundName, span } from "../words.js";
+import { count, roundName, sentence, span } from "../words.js";
 
 /** @typedef {Round & {recording: Recording, match: string}} Recorded */
 
@@ -14,15 +14,17 @@ import { count, roundName, span } from "../words.js";
  * What a player wants to know: whether it is being recorded, and whether it may quit.
  * @param {Match} event
  * @param {Recorded[]} all
+ * @param {boolean} awaitsMore
  * @returns {[Tone, string, string]}
  */
-function verdict(event, all) {
+function verdict(event, all, awaitsMore) {
   const plays = all.filter((round) => round.state !== "unsent").map((round) => round.recording);
   const live = plays.find((r) => !r.ended);
   if (live?.connected) return ["good", "Recording", "The host is getting the play as it goes."];
   if (live) return ["warn", "Recording, out of touch", "The play is kept on this machine, and goes to the host once that can be reached."];
   if (event.owed || plays.some((r) => !r.confirmed)) return ["warn", "Do not quit yet", "The host does not have all that was recorded."];
   if (all.some((round) => !round.recording.ended)) return ["quiet", "Not on the air", "This game is in no match, so it stays on this machine."];
+  if (plays.length && awaitsMore) return ["good", "Between games", "The host has all that was recorded for it. Leave the recorder running for your next game."];
   if (plays.length) return ["good", "Safe to quit", "The host has all that was recorded for it."];
   return ["quiet", "Waiting for the game", "Recording starts with its first byte."];
 }
@@ -37,7 +39,7 @@ function nextGame(tournament) {
 /** @param {Recorded} round */
 function playRow({ number, state, problem, match, recording: r }) {
   const kept = state === "unsent";
-  const note = kept ? problem : `${count(r.sealed, "block")}, ${r.resent} resent`;
+  const note = kept ? sentence(problem ?? "") : `${count(r.sealed, "block")}, ${r.resent} resent`;
   return h("li", null,
     h("span.who", null, h("b", null, kept ? "A game" : roundName("", number), match && [" in ", name(match)]), h("small", { title: note }, note)),
     kept ? emptyStrip() : strip(r, Math.max(60, Math.ceil((r.sealed - r.released) / 45) * 60), 0),
@@ -50,11 +52,12 @@ function player(status) {
   const all = [...status.matches, ...status.tournaments ?? []]
     .flatMap((match) => match.rounds.flatMap(({ recording, ...round }) => (recording ? [{ ...round, recording, match: match.tournament ? match.name : "" }] : [])))
     .sort((a, b) => Date.parse(b.airs) - Date.parse(a.airs));
-  const [tone, title, note] = verdict(eventOf(status), all);
+  const [tone, title, note] = verdict(eventOf(status), all, tournament?.closed === false);
   return [
     h("section.card", null, h(`div.hero.${tone}`, { role: "status" }, h("p.verdict", null, title), h("p.muted", null, note))),
     tournament && h(`p.notice.${tournament.next ? "info" : "quiet"}`, { role: "status", "aria-label": "Next game" }, nextGame(tournament)),
-    all.length > 0 && card("Plays", legend(), h("ul.seats", null, all.map(playRow))),
+    all.length > 0 && card("Plays", legend(), h("ul.seats", null, all.map(playRow)),
+      all.some((round) => round.state === "unsent") && h("small", null, "To send or discard a game that was not sent, run ", h("code", null, "delaycast unsent"), ".")),
   ];
 }
 

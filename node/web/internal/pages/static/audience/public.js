@@ -80,11 +80,12 @@ function matchPage(match, tournament) {
   const event = new URLSearchParams(tournament ? { tournament: tournament.name } : { match: match.name });
   return {
     title: match.title || match.name,
-    actions: [resultsButton([match]), h("a.button.plain", { href: tournament ? `?${event}` : "./" }, "All matches")],
+    actions: h("a.button.plain", { href: tournament ? `?${event}` : "./" }, "All matches"),
     main: [
       h("section.card", null,
         h("div.centre", null, tournament && h("p.muted", null, name(titleOf(tournament))), h("h1", null, name(headline)), h("p.muted", null, about(match))),
-        hero(veil(matchPhase(match, aired), match))),
+        hero(veil(matchPhase(match, aired), match)),
+        h("div.centre", null, resultsButton([match]))),
       howToWatch(tournament ?? match, event),
       gamesCard(match, (round) => replayLink(match, round)),
     ],

@@ -101,6 +101,7 @@ export const askForNew = (noun, created) => ask({
     option("Paused time does not count towards the delay", "hold_pauses", true),
     h("details", null, h("summary", null, "Timing"), h("div.pair", null,
       seconds("Lead", "lead_seconds", "half, up to 30"), seconds("Interval", "interval_seconds", "1"), seconds("Grace", "grace_seconds", "120"))),
-    h("p.muted", null, "The title, players and casters can change, and it can be published later. The other settings are fixed."),
+    h("p.muted", null, noun === "match" && "It stands alone, with tickets of its own: for a tournament's match, open the tournament first. ",
+      "The title, players and casters can change, and it can be published later. The other settings are fixed."),
   ],
 });

@@ -68,15 +68,17 @@ export function matchDetail(match, tournament, extra) {
     h("div.heading", null, title(match, tournament), matchChip(match),
       isAdmin() && [h("button", { onclick: () => askForScore(match) }, "Score…"), titleButton(match), endButton(match, [match])]),
     h("div.columns", null,
-      card("Seats", legend(),
-        stats({
-          Watching: match.audience, "From players": rate(match.received_bytes_per_second), "To spectators": rate(match.sent_bytes_per_second),
-          "Repair window": span(match.delay_seconds - match.lead_seconds), ...(agreed && { Agreement: agreed }),
-        }),
-        seatRows(match),
-        notice("bad", match.problem)),
+      h("div.stack", null,
+        card("Seats", legend(),
+          stats({
+            Watching: match.audience, "From players": rate(match.received_bytes_per_second), "To spectators": rate(match.sent_bytes_per_second),
+            "Repair window": span(match.delay_seconds - match.lead_seconds), ...(agreed && { Agreement: agreed }),
+          }),
+          seatRows(match),
+          notice("bad", match.problem)),
+        hostRoundsCard(match)),
       h("div.stack.side", null, isAdmin() && (tournament ? playersCard(match, tournament) : ticketsCard(match)), chatCards(tournament ?? match, extra.chat)),
-      h("div.stack", null, hostRoundsCard(match), diagnosticsCard(extra.diagnostics), eventsCard(extra.events))),
+      h("div.stack", null, diagnosticsCard(extra.diagnostics), eventsCard(extra.events))),
   ];
 }
 

@@ -8,6 +8,7 @@ import { card } from "../parts.js";
 import { span } from "../words.js";
 import { field, option } from "./create.js";
 import { about, linkTo, routeOf } from "./places.js";
+import { presenceChip } from "./seats.js";
 
 /** @import { Chat } from "../chat.js" */
 
@@ -56,6 +57,7 @@ export function chatCards(owner, chat) {
     isAdmin() && card("Chat", h("button.small", { onclick: () => askForRules(owner) }, "Rules…"),
       chatLog(chat, "Nothing has been said.", (line) => muteButton(owner, speaker(line))),
       rules.length > 0 && h("small", null, rules.join(" · "))),
-    rosterCard(owner, (member) => muteButton(owner, member)),
+    // Whoever may not see the tickets sees here who is connected.
+    rosterCard(owner, (member) => (isAdmin() || member.kind === "chat" ? muteButton(owner, member) : presenceChip(owner, member.name))),
   ];
 }

@@ -87,7 +87,7 @@ const askToRemove = (match, seat) => ask({
 export const playersCard = (match, tournament) =>
   card("Players", h("button.small", { onclick: () => askForPlayer(match, tournament), disabled: match.closed }, "Add a player"),
     scroller("Players", match.players.map((seat) => h("li.wrap", { key: seat },
-      h("span.grow", null, name(seat), " ", presenceChip(match, seat)),
+      h("span.grow", null, name(seat), h("small", null, presenceChip(match, seat))),
       !match.closed && [
         h("button.small.plain", { "aria-label": `Remove ${seat}`, onclick: () => askToRemove(match, seat) }, "Remove"),
         h("button.small", { "aria-label": `Replace ${seat}`, onclick: () => askForPlayer(match, tournament, seat) }, "Replace"),
