@@ -178,6 +178,7 @@ linters:
             - pkg: github.com/delaycast/delaycast/node/internal/host/cast
             - pkg: github.com/delaycast/delaycast/node/internal/host/chathost
             - pkg: github.com/delaycast/delaycast/node/internal/host/rounds
+            - pkg: github.com/delaycast/delaycast/node/internal/host/tournament
         only-the-store-writes:
           list-mode: lax
           files: ["${base-path}/**", "!${base-path}/node/internal/host/store/**", "!$test"]

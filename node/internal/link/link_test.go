@@ -25,6 +25,8 @@ func TestPick(t *testing.T) {
 	watch, relay := tickettest.Ticket(ticket.Watch).String(), tickettest.Ticket(ticket.Relay).String()
 	moved := tickettest.Ticket(ticket.Watch)
 	moved.Host.Addrs = []string{"/ip4/192.0.2.9/tcp/1"}
+	cup, other := tickettest.OfTournament(ticket.Watch).String(), tickettest.Ticket(ticket.Watch)
+	other.Terms.ID[0]++
 	output := strings.Join([]string{"For ann", seat("ann"), "For bob", seat("bob"), "For machines", relay, "For spectators", watch}, "\n")
 	for _, c := range []struct {
 		text          string
@@ -36,6 +38,8 @@ func TestPick(t *testing.T) {
 		{text: output + "\n" + moved.String(), kind: ticket.Watch, want: moved.String()},
 		{text: seat("ann") + " " + watch, kind: ticket.Player, want: seat("ann")},
 		{text: relay, kind: ticket.Watch, want: relay},
+		{text: tickettest.OfTournament(ticket.Player).String() + "\n" + cup, kind: ticket.Watch, want: cup},
+		{text: cup + "\n" + watch + "\n" + other.String(), kind: ticket.Watch, refusal: "more than one"},
 		{text: output, kind: ticket.Player, refusal: "more than one player ticket here (player ann in "},
 		{text: output, kind: ticket.Caster, refusal: "no caster ticket"},
 		{text: output[:len(output)-5], kind: ticket.Watch, refusal: "cut short"},

@@ -104,8 +104,9 @@ func TestTicketWithNonsenseInside(t *testing.T) {
 func FuzzTicket(f *testing.F) {
 	f.Add([]byte(tickettest.Ticket(ticket.Watch).String()))
 	f.Add(payloadOf(f, tickettest.Ticket(ticket.Player)))
+	f.Add(payloadOf(f, tickettest.OfTournament(ticket.Watch)))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, text := range []string{string(data), tickettext.Encode("watch", data), tickettext.Encode("player", data)} {
+		for _, text := range []string{string(data), tickettext.Encode("watch", data), tickettext.Encode("player", data), tickettext.Encode("tournamentwatch", data)} {
 			read, err := ticket.Parse(text)
 			if err != nil {
 				testkit.WantError(t, err, fault.ErrInvalid)

@@ -30,3 +30,10 @@ func Ticket(kind ticket.Kind) ticket.Ticket {
 	}
 	return t
 }
+
+// OfTournament returns such a ticket of a tournament.
+func OfTournament(kind ticket.Kind) ticket.Ticket {
+	t := Ticket(kind)
+	t.Terms.TournamentID, t.Terms.Tournament = t.Terms.ID, t.Terms.Name
+	return t
+}
