@@ -46,6 +46,10 @@ func (h *Host) open(r *register, name string, s ticket.Settings) (*Match, error)
 	}
 	m := r.find(name)
 	if m == nil {
+		if len(s.Assets) > 0 {
+			h.stocking.Store(&name)
+			defer h.stocking.Store(nil)
+		}
 		var err error
 		if m, err = h.create(r, name, s); err != nil {
 			return nil, err

@@ -35,6 +35,8 @@ type Host struct {
 	// admin is the turn to create, delete or back up matches, which can take minutes of disk work.
 	admin  task.Turn
 	graves pb.Graves // it belongs to whoever has that turn
+	// stocking names the new match whose assets are being copied in.
+	stocking atomic.Pointer[string]
 
 	matches, tournaments *register
 

@@ -120,6 +120,9 @@ func (s *session) listInTournament() error {
 	if err := s.seats.Follow(); err != nil {
 		return err
 	}
+	if name := s.handle.host.stocking.Load(); name != nil && *name == s.Terms.Name {
+		return nil // whoever joined it now would find no assets, and not look again
+	}
 	forCasters, err := tournament.List(s.event.Match, s.Match)
 	if forCasters.Key != "" {
 		s.event.casters.Foretell(forCasters)
