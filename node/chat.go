@@ -46,6 +46,17 @@ type ChatStatus struct {
 	Missed uint64 `json:"missed"`
 	// Latest is set on the host: the number of the newest line in [Match.ChatHistory].
 	Latest uint64 `json:"latest,omitempty"`
+	// SlowSeconds and Closed are the [ChatRules]. A caster has neither.
+	SlowSeconds float64 `json:"slow_seconds,omitempty"`
+	Closed      bool    `json:"closed,omitempty"`
+}
+
+// ChatRules are the organiser's for the spectators' channel. The casters' has none.
+type ChatRules struct {
+	// Slow is the least time between a member's lines, from two seconds to ten minutes. With 0 the chat is not slowed.
+	Slow time.Duration
+	// Closed keeps newcomers out. Those who have been members can come back, and anybody can listen.
+	Closed bool
 }
 
 // JoinChat makes the spectator a member of the chat until it is closed. The name is its
@@ -63,7 +74,7 @@ func (s *Spectator) Listen(ctx context.Context) <-chan Message {
 	return chatroom.Listen(ctx, s.spectator.Session.Chat.Listeners(), messageOf)
 }
 
-// Say sends a line or a marker, at most one a second, to whoever is listening now. Nobody
+// Say sends a line or a marker, at most one a second unless the chat is slowed, to whoever is listening now. Nobody
 // confirms that it arrived. It may be told of typing at every key: it passes that on only
 // now and then. The error is [ErrUnreachable] if the spectator has no peer, and
 // [ErrInvalid] if the message is refused.
@@ -93,6 +104,15 @@ func (m *hosted) ChatHistory(after uint64) []ChatLine {
 // Mute silences a caster or a member of the chat, or lets it speak again. It holds for
 // every name that the member takes from the same folder, and across restarts.
 func (m *hosted) Mute(name string, muted bool) error { return m.match.Mute(name, muted) }
+
+// ChatRules returns those in force. A tournament's match has the tournament's.
+func (m *hosted) ChatRules() ChatRules {
+	slow, closed := m.match.ChatRules()
+	return ChatRules{slow, closed}
+}
+
+// SetChatRules changes them at once, and they hold across restarts.
+func (m *hosted) SetChatRules(r ChatRules) error { return m.match.SetChatRules(r.Slow, r.Closed) }
 
 func messageOf(m chatroom.Message) Message {
 	return Message{m.From, m.Text, (*Marker)(m.Marker), m.Typing, m.Time, m.Channel}

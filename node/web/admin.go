@@ -17,6 +17,8 @@ type administration struct {
 	*publisher
 	// creating is held from looking at a name's match to opening it.
 	creating sync.Mutex
+	// ruling is held from reading a chat's rules to setting them.
+	ruling sync.Mutex
 }
 
 func (a *administration) add(rt router) {
@@ -35,6 +37,7 @@ func (a *administration) add(rt router) {
 		rt.handle(get+"tickets", admin, a.aboutEither(func(m hosted, _ *http.Request) (any, error) { return a.tickets(m), nil }))
 		rt.handle(get+"chat", admin, http.HandlerFunc(a.chat))
 		rt.handle(get+"chat/history", admin, a.aboutEither(chatHistory, "after"))
+		rt.handle(post+"chat/rules", admin, posted(a.chatRules))
 		rt.handle(post+"mute", admin, a.mute(true))
 		rt.handle(post+"unmute", admin, a.mute(false))
 		rt.handle(post+"new", admin, posted(a.create))

@@ -36,6 +36,8 @@ type hosted interface {
 	Listen(context.Context) <-chan node.Message
 	ChatHistory(after uint64) []node.ChatLine
 	Mute(name string, muted bool) error
+	ChatRules() node.ChatRules
+	SetChatRules(node.ChatRules) error
 }
 
 // A collection is a host's matches, or its tournaments.

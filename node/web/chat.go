@@ -61,6 +61,32 @@ func (a *administration) mute(muted bool) answerer {
 	})
 }
 
+// A rulesRequest leaves as it is what it leaves out.
+type rulesRequest struct {
+	target
+	SlowSeconds *float64 `json:"slow_seconds"`
+	Closed      *bool    `json:"closed"`
+}
+
+func (a *administration) chatRules(r *http.Request, q rulesRequest) (any, error) {
+	m, err := a.target(r, q.target)
+	if err != nil {
+		return nil, err
+	}
+	a.ruling.Lock()
+	defer a.ruling.Unlock()
+	rules := m.ChatRules()
+	if q.SlowSeconds != nil {
+		if rules.Slow, err = time.ParseDuration(strconv.FormatFloat(*q.SlowSeconds, 'f', -1, 64) + "s"); err != nil {
+			return nil, invalid(`"slow_seconds" is out of range: give the seconds between a member's lines, or 0`)
+		}
+	}
+	if q.Closed != nil {
+		rules.Closed = *q.Closed
+	}
+	return map[string]any{a.collectionOf(r).noun: m.Name(), "slow_seconds": rules.Slow.Seconds(), "closed": rules.Closed}, m.SetChatRules(rules)
+}
+
 func chatHistory(m hosted, r *http.Request) (any, error) {
 	after, err := strconv.ParseUint(cmp.Or(r.URL.Query().Get("after"), "0"), 10, 64)
 	if err != nil {

@@ -26,6 +26,7 @@ var (
 		`POST /api/match/seat/add {"match":"cup-1","seat":"bob"}`,
 		`POST /api/match/seat/reissue {"match":"cup-1","seat":"bob"}`,
 		`POST /api/match/seat/remove {"match":"cup-1","seat":"bob"}`,
+		`POST /api/match/chat/rules {"match":"cup-1","closed":true}`,
 		`POST /api/match/mute {"match":"cup-1","name":"carol"}`,
 		`POST /api/match/unmute {"match":"cup-1","name":"carol"}`,
 		`POST /api/match/publish {"match":"cup-1"}`,

@@ -9,12 +9,11 @@
 package chatpb
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -345,6 +344,61 @@ func (x *Talk) GetSaid() *Said {
 	return nil
 }
 
+// Rules are the organiser's, for the spectators' channel. They are the log's fact "chat".
+type Rules struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The least time between a member's lines; 0 if the chat is not slowed.
+	SlowMs *uint32 `protobuf:"varint,1,opt,name=slow_ms,json=slowMs,proto3,oneof" json:"slow_ms,omitempty"`
+	// Only those whom the roster remembers may join.
+	Closed        bool `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rules) Reset() {
+	*x = Rules{}
+	mi := &file_chat_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rules) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rules) ProtoMessage() {}
+
+func (x *Rules) ProtoReflect() protoreflect.Message {
+	mi := &file_chat_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rules.ProtoReflect.Descriptor instead.
+func (*Rules) Descriptor() ([]byte, []int) {
+	return file_chat_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Rules) GetSlowMs() uint32 {
+	if x != nil && x.SlowMs != nil {
+		return *x.SlowMs
+	}
+	return 0
+}
+
+func (x *Rules) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
 var File_chat_proto protoreflect.FileDescriptor
 
 const file_chat_proto_rawDesc = "" +
@@ -370,7 +424,12 @@ const file_chat_proto_rawDesc = "" +
 	"HostMember\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\"0\n" +
 	"\x04Talk\x12(\n" +
-	"\x04said\x18\x01 \x01(\v2\x14.delaycast.chat.SaidR\x04saidB9Z7github.com/delaycast/delaycast/node/internal/chatpbb\x06proto3"
+	"\x04said\x18\x01 \x01(\v2\x14.delaycast.chat.SaidR\x04said\"I\n" +
+	"\x05Rules\x12\x1c\n" +
+	"\aslow_ms\x18\x01 \x01(\rH\x00R\x06slowMs\x88\x01\x01\x12\x16\n" +
+	"\x06closed\x18\x02 \x01(\bR\x06closedB\n" +
+	"\n" +
+	"\b_slow_msB9Z7github.com/delaycast/delaycast/node/internal/chatpbb\x06proto3"
 
 var (
 	file_chat_proto_rawDescOnce sync.Once
@@ -384,7 +443,7 @@ func file_chat_proto_rawDescGZIP() []byte {
 	return file_chat_proto_rawDescData
 }
 
-var file_chat_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_chat_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_chat_proto_goTypes = []any{
 	(*Said)(nil),          // 0: delaycast.chat.Said
 	(*Marker)(nil),        // 1: delaycast.chat.Marker
@@ -392,6 +451,7 @@ var file_chat_proto_goTypes = []any{
 	(*MemberCall)(nil),    // 3: delaycast.chat.MemberCall
 	(*HostMember)(nil),    // 4: delaycast.chat.HostMember
 	(*Talk)(nil),          // 5: delaycast.chat.Talk
+	(*Rules)(nil),         // 6: delaycast.chat.Rules
 }
 var file_chat_proto_depIdxs = []int32{
 	1, // 0: delaycast.chat.Said.marker:type_name -> delaycast.chat.Marker
@@ -408,13 +468,14 @@ func file_chat_proto_init() {
 	if File_chat_proto != nil {
 		return
 	}
+	file_chat_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chat_proto_rawDesc), len(file_chat_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -177,3 +177,6 @@ func (c *casterLine) typing() []string {
 	c.mu.Unlock()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(until)), func(name string) bool { return until[name] <= now || c.muted(name) })
 }
+
+// rules returns none: the organiser chose the casters.
+func (*casterLine) rules() (time.Duration, bool) { return 0, false }

@@ -48,6 +48,7 @@ type channel interface {
 	send(said *chatpb.Said) error
 	muted(name string) bool
 	typing() []string
+	rules() (slow time.Duration, closed bool)
 }
 
 // NewClient opens the spectators' room. It runs findNeighbours when chat is first wanted.
@@ -111,6 +112,9 @@ func (c *Client) Say(m Message) error {
 		_ = c.typing.do(now, send) // nobody would repeat it
 		return nil
 	}
+	if slow, _ := c.channel.rules(); slow > 0 {
+		return send() // which tells the whole wait
+	}
 	return c.lines.do(now, send)
 }
 
@@ -120,6 +124,8 @@ func (c *Client) Status() *status.Chat {
 	s.Name = c.channel.name()
 	s.Muted = c.channel.muted(s.Name)
 	s.Typing = slices.DeleteFunc(c.channel.typing(), func(name string) bool { return name == s.Name })
+	slow, closed := c.channel.rules()
+	s.SlowSeconds, s.Closed = slow.Seconds(), closed
 	return s
 }
 

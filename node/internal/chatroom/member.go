@@ -50,8 +50,9 @@ type identity struct {
 	key  ed25519.PrivateKey
 }
 
-func (m *member) muted(name string) bool { return m.room.Member(name).GetMuted() }
-func (m *member) typing() []string       { return m.room.typing() }
+func (m *member) muted(name string) bool       { return m.room.Member(name).GetMuted() }
+func (m *member) rules() (time.Duration, bool) { return m.Programme.ChatRules() }
+func (m *member) typing() []string             { return m.room.typing() }
 
 func (m *member) name() string {
 	if who := m.joined.Load(); who != nil {
@@ -89,6 +90,7 @@ func (m *member) join(ctx context.Context, name string, connect func()) error {
 		return err
 	}
 	connect()
+	m.room.recall(publicKey(key), m.Programme.Members())
 	// After a crash the roster still has it, and the host is not needed.
 	who, renewal := &identity{name, key}, time.Duration(0)
 	if !m.room.lists(who) {

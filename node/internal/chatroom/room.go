@@ -39,6 +39,7 @@ type Room struct {
 
 	mu    sync.Mutex
 	floor *chat.Floor
+	pace  chat.Pace
 }
 
 // Open joins the chat of a match whose log p follows.
@@ -60,7 +61,11 @@ func (r *Room) Member(name string) *pb.MemberFact {
 
 // lists reports whether the roster has a member as present, with its key.
 func (r *Room) lists(who *identity) bool {
-	return programme.Present(r.Member(who.name), ed25519.PublicKey(who.key[ed25519.SeedSize:]))
+	return programme.Present(r.Member(who.name), publicKey(who.key))
+}
+
+func publicKey(key ed25519.PrivateKey) ed25519.PublicKey {
+	return ed25519.PublicKey(key[ed25519.SeedSize:])
 }
 
 // judge blames a peer only for what every node would have refused, whatever its clock
@@ -79,7 +84,7 @@ func (r *Room) judge(signed []byte) (gossip.Verdict, error) {
 		return gossip.Hold, nil // it may have overtaken the news of its sender's joining
 	}
 	if !who.Muted {
-		if err = r.admit(&said, len(signed)); err == nil {
+		if err = r.admit(&said, key, len(signed)); err == nil {
 			said.From = r.shownName(said.From)
 			r.listeners.Tell(&said, spectatorsChannel)
 			return gossip.Pass, nil
@@ -91,10 +96,40 @@ func (r *Room) judge(signed []byte) (gossip.Verdict, error) {
 	return gossip.Drop, nil
 }
 
-func (r *Room) admit(said *chatpb.Said, size int) error {
+func (r *Room) admit(said *chatpb.Said, key ed25519.PublicKey, size int) error {
+	slow, _ := r.programme.ChatRules()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.floor.Admit(said, size, r.now())
+	now := r.now()
+	if said.Typing {
+		return r.floor.Admit(said, size, now)
+	}
+	err := r.pace.Check(key, said.UnixMs, slow, now)
+	if err == nil {
+		err = r.floor.Admit(said, size, now)
+	}
+	if err == nil {
+		r.pace.Note(key, said.UnixMs, now)
+	}
+	return err
+}
+
+// recall is for a member that comes back. The others remember its last line, so it takes
+// that to have been as late as it can have been, and says nothing that they would drop.
+func (r *Room) recall(key ed25519.PublicKey, roster []programme.Entry) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	now, latest := r.now(), int64(0)
+	for _, who := range roster {
+		switch {
+		case !key.Equal(ed25519.PublicKey(who.Key)):
+		case who.Left:
+			latest = max(latest, who.Listed.UnixMilli())
+		default:
+			latest = max(latest, now.Host.Add(-now.Listening).UnixMilli())
+		}
+	}
+	r.pace.Note(key, latest, now)
 }
 
 // say holds our own message to the same rules as anybody's, so that we hear of a refusal.
@@ -108,7 +143,7 @@ func (r *Room) say(said *chatpb.Said, key ed25519.PrivateKey) error {
 	if err != nil {
 		return err
 	}
-	if err := r.admit(said, len(signed)); err != nil {
+	if err := r.admit(said, publicKey(key), len(signed)); err != nil {
 		return fault.Invalid("%w", err)
 	}
 	if err := r.topic.Publish(signed); err != nil {

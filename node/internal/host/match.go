@@ -227,6 +227,20 @@ func (m *Match) Mute(name string, muted bool) error {
 	return m.event().use(func(s *session) error { return s.chat.Mute(name, muted) })
 }
 
+// ChatRules returns the least time between a member's lines, and whether the chat is closed to newcomers.
+func (m *Match) ChatRules() (slow time.Duration, closed bool) {
+	_ = m.event().use(func(s *session) error { // a match that cannot be woken has said why
+		slow, closed = s.Programme.ChatRules()
+		return nil
+	})
+	return slow, closed
+}
+
+// SetChatRules changes them.
+func (m *Match) SetChatRules(slow time.Duration, closed bool) error {
+	return m.event().use(func(s *session) error { return s.chat.SetRules(slow, closed) })
+}
+
 // Listeners returns where the messages of both channels come, until ctx ends.
 func (m *Match) Listeners(ctx context.Context) *chatroom.Listeners {
 	s, done, err := m.event().wake()

@@ -15,6 +15,9 @@ import (
 // Status returns the present of every play, which spectators must not see. It wakes no match.
 func (m *Match) Status() status.Match {
 	match := m.lastStatus((*session).status)
+	if s := m.event().running(); s != nil { // a tournament's chat goes on while its match sleeps
+		match.Chat = s.chat.Status()
+	}
 	m.mu.Lock()
 	if m.failure != nil {
 		match.Problem = m.failure.Error()

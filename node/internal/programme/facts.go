@@ -18,6 +18,7 @@ import (
 const (
 	MatchKey      = "match"
 	BillingKey    = "billing"
+	chatKey       = "chat"
 	pairingPrefix = "match/"
 	roundPrefix   = "round/"
 	voidPrefix    = "void/"

@@ -72,7 +72,7 @@ func (l *lag) take(facts []gossip.Fact) {
 }
 
 func tellsNothing(f gossip.Fact) bool {
-	return strings.HasPrefix(f.Key, memberPrefix) && !strings.HasPrefix(f.Key, memberKey(string(status.SeatMember), ""))
+	return f.Key == chatKey || strings.HasPrefix(f.Key, memberPrefix) && !strings.HasPrefix(f.Key, memberKey(string(status.SeatMember), ""))
 }
 
 // earlier returns as much of a fact as was surely so at a time by the host's clock. The log

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip"
+	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/status"
 )
@@ -46,4 +47,17 @@ func (p *Programme) Members() (members []Entry) {
 // Present reports whether who is in the chat, with that key.
 func Present(who *pb.MemberFact, key ed25519.PublicKey) bool {
 	return who != nil && !who.Left && bytes.Equal(who.Key, key)
+}
+
+// ChatRules returns the least time between a member's lines, or 0, and whether the chat is closed to newcomers.
+func (p *Programme) ChatRules() (slow time.Duration, closed bool) {
+	p.lock()
+	defer p.mu.Unlock()
+	return time.Duration(p.chat.GetSlowMs()) * time.Millisecond, p.chat.GetClosed()
+}
+
+// ChatRulesFact returns the fact that tells them.
+func ChatRulesFact(slow time.Duration, closed bool) gossip.Fact {
+	// A fact that is empty would remove its key, and a restored host could not tell which is newer.
+	return gossip.Fact{Key: chatKey, Value: pb.Marshal(&chatpb.Rules{SlowMs: new(uint32(slow.Milliseconds())), Closed: closed})}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/changes"
+	"github.com/delaycast/delaycast/node/internal/chatpb"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
@@ -30,6 +31,7 @@ type Programme struct {
 	outdated <-chan struct{}
 	match    *pb.MatchFact
 	billing  *pb.Billing
+	chat     *chatpb.Rules
 	disowned bool
 	// listings, members, pairings and onAir are by the log's keys, which the other maps lead to.
 	listings  map[string]Listing
@@ -112,6 +114,10 @@ func (p *Programme) apply(facts []gossip.Fact) {
 			delete(p.members, f.Key)
 			if who := (&pb.MemberFact{}); proto.Unmarshal(f.Value, who) == nil && names.Check(who.Name) == nil {
 				p.members[f.Key] = Entry{who, f.Received}
+			}
+		case f.Key == chatKey:
+			if p.chat = (&chatpb.Rules{}); proto.Unmarshal(f.Value, p.chat) != nil {
+				p.chat = nil
 			}
 		case f.Key == BillingKey:
 			if p.billing = (&pb.Billing{}); proto.Unmarshal(f.Value, p.billing) != nil {

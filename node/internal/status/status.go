@@ -162,6 +162,9 @@ type Chat struct {
 	Refused uint64
 	Missed  uint64
 	Latest  uint64
+
+	SlowSeconds float64
+	Closed      bool
 }
 
 // A MemberKind is what a [Member] is in a match for. Later versions may add others.

@@ -119,7 +119,22 @@ func describeRoster(m node.MatchStatus) []string {
 			lines = append(lines, "  "+titles[i]+": "+strings.Join(names[kind], ", "))
 		}
 	}
+	if rules := DescribeChatRules(m.Chat); rules != "" {
+		lines = append(lines, "  the chat is "+rules)
+	}
 	return lines
+}
+
+// DescribeChatRules returns "" for a chat that has none.
+func DescribeChatRules(c *node.ChatStatus) string {
+	var rules []string
+	if c != nil && c.Closed {
+		rules = append(rules, "closed to newcomers")
+	}
+	if c != nil && c.SlowSeconds > 0 {
+		rules = append(rules, "slowed to a line every "+units.Exact(time.Duration(c.SlowSeconds*float64(time.Second)))+" from each member")
+	}
+	return strings.Join(rules, ", and ")
 }
 
 func describeViewer(p node.Progress) string {

@@ -47,7 +47,7 @@ func TournamentCommand(a *cli.App) *cobra.Command {
 func (m *matchCommands) group(short string, own ...*cobra.Command) *cobra.Command {
 	cmd := cli.Group(string(m.noun), short, slices.Concat(
 		[]*cobra.Command{m.newCommand(), m.listCommand(), m.showCommand(), m.ticketsCommand(), m.eventsCommand()}, own,
-		[]*cobra.Command{m.titleCommand(), m.muteCommand(), m.unmuteCommand(), m.publishCommand(), m.closeCommand(), m.deleteCommand()})...)
+		[]*cobra.Command{m.titleCommand(), m.chatCommand(), m.muteCommand(), m.unmuteCommand(), m.publishCommand(), m.closeCommand(), m.deleteCommand()})...)
 	cmd.Long = `These commands talk to the host that runs on the same state folder, so they need its
 machine and its user. They exit with status 4 if there is none.`
 	cmd.PersistentFlags().Var(cli.Text(&m.dir), "dir", "the `DIR` that holds the host's state (default: in your data folder)")

@@ -66,6 +66,8 @@ func (c *Chat) Status() *status.Chat {
 	counts := c.Listeners.Status()
 	counts.Missed += c.hub.lines.Status().Missed
 	counts.Latest = c.history.latest()
+	slow, closed := c.match.Programme.ChatRules()
+	counts.SlowSeconds, counts.Closed = slow.Seconds(), closed
 	return counts
 }
 
@@ -119,7 +121,7 @@ func (c *Chat) changeMember(b *store.Batch, request *chatpb.MemberRequest, key e
 	who, _ := c.match.Programme.Member(status.ChatMember, request.Name)
 	switch present := programme.Present(who.MemberFact, key); {
 	case request.Leave && present:
-		b.Publish(roster.Leave(c.match.Programme, departed(who.MemberFact))...)
+		b.Publish(c.leave(departed(who.MemberFact))...)
 	case !request.Leave && !present:
 		facts, err := c.newMember(request.Name, key)
 		if err != nil {
@@ -146,6 +148,9 @@ func departed(who *pb.MemberFact) *pb.MemberFact {
 func (c *Chat) newMember(name string, key ed25519.PublicKey) (facts []gossip.Fact, err error) {
 	if err := chat.CheckName(name); err != nil {
 		return nil, lane.Refuse(true, "the name %v", err)
+	}
+	if err := c.checkClosed(name, key); err != nil {
+		return nil, err
 	}
 	outline := chat.Outline(name)
 	before, _ := c.match.Programme.Member(status.ChatMember, name)
@@ -186,7 +191,7 @@ func (c *Chat) DropAbsent() {
 	_ = m.Writer.Update(func(b *store.Batch) error { // the next call tries again
 		members := slices.DeleteFunc(m.Programme.Members(), func(who programme.Entry) bool { return who.Kind != string(status.ChatMember) || who.Left })
 		if gone := c.absent(members); len(gone) > 0 {
-			b.Publish(roster.Leave(m.Programme, gone...)...)
+			b.Publish(c.leave(gone...)...)
 		}
 		return nil
 	})
