@@ -171,7 +171,8 @@ typedef struct dc_record {
  * DC_AGAIN       nothing is due yet; dc_status says why
  * DC_TOO_SMALL   record->size is the capacity needed, and the record is still the next
  * DC_END         you have had every record
- * DC_INCOMPLETE  you have had all that comes before the first hole
+ * DC_INCOMPLETE  you have had all that comes before the first hole, or the round is void.
+ *                With round 0 and nothing read yet, a viewer moves on from a void round
  */
 int32_t dc_read(dc_handle viewer, void *buffer, size_t capacity, dc_record *record);
 

@@ -85,7 +85,11 @@ func (r *sequenceRound) try() (_ node.Record, settled bool, _ error) {
 	}
 	// A match that closes says so to whoever waits for one more round.
 	unplayed := a != nil && s.Pick.Round == 0 && errors.Is(err, node.ErrInvalid) && a.viewer.Progress().Phase == node.Finished
-	if a != nil && !unplayed && w.begin(ctx) {
+	voided := a != nil && s.Pick.Round == 0 && errors.Is(err, node.ErrVoid)
+	if voided { // the game has had nothing of it, and so goes on waiting
+		s.OnEnd(a.viewer.Progress(), err)
+	}
+	if a != nil && !unplayed && !voided && w.begin(ctx) {
 		r.attempt, r.leave = a, leave
 		return record, true, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/delaycast/delaycast/node"
@@ -195,9 +196,12 @@ func (s *Sequence) nextRound(match node.MatchStatus, at place) (number int, list
 	shown, known := s.shown[at]
 	inOrder := known && at == s.last || match.Closed
 	number = shown + 1
+	slices.SortStableFunc(match.Rounds, func(a, b node.Round) int { return a.Number - b.Number })
 	for _, r := range match.Rounds {
 		switch {
 		case r.Seat != at.seat || r.Number < number:
+		case r.State == node.Void:
+			number = r.Number + 1
 		case inOrder || r.State == node.Countdown || r.State == node.OnAir:
 			return r.Number, true
 		default:

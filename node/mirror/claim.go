@@ -92,10 +92,30 @@ func (f *Folder) claimNoted() error {
 	}), notes)
 }
 
-// asideName returns where a file that is in the way can go.
-func asideName(root *os.Root, path string) (string, error) {
+// strike renames a void round's file, and returns its new path, or "" if it has none.
+func (f *Folder) strike(seat string, round int) (to string, _ error) {
+	owner := f.noteOf(seat, round)
+	err := f.locked(func() error {
+		return fs.WalkDir(f.root.FS(), ".", func(file string, entry fs.DirEntry, err error) error {
+			switch {
+			case file == notes:
+				return fs.SkipDir
+			case err != nil || entry.IsDir() || f.ownerOf(file) != owner:
+				return nil //nolint:nilerr // a folder that cannot be read is not one of ours
+			}
+			if to, err = asideName(f.root, file, disk.VoidMark); err != nil {
+				return err
+			}
+			return f.rename(file, to)
+		})
+	})
+	return to, f.explain(err, to)
+}
+
+// asideName returns where a file that is in the way, or void, can go.
+func asideName(root *os.Root, path, mark string) (string, error) {
 	extension := filepath.Ext(path)
-	return disk.AsideName(strings.TrimSuffix(path, extension), extension, root.Lstat)
+	return disk.AsideName(strings.TrimSuffix(path, extension), mark, extension, root.Lstat)
 }
 
 // withSuffix puts suffix before the extension.

@@ -45,6 +45,7 @@ const (
 	SetAside                    // a different file was in the way, and is now at Path
 	Whole                       // the file is finished, and on the disk
 	Incomplete                  // the file holds all that comes before the round's first hole
+	Void                        // the organiser has struck the round out, and what there was of it is now at Path
 )
 
 // A Tally counts a match's rounds, with those that an earlier run wrote.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/delaycast/delaycast/blocks/disk"
 )
 
 // A roundFile is one round in a [Folder]. If its file exists, it goes on where that
@@ -84,7 +86,7 @@ func (r *roundFile) open() error {
 // setAside renames the file that was found, and starts ours with what they have in common.
 func (r *roundFile) setAside() error {
 	root := r.folder.root
-	aside, err := asideName(root, r.path)
+	aside, err := asideName(root, r.path, disk.AsideMark)
 	if err != nil {
 		return err
 	}
@@ -137,7 +139,7 @@ func (r *roundFile) rename() error {
 		return err
 	}
 	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
-		aside, err := asideName(root, to)
+		aside, err := asideName(root, to, disk.AsideMark)
 		if err == nil {
 			err = r.folder.rename(to, aside)
 		}

@@ -85,8 +85,8 @@ func (m *mirror) run(ctx context.Context) (err error) {
 		}
 		select {
 		case round := <-m.ended:
-			// Before the end, the last word on whether the match was deleted.
-			if err = m.retire(round); len(m.running) == 0 {
+			// The last word on whether the match was deleted, or the round is void.
+			if err = m.retire(round); len(m.running) == 0 || errors.Is(round.err, node.ErrVoid) {
 				m.poll()
 			}
 		case <-ticker.C:
@@ -133,7 +133,10 @@ func (m *mirror) try(ctx context.Context, key roundKey) bool {
 	again := before != nil && before.err != nil &&
 		(round.listed == node.Whole && before.listed != node.Whole || round.listed != "" && before.err == errNoRound)
 	switch {
-	case m.running[key] != nil, before != nil && !again:
+	case m.running[key] != nil:
+	case round.listed == node.Void:
+		m.strike(round)
+	case before != nil && !again:
 	case round.isOld() && m.old >= maxOldRounds, m.bySeat[key.seat] >= maxSeatRounds:
 		return false
 	case m.folder.has(key.seat, key.number):
@@ -142,6 +145,17 @@ func (m *mirror) try(ctx context.Context, key roundKey) bool {
 		m.start(ctx, round)
 	}
 	return true
+}
+
+// strike takes a void round out of the tally, and its file out of the way of the real games.
+func (m *mirror) strike(round *attempt) {
+	round.err = node.ErrVoid
+	m.put(round)
+	if file, err := m.folder.strike(round.seat, round.number); err != nil {
+		m.Logger.Warn("A void round's file cannot be renamed.", "seat", round.seat, "round", round.number, "reason", err)
+	} else if file != "" {
+		m.tell(Event{Kind: Void, Round: node.Progress{Seat: round.seat, Round: round.number}, Path: m.folder.pathOf(file)})
+	}
 }
 
 func (m *mirror) start(ctx context.Context, round *attempt) {
@@ -180,6 +194,7 @@ func (m *mirror) write(round *attempt, viewer *node.Viewer) error {
 	switch p.File = cmp.Or(out.path, p.File); {
 	case err == nil:
 		m.tell(Event{Kind: Whole, Round: p, Path: out.String(), Written: uint64(out.written)})
+	case errors.Is(err, node.ErrVoid): // it is struck out once it is listed so
 	case round.listed == "" && out.path == "" && (errors.Is(err, node.ErrIncomplete) || errors.Is(err, node.ErrInvalid) || errors.Is(err, context.Canceled)):
 		return errNoRound // if it is listed after all, it is tried again
 	case errors.Is(err, node.ErrIncomplete):
@@ -229,7 +244,7 @@ func (m *mirror) forget(key roundKey) {
 
 func (t *Tally) add(outcome error, n int) {
 	switch {
-	case outcome == errNoRound:
+	case outcome == errNoRound, errors.Is(outcome, node.ErrVoid):
 	case outcome == nil:
 		t.Whole += n
 	case errors.Is(outcome, context.Canceled):

@@ -1,9 +1,11 @@
 package tournaments
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
 	"github.com/delaycast/delaycast/simnet/testkit"
@@ -126,5 +129,41 @@ func TestRestoredHostKeepsARoundVoid(t *testing.T) {
 		if rounds := s.match("semi").Status().Rounds; rounds[0].State != node.Void {
 			t.Errorf("the rounds are %+v", rounds)
 		}
+	})
+}
+
+func TestFoldersAndGamesLeaveVoidRoundsOut(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		dir, lateDir := t.TempDir(), t.TempDir()
+		written, fed := s.mirrored(s.spectator(""), dir, mirror.Config{}), s.feed(s.spectator(""), node.Pick{Seat: "ann"})
+		ann := s.entrant("ann")
+		time.Sleep(3 * time.Second)
+		s.play(ann)
+		s.Must(s.match("semi").Void("", 1)) // before it airs
+		onAir := s.Record(ann.Site, ann.Player, s.Noise(2*delay))
+		time.Sleep(delay + 10*time.Second)
+		s.Must(s.match("semi").Void("", 2))
+		<-onAir.Done
+		disputed := s.play(ann)
+		time.Sleep(2 * delay)
+		s.Must(s.match("semi").Void("", 3))
+		real := s.play(ann)
+		s.Must(s.Host.CloseTournament("cup"))
+
+		if tally := written(); tally.Whole != 1 || tally.Incomplete != 0 {
+			t.Errorf("the tally is %+v", tally)
+		}
+		part, err := os.ReadFile(filepath.Join(dir, "semi/ann/002.void-1.replay"))
+		if err != nil || len(part) == 0 || !bytes.HasPrefix(onAir.Bytes(), part) {
+			t.Errorf("%d bytes were kept of the round that was on the air: %v", len(part), err)
+		}
+		s.Must(os.Remove(filepath.Join(dir, "semi/ann/002.void-1.replay")))
+		s.hasFiles(dir, map[string]*stage.Game{"semi/ann/003.void-1.replay": disputed, "semi/ann/004.replay": real})
+		s.showed("the game", fed(), onAir, disputed, real)
+
+		s.mirrored(s.spectator(""), lateDir, mirror.Config{})()
+		s.hasFiles(lateDir, map[string]*stage.Game{"semi/ann/004.replay": real})
+		s.showed("a latecomer's game", s.feed(s.spectator(""), node.Pick{Match: "semi", Seat: "ann"})(), real)
 	})
 }

@@ -123,7 +123,7 @@ func (s scene) feed(spectator *node.Spectator, pick node.Pick) (wait func() []sh
 			for ; err == nil; record, err = round.Next() {
 				got.data = append(got.data, record.Data...)
 			}
-			if got.dropped = games.ContextOf(ctx, round).Err() != nil; err != io.EOF && !got.dropped {
+			if got.dropped = games.ContextOf(ctx, round).Err() != nil || errors.Is(err, node.ErrVoid); err != io.EOF && !got.dropped {
 				done <- err
 				return
 			} else if got.data != nil {

@@ -184,6 +184,18 @@ func (f *File) Finish(err error) error {
 	return err
 }
 
+// Strike renames a finished ordinary file that holds part of a void round, and returns its new
+// path, or "" if nothing was written. The next write starts another.
+func (f *File) Strike() (to string, err error) {
+	if path, info := inTheWay(f.path); f.file != nil && info != nil {
+		if to, err = disk.AsideName(strings.TrimSuffix(path, filepath.Ext(path)), disk.VoidMark, filepath.Ext(path), os.Lstat); err == nil {
+			err = disk.Rename(path, to)
+		}
+	}
+	f.file, f.written = nil, 0
+	return to, f.explain(err)
+}
+
 func (f *File) explain(err error) error { return Explain(err, f.String(), "-o") }
 
 // Explain says why name cannot be written, and what to give the flag instead.

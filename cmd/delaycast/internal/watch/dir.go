@@ -71,6 +71,8 @@ func (c *command) tellMirrored(e mirror.Event) {
 		c.TellSetAside(e.Path)
 	case mirror.Whole:
 		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", name, units.Size(e.Written), e.Path)
+	case mirror.Void:
+		c.tellVoid(p, name, e.Path)
 	case mirror.Incomplete:
 		if e.Match != "" {
 			e.Err = fmt.Errorf("in match %s, %w", e.Match, e.Err)

@@ -60,14 +60,6 @@ func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 	return bridge, err
 }
 
-func parseRound(text string) (int, error) {
-	n, err := strconv.ParseInt(text, 10, 32)
-	if err != nil || n < 1 {
-		return 0, errors.New("rounds are numbered from 1: see them with --list")
-	}
-	return int(n), nil
-}
-
 // A start is what --from says. The zero value is the round's own.
 type start struct {
 	keyframe bool

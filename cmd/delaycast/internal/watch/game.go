@@ -81,6 +81,8 @@ func (c *command) tellServed(p node.Progress, err error) {
 		c.Console.Event("done", p, "Round %s is over.", cli.RoundName(p))
 	case err == io.EOF:
 		c.Console.Event("done", p, "Round %s is whole.", cli.RoundName(p))
+	case errors.Is(err, node.ErrVoid):
+		c.tellVoid(matchRound{Progress: p}, cli.RoundName(p), "")
 	case errors.Is(err, node.ErrIncomplete) && c.game.Listen == "":
 		c.Console.Event("incomplete", p, "The page shows what there is: %s.", err)
 	case errors.Is(err, node.ErrIncomplete):

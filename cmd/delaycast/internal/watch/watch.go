@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"time"
 
@@ -80,7 +79,7 @@ not exit before they are there or it has said why not.
 	flags.Var(cli.Text(&c.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
 	flags.Var(cli.Text(&c.pick.Match), "match", "the `NAME` of one match of a tournament, which is waited for (default: the one on air, else the next)")
 	flags.Var(cli.Text(&c.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
-	flags.Var(cli.Value(&c.pick.Round, "N", "", parseRound), "round", "the round to watch (default: the one on air, else the next)")
+	flags.Var(cli.Value(&c.pick.Round, "N", "", cli.ParseRound), "round", "the round to watch (default: the one on air, else the next)")
 	flags.Var(cli.Value(&c.from, "start|keyframe|live|POSITION", "start", parseFrom), "from", "where to begin; a position, such as 12m30s, plays on at the game's pace")
 	flags.Var(cli.Value(&c.pick.Speed, "N", "", parseSpeed), "speed", "play what has been released at this many times the game's pace, and not at once")
 	flags.Var(cli.Duration(&c.Behind), "behind", "a delay of your own on top of the match's, to keep step with a caster's video")
@@ -177,7 +176,7 @@ func (c *command) watch(ctx context.Context, spectator *node.Spectator, bridge g
 	case spectator.Ticket().IsTournament():
 		assets.add(match.Ticket().Match())
 	}
-	err = c.playOut(ctx, bridge, viewer, out, assets)
+	err = c.writeRound(ctx, bridge, match, viewer, out, assets)
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err
 	}
@@ -210,26 +209,4 @@ func (c *command) join(ctx context.Context, ticket node.Ticket) (*node.Spectator
 		return nil, cli.Failure(cli.ExitUnreachable, "interrupted before the host answered: check that it is running, and try again")
 	}
 	return nil, c.Blame(err)
-}
-
-func (c *command) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
-	stopShowing := c.Console.Follow(cli.ProgressTick, func() { c.showViewer(viewer.Progress(), assets.progress()) })
-	err := cli.UnlessInterrupted(ctx, func() error {
-		missed, err := mirror.Copy(out, bridge, viewer, c.framed)
-		c.TellMissed(missed, out, c.framed)
-		return out.Finish(err)
-	})
-	stopShowing()
-	p := viewer.Progress()
-	switch {
-	case err == nil && p.Skipped:
-		c.Console.Event("done", p, "Round %s is over: %s written to %s, from a keyframe on. Leave out --from to get all of it.", cli.RoundName(p), units.Size(out.Written()), out)
-	case err == nil:
-		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", cli.RoundName(p), units.Size(out.Written()), out)
-	case ctx.Err() != nil && p.Bytes == 0:
-		return errors.New("interrupted before the first byte: nothing was written")
-	case ctx.Err() != nil:
-		return fmt.Errorf("interrupted after %s of the round: watch again with --round %d to get all of it", units.Size(p.Bytes), p.Round)
-	}
-	return err
 }
