@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"mime"
 	"net/http"
 	"os"
@@ -148,13 +149,22 @@ func zipRound(z *zip.Writer, folder, archive string, withReplay bool) error {
 		}
 		return write(w)
 	}
-	file, err := os.Open(archive)
-	if err != nil {
+	addFile := func(from string) error {
+		file, err := os.Open(from)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		return add("archive/"+filepath.Base(from), func(w io.Writer) error { _, err := io.Copy(w, file); return err })
+	}
+	if err := addFile(archive); err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
-	if err := add("archive/"+filepath.Base(archive), func(w io.Writer) error { _, err := io.Copy(w, file); return err }); err != nil || !withReplay {
-		return err
+	if !withReplay {
+		if err := addFile(archive + ".void"); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
 	}
 	// One damaged archive must not keep the organiser from saving the rest.
 	replay, err := replays.Open(archive)

@@ -119,6 +119,10 @@ func TestPublicReplayIsOfARoundThatHasAired(t *testing.T) {
 		c.read.expect(http.StatusForbidden, "GET /api/match/"+route+"?match=cup-1&seat=alice&round=1")
 	}
 
+	must(t, c.match.Void("alice", 1))
+	testkit.Eventually(t, time.Minute, "the void", func() bool { return c.public.open(request).StatusCode == http.StatusNotFound })
+	c.admin.expect(http.StatusOK, "GET /api/match/archive?match=cup-1&seat=alice&round=1")
+
 	full, answer := newPublicReplays(nil), httptest.NewRecorder()
 	for range publicDownloads {
 		full.places <- struct{}{}

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/delaycast/delaycast/node"
@@ -30,6 +32,8 @@ func Bridge(game string) (games.Bridge, error) {
 type Replay struct {
 	*node.Archive
 	Report node.Report
+	// Void says that the organiser has struck the round out, as far as the archive and its folder tell.
+	Void   bool
 	bridge games.Bridge
 }
 
@@ -47,6 +51,10 @@ func Open(path string) (*Replay, error) {
 		_ = archive.Close() // it was only read
 		return nil, err
 	}
+	marked, _ := os.ReadFile(path + ".void") // most have none
+	r.Void = slices.ContainsFunc(r.Report.Plays, func(play node.PlayReport) bool {
+		return strings.TrimSpace(string(marked)) == play.Play || slices.ContainsFunc(play.Events, func(e node.Event) bool { return e.Kind == "void" })
+	})
 	return r, nil
 }
 

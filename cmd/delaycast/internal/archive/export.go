@@ -31,7 +31,8 @@ nothing. From that of an incomplete play it writes what comes before the first h
 and exits with status 3.
 
 Given a match or a tournament, by its folder or its name, it writes every round that
-has aired, under the names that watch --out-dir gives them. The host need not be running.`,
+has aired and is not void, under the names that watch --out-dir gives them. The host
+need not be running.`,
 		Example: `  delaycast export alice-1.dcast -o final.replay
   delaycast export round-1.dcast -o final.sdfz
   delaycast export alice-1.dcast -o - | sha256sum

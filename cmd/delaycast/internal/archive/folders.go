@@ -128,7 +128,7 @@ func exportAll(a *cli.App, sources []source, outDir string) error {
 	return nil
 }
 
-var errNoRound = errors.New("the archive is one seat's copy of a round")
+var errNoRound = errors.New("the archive is of a void round, or is one seat's copy")
 
 func exportInto(a *cli.App, archive, folder string) error {
 	replay, err := replays.Open(archive)
@@ -136,7 +136,7 @@ func exportInto(a *cli.App, archive, folder string) error {
 		return err
 	}
 	defer func() { _ = replay.Close() }()
-	if replay.IsCopy() {
+	if replay.IsCopy() || replay.Void {
 		return errNoRound
 	}
 	to := filepath.Join(folder, filepath.FromSlash(replay.Path()))

@@ -89,7 +89,10 @@ func TestKnockoutRunsFromTheDashboardAlone(t *testing.T) {
 	b.pair("semi-1", "First semi-final", "Ann", "Bob")
 	falseStart := players["Ann"].begin(t, "semi-1", "false start")
 	b.shows("h1", "game 1")
-	must(t, falseStart.Close())
+	b.press("Void Round 1 of Ann")
+	b.press("Void")
+	b.shows("[aria-label=Rounds] .chip", "Void")
+	_ = falseStart.Close() // it may have heard
 	players["Ann"].play(t, "semi-1", "remake")
 	b.press("Score…")
 	b.keys("1\r")
@@ -123,6 +126,9 @@ func TestKnockoutRunsFromTheDashboardAlone(t *testing.T) {
 	b.shows("[role=log]", "what a final")
 	b.press("Mute fan")
 	b.shows("[aria-label=Roster]", "muted")
+	b.press("Rules…")
+	b.keys("30\t \r")
+	b.shows("[aria-label=Chat]", "One line in 30 s · Closed to newcomers")
 	b.isSound()
 	b.press("All matches")
 	b.shows("[aria-label=cup]", "3 of 5 players connected")
@@ -142,7 +148,7 @@ func TestKnockoutRunsFromTheDashboardAlone(t *testing.T) {
 			replays = append(replays, strings.Replace(file.Name, "/replays", "", 1))
 		}
 	}
-	if got := strings.Join(replays, " "); got != "semi-1/Ann/001-game.rep semi-1/Ann/002-game.rep semi-2/Cy/001-game.rep semi-2/Eve/001-game.rep final/Ann/001-game.rep" {
+	if got := strings.Join(replays, " "); got != "semi-1/Ann/002-game.rep semi-2/Cy/001-game.rep semi-2/Eve/001-game.rep final/Ann/001-game.rep" {
 		t.Errorf("the replays are %s", got)
 	}
 	b.press("Delete for good")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/fault"
+	"github.com/delaycast/delaycast/node/internal/host/archives"
 	"github.com/delaycast/delaycast/node/internal/host/base"
 	"github.com/delaycast/delaycast/node/internal/host/plays"
 	"github.com/delaycast/delaycast/node/internal/host/store"
@@ -102,6 +103,10 @@ func (r *Rounds) tellVoids() {
 		}
 		if !m.Airing.HasAired(v.Awaits, base.Spectators) && !isMissed(plays, m.Terms.Delay-min(voidNotice, m.Terms.Lead)) {
 			continue
+		}
+		paths := r.table.Archives(first)
+		if err := archives.MarkVoid(paths[len(paths)-1], first.ID); err != nil {
+			m.Logger.Warn("An export of the match may include a void round.", "round", first.Number(), "error", err)
 		}
 		r.batch.Publish(fact)
 		r.draft.Apply([]gossip.Fact{fact})

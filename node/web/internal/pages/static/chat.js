@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { card, chip, empty, name, scroller } from "./parts.js";
 import { aimedAt } from "./pointer.js";
 import { redraw } from "./shell.js";
-import { count, timeOfDay } from "./words.js";
+import { count, span, timeOfDay } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -55,6 +55,12 @@ export function chatLog(chat, hint, action) {
         h("bdi.said", null, m.text)),
       action?.(m))),
     chat.shown.length === 0 && h("li", null, empty(hint))));
+}
+
+/** @param {Match} match */
+export function chatRules({ chat }) {
+  const rules = [chat?.slow_seconds && `One line in ${span(chat.slow_seconds)}`, chat?.closed && "Closed to newcomers"].filter(Boolean);
+  return rules.length > 0 && h("small", null, rules.join(" · "));
 }
 
 /**

@@ -18,12 +18,13 @@ import { count, roundName, sentence, span } from "../words.js";
  * @returns {[Tone, string, string]}
  */
 function verdict(event, all, awaitsMore) {
-  const plays = all.filter((round) => round.state !== "unsent").map((round) => round.recording);
+  const plays = all.filter((round) => round.state !== "unsent" && round.state !== "void").map((round) => round.recording);
   const live = plays.find((r) => !r.ended);
   if (live?.connected) return ["good", "Recording", "The host is getting the play as it goes."];
   if (live) return ["warn", "Recording, out of touch", "The play is kept on this machine, and goes to the host once that can be reached."];
   if (event.owed || plays.some((r) => !r.confirmed)) return ["warn", "Do not quit yet", "The host does not have all that was recorded."];
-  if (all.some((round) => !round.recording.ended)) return ["quiet", "Not on the air", "This game is in no match, so it stays on this machine."];
+  const off = all.find((round) => !round.recording.ended);
+  if (off) return ["quiet", "Not on the air", off.state === "void" ? "The organiser has declared this game void." : "This game is in no match, so it stays on this machine."];
   if (plays.length && awaitsMore) return ["good", "Between games", "The host has all that was recorded for it. Leave the recorder running for your next game."];
   if (plays.length) return ["good", "Safe to quit", "The host has all that was recorded for it."];
   return ["quiet", "Waiting for the game", "Recording starts with its first byte."];
@@ -43,7 +44,7 @@ function playRow({ number, state, problem, match, recording: r }) {
   return h("li", null,
     h("span.who", null, h("b", null, kept ? "A game" : roundName("", number), match && [" in ", name(match)]), h("small", { title: note }, note)),
     kept ? emptyStrip() : strip(r, Math.max(60, Math.ceil((r.sealed - r.released) / 45) * 60), 0),
-    kept ? chip("quiet", "Not sent") : r.confirmed ? chip("quiet", "Confirmed") : r.ended ? chip("warn", "Delivering") : chip("good", r.paused ? "Paused" : "Recording"));
+    kept ? chip("quiet", "Not sent") : state === "void" ? chip("quiet", "Void") : r.confirmed ? chip("quiet", "Confirmed") : r.ended ? chip("warn", "Delivering") : chip("good", r.paused ? "Paused" : "Recording"));
 }
 
 /** @param {Status} status */

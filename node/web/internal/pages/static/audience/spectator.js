@@ -1,7 +1,7 @@
 // A spectator's or a caster's own page.
 
 import { follow, get, isAdmin, order, post } from "../api.js";
-import { chatLog, hear, newChat, rosterCard } from "../chat.js";
+import { chatLog, chatRules, hear, newChat, rosterCard } from "../chat.js";
 import { networkCard } from "../diagnostics.js";
 import { attempt, copy } from "../dialog.js";
 import { h } from "../dom.js";
@@ -69,7 +69,7 @@ function chatCard(match) {
   const typists = match.chat?.typing ?? [];
   const who = typists.length > 2 ? "Several" : typists.join(" and ");
   return card(title, typists.length > 0 && h("small", null, name(who), typists.length > 1 ? " are typing…" : " is typing…"),
-    chatLog(chat, "Chat is live: what was said earlier is not shown."), composer(match.chat));
+    chatLog(chat, "Chat is live: what was said earlier is not shown."), composer(match.chat), chatRules(match));
 }
 
 /**

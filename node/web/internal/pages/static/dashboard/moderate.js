@@ -1,11 +1,10 @@
 // The moderator's side of a chat. A tournament has one for all its matches.
 
 import { isAdmin, order } from "../api.js";
-import { chatLog, rosterCard } from "../chat.js";
+import { chatLog, chatRules, rosterCard } from "../chat.js";
 import { ask, attempt } from "../dialog.js";
 import { h } from "../dom.js";
 import { card } from "../parts.js";
-import { span } from "../words.js";
 import { field, option } from "./create.js";
 import { about, linkTo, routeOf } from "./places.js";
 import { presenceChip } from "./seats.js";
@@ -38,7 +37,7 @@ function muteButton(owner, member) {
 const askForRules = (owner) => ask({
   title: "The chat's rules", verb: "Save",
   body: [
-    field("Slow mode: seconds between one member's lines", "slow", { type: "number", min: 0, value: owner.chat?.slow_seconds, placeholder: "off" }),
+    field("Slow mode: seconds between one member's lines", "slow", { type: "number", min: 0, max: 600, value: owner.chat?.slow_seconds, placeholder: "off" }),
     option("Closed to newcomers", "closed", owner.chat?.closed),
   ],
   submit: (data, send) => send(routeOf(owner, "chat/rules"), { ...about(owner), slow_seconds: Number(data.get("slow")), closed: data.has("closed") }),
@@ -51,12 +50,11 @@ const askForRules = (owner) => ask({
 export function chatCards(owner, chat) {
   const speaker = (/** @type {Message} */ { from, channel }) =>
     owner.roster?.find((m) => m.name === from.replace(namesakeMark, "") && m.kind === (channel === "casters" ? "caster" : "chat"));
-  const rules = [owner.chat?.slow_seconds && `One line in ${span(owner.chat.slow_seconds)}`, owner.chat?.closed && "Closed to newcomers"].filter(Boolean);
   if (!document.hidden) read.set(linkTo(owner), chat.shown.at(-1)?.number ?? 0);
   return [
     isAdmin() && card("Chat", h("button.small", { onclick: () => askForRules(owner) }, "Rules…"),
       chatLog(chat, "Nothing has been said.", (line) => muteButton(owner, speaker(line))),
-      rules.length > 0 && h("small", null, rules.join(" · "))),
+      chatRules(owner)),
     // Whoever may not see the tickets sees here who is connected.
     rosterCard(owner, (member) => (isAdmin() || member.kind === "chat" ? muteButton(owner, member) : presenceChip(owner, member.name))),
   ];
