@@ -251,3 +251,28 @@ func TestCasterWhoStallsOrVanishesRaisesAnAlert(t *testing.T) {
 	must(t, caster.Close())
 	b.shows(".alerts", "Caster not connected dan in final")
 }
+
+func TestCasterSwitchesBetweenMatchesAndPlayers(t *testing.T) {
+	b, c := newTab(t), newCup(t)
+	tournament, ann := springCup(t, c)
+	_, err := c.OpenMatch("third", node.Settings{Tournament: "cup", Title: "Third place", Players: []string{"Bob", "Cy"}})
+	must(t, err)
+	ann.begin(t, "final", "three")
+	_, server := watch(t, ticketOf(t, tournament, "dan"))
+	b.open(server.SignInURL())
+	b.shows("h1", "Final: Ann v Cy, game 1, 0-1")
+	b.press("Follow Third place")
+	b.shows("h1", "Third place: Bob v Cy")
+	b.press("Follow Cy")
+	b.until(`$$("[aria-label=Matches] button").some((e) => e.ariaLabel === "Follow Bob")`)
+	b.isSound()
+	b.press("Overlay for OBS")
+	b.shows(".caption", "Third place: Bob v Cy")
+	b.isSound()
+
+	b.open(server.Process().URL)
+	b.press("Follow what is on")
+	b.shows("h1", "Final")
+	b.press("Overlay for OBS")
+	b.shows(".caption", "Final: Ann v Cy, game 1, 0-1")
+}

@@ -171,8 +171,5 @@ func Facts(m *base.Match, path string) (facts []*pb.RoundFact) {
 // MarkVoid says beside the archive at path that a play's round is void. The archive may have been
 // written before that, and never changes.
 func MarkVoid(path string, play [32]byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	return disk.Write(path+".void", 0o644, disk.Bytes(fmt.Appendf(nil, "%x\n", play)))
 }

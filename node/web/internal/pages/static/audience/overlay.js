@@ -9,7 +9,6 @@ import { span } from "../words.js";
 
 /** @param {Status} status */
 function caption(status) {
-  status.matches ??= [];
   const [current, event] = [currentMatch(status), eventOf(status)];
   const match = current ?? event;
   const viewer = match.viewers?.find(isPlaying);
