@@ -261,6 +261,8 @@ func TestCasterSwitchesBetweenMatchesAndPlayers(t *testing.T) {
 	_, server := watch(t, ticketOf(t, tournament, "dan"))
 	b.open(server.SignInURL())
 	b.shows("h1", "Final: Ann v Cy, game 1, 0-1")
+	b.press("Join, to speak")
+	b.reach("Say something as dan")
 	b.press("Follow Third place")
 	b.shows("h1", "Third place: Bob v Cy")
 	b.press("Follow Cy")

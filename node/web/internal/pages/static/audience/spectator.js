@@ -47,6 +47,7 @@ function typing() {
 /** @param {Match["chat"]} status */
 function composer(status) {
   if (status?.muted) return notice("warn", "the host has muted you");
+  if (role === "caster" && !status?.name) return h("div", null, h("button", { onclick: attempt(() => post("api/chat/join", {}).then(refresh)) }, "Join, to speak"));
   const [field, route, verb, hint] = status?.name
     ? ["text", "api/chat/say", "Send", `Say something as ${status.name}`]
     : ["name", "api/chat/join", "Join", "Choose a name to speak"];
