@@ -2,8 +2,6 @@ package recovery
 
 import (
 	"bytes"
-	"flag"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,9 +16,7 @@ import (
 // Each folder in testdata is what one version of the formats left on three
 // machines: a host with its tickets and the archive of round 1, a spectator's cache
 // of that round, and a player whose journal still owes the end of round 2. Beside
-// them is the host of a tournament: see fixtures_tournament_test.go. A folder is never changed once its version is released.
-
-var newFixture = flag.String("fixture", "", "write the present formats to this new folder of testdata")
+// them is the host of a tournament: see fixtures_tournament_test.go.
 
 var fixtureSettings = node.Settings{Delay: 4 * time.Second, Grace: time.Hour}
 
@@ -29,9 +25,7 @@ func fixtureGame(round uint64) []stage.Write {
 }
 
 func TestWriteFixture(t *testing.T) {
-	if *newFixture == "" {
-		t.Skip("run it with -fixture NAME when a format changes")
-	}
+	harness.NewFixture(t)
 	harness.Run(t, fixtureSettings, world.Weather{}, func(s scene) {
 		site, p := s.Player("alice")
 		viewer := s.Site("viewer")
@@ -45,28 +39,9 @@ func TestWriteFixture(t *testing.T) {
 		site.Cut()
 		<-game.Done
 		for _, site := range []*stage.Site{s.Server, site, viewer} {
-			s.keepFixture(site, site.Name)
+			s.KeepFixture(site, site.Name)
 		}
 	})
-}
-
-func (s scene) keepFixture(site *stage.Site, name string) {
-	s.Must(site.Stop())
-	dir := filepath.Join("testdata", *newFixture, name)
-	s.Must(os.CopyFS(dir, os.DirFS(site.Config.Dir)))
-	s.Must(filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && (d.Name() == "index" || filepath.Ext("."+d.Name()) == ".lock") {
-			return os.Remove(path)
-		}
-		return err
-	}))
-}
-
-// restoreFixture stops the site, and gives it a stored folder.
-func (s scene) restoreFixture(site *stage.Site, version, name string) {
-	s.Must(site.Stop())
-	s.Must(os.RemoveAll(site.Config.Dir))
-	s.Must(os.CopyFS(site.Config.Dir, os.DirFS(filepath.Join("testdata", version, name))))
 }
 
 func (s scene) storedTicket(name string) node.Ticket {
@@ -77,22 +52,12 @@ func (s scene) storedTicket(name string) node.Ticket {
 	return ticket
 }
 
-func eachFixture(t *testing.T, test func(t *testing.T, version string)) {
-	versions, err := os.ReadDir("testdata")
-	if err != nil || len(versions) == 0 {
-		t.Fatalf("no fixtures: %v", err)
-	}
-	for _, version := range versions {
-		t.Run(version.Name(), func(t *testing.T) { test(t, version.Name()) })
-	}
-}
-
 func TestEveryStoredFormatStillOpens(t *testing.T) {
-	eachFixture(t, func(t *testing.T, version string) {
+	harness.EachFixture(t, func(t *testing.T, version string) {
 		harness.Run(t, fixtureSettings, world.Weather{}, func(s scene) {
 			player, viewer := s.Site("alice"), s.Site("viewer")
 			for _, site := range []*stage.Site{s.Server, player, viewer} {
-				s.restoreFixture(site, version, site.Name)
+				s.RestoreFixture(site, version, site.Name)
 			}
 			watch, seat := s.storedTicket("watch.ticket"), s.storedTicket("players/alice.ticket")
 			s.Settings = fixtureSettings // without today's defaults

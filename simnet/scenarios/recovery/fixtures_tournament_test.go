@@ -33,11 +33,9 @@ func tournamentGame(version string) []stage.Write {
 }
 
 func TestWriteFixtureOfATournament(t *testing.T) {
-	if *newFixture == "" {
-		t.Skip("run it with -fixture NAME when a format changes")
-	}
+	version := harness.NewFixture(t)
 	harness.Run(t, tournamentSettings(), world.Weather{}, func(s scene) {
-		caster, game := s.SiteOf("carol").Watch(node.Pick{}), tournamentGame(*newFixture)
+		caster, game := s.SiteOf("carol").Watch(node.Pick{}), tournamentGame(version)
 		seats := s.Seat(nil, s.Fork(game, 2*time.Second, 3*time.Second), game, game)
 		s.Whole(seats[1].Game, caster)
 		s.Archived("", 1, seats[1].Game)
@@ -58,14 +56,14 @@ func TestWriteFixtureOfATournament(t *testing.T) {
 		s.Must(r.WriteRecord(node.Record{Section: node.Rewrite, Offset: 7, Data: []byte("5")}))
 		s.Must(r.Close())
 		time.Sleep(10 * time.Second)
-		s.keepFixture(s.Server, "tournament")
+		s.KeepFixture(s.Server, "tournament")
 	})
 }
 
 func TestEveryStoredTournamentStillOpens(t *testing.T) {
-	eachFixture(t, func(t *testing.T, version string) {
+	harness.EachFixture(t, func(t *testing.T, version string) {
 		harness.Run(t, tournamentSettings(), world.Weather{}, func(s scene) {
-			s.restoreFixture(s.Server, version, "tournament")
+			s.RestoreFixture(s.Server, version, "tournament")
 			booth := s.Site("carol")
 			booth.Ticket = new(s.storedTicket("casters/carol.ticket"))
 			s.Settings = tournamentSettings() // without today's defaults
