@@ -58,6 +58,7 @@ func (p *Player) copyPlay(to, from *Journal) error {
 		if _, err := to.Store.Put(b); err != nil {
 			return true, p.cfg.DiskError(err)
 		}
+		p.logger.Debug("A block is sealed.", "play", to.Play, "block", b.Number)
 		next = at + to.Play.Interval
 		return last, nil
 	}

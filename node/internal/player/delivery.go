@@ -200,6 +200,9 @@ func (d *delivery) run(ctx context.Context) {
 	for !d.settled() {
 		began := time.Now()
 		err := d.call(ctx)
+		if at := d.place.Load(); at != nil {
+			err = d.player.explain(ctx, d.holder, at.terms, err)
+		}
 		if ctx.Err() != nil {
 			return
 		}

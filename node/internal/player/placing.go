@@ -75,6 +75,19 @@ func (p *Player) matchOf(ctx context.Context, j *Journal, age func() time.Durati
 	return match, nil
 }
 
+// explain returns the error of a call for a play's match. If the host does not know that match, its
+// tournament is asked whether it is lost for good, as one is that was created after a backup.
+func (p *Player) explain(ctx context.Context, j *Journal, match ticket.Terms, err error) error {
+	if refusal, ok := errors.AsType[*gossip.Refusal](err); !ok || !refusal.NoMatch || refusal.Final || !j.ticket.Terms.IsTournament() {
+		return err
+	}
+	_, answer := p.ask(ctx, j.ticket, func(call *pb.PlaceCall) { call.Expected = match.ID[:] })
+	if _, lost := errors.AsType[unplaced](answer); lost && !errors.Is(answer, errBetweenMatches) {
+		return answer
+	}
+	return err
+}
+
 // ask calls a tournament's place lane. fill is called just before the question is sent.
 func (p *Player) ask(ctx context.Context, t ticket.Ticket, fill func(*pb.PlaceCall)) (none ticket.Terms, _ error) {
 	net, leave, err := p.matches.join(t)

@@ -90,3 +90,18 @@ func TestRelayKeepsAMatchGoingWithoutTheHost(t *testing.T) {
 		s.Whole(game, early, late.Watch(node.Pick{Seat: "ann"}))
 	})
 }
+
+func TestPlayOfAMatchThatARestoreLostIsKept(t *testing.T) {
+	run(t, func(s scene) {
+		backup := filepath.Join(t.TempDir(), "backup")
+		s.Must(s.Server.Snapshot(backup))
+		s.pair("semi", "ann", "bob")
+		ann := s.entrant("ann")
+		game := s.play(ann)
+		s.restore(backup)
+		s.await("ann to be told", func() bool { return len(s.unsent(ann.Site)) == 1 })
+		s.pair("semi", "ann", "bob")
+		s.Must(s.Within(time.Minute, func(ctx context.Context) error { return ann.SendUnsent(ctx, s.unsent(ann.Site)[0].ID, "semi") }))
+		s.rounds("semi", "ann", game)
+	})
+}
