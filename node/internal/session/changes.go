@@ -21,7 +21,9 @@ func (s *Session) tellOfChanges(ctx context.Context) {
 	p := s.Match.Programme.Shown()
 	for going := true; going; {
 		changed, wait := p.Changed(), time.Hour
-		s.changed.Raise()
+		if s.changed.Raise(); s.tournament != nil { // whose status shows the match as this session has it
+			s.tournament.Announce()
+		}
 		var rounds []*pb.RoundFact
 		for _, l := range p.OnAir() {
 			rounds = append(rounds, l.RoundFact)

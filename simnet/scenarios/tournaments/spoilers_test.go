@@ -145,3 +145,22 @@ func TestChatAndMutesAreTheTournaments(t *testing.T) {
 		testkit.WantError(t, inMatch[1].Say(node.Message{Text: "again"}), node.ErrInvalid, "muted")
 	})
 }
+
+func TestChangesOfAJoinedMatchAreTheTournamentsToo(t *testing.T) {
+	run(t, func(s scene) {
+		semi, fan := s.pair("semi", "ann", "bob"), s.spectator("")
+		_, err := fan.Match(context.Background(), "semi")
+		s.Must(err)
+		for _, score := range []string{"1-0", "1-1", "2-1"} {
+			changed := fan.Changed()
+			s.Must(semi.SetScore(score))
+			for ; listed(fan, "semi").Score != score; changed = fan.Changed() {
+				select {
+				case <-changed:
+				case <-time.After(time.Minute):
+					t.Fatalf("nothing told of the score %s", score)
+				}
+			}
+		}
+	})
+}
