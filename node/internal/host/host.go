@@ -98,13 +98,13 @@ func (h *Host) start(folders []string) (err error) {
 }
 
 // Match returns the match of that name, in any letter case.
-func (h *Host) Match(name string) (*Match, error) { return h.matches.get(name) }
+func (h *Host) Match(name string) (*Match, error) { return h.matches.get(name, h.tournaments) }
 
 // Matches returns the host's matches, in a list that must not be changed.
 func (h *Host) Matches() []*Match { return h.matches.all() }
 
 // Tournament is [Host.Match] for a tournament.
-func (h *Host) Tournament(name string) (*Match, error) { return h.tournaments.get(name) }
+func (h *Host) Tournament(name string) (*Match, error) { return h.tournaments.get(name, h.matches) }
 
 // Tournaments is [Host.Matches] for tournaments.
 func (h *Host) Tournaments() []*Match { return h.tournaments.all() }

@@ -57,10 +57,13 @@ func (r *register) find(name string) *Match {
 	return r.byName[names.Fold(name)]
 }
 
-// get is find with an error that names the choices.
-func (r *register) get(name string) (*Match, error) {
+// get is find with an error that names the choices, or says that the name is in the other register.
+func (r *register) get(name string, other *register) (*Match, error) {
 	if m := r.find(name); m != nil {
 		return m, nil
+	}
+	if m := other.find(name); m != nil {
+		return nil, fault.Invalid("there is no %s %q: that is a %s, so ask for it as one", r.noun, m.Name(), other.noun)
 	}
 	var known []string
 	for _, m := range r.all() {

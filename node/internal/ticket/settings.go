@@ -70,7 +70,7 @@ func (s Settings) Check(name string) error {
 			return fault.Invalid("the caster %q %w; choose another name", caster, err)
 		}
 		if same, ok := findSame(slices.Concat(s.Players, s.Casters[:i]), caster); ok {
-			return fault.Invalid("the caster %q has the same name as %q; give each its own", caster, same)
+			return fault.Invalid("the caster %q has the same name as the player or caster %q; give each its own", caster, same)
 		}
 	}
 	for i, seat := range s.Players {

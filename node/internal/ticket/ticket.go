@@ -177,5 +177,5 @@ func NewSecret() []byte {
 
 // UnknownSeat returns the error for a seat that is not among seats.
 func UnknownSeat(seat string, seats []string) error {
-	return fault.Invalid("the match has no seat %q: choose one of %s", seat, strings.Join(seats, ", "))
+	return fault.Invalid("there is no seat %q: choose one of %s", seat, strings.Join(seats, ", "))
 }

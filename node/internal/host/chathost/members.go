@@ -81,7 +81,7 @@ func (c *Chat) Mute(name string, muted bool) error {
 			return (who.Kind == string(status.CasterMember) && !namesake || who.Kind == string(status.ChatMember)) && names.Same(who.Name, typed)
 		})
 		if i < 0 {
-			return fault.Invalid("the match has no caster or chat member %q: choose one from its roster", name)
+			return fault.Invalid("the %s has no caster or chat member %q: choose one from its roster", m.Terms.Noun(), name)
 		}
 		for _, who := range members {
 			same := who == members[i] || who.Kind == string(status.ChatMember) && bytes.Equal(who.Key, members[i].Key)
