@@ -40,7 +40,7 @@ func (c *command) choose(ctx context.Context, spectator *node.Spectator, one boo
 		return nil, err
 	}
 	if match, err = spectator.Match(ctx, name); err == nil && spectator.Ticket().IsTournament() {
-		c.Console.Event("match", map[string]string{"match": name}, "Watching match %s.", name)
+		c.tellMatch(name)
 	}
 	return match, err
 }
@@ -60,6 +60,10 @@ func awaitOpen(ctx context.Context, spectator *node.Spectator) (string, error) {
 			return "", ctx.Err()
 		}
 	}
+}
+
+func (c *command) tellMatch(name string) {
+	c.Console.Event("match", map[string]string{"match": name}, "Watching match %s.", name)
 }
 
 func (c *command) showWaiting(match string) {

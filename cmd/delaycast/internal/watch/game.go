@@ -26,6 +26,15 @@ func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectato
 		cfg.Dir = dir
 	}
 	rounds := &games.Sequence{Spectator: spectator, Pick: c.pick, OnEnd: c.tellServed}
+	var shown string
+	rounds.OnMatch = func(name string) {
+		if name != shown {
+			c.tellMatch(name)
+		}
+		if shown = name; cfg.Listen != "" {
+			assets.add(name)
+		}
+	}
 	stopShowing := c.Console.Follow(cli.ProgressTick, func() {
 		if viewer, _ := rounds.Latest(); viewer != nil {
 			c.showViewer(viewer.Progress(), assets.progress())
@@ -35,7 +44,6 @@ func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectato
 	})
 	var err error
 	if cfg.Listen != "" {
-		rounds.OnMatch = assets.add
 		err = bridge.Serve(ctx, cfg, rounds.Next)
 	} else {
 		if c.from == (start{}) && c.pick.Speed == 0 {
