@@ -23,16 +23,16 @@ func ExportCommand(a *cli.App) *cobra.Command {
 	var path, outDir, dir string
 	var framed bool
 	cmd := &cobra.Command{
-		Use:   "export {ARCHIVE -o FILE | MATCH --out-dir DIR | TOURNAMENT --out-dir DIR}",
+		Use:   "export ARCHIVE {-o FILE | --out-dir DIR}",
 		Short: "Write the game's own replay files from archives",
 		Long: `Export writes the game's finished file, with whatever it rewrote in place or, for a
 match with --game, a replay that the game plays. From a damaged archive it writes
 nothing. From that of an incomplete play it writes what comes before the first hole,
 and exits with status 3.
 
-Given a match or a tournament, by its folder or its name, it writes every round that
-has aired and is not void, under the names that watch --out-dir gives them. The host
-need not be running.`,
+With --out-dir, ARCHIVE may be a whole match or tournament: its folder, or its name on
+the host whose state is in --dir, which need not be running. Every round that has aired
+and is not void is written, under the name that watch --out-dir gives it.`,
 		Example: `  delaycast export alice-1.dcast -o final.replay
   delaycast export round-1.dcast -o final.sdfz
   delaycast export alice-1.dcast -o - | sha256sum
