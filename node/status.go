@@ -20,6 +20,8 @@ type Status struct {
 	Tournaments []MatchStatus `json:"tournaments,omitempty"`
 	// Following is set on a spectator or a caster.
 	Following *Following `json:"following,omitempty"`
+	// BehindSeconds is their [Config.Behind].
+	BehindSeconds float64 `json:"behind_seconds,omitempty"`
 }
 
 // MatchStatus is one match as a node sees it.
@@ -188,7 +190,7 @@ type Recording struct {
 // The literals below name no fields, so that the compiler notices one that is added.
 
 func statusOf(s status.Node) Status {
-	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic, each(s.Tournaments, matchStatusOf), (*Following)(s.Following)}
+	return Status{s.Role, s.Addrs, each(s.Matches, matchStatusOf), s.Traffic, each(s.Tournaments, matchStatusOf), (*Following)(s.Following), s.BehindSeconds}
 }
 
 func matchStatusOf(m status.Match) MatchStatus {

@@ -131,7 +131,7 @@ func (s *Spectator) changes(cursor uint64) (status.Match, uint64) {
 // Status returns what the spectator is doing, and all the rounds that it may know of.
 func (s *Spectator) Status() status.Node {
 	all := s.status()
-	all.Following = new(s.Following())
+	all.Following, all.BehindSeconds = new(s.Following()), s.Session.Match.Behind.Seconds()
 	return all
 }
 

@@ -8,12 +8,13 @@ import (
 
 // Node is node.Status.
 type Node struct {
-	Role        string
-	Addrs       []string
-	Matches     []Match
-	Traffic     gossip.Stats
-	Tournaments []Match
-	Following   *Following
+	Role          string
+	Addrs         []string
+	Matches       []Match
+	Traffic       gossip.Stats
+	Tournaments   []Match
+	Following     *Following
+	BehindSeconds float64
 }
 
 // Following is node.Following.

@@ -136,7 +136,7 @@ func TestUnsentPlayCanBeSentOrDiscarded(t *testing.T) {
 		s.rounds("semi", "ann", forgotten)
 
 		alone := s.Site("alone")
-		alone.Config.Dir = ann.Site.Config.Dir
+		alone.Config.Dir = ann.Config.Dir
 		p, err := alone.NewPlayer("alice")
 		s.Must(errors.Join(err, p.SendUnsent(context.Background(), unsent[1].ID, ""), node.DiscardUnsent(alone.Config.Dir, unsent[2].ID)))
 		s.Archived("alice", 1, other)

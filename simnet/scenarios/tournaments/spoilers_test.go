@@ -164,3 +164,36 @@ func TestChangesOfAJoinedMatchAreTheTournamentsToo(t *testing.T) {
 		}
 	})
 }
+
+func TestSubstituteTakesOverItsSideOfTheScore(t *testing.T) {
+	run(t, func(s scene) {
+		semi, fan, bob := s.pair("semi", "ann", "bob"), s.spectator(""), s.entrant("bob")
+		s.Must(semi.SetScore("1-0"))
+		add := func(seat string) error {
+			_, err := semi.AddSeat(seat)
+			return err
+		}
+		before := "semi: ann v bob, 1-0"
+		for _, step := range []struct {
+			change func() error
+			want   string
+		}{
+			{func() error { return errors.Join(add("cy"), semi.RemoveSeat("ann")) }, "semi: cy v bob, 1-0"},
+			{func() error { return errors.Join(semi.RemoveSeat("cy"), add("di")) }, "semi: di v bob, 1-0"},
+			{func() error { return errors.Join(add("ann"), s.cup().RemoveSeat("di")) }, "semi: ann v bob, 1-0"},
+			{func() error { return errors.Join(add("cy"), semi.RemoveSeat("bob")) }, "semi: ann v cy, 1-0"},
+		} {
+			s.play(bob)
+			s.Must(step.change())
+			time.Sleep(delay / 4)
+			if got := listed(fan, "semi").Headline; !strings.HasPrefix(got, strings.TrimSuffix(before, " 1-0")) {
+				t.Errorf("before the game had aired, %q became %q", before, got)
+			}
+			time.Sleep(2 * delay)
+			if got, own := listed(fan, "semi").Headline, semi.Status().Headline; got != step.want || own != step.want {
+				t.Errorf("the audience reads %q and the organiser %q, want %q", got, own, step.want)
+			}
+			before = step.want
+		}
+	})
+}

@@ -78,6 +78,7 @@ func (s *Seats) Follow() error {
 			seat.Removed = entrant.Removed && (seat.Caster || b.Head.ClosedUnixMs == 0)
 			s.rekey(b, seat)
 		}
+		s.placeSubstitutes(b.Head)
 		return nil
 	})
 }

@@ -63,6 +63,9 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 			seats = append(seats, seat.Name)
 		}
 	}
+	if waiting {
+		keepOrder(seats, told.Seats)
+	}
 	closed := told.Closed && !told.Deleted || answered && len(busy) == 0
 	if closed != told.Closed || told.Deleted || !slices.Equal(seats, told.Seats) {
 		b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(&pb.MatchFact{Seats: seats, Closed: closed})})

@@ -71,6 +71,7 @@ func (s *Seats) TakeUp(theirs *programme.Programme, b *store.Batch) {
 			head.Seats[i] = seat
 		}
 	}
+	s.placeSubstitutes(head)
 	if b.Head = head; theirs.Closed() && !theirs.Deleted() && head.ClosedUnixMs == 0 {
 		s.close(b)
 	}

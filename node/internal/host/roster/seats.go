@@ -108,11 +108,14 @@ func (s *Seats) Add(name string, caster bool) error {
 			return nil, fault.Invalid("the %s %q is closed: create a new one", terms.Noun(), terms.Name)
 		case i < 0 && len(head.Seats) >= maxEverSeats:
 			return nil, fault.Invalid("the %s has had %d seats and casters, which is the limit: create a new one", terms.Noun(), maxEverSeats)
-		case i < 0:
-			i, head.Seats = len(head.Seats), append(head.Seats, &pb.Seat{Name: name, Caster: caster, Added: true})
 		}
-		head.Seats[i].Removed, head.Seats[i].SinceUnixMs = false, s.match.Now().UnixMilli() // one that comes back gets its rounds back
-		return head.Seats[i], Settings(terms, head.Seats, Active).Check(terms.Name)
+		seat := &pb.Seat{Name: name, Caster: caster, Added: true}
+		if i >= 0 { // one that comes back gets its rounds back, but not its place
+			seat = head.Seats[i]
+			head.Seats = slices.Delete(head.Seats, i, i+1)
+		}
+		seat.Removed, seat.SinceUnixMs, head.Seats = false, s.match.Now().UnixMilli(), append(head.Seats, seat)
+		return seat, Settings(terms, head.Seats, Active).Check(terms.Name)
 	})
 }
 
@@ -148,6 +151,7 @@ func (s *Seats) change(event, words string, edit func(*pb.MatchState) (*pb.Seat,
 			return err
 		}
 		s.rekey(b, seat)
+		s.placeSubstitutes(head)
 		b.Head = head
 		b.Events.Private(event, seat.Name, 0, "The %s %s %s.", kindOf(seat), seat.Name, words)
 		s.list(b, head)

@@ -130,6 +130,7 @@ interface Status {
   addrs: string[];
   matches: Match[];
   tournaments?: Match[];
+  behind_seconds?: number;
   following?: { match: string; seat: string; chosen_match?: string; chosen_seat?: string };
   traffic: Traffic;
 }

@@ -133,7 +133,8 @@ function matchesCard({ matches, following, tournaments }, current) {
 /** @param {Status} status */
 function draw(status) {
   const [event, match] = [eventOf(status), currentMatch(status)];
-  const { delay_seconds: delay, caster_delay_seconds: behind = delay } = match?.caster_delay_seconds || role !== "caster" ? match ?? event : event;
+  const { delay_seconds: delay, caster_delay_seconds: own = delay } = match?.caster_delay_seconds || role !== "caster" ? match ?? event : event;
+  const behind = own + (status.behind_seconds ?? 0);
   const title = event.title || event.name;
   return {
     title,
@@ -143,7 +144,7 @@ function draw(status) {
         h("h1", null, name(match ? headlineOf(match, status.matches) : title)),
         h("p.muted", null, match?.tournament && [name(title), " · "], `${span(behind)} behind the players · ${event.audience} watching`)),
       !last && overlayButtons()),
-      notice("warn", role === "caster" && !last ? `you are ahead of the spectators: delay your video by ${span(delay - behind)}` : ""),
+      notice("warn", role === "caster" && !last && behind < delay ? `you are ahead of the spectators: delay your video by ${span(delay - behind)}` : ""),
       notice("warn", (event.problem || match?.problem) && !last ? "the organiser's machine cannot be reached just now" : ""),
       h("div.columns", null,
         h("div.stack", null,

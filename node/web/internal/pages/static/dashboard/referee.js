@@ -1,6 +1,6 @@
 // What a referee does in a match: its score, its substitutes and its rounds.
 
-import { get, isAdmin } from "../api.js";
+import { isAdmin } from "../api.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { card, hasReplay, name, roundsCard, scroller } from "../parts.js";
@@ -57,14 +57,7 @@ function askForPlayer(match, tournament, leaving) {
     ],
     async submit(data, send) {
       await send("api/match/seat/add", { ...about(match), seat: data.get("seat") });
-      if (!leaving) return;
-      const points = pointsOf(match);
-      await send("api/match/seat/remove", { ...about(match), seat: leaving });
-      if (!points) return;
-      // A score is in the order of the seats, which has changed.
-      const { players } = await get("api/match/show", about(match));
-      const score = players.map((/** @type {string} */ player) => points[match.players.indexOf(match.players.includes(player) ? player : leaving)]).join("-");
-      if (score !== match.score) await send("api/match/score", { ...about(match), score });
+      if (leaving) await send("api/match/seat/remove", { ...about(match), seat: leaving });
     },
   });
 }
