@@ -78,7 +78,7 @@ Spectators carry the stream to one another before they are able to read it.
 
 Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 3 the play is incomplete; 4 nobody could be reached, so try again.`,
-		Example: `  delaycast demo                                   # a whole match on this machine
+		Example: `  delaycast demo                                   # a small tournament on this machine
 
   delaycast host --match final --players alice     # the organiser
   delaycast record alice.ticket -- game            # the player

@@ -18,13 +18,14 @@ func Command(a *cli.App) *cobra.Command {
 	var addr string
 	cmd := &cobra.Command{
 		Use:   "demo [FILE]",
-		Short: "Run a whole match on this machine, with no set-up",
-		Long: `Demo runs a host, two players and four spectators over loopback. The players play a
-small game, and one of them loses its link for a while. At the end it checks what
-each spectator got, and prints the measured delay. It leaves nothing behind.
+		Short: "Run a small tournament on this machine, with no set-up",
+		Long: `Demo runs a host, four players and four spectators over loopback, each with one ticket.
+They play two semi-finals and a final of a small game, and one player loses its link for
+a while. At the end it checks what each spectator got, and prints the measured delay.
+It leaves nothing behind.
 
-With FILE, one player sends that file instead. With --http it shows the game in a
-browser, live beside its delayed copy, round after round until it is interrupted.`,
+With FILE, one player sends that file instead. With --http it shows the games in a
+browser, live beside their delayed copies, again and again until it is interrupted.`,
 		Example: `  delaycast demo
   delaycast demo --http 8080
   delaycast demo last-night.replay`,

@@ -16,11 +16,16 @@ type outcome struct {
 	DelaySeconds float64      `json:"delay_seconds"`
 	// Measured is nil if no byte was sent.
 	Measured *lag `json:"measured,omitempty"`
+	// Headlines are what the spectators have been told of each match.
+	Headlines []string `json:"headlines"`
+	// PairingSeconds is how long after the semi-finals the first spectator knew of the final, if there was one.
+	PairingSeconds *float64 `json:"pairing_seconds,omitempty"`
 }
 
 // A viewerCopy is what one spectator put out.
 type viewerCopy struct {
 	Name      string `json:"name"`
+	Match     string `json:"match"`
 	Seat      string `json:"seat"`
 	Bytes     uint64 `json:"bytes"`
 	SHA256    string `json:"sha256"`
@@ -33,12 +38,20 @@ type lag struct {
 	P99Seconds   float64 `json:"p99_seconds"`
 }
 
-func (r *round) result() outcome {
-	result := outcome{Event: "result", DelaySeconds: r.settings.Delay.Seconds(), Resent: r.recording(r.host.Status(), r.seats[0].name).Resent}
+func (e *evening) result() outcome {
+	first, last := e.matches[0], e.matches[len(e.matches)-1]
+	result := outcome{Event: "result", DelaySeconds: e.settings.Delay.Seconds(), Resent: first.recording(e.host.Status(), first.seats[0].name).Resent}
 	var lags []time.Duration
-	for _, v := range r.viewers {
-		result.Copies = append(result.Copies, viewerCopy{v.name, v.seat.name, v.tape.size, v.tape.sum(), v.tape.sum() == v.seat.tape.sum()})
-		lags = append(lags, v.tape.lags(v.seat.tape)...)
+	for _, m := range e.matches {
+		result.Headlines = append(result.Headlines, headline(m.aired()))
+		for _, v := range m.viewers {
+			result.Copies = append(result.Copies, viewerCopy{v.name, m.Name(), v.seat.name, v.tape.size, v.tape.sum(), v.tape.sum() == v.seat.tape.sum()})
+			lags = append(lags, v.tape.lags(v.seat.tape)...)
+		}
+	}
+	if last != first {
+		soonest := slices.MinFunc(last.viewers, func(a, b *viewer) int { return a.told.Compare(b.told) })
+		result.PairingSeconds = new(soonest.told.Sub(e.semisEnded).Seconds())
 	}
 	if slices.Sort(lags); len(lags) > 0 {
 		result.Measured = &lag{lags[0].Seconds(), lags[len(lags)*99/100].Seconds()}
@@ -54,7 +67,10 @@ func (r outcome) lines() []string {
 		if !c.Identical {
 			verdict = "DIFFERENT from"
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s, %s what %s recorded (sha256 %.12s)", c.Name, units.Count(c.Bytes, "byte"), verdict, c.Seat, c.SHA256))
+		lines = append(lines, fmt.Sprintf("%s, %s: %s, %s what %s recorded (sha256 %.12s)", c.Name, c.Match, units.Count(c.Bytes, "byte"), verdict, c.Seat, c.SHA256))
+	}
+	if r.PairingSeconds != nil {
+		lines = append(slices.Concat(lines, r.Headlines), fmt.Sprintf("Spectators learned the final's pairing %.2f s after the semi-finals ended.", *r.PairingSeconds))
 	}
 	if r.Measured == nil {
 		return append(lines, "There was no byte whose delay could be measured.")
@@ -73,6 +89,9 @@ func (r outcome) verdict() error {
 	}
 	if r.Measured != nil && r.Measured.LeastSeconds < r.DelaySeconds {
 		return fmt.Errorf("a spectator had a byte after only %.3f s: please report this as a bug", r.Measured.LeastSeconds)
+	}
+	if r.PairingSeconds != nil && *r.PairingSeconds < r.DelaySeconds {
+		return fmt.Errorf("a spectator knew the final's pairing after only %.3f s: please report this as a bug", *r.PairingSeconds)
 	}
 	return nil
 }

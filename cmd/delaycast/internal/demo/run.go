@@ -8,47 +8,58 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
 	"github.com/delaycast/delaycast/node"
 )
 
-// A stage is a script's running nodes.
+// A stage is a script's running nodes. Each is started once, with its ticket for the whole tournament.
 type stage struct {
 	script
 	console  *console.Console
 	dir      string
 	host     *node.Host
-	match    *node.Match
-	players  []*node.Player
-	links    []link
+	cup      *node.Tournament
+	players  []*player
 	audience []*node.Spectator
 	nodes    []io.Closer // in order of creation
+	// shown is the matches that are being played, or are on the air.
+	shown atomic.Pointer[[]*match]
 }
 
-// A round is one game on a stage.
-type round struct {
+type player struct {
+	*node.Player
+	name string
+	link link
+}
+
+// A match is one game on a stage.
+type match struct {
 	*stage
-	number  int
+	*node.Match
+	points  [2]int
 	seats   []*seat
 	viewers []*viewer
+	// watching counts the viewers that have not come to its end.
+	watching atomic.Int32
 }
 
 type seat struct {
-	name   string
-	player *node.Player
-	link   *link
-	game   io.Reader
-	tape   *tape
+	*player
+	game io.Reader
+	tape *tape
 }
 
 type viewer struct {
-	name   string
-	seat   *seat
-	stream *node.Viewer
-	tape   *tape
+	name      string
+	spectator *node.Spectator
+	seat      *seat
+	tape      *tape
+	// stream and told are set once the spectator has been told of the match.
+	stream atomic.Pointer[node.Viewer]
+	told   time.Time
 }
 
 // run plays the script, once, and tells what happens on the console.
@@ -58,44 +69,10 @@ func (s script) run(ctx context.Context, c *console.Console) (outcome, error) {
 	if err := st.build(ctx); err != nil {
 		return outcome{}, err
 	}
-	r, err := st.newRound(ctx, 1)
-	if err != nil {
-		return outcome{}, err
-	}
 	st.introduce()
-	c.Event("started", nil, "On the left is a player's present, on the right a spectator's past.")
-	defer c.Follow(frameTime, r.show)()
-	return r.play(ctx)
-}
-
-func (r *round) play(ctx context.Context) (outcome, error) {
-	limit := r.settings.Delay + 4*r.length + time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end in %v", limit.Round(time.Second)))
-	defer cancel()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var running sync.WaitGroup
-	start := func(name string, work func(context.Context) error) {
-		running.Go(func() {
-			if err := work(ctx); err != nil {
-				fail(fmt.Errorf("%s: %w", name, err))
-			}
-		})
-	}
-	for _, seat := range r.seats {
-		start(seat.name, seat.play)
-	}
-	for _, viewer := range r.viewers {
-		start(viewer.name, viewer.watch)
-	}
-	if r.cutFor > 0 {
-		start("the cut", r.cut)
-	}
-	running.Wait()
-	if err := context.Cause(ctx); err != nil {
-		return outcome{}, err
-	}
-	return r.result(), nil
+	c.Event("started", nil, "On the left is the players' present, on the right a spectator's past.")
+	defer c.Follow(frameTime, st.show)()
+	return st.play(ctx, "")
 }
 
 func (st *stage) config(name string) node.Config {
@@ -110,27 +87,26 @@ func (st *stage) build(ctx context.Context) (err error) {
 		return err
 	}
 	st.nodes = append(st.nodes, st.host)
-	if st.match, err = st.host.OpenMatch("demo", st.settings); err != nil {
+	st.shown.Store(new([]*match))
+	if st.cup, err = st.host.OpenTournament("demo", st.settings); err != nil {
 		return err
 	}
-	st.links = make([]link, len(st.settings.Players))
 	for i, name := range st.settings.Players {
-		ticket, err := st.match.SeatTicket(name)
+		ticket, err := st.cup.SeatTicket(name)
 		if err != nil {
 			return err
 		}
-		cfg := st.config(name)
+		p, cfg := &player{name: name}, st.config(name)
 		if i == 0 && st.cutFor > 0 {
-			cfg.Machine.ListenUDP = st.links[i].listen
+			cfg.Machine.ListenUDP = p.link.listen
 		}
-		player, err := node.NewPlayer(ticket, cfg)
-		if err != nil {
+		if p.Player, err = node.NewPlayer(ticket, cfg); err != nil {
 			return err
 		}
-		st.players, st.nodes = append(st.players, player), append(st.nodes, player)
+		st.players, st.nodes = append(st.players, p), append(st.nodes, p)
 	}
 	for i := range st.spectators {
-		spectator, err := node.NewSpectator(ctx, st.match.WatchTicket(), st.config(spectatorName(i)))
+		spectator, err := node.NewSpectator(ctx, st.cup.WatchTicket(), st.config(spectatorName(i)))
 		if err != nil {
 			return err
 		}
@@ -141,21 +117,6 @@ func (st *stage) build(ctx context.Context) (err error) {
 
 func spectatorName(i int) string { return fmt.Sprintf("spectator %d", i+1) }
 
-func (st *stage) newRound(ctx context.Context, number int) (_ *round, err error) {
-	r := &round{stage: st, number: number}
-	for i, game := range st.games() {
-		r.seats = append(r.seats, &seat{st.settings.Players[i], st.players[i], &st.links[i], game, newTape()})
-	}
-	for i, spectator := range st.audience {
-		v := &viewer{name: spectatorName(i), seat: r.seats[i%len(r.seats)], tape: newTape()}
-		if v.stream, err = spectator.Watch(ctx, node.Pick{Seat: v.seat.name, Round: number}); err != nil {
-			return nil, err
-		}
-		r.viewers = append(r.viewers, v)
-	}
-	return r, nil
-}
-
 func (st *stage) close() {
 	for _, n := range slices.Backward(st.nodes) {
 		_ = n.Close() // its folder is about to go
@@ -164,7 +125,7 @@ func (st *stage) close() {
 }
 
 func (s *seat) play(ctx context.Context) error {
-	recorder, err := s.player.Record(node.PlayConfig{})
+	recorder, err := s.Record(node.PlayConfig{})
 	if err != nil {
 		return err
 	}
@@ -174,15 +135,27 @@ func (s *seat) play(ctx context.Context) error {
 	if err := recorder.Close(); err != nil {
 		return err
 	}
-	return s.player.WaitConfirmed(ctx)
+	return s.WaitConfirmed(ctx)
 }
 
-func (v *viewer) watch(ctx context.Context) error {
-	stop := func() { _ = v.stream.Close() }
-	defer stop()
-	defer context.AfterFunc(ctx, stop)()
-	_, err := io.Copy(v.tape, v.stream)
+func (v *viewer) watch(ctx context.Context, match string) error {
+	stream, err := v.spectator.Watch(ctx, node.Pick{Match: match, Seat: v.seat.name, Round: 1})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stream.Close() }()
+	v.told = time.Now()
+	v.stream.Store(stream)
+	_, err = io.Copy(v.tape, stream)
 	return err
+}
+
+// progress is empty until the spectator has been told of the match.
+func (v *viewer) progress() node.Progress {
+	if stream := v.stream.Load(); stream != nil {
+		return stream.Progress()
+	}
+	return node.Progress{}
 }
 
 // until is a reader that fails once its context has ended.

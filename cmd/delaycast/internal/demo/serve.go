@@ -21,26 +21,26 @@ var page embed.FS
 
 // A screen is what the demo's page is shown from.
 type screen struct {
-	round    atomic.Pointer[round]
+	*stage
 	links    atomic.Pointer[links]
 	measured atomic.Pointer[outcome]
 }
 
-// links lead to the pages that a real match would have.
+// links lead to the pages that a real tournament would have.
 type links struct {
 	Public    string `json:"public"`
 	Spectator string `json:"spectator"`
 }
 
-// Serve plays the built-in game round after round, and shows it at addr. It returns
+// Serve plays one knockout after another, and shows it at addr. It returns
 // only with an error, which is ctx's when that ends.
 func Serve(ctx context.Context, c *console.Console, addr string) error {
-	st := &stage{script: pongFor(90*time.Second, 15*time.Second), console: c}
+	st := &stage{script: pongFor(60*time.Second, 15*time.Second), console: c}
 	defer st.close()
 	if err := st.build(ctx); err != nil {
 		return err
 	}
-	var s screen
+	s := screen{stage: st}
 	url, err := s.open(st, addr)
 	if err != nil {
 		return err
@@ -50,20 +50,16 @@ func Serve(ctx context.Context, c *console.Console, addr string) error {
 	if err := c.Result(map[string]string{"event": "page", "url": url}, "Open "+url+" to watch. Ctrl-C stops."); err != nil {
 		return err
 	}
-	for number := 1; ; number++ {
-		r, err := st.newRound(ctx, number)
-		if err != nil {
-			return err
-		}
-		s.round.Store(r)
-		result, err := r.play(ctx)
+	for number, suffix := 1, ""; ; number, suffix = number+1, fmt.Sprint("-of-cup-", number+1) {
+		result, err := st.play(ctx, suffix)
 		if err == nil {
 			s.measured.Store(&result)
-			c.Event("round", result, "%s", result.lines()[len(result.Copies)])
+			lines := result.lines()
+			c.Event("round", result, "%s", lines[len(lines)-1])
 			err = result.verdict()
 		}
 		if err != nil {
-			return fmt.Errorf("round %d of the demo failed: %w", number, err)
+			return fmt.Errorf("knockout %d of the demo failed: %w", number, err)
 		}
 	}
 }
@@ -76,7 +72,7 @@ func (s *screen) open(st *stage, addr string) (url string, _ error) {
 	}
 	host, err := web.Serve(web.Config{
 		Dir: st.config("host").Dir, Status: st.host.Status, Host: st.host, Addr: addr, PublicAddr: beside, Front: s.routes(),
-		PublicMatch: st.match.Name(),
+		PublicTournament: st.cup.Name(),
 	})
 	if err != nil {
 		return "", err
@@ -107,9 +103,11 @@ func (s *screen) routes() http.Handler {
 	return mux
 }
 
-// A frame is the first seat at one moment. Present is the line that its game wrote
+// A frame is one moment of the first seat that the first spectator watches. Present is the line that its game wrote
 // last, and Past the one that a spectator read last.
 type frame struct {
+	Seat            string         `json:"seat"`
+	Matches         []matchFrame   `json:"matches"`
 	Present         string         `json:"present"`
 	Past            string         `json:"past"`
 	Cut             bool           `json:"cut"`
@@ -121,23 +119,36 @@ type frame struct {
 	Links           *links         `json:"links"`
 }
 
+// A matchFrame is a match's headline for the organiser, and for spectators.
+type matchFrame struct {
+	Present string `json:"present"`
+	Past    string `json:"past"`
+}
+
 func (s *screen) stream(w http.ResponseWriter, request *http.Request) {
 	const framesPerBlock = 6
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control := http.NewResponseController(w)
-	var f frame
+	f := frame{Matches: []matchFrame{}}
 	for n := 0; task.Sleep(request.Context(), frameTime); n++ {
-		r := s.round.Load()
-		if r == nil {
+		matches := *s.shown.Load()
+		if len(matches) == 0 {
 			continue
 		}
-		seat, viewer := r.seats[0], r.viewers[0]
-		if n%framesPerBlock == 0 {
-			f.Recording = r.recording(r.host.Status(), seat.name)
+		m := matches[0]
+		if last := matches[len(matches)-1]; m.watching.Load() == 0 && last.viewers[0].spectator == s.audience[0] {
+			m = last
 		}
-		f.Present, f.Past, f.Cut = r.pane(seat.tape), r.pane(viewer.tape), seat.link.down.Load()
-		f.DelaySeconds, f.IntervalSeconds = r.settings.Delay.Seconds(), r.settings.Interval.Seconds()
-		f.Progress, f.Measured, f.Links = viewer.stream.Progress(), s.measured.Load(), s.links.Load()
+		seat, viewer := m.seats[0], m.viewers[0]
+		if n%framesPerBlock == 0 {
+			f.Recording, f.Matches = m.recording(s.host.Status(), seat.name), []matchFrame{}
+			for _, m := range matches {
+				f.Matches = append(f.Matches, matchFrame{headline(m.Status()), headline(m.aired())})
+			}
+		}
+		f.Seat, f.Present, f.Past, f.Cut = seat.name, m.pane(seat.tape), m.pane(viewer.tape), seat.link.down.Load()
+		f.DelaySeconds, f.IntervalSeconds = s.settings.Delay.Seconds(), s.settings.Interval.Seconds()
+		f.Progress, f.Measured, f.Links = viewer.progress(), s.measured.Load(), s.links.Load()
 		_ = control.SetWriteDeadline(time.Now().Add(10 * time.Second))
 		if json.NewEncoder(w).Encode(f) != nil || control.Flush() != nil {
 			return

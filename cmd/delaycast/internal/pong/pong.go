@@ -67,3 +67,6 @@ func (g *Game) Frame(player int) []byte {
 	return fmt.Appendf(nil, "%4.1fs %d |%s%s%s| %d\n", clock.Seconds(), g.score[player],
 		strings.Repeat(" ", at), ball, strings.Repeat(" ", court-1-at), g.score[1-player])
 }
+
+// Score returns the points of players 0 and 1.
+func (g *Game) Score() [2]int { return g.score }

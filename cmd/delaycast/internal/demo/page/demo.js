@@ -9,6 +9,8 @@ import { countdown, span } from "/static/words.js";
 
 /**
  * @typedef {object} Frame
+ * @property {string} seat
+ * @property {{present: string, past: string}[]} matches
  * @property {string} present
  * @property {string} past
  * @property {boolean} cut
@@ -46,6 +48,9 @@ function court(line, otherwise) {
   ];
 }
 
+/** @param {string[]} headlines */
+const bracket = (headlines) => h("ul.bracket", { "aria-label": "Matches" }, headlines.map((line) => h("li", null, line)));
+
 /** @param {string} url As the demo's own machine would write it. */
 function here(url) {
   const link = new URL(url);
@@ -54,30 +59,31 @@ function here(url) {
 }
 
 /** @param {Frame} f */
-function story({ cut, recording, measured }) {
+function story({ cut, recording, measured, matches }) {
   if (cut) return "The link is cut. The game goes on, into the journal on alice's disk, and spectators notice nothing.";
   if (recording.resent) return `The link is back, and the host has had ${recording.resent} blocks sent again.`;
+  if (matches.length > 2) return "Spectators hear of a score or a pairing only once the games before it have aired.";
   if (!measured?.measured) return "Blocks reach spectators before their keys do. Soon alice's link will be cut.";
   const whole = measured.spectators.filter((copy) => copy.identical).length;
-  return `In the last round ${whole} of ${measured.spectators.length} spectators got every byte, and none sooner than ${measured.measured.least_seconds.toFixed(2)} s.`;
+  return `In the last knockout ${whole} of ${measured.spectators.length} copies were whole, and no byte came sooner than ${measured.measured.least_seconds.toFixed(2)} s.`;
 }
 
 /** @param {Frame} f */
 function draw(f) {
-  const { phase, airs_in_seconds: left, round } = f.progress;
+  const { phase, airs_in_seconds: left } = f.progress;
   const live = f.recording.ended ? chip("quiet", "Ended") : f.cut ? chip("bad", "Link cut") : chip("good", "Live");
   render(main,
     h("div", null,
-      h("h1", null, `One game, ${span(f.delay_seconds)} apart`),
-      h("p.muted", null, `Round ${round}. A host, two players and four spectators are running on the demo's machine, over real sockets.`)),
+      h("h1", null, `One tournament, ${span(f.delay_seconds)} apart`),
+      h("p.muted", null, "A host, four players and four spectators are running on the demo's machine, over real sockets. Each was started once.")),
     h("div.courts", null,
-      card("What alice plays", live, court(f.present, "Starting")),
+      card(`What ${f.seat} plays`, live, court(f.present, "Starting"), bracket(f.matches.map((m) => m.present))),
       card("What a spectator sees", chip(phase === "stalled" ? "bad" : "info", phase === "stalled" ? "Stalled" : "Delayed"),
-        court(f.past, phase === "countdown" ? `Airs in ${countdown(left)}` : "Waiting"))),
-    card("The host's view of alice's blocks", legend(), hostStrip(f, f.recording), h("p", { role: "status" }, story(f))),
-    h("nav.line.wrap", { "aria-label": "The pages of a real match" },
-      h("a.button", { href: "/node#match=demo" }, "The host's dashboard"),
-      h("a.button", { href: `${here(f.links.public)}?match=demo` }, "The public page"),
+        court(f.past, phase === "countdown" ? `Airs in ${countdown(left)}` : "Waiting"), bracket(f.matches.map((m) => m.past)))),
+    card(`The host's view of ${f.seat}'s blocks`, legend(), hostStrip(f, f.recording), h("p", { role: "status" }, story(f))),
+    h("nav.line.wrap", { "aria-label": "The pages of a real tournament" },
+      h("a.button", { href: "/node#tournament=demo" }, "The host's dashboard"),
+      h("a.button", { href: `${here(f.links.public)}?tournament=demo` }, "The public page"),
       h("a.button", { href: here(f.links.spectator) }, "The spectator's page")));
 }
 
