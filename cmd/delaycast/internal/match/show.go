@@ -89,6 +89,12 @@ func (m *matchCommands) describe(s shownMatch) []string {
 	lines := cli.DescribeMatch(s.MatchStatus, time.Now())
 	if m.noun == admin.Tournament {
 		lines = []string{"tournament " + summariseTournament(s), "  matches: " + cmp.Or(strings.Join(s.Matches, ", "), "none yet")}
+		if s.Title != "" {
+			lines = append(lines, "  title: "+s.Title)
+		}
+		if rules := cli.DescribeChatRules(s.Chat); rules != "" {
+			lines = append(lines, "  the chat is "+rules)
+		}
 	}
 	lines = slices.Insert(lines, 1, "  "+admin.DescribeTerms(s.Terms), "  "+admin.DescribeListing(s.Listing, m.noun == admin.Tournament || s.Tournament != ""), "  folder: "+s.Dir)
 	for _, who := range s.Presence {
