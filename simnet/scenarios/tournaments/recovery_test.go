@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -104,4 +105,37 @@ func TestPlayOfAMatchThatARestoreLostIsKept(t *testing.T) {
 		s.Must(s.Within(time.Minute, func(ctx context.Context) error { return ann.SendUnsent(ctx, s.unsent(ann.Site)[0].ID, "semi") }))
 		s.rounds("semi", "ann", game)
 	})
+}
+
+func TestGamesKeepTheirOrderThroughARestart(t *testing.T) {
+	run(t, func(s scene) {
+		ann := s.entrant("ann")
+		mend := ann.Cut()
+		s.pair("final", "ann", "bob")
+		time.Sleep(time.Second)
+		first := s.play(ann)
+		s.Must(errors.Join(s.Server.Kill(), s.StartHost()))
+		mend()
+		s.await("ann to hear of the final", func() bool { return ann.Status().Tournaments[0].Next == "final" })
+		s.rounds("final", "ann", first, s.play(ann))
+	})
+}
+
+func TestRestoredHostSaysWhichRoundsItLacks(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		ann, backup := s.entrant("ann"), filepath.Join(t.TempDir(), "backup")
+		s.Must(s.Server.Snapshot(backup))
+		viewer := s.siteOf("").Watch(node.Pick{Seat: "ann"})
+		s.Whole(s.play(ann), viewer)
+		time.Sleep(5 * time.Second)
+		s.Must(ann.Site.Stop())
+		s.restore(backup)
+		s.await("the loss to be told", func() bool { return s.hasLost("semi") })
+	})
+}
+
+func (s scene) hasLost(match string) bool {
+	m, err := s.Host.Match(match)
+	return err == nil && slices.ContainsFunc(m.Events(0), func(e node.MatchEvent) bool { return e.Kind == "lost" })
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/node/internal/host/archives"
 	"github.com/delaycast/delaycast/node/internal/host/plays"
 	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -20,6 +21,8 @@ const (
 	idleTime = 2 * time.Minute
 	// crowdedIdleTime takes its place while [lane.MaxIdlePlays] are open.
 	crowdedIdleTime = 3 * time.Second
+	// resendTime is how long players have to send their plays again, before a restored host says that it lacks them.
+	resendTime = 20 * time.Second
 )
 
 // OpenNamed opens a finished play that a spectator asks for.
@@ -84,6 +87,21 @@ func (r *Rounds) rotateIdle() {
 		if p.Asked {
 			r.openFinished(p, idle)
 			idle++
+		}
+	}
+}
+
+// checkTakenUp has the plays opened that ended after a backup was taken and have no archive, so that
+// the organiser hears of their loss even if no spectator asks for them.
+func (r *Rounds) checkTakenUp() {
+	if r.checkAt == 0 || r.match.Uptime() < r.checkAt {
+		return
+	}
+	r.checkAt = 0
+	for _, p := range r.table.All() {
+		if p.TakenUp && p.Finished() && p.Copy() == nil && len(p.Fact().Opening) > 0 && archives.Absent(r.table.Archives(p)[0]) {
+			p.Asked = true
+			r.table.Revive(p)
 		}
 	}
 }

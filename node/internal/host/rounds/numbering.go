@@ -52,10 +52,12 @@ func (r *Rounds) waitsForNumber(c *replica.Copy) bool {
 	if !r.match.Settled() && !c.Urgent() {
 		return true
 	}
-	if c.Uptime()-c.LoadedAt >= orderWait {
-		return false
+	before := r.table.Get(c.Play.After)
+	overtakes := c.Play.After != [32]byte{} && (before == nil || before.Number() == 0)
+	// A tournament that has just started may place the earlier play only once it has settled.
+	if m := r.match; overtakes && m.Terms.InTournament() && m.Uptime() < m.SettledAt+orderWait {
+		return true
 	}
 	// Which plays overlap is told by their ages, which come with the first report.
-	before := r.table.Get(c.Play.After)
-	return c.Play.After != [32]byte{} && (before == nil || before.Number() == 0) || c.Terms.SameGame && !c.WasHeard()
+	return c.Uptime()-c.LoadedAt < orderWait && (overtakes || c.Terms.SameGame && !c.WasHeard())
 }

@@ -135,6 +135,7 @@ func (r *Rounds) takeUp(branch *gossip.Branch, facts []gossip.Fact) error {
 			}
 		}
 	}
+	r.checkAt = m.Uptime() + resendTime
 	r.hooks.Restored(t.replaced)
 	return cmp.Or(r.takeUpVoids(), r.commit())
 }

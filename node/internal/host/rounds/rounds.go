@@ -57,6 +57,7 @@ type Rounds struct {
 	gapless  map[string]uint32
 	restored bool          // the host has found that it was
 	rivalAt  time.Duration // the uptime from which a running copy's log is taken up again
+	checkAt  time.Duration // when to look at the rounds that a restore has brought back, or 0
 }
 
 // New returns the rounds of a match whose log has been restored, with those open that are not off the air.
@@ -144,6 +145,7 @@ func (r *Rounds) step() error {
 		}
 		failed = cmp.Or(r.finish(due), r.finishGames(ending), failed)
 	}
+	r.checkTakenUp()
 	r.rotateIdle()
 	err = r.commit()
 	if failed != nil {
