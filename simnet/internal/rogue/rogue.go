@@ -43,6 +43,8 @@ type Frame struct {
 type Config struct {
 	Ticket  string
 	Channel string
+	// Match is the id of the match to be in, with a tournament's ticket. Without one it is in the tournament itself.
+	Match []byte
 	// Serve, if set, answers each request on the live and bulk lanes. Otherwise they
 	// are left waiting.
 	Serve func(r *Rogue, request Message, l *Line)
@@ -58,12 +60,13 @@ type Rogue struct {
 	Host   peer.AddrInfo
 	Secret keys.Secret
 
-	cfg     Config
-	match   []byte
-	self    *bare.Host
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	cfg       Config
+	match     []byte
+	admission [32]byte
+	self      *bare.Host
+	ctx       context.Context
+	cancel    context.CancelFunc
+	running   sync.WaitGroup
 
 	mu         sync.Mutex
 	frames     []Frame
@@ -83,6 +86,9 @@ func New(m *world.Machine, cfg Config) (*Rogue, error) {
 		known: map[peer.ID]peer.AddrInfo{}, neighbours: map[peer.ID]*Line{}, tops: map[uint64]uint64{},
 	}
 	copy(r.Secret[:], ticket.Get(4))
+	if r.admission = r.Secret.Admission(); cfg.Match != nil {
+		r.match, r.admission = cfg.Match, keys.MatchAdmission(r.admission, [16]byte(cfg.Match))
+	}
 	key, err := crypto.UnmarshalEd25519PublicKey(ticket.Get(1))
 	if err != nil {
 		return nil, err
@@ -186,8 +192,7 @@ func (r *Rogue) Ask(to peer.ID, lane string, request Message, patience time.Dura
 	if l.request = request; patience > 0 {
 		_ = s.SetDeadline(time.Now().Add(patience)) // a broken stream fails below
 	}
-	admission := r.Secret.Admission()
-	mac := hmac.New(sha256.New, admission[:])
+	mac := hmac.New(sha256.New, r.admission[:])
 	mac.Write([]byte("delaycast/1/proof" + r.self.ID() + to))
 	l.Send(Message{}.Bytes(1, r.match).Bytes(2, mac.Sum(nil)[:16]).Bytes(3, []byte(r.cfg.Channel)))
 	for _, m := range append([]Message{request}, more...) {

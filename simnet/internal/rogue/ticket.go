@@ -26,13 +26,18 @@ func SeatKey(text string) (ed25519.PrivateKey, error) {
 }
 
 // CasterProof returns what the holder of a caster's ticket would show from this rogue.
-func (r *Rogue) CasterProof(text string) (Message, error) {
+func (r *Rogue) CasterProof(text string) (Message, error) { return r.proof("caster", text) }
+
+// SeatProof is the same for a player's ticket. It starts a call on the place lane.
+func (r *Rogue) SeatProof(text string) (Message, error) { return r.proof("presence", text) }
+
+func (r *Rogue) proof(purpose, text string) (Message, error) {
 	ticket, err := decodeTicket(text)
 	if err != nil {
 		return nil, err
 	}
 	self, err := r.self.Peerstore().PubKey(r.self.ID()).Raw()
 	seat := ticket.Get(5)
-	signature := ed25519.Sign(ed25519.NewKeyFromSeed(seat.Get(2)), slices.Concat([]byte("delaycast/1/caster"), r.match, self))
+	signature := ed25519.Sign(ed25519.NewKeyFromSeed(seat.Get(2)), slices.Concat([]byte("delaycast/1/"+purpose), r.match, self))
 	return Message{}.Bytes(1, seat.Get(1)).Bytes(2, signature), err
 }

@@ -30,13 +30,13 @@ type Topics struct {
 	mu      sync.Mutex
 	streams map[peer.ID]network.Stream
 	heard   map[string][]Message
+	raw     []Frame
 }
 
 // Topics subscribes with every peer that is connected from now on.
 func (r *Rogue) Topics() *Topics {
-	admission := r.Secret.Admission()
 	// Neither call can fail with these sizes.
-	key, _ := hkdf.Key(sha256.New, admission[:], nil, "delaycast/1/topic", chacha20poly1305.KeySize)
+	key, _ := hkdf.Key(sha256.New, r.admission[:], nil, "delaycast/1/topic", chacha20poly1305.KeySize)
 	aead, _ := chacha20poly1305.New(key)
 	t := &Topics{rogue: r, aead: aead, streams: map[peer.ID]network.Stream{}, heard: map[string][]Message{}}
 	r.self.SetStreamHandler(meshsub, t.listen)
@@ -69,6 +69,11 @@ func (t *Topics) listen(in network.Stream) {
 		if _, readErr := io.ReadFull(r, rpc); err != nil || readErr != nil {
 			return
 		}
+		if !t.rogue.cfg.Forgetful {
+			t.mu.Lock()
+			t.raw = append(t.raw, Frame{At: time.Now(), From: from, Lane: meshsub, Payload: rpc})
+			t.mu.Unlock()
+		}
 		for _, published := range rpc.All(2) {
 			t.keep(string(published.Get(4)), published.Get(2))
 		}
@@ -95,6 +100,13 @@ func (t *Topics) Heard(topic string) []Message {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.heard[string(t.name(topic))])
+}
+
+// Raw returns all that peers have sent on GossipSub, with their subscriptions.
+func (t *Topics) Raw() []Frame {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.raw)
 }
 
 // Publish sends a message to every neighbour. It is encrypted afresh, so GossipSub takes

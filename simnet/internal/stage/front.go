@@ -6,7 +6,7 @@ import "github.com/delaycast/delaycast/node"
 func (s *Site) NewFront() (*node.Front, error) {
 	f, err := node.NewFront(s.Config)
 	if err == nil {
-		s.own(f.Close)
+		s.Own(f.Close)
 	}
 	return f, err
 }

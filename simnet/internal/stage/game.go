@@ -108,7 +108,7 @@ func (s *Site) Play(w io.WriteCloser, writes []Write) *Game {
 		}
 		g.Err = w.Close()
 	}()
-	s.own(func() error {
+	s.Own(func() error {
 		cancel()
 		return nil
 	})

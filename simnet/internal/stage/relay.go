@@ -10,7 +10,7 @@ import (
 func (s *Site) NewRelay(t node.Ticket) (*node.Relay, error) {
 	r, err := node.NewRelay(context.Background(), t, s.Config)
 	if err == nil {
-		s.own(r.Close)
+		s.Own(r.Close)
 	}
 	return r, err
 }

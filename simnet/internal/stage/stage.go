@@ -57,7 +57,7 @@ func (st *Stage) StartHost() error {
 	if err != nil {
 		return err
 	}
-	st.Server.own(host.Close)
+	st.Server.Own(host.Close)
 	st.Host = host
 	if st.Match, err = host.OpenMatch(MatchName, st.Settings); err != nil {
 		return err
@@ -116,7 +116,8 @@ func (st *Stage) NewSite(name string, link world.Link) *Site {
 	return s
 }
 
-func (s *Site) own(stop func() error) {
+// Own has stop called when the site is stopped or killed.
+func (s *Site) Own(stop func() error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stops = append(s.stops, stop)
@@ -166,12 +167,12 @@ func (s *Site) Said() string {
 	return strings.Join(s.said, "\n")
 }
 
-// NewRogue starts a misbehaving spectator on the site, with the match's watch ticket.
+// NewRogue starts a misbehaving spectator on the site, with its own ticket or the match's watch ticket.
 func (s *Site) NewRogue(cfg rogue.Config) (*rogue.Rogue, error) {
-	cfg.Ticket = s.stage.Ticket.String()
+	cfg.Ticket = s.ticket(s.stage.Ticket).String()
 	r, err := rogue.New(s.Machine, cfg)
 	if err == nil {
-		s.own(r.Close)
+		s.Own(r.Close)
 	}
 	return r, err
 }
@@ -195,7 +196,7 @@ func (s *Site) ticket(usual node.Ticket) node.Ticket {
 func (s *Site) NewPlayer(seat string) (*node.Player, error) {
 	p, err := node.NewPlayer(s.ticket(s.stage.seats[seat]), s.Config)
 	if err == nil {
-		s.own(p.Close)
+		s.Own(p.Close)
 	}
 	return p, err
 }

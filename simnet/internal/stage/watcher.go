@@ -40,7 +40,7 @@ func (s *Site) WatchWith(pick node.Pick, play func(node.Record)) *Watcher {
 		defer close(w.Done)
 		w.Err = w.watch(ctx, ticket, pick, play)
 	}()
-	s.own(func() error {
+	s.Own(func() error {
 		cancel()
 		<-w.Done
 		if spectator := w.Spectator.Load(); spectator != nil {
@@ -104,7 +104,7 @@ func (w *Watcher) Audit(game *Timeline, delay time.Duration) error {
 func (s *Site) NewSpectator() (*node.Spectator, error) {
 	spectator, err := node.NewSpectator(context.Background(), s.ticket(s.stage.Ticket), s.Config)
 	if err == nil {
-		s.own(spectator.Close)
+		s.Own(spectator.Close)
 	}
 	return spectator, err
 }

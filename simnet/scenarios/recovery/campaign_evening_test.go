@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/campaign"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
 	"github.com/delaycast/delaycast/simnet/internal/world"
@@ -24,19 +25,20 @@ import (
 // TestCampaignOfEvenings runs several games in a row, from followed folders, through the
 // faults that outlast a round.
 func TestCampaignOfEvenings(t *testing.T) {
-	campaign(t, *schedules/3, func(t *testing.T, seed uint64, total *tally) {
+	campaign.Run(t, *campaign.Schedules/3, func(t *testing.T, seed uint64, total *campaign.Tally) {
 		random := rand.New(rand.NewPCG(seed, 4))
-		settings := node.Settings{Delay: pick(random, 4*time.Second, 20*time.Second), Grace: time.Minute, Players: []string{"alice"}}
+		settings := node.Settings{Delay: campaign.Pick(random, 4*time.Second, 20*time.Second), Grace: time.Minute, Players: []string{"alice"}}
 		if settings.Direct = seed%4 == 3; seed%3 == 2 {
 			settings.SameGame, settings.Players = true, []string{"alice", "bob"}
 		}
-		harness.RunAlone(t, seed, settings, harness.Lossy, func(s scene) { (&eveningOrdeal{schedule: schedule{scene: s, random: random, total: total}}).run() })
+		harness.RunAlone(t, seed, settings, harness.Lossy, func(s scene) { (&eveningOrdeal{scene: s, Schedule: campaign.New(s.Scene, random, total)}).run() })
 	})
 }
 
 // An eveningOrdeal is several games under a schedule.
 type eveningOrdeal struct {
-	schedule
+	scene
+	*campaign.Schedule
 	games   [][]byte
 	desks   []*desk
 	backups []string
@@ -65,7 +67,7 @@ type sighting struct {
 }
 
 func (e *eveningOrdeal) run() {
-	defer e.showDiary()
+	defer e.ShowDiary()
 	e.down = map[*stage.Site]bool{}
 	practice := harness.Take{Writes: e.Noise(3 * time.Second)}.Bytes()
 	for _, seat := range e.Settings.Players {
@@ -83,18 +85,18 @@ func (e *eveningOrdeal) run() {
 	}
 
 	at := 5 * time.Second
-	for number := range 3 + e.random.IntN(2) {
-		length := e.between(12*time.Second, 25*time.Second)
-		e.later(at, func() { e.play(number, e.Noise(length)) })
-		at += length + pick(e.random, time.Second, 3*time.Second, 20*time.Second)
+	for number := range 3 + e.Random.IntN(2) {
+		length := e.Between(12*time.Second, 25*time.Second)
+		e.Later(at, func() { e.play(number, e.Noise(length)) })
+		at += length + campaign.Pick(e.Random, time.Second, 3*time.Second, 20*time.Second)
 	}
-	e.later(2*time.Second, func() { e.backups = append(e.backups, e.backUp(e.Server)) })
-	for range 3 + e.random.IntN(6) {
-		when := e.between(3*time.Second, at+e.Settings.Delay)
-		e.later(when, func() { e.strike(when, practice) })
+	e.Later(2*time.Second, func() { e.backups = append(e.backups, e.backUp(e.Server)) })
+	for range 3 + e.Random.IntN(6) {
+		when := e.Between(3*time.Second, at+e.Settings.Delay)
+		e.Later(when, func() { e.strike(when, practice) })
 	}
-	e.later(at+10*time.Second, func() {})
-	e.runSteps()
+	e.Later(at+10*time.Second, func() {})
+	e.RunSteps()
 
 	for _, d := range e.desks {
 		d.signal()
@@ -166,8 +168,8 @@ func (e *eveningOrdeal) readAll(w *stage.Watcher) {
 }
 
 func (e *eveningOrdeal) strike(at time.Duration, practice []byte) {
-	d, lasts := pick(e.random, e.desks...), e.between(100*time.Millisecond, 3*time.Second)
-	fault := pick(e.random, "restarts by signal", "restarts by signal", "kills of a recorder", "cuts", "stray and old files",
+	d, lasts := campaign.Pick(e.Random, e.desks...), e.Between(100*time.Millisecond, 3*time.Second)
+	fault := campaign.Pick(e.Random, "restarts by signal", "restarts by signal", "kills of a recorder", "cuts", "stray and old files",
 		"backups", "restores", "damaged or missing files", "kills of the host")
 	site, restart := d.site, func() { e.startRecorder(d) }
 	if fault == "backups" || fault == "restores" || fault == "damaged or missing files" || fault == "kills of the host" {
@@ -176,14 +178,14 @@ func (e *eveningOrdeal) strike(at time.Duration, practice []byte) {
 	if e.down[site] {
 		return
 	}
-	e.note(at, fault, site, lasts)
+	e.Note(at, fault, site, lasts)
 	switch fault {
 	case "restarts by signal":
 		d.signal()
 	case "kills of a recorder", "kills of the host":
-		e.crash(site, e.random)
+		e.crash(site, e.Random)
 	case "cuts":
-		e.later(at+5*lasts, site.Cut())
+		e.Later(at+5*lasts, site.Cut())
 		return
 	case "stray and old files":
 		for _, name := range []string{"desktop.ini", ".part", "game-0.txt"} {
@@ -195,22 +197,22 @@ func (e *eveningOrdeal) strike(at time.Duration, practice []byte) {
 		e.backups = append(e.backups, e.backUp(site))
 		return
 	case "restores":
-		e.restore(site, pick(e.random, e.backups...))
+		e.restore(site, campaign.Pick(e.Random, e.backups...))
 		e.harmed, e.restored = true, true
 	case "damaged or missing files":
 		e.Must(site.Kill())
 		archives, _ := filepath.Glob(filepath.Join(e.Match.Dir(), "archive", "*.dcast")) // the pattern is good
 		for _, path := range slices.Concat(e.stores(site), archives) {
-			if e.random.IntN(3) == 0 {
-				damages[pick(e.random, slices.Sorted(maps.Keys(damages))...)](e.scene, path)
+			if e.Random.IntN(3) == 0 {
+				damages[campaign.Pick(e.Random, slices.Sorted(maps.Keys(damages))...)](e.scene, path)
 				e.harmed = true
 			}
 		}
 	}
 	// A recorder stays up for long enough between its faults to see each game grow.
 	e.down[site], at = true, time.Since(e.Began)
-	e.later(at+lasts, restart)
-	e.later(at+lasts+5*time.Second, func() { e.down[site] = false })
+	e.Later(at+lasts, restart)
+	e.Later(at+lasts+5*time.Second, func() { e.down[site] = false })
 }
 
 // judge holds every sighting to the promises.
@@ -233,9 +235,9 @@ func (e *eveningOrdeal) judge() {
 			e.T.Errorf("%s has %d bytes of round %d that are no game's", s.who, len(s.data), s.round)
 		case s.err == nil && len(s.data) == len(e.games[game-1]):
 			whole[s.who]++
-			e.total.add("outputs identical", 1)
+			e.Total.Add("outputs identical", 1)
 		case errors.Is(s.err, node.ErrIncomplete) && e.harmed:
-			e.total.add("outputs that are a named prefix, after the host lost files", 1)
+			e.Total.Add("outputs that are a named prefix, after the host lost files", 1)
 		default:
 			e.T.Errorf("%s has %d bytes of round %d, which is game %d: %v", s.who, len(s.data), s.round, game, s.err)
 		}
@@ -248,9 +250,9 @@ func (e *eveningOrdeal) judge() {
 		gameOf[s.round], roundOf[game] = game, s.round
 	}
 	if moved {
-		e.total.add("evenings in which a restored host had to move a round", 1)
+		e.Total.Add("evenings in which a restored host had to move a round", 1)
 	}
-	if e.total.add("games", len(e.games)); len(rounds) != len(e.games) && !moved {
+	if e.Total.Add("games", len(e.games)); len(rounds) != len(e.games) && !moved {
 		e.T.Errorf("%d games became %d rounds: %+v", len(e.games), len(rounds), rounds)
 	}
 	for _, who := range []string{"fan0", "fan1", "latecomer", "the archive"} {
@@ -261,5 +263,5 @@ func (e *eveningOrdeal) judge() {
 	if moved && !e.restored {
 		e.T.Error("a round was moved without a restore")
 	}
-	e.timeKeys()
+	e.TimeKeys()
 }

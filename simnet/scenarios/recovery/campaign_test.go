@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/campaign"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
 	"github.com/delaycast/delaycast/simnet/internal/world"
@@ -25,25 +26,26 @@ var named = regexp.MustCompile(`after block \d+|byte \d+`)
 // TestCampaign runs one round through a random schedule of faults, for each seed. A
 // seed fixes the schedule, though not how goroutines race.
 func TestCampaign(t *testing.T) {
-	campaign(t, *schedules, func(t *testing.T, seed uint64, total *tally) {
+	campaign.Run(t, *campaign.Schedules, func(t *testing.T, seed uint64, total *campaign.Tally) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		settings := node.Settings{
-			Delay:    pick(random, 4*time.Second, 20*time.Second, time.Minute, harness.Delay),
-			Interval: pick(random, 500*time.Millisecond, time.Second, time.Second, 3*time.Second),
-			Grace:    pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
+			Delay:    campaign.Pick(random, 4*time.Second, 20*time.Second, time.Minute, harness.Delay),
+			Interval: campaign.Pick(random, 500*time.Millisecond, time.Second, time.Second, 3*time.Second),
+			Grace:    campaign.Pick(random, 5*time.Second, 30*time.Second, 2*time.Minute),
 			Players:  []string{"alice"}, Casters: []string{"carol"}, Shield: random.IntN(5) == 0,
 		}
 		settings.Direct = seed%2 == 1 && !settings.Shield
 		if seed%3 == 2 {
 			settings.SameGame, settings.Players = true, []string{"alice", "seat1", "seat2"}
 		}
-		harness.RunAlone(t, seed, settings, harness.Lossy, func(s scene) { (&ordeal{schedule: schedule{scene: s, random: random, total: total}}).run() })
+		harness.RunAlone(t, seed, settings, harness.Lossy, func(s scene) { (&ordeal{scene: s, Schedule: campaign.New(s.Scene, random, total)}).run() })
 	})
 }
 
 // An ordeal is one round under a schedule.
 type ordeal struct {
-	schedule
+	scene
+	*campaign.Schedule
 	player   *stage.Site
 	path     string       // the followed file; empty if the game writes to a recorder
 	followed *atomic.Bool // the play of that file has been ended
@@ -73,24 +75,24 @@ func (s sleeper) Close() error {
 }
 
 func (o *ordeal) run() {
-	defer o.showDiary()
+	defer o.ShowDiary()
 	o.player, o.dead = o.Site("alice"), map[*stage.Site]bool{}
-	for i := range 2 + o.random.IntN(4) {
-		o.viewers = append(o.viewers, o.NewSite(fmt.Sprint("viewer", i), world.Link{Firewalled: o.random.IntN(4) == 0}))
+	for i := range 2 + o.Random.IntN(4) {
+		o.viewers = append(o.viewers, o.NewSite(fmt.Sprint("viewer", i), world.Link{Firewalled: o.Random.IntN(4) == 0}))
 		o.start(o.viewers[i])
 	}
-	if o.random.IntN(2) == 0 {
+	if o.Random.IntN(2) == 0 {
 		o.viewers = append(o.viewers, o.SiteOf("carol"))
 		o.start(o.viewers[len(o.viewers)-1])
 	}
-	length := o.between(20*time.Second, 80*time.Second)
+	length := o.Between(20*time.Second, 80*time.Second)
 	o.begin(o.Noise(length))
-	for range 4 + o.random.IntN(12) {
+	for range 4 + o.Random.IntN(12) {
 		// Faults fall while the game is played, or while it is on the air.
-		at := o.between(100*time.Millisecond, length+5*time.Second) + pick(o.random, 0, o.Settings.Delay-o.Settings.Lead, o.Settings.Delay)
-		o.later(at, func() { o.strike(at) })
+		at := o.Between(100*time.Millisecond, length+5*time.Second) + campaign.Pick(o.Random, 0, o.Settings.Delay-o.Settings.Lead, o.Settings.Delay)
+		o.Later(at, func() { o.strike(at) })
 	}
-	o.runSteps()
+	o.RunSteps()
 	o.judge()
 }
 
@@ -102,9 +104,9 @@ func (o *ordeal) begin(writes []stage.Write) {
 		o.Must(err)
 		return r
 	}
-	if !o.Settings.SameGame && o.random.IntN(3) > 0 {
+	if !o.Settings.SameGame && o.Random.IntN(3) > 0 {
 		o.path, o.game = o.playToFile(writes)
-		o.diary = append(o.diary, "the player follows a file")
+		o.Diary = append(o.Diary, "the player follows a file")
 		o.start(o.player)
 	} else {
 		o.game = o.player.Play(sleeper{record(o.player), o}, writes)
@@ -141,10 +143,10 @@ func (o *ordeal) start(site *stage.Site) {
 
 func (o *ordeal) strike(at time.Duration) {
 	anybody := func() *stage.Site {
-		return pick(o.random, o.Server, pick(o.random, append([]*stage.Site{o.player}, o.rivals...)...), pick(o.random, o.viewers...))
+		return campaign.Pick(o.Random, o.Server, campaign.Pick(o.Random, append([]*stage.Site{o.player}, o.rivals...)...), campaign.Pick(o.Random, o.viewers...))
 	}
-	site, lasts := anybody(), pick(o.random, o.between(time.Millisecond, 5*time.Second), o.between(5*time.Second, time.Minute))
-	fault := pick(o.random, "kills", "kills", "kills", "cuts", "partitions", "storms", "suspends", "wall-clock steps", "drifts")
+	site, lasts := anybody(), campaign.Pick(o.Random, o.Between(time.Millisecond, 5*time.Second), o.Between(5*time.Second, time.Minute))
+	fault := campaign.Pick(o.Random, "kills", "kills", "kills", "cuts", "partitions", "storms", "suspends", "wall-clock steps", "drifts")
 	var undo func()
 	switch fault {
 	case "kills":
@@ -157,23 +159,23 @@ func (o *ordeal) strike(at time.Duration) {
 	case "partitions":
 		undo = o.Part(site.Machine, anybody().Machine)
 	case "storms":
-		o.SetWeather(world.Weather{Loss: o.random.Float64() * 0.3, Duplicates: o.random.Float64() * 0.2, Jitter: o.between(0, 300*time.Millisecond)})
+		o.SetWeather(world.Weather{Loss: o.Random.Float64() * 0.3, Duplicates: o.Random.Float64() * 0.2, Jitter: o.Between(0, 300*time.Millisecond)})
 		undo = func() { o.SetWeather(harness.Lossy) }
 	case "suspends":
 		if slices.Contains(o.rivals, site) { // only one game is a sleeper
 			return
 		}
-		if undo = site.Suspend(o.random.IntN(2) == 0); site == o.player {
+		if undo = site.Suspend(o.Random.IntN(2) == 0); site == o.player {
 			o.wakes.Store(max(o.wakes.Load(), int64(at+lasts)))
 		}
 	case "wall-clock steps":
-		site.Step(pick(o.random, time.Hour, -time.Hour))
+		site.Step(campaign.Pick(o.Random, time.Hour, -time.Hour))
 	case "drifts":
-		site.SetDrift(pick(o.random, 199e-6, 100e-6, -200e-6, -0.01))
+		site.SetDrift(campaign.Pick(o.Random, 199e-6, 100e-6, -200e-6, -0.01))
 	}
-	o.note(at, fault, site, lasts)
+	o.Note(at, fault, site, lasts)
 	if undo != nil {
-		o.later(at+lasts, undo)
+		o.Later(at+lasts, undo)
 	}
 }
 
@@ -184,16 +186,16 @@ func (o *ordeal) kill(site *stage.Site) (restart func()) {
 		ended = ended || o.path == "" && o.game.Err == nil
 	default:
 	}
-	o.crash(site, o.random)
+	o.crash(site, o.Random)
 	o.dead[site] = true
 	if site == o.player {
 		if o.lost = o.lost || o.path == "" && !ended; o.path != "" {
 			o.followed = &atomic.Bool{} // the dying player's word does not count
 			o.followed.Store(ended)
 		}
-		if o.random.IntN(8) == 0 {
+		if o.Random.IntN(8) == 0 {
 			o.lost = true
-			o.diary = append(o.diary, "the player never comes back")
+			o.Diary = append(o.Diary, "the player never comes back")
 			return nil
 		}
 	}
@@ -207,7 +209,7 @@ func (o *ordeal) judge() {
 	time.Sleep(2*o.Settings.Delay + o.Settings.Grace + 30*time.Second)
 	rounds := o.Host.Status().Matches[0].Rounds
 	if len(rounds) == 0 && o.lost {
-		o.total.add("plays of which the host never heard", 1)
+		o.Total.Add("plays of which the host never heard", 1)
 		return
 	}
 	if len(rounds) != 1 {
@@ -218,9 +220,9 @@ func (o *ordeal) judge() {
 	case !bytes.HasPrefix(o.whole.Bytes(), archived) || len(harness.EventsOf(report, "conflict")) > 0:
 		o.T.Fatalf("the archive is wrong: %+v", report)
 	case err == nil && len(archived) == len(o.whole.Bytes()):
-		o.total.add("archives whole", 1)
+		o.Total.Add("archives whole", 1)
 	case o.lost && errors.Is(err, node.ErrIncomplete):
-		o.total.add("archives that are a named prefix, of a recorder that was lost", 1)
+		o.Total.Add("archives that are a named prefix, of a recorder that was lost", 1)
 	default:
 		o.T.Fatalf("the archive has %d of %d bytes: %v", len(archived), len(o.whole.Bytes()), err)
 	}
@@ -230,13 +232,13 @@ func (o *ordeal) judge() {
 		o.Finish(o.whole, w)
 		switch {
 		case w.Err == nil && len(w.Bytes()) == len(o.whole.Bytes()):
-			o.total.add("outputs identical", 1)
+			o.Total.Add("outputs identical", 1)
 		case errors.Is(w.Err, node.ErrIncomplete) && named.MatchString(w.Err.Error()):
-			o.total.add("outputs that are a named prefix", 1)
+			o.Total.Add("outputs that are a named prefix", 1)
 		case errors.Is(w.Err, node.ErrUnreachable):
-			o.total.add("spectators that started while the host was out of reach", 1)
+			o.Total.Add("spectators that started while the host was out of reach", 1)
 		case w.Err != nil && strings.Contains(w.Err.Error(), "context canceled"):
-			o.total.add("outputs that are a prefix, of a spectator that was killed", 1)
+			o.Total.Add("outputs that are a prefix, of a spectator that was killed", 1)
 		default:
 			o.T.Errorf("%s got %d of %d bytes: %v", w.Site.Name, len(w.Bytes()), len(o.whole.Bytes()), w.Err)
 		}
@@ -249,5 +251,5 @@ func (o *ordeal) judge() {
 			o.NeverMet(site, append(o.watchers, last)...)
 		}
 	}
-	o.timeKeys()
+	o.TimeKeys()
 }
