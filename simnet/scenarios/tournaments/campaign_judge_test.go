@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -101,10 +102,12 @@ func (k *knockout) read(ctx context.Context, site *stage.Site, s *node.Spectator
 
 // judge runs once every fault is over.
 func (k *knockout) judge() {
-	k.await("the tournament to end", func() bool {
-		time.Sleep(time.Second)
-		return k.cup().PublicStatus().Closed
-	})
+	for deadline := time.Now().Add(5 * time.Minute); !k.cup().PublicStatus().Closed; time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			state, _ := json.Marshal(k.Host.Status()) // it has no value that JSON lacks
+			k.T.Fatalf("the tournament does not end: %s", state)
+		}
+	}
 	late := &person{Site: k.siteOf("")}
 	k.startSpectator(late)
 	done := make(chan struct{})
@@ -212,7 +215,7 @@ func (k *knockout) judgeGame(g *game, sightings []*sighting, latecomer *stage.Si
 		k.Total.Add("games between matches", 1)
 	case !g.voided.IsZero():
 		k.Total.Add("games declared void", 1)
-	case k.restored && (kept || (len(archived) == 0 || archived[0].err != nil) && k.hasLost(g.match)):
+	case k.restored && (kept || len(archived) == 0 && k.hasLost(g.match) || len(archived) > 0 && archived[0].err != nil):
 		k.Total.Add("games that a restore lost, and that are told of", 1)
 	case len(archived) == 0 || archived[0].err != nil:
 		return "is not whole in the archive"

@@ -188,5 +188,5 @@ func TestDemoShowsBothCopies(t *testing.T) {
 	b.until(`(([live, past]) => past > 0 && live - past >= 7.9)($$(".courts time").map((e) => Number(e.textContent))) && $$(".ball").length === 2`)
 	b.isSound()
 	b.press("The host's dashboard")
-	b.shows("[aria-label=Seats]", "alice")
+	b.shows("[aria-label=semi-1]", "alice")
 }
