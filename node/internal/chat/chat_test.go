@@ -145,27 +145,26 @@ func TestPaceGoesByTheLinesOwnTimes(t *testing.T) {
 	const s = time.Second
 	var p Pace
 	for i, step := range []struct {
-		key              string
-		now, stamp, slow time.Duration
-		refusal          string
+		key                    string
+		now, stamp, slow, want time.Duration
 	}{
-		{"ann", 0, 0, 0, ""},
-		{"ann", s, s, 0, ""},
-		{"ann", 2 * s, 2*s + s/2, 30 * s, "wait 29s"},
-		{"ben", 2 * s, 2 * s, 30 * s, ""},
-		{"ann", 26 * s, 31 * s, 30 * s, ""},        // it came sooner than her last
-		{"ben", 40 * s, 31 * s, 30 * s, "wait 1s"}, // it was held up
-		{"ben", 41 * s, -time.Hour, 30 * s, "wait 6s"},
-		{"ben", 47 * s, -time.Hour, 30 * s, ""},
-		{"cy", time.Hour, time.Hour, MaxSlow, ""},
+		{"ann", 0, 0, 0, 0},
+		{"ann", s, s, 0, 0},
+		{"ann", 2 * s, 2*s + s/2, 30 * s, 29 * s},
+		{"ben", 2 * s, 2 * s, 30 * s, 0},
+		{"ann", 26 * s, 31 * s, 30 * s, 0}, // it came sooner than her last
+		{"ben", 40 * s, 31 * s, 30 * s, s}, // it was held up
+		{"ben", 41 * s, -time.Hour, 30 * s, 6 * s},
+		{"ben", 47 * s, -time.Hour, 30 * s, 0},
+		{"cy", time.Hour, time.Hour, MaxSlow, 0},
 	} {
 		key, stamp := ed25519.PublicKey(step.key), epoch.Add(step.stamp).UnixMilli()
-		err := p.Check(key, stamp, step.slow, at(step.now))
-		if err == nil {
+		got := p.Wait(key, stamp, step.slow, at(step.now))
+		if got == 0 {
 			p.Note(key, stamp, at(step.now))
 		}
-		if (err == nil) != (step.refusal == "") || !strings.Contains(fmt.Sprint(err), step.refusal) {
-			t.Errorf("step %d: got %v, want %q", i, err, step.refusal)
+		if got != step.want {
+			t.Errorf("step %d: got %v, want %v", i, got, step.want)
 		}
 	}
 	if len(p.latest) != 1 {

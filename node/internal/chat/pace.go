@@ -2,11 +2,8 @@ package chat
 
 import (
 	"crypto/ed25519"
-	"fmt"
 	"maps"
 	"time"
-
-	"github.com/delaycast/delaycast/node/units"
 )
 
 // The range of slow mode's time between a member's lines.
@@ -28,16 +25,15 @@ type pacedLine struct {
 	heardAt time.Duration
 }
 
-// Check says why a member may not have a line at unixMs.
-func (p *Pace) Check(key ed25519.PublicKey, unixMs int64, slow time.Duration, now Moment) error {
+// Wait returns by how much a member's line at unixMs is too soon, in whole seconds, or 0.
+func (p *Pace) Wait(key ed25519.PublicKey, unixMs int64, slow time.Duration, now Moment) time.Duration {
 	last, spoke := p.latest[string(key)]
 	// The second bound holds even if the host's clock has been set back.
 	wait := min(slow-time.UnixMilli(unixMs).Sub(time.UnixMilli(last.unixMs)), last.heardAt+slow+maxLead+maxAge-now.Listening)
 	if slow == 0 || !spoke || wait <= 0 {
-		return nil
+		return 0
 	}
-	return fmt.Errorf("the organiser has slowed the chat to one line every %s: wait %s, and say it again",
-		units.Exact(slow), units.Exact((wait + time.Second - 1).Truncate(time.Second)))
+	return (wait + time.Second - 1).Truncate(time.Second)
 }
 
 // Note counts a line against its sender.

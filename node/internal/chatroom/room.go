@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -19,6 +20,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/programme"
 	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/ticket"
+	"github.com/delaycast/delaycast/node/units"
 )
 
 // clockRecheck is the least time between two looks at the host's clock for chat's sake.
@@ -104,10 +106,10 @@ func (r *Room) admit(said *chatpb.Said, key ed25519.PublicKey, size int) error {
 	if said.Typing {
 		return r.floor.Admit(said, size, now)
 	}
-	err := r.pace.Check(key, said.UnixMs, slow, now)
-	if err == nil {
-		err = r.floor.Admit(said, size, now)
+	if wait := r.pace.Wait(key, said.UnixMs, slow, now); wait > 0 {
+		return fmt.Errorf("the organiser has slowed the chat to one line every %s: wait %s, and say it again", units.Exact(slow), units.Exact(wait))
 	}
+	err := r.floor.Admit(said, size, now)
 	if err == nil {
 		r.pace.Note(key, said.UnixMs, now)
 	}

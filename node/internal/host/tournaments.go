@@ -115,7 +115,7 @@ func (m *Match) passOnSeats() (err error) {
 func (s *session) listInTournament() error {
 	if listed, _ := s.event.Programme.Pairing(s.Terms.ID); !s.handle.Closed() && (listed.Over() && !listed.Match.Deleted || s.event.handle.Closed()) {
 		defer s.handle.redraw()
-		return s.seats.Close() // the host had stopped halfway, or has been restored
+		return s.seats.CloseAsOf(listed.GetMatch().GetClosedUnixMs()) // the host had stopped halfway, or has been restored
 	}
 	if err := s.seats.Follow(); err != nil {
 		return err

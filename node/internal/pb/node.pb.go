@@ -1847,10 +1847,12 @@ func (x *CastFact) GetHostUnixMs() int64 {
 
 // MatchFact is the value of the key "match".
 type MatchFact struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Seats         []string               `protobuf:"bytes,1,rep,name=seats,proto3" json:"seats,omitempty"`
-	Closed        bool                   `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`
-	Deleted       bool                   `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Seats   []string               `protobuf:"bytes,1,rep,name=seats,proto3" json:"seats,omitempty"`
+	Closed  bool                   `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`
+	Deleted bool                   `protobuf:"varint,3,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// In a tournament's match that is closed: when the organiser closed it, by which a restored host places plays.
+	ClosedUnixMs  int64 `protobuf:"varint,4,opt,name=closed_unix_ms,json=closedUnixMs,proto3" json:"closed_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1904,6 +1906,13 @@ func (x *MatchFact) GetDeleted() bool {
 		return x.Deleted
 	}
 	return false
+}
+
+func (x *MatchFact) GetClosedUnixMs() int64 {
+	if x != nil {
+		return x.ClosedUnixMs
+	}
+	return 0
 }
 
 // Billing is the value of the key "billing".
@@ -3997,11 +4006,12 @@ const file_node_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12 \n" +
 	"\fhost_unix_ms\x18\x03 \x01(\x03R\n" +
-	"hostUnixMs\"S\n" +
+	"hostUnixMs\"y\n" +
 	"\tMatchFact\x12\x14\n" +
 	"\x05seats\x18\x01 \x03(\tR\x05seats\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x18\n" +
-	"\adeleted\x18\x03 \x01(\bR\adeleted\"N\n" +
+	"\adeleted\x18\x03 \x01(\bR\adeleted\x12$\n" +
+	"\x0eclosed_unix_ms\x18\x04 \x01(\x03R\fclosedUnixMs\"N\n" +
 	"\aBilling\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x17\n" +
 	"\abest_of\x18\x02 \x01(\rR\x06bestOf\x12\x14\n" +

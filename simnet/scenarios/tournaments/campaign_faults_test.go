@@ -147,10 +147,13 @@ func (k *knockout) goBack(backup string, acts int) {
 		return
 	}
 	k.Note(time.Since(k.Began), "restores", host.Site, 0)
+	k.mu.Lock()
+	k.restored = true
+	k.mu.Unlock()
 	k.restore(backup)
 	host.down = true
 	lost, away := k.acts[acts:], 30*time.Second
-	k.restored, k.forgot, host.faults = true, len(lost) > 0, append(host.faults, span{time.Now(), time.Now().Add(away)})
+	k.forgot, host.faults = len(lost) > 0, append(host.faults, span{time.Now(), time.Now().Add(away)})
 	k.Later(time.Since(k.Began)+away, func() {
 		for _, a := range lost {
 			_ = a.do() // peers may have brought it back

@@ -63,6 +63,11 @@ func (k *knockout) follow(ctx context.Context, site *stage.Site, s *node.Spectat
 func (k *knockout) checkActs(site *stage.Site, status node.Status) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	for _, m := range status.Matches {
+		if m.Closed && !k.restored {
+			k.toldClosed[m.Name] = true
+		}
+	}
 	for _, a := range k.acts {
 		// The last block is sealed up to an interval after its first byte, and may be on its way.
 		if age := time.Since(a.follows); a.shows != nil && age < site.Delay(delay)-a.lead-time.Second && a.shows(status) {
@@ -177,7 +182,7 @@ func (k *knockout) judgeSighting(s *sighting) []*game {
 	switch lags := s.Lags(&g.Timeline); {
 	case s.err == nil && len(s.Bytes()) != len(g.whole):
 		k.T.Errorf("%v, and is not told that there were %d", s, len(g.whole))
-	case s.match != g.match && (g.match != "" || !k.forgot) || !k.sameGame[s.match] && s.seat != g.player.Name:
+	case s.match != g.match && !k.isForgotten(s.match) || !k.sameGame[s.match] && s.seat != g.player.Name:
 		k.T.Errorf("%v, which %s played in %q", s, g.player.Name, g.match)
 	case s.site == nil:
 	case len(lags) > 0 && slices.Min(lags) < s.site.Delay(delay):
@@ -190,6 +195,9 @@ func (k *knockout) judgeSighting(s *sighting) []*game {
 	k.Total.Add("outputs checked", 1)
 	return games
 }
+
+// isForgotten reports whether a game may go to a match since a restore lost its closing, of which nobody had been told.
+func (k *knockout) isForgotten(match string) bool { return k.forgot && !k.toldClosed[match] }
 
 // judgeGame says what is wrong with what became of a game.
 func (k *knockout) judgeGame(g *game, sightings []*sighting, latecomer *stage.Site) (problem string) {

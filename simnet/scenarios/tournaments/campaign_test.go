@@ -45,6 +45,8 @@ type knockout struct {
 	mu   sync.Mutex
 	acts []*act
 	seen []*sighting
+	// toldClosed has the matches whose closing a spectator knew before any restore.
+	toldClosed map[string]bool
 }
 
 // A game is what one player recorded.
@@ -75,6 +77,7 @@ func (k *knockout) run(restores bool) {
 	k.Must(k.Host.DeleteMatch(stage.MatchName))
 	k.open(node.Settings{})
 	k.placed, k.sameGame, k.players = map[string]string{}, map[string]bool{}, map[string]*person{}
+	k.toldClosed = map[string]bool{}
 	k.gather()
 	k.planFaults(restores)
 

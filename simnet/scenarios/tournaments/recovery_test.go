@@ -129,7 +129,7 @@ func TestRestoredHostSaysWhichRoundsItLacks(t *testing.T) {
 		viewer := s.siteOf("").Watch(node.Pick{Seat: "ann"})
 		s.Whole(s.play(ann), viewer)
 		time.Sleep(5 * time.Second)
-		s.Must(ann.Site.Stop())
+		s.Must(ann.Stop())
 		s.restore(backup)
 		s.await("the loss to be told", func() bool { return s.hasLost("semi") })
 	})
@@ -138,4 +138,45 @@ func TestRestoredHostSaysWhichRoundsItLacks(t *testing.T) {
 func (s scene) hasLost(match string) bool {
 	m, err := s.Host.Match(match)
 	return err == nil && slices.ContainsFunc(m.Events(0), func(e node.MatchEvent) bool { return e.Kind == "lost" })
+}
+
+func TestMatchEndsThoughARecorderDiedBeforeItsPlayWasPlaced(t *testing.T) {
+	run(t, func(s scene) {
+		semi, err := s.Host.OpenMatch("semi", node.Settings{Tournament: "cup", Players: []string{"ann", "bob"}, SameGame: true})
+		s.Must(err)
+		ann, bob, writes := s.entrant("ann"), s.entrant("bob"), s.Noise(2*gameLength)
+		time.Sleep(3 * time.Second)
+		mend := bob.Cut()
+		game := s.Record(ann.Site, ann.Player, writes)
+		s.Record(bob.Site, bob.Player, writes)
+		time.Sleep(3 * time.Second)
+		s.Must(bob.Kill())
+		time.Sleep(5 * time.Second)
+		mend()
+		s.startAt(bob.Site)
+		<-game.Done
+		s.Must(s.Host.CloseMatch("semi"))
+		s.await("the match to end", func() bool { return semi.PublicStatus().Closed })
+		s.rounds("semi", "", game)
+	})
+}
+
+func TestRestoredHostKnowsWhenAMatchWasClosed(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		fan, backup := s.spectator(""), filepath.Join(t.TempDir(), "backup")
+		s.Must(s.Server.Snapshot(backup))
+		time.Sleep(time.Second)
+		s.Must(s.Host.CloseMatch("semi"))
+		s.await("the closing", func() bool { return listed(fan, "semi").Closed })
+		ann := s.entrant("ann")
+		mend := ann.Cut()
+		s.play(ann)
+		s.restore(backup)
+		mend()
+		time.Sleep(2 * time.Minute)
+		if kept, rounds := s.unsent(ann.Site), s.match("semi").Status().Rounds; len(kept) != 1 || len(rounds) > 0 {
+			t.Errorf("of a game between matches ann has %+v, and the host %+v", kept, rounds)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -85,6 +86,17 @@ func (c *Copy) OverFor(released uint64, delay time.Duration) bool {
 		wait = 0
 	}
 	return c.line == nil && c.Uptime()-c.heardAt >= wait+delay
+}
+
+// Stopped is over for a play that has no round yet. Its keys wait for one, and so does its player,
+// on an open line. A journal that may be resumed gets the grace.
+func (c *Copy) Stopped() bool {
+	if c.OverFor(math.MaxUint64, c.Terms.Delay) {
+		return true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.confirmed && (c.state == pb.PlayState_PLAY_STATE_ABANDONED || c.state == pb.PlayState_PLAY_STATE_INTERRUPTED && c.Uptime()-c.LoadedAt >= c.Terms.Grace)
 }
 
 // UnusedFor reports whether the play has no line, and nobody has wanted it for d.

@@ -68,7 +68,11 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 	}
 	closed := told.Closed && !told.Deleted || answered && len(busy) == 0
 	if closed != told.Closed || told.Deleted || !slices.Equal(seats, told.Seats) {
-		b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(&pb.MatchFact{Seats: seats, Closed: closed})})
+		fact := &pb.MatchFact{Seats: seats, Closed: closed}
+		if closed && m.Terms.InTournament() {
+			fact.ClosedUnixMs = head.ClosedUnixMs
+		}
+		b.Publish(gossip.Fact{Key: programme.MatchKey, Value: pb.Marshal(fact)})
 	}
 	if closed && !told.Closed {
 		b.Events.Public("closed", "", 0, "The %s %s is over.", m.Terms.Noun(), m.Terms.Name)

@@ -73,6 +73,6 @@ func (s *Seats) TakeUp(theirs *programme.Programme, b *store.Batch) {
 	}
 	s.placeSubstitutes(head)
 	if b.Head = head; theirs.Closed() && !theirs.Deleted() && head.ClosedUnixMs == 0 {
-		s.close(b)
+		s.close(b, theirs.Match().ClosedUnixMs)
 	}
 }

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -171,12 +172,15 @@ func (s *Seats) rekey(b *store.Batch, seat *pb.Seat) {
 }
 
 // Close lets no new round start.
-func (s *Seats) Close() error {
+func (s *Seats) Close() error { return s.CloseAsOf(0) }
+
+// CloseAsOf is [Seats.Close] for a host that learns from a log when it had done that. With 0 it is now.
+func (s *Seats) CloseAsOf(unixMs int64) error {
 	m := s.match
 	err := m.Writer.Update(func(b *store.Batch) error {
 		if m.Store.Head().ClosedUnixMs == 0 {
 			b.Head = proto.CloneOf(m.Store.Head())
-			s.close(b)
+			s.close(b, unixMs)
 		}
 		return nil
 	})
@@ -186,8 +190,8 @@ func (s *Seats) Close() error {
 	return err
 }
 
-func (s *Seats) close(b *store.Batch) {
-	b.Head.ClosedUnixMs = s.match.Now().UnixMilli()
+func (s *Seats) close(b *store.Batch, unixMs int64) {
+	b.Head.ClosedUnixMs = cmp.Or(unixMs, s.match.Now().UnixMilli())
 	b.Events.Private("closing", "", 0, "The %s takes no new rounds.", s.match.Terms.Noun())
 }
 

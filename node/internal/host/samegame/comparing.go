@@ -113,7 +113,7 @@ func (j *Joiner) stepKin(p *plays.Play, k *kin, c *candidate) (done bool) {
 				return true
 			}
 		}
-		if len(ours) == 0 && !ended(p) && !p.Copy().Over() {
+		if len(ours) == 0 && !ended(p) && !p.Copy().Stopped() {
 			return false
 		}
 		if j.judge.table.Open(k.play) != nil {
@@ -141,7 +141,7 @@ func (j *Joiner) stepKin(p *plays.Play, k *kin, c *candidate) (done bool) {
 		return known
 	}
 	switch {
-	case l.Agreed >= limit, l.New.Over(), l.New.Ahead() && l.Old.Over():
+	case l.Agreed >= limit, l.New.Over(), !l.New.Ahead() && p.Copy().Stopped(), l.New.Ahead() && l.Old.Over():
 		return true
 	case k.beside && l.Agreed >= max(k.length, 1) && l.New.Begun(): // a slow game needs its vote too
 		return true
