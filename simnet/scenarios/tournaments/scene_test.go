@@ -120,7 +120,7 @@ func (s scene) rounds(match, seat string, games ...*stage.Game) {
 func (s scene) archives(match, seat string, games ...*stage.Game) {
 	s.T.Helper()
 	prefix := filepath.Join(s.match(match).Dir(), "archive", cmp.Or(seat, "round"))
-	if files, _ := filepath.Glob(prefix + "-*"); len(files) != len(games) {
+	if files, _ := filepath.Glob(prefix + "-*.dcast"); len(files) != len(games) {
 		s.T.Fatalf("%s has the archives %v, want %d", match, files, len(games))
 	}
 	for i, game := range games {
