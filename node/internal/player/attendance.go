@@ -184,7 +184,7 @@ func (a *attendance) hear(reply *pb.HostPresence) (closing bool) {
 	a.told, a.lastErr = now, nil
 	a.mu.Unlock()
 	switch {
-	case !a.ticket.Terms.IsTournament() || was.heard && now.match == was.match && now.closed == was.closed:
+	case !a.ticket.Terms.IsTournament() || was.heard && now.match == was.match && (now.closed == was.closed || now.match.Name != ""):
 	case now.match.Name != "" && reply.NextTitle != "":
 		a.logger.Info("Your next game goes to a match.", "match", now.match.Name, "title", names.Line(reply.NextTitle))
 	case now.match.Name != "":

@@ -46,16 +46,27 @@ func Bill(m *status.Match, t ticket.Terms, b *pb.Billing, players []string, void
 	if m.Tournament = t.Tournament; len(players) > 0 && len(players) <= namedSeats {
 		m.Headline += ": " + strings.Join(players, " v ")
 	}
-	game := 0
-	for _, r := range m.Rounds {
-		if r.Number > 0 && (r.State == status.Countdown || r.State == status.OnAir) {
-			game = min(cmp.Or(game, math.MaxInt), gameOf(r, voids))
-		}
-	}
-	if game > 0 {
+	if game := cmp.Or(gameIn(m, status.OnAir, players, voids), gameIn(m, status.Countdown, players, voids)); game > 0 {
 		m.Headline += fmt.Sprint(", game ", game)
 	}
 	if m.Score != "" {
 		m.Headline += ", " + m.Score
 	}
+}
+
+// gameIn returns which game of the match its rounds in some state are, or 0. A substitute's
+// numbers tell nothing, since it has missed the rounds of the seat before it.
+func gameIn(m *status.Match, state status.RoundState, players []string, voids []Key) (game int) {
+	oldest := map[string]int{}
+	for _, r := range m.Rounds {
+		if r.Number > 0 && r.State == state {
+			oldest[r.Seat] = min(cmp.Or(oldest[r.Seat], math.MaxInt), gameOf(r, voids))
+		}
+	}
+	for seat, number := range oldest {
+		if i := slices.Index(m.Seats, seat); i <= 0 || slices.Contains(players, m.Seats[i-1]) {
+			game = max(game, number)
+		}
+	}
+	return game
 }

@@ -48,7 +48,7 @@ type Settings struct {
 // Check reports what is wrong with a match's name or with the fields that are set.
 func (s Settings) Check(name string) error {
 	if err := names.Check(name); err != nil {
-		return fault.Invalid("the match's name %q %w; choose another", name, err)
+		return fault.Invalid("the name %q %w; choose another", name, err)
 	}
 	if s.Game != "" && !gameName.MatchString(s.Game) {
 		return fault.Invalid("%q cannot name a game's format: use up to 32 small letters and digits", s.Game)

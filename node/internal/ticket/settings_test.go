@@ -38,7 +38,7 @@ func TestSettingsCheckNames(t *testing.T) {
 	}
 	testkit.Check(t, ticket.Settings{Players: seats[:256]}.Check("final"))
 	testkit.WantError(t, ticket.Settings{Players: seats}.Check("final"), fault.ErrInvalid, "257 seats", "at most 256")
-	testkit.WantError(t, ticket.Settings{}.Check(""), fault.ErrInvalid, "the match's name", "is empty")
+	testkit.WantError(t, ticket.Settings{}.Check(""), fault.ErrInvalid, "the name", "is empty")
 	testkit.WantError(t, ticket.Settings{Players: []string{"ann", "a\nb"}}.Check("final"), fault.ErrInvalid, `"a\nb"`, "control character")
 	testkit.WantError(t, ticket.Settings{Players: []string{"ann", "bob", "ANN"}}.Check("final"), fault.ErrInvalid, `"ann" and "ANN"`)
 }

@@ -121,7 +121,7 @@ func (c *command) run(cmd *cobra.Command) error {
 		return err
 	}
 	if len(status.Matches)+len(status.Tournaments) == 0 {
-		c.Logger.Warn(fmt.Sprintf("there is no match in %s: create one with --match NAME --players NAMES, or with delaycast match new", c.Dir))
+		c.Logger.Warn(fmt.Sprintf("there is no match in %s: give --tournament NAME --players NAMES, or create one on the dashboard or with delaycast match new", c.Dir))
 	}
 	c.Console.Event("hosting", map[string]any{"addrs": status.Addrs}, "Hosting at %s. Ctrl-C stops; the same command resumes.", strings.Join(status.Addrs, ", "))
 	stopShowing := c.Console.Follow(time.Second, func() { c.showHost(host.Live()) })
