@@ -207,6 +207,7 @@ func (k *knockout) judgeGame(g *game, sightings []*sighting, latecomer *stage.Si
 	if len(archived) > 0 {
 		g.round = archived[0].round
 	}
+	incomplete := func(s *sighting) bool { return errors.Is(s.err, node.ErrIncomplete) }
 	overtaken := func(other *game) bool {
 		return other.began.Before(g.began) && other.player == g.player && other.match == g.match && other.round > g.round
 	}
@@ -223,7 +224,7 @@ func (k *knockout) judgeGame(g *game, sightings []*sighting, latecomer *stage.Si
 		k.Total.Add("games between matches", 1)
 	case !g.voided.IsZero():
 		k.Total.Add("games declared void", 1)
-	case k.restored && (kept || len(archived) == 0 && k.hasLost(g.match) || len(archived) > 0 && archived[0].err != nil):
+	case k.restored && (kept || len(archived) == 0 && k.hasLost(g.match) || slices.ContainsFunc(sightings, incomplete)):
 		k.Total.Add("games that a restore lost, and that are told of", 1)
 	case len(archived) == 0 || archived[0].err != nil:
 		return "is not whole in the archive"
