@@ -110,7 +110,7 @@ func (s *session) start(stored store.Contents, first bool) (err error) {
 	s.rounds = rounds.New(s.Match, s.table, s.seats, rounds.Hooks{
 		Stepped: s.stepped, Restored: s.restored, MetTwin: func() { h.metTwin("") }, Foretell: func(f gossip.Fact) { s.casters.Foretell(f) },
 	})
-	s.casters = cast.New(s.Match, s.table, s.rounds, stored.CastGames, s.relays.Audience)
+	s.casters = cast.New(s.Match, s.table, s.rounds, stored.CastGames, s.relays.Audience, s.seats.Early)
 	s.rounds.TakeUpArchives()
 	if err := s.list(); err != nil {
 		return err

@@ -82,3 +82,10 @@ func Aired(end *pb.RoundEnd) blocks.Set { return Stored(cmp.Or(end.GetBeforeLoss
 
 // LostEnd ends a round of which the host has nothing.
 func LostEnd() *pb.RoundEnd { return &pb.RoundEnd{Problem: LostProblem + "; missing: all of it"} }
+
+// EarlySeats are seats that have come or gone, of which the log has not been told.
+type EarlySeats struct {
+	Members []*pb.MemberFact
+	// Order is the match's seats with those.
+	Order []string
+}

@@ -1,9 +1,11 @@
 package tournaments
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -195,5 +197,42 @@ func TestSubstituteTakesOverItsSideOfTheScore(t *testing.T) {
 			}
 			before = step.want
 		}
+	})
+}
+
+func TestSubstituteWhoStartsAtOnceSpoilsNothing(t *testing.T) {
+	eachKind(t, func(s scene, channel string) {
+		semi, ann, cy := s.pair("semi", "ann", "bob"), s.entrant("ann"), s.entrant("cy")
+		ctx := context.Background()
+		fan, err := s.spectator("").Match(ctx, "semi")
+		s.Must(err)
+		caster, err := s.spectator("dan").Match(ctx, "semi")
+		s.Must(err)
+		s.play(ann)
+		ended := time.Now()
+		s.Must(ann.WaitConfirmed(ctx))
+		_, err = semi.AddSeat("cy")
+		s.Must(errors.Join(err, semi.RemoveSeat("ann")))
+		game := s.Record(cy.Site, cy.Player, s.Noise(gameLength))
+		for _, who := range []struct {
+			name      string
+			spectator *node.Spectator
+			delay     time.Duration
+		}{{"dan", caster, delay / 4}, {"", fan, delay}} {
+			knew := s.await("the substitute", func() bool {
+				m := listed(who.spectator, "semi")
+				return slices.Contains(m.Seats, "cy") || slices.ContainsFunc(m.Rounds, func(r node.Round) bool { return r.Seat == "cy" })
+			}).Sub(ended)
+			if knew < who.delay || knew > who.delay+3*time.Second {
+				t.Errorf("with a delay of %v, the substitute was known after %v", who.delay, knew)
+			}
+			pick := node.Pick{Seat: "cy", Round: map[string]int{"ann": 1, "": 2}[channel]}
+			viewer, err := who.spectator.Watch(ctx, pick)
+			s.Must(err)
+			if got, err := io.ReadAll(viewer); err != nil || !bytes.Equal(got, game.Bytes()) || time.Since(ended) > who.delay+gameLength+5*time.Second {
+				t.Errorf("with a delay of %v, %d bytes of its game had come after %v: %v", who.delay, len(got), time.Since(ended), err)
+			}
+		}
+		s.await("the headline", func() bool { return listed(caster, "semi").Headline == "semi: cy v bob" })
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/host/plays"
 	"github.com/delaycast/delaycast/node/internal/host/replica"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/programme"
 )
 
 const (
@@ -35,6 +36,7 @@ type Casters struct {
 	table    *plays.Table
 	opener   Opener
 	audience func() int
+	early    func() programme.EarlySeats
 	view     *view // it belongs to Run
 	// wake is raised when Run has something to do at once, and moved after each step.
 	wake, moved task.Signal
@@ -54,8 +56,8 @@ type Casters struct {
 }
 
 // New returns casters who have been told some same-game rounds. audience gives the head count.
-func New(m *base.Match, t *plays.Table, opener Opener, games map[uint64]*pb.RoundFact, audience func() int) *Casters {
-	c := &Casters{match: m, table: t, opener: opener, audience: audience, lines: map[string]int{}, facts: map[string]*pb.CastFact{}, foretold: map[string]bool{}}
+func New(m *base.Match, t *plays.Table, opener Opener, games map[uint64]*pb.RoundFact, audience func() int, early func() programme.EarlySeats) *Casters {
+	c := &Casters{match: m, table: t, opener: opener, audience: audience, early: early, lines: map[string]int{}, facts: map[string]*pb.CastFact{}, foretold: map[string]bool{}}
 	c.view = newView(c, games)
 	return c
 }

@@ -2,6 +2,7 @@ package cast
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -28,13 +29,17 @@ type view struct {
 	// listed has the keys of the rounds and plays, and the cursors how far the log has been read.
 	listed                  map[string]bool
 	logCursor, roundsCursor uint64
+	// outline is the log's fact of the match, and said what casters were last told of it and of members.
+	outline []byte
+	said    map[string]string
+	seats   []string
 	// news is shown once batch is on the disk.
 	news  map[string]*pb.CastFact
 	batch store.Batch
 }
 
 func newView(c *Casters, games map[uint64]*pb.RoundFact) *view {
-	v := &view{casters: c, match: c.match, games: games, listed: map[string]bool{}, news: map[string]*pb.CastFact{}}
+	v := &view{casters: c, match: c.match, games: games, listed: map[string]bool{}, said: map[string]string{}, news: map[string]*pb.CastFact{}}
 	maps.DeleteFunc(games, func(_ uint64, game *pb.RoundFact) bool { return len(game.Legs) == 0 })
 	v.judge = samegame.NewJudge(c.match, c.table, v, true)
 	v.told = map[*plays.Play]*pb.RoundFact{}
@@ -91,7 +96,7 @@ func (v *view) step() (due map[*replica.Copy]uint64, wait time.Duration, err err
 			_, next := c.Aged(terms.CasterDelay())
 			castable := c.Castable()
 			// That a round has begun says that the one before it is over.
-			if wait = min(wait, next); v.told[p] == nil && (behind || v.match.Airing.Spoils(p.Seat)) && castable == 0 && c.Uptime()-c.LoadedAt < terms.CasterDelay() {
+			if wait = min(wait, next); v.told[p] == nil && (behind || v.match.Airing.Spoils(p.Seat) || !slices.Contains(v.seats, p.Seat)) && castable == 0 && c.Uptime()-c.LoadedAt < terms.CasterDelay() {
 				continue
 			}
 			if !c.Void.Load() {
@@ -118,10 +123,14 @@ func (v *view) readLog() {
 	var facts []gossip.Fact
 	facts, v.logCursor, _ = v.match.Net.Log().Changes(v.logCursor)
 	for _, f := range facts {
-		if f.Key != assets.Key && !programme.IsListing(f.Key) {
+		if f.Key == programme.MatchKey {
+			v.outline = f.Value
+		} else if f.Key != assets.Key && !programme.IsListing(f.Key) {
+			delete(v.said, f.Key)
 			v.news[f.Key] = &pb.CastFact{Key: f.Key, Value: f.Value, HostUnixMs: f.Received.UnixMilli()}
 		}
 	}
+	v.listSeats()
 	if v.roundsCursor == 0 {
 		for _, game := range v.games {
 			v.list(game)
@@ -137,6 +146,25 @@ func (v *view) readLog() {
 			v.list(l.RoundFact)
 		}
 	}
+}
+
+// listSeats tells of those that have come or gone as of the casters' delay, who must be able to cast a substitute.
+func (v *view) listSeats() {
+	say := func(f gossip.Fact) {
+		if v.said[f.Key] != string(f.Value) {
+			v.said[f.Key], v.news[f.Key] = string(f.Value), &pb.CastFact{Key: f.Key, Value: f.Value, HostUnixMs: v.match.Now().UnixMilli()}
+		}
+	}
+	early, outline, match := v.casters.early(), v.outline, &pb.MatchFact{}
+	if proto.Unmarshal(outline, match) == nil && len(early.Members) > 0 {
+		match.Seats = early.Order
+		outline = pb.Marshal(match)
+	}
+	v.seats = match.Seats
+	for _, who := range early.Members {
+		say(programme.MemberFact(who))
+	}
+	say(gossip.Fact{Key: programme.MatchKey, Value: outline})
 }
 
 // listPlay brings a play's fact up to date.

@@ -35,23 +35,28 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 	answered := head.ClosedUnixMs != 0 && s.isAnswered(head)
 	busy, heldBack, waiting := s.table.Busy(), map[string]bool{}, false
 	var seats []string
+	var early programme.EarlySeats
 	for _, seat := range head.Seats {
 		listed, known := m.Programme.Member(kindOf(seat), seat.Name)
 		comes := seat.Added && !known || listed.GetLeft() && !seat.Removed
 		changed := !bytes.Equal(s.unseal(listed.GetSealed()).GetKey(), seat.Key) && seat.ChangedUnixMs != 0
 		who := &pb.MemberFact{Kind: string(kindOf(seat)), Name: seat.Name, Muted: listed.GetMuted(), Left: seat.Removed}
+		withheld := false
 		switch {
 		case seat.Caster:
 		case comes && s.awaitsAiring(seat.Name) && !s.isOnAir(seat.Name):
-			heldBack[seat.Name], who = true, nil
-		case seat.Removed && !listed.GetLeft() && (s.awaitsAiring(seat.Name) || busy[m.Terms.Channel(seat.Name)]):
-			who = nil
-		case changed && known && !comes && !seat.Removed && s.awaitsAiring(seat.Name):
-			who = nil
+			heldBack[seat.Name], withheld = true, true
+		case seat.Removed && !listed.GetLeft():
+			withheld = s.awaitsAiring(seat.Name) || busy[m.Terms.Channel(seat.Name)]
+		case changed && known && !comes && !seat.Removed:
+			withheld = s.awaitsAiring(seat.Name)
 		}
-		if who == nil {
+		if withheld {
 			if waiting = true; slices.Contains(told.Seats, seat.Name) { // a newcomer may have earlier rounds
 				seats = append(seats, seat.Name)
+			}
+			if awaits, asked := s.awaits[seat.Name]; asked && (comes || known) && m.Airing.HasAired(awaits, base.Casters) {
+				early.Members = append(early.Members, who)
 			}
 			continue
 		}
@@ -61,6 +66,11 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 		}
 		if !seat.Caster && (!who.Left || s.table.Played(seat.Name)) {
 			seats = append(seats, seat.Name)
+		}
+	}
+	for _, seat := range head.Seats {
+		if slices.Contains(seats, seat.Name) || slices.ContainsFunc(early.Members, func(who *pb.MemberFact) bool { return who.Name == seat.Name && !who.Left }) {
+			early.Order = append(early.Order, seat.Name)
 		}
 	}
 	if waiting {
@@ -82,7 +92,7 @@ func (s *Seats) list(b *store.Batch, head *pb.MatchState) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heldBack = heldBack
+	s.heldBack, s.early = heldBack, early
 }
 
 // isAnswered reports whether a closed match will get no further play, and may say so.
@@ -108,6 +118,14 @@ func (s *Seats) awaitsAiring(seat string) bool {
 	return !s.match.Airing.HasAired(awaits, base.Spectators)
 }
 
+// isOnAir reports whether a key of the seat's is out, as it can be while another seat's pause is held.
 func (s *Seats) isOnAir(seat string) bool {
-	return slices.ContainsFunc(s.table.Live(), func(p *plays.Play) bool { return p.Seat == seat && p.Fact() != nil && !p.Finished() })
+	return slices.ContainsFunc(s.table.Live(), func(p *plays.Play) bool {
+		c := p.Copy()
+		if p.Seat != seat || c == nil || p.Finished() {
+			return false
+		}
+		_, _, released := c.Progress()
+		return released > 0
+	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/pb"
+	"github.com/delaycast/delaycast/node/internal/programme"
 	"github.com/delaycast/delaycast/node/internal/status"
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
@@ -39,6 +40,7 @@ type Seats struct {
 
 	mu       sync.Mutex
 	heldBack map[string]bool
+	early    programme.EarlySeats
 }
 
 // Surroundings are what seats depend on beyond their own match.
@@ -200,6 +202,13 @@ func (s *Seats) HeldBack(seat string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.heldBack[seat]
+}
+
+// Early returns the changes of seats that casters may know, and spectators not yet.
+func (s *Seats) Early() programme.EarlySeats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.early
 }
 
 // Describe adds to a public status the changes of seats that are not yet in the log.

@@ -56,7 +56,10 @@ func (r *Rounds) listPlay(p *plays.Play, behind bool) {
 	if old == nil {
 		// That a round has begun says that the one before it is over, so unless that
 		// is off the air, the news waits at the gate like a block.
-		behind = behind || r.roster.HeldBack(p.Seat) || r.match.Airing.Spoils(p.Seat) || c.Terms.SameGame && r.startedLate(p)
+		if r.roster.HeldBack(p.Seat) { // its name is news too, even to our own screens
+			return
+		}
+		behind = behind || r.match.Airing.Spoils(p.Seat) || c.Terms.SameGame && r.startedLate(p)
 		if !behind || spread > 0 || c.Uptime()-c.LoadedAt >= c.Terms.Delay {
 			r.tell(p, p.Opening(c))
 		}
