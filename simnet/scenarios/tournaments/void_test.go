@@ -167,3 +167,19 @@ func TestFoldersAndGamesLeaveVoidRoundsOut(t *testing.T) {
 		s.showed("a latecomer's game", s.feed(s.spectator(""), node.Pick{Match: "semi", Seat: "ann"})(), real)
 	})
 }
+
+func TestVoidOfASubstitutesFirstRoundSparesTheFirstGame(t *testing.T) {
+	run(t, func(s scene) {
+		semi, ann, cy := s.pair("semi", "ann", "bob"), s.entrant("ann"), s.entrant("cy")
+		time.Sleep(3 * time.Second)
+		first := s.play(ann)
+		_, err := semi.AddSeat("cy")
+		s.Must(err)
+		time.Sleep(time.Minute)
+		s.Record(cy.Site, cy.Player, s.Noise(gameLength))
+		second := s.play(ann)
+		testkit.WantError(t, semi.Void("", 1), node.ErrInvalid, "round 1 of cy is a later game than round 1 of ann")
+		s.rounds("semi", "ann", first, second)
+		s.Must(errors.Join(semi.Void("cy", 1), semi.Void("", 2)))
+	})
+}

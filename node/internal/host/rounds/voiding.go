@@ -39,6 +39,9 @@ func (r *Rounds) void(channels []string, number uint32) error {
 	if channels = slices.DeleteFunc(channels, func(channel string) bool { return len(r.table.At(channel, number)) == 0 }); len(channels) == 0 {
 		return fault.Invalid("there is no such round %d in the match %q: look at its rounds, and choose one that has begun", number, m.Terms.Name)
 	}
+	if err := r.checkOneGame(channels, number); err != nil {
+		return err
+	}
 	if err := r.commit(); err != nil { // its number must be on the disk
 		return err
 	}
@@ -63,6 +66,35 @@ func (r *Rounds) void(channels []string, number uint32) error {
 	r.stopVoidKeys()
 	m.Wake.Raise()
 	return err
+}
+
+// checkOneGame refuses a number that means different games for different seats, as it does after
+// a substitute has come, or a false start that only one seat recorded.
+func (r *Rounds) checkOneGame(channels []string, number uint32) error {
+	if !slices.ContainsFunc(channels, func(channel string) bool { return r.table.VoidAt(channel, number) == nil }) {
+		return nil
+	}
+	for _, ahead := range channels {
+		own, next := r.airs(ahead, number), r.airs(ahead, number+1)
+		for _, behind := range channels {
+			if at := r.airs(behind, number); !own.IsZero() && !next.IsZero() && !at.IsZero() && at.Sub(next).Abs() < at.Sub(own).Abs() {
+				return fault.Invalid("round %d of %s is a later game than round %[1]d of %[3]s, and a void cannot be undone: name one player at a time", number, behind, ahead)
+			}
+		}
+	}
+	return nil
+}
+
+// airs returns when a round's first key is due, or zero if that is not known.
+func (r *Rounds) airs(channel string, number uint32) time.Time {
+	for _, p := range r.table.At(channel, number) {
+		if ms := p.Fact().GetAirsUnixMs(); ms != 0 {
+			return time.UnixMilli(ms)
+		} else if c := p.Copy(); c != nil {
+			return c.Airs()
+		}
+	}
+	return time.Time{}
 }
 
 func isIn(voids []*pb.Void, play []byte) bool {
