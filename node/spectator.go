@@ -65,6 +65,10 @@ func (s *Spectator) Ticket() Ticket { return Ticket{s.spectator.Session.Ticket} 
 // seat or a score. Take it before calling [Spectator.Status], and no change is missed.
 func (s *Spectator) Changed() <-chan struct{} { return s.spectator.Session.Changed() }
 
+// Withdrawn returns nil until the host refuses a caster's ticket, and then why: nothing more can
+// be watched with it. [Spectator.Changed] tells when to ask again.
+func (s *Spectator) Withdrawn() error { return s.spectator.Withdrawn() }
+
 // Watch returns a viewer at once, even for a round that has not begun. With a tournament's
 // ticket it first waits as [Spectator.Match] does. The viewer stops when ctx ends.
 func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {

@@ -47,8 +47,9 @@ type attempt struct {
 func (m *attempt) isOld() bool { return m.listed == node.Whole || m.listed == node.Incomplete }
 
 // Follow writes the rounds of the match that spectator has joined, which must be the folder's.
-// It returns when the match is closed and all of it is written, or when ctx ends. Its only
-// error is a [WriteError]: a round that cannot be had is counted, and does not stop the others.
+// It returns when the match is closed and all of it is written, or when ctx ends. Its error
+// is a [WriteError], or that of [node.Spectator.Withdrawn]: a round that cannot be had is counted,
+// and does not stop the others.
 //
 // In a tournament's folder it does so for each match until the tournament is closed, and copies
 // a match's own assets to its folder "assets".
@@ -80,8 +81,8 @@ func (m *mirror) run(ctx context.Context) (err error) {
 	defer ticker.Stop()
 	for m.poll(); err == nil && ctx.Err() == nil; {
 		m.due = slices.DeleteFunc(m.due, func(key roundKey) bool { return m.try(ctx, key) })
-		if m.closed && len(m.running) == 0 {
-			return nil
+		if withdrawn := m.spectator.Withdrawn(); len(m.running) == 0 && (m.closed || withdrawn != nil) {
+			return withdrawn
 		}
 		select {
 		case round := <-m.ended:

@@ -64,8 +64,9 @@ func (b *bracket) run(ctx context.Context) (err error) {
 	defer ticker.Stop()
 	for err == nil && ctx.Err() == nil {
 		changed := b.spectator.Changed()
-		if last := b.poll(ctx); last && b.running == 0 {
-			return nil
+		last := b.poll(ctx)
+		if withdrawn := b.spectator.Withdrawn(); b.running == 0 && (last || withdrawn != nil) {
+			return withdrawn
 		}
 		for news := false; !news; {
 			select {
@@ -144,7 +145,7 @@ func (b *bracket) retire(x *fixture) error {
 	return x.err
 }
 
-// write returns only a [WriteError].
+// write returns the errors of [Folder.Follow].
 func (b *bracket) write(ctx context.Context, x *fixture, match *node.Spectator) error {
 	folder, err := b.folder.folderOf(match.Ticket())
 	if err != nil {
@@ -172,7 +173,7 @@ func (b *bracket) write(ctx context.Context, x *fixture, match *node.Spectator) 
 	if lacking := <-fetched; lacking != nil && ctx.Err() == nil {
 		m.tally.Assets = fmt.Errorf("match %s: %w", x.Name, lacking)
 	}
-	if x.setTally(m.tally); ctx.Err() != nil || m.tally.Incomplete > 0 || m.tally.Assets != nil {
+	if x.setTally(m.tally); ctx.Err() != nil || err != nil || m.tally.Incomplete > 0 || m.tally.Assets != nil {
 		return err
 	}
 	return b.folder.noteMatch(b.noteOf(x), m.files(names.File(x.Name)))

@@ -128,6 +128,7 @@ func (n *spectatorNode) refused(err error) {
 	n.opening.Cancel()
 	for _, s := range n.all() {
 		s.stopViewers(err)
+		s.Session.Announce()
 	}
 }
 

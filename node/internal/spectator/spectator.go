@@ -152,6 +152,9 @@ func (s *Spectator) status() status.Node {
 	return session.NodeStatus(n.role, n.peer, own, nil)
 }
 
+// Withdrawn returns the host's refusal of the node's ticket, or nil.
+func (s *Spectator) Withdrawn() error { return s.node.withdrawn() }
+
 // Close stops the spectator and its viewers. The first of a node stops the others too.
 func (s *Spectator) Close() error {
 	s.closeViewers()

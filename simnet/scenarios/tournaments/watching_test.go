@@ -17,6 +17,7 @@ import (
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
 // mirrored writes the tournament into dir until it closes.
@@ -248,4 +249,29 @@ func TestBehindHoldsBackTheBracket(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestFolderOfAWithdrawnCasterWaitsNoLonger(t *testing.T) {
+	for _, open := range []bool{false, true} {
+		t.Run(fmt.Sprint("open match ", open), func(t *testing.T) {
+			run(t, func(s scene) {
+				if open {
+					s.pair("semi", "ann", "bob")
+				}
+				dan := s.spectator("dan")
+				folder, err := mirror.Open(s.T.TempDir(), dan.Ticket())
+				s.Must(err)
+				defer func() { s.Must(folder.Close()) }()
+				ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+				defer cancel()
+				time.AfterFunc(10*time.Second, func() {
+					if _, err := s.cup().ReissueSeat("dan"); err != nil {
+						s.T.Error(err)
+					}
+				})
+				_, err = folder.Follow(ctx, dan, mirror.Config{})
+				testkit.WantError(t, err, node.ErrInvalid, "has been replaced")
+			})
+		})
+	}
 }
