@@ -77,7 +77,10 @@ func DescribePairing(m node.MatchStatus, now time.Time) []string {
 	if m.Closed {
 		head += ": closed"
 	}
-	lines := []string{head, "  " + describeBilling(m), "  seats: " + strings.Join(m.Seats, ", ")}
+	lines := []string{head, "  " + describeBilling(m)}
+	if len(m.Seats) > 0 {
+		lines = append(lines, "  seats: "+strings.Join(m.Seats, ", "))
+	}
 	for _, r := range m.Rounds {
 		if r.Number == 0 {
 			lines = append(lines, "  "+cmp.Or(r.Seat, "a round")+": "+describeState(r, now))

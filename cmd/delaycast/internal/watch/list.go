@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -18,6 +19,9 @@ const listPatience = 10 * time.Second
 func (c *command) showList(ctx context.Context, spectator *node.Spectator) error {
 	status, now := spectator.Status(), time.Now()
 	matches := status.Matches
+	if !c.results && c.pick.Match == "" {
+		hideLaterPairings(matches)
+	}
 	if c.pick.Match != "" {
 		if err := spectator.Follow(c.pick.Match, ""); err != nil {
 			return cli.WithFlag(err, "--match")
@@ -46,7 +50,7 @@ func (c *command) showList(ctx context.Context, spectator *node.Spectator) error
 	if len(matches) == 0 {
 		lines = append(lines, "  no match is listed yet")
 	} else if !c.results {
-		lines = append(lines, "Scores and finished rounds are hidden: --results shows them.")
+		lines = append(lines, "Scores, later pairings and finished rounds are hidden: --results shows them.")
 	}
 	return c.Console.Result(struct {
 		node.MatchStatus
@@ -73,6 +77,23 @@ func withRounds(ctx context.Context, spectator *node.Spectator, listed node.Matc
 	status, _ := match.Changes(0)
 	status.ID = listed.ID
 	return status, nil
+}
+
+// hideLaterPairings leaves out who plays in a match if that tells who won an earlier one.
+func hideLaterPairings(oldestFirst []node.MatchStatus) {
+	played := map[string]bool{}
+	for i, m := range oldestFirst {
+		if slices.ContainsFunc(m.Seats, func(seat string) bool { return played[seat] }) {
+			hidden := &oldestFirst[i]
+			hidden.Headline, hidden.Seats, hidden.Roster = cmp.Or(m.Title, m.Name), []string{}, nil
+			for j := range m.Rounds {
+				m.Rounds[j] = node.Round{State: m.Rounds[j].State, Airs: m.Rounds[j].Airs}
+			}
+		}
+		for _, seat := range m.Seats {
+			played[seat] = true
+		}
+	}
 }
 
 var gameNumber = regexp.MustCompile(`, game \d+$`)
