@@ -55,6 +55,9 @@ func (h *Host) open(r *register, name string, s ticket.Settings) (*Match, error)
 			return nil, err
 		}
 	}
+	if err := m.checkTournament(s); err != nil {
+		return nil, err
+	}
 	if m.tournament != nil { // its casters are the tournament's, and so is its spelling of the players
 		s.Casters, s.Players = nil, m.spell(s.Players)
 	}
@@ -72,6 +75,18 @@ func (h *Host) open(r *register, name string, s ticket.Settings) (*Match, error)
 		}
 	}
 	return m, m.writeTickets(h.node.Addrs())
+}
+
+// checkTournament refuses settings that ask for a match of this name in another tournament.
+func (m *Match) checkTournament(s ticket.Settings) error {
+	switch t := m.tournament; {
+	case s.Tournament == "" || m.terms.IsTournament() || t != nil && names.Same(s.Tournament, t.Name()):
+		return nil
+	case t == nil:
+		return fault.Invalid("the host has a match %q that stands alone, and no two share a name: give the new one another", m.Name())
+	default:
+		return fault.Invalid("the tournament %q has a match %q, and no two on a host share a name: give the new one another, and a title if you like", t.Name(), m.Name())
+	}
 }
 
 func (m *Match) existsWith(differences []string, remedy string) error {
@@ -158,6 +173,9 @@ func (h *Host) resume(dir string, recovered bool) (*Match, error) {
 
 // Is returns an error that lists the differences, unless s would create this match.
 func (m *Match) Is(s ticket.Settings) error {
+	if err := m.checkTournament(s); err != nil {
+		return err
+	}
 	newTerms := ticket.NewTerms
 	if m.terms.IsTournament() {
 		newTerms = ticket.NewTournament

@@ -1235,7 +1235,7 @@ type PlaceCall struct {
 	// How long ago the play began, and the id of what was the next match then, if it knows of one.
 	AgeMs    uint64 `protobuf:"varint,3,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	Expected []byte `protobuf:"bytes,4,opt,name=expected,proto3" json:"expected,omitempty"`
-	// In place of those: the name of a match that the player has chosen.
+	// In place of expected: the name of a match that the player has chosen.
 	Match         string `protobuf:"bytes,5,opt,name=match,proto3" json:"match,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

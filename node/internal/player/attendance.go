@@ -98,7 +98,9 @@ func (a *attendance) run(ctx context.Context) {
 		}
 		err := a.call(ctx)
 		a.mu.Lock()
-		a.lastErr = err
+		if a.lastErr = err; isFinal(err) {
+			a.told.match = ticket.Terms{}
+		}
 		a.mu.Unlock()
 		if isFinal(err) && a.ticket.Terms.IsTournament() { // a play would say so too, but only once it is too late
 			a.logger.Error("The host refuses this ticket.", "reason", err)

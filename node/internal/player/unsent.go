@@ -93,7 +93,10 @@ func (f *journalFolder) findUnsent(id string) (JournalName, error) {
 			return j.JournalName, nil
 		}
 	}
-	return JournalName{}, fault.Invalid("there is no unsent play %.40q in %s: choose one of %s", id, f.cfg.Dir, cmp.Or(names.Some(known, ", "), "none"))
+	if len(known) == 0 {
+		return JournalName{}, fault.Invalid("there is no unsent play %.40q in %s, nor any other: check that this is the recorder's folder", id, f.cfg.Dir)
+	}
+	return JournalName{}, fault.Invalid("there is no unsent play %.40q in %s: choose one of %s", id, f.cfg.Dir, names.Some(known, ", "))
 }
 
 func errInUse(id string) error {
@@ -116,7 +119,7 @@ func (p *Player) SendUnsent(ctx context.Context, id, match string) error {
 	if err != nil {
 		return err
 	}
-	terms, err := p.chosenMatch(ctx, match)
+	terms, err := p.chosenMatch(ctx, match, time.UnixMilli(p.journals.mark(name).GetStartedUnixMs()))
 	if err != nil {
 		return err
 	}
@@ -133,8 +136,8 @@ func (p *Player) SendUnsent(ctx context.Context, id, match string) error {
 	return p.deliverJournal(ctx, name)
 }
 
-// chosenMatch returns a tournament's match by its name, or else the ticket's own.
-func (p *Player) chosenMatch(ctx context.Context, name string) (ticket.Terms, error) {
+// chosenMatch returns a tournament's match by its name, or else the ticket's own, for a play that began then.
+func (p *Player) chosenMatch(ctx context.Context, name string, began time.Time) (ticket.Terms, error) {
 	t := p.ticket
 	switch {
 	case !t.Terms.IsTournament() && (name == "" || names.Same(name, t.Terms.Name)):
@@ -147,7 +150,9 @@ func (p *Player) chosenMatch(ctx context.Context, name string) (ticket.Terms, er
 	ctx, cancel := context.WithTimeout(ctx, lane.FirstContact)
 	defer cancel()
 	for {
-		terms, err := p.ask(ctx, t, func(call *pb.PlaceCall) { call.Match = name })
+		terms, err := p.ask(ctx, t, func(call *pb.PlaceCall) {
+			call.Match, call.AgeMs = name, uint64(max(p.cfg.Machine.Now().Sub(began), 0).Milliseconds())
+		})
 		if _, none := errors.AsType[unplaced](err); none || isFinal(err) {
 			return terms, fault.Invalid("%w", err)
 		} else if err == nil {

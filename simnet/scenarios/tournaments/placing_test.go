@@ -201,3 +201,31 @@ func TestOrganiserSeesWhoIsReady(t *testing.T) {
 		}
 	})
 }
+
+func TestUnsentPlayThatAClosedMatchRefusesStaysAsItWas(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		s.Must(s.Host.CloseMatch("semi"))
+		ann := s.entrant("ann")
+		time.Sleep(3 * time.Second)
+		game := s.play(ann)
+		time.Sleep(time.Second)
+		id := s.unsent(ann.Site)[0].ID
+		testkit.WantError(t, ann.SendUnsent(context.Background(), id, "semi"), node.ErrInvalid, "closed before that game began", "open one")
+		s.pair("final", "ann", "cy")
+		testkit.WantError(t, ann.SendUnsent(context.Background(), id, "semi"), node.ErrInvalid, "choose one of final")
+		s.Must(ann.SendUnsent(context.Background(), id, "final"))
+		s.rounds("final", "ann", game)
+	})
+}
+
+func TestWithdrawnPlayerIsPromisedNoMatch(t *testing.T) {
+	run(t, func(s scene) {
+		semi, ann := s.pair("semi", "ann", "bob"), s.entrant("ann")
+		next := func() string { return ann.Status().Tournaments[0].Next }
+		s.await("the match", func() bool { return next() == "semi" })
+		_, err := semi.ReissueSeat("ann")
+		s.Must(err)
+		s.await("no match", func() bool { return next() == "" })
+	})
+}

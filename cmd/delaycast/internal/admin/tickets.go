@@ -115,6 +115,9 @@ func (m Tickets) Lines() []string {
 		lines = append(lines, "It is closed, so no new round can start: a new "+string(m.Noun())+" needs another name.")
 	}
 	if m.Match != "" && m.Tournament != "" {
+		if m.Closed {
+			return lines
+		}
 		return append(lines, "Everybody's ticket for the tournament "+m.Tournament+" works in it, so nobody has anything to start.")
 	}
 	for _, t := range slices.Concat(m.Players, m.Casters, []web.Ticket{m.Relay, m.Watch}) {

@@ -44,7 +44,7 @@ being recorded ends with what the host has.`,
 				named
 				Seat string
 			}) string {
-				return fmt.Sprintf("%s is removed from %s %s, and that ticket no longer works.", r.Seat, m.noun, r.name())
+				return fmt.Sprintf("%s is removed from %s %s, and that ticket no longer works in it.", r.Seat, m.noun, r.name())
 			})
 		})
 	reissue := m.action("reissue"+who, "Replace the ticket of "+whom,

@@ -22,8 +22,10 @@ func (c *command) deliver(ctx context.Context, player *node.Player, ended error)
 	if ended != nil {
 		c.Logger.Warn(ended.Error())
 	}
-	if plays > 0 {
+	if slices.ContainsFunc(rounds(player.Status()), func(r node.Round) bool { return r.State != node.Unsent }) {
 		c.Console.Event("ended", nil, "Recording has ended. Waiting until the host has all of it; do not quit yet.")
+	} else if plays > 0 {
+		c.Console.Event("ended", nil, "Recording has ended.")
 	}
 	err := player.WaitConfirmed(ctx)
 	switch {

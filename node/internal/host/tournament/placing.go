@@ -2,7 +2,6 @@ package tournament
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -80,7 +79,7 @@ func (p Placer) Serve(_ context.Context, l *gossip.Line) {
 func (p Placer) place(call *pb.PlaceCall, began time.Time) *pb.PlaceReply {
 	draw := p.Draw()
 	if call.Match != "" {
-		return draw.named(call.Match, call.Seat)
+		return draw.named(call.Match, call.Seat, began.UnixMilli())
 	}
 	// An older match that is still open is not the one that was played.
 	if len(call.Expected) > 0 && !slices.ContainsFunc(draw, func(m *pb.MatchState) bool { return bytes.Equal(m.Terms.Id, call.Expected) }) {
@@ -90,14 +89,22 @@ func (p Placer) place(call *pb.PlaceCall, began time.Time) *pb.PlaceReply {
 }
 
 // named tells a player of no match but its own.
-func (d Draw) named(name, seat string) *pb.PlaceReply {
-	var own []string
+func (d Draw) named(name, seat string, beganUnixMs int64) *pb.PlaceReply {
+	problem, takers := fmt.Sprintf("%s has no seat in a match %.64q", seat, name), []string(nil)
 	for _, match := range d {
-		if s := seatIn(match, seat); s != nil && !s.Removed {
-			if own = append(own, match.Terms.Name); names.Same(match.Terms.Name, name) {
-				return &pb.PlaceReply{Match: match.Terms}
-			}
+		s, asked := seatIn(match, seat), names.Same(match.Terms.Name, name)
+		switch takes := match.ClosedUnixMs == 0 || beganUnixMs < match.ClosedUnixMs; {
+		case s == nil || s.Removed:
+		case takes && asked:
+			return &pb.PlaceReply{Match: match.Terms}
+		case takes:
+			takers = append(takers, match.Terms.Name)
+		case asked:
+			problem = fmt.Sprintf("the match %q was closed before that game began", match.Terms.Name)
 		}
 	}
-	return &pb.PlaceReply{Problem: fmt.Sprintf("%s has no seat in a match %.64q: choose one of %s", seat, name, cmp.Or(names.Some(own, ", "), "none"))}
+	if len(takers) == 0 {
+		return &pb.PlaceReply{Problem: problem + ": ask the organiser to open one"}
+	}
+	return &pb.PlaceReply{Problem: problem + ": choose one of " + names.Some(takers, ", ")}
 }
