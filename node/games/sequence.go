@@ -125,6 +125,9 @@ type attempt struct {
 
 // open returns no attempt if there is nothing to show now, and [io.EOF] if there never will be.
 func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, error) {
+	if err := s.Spectator.Withdrawn(); err != nil {
+		return nil, err
+	}
 	whole, _ := s.Spectator.Changes(noRounds)
 	at := s.wanted(now)
 	// A reader that has fallen behind gets the rest of its match first.

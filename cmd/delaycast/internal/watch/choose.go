@@ -52,6 +52,8 @@ func awaitOpen(ctx context.Context, spectator *node.Spectator) (string, error) {
 		now := spectator.Following()
 		isOpen := func(m node.MatchStatus) bool { return m.Name == now.Match && !m.Closed }
 		switch last := len(status.Tournaments) == 0 || status.Tournaments[0].Closed; {
+		case spectator.Withdrawn() != nil:
+			return "", spectator.Withdrawn()
 		case last && now.Match == "" && len(status.Tournaments) > 0:
 			return "", cli.Usage("the tournament is over, and has no match to watch: see --list")
 		case last || slices.ContainsFunc(status.Matches, isOpen):
@@ -60,6 +62,19 @@ func awaitOpen(ctx context.Context, spectator *node.Spectator) (string, error) {
 			return "", ctx.Err()
 		}
 	}
+}
+
+// untilWithdrawn returns a context that also ends when the host refuses the spectator's ticket.
+func untilWithdrawn(ctx context.Context, spectator *node.Spectator) (_ context.Context, stop func()) {
+	tasks := task.NewGroup(ctx)
+	tasks.Go(func(ctx context.Context) {
+		defer tasks.Cancel()
+		for going := true; going; {
+			changed := spectator.Changed()
+			going = spectator.Withdrawn() == nil && task.Pause(ctx, time.Hour, changed)
+		}
+	})
+	return tasks.Context(), tasks.Stop
 }
 
 func (c *command) tellMatch(name string) {

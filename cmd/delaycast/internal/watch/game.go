@@ -42,6 +42,8 @@ func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectato
 			c.showWaiting("")
 		}
 	})
+	ctx, stop := untilWithdrawn(ctx, spectator)
+	defer stop()
 	var err error
 	if cfg.Listen != "" {
 		err = bridge.Serve(ctx, cfg, rounds.Next)
@@ -54,6 +56,8 @@ func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectato
 	stopShowing()
 	_, ended := rounds.Latest()
 	switch one := c.pick.Round != 0; {
+	case spectator.Withdrawn() != nil:
+		return spectator.Withdrawn()
 	case err != nil && ctx.Err() == nil:
 		return err
 	case one && errors.Is(ended, node.ErrIncomplete):
