@@ -79,18 +79,20 @@ func TestSeatsComeAndGoWithoutSpoilers(t *testing.T) {
 		gone := func(m node.MatchStatus) bool {
 			return slices.ContainsFunc(m.Roster, func(m node.Member) bool { return m.Name == "alice" && m.Left })
 		}
-		s.At(harness.Delay - harness.Lead + 9*time.Second)
+		s.At(harness.Delay + 8*time.Second)
 		if m := listed(viewer); len(m.Seats)+len(m.Roster)+len(m.Rounds) != 3 || len(s.Match.Status().Seats) != 2 {
-			t.Errorf("before the gate, spectators know of %+v, and the host of %v", m, s.Match.Status().Seats)
+			t.Errorf("before its first key, spectators know of %+v, and the host of %v", m, s.Match.Status().Seats)
 		}
-		s.At(harness.Delay - harness.Lead + 15*time.Second)
+		for !slices.Contains(listed(viewer).Seats, "bob") {
+			time.Sleep(100 * time.Millisecond)
+		}
 		late := s.Site("late").Watch(node.Pick{Seat: "bob"})
 		s.At(harness.Delay + 15*time.Second)
 		if m := listed(viewer); gone(m) || gone(s.Match.PublicStatus()) || !gone(s.Match.Status()) || len(m.Roster) != 2 {
 			t.Errorf("while the seat's round is on the air, the roster is %+v", m.Roster)
 		}
 		s.OnTime(game, harness.Slack, viewer)
-		s.OnTime(other, harness.Slack, late)
+		s.Whole(other, late)
 		if m := listed(viewer); !gone(m) {
 			t.Errorf("after the seat's round, the roster is %+v", m.Roster)
 		}

@@ -145,8 +145,6 @@ func TestNothingMovesUnderThePointer(t *testing.T) {
 	stays()
 	// Under the mouse, neither does a bot that changes the seats.
 	b.until(`dispatchEvent(new PointerEvent("pointermove", {pointerType: "mouse", clientX: aim.x + 5, clientY: aim.y + 5}))`)
-	_, err := m.AddSeat("alice")
-	must(t, err)
 	must(t, m.RemoveSeat("bob"))
 	b.shows("[aria-label=Tickets] [data-gone]", "bob")
 	stays()

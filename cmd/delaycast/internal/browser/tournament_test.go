@@ -108,7 +108,7 @@ func TestKnockoutRunsFromTheDashboardAlone(t *testing.T) {
 	b.keys("E")
 	b.isSound()
 	b.press("Replace")
-	b.until(`/Di v Eve(, game 1)?, 0-1$/.test($("h1").textContent)`)
+	b.until(`/Eve v Di(, game 1)?, 1-0$/.test($("h1").textContent)`)
 	players["Eve"].play(t, "semi-2", "substitute")
 	b.press("Close…")
 	b.press("Close the match")

@@ -15,7 +15,9 @@ func (t *Table) Status() []status.Round {
 	rounds := []status.Round{}
 	if !t.match.Terms.SameGame {
 		for _, p := range t.All() {
-			rounds = append(rounds, t.markVoid(p.status()))
+			if !p.starting.Load() {
+				rounds = append(rounds, t.markVoid(p.status()))
+			}
 		}
 		return rounds
 	}
@@ -29,6 +31,9 @@ func (t *Table) Status() []status.Round {
 func (t *Table) UnderWay() []status.Round {
 	rounds, games := []status.Round{}, map[uint32]bool{0: true}
 	for _, p := range t.Live() {
+		if p.starting.Load() { // it has no copy to tell of
+			continue
+		}
 		if !t.match.Terms.SameGame {
 			rounds = append(rounds, t.markVoid(p.status()))
 		} else if number := p.Number(); !games[number] {
