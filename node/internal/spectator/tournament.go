@@ -1,7 +1,6 @@
 package spectator
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -62,7 +61,10 @@ func (t *tournament) await(ctx context.Context, name string) (programme.Pairing,
 			for _, match := range all {
 				known = append(known, match.Terms.Name)
 			}
-			return programme.Pairing{}, fault.Invalid("the tournament is over, and has no match %q: choose one of %s", name, cmp.Or(names.Some(known, ", "), "none"))
+			if len(known) == 0 {
+				return programme.Pairing{}, fault.Invalid("the tournament is over, and had no match: ask the organiser for another ticket")
+			}
+			return programme.Pairing{}, fault.Invalid("the tournament is over, and has no match %q: choose one of %s", name, names.Some(known, ", "))
 		}
 		if !task.Pause(ctx, time.Hour, changed) {
 			return programme.Pairing{}, context.Cause(ctx)

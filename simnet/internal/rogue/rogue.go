@@ -59,14 +59,15 @@ type Rogue struct {
 	// Host is the match's host, and Secret the match's secret.
 	Host   peer.AddrInfo
 	Secret keys.Secret
+	// Admission is what it proves its calls with.
+	Admission [32]byte
 
-	cfg       Config
-	match     []byte
-	admission [32]byte
-	self      *bare.Host
-	ctx       context.Context
-	cancel    context.CancelFunc
-	running   sync.WaitGroup
+	cfg     Config
+	match   []byte
+	self    *bare.Host
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 
 	mu         sync.Mutex
 	frames     []Frame
@@ -86,8 +87,8 @@ func New(m *world.Machine, cfg Config) (*Rogue, error) {
 		known: map[peer.ID]peer.AddrInfo{}, neighbours: map[peer.ID]*Line{}, tops: map[uint64]uint64{},
 	}
 	copy(r.Secret[:], ticket.Get(4))
-	if r.admission = r.Secret.Admission(); cfg.Match != nil {
-		r.match, r.admission = cfg.Match, keys.MatchAdmission(r.admission, [16]byte(cfg.Match))
+	if r.Admission = r.Secret.Admission(); cfg.Match != nil {
+		r.match, r.Admission = cfg.Match, keys.MatchAdmission(r.Admission, [16]byte(cfg.Match))
 	}
 	key, err := crypto.UnmarshalEd25519PublicKey(ticket.Get(1))
 	if err != nil {
@@ -192,7 +193,7 @@ func (r *Rogue) Ask(to peer.ID, lane string, request Message, patience time.Dura
 	if l.request = request; patience > 0 {
 		_ = s.SetDeadline(time.Now().Add(patience)) // a broken stream fails below
 	}
-	mac := hmac.New(sha256.New, r.admission[:])
+	mac := hmac.New(sha256.New, r.Admission[:])
 	mac.Write([]byte("delaycast/1/proof" + r.self.ID() + to))
 	l.Send(Message{}.Bytes(1, r.match).Bytes(2, mac.Sum(nil)[:16]).Bytes(3, []byte(r.cfg.Channel)))
 	for _, m := range append([]Message{request}, more...) {

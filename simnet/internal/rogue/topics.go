@@ -36,7 +36,7 @@ type Topics struct {
 // Topics subscribes with every peer that is connected from now on.
 func (r *Rogue) Topics() *Topics {
 	// Neither call can fail with these sizes.
-	key, _ := hkdf.Key(sha256.New, r.admission[:], nil, "delaycast/1/topic", chacha20poly1305.KeySize)
+	key, _ := hkdf.Key(sha256.New, r.Admission[:], nil, "delaycast/1/topic", chacha20poly1305.KeySize)
 	aead, _ := chacha20poly1305.New(key)
 	t := &Topics{rogue: r, aead: aead, streams: map[peer.ID]network.Stream{}, heard: map[string][]Message{}}
 	r.self.SetStreamHandler(meshsub, t.listen)

@@ -122,7 +122,7 @@ func TestVersionSkew(t *testing.T) {
 		if reason := string(f.Payload.Get(2)); !f.Refusal || !strings.Contains(reason, "version 7") || !strings.Contains(reason, "version 1") {
 			t.Errorf("a later version was answered with %q", f.Payload)
 		}
-		r.Secret[0] ^= 1
+		r.Admission[0] ^= 1
 		if f := r.Ask(r.Host.ID, "log/1", rogue.Message{}, time.Second); !f.Refusal {
 			t.Errorf("a peer without a ticket was answered with %q", f.Payload)
 		}
