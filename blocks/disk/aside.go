@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // AsideMark is in the name of whatever has been moved aside.
@@ -15,23 +16,37 @@ const AsideMark = ".old-"
 // VoidMark is in the name of what there was of a round that has been struck out.
 const VoidMark = ".void-"
 
-// AsideName returns the first name of a stem, a mark, a number and an extension that lstat does not find.
-func AsideName(stem, mark, extension string, lstat func(string) (fs.FileInfo, error)) (string, error) {
+// AsideName returns a file's path with a mark and a number before its extension: the first that lstat does not find.
+func AsideName(path, mark string, lstat func(string) (fs.FileInfo, error)) (string, error) {
+	extension := filepath.Ext(path)
+	return freeName(strings.TrimSuffix(path, extension)+mark, extension, lstat)
+}
+
+// MoveAside renames a file to its [AsideName], and returns that.
+func MoveAside(path, mark string) (string, error) {
+	to, err := AsideName(path, mark, os.Lstat)
+	if err != nil {
+		return "", err
+	}
+	return to, Rename(path, to)
+}
+
+// MoveFolderAside moves a folder into parent, with [AsideMark] and a number after its name, and returns its new path.
+func MoveFolderAside(dir, parent string) (string, error) {
+	to, err := freeName(filepath.Join(parent, filepath.Base(dir))+AsideMark, "", os.Lstat)
+	if err = cmp.Or(err, os.MkdirAll(parent, 0o700)); err != nil {
+		return "", err
+	}
+	return to, Rename(dir, to)
+}
+
+func freeName(before, after string, lstat func(string) (fs.FileInfo, error)) (string, error) {
 	for n := 1; ; n++ {
-		to := fmt.Sprint(stem, mark, n, extension)
+		to := fmt.Sprint(before, n, after)
 		if _, err := lstat(to); errors.Is(err, fs.ErrNotExist) {
 			return to, nil
 		} else if err != nil {
 			return "", err
 		}
 	}
-}
-
-// MoveAside renames path to an [AsideName], and returns that.
-func MoveAside(path, stem, extension string) (string, error) {
-	to, err := AsideName(stem, AsideMark, extension, os.Lstat)
-	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(stem), 0o700)); err != nil {
-		return "", err
-	}
-	return to, Rename(path, to)
 }

@@ -103,19 +103,13 @@ func (f *Folder) strike(seat string, round int) (to string, _ error) {
 			case err != nil || entry.IsDir() || f.ownerOf(file) != owner:
 				return nil //nolint:nilerr // a folder that cannot be read is not one of ours
 			}
-			if to, err = asideName(f.root, file, disk.VoidMark); err != nil {
+			if to, err = disk.AsideName(file, disk.VoidMark, f.root.Lstat); err != nil {
 				return err
 			}
 			return f.rename(file, to)
 		})
 	})
 	return to, f.explain(err, to)
-}
-
-// asideName returns where a file that is in the way, or void, can go.
-func asideName(root *os.Root, path, mark string) (string, error) {
-	extension := filepath.Ext(path)
-	return disk.AsideName(strings.TrimSuffix(path, extension), mark, extension, root.Lstat)
 }
 
 // withSuffix puts suffix before the extension.

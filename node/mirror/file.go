@@ -86,7 +86,7 @@ func (r *roundFile) open() error {
 // setAside renames the file that was found, and starts ours with what they have in common.
 func (r *roundFile) setAside() error {
 	root := r.folder.root
-	aside, err := asideName(root, r.path, disk.AsideMark)
+	aside, err := disk.AsideName(r.path, disk.AsideMark, root.Lstat)
 	if err != nil {
 		return err
 	}
@@ -139,7 +139,7 @@ func (r *roundFile) rename() error {
 		return err
 	}
 	if there, err := root.Lstat(to); err == nil && there.Size() > 0 {
-		aside, err := asideName(root, to, disk.AsideMark)
+		aside, err := disk.AsideName(to, disk.AsideMark, root.Lstat)
 		if err == nil {
 			err = r.folder.rename(to, aside)
 		}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +62,7 @@ func run(ctx context.Context, a *cli.App, dir, path string) error {
 			return err
 		}
 		// An earlier backup goes aside only for a whole one.
-		aside, err := disk.MoveAside(path, strings.TrimSuffix(path, filepath.Ext(path)), filepath.Ext(path))
+		aside, err := disk.MoveAside(path, disk.AsideMark)
 		if err == nil {
 			a.TellSetAside(aside)
 		} else if errors.Is(err, fs.ErrNotExist) {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/delaycast/delaycast/blocks/disk"
@@ -112,7 +111,7 @@ func (f *File) Write(p []byte) (int, error) {
 func (f *File) create() (err error) {
 	mode := fs.FileMode(0o666)
 	if path, info := inTheWay(f.path); info != nil {
-		aside, err := disk.MoveAside(path, strings.TrimSuffix(path, filepath.Ext(path)), filepath.Ext(path))
+		aside, err := disk.MoveAside(path, disk.AsideMark)
 		if err != nil {
 			return err
 		}
@@ -188,9 +187,7 @@ func (f *File) Finish(err error) error {
 // path, or "" if nothing was written. The next write starts another.
 func (f *File) Strike() (to string, err error) {
 	if path, info := inTheWay(f.path); f.file != nil && info != nil {
-		if to, err = disk.AsideName(strings.TrimSuffix(path, filepath.Ext(path)), disk.VoidMark, filepath.Ext(path), os.Lstat); err == nil {
-			err = disk.Rename(path, to)
-		}
+		to, err = disk.MoveAside(path, disk.VoidMark)
 	}
 	f.file, f.written = nil, 0
 	return to, f.explain(err)

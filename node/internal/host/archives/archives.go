@@ -118,7 +118,7 @@ func spare(m *base.Match, path string, plays []*blocks.ArchivedPlay, have []bloc
 			return err
 		}
 	}
-	to, err := disk.MoveAside(path, strings.TrimSuffix(path, extension), extension)
+	to, err := disk.MoveAside(path, disk.AsideMark)
 	if err == nil {
 		m.Logger.Warn("A different archive was in the way, and has been renamed.", "to", to)
 	}
@@ -133,7 +133,7 @@ func Clear(m *base.Match, path string, play [32]byte) {
 	}
 	holds := a.Play(play) != nil
 	if err = a.Close(); err == nil && holds {
-		_, err = disk.MoveAside(path, strings.TrimSuffix(path, extension), extension)
+		_, err = disk.MoveAside(path, disk.AsideMark)
 	}
 	if err != nil {
 		m.Logger.Warn("An archive keeps the name of a round that is another game's.", "archive", path, "error", err)
