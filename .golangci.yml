@@ -63,7 +63,7 @@ linters:
           allow:
             - github.com/delaycast/delaycast/blocks/disk
             - github.com/delaycast/delaycast/node$
-            - github.com/delaycast/delaycast/node/games/replays
+            - github.com/delaycast/delaycast/node/games
             - github.com/delaycast/delaycast/node/internal/names
             - github.com/delaycast/delaycast/node/units
             - github.com/delaycast/delaycast/node/web/

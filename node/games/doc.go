@@ -1,4 +1,3 @@
-// Package games knows the formats of particular games. [ReadReplay] reads a finished
-// replay, and a [Bridge], such as those in packages spring and faf, connects an unmodified
-// game. It must not know of keys, peers or blocks on the wire.
+// Package games is what every game's package fits: [Game], and what a game is handed to record into
+// and to show. It must not know one game from another, or of keys, peers or blocks on the wire.
 package games

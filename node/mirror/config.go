@@ -13,8 +13,8 @@ type Config struct {
 	Match string
 	// Seat is the only seat to write, spelt as the match's status has it.
 	Seat string
-	// Bridge turns rounds into the game's own replay files, in a match that names a game.
-	Bridge games.Bridge
+	// Game is that of the match, if it names one.
+	Game games.Game
 	// Logger hears of rounds that cannot be watched or written.
 	Logger *slog.Logger
 	// OnEvent is called from each round's own goroutine.

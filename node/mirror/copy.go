@@ -32,12 +32,12 @@ type Round interface {
 	NextEdit() (node.Record, error)
 }
 
-// Copy writes a round to its end: as its game's replay file if there is a bridge, or else
+// Copy writes a round to its end: as its game's replay file if that exports one, or else
 // with or without the length of each record. Unless the output is [Editable], the round is
 // incomplete from its first revision on.
-func Copy(to io.Writer, bridge games.Bridge, round Round, frames bool) (missed Missed, err error) {
-	if bridge != nil {
-		return missed, bridge.Export(to, round)
+func Copy(to io.Writer, game games.Game, round Round, frames bool) (missed Missed, err error) {
+	if exporter, ok := game.(games.Exporter); ok {
+		return missed, exporter.Export(to, round)
 	}
 	var frame []byte
 	next := round.Next

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/replays"
 )
 
 // A mirror is one call of [Folder.Follow]. Only write runs outside that call's goroutine.
@@ -185,11 +185,11 @@ func (m *mirror) write(round *attempt, viewer *node.Viewer) error {
 	if err := m.folder.prepare(p.File); err != nil {
 		return err
 	}
-	name := func() string { return games.WithExtension(viewer.Progress().File, m.folder.ticket.Game()) }
+	name := func() string { return replays.WithExtension(viewer.Progress().File, m.folder.ticket.Game()) }
 	out := m.folder.file(p.Seat, p.Round, name, func(kind EventKind, path string) {
 		m.tell(Event{Kind: kind, Round: viewer.Progress(), Path: path})
 	})
-	_, err := Copy(out, m.Bridge, viewer, false)
+	_, err := Copy(out, m.Game, viewer, false)
 	err = out.finish(err)
 	p = viewer.Progress()
 	switch p.File = cmp.Or(out.path, p.File); {

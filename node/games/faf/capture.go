@@ -29,9 +29,9 @@ var (
 
 // Capture takes the streams of games that were started with /savereplay and
 // cfg.Listen. If cfg.Server is set, that replay server gets every byte too.
-func (Bridge) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
-	if cfg.Join != "" {
-		return refuse("Forged Alliance has no server to join: have each player's game send its replay to an address to listen on")
+func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
+	if cfg.Listen == "" {
+		return refuse("Forged Alliance has no file to follow and no server to join: have each player's game send its replay to an address to listen on")
 	}
 	listener, err := listen(cfg.Listen)
 	if err != nil {

@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 )
 
 const hello = "P/42/ann.SCFAreplay\x00"
 
-func startCapture(t *testing.T, server string, seat games.Seat) *bench {
+func startCapture(t *testing.T, server string, seat gametest.Seat) *bench {
 	return start(t, func(ctx context.Context, logger *slog.Logger) error {
-		return Bridge{}.Capture(ctx, games.CaptureConfig{Listen: anyPort, Server: server, Logger: logger}, seat)
+		return Game{}.Capture(ctx, games.CaptureConfig{Listen: anyPort, Server: server, Logger: logger}, seat)
 	})
 }
 
@@ -92,7 +93,7 @@ func TestForwardingOutlivesTheRecording(t *testing.T) {
 	working, _ := fakeSeat(nil)
 	defer close(stuck)
 	for _, c := range []struct {
-		seat  games.Seat
+		seat  gametest.Seat
 		first string
 	}{
 		{working, hello + head}, {working, hello + "no replay"}, {failing, hello + head}, {hanging, hello + head},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 )
 
 type pausingPlay struct {
@@ -30,7 +31,7 @@ func TestGameThatStandsStillIsPaused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		play := &pausingPlay{fakePlay: fakePlay{closed: make(chan *fakePlay, 1)}}
 		r, w := io.Pipe()
-		go record(r, func([]byte) (games.Play, error) { return play, nil }, slog.New(slog.DiscardHandler))
+		go record(r, gametest.Seat(func([]byte) (games.Play, error) { return play, nil }), slog.New(slog.DiscardHandler))
 		for _, c := range []struct {
 			what, sent string
 			then       time.Duration

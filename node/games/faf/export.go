@@ -9,7 +9,7 @@ import (
 )
 
 // Export writes a round as a .scfareplay file, which grows as the round is read.
-func (Bridge) Export(w io.Writer, round games.Round) error {
+func (Game) Export(w io.Writer, round games.Round) error {
 	// Only whole commands go out, wherever the records are cut and the round stops.
 	var whole, rest []byte
 	var failure error // of the round or of w, as opposed to the format's

@@ -10,10 +10,18 @@ import (
 // maxReplay bounds a replay that is held in memory. An hour of play is a few MB.
 const maxReplay = 256 << 20
 
-// Bridge is the [games.Bridge] of Forged Alliance Forever.
-type Bridge struct{}
+// Game is the [games.Game] of Forged Alliance Forever.
+type Game struct{}
 
-var _ games.Bridge = Bridge{}
+var _ games.Exporter = Game{}
+
+// About describes the game.
+func (Game) About() games.About {
+	return games.About{
+		Name: Format.Name, Title: "Forged Alliance Forever", Extension: Format.Extension,
+		Record: []games.Need{games.ListenAt("127.0.0.1:15000")}, Watch: []games.Need{games.ListenAt("127.0.0.1:15001")},
+	}
+}
 
 // A refusal is [node.ErrInvalid] without saying so in its text.
 type refusal struct{ error }

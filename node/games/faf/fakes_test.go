@@ -11,6 +11,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 )
 
 const (
@@ -71,7 +72,7 @@ func (p *fakePlay) CloseWithError(err error) error {
 }
 
 // fakeSeat's plays call write, if it is set, for each record.
-func fakeSeat(write func() error) (games.Seat, <-chan *fakePlay) {
+func fakeSeat(write func() error) (gametest.Seat, <-chan *fakePlay) {
 	closed := make(chan *fakePlay, 8)
 	return func(id []byte) (games.Play, error) {
 		return &fakePlay{id: string(id), write: write, closed: closed}, nil

@@ -18,7 +18,7 @@ func TestReplayKeepsThePace(t *testing.T) {
 		var times []time.Duration
 		start, body := time.Now(), step+order+step+end
 		seat, closed := fakeSeat(func() error { times = append(times, time.Since(start)); return nil })
-		check(t, Bridge{}.Replay(t.Context(), strings.NewReader(head+body), 2, seat))
+		check(t, Game{}.Replay(t.Context(), strings.NewReader(head+body), 2, seat))
 		if p := <-closed; p.id != "" || p.head != "["+head+"]" || p.body != body || p.closedWith != nil || fmt.Sprint(times) != "[0s 0s 50ms 100ms]" {
 			t.Errorf("got %+v at %v", p, times)
 		}
@@ -30,7 +30,7 @@ func TestReplayStoppedEarly(t *testing.T) {
 	stop()
 	for ctx, body := range map[context.Context]string{t.Context(): step, stopped: step + end} {
 		seat, closed := fakeSeat(nil)
-		err := Bridge{}.Replay(ctx, strings.NewReader(head+body), 100, seat)
+		err := Game{}.Replay(ctx, strings.NewReader(head+body), 100, seat)
 		if p := <-closed; !errors.Is(err, node.ErrIncomplete) || p.closedWith == nil || p.body != step {
 			t.Errorf("got %v and %+v", err, p)
 		}
@@ -44,7 +44,7 @@ func TestReplayRefusesBadFiles(t *testing.T) {
 		bad = append(bad, head[:n])
 	}
 	for _, file := range bad {
-		if err := (Bridge{}).Replay(t.Context(), strings.NewReader(file), 1, nil); !errors.Is(err, node.ErrInvalid) || !strings.Contains(err.Error(), "at byte ") {
+		if err := (Game{}).Replay(t.Context(), strings.NewReader(file), 1, nil); !errors.Is(err, node.ErrInvalid) || !strings.Contains(err.Error(), "at byte ") {
 			t.Errorf("%q: got %v", file, err)
 		}
 	}
@@ -54,7 +54,7 @@ func TestExportWritesWholeCommands(t *testing.T) {
 	file := head + step + order
 	for n := range len(file) + 1 {
 		var out strings.Builder
-		err := Bridge{}.Export(&out, finishedRound(node.ErrIncomplete, strings.Split(file[:n], "")...))
+		err := Game{}.Export(&out, finishedRound(node.ErrIncomplete, strings.Split(file[:n], "")...))
 		want := ""
 		for _, whole := range []string{head, head + step, file} {
 			if len(whole) <= n {
@@ -65,7 +65,7 @@ func TestExportWritesWholeCommands(t *testing.T) {
 			t.Errorf("cut at %d: got %q, %v", n, out.String(), err)
 		}
 	}
-	if err := (Bridge{}).Export(io.Discard, finishedRound(io.EOF, file[:len(file)-1])); err == nil || !strings.Contains(err.Error(), "at byte ") {
+	if err := (Game{}).Export(io.Discard, finishedRound(io.EOF, file[:len(file)-1])); err == nil || !strings.Contains(err.Error(), "at byte ") {
 		t.Errorf("a whole round that ends inside a command: got %v", err)
 	}
 }
@@ -74,7 +74,7 @@ func FuzzExport(f *testing.F) {
 	f.Add(head[:20], head[20:]+step+order+end)
 	f.Fuzz(func(t *testing.T, a, b string) {
 		var out strings.Builder
-		err := Bridge{}.Export(&out, finishedRound(io.EOF, a, b))
+		err := Game{}.Export(&out, finishedRound(io.EOF, a, b))
 		if !strings.HasPrefix(a+b, out.String()) || err == nil && out.String() != a+b || err != nil && !strings.Contains(err.Error(), "at byte ") {
 			t.Errorf("got %q, %v", out.String(), err)
 		}

@@ -53,9 +53,9 @@ func TestRealUploadsMergeIntoOneGame(t *testing.T) {
 		player, err := node.NewPlayer(ticket, cfg())
 		check(t, err)
 		defer func() { check(t, player.Close()) }()
-		seat := games.SeatOf(player)
+		seat := games.SeatOf(player, nil)
 		replays, longest = append(replays, func() {
-			if err := (Bridge{}).Replay(ctx, bytes.NewReader(file), 10, seat); !errors.Is(err, node.ErrIncomplete) {
+			if err := (Game{}).Replay(ctx, bytes.NewReader(file), 10, seat); !errors.Is(err, node.ErrIncomplete) {
 				t.Errorf("%s: got %v, want an incomplete play", name, err)
 			}
 		}), bodyOf(t, file)
@@ -73,7 +73,7 @@ func TestRealUploadsMergeIntoOneGame(t *testing.T) {
 
 	want := func(what string, round games.Round) {
 		var file bytes.Buffer
-		if err := (Bridge{}).Export(&file, round); !errors.Is(err, node.ErrIncomplete) {
+		if err := (Game{}).Export(&file, round); !errors.Is(err, node.ErrIncomplete) {
 			t.Fatalf("%s: got %v after %d bytes, want an incomplete round", what, err, file.Len())
 		} else if body := bodyOf(t, file.Bytes()); !bytes.Equal(body, longest) {
 			t.Errorf("%s: the body of %d bytes is not writer5's, of %d: %v", what, len(body), len(longest), err)

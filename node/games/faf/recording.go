@@ -25,7 +25,7 @@ type recording struct {
 }
 
 func startRecording(seat games.Seat, gameID, head []byte, patience time.Duration) (*recording, error) {
-	play, err := seat(gameID)
+	play, err := seat.Record(node.PlayConfig{GameID: gameID})
 	if err != nil {
 		return nil, err
 	}

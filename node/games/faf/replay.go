@@ -16,7 +16,7 @@ import (
 
 // Replay records a .scfareplay file, which holds no game id. A damaged file is refused
 // before a play is opened. One that lacks the game's end gives [node.ErrIncomplete].
-func (Bridge) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
+func (Game) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
 	if !(speed > 0) {
 		return refuse("a replay cannot go at %v times its pace: choose a speed above 0", speed)
 	}

@@ -20,7 +20,7 @@ const greetingPatience = 2 * time.Minute
 
 // Serve shows rounds to games that were started with /replay and cfg.Listen, whatever
 // game number they ask for. A round that has ended stays until one game has come for it.
-func (Bridge) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
+func (Game) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
 	if cfg.Launch != "" {
 		if _, err := exec.LookPath(cfg.Launch); err != nil {
 			return refuse("the game cannot be started: %w; give the path of its program", err)
@@ -82,7 +82,7 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 			}
 		})
 	}
-	err, wanted := Bridge{}.Export(showing, round), games.ContextOf(ctx, round)
+	err, wanted := Game{}.Export(showing, round), games.ContextOf(ctx, round)
 	showing.update(func(now *state) { now.ended = true })
 	if err != nil && !errors.Is(err, node.ErrIncomplete) && wanted.Err() == nil {
 		return err

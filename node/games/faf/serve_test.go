@@ -21,7 +21,7 @@ const ask = "G/7/viewer.SCFAreplay\x00"
 func startServe(t *testing.T, launch string, rounds ...*fakeRound) (_ *bench, asked chan bool) {
 	asked = make(chan bool, len(rounds)+1)
 	return start(t, func(ctx context.Context, logger *slog.Logger) error {
-		return Bridge{}.Serve(ctx, games.ServeConfig{Listen: anyPort, Launch: launch, Logger: logger}, func(ctx context.Context) (games.Round, error) {
+		return Game{}.Serve(ctx, games.ServeConfig{Listen: anyPort, Launch: launch, Logger: logger}, func(ctx context.Context) (games.Round, error) {
 			if asked <- true; len(rounds) == 0 {
 				return nil, io.EOF
 			}

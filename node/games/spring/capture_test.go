@@ -12,6 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
 	"github.com/delaycast/delaycast/simnet/testkit"
@@ -19,7 +20,7 @@ import (
 
 var shutdown = springmsg.Long(springmsg.Quit, springmsg.Text("Server shutdown"))
 
-func proxied(t *testing.T, seat games.Seat) (*fakeServer, *task, *peer) {
+func proxied(t *testing.T, seat gametest.Seat) (*fakeServer, *task, *peer) {
 	t.Parallel()
 	server := newServer(t)
 	proxy := capture(t, games.CaptureConfig{Listen: "127.0.0.1:0", Server: server.address()}, seat)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/simnet/testkit"
@@ -22,14 +23,14 @@ import (
 
 func exported(round games.Round) ([]byte, error) {
 	var demo bytes.Buffer
-	err := Bridge{}.Export(&demo, round)
+	err := Game{}.Export(&demo, round)
 	return demo.Bytes(), err
 }
 
 func replayed(t testing.TB, demo []byte, speed float64) *fakePlay {
 	t.Helper()
 	var seat fakeSeat
-	if err := (Bridge{}).Replay(t.Context(), bytes.NewReader(demo), speed, seat.open); err != nil {
+	if err := (Game{}).Replay(t.Context(), bytes.NewReader(demo), speed, gametest.Seat(seat.open)); err != nil {
 		t.Fatal(err)
 	}
 	return seat.play(t, 0)
@@ -62,7 +63,7 @@ func TestAnInterruptedReplayIsIncomplete(t *testing.T) {
 	var seat fakeSeat
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	err := Bridge{}.Replay(ctx, bytes.NewReader(must(exported(wholeRound(bodyOf(broadcasts(7)))))), 1, seat.open)
+	err := Game{}.Replay(ctx, bytes.NewReader(must(exported(wholeRound(bodyOf(broadcasts(7)))))), 1, gametest.Seat(seat.open))
 	if !errors.Is(err, context.DeadlineExceeded) || seat.play(t, 0).end != err {
 		t.Errorf("got %v, and the end %v", err, seat.play(t, 0).end)
 	}
@@ -78,7 +79,7 @@ func TestABadDemoNamesThePlaceAndOpensNoPlay(t *testing.T) {
 		"message 200 is of no known kind": append(slices.Clone(demo), 0, 0, 0, 0, 1, 0, 0, 0, 200),
 		"message 13 cannot be 1 bytes":    append(slices.Clone(demo), 0, 0, 0, 0, 1, 0, 0, 0, 13),
 	} {
-		err := Bridge{}.Replay(t.Context(), bytes.NewReader(file), 1, nil)
+		err := Game{}.Replay(t.Context(), bytes.NewReader(file), 1, nil)
 		wantError(t, err, want)
 		wantError(t, err, "at byte ")
 	}

@@ -208,7 +208,7 @@ func TestRealEngine(t *testing.T) {
 		joiner.cancel()
 	}
 	var demo bytes.Buffer
-	if err := (Bridge{}).Export(&demo, whole.delayed(t, 0)); err != nil {
+	if err := (Game{}).Export(&demo, whole.delayed(t, 0)); err != nil {
 		t.Fatal(err)
 	}
 	replayer := newInstall(t, "headless")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
@@ -92,17 +93,17 @@ func (k *task) wait(t testing.TB, limit time.Duration) error {
 
 func (k *task) address(t testing.TB) string { return k.await(t, `address=(\S+)`) }
 
-func capture(t testing.TB, cfg games.CaptureConfig, seat games.Seat) *task {
+func capture(t testing.TB, cfg games.CaptureConfig, seat gametest.Seat) *task {
 	return start(t, func(ctx context.Context, log *slog.Logger) error {
 		cfg.Logger = log
-		return Bridge{}.Capture(ctx, cfg, seat)
+		return Game{}.Capture(ctx, cfg, seat)
 	})
 }
 
 func serve(t testing.TB, cfg games.ServeConfig, rounds ...games.Round) *task {
 	return start(t, func(ctx context.Context, log *slog.Logger) error {
 		cfg.Logger, cfg.Listen = log, "127.0.0.1:0"
-		return Bridge{}.Serve(ctx, cfg, func(context.Context) (games.Round, error) {
+		return Game{}.Serve(ctx, cfg, func(context.Context) (games.Round, error) {
 			if len(rounds) == 0 {
 				return nil, io.EOF
 			}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/node/games/internal/gametest"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 	"github.com/delaycast/delaycast/node/games/internal/springnet"
@@ -77,7 +78,7 @@ func FuzzStream(f *testing.F) {
 
 func FuzzRound(f *testing.F) {
 	f.Add(bodyOf(broadcasts(1)[:14]))
-	f.Fuzz(func(t *testing.T, body []byte) { _ = Bridge{}.Export(io.Discard, wholeRound(body)) })
+	f.Fuzz(func(t *testing.T, body []byte) { _ = Game{}.Export(io.Discard, wholeRound(body)) })
 }
 
 func FuzzDemo(f *testing.F) {
@@ -85,7 +86,7 @@ func FuzzDemo(f *testing.F) {
 	f.Add(demo)
 	f.Add(must(springdemo.Unpack(demo, 1<<20)).Data)
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if err := (Bridge{}).Replay(t.Context(), bytes.NewReader(file), math.Inf(1), new(fakeSeat).open); err != nil {
+		if err := (Game{}).Replay(t.Context(), bytes.NewReader(file), math.Inf(1), gametest.Seat(new(fakeSeat).open)); err != nil {
 			wantError(t, err, "at byte ")
 		}
 	})

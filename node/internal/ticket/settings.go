@@ -17,6 +17,8 @@ import (
 const (
 	// RawGame is the game of a match that takes any bytes, and knows nothing of them.
 	RawGame = "raw"
+	// chessGame is the game in which each seat is a hall, with boards of its own.
+	chessGame = "chess"
 	// GameFile starts the name of a same-game round's archive, so no seat can have it.
 	GameFile = "round"
 )
@@ -45,6 +47,11 @@ type Settings struct {
 	BestOf      int
 }
 
+// sameGame reports whether all seats record one game, which most games imply.
+func (s Settings) sameGame() bool {
+	return s.SameGame || !slices.Contains([]string{"", RawGame, chessGame}, s.Game)
+}
+
 // Check reports what is wrong with a match's name or with the fields that are set.
 func (s Settings) Check(name string) error {
 	if err := names.Check(name); err != nil {
@@ -52,6 +59,9 @@ func (s Settings) Check(name string) error {
 	}
 	if s.Game != "" && !gameName.MatchString(s.Game) {
 		return fault.Invalid("%q cannot name a game's format: use up to 32 small letters and digits", s.Game)
+	}
+	if s.Game == chessGame && s.SameGame {
+		return fault.Invalid("in chess each seat has boards of its own, so its seats cannot record the same game: leave that setting out")
 	}
 	if err := CheckTitle(s.Title, s.BestOf); err != nil {
 		return err
@@ -77,7 +87,7 @@ func (s Settings) Check(name string) error {
 		if err := names.Check(seat); err != nil {
 			return fault.Invalid("the seat %q %w; choose another name", seat, err)
 		}
-		if (s.SameGame || cmp.Or(s.Game, RawGame) != RawGame) && names.Same(seat, GameFile) {
+		if s.sameGame() && names.Same(seat, GameFile) {
 			return fault.Invalid("in a same-game match no seat can be called %q, since the rounds' archives are; choose another name", seat)
 		}
 		if same, ok := findSame(s.Players[:i], seat); ok {

@@ -51,7 +51,7 @@ func newTerms(name string, s Settings) (Terms, error) {
 		Interval: upToMs(cmp.Or(s.Interval, defaultInterval)), Grace: upToMs(cmp.Or(s.Grace, defaultGrace)),
 		Game: cmp.Or(s.Game, RawGame), HoldPauses: !s.CountPauses, Shield: s.Shield, Direct: s.Direct, setCasterDelay: upToMs(s.CasterDelay),
 	}
-	t.SameGame = s.SameGame || t.Game != RawGame
+	t.SameGame = s.sameGame()
 	rand.Read(t.ID[:])
 	return t, s.Check(name)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/replays"
 )
 
 // SettingsFlags are the settings of a new match or tournament.
@@ -33,7 +34,7 @@ func (f *SettingsFlags) Add(cmd *cobra.Command) {
 	flags.Var(cli.Duration(&f.Interval), "interval", "the time in one block, 100ms to 10s (default 1s)")
 	flags.Var(cli.Duration(&f.Grace), "grace", "how long a vanished player is waited for (default 2m)")
 	flags.BoolVar(&f.SameGame, "same-game", false, "all seats record one game; spectators get the copy that most agree on")
-	flags.Var(cli.Value(&f.Game, "raw|spring|faf", "", parseGame), "game", "the game's bridge, which implies --same-game (default raw: opaque bytes)")
+	flags.Var(cli.Value(&f.Game, gameNames(), "", replays.Parse), "game", "the game that is played (default raw: opaque bytes)")
 	flags.BoolVar(&f.HoldPauses, "hold-pauses", true, "paused time does not count towards the delay; with =false, a long pause shows the present")
 	flags.Var(namesFlag(&f.casters), "casters", "who gets a ticket with a shorter delay, as in carol")
 	flags.Var(cli.Duration(&f.CasterDelay), "caster-delay", "how far behind casters are (default half the delay, up to 30s)")
@@ -142,12 +143,11 @@ func ParseBestOf(text string) (int, error) {
 	return int(n), nil
 }
 
-func parseGame(text string) (string, error) {
-	switch text = strings.ToLower(text); text {
-	case "recoil", "bar":
-		return "spring", nil
-	case "raw", "spring", "faf":
-		return text, nil
+// gameNames returns the choices of --game.
+func gameNames() string {
+	var names []string
+	for _, about := range replays.Abouts() {
+		names = append(names, about.Name)
 	}
-	return "", errors.New("choose spring (also called recoil or bar), faf, or raw for any other game")
+	return strings.Join(names, "|")
 }

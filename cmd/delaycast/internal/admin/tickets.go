@@ -8,6 +8,8 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/units"
 	"github.com/delaycast/delaycast/node/web"
 )
@@ -47,16 +49,12 @@ func DescribeTerms(t web.Terms) string {
 // TicketLines puts the ticket on a line of its own, to be copied with one click. Without
 // a game, they leave out the flags that depend on it.
 func TicketLines(t web.Ticket, game string, tournament bool) []string {
-	from, to := " --game-listen ADDR", " --game-listen ADDR"
-	switch game {
-	case "":
+	about := replays.About(game)
+	from, to := cli.Hint(about.Record), cli.Hint(about.Watch)
+	if game == "" {
 		from, to = "", ""
-	case "raw":
-		if from, to = " -- PROGRAM", " -o FILE"; tournament {
-			from, to = " --follow FOLDER", " --out-dir FOLDER"
-		}
-	case "spring":
-		from += " --game-server ADDR"
+	} else if game == games.Raw.Name && !tournament {
+		from, to = " -- PROGRAM", " -o FILE"
 	}
 	title := map[node.TicketKind]string{
 		node.PlayerTicket: "For " + t.Seat + " alone (delaycast record TICKET" + from + ")",

@@ -14,6 +14,7 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/node/units"
 )
@@ -74,11 +75,12 @@ func export(a *cli.App, from, to string, framed bool) error {
 		return err
 	}
 	defer func() { _ = archive.Close() }()
-	bridge, err := cli.BridgeFor(archive.Game())
+	game, err := cli.GameOf(archive.Game())
 	if err != nil {
 		return err
 	}
-	if bridge != nil && framed {
+	_, exports := game.(games.Exporter)
+	if game != nil && framed {
 		return cli.NoFrames(archive.Game())
 	}
 	// A whole pass comes first, so that a damaged archive leaves no file that looks good.
@@ -87,9 +89,9 @@ func export(a *cli.App, from, to string, framed bool) error {
 		return err
 	}
 	digest := sha256.New()
-	if w := io.MultiWriter(out, digest); bridge != nil || framed {
+	if w := io.MultiWriter(out, digest); exports || framed {
 		var missed mirror.Missed
-		missed, err = mirror.Copy(w, bridge, archive, framed)
+		missed, err = mirror.Copy(w, game, archive, framed)
 		a.TellMissed(missed, out, framed)
 	} else {
 		err = archive.Export(w)

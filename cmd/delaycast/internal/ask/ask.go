@@ -13,6 +13,8 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/replays"
 )
 
 // An asker finds out what to do for somebody who gave no arguments, as after a double click.
@@ -54,10 +56,10 @@ func (q *asker) command() []string {
 		args = []string{"relay"}
 	case node.PlayerTicket:
 		q.say("This ticket records %s in match %s.", ticket.Seat(), ticket.Match())
-		args = append([]string{"record"}, q.source(game)...)
+		args = append([]string{"record"}, q.flags(replays.About(game).Record)...)
 	default:
 		q.say("This ticket watches match %s.", ticket.Match())
-		args = append([]string{"watch"}, q.destination(game)...)
+		args = append([]string{"watch"}, q.flags(replays.About(game).Watch)...)
 	}
 	if !q.ended {
 		q.say("Ctrl-C stops. Next time you can run: delaycast %s", quoteAll(append([]string{args[0], "TICKET"}, args[1:]...)))
@@ -91,25 +93,18 @@ func (q *asker) ticket() (node.Ticket, bool) {
 	}
 }
 
-// gameAddrs are where each game that has a bridge is told to connect.
-var gameAddrs = map[string]string{"spring": "127.0.0.1:8452", "faf": "127.0.0.1:15000"}
-
-func (q *asker) source(game string) []string {
-	if gameAddrs[game] == "" {
-		return []string{"--follow", typedPath(q.insist("The game's replay folder, or the file that it writes", "", cli.ParseText))}
-	}
-	args := []string{"--game-listen", q.insist("The address that your game will connect to", gameAddrs[game], cli.ParseAddr)}
-	if game == "spring" {
-		args = append(args, "--game-server", q.insist("The HOST:PORT of the game's real server", "", cli.ParseAddr))
+// flags asks for the value of each flag that has one.
+func (q *asker) flags(needs []games.Need) (args []string) {
+	for _, need := range needs {
+		switch args = append(args, need.Flag); need.Value {
+		case "":
+		case "ADDR":
+			args = append(args, q.insist(need.Question, need.Usual, cli.ParseAddr))
+		default:
+			args = append(args, typedPath(q.insist(need.Question, need.Usual, cli.ParseText)))
+		}
 	}
 	return args
-}
-
-func (q *asker) destination(game string) []string {
-	if gameAddrs[game] == "" {
-		return []string{"--out-dir", typedPath(q.ask("The folder to write its replays in", "replays"))}
-	}
-	return []string{"--game-listen", q.insist("The address that your game will connect to", gameAddrs[game], cli.ParseAddr)}
 }
 
 func (q *asker) insist(question, usual string, parse func(string) (string, error)) string {

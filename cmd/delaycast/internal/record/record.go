@@ -17,9 +17,7 @@ import (
 type command struct {
 	*cli.App
 	cli.NodeFlags
-	path         string
 	program      []string
-	follow       node.FollowConfig
 	replay       string
 	speed        float64
 	rate         int64
@@ -81,9 +79,9 @@ spectators get the rest from another seat.
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(cli.Text(&c.path), "follow", "the `PATH` of a file that the game is writing or is about to, or of its replay folder")
-	flags.StringArrayVar(&c.follow.Include, "include", nil, "a `GLOB` for the files of a followed folder that are games, such as '*.slp'; repeatable")
-	flags.Var(cli.Duration(&c.follow.Idle), "idle", "end a play when its file has not changed for this long")
+	flags.Var(cli.Text(&c.game.Follow), "follow", "the `PATH` of a file that the game is writing or is about to, or of its replay folder")
+	flags.StringArrayVar(&c.game.Files.Include, "include", nil, "a `GLOB` for the files of a followed folder that are games, such as '*.slp'; repeatable")
+	flags.Var(cli.Duration(&c.game.Files.Idle), "idle", "end a play when its file has not changed for this long")
 	flags.Var(cli.Text(&c.replay), "replay", "a finished replay `FILE`, to send at the pace of its game")
 	flags.Var(cli.Value(&c.speed, "N", "", parseSpeed), "speed", "send the replay at this many times its pace (default 1)")
 	flags.Var(cli.Rate(&c.rate), "rate", "the pace of a replay of an unknown format, in bytes a second, such as 20k")
@@ -94,7 +92,7 @@ spectators get the rest from another seat.
 	flags.Var(cli.Text(&c.game.Name), "game-name", "the `NAME` to join with")
 	flags.Var(cli.Text(&c.passwordFile), "game-password-file", "a `FILE` that holds the password to join with")
 	flags.Var(cli.Text(&c.game.Version), "game-version", "the engine's `VERSION` to join with, if the server checks it")
-	flags.Var(cli.Value(&c.follow.Details, "KEY=VALUE", "", c.addDetail), "detail", "a detail of each play for spectators, such as map=Dune; repeatable")
+	flags.Var(cli.Value(&c.game.Files.Details, "KEY=VALUE", "", c.addDetail), "detail", "a detail of each play for spectators, such as map=Dune; repeatable")
 	flags.BoolVar(&c.noWait, "no-wait", false, "exit as soon as the host has the whole play")
 	c.Add(cmd)
 	return cmd

@@ -17,10 +17,11 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/raw"
+	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/units"
 )
 
-func (c *command) replaySource(bridge games.Bridge) (source, error) {
+func (c *command) replaySource(game games.Game) (source, error) {
 	// Looking first keeps a named pipe from blocking the open.
 	info, err := os.Stat(c.replay)
 	switch {
@@ -30,7 +31,7 @@ func (c *command) replaySource(bridge games.Bridge) (source, error) {
 		return source{}, cli.Usage("%s is not an ordinary file: name a finished replay (--replay)", c.replay)
 	case info.Size() == 0:
 		return source{}, cli.Usage("%s is empty: name a finished replay, or use --follow for one that the game has yet to write", c.replay)
-	case bridge != nil && c.rate != 0:
+	case game != nil && c.rate != 0:
 		return source{}, cli.Usage("a replay of this match's game is paced by its own frames: leave out --rate, or use --speed")
 	}
 	return source{c.replay, func(ctx context.Context, player *node.Player) error {
@@ -39,8 +40,8 @@ func (c *command) replaySource(bridge games.Bridge) (source, error) {
 			return cli.Usage("cannot read %s: %w; name a finished replay (--replay)", c.replay, disk.Cause(err))
 		}
 		defer func() { _ = file.Close() }()
-		if bridge != nil {
-			err = bridge.Replay(ctx, file, cmp.Or(c.speed, 1), games.SeatWith(player, c.follow.Details))
+		if game != nil {
+			err = game.Replay(ctx, file, cmp.Or(c.speed, 1), games.SeatOf(player, c.game.Files.Details))
 		} else {
 			err = c.recordRawReplay(ctx, file, info.Size(), player)
 		}
@@ -59,7 +60,7 @@ func (c *command) recordRawReplay(ctx context.Context, file *os.File, size int64
 	if err != nil {
 		return err
 	}
-	recorder, err := player.Record(node.PlayConfig{Name: filepath.Base(c.replay), Details: c.follow.Details})
+	recorder, err := player.Record(node.PlayConfig{Name: filepath.Base(c.replay), Details: c.game.Files.Details})
 	if err != nil {
 		return err
 	}
@@ -67,10 +68,10 @@ func (c *command) recordRawReplay(ctx context.Context, file *os.File, size int64
 }
 
 func (c *command) pace(file *os.File, size int64) (raw.Records, error) {
-	switch replay, err := games.ReadReplay(file); {
-	case err == nil && replay.Format == "spring":
-		// Its records are bare messages, with whispers in them, and join into no demo.
-		return nil, cli.Usage("it is a Spring demo, which spectators can play only in a match of that game: have the host make one with --game spring")
+	switch replay, err := replays.Read(file); {
+	case err == nil && replay.Format.OwnMatch:
+		return nil, cli.Usage("it is a %s replay, which spectators can play only in a match of that game: have the host make one with --game %s",
+			replay.Format.Title, replay.Format.Name)
 	case err == nil:
 		if c.rate != 0 {
 			c.Logger.Info("The replay is paced by its own frames, so --rate is ignored; --speed changes its pace.")
@@ -80,7 +81,7 @@ func (c *command) pace(file *os.File, size int64) (raw.Records, error) {
 		return nil, cli.Usage("%w; give --rate, such as --rate 20k, to send it at so many bytes a second", disk.Cause(err))
 	case float64(size)/float64(c.rate)/cmp.Or(c.speed, 1) > blocks.MaxPlayTime.Seconds():
 		return nil, cli.Usage("at that rate its %s would take over %s, which is the longest play: raise --rate", units.Size(uint64(size)), units.Duration(blocks.MaxPlayTime))
-	case !errors.Is(err, games.ErrUnknownFormat):
+	case !errors.Is(err, replays.ErrUnknownFormat):
 		c.Logger.Warn("The replay is paced by --rate, since its frames cannot be read.", "reason", disk.Cause(err))
 	}
 	return raw.ByRate(io.NewSectionReader(file, 0, size), c.rate), nil

@@ -25,7 +25,7 @@ func (c *command) checkSource(stdin bool) error {
 		flag string
 		set  bool
 	}{
-		{"-- PROGRAM", c.program != nil}, {"-", stdin}, {"--follow", c.path != ""}, {"--replay", c.replay != ""},
+		{"-- PROGRAM", c.program != nil}, {"-", stdin}, {"--follow", c.game.Follow != ""}, {"--replay", c.replay != ""},
 		{"--game-listen", c.game.Listen != ""}, {"--game-join", c.game.Join != ""},
 	} {
 		if s.set {
@@ -37,7 +37,7 @@ func (c *command) checkSource(stdin bool) error {
 		return cli.Usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR, --game-join ADDR or -- PROGRAM")
 	case len(given) > 1:
 		return cli.Usage("a play has one source: give either %s or %s", given[0], given[1])
-	case stdin && c.follow.Idle != 0:
+	case stdin && c.game.Files.Idle != 0:
 		return cli.Usage("--idle goes with --follow: standard input ends the play when it is closed")
 	case c.game.Join != "" && c.game.Name == "":
 		return cli.Usage("--game-join needs the name of a spectator that the server admits: add --game-name NAME")
@@ -46,10 +46,10 @@ func (c *command) checkSource(stdin bool) error {
 		flag, source string
 		set          bool
 	}{
-		{"--idle", "--follow", c.follow.Idle != 0},
+		{"--idle", "--follow", c.game.Files.Idle != 0},
 		{"--speed", "--replay", c.speed != 0},
 		{"--rate", "--replay", c.rate != 0},
-		{"--include", "--follow", c.follow.Include != nil},
+		{"--include", "--follow", c.game.Files.Include != nil},
 		{"--framed", "-", c.framed && c.program == nil},
 		{"--game-server", "--game-listen", c.game.Server != ""},
 		{"--game-name", "--game-join", c.game.Name != ""},
@@ -65,23 +65,22 @@ func (c *command) checkSource(stdin bool) error {
 
 // source finds what it can of the user's slips before the node is started.
 func (c *command) source(ticket node.Ticket) (source, error) {
-	bridge, err := cli.BridgeFor(ticket.Game())
+	game, err := cli.GameOf(ticket.Game())
 	switch {
 	case err != nil:
 		return source{}, err
 	case c.replay != "":
-		return c.replaySource(bridge)
-	case c.game.Listen != "" || c.game.Join != "":
-		return c.gameSource(ticket, bridge)
-	case bridge != nil:
-		// The game's own file would pass by the bridge, which keeps private things from spectators.
-		return source{}, cli.Usage("%s is of the game %s, which is recorded through its bridge: use --game-listen ADDR or --replay FILE",
-			cli.EventOf(ticket), ticket.Game())
+		return c.replaySource(game)
+	case c.game.Listen != "" || c.game.Join != "" || game != nil && c.game.Follow != "":
+		return c.gameSource(ticket, game)
+	case game != nil:
+		return source{}, cli.Usage("%s is of the game %s, which is not recorded from a pipe: use%s or --replay FILE",
+			cli.EventOf(ticket), ticket.Game(), cli.Hint(game.About().Record))
 	case c.program != nil:
 		return c.programSource()
-	case c.path != "":
-		return source{c.path, func(ctx context.Context, player *node.Player) error {
-			return cli.WithFlag(player.Follow(ctx, c.path, c.follow), "--follow")
+	case c.game.Follow != "":
+		return source{c.game.Follow, func(ctx context.Context, player *node.Player) error {
+			return cli.WithFlag(player.Follow(ctx, c.game.Follow, c.game.Files), "--follow")
 		}}, nil
 	}
 	name := "standard input"
@@ -93,12 +92,14 @@ func (c *command) source(ticket node.Ticket) (source, error) {
 	}}, nil
 }
 
-func (c *command) gameSource(ticket node.Ticket, bridge games.Bridge) (_ source, err error) {
+func (c *command) gameSource(ticket node.Ticket, game games.Game) (_ source, err error) {
 	cfg, flag, name := c.game, "--game-listen", "each game that connects to "+c.game.Listen
 	if cfg.Join != "" {
 		flag, name = "--game-join", "each game on the server "+cfg.Join
+	} else if cfg.Follow != "" {
+		flag, name = "--follow", cfg.Follow
 	}
-	if bridge == nil {
+	if game == nil {
 		return source{}, cli.NeedsGame(ticket, flag, "- or --follow PATH")
 	}
 	if cfg.Logger = c.Logger; c.passwordFile != "" {
@@ -107,7 +108,7 @@ func (c *command) gameSource(ticket node.Ticket, bridge games.Bridge) (_ source,
 		}
 	}
 	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
-		if err := bridge.Capture(ctx, cfg, games.SeatWith(player, c.follow.Details)); !errors.Is(err, context.Canceled) {
+		if err := game.Capture(ctx, cfg, games.SeatOf(player, c.game.Files.Details)); !errors.Is(err, context.Canceled) {
 			return cli.WithFlag(err, flag)
 		}
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/simnet"
 )
 
@@ -23,11 +24,10 @@ func readReplay(path string) (*games.Replay, error) {
 		return nil, cli.Usage("cannot read %s: %w; name a replay, or give --rate", path, disk.Cause(err))
 	}
 	defer func() { _ = file.Close() }()
-	replay, err := games.ReadReplay(file)
+	replay, err := replays.Read(file)
 	switch {
-	case errors.Is(err, games.ErrUnknownFormat):
-		return nil, cli.Usage("%s is no Spring, Slippi, QuakeWorld or Forged Alliance replay: "+
-			"leave --replay out, and give the game's compressed bytes a second with --rate", path)
+	case errors.Is(err, replays.ErrUnknownFormat):
+		return nil, cli.Usage("in %s, %w; leave --replay out, and give the game's compressed bytes a second with --rate", path, err)
 	case err != nil:
 		return nil, cli.Usage("cannot read %s: %w; name another replay, or give --rate", path, disk.Cause(err))
 	}

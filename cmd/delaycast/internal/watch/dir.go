@@ -16,8 +16,8 @@ import (
 )
 
 // watchAll writes every round of a match or a tournament into a folder.
-func (c *command) watchAll(ctx context.Context, folder *mirror.Folder, spectator *node.Spectator, bridge games.Bridge, assets *assetFetch) error {
-	cfg := mirror.Config{Match: c.pick.Match, Seat: c.pick.Seat, Bridge: bridge, Logger: c.Logger, OnEvent: c.tellMirrored}
+func (c *command) watchAll(ctx context.Context, folder *mirror.Folder, spectator *node.Spectator, game games.Game, assets *assetFetch) error {
+	cfg := mirror.Config{Match: c.pick.Match, Seat: c.pick.Seat, Game: game, Logger: c.Logger, OnEvent: c.tellMirrored}
 	event := "match"
 	if spectator.Ticket().IsTournament() && cfg.Match == "" {
 		event = "tournament"

@@ -15,9 +15,9 @@ import (
 
 // writeRound writes a viewer's round to out. If the organiser voids that, and no round was
 // named, a file starts again with the next. A pipe cannot take back what it has had.
-func (c *command) writeRound(ctx context.Context, bridge games.Bridge, match *node.Spectator, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
+func (c *command) writeRound(ctx context.Context, game games.Game, match *node.Spectator, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
 	for {
-		err := c.playOut(ctx, bridge, viewer, out, assets)
+		err := c.playOut(ctx, game, viewer, out, assets)
 		_ = viewer.Close() // it cannot fail
 		if !errors.Is(err, node.ErrVoid) || !out.CanEdit() {
 			return err
@@ -49,10 +49,10 @@ func (c *command) tellVoid(p matchRound, name, path string) {
 	}{p, path}, "%s", words)
 }
 
-func (c *command) playOut(ctx context.Context, bridge games.Bridge, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
+func (c *command) playOut(ctx context.Context, game games.Game, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
 	stopShowing := c.Console.Follow(cli.ProgressTick, func() { c.showViewer(viewer.Progress(), assets.progress()) })
 	err := cli.UnlessInterrupted(ctx, func() error {
-		missed, err := mirror.Copy(out, bridge, viewer, c.framed)
+		missed, err := mirror.Copy(out, game, viewer, c.framed)
 		c.TellMissed(missed, out, c.framed)
 		return out.Finish(err)
 	})

@@ -15,8 +15,8 @@ import (
 )
 
 // check refuses flags that do not go together or with the match, and returns its bridge.
-func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
-	bridge, err := cli.BridgeFor(ticket.Game())
+func (c *command) check(ticket node.Ticket) (games.Game, error) {
+	game, err := cli.GameOf(ticket.Game())
 	moved := c.from != start{}
 	switch serve := c.game.Listen != ""; {
 	case c.game.Launch != "" && !serve:
@@ -33,7 +33,7 @@ func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, cli.Usage("--results goes with --list: add that, or leave it out")
 	case c.framed && c.path == "":
 		return nil, cli.Usage("--framed goes with -o, as in -o - for a pipe")
-	case c.framed && bridge != nil:
+	case c.framed && game != nil:
 		return nil, cli.NoFrames(ticket.Game())
 	case c.list && (c.path != "" || c.pick.Seat != "" || c.pick.Round != 0):
 		return nil, cli.Usage("--list shows every round and writes none: leave out -o, --player and --round")
@@ -49,15 +49,15 @@ func (c *command) check(ticket node.Ticket) (games.Bridge, error) {
 		return nil, cli.Usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, --out-dir DIR or --game-listen ADDR; --list shows the rounds, and --http PORT just the page")
 	case c.path != "" && serve:
 		return nil, cli.Usage("a round goes to one place: give either -o or --game-listen")
-	case err == nil && bridge == nil && serve:
+	case err == nil && game == nil && serve:
 		return nil, cli.NeedsGame(ticket, "--game-listen", "-o FILE")
-	case bridge != nil && c.from.keyframe:
+	case game != nil && c.from.keyframe:
 		return nil, cli.Usage("a game of %s can only be played from its start: leave out --from", ticket.Game())
 	}
 	if c.pick.FromKeyframe, c.pick.From = c.from.keyframe, c.from.position; c.from.paced {
 		c.pick.Speed = cmp.Or(c.pick.Speed, 1)
 	}
-	return bridge, err
+	return game, err
 }
 
 // A start is what --from says. The zero value is the round's own.

@@ -14,7 +14,7 @@ import (
 )
 
 // serveRounds shows one round after another to the game or, without one, just to the page.
-func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectator *node.Spectator, assets *assetFetch) error {
+func (c *command) serveRounds(ctx context.Context, game games.Game, spectator *node.Spectator, assets *assetFetch) error {
 	cfg := c.game
 	if cfg.Logger = c.Logger; cfg.Launch != "" {
 		// Several watch commands may share the state folder.
@@ -46,7 +46,7 @@ func (c *command) serveRounds(ctx context.Context, bridge games.Bridge, spectato
 	defer stop()
 	var err error
 	if cfg.Listen != "" {
-		err = bridge.Serve(ctx, cfg, rounds.Next)
+		err = game.Serve(ctx, cfg, rounds.Next)
 	} else {
 		if c.from == (start{}) && c.pick.Speed == 0 {
 			rounds.Pick.From = node.Live

@@ -96,7 +96,7 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	bridge, err := c.check(ticket)
+	game, err := c.check(ticket)
 	if err != nil {
 		return err
 	}
@@ -142,11 +142,11 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 	if c.list {
 		return c.showList(ctx, spectator)
 	}
-	return c.watch(ctx, spectator, bridge, out, folder)
+	return c.watch(ctx, spectator, game, out, folder)
 }
 
 // watch sends the game to out or to folder, and with neither to --game-listen or just the page.
-func (c *command) watch(ctx context.Context, spectator *node.Spectator, bridge games.Bridge, out *output.File, folder *mirror.Folder) error {
+func (c *command) watch(ctx context.Context, spectator *node.Spectator, game games.Game, out *output.File, folder *mirror.Folder) error {
 	c.tellJoined(spectator.Ticket())
 	leaveChat, err := c.joinChat(ctx, spectator)
 	if err != nil {
@@ -170,13 +170,13 @@ func (c *command) watch(ctx context.Context, spectator *node.Spectator, bridge g
 	defer assets.stop()
 	switch {
 	case folder != nil:
-		return c.watchAll(ctx, folder, spectator, bridge, assets)
+		return c.watchAll(ctx, folder, spectator, game, assets)
 	case out == nil:
-		return c.serveRounds(ctx, bridge, spectator, assets)
+		return c.serveRounds(ctx, game, spectator, assets)
 	case spectator.Ticket().IsTournament():
 		assets.add(match.Ticket().Match())
 	}
-	err = c.writeRound(ctx, bridge, match, viewer, out, assets)
+	err = c.writeRound(ctx, game, match, viewer, out, assets)
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err
 	}

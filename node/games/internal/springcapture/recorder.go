@@ -51,7 +51,7 @@ func (r *recorder) open(id []byte, version springmsg.Version) (*game, error) {
 		return g, nil
 	}
 	r.stop(errUnfinished)
-	play, err := r.seat(id)
+	play, err := r.seat.Record(node.PlayConfig{GameID: id})
 	if err != nil {
 		return nil, fmt.Errorf("opening a play: %w", err)
 	}

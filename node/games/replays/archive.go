@@ -2,7 +2,6 @@ package replays
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -11,30 +10,15 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
-	"github.com/delaycast/delaycast/node/games/faf"
-	"github.com/delaycast/delaycast/node/games/spring"
 )
-
-// Bridge returns that of a match's [node.Settings.Game], which is nil for opaque bytes.
-func Bridge(game string) (games.Bridge, error) {
-	switch game {
-	case "", "raw":
-		return nil, nil
-	case "spring":
-		return spring.Bridge{}, nil
-	case "faf":
-		return faf.Bridge{}, nil
-	}
-	return nil, fmt.Errorf("the match is of the game %q, which this version does not know: update delaycast", game)
-}
 
 // A Replay is an archive that has been verified.
 type Replay struct {
 	*node.Archive
 	Report node.Report
 	// Void says that the organiser has struck the round out, as far as the archive and its folder tell.
-	Void   bool
-	bridge games.Bridge
+	Void bool
+	game games.Game
 }
 
 // Open verifies the archive at a path. It may be incomplete.
@@ -44,7 +28,7 @@ func Open(path string) (*Replay, error) {
 		return nil, err
 	}
 	r := &Replay{Archive: archive}
-	if r.bridge, err = Bridge(archive.Game()); err == nil {
+	if r.game, err = Find(archive.Game()); err == nil {
 		r.Report, err = archive.Verify()
 	}
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
@@ -60,14 +44,14 @@ func Open(path string) (*Replay, error) {
 
 // Write writes the game's file, once. After all that there is of an incomplete round, it returns [node.ErrIncomplete].
 func (r *Replay) Write(w io.Writer) error {
-	if r.bridge != nil {
-		return r.bridge.Export(w, r.Archive)
+	if exporter, ok := r.game.(games.Exporter); ok {
+		return exporter.Export(w, r.Archive)
 	}
 	return r.Export(w)
 }
 
 // Path returns where the file belongs in a folder of its match's rounds, with slashes.
-func (r *Replay) Path() string { return games.WithExtension(r.Report.File, r.Game()) }
+func (r *Replay) Path() string { return WithExtension(r.Report.File, r.Game()) }
 
 // Name returns the game's own name for the file or, if it had none, one that tells the round.
 func (r *Replay) Name() string {

@@ -11,14 +11,24 @@ import (
 	"github.com/delaycast/delaycast/node/games/internal/springserve"
 )
 
-// Bridge is the [games.Bridge] for Spring and Recoil.
-type Bridge struct{}
+// Game is the [games.Game] for Spring and Recoil.
+type Game struct{}
 
-var _ games.Bridge = Bridge{}
+var _ games.Exporter = Game{}
+
+// About describes the game.
+func (Game) About() games.About {
+	listen := games.ListenAt("127.0.0.1:8452")
+	return games.About{
+		Name: Format.Name, Aliases: []string{"recoil", "bar"}, Title: "Spring or Recoil", Extension: Format.Extension,
+		Record: []games.Need{listen, {Flag: "--game-server", Value: "ADDR", Question: "The HOST:PORT of the game's real server"}},
+		Watch:  []games.Need{listen},
+	}
+}
 
 // Capture records as a proxy between a player's engine and its server, or as a spectator
 // of the server. It returns nil when ctx ends; faults of recording go to the logger.
-func (Bridge) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
+func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
 	switch {
 	case cfg.Join != "" && cfg.Listen == "" && cfg.Server == "":
 		return springcapture.Join(ctx, cfg, seat)
@@ -30,15 +40,15 @@ func (Bridge) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.S
 }
 
 // Replay records a demo (.sdfz). If that ends before the game does, the play is incomplete.
-func (Bridge) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
+func (Game) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
 	return springcapture.Replay(ctx, file, speed, seat)
 }
 
 // Serve is a game server to the spectator's engine. It logs a desync when it finds one,
 // goes on, and returns it in the end.
-func (Bridge) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
+func (Game) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
 	return springserve.Serve(ctx, cfg, rounds)
 }
 
 // Export writes a round as a demo (.sdfz).
-func (Bridge) Export(w io.Writer, round games.Round) error { return springserve.Export(w, round) }
+func (Game) Export(w io.Writer, round games.Round) error { return springserve.Export(w, round) }

@@ -1,4 +1,4 @@
-package games
+package replays
 
 import (
 	"bytes"
@@ -7,8 +7,11 @@ import (
 	"math"
 	"strings"
 
+	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 )
+
+const slippiMagic = "{U\x03raw[$U#l"
 
 func le(size int, n uint32) string { return string(binary.LittleEndian.AppendUint32(nil, n)[:size]) }
 func be(n int32) string            { return string(binary.BigEndian.AppendUint32(nil, uint32(n))) }
@@ -68,7 +71,7 @@ func slippiSample() []part {
 }
 
 func fafSample() []part {
-	head := fafMagic + "1\x00\r\n\x00" + "map\x00\r\n\x1a\x00" + blob("mods") + blob("scenario") +
+	head := fafstream.Magic + "1\x00\r\n\x00" + "map\x00\r\n\x1a\x00" + blob("mods") + blob("scenario") +
 		"\x01alice\x00" + le(4, 0) + "\x00" + "\x02" + blob("army") + "\x00\xff" + blob("wild") + "\xff" + le(4, 7)
 	advance := func(ticks uint32) string { return "\x00" + le(2, 7) + le(4, ticks) }
 	return []part{

@@ -1,4 +1,4 @@
-package games
+package replays
 
 import (
 	"bytes"
@@ -15,14 +15,16 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
-func read(file string) (*Replay, error) { return ReadReplay(strings.NewReader(file)) }
+func read(file string) (*games.Replay, error) { return Read(strings.NewReader(file)) }
 
 // checkPromises checks what holds of every replay.
-func checkPromises(t *testing.T, r *Replay, file []byte) {
+func checkPromises(t *testing.T, r *games.Replay, file []byte) {
 	t.Helper()
 	var all []byte
 	var before time.Duration
@@ -37,7 +39,7 @@ func checkPromises(t *testing.T, r *Replay, file []byte) {
 			t.Fatalf("%+v is no rewrite at the end of %d bytes", rewrite, len(all))
 		}
 	}
-	if r.Format != "spring" && !bytes.Equal(all, file) {
+	if r.Format.Name != "spring" && !bytes.Equal(all, file) {
 		t.Fatalf("the records join into %d bytes that are not the file's %d", len(all), len(file))
 	}
 	if r.FirstFrame < 0 || r.FirstFrame > len(r.Records) {
@@ -71,8 +73,8 @@ func TestRecordsAreAtTheGamesPace(t *testing.T) {
 		for _, record := range r.Records {
 			got = append(got, part{record.Time.Milliseconds(), string(record.Data)})
 		}
-		if r.Format != c.format || r.FirstFrame != c.firstFrame || !slices.Equal(got, c.want) {
-			t.Errorf("got %s from record %d: %#v\nwant %s from record %d: %#v", r.Format, r.FirstFrame, got, c.format, c.firstFrame, c.want)
+		if r.Format.Name != c.format || r.FirstFrame != c.firstFrame || !slices.Equal(got, c.want) {
+			t.Errorf("got %s from record %d: %#v\nwant %s from record %d: %#v", r.Format.Name, r.FirstFrame, got, c.format, c.firstFrame, c.want)
 		}
 	}
 }
@@ -114,7 +116,7 @@ func TestForeignFilesAreUnknown(t *testing.T) {
 func TestAFailedReadIsNotDamage(t *testing.T) {
 	broken := errors.New("broken")
 	for _, size := range []int{0, 2 * headSize} {
-		_, err := ReadReplay(io.MultiReader(strings.NewReader(fafMagic+string(make([]byte, size))), iotest.ErrReader(broken)))
+		_, err := Read(io.MultiReader(strings.NewReader(fafstream.Magic+string(make([]byte, size))), iotest.ErrReader(broken)))
 		if !errors.Is(err, broken) {
 			t.Errorf("after %d bytes: got %v", size, err)
 		}
@@ -147,13 +149,13 @@ func TestRealReplays(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			r, err := ReadReplay(bytes.NewReader(file))
+			r, err := Read(bytes.NewReader(file))
 			if err != nil {
 				t.Fatal(err)
 			}
 			checkPromises(t, r, file)
-			if r.Format != filepath.Base(filepath.Dir(path)) || r.FirstFrame == 0 || r.FirstFrame == len(r.Records) {
-				t.Fatalf("read as %s, with the first frame in record %d of %d", r.Format, r.FirstFrame, len(r.Records))
+			if r.Format.Name != filepath.Base(filepath.Dir(path)) || r.FirstFrame == 0 || r.FirstFrame == len(r.Records) {
+				t.Fatalf("read as %s, with the first frame in record %d of %d", r.Format.Name, r.FirstFrame, len(r.Records))
 			}
 			frames := r.Records[r.FirstFrame:]
 			length := frames[len(frames)-1].Time - frames[0].Time
@@ -170,7 +172,7 @@ func fuzz(f *testing.F, seeds ...string) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if r, err := ReadReplay(bytes.NewReader(file)); err == nil {
+		if r, err := Read(bytes.NewReader(file)); err == nil {
 			checkPromises(t, r, file)
 		} else if !strings.Contains(err.Error(), "at byte ") {
 			t.Fatalf("the error names no offset: %v", err)
