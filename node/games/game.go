@@ -139,6 +139,8 @@ type ServeConfig struct {
 	// Launch, if set, is the game's program. It is started for each round, with files
 	// written in Dir.
 	Launch, Dir string
+	// Args are the user's further arguments for that program.
+	Args []string
 	// Chat, if set, is shown in the game, and is told what the spectator types or marks
 	// there. A game that has no chat of its own ignores it.
 	Chat Chat

@@ -78,7 +78,7 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 	if s.Launch != "" {
 		s.helpers.Go(func() {
 			if now, _ := showing.await(ctx, func(now state) bool { return len(now.data) > 0 || now.ended }); len(now.data) > 0 {
-				launch(s.Launch, s.url, s.Logger)
+				launch(s.Launch, s.url, s.Args, s.Logger)
 			}
 		})
 	}
@@ -96,8 +96,8 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 }
 
 // launch leaves the game running when we stop: it may be far from the end of what it has.
-func launch(program, url string, logger *slog.Logger) {
-	game := exec.Command(program, "/replay", url)
+func launch(program, url string, args []string, logger *slog.Logger) {
+	game := exec.Command(program, append([]string{"/replay", url}, args...)...)
 	if err := game.Start(); err != nil {
 		logger.Error("The game cannot be started, so start it yourself.", "error", err)
 		return

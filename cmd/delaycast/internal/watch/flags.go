@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,11 +19,16 @@ import (
 func (c *command) check(ticket node.Ticket) (games.Game, error) {
 	game, err := cli.GameOf(ticket.Game())
 	moved := c.from != start{}
-	switch serve := c.game.Listen != ""; {
-	case c.game.Launch != "" && !serve:
+	connects := game != nil && slices.ContainsFunc(game.About().Watch, func(need games.Need) bool { return need.Flag == "--game-listen" })
+	serve, how := c.serves(), "--game-listen"
+	if c.game.Listen == "" && serve {
+		how = "--launch"
+	}
+	switch {
+	case connects && how == "--launch":
 		return nil, cli.Usage("--launch starts a game that connects here: add --game-listen ADDR")
 	case c.outDir != "" && (c.path != "" || serve || c.list):
-		return nil, cli.Usage("--out-dir writes every round into its folder: leave out -o, --game-listen and --list")
+		return nil, cli.Usage("--out-dir writes every round into its folder: leave out -o, %s and --list", how)
 	case c.outDir != "" && (c.pick.Round != 0 || moved):
 		return nil, cli.Usage("--out-dir writes every round from its start: leave out --round and --from, or use -o FILE")
 	case c.pick.Speed != 0 && (c.outDir != "" || c.list):
@@ -40,7 +46,7 @@ func (c *command) check(ticket node.Ticket) (games.Game, error) {
 	case c.list && (c.assets != "" || moved):
 		return nil, cli.Usage("--list shows every round and fetches nothing: leave out --assets and --from")
 	case c.list && serve:
-		return nil, cli.Usage("--list shows every round and plays none: leave out --game-listen")
+		return nil, cli.Usage("--list shows every round and plays none: leave out %s", how)
 	case c.list && c.chat != "":
 		return nil, cli.Usage("--list exits at once: leave out --chat")
 	case c.list:
@@ -48,9 +54,9 @@ func (c *command) check(ticket node.Ticket) (games.Game, error) {
 	case c.path == "" && c.outDir == "" && !serve && c.Web.Addr == "":
 		return nil, cli.Usage("there is nowhere to write the game: add -o FILE, or -o - for standard output, --out-dir DIR or --game-listen ADDR; --list shows the rounds, and --http PORT just the page")
 	case c.path != "" && serve:
-		return nil, cli.Usage("a round goes to one place: give either -o or --game-listen")
+		return nil, cli.Usage("a round goes to one place: give either -o or %s", how)
 	case err == nil && game == nil && serve:
-		return nil, cli.NeedsGame(ticket, "--game-listen", "-o FILE")
+		return nil, cli.NeedsGame(ticket, how, "-o FILE")
 	case game != nil && c.from.keyframe:
 		return nil, cli.Usage("a game of %s can only be played from its start: leave out --from", ticket.Game())
 	}
@@ -59,6 +65,9 @@ func (c *command) check(ticket node.Ticket) (games.Game, error) {
 	}
 	return game, err
 }
+
+// serves reports whether the rounds go to the user's game.
+func (c *command) serves() bool { return c.game.Listen != "" || c.game.Launch != "" }
 
 // A start is what --from says. The zero value is the round's own.
 type start struct {

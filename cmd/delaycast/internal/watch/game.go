@@ -31,7 +31,7 @@ func (c *command) serveRounds(ctx context.Context, game games.Game, spectator *n
 		if name != shown {
 			c.tellMatch(name)
 		}
-		if shown = name; cfg.Listen != "" {
+		if shown = name; c.serves() {
 			assets.add(name)
 		}
 	}
@@ -45,7 +45,7 @@ func (c *command) serveRounds(ctx context.Context, game games.Game, spectator *n
 	ctx, stop := untilWithdrawn(ctx, spectator)
 	defer stop()
 	var err error
-	if cfg.Listen != "" {
+	if c.serves() {
 		err = game.Serve(ctx, cfg, rounds.Next)
 	} else {
 		if c.from == (start{}) && c.pick.Speed == 0 {
@@ -89,13 +89,13 @@ func discard(ctx context.Context, rounds *games.Sequence) error {
 
 func (c *command) tellServed(p node.Progress, err error) {
 	switch {
-	case err == io.EOF && (p.Skipped || c.game.Listen == ""):
+	case err == io.EOF && (p.Skipped || !c.serves()):
 		c.Console.Event("done", p, "Round %s is over.", cli.RoundName(p))
 	case err == io.EOF:
 		c.Console.Event("done", p, "Round %s is whole.", cli.RoundName(p))
 	case errors.Is(err, node.ErrVoid):
 		c.tellVoid(matchRound{Progress: p}, cli.RoundName(p), "")
-	case errors.Is(err, node.ErrIncomplete) && c.game.Listen == "":
+	case errors.Is(err, node.ErrIncomplete) && !c.serves():
 		c.Console.Event("incomplete", p, "The page shows what there is: %s.", err)
 	case errors.Is(err, node.ErrIncomplete):
 		c.Console.Event("incomplete", p, "The game gets what there is: %s.", err)

@@ -37,7 +37,7 @@ type command struct {
 func Command(app *cli.App) *cobra.Command {
 	c := &command{App: app}
 	cmd := &cobra.Command{
-		Use:   "watch [TICKET] {-o FILE | --out-dir DIR | --game-listen ADDR | --http PORT | --list}",
+		Use:   "watch [TICKET] {-o FILE | --out-dir DIR | --game-listen ADDR | --launch PROGRAM [-- ARGS] | --http PORT | --list}",
 		Short: "Watch a round, a fixed time behind its player",
 		Long: `Watch writes a round from its start: what has been released comes at once, and the
 rest at the game's own pace. Meanwhile it passes the stream on to other spectators.
@@ -51,7 +51,7 @@ seat, until the match closes. Started again, it goes on where it stopped.
 
 In a match with --game, -o writes the game's own replay file. With --game-listen your
 game connects here instead, and is shown round after round until Ctrl-C, or with
---round just that one.
+--round just that one. --launch starts the game, with any arguments that follow --.
 
 With a tournament's ticket, --out-dir has a folder for each match, and the game goes on
 from match to match, until the tournament closes; --match names just one. With --http
@@ -69,14 +69,19 @@ not exit before they are there or it has said why not.
   delaycast watch watch.ticket --round 1 --from 12m --speed 2 -o - | game --play-stdin
   delaycast watch watch.ticket --behind 20s -o final.replay
   delaycast watch watch.ticket --player bob --round 2 -o - | game --play-stdin`,
-		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash >= 0 && c.game.Launch != "" {
+				args, c.game.Args = args[:dash:dash], args[dash:]
+			}
+			return c.run(cmd.Context(), args)
+		},
 	}
 	flags := cmd.Flags()
 	flags.VarP(cli.Text(&c.path), "output", "o", "the `FILE` to write, or - for standard output")
 	flags.BoolVar(&c.framed, "framed", false, "with -o, put each record after its length: 4 bytes, big-endian")
 	flags.Var(cli.Text(&c.outDir), "out-dir", "a `DIR` for every round of every seat, and the assets")
 	flags.Var(cli.Addr(&c.game.Listen), "game-listen", "the HOST:PORT that your game connects to")
-	flags.Var(cli.Text(&c.game.Launch), "launch", "the game's `PROGRAM`, to start for each round")
+	flags.Var(cli.Text(&c.game.Launch), "launch", "the game's `PROGRAM`, to start and show each round in; its own arguments follow --")
 	flags.Var(cli.Text(&c.pick.Match), "match", "the `NAME` of one match of a tournament, which is waited for (default: the one on air, else the next)")
 	flags.Var(cli.Text(&c.pick.Seat), "player", "the `NAME` of the seat to watch, if several record games of their own")
 	flags.Var(cli.Value(&c.pick.Round, "N", "", cli.ParseRound), "round", "the round to watch (default: the one on air, else the next)")
@@ -145,7 +150,7 @@ func (c *command) run(ctx context.Context, args []string) (err error) {
 	return c.watch(ctx, spectator, game, out, folder)
 }
 
-// watch sends the game to out or to folder, and with neither to --game-listen or just the page.
+// watch sends the game to out or to folder, and with neither to the user's game or just the page.
 func (c *command) watch(ctx context.Context, spectator *node.Spectator, game games.Game, out *output.File, folder *mirror.Folder) error {
 	c.tellJoined(spectator.Ticket())
 	leaveChat, err := c.joinChat(ctx, spectator)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/node/games"
@@ -48,7 +49,7 @@ func launch(ctx context.Context, cfg games.ServeConfig, socket springnet.Socket)
 		return nil, fmt.Errorf("writing the engine's start script: %w", err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, cfg.Launch, script)
+	cmd := exec.CommandContext(ctx, cfg.Launch, append(slices.Clip(cfg.Args), script)...)
 	// An interrupt lets it save its settings; where there is none, it is killed after the delay.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 3 * time.Second
