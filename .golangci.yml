@@ -54,6 +54,8 @@ linters:
             - github.com/delaycast/delaycast/gossip/task
             - github.com/delaycast/delaycast/node$
             - github.com/delaycast/delaycast/node/games
+            - github.com/delaycast/delaycast/node/internal/fault
+            - github.com/delaycast/delaycast/node/internal/gamefile
             - github.com/delaycast/delaycast/node/internal/names
             - github.com/delaycast/delaycast/node/units
         web:

@@ -4,7 +4,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/archive"
+	"github.com/delaycast/delaycast/node/internal/host"
 )
 
 // An Archive is a .dcast file: one round, with its keys, signed by the host. It can
@@ -113,4 +115,16 @@ type Event struct {
 	Seconds float64 `json:"seconds,omitempty"`
 	// Text says all of it in words.
 	Text string `json:"text"`
+}
+
+// Aired returns a reader of one seat's round while that is on the air, for a host that shows it to the public itself.
+func (m *Match) Aired(seat string, round int) *Aired { return &Aired{m.match.Aired(seat, round)} }
+
+// An Aired reads a round on its host, no sooner than a spectator could. It belongs to one goroutine.
+type Aired struct{ aired *host.Aired }
+
+// Read gives take the records whose keys have come out since the last call, up to any hole, and does
+// not wait. The error is [ErrInvalid] if the round is off the air or of a same-game match.
+func (a *Aired) Read(take func(Record) error) error {
+	return a.aired.Read(func(record blocks.Record) error { return take(Record(record)) })
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -40,11 +41,24 @@ type PlayConfig struct {
 	// Details say what is played, as {"map": "Dune"} does: at most 16 lines of text, of 1 kB in
 	// all. They are encrypted like the records, and spectators find them in [Progress.Details].
 	Details map[string]string
+	// Source, if set, is a name of the caller's by which [Player.Resume] finds the play after a crash.
+	Source string
 }
 
 // Record opens a new play, whether or not earlier ones have reached the host.
 func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
-	r, err := p.player.Record(player.PlayConfig{GameID: cfg.GameID, Name: cfg.Name, Details: cfg.Details})
+	r, err := p.player.Record(player.PlayConfig(cfg))
+	if err != nil {
+		return nil, err
+	}
+	return &Recorder{r}, nil
+}
+
+// Resume goes on with the newest play of cfg's Source, which an earlier player on the same folder
+// left without an end. It first gives read all of that play's records. If there is none, the
+// error is [fs.ErrNotExist].
+func (p *Player) Resume(ctx context.Context, cfg PlayConfig, read func(Record) error) (*Recorder, error) {
+	r, err := p.player.ResumeSource(ctx, player.PlayConfig(cfg), func(record blocks.Record) error { return read(Record(record)) })
 	if err != nil {
 		return nil, err
 	}
@@ -143,4 +157,11 @@ func (r *Recorder) Close() error { return r.recorder.Close() }
 
 // CloseWithError is [Recorder.Close] for a recording that stops before its game
 // has ended. Spectators are told the reason, after the delay.
-func (r *Recorder) CloseWithError(reason error) error { return r.recorder.CloseWithError(reason) }
+//
+// With [ErrMayResume], a play that has a [PlayConfig.Source] is not ended, but left for [Player.Resume].
+func (r *Recorder) CloseWithError(reason error) error {
+	if errors.Is(reason, ErrMayResume) && r.recorder.HasSource() {
+		return r.recorder.Interrupt()
+	}
+	return r.recorder.CloseWithError(reason)
+}

@@ -33,8 +33,7 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	// The name is fixed, so that what a crash leaves is overwritten, not piled up.
-	err := WriteVia(filepath.Join(dir, "."+filepath.Base(path)+".new"), path, perm, func(f *os.File) error {
+	err := WriteVia(tempOf(path), path, perm, func(f *os.File) error {
 		if err := fill(f); err != nil {
 			return err
 		}
@@ -44,6 +43,16 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 		return err
 	}
 	return SyncFolder(dir)
+}
+
+// tempOf is fixed, so that what a crash leaves is overwritten, not piled up.
+func tempOf(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".new")
+}
+
+// Replace is [WriteVia] for bytes that will soon be replaced again.
+func Replace(path string, perm fs.FileMode, data []byte) error {
+	return WriteVia(tempOf(path), path, perm, func(f *os.File) error { return Bytes(data)(f) })
 }
 
 // WriteVia fills the file temp and renames it to path. It does not wait for the disk, so

@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/internal/fault"
 )
 
 // A Game connects an unmodified game to delaycast. What it cannot do, it refuses
@@ -30,6 +31,17 @@ type Exporter interface {
 	Export(w io.Writer, round Round) error
 }
 
+// A Replaceable is an output that may be able to hold one version of a file after another.
+type Replaceable interface {
+	// CanEdit reports whether Replace may be called, in the place of Write.
+	CanEdit() bool
+	// Replace puts in a version all at once.
+	Replace(version []byte) error
+}
+
+// Refuse returns an error that is [node.ErrInvalid] without saying so in its text.
+func Refuse(format string, args ...any) error { return fault.Invalid(format, args...) }
+
 // About is what commands and pages say of a game.
 type About struct {
 	// Name is its [node.Settings.Game], and Aliases are what else people may type for it.
@@ -38,6 +50,9 @@ type About struct {
 	Title   string   `json:"title"`
 	// Extension ends the name of a round's file.
 	Extension string `json:"-"`
+	// Versioned says that a round is one version of a file after another, so that a spectator needs
+	// nothing from before the newest keyframe.
+	Versioned bool `json:"-"`
 	// Record and Watch are what a newcomer must give those commands.
 	Record, Watch []Need `json:"-"`
 }
@@ -66,6 +81,8 @@ func ListenAt(usual string) Need {
 type Seat interface {
 	// Record opens a play. Plays with one game id are one round; the id may be empty.
 	Record(node.PlayConfig) (Play, error)
+	// Resume is [node.Player.Resume].
+	Resume(ctx context.Context, cfg node.PlayConfig, read func(node.Record) error) (Play, error)
 	// Follow is [node.Player.Follow].
 	Follow(ctx context.Context, path string, cfg node.FollowConfig) error
 }
@@ -80,7 +97,15 @@ type seat struct {
 
 func (s seat) Record(cfg node.PlayConfig) (Play, error) {
 	cfg.Details = s.over(cfg.Details)
-	recorder, err := s.Player.Record(cfg)
+	return playOf(s.Player.Record(cfg))
+}
+
+func (s seat) Resume(ctx context.Context, cfg node.PlayConfig, read func(node.Record) error) (Play, error) {
+	cfg.Details = s.over(cfg.Details)
+	return playOf(s.Player.Resume(ctx, cfg, read))
+}
+
+func playOf(recorder *node.Recorder, err error) (Play, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +147,8 @@ type CaptureConfig struct {
 	// Follow is the file or folder that the game writes, and Files says how it is followed.
 	Follow string
 	Files  node.FollowConfig
+	// Memory is the path of a file in which the game may keep what this seat has aired from there.
+	Memory string
 	// Listen is where the player's game connects, and Server where it is forwarded to.
 	Listen, Server string
 	// Join is a server to join as a spectator, with Name and Password.

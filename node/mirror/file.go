@@ -43,7 +43,11 @@ func (r *roundFile) Write(p []byte) (int, error) {
 }
 
 func (r *roundFile) write(p []byte) error {
-	if r.file == nil {
+	if r.file == nil && r.path != "" { // it has been replaced
+		if err := r.open(); err != nil {
+			return err
+		}
+	} else if r.file == nil {
 		var err error
 		if r.path, err = r.place(); err != nil {
 			return err
@@ -126,6 +130,25 @@ func (r *roundFile) Revise(offset uint64, data []byte) error {
 	r.written, r.found = int64(offset), 0
 	_, err = r.Write(data)
 	return err
+}
+
+// Replace puts a version in the file's place all at once. One that was found there is renamed, unless it is the same.
+func (r *roundFile) Replace(version []byte) error {
+	var err error
+	if r.path == "" {
+		if err = r.write(nil); err == nil && r.found > 0 {
+			if there, _ := r.folder.root.ReadFile(r.path); !bytes.Equal(there, version) { // if it cannot be read, it is kept
+				err = r.setAside()
+			}
+		}
+		if r.file != nil {
+			err = cmp.Or(err, r.file.Close())
+		}
+	}
+	if r.file, r.written, r.found = nil, int64(len(version)), 0; err == nil {
+		err = disk.Replace(r.String(), 0o666, version)
+	}
+	return r.folder.explain(err, r.path)
 }
 
 // rename gives a whole round's file, which is closed, the game's last name for it.

@@ -160,7 +160,7 @@ func (m *mirror) strike(round *attempt) {
 }
 
 func (m *mirror) start(ctx context.Context, round *attempt) {
-	viewer, err := m.spectator.Watch(ctx, node.Pick{Seat: round.seat, Round: round.number})
+	viewer, err := m.spectator.Watch(ctx, node.Pick{Seat: round.seat, Round: round.number, FromKeyframe: m.Game != nil && m.Game.About().Versioned})
 	if round.err = err; err != nil {
 		if round.listed == "" {
 			round.err = errNoRound

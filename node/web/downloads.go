@@ -22,6 +22,7 @@ import (
 	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/web/internal/live"
+	"github.com/delaycast/delaycast/node/web/internal/pgnfeed"
 	"github.com/delaycast/delaycast/node/web/internal/replaycache"
 )
 
@@ -194,35 +195,46 @@ type publicReplays struct {
 	cache  *replaycache.Cache
 	places chan struct{}
 	pace   *rate.Limiter
+	feeds  pgnfeed.Feeds
 }
 
 func newPublicReplays(cache *replaycache.Cache) *publicReplays {
-	return &publicReplays{cache, make(chan struct{}, publicDownloads), rate.NewLimiter(publicDownloadRate, 8*downloadPiece)}
+	return &publicReplays{cache: cache, places: make(chan struct{}, publicDownloads), pace: rate.NewLimiter(publicDownloadRate, 8*downloadPiece)}
 }
 
-func (p *publicReplays) serve(w http.ResponseWriter, r *http.Request, n listedMatch) {
+// errNoReplay stands for reasons that would name the host's folders.
+var errNoReplay = refuse(http.StatusInternalServerError, "that replay cannot be made here: ask the organiser for it")
+
+// inTurn answers with send, if there is a place for one more download.
+func (p *publicReplays) inTurn(w http.ResponseWriter, r *http.Request, send func(http.ResponseWriter) error) {
+	var err error
 	select {
 	case p.places <- struct{}{}:
 		defer func() { <-p.places }()
+		err = send(pacedWriter{patientWriter{w}, r.Context(), p.pace})
 	default:
 		w.Header().Set("Retry-After", "10")
-		failVisit(w, r, refuse(http.StatusServiceUnavailable, "many are downloading just now: try again in a minute"))
-		return
-	}
-	var rounds []node.Round
-	for _, airing := range n.whole().Rounds {
-		if hasReplay(airing.Round) {
-			rounds = append(rounds, airing.Round)
-		}
-	}
-	archive, err := archiveOf(n.match, rounds, r)
-	if err == nil && sendReplay(pacedWriter{patientWriter{w}, r.Context(), p.pace}, r, p.cache, archive) != nil {
-		// The reason would name the host's folders.
-		err = refuse(http.StatusInternalServerError, "that replay cannot be made here: ask the organiser for it")
+		err = refuse(http.StatusServiceUnavailable, "many are downloading just now: try again in a minute")
 	}
 	if err != nil {
 		failVisit(w, r, err)
 	}
+}
+
+func (p *publicReplays) serve(w http.ResponseWriter, r *http.Request, n listedMatch) {
+	p.inTurn(w, r, func(w http.ResponseWriter) error {
+		var rounds []node.Round
+		for _, airing := range n.whole().Rounds {
+			if hasReplay(airing.Round) {
+				rounds = append(rounds, airing.Round)
+			}
+		}
+		archive, err := archiveOf(n.match, rounds, r)
+		if err == nil && sendReplay(w, r, p.cache, archive) != nil {
+			return errNoReplay
+		}
+		return err
+	})
 }
 
 // A pacedWriter shares a rate with others.

@@ -23,7 +23,9 @@ func publicRoutes(p *publisher) http.Handler {
 		w.Header().Set("Content-Disposition", `attachment; filename="watch.ticket"`)
 		_, _ = io.WriteString(w, ticket+"\n")
 	}))
-	mux.Handle("GET /replay", publicRoute(b, (*publicAnswers).match, newPublicReplays(p.replays).serve))
+	downloads := newPublicReplays(p.replays)
+	mux.Handle("GET /replay", publicRoute(b, (*publicAnswers).match, downloads.serve))
+	mux.Handle("GET /games.pgn", publicRoute(b, (*publicAnswers).pgn, downloads.servePGN))
 	mux.HandleFunc("/", noRoute)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		protect(w.Header())
@@ -31,12 +33,14 @@ func publicRoutes(p *publisher) http.Handler {
 	})
 }
 
+// longestQuery bounds the work of comparing a name.
+const longestQuery = 1 << 10
+
 // named finds what the query names. One that is not public looks like one that does not exist.
 func named[T any](r *http.Request, noun string, all []T, nameOf func(T) string) (found T, _ error) {
-	const longestName = 1 << 10
 	name := r.URL.Query().Get(noun)
 	for _, one := range all {
-		if len(name) <= longestName && names.Same(nameOf(one), name) {
+		if len(name) <= longestQuery && names.Same(nameOf(one), name) {
 			return one, nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/chess"
 	"github.com/delaycast/delaycast/node/games/faf"
 	"github.com/delaycast/delaycast/node/games/quakeworld"
 	"github.com/delaycast/delaycast/node/games/slippi"
@@ -17,6 +18,7 @@ import (
 var Games = []games.Game{
 	spring.Game{},
 	faf.Game{},
+	chess.Game{},
 }
 
 // formats are all whose pace is known.

@@ -102,3 +102,8 @@ func lastDay(pattern *regexp.Regexp, text string) (last time.Time) {
 
 // temporary is how games and tools alike name a file that they will rename.
 var temporary = regexp.MustCompile(`(?i)\.(te?mp|new)$`)
+
+// IsLitter reports whether a name is hidden, or of what desktops and tools leave in a folder.
+func IsLitter(name string, isFolder bool) bool {
+	return strings.HasPrefix(name, ".") || isFolder && junkFolder.MatchString(name) || !isFolder && junk.MatchString(name)
+}

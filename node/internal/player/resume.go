@@ -3,6 +3,7 @@ package player
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -27,6 +28,33 @@ func (p *Player) Followed() (names []JournalName) {
 	}
 	slices.Reverse(names)
 	return names
+}
+
+// HasSource reports whether the play can be found by a [PlayConfig.Source].
+func (j *Journal) HasSource() bool { return j.name.source != noSource }
+
+// ResumeSource is node.Player.Resume.
+func (p *Player) ResumeSource(ctx context.Context, cfg PlayConfig, read func(blocks.Record) error) (*Recorder, error) {
+	followed := p.Followed()
+	i := slices.IndexFunc(followed, func(name JournalName) bool { return name.source == SourceDigest(cfg.Source) })
+	if i < 0 {
+		return nil, fs.ErrNotExist
+	}
+	r, err := p.Resume(ctx, followed[i], cfg, func(j *Journal) (*blocks.Reader, error) {
+		if j.Ended() {
+			return nil, blocks.ErrEnded
+		}
+		return j.ReadBack(func(records []blocks.Record) (err error) {
+			for i := 0; i < len(records) && err == nil; i++ {
+				err = read(records[i])
+			}
+			return err
+		})
+	})
+	if errors.Is(err, blocks.ErrEnded) {
+		err = fs.ErrNotExist
+	}
+	return r, err
 }
 
 // Resume goes on with the play of an earlier player's journal. It first calls check, which

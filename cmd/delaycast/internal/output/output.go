@@ -26,6 +26,10 @@ type File struct {
 	file     *os.File // nil until the first write
 	written  uint64
 	setAside func(path string)
+	// replaced says that it is written by Replace, at target, and so is never open.
+	replaced bool
+	target   string
+	mode     fs.FileMode
 }
 
 // Open checks that path, or standard output for "-", can be written, and that it is
@@ -108,20 +112,39 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, f.explain(err)
 }
 
-func (f *File) create() (err error) {
-	mode := fs.FileMode(0o666)
-	if path, info := inTheWay(f.path); info != nil {
-		aside, err := disk.MoveAside(path, disk.AsideMark)
-		if err != nil {
-			return err
-		}
-		mode = info.Mode().Perm()
-		f.setAside(aside)
-		f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-		return err
+func (f *File) create() error {
+	path, mode, err := f.makeWay()
+	if err == nil {
+		f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, mode)
 	}
-	f.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE, mode)
 	return err
+}
+
+// makeWay moves aside a file that is in the way. It returns where ours belongs, and its mode.
+func (f *File) makeWay() (string, fs.FileMode, error) {
+	path, info := inTheWay(f.path)
+	if info == nil {
+		return f.path, 0o666, nil
+	}
+	aside, err := disk.MoveAside(path, disk.AsideMark)
+	if err == nil {
+		f.setAside(aside)
+	}
+	return path, info.Mode().Perm(), err
+}
+
+// Replace puts a version in the place of an ordinary file all at once.
+func (f *File) Replace(version []byte) (err error) {
+	if !f.replaced {
+		if f.target, f.mode, err = f.makeWay(); err != nil {
+			return f.explain(err)
+		}
+		if real, err := filepath.EvalSymlinks(f.target); err == nil {
+			f.target = real
+		}
+	}
+	f.replaced, f.written = true, uint64(len(version))
+	return f.explain(disk.Replace(f.target, f.mode, version))
 }
 
 // inTheWay returns the ordinary file that path leads to, if that holds anything.
@@ -171,7 +194,7 @@ func (f *File) Written() uint64 { return f.written }
 // Finish closes the output after a copy that ended with err, and returns the first
 // error. A copy that is whole and empty leaves an empty file.
 func (f *File) Finish(err error) error {
-	if err == nil && f.file == nil {
+	if err == nil && f.file == nil && !f.replaced {
 		_, err = f.Write(nil)
 	}
 	if f.file == nil || f.IsStdout() {
@@ -186,10 +209,10 @@ func (f *File) Finish(err error) error {
 // Strike renames a finished ordinary file that holds part of a void round, and returns its new
 // path, or "" if nothing was written. The next write starts another.
 func (f *File) Strike() (to string, err error) {
-	if path, info := inTheWay(f.path); f.file != nil && info != nil {
+	if path, info := inTheWay(f.path); (f.file != nil || f.replaced) && info != nil {
 		to, err = disk.MoveAside(path, disk.VoidMark)
 	}
-	f.file, f.written = nil, 0
+	f.file, f.replaced, f.written = nil, false, 0
 	return to, f.explain(err)
 }
 

@@ -2,8 +2,11 @@ package record
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
@@ -98,6 +101,7 @@ func (c *command) gameSource(ticket node.Ticket, game games.Game) (_ source, err
 		flag, name = "--game-join", "each game on the server "+cfg.Join
 	} else if cfg.Follow != "" {
 		flag, name = "--follow", cfg.Follow
+		cfg.Memory = filepath.Join(c.Dir, "followed", fmt.Sprintf("%x-%x", ticket.MatchID(), sha256.Sum256([]byte(ticket.Seat()))))
 	}
 	if game == nil {
 		return source{}, cli.NeedsGame(ticket, flag, "- or --follow PATH")

@@ -59,7 +59,7 @@ func (c *command) playOut(ctx context.Context, game games.Game, viewer *node.Vie
 	stopShowing()
 	p := viewer.Progress()
 	switch {
-	case err == nil && p.Skipped:
+	case err == nil && p.Skipped && (game == nil || !game.About().Versioned):
 		c.Console.Event("done", p, "Round %s is over: %s written to %s, from a keyframe on. Leave out --from to get all of it.", cli.RoundName(p), units.Size(out.Written()), out)
 	case err == nil:
 		c.Console.Event("done", p, "Round %s is whole: %s written to %s.", cli.RoundName(p), units.Size(out.Written()), out)

@@ -57,6 +57,8 @@ func (c *command) check(ticket node.Ticket) (games.Game, error) {
 		return nil, cli.Usage("a round goes to one place: give either -o or %s", how)
 	case err == nil && game == nil && serve:
 		return nil, cli.NeedsGame(ticket, how, "-o FILE")
+	case game != nil && game.About().Versioned:
+		c.from.keyframe = c.from.keyframe || !moved && c.pick.Speed == 0
 	case game != nil && c.from.keyframe:
 		return nil, cli.Usage("a game of %s can only be played from its start: leave out --from", ticket.Game())
 	}

@@ -4,6 +4,7 @@ package gametest
 import (
 	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
@@ -17,3 +18,8 @@ func (s Seat) Record(cfg node.PlayConfig) (games.Play, error) { return s(cfg.Gam
 
 // Follow fails.
 func (Seat) Follow(context.Context, string, node.FollowConfig) error { return errors.ErrUnsupported }
+
+// Resume finds no play.
+func (Seat) Resume(context.Context, node.PlayConfig, func(node.Record) error) (games.Play, error) {
+	return nil, fs.ErrNotExist
+}
