@@ -1,10 +1,12 @@
 package games
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
 	"maps"
+	"strings"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/fault"
@@ -45,16 +47,25 @@ func Refuse(format string, args ...any) error { return fault.Invalid(format, arg
 // About is what commands and pages say of a game.
 type About struct {
 	// Name is its [node.Settings.Game], and Aliases are what else people may type for it.
-	Name    string   `json:"name"`
-	Aliases []string `json:"-"`
-	Title   string   `json:"title"`
+	Name    string
+	Aliases []string
+	Title   string
 	// Extension ends the name of a round's file.
-	Extension string `json:"-"`
+	Extension string
 	// Versioned says that a round is one version of a file after another, so that a spectator needs
 	// nothing from before the newest keyframe.
-	Versioned bool `json:"-"`
+	Versioned bool
 	// Record and Watch are what a newcomer must give those commands.
-	Record, Watch []Need `json:"-"`
+	Record, Watch []Need
+}
+
+// UsualWatch writes out the flags for watching, with their usual values.
+func (a About) UsualWatch() string {
+	var words []string
+	for _, need := range a.Watch {
+		words = append(words, strings.TrimSpace(need.Flag+" "+cmp.Or(need.Usual, need.Value)))
+	}
+	return strings.Join(words, " ")
 }
 
 // A Need is a flag, and how to ask for its value.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/web/internal/live"
 )
 
@@ -59,6 +60,8 @@ type publicMatch struct {
 	BestOf       int           `json:"best_of,omitempty"`
 	Score        string        `json:"score,omitempty"`
 	Headline     string        `json:"headline"`
+	// WatchFlags are what a newcomer gives the watch command for its game.
+	WatchFlags string `json:"watch_flags"`
 }
 
 func (b *publicCache) current() *publicAnswers {
@@ -131,6 +134,6 @@ func publicView(m hosted, hosts node.MatchStatus) publicMatch {
 	s, settings := m.PublicStatus(), m.Settings()
 	return publicMatch{
 		s.Name, s.DelaySeconds, settings.Game, settings.SameGame, s.Seats, s.Closed, s.Audience, live.Airings(s.Rounds, hosts.Rounds, settings.Interval),
-		m.WatchTicket().String(), s.Tournament, s.Title, s.BestOf, s.Score, s.Headline,
+		m.WatchTicket().String(), s.Tournament, s.Title, s.BestOf, s.Score, s.Headline, replays.About(settings.Game).UsualWatch(),
 	}
 }

@@ -175,7 +175,7 @@ func (c *capture) onAir() []*round {
 
 func (c *capture) isIdle(r *round, now time.Time) bool {
 	return c.Files.Idle > 0 && !slices.ContainsFunc(r.files, func(f *file) bool {
-		return now.Sub(f.changedAt) < c.Files.Idle || !f.settled() && now.Sub(f.changedAt) <= patience
+		return now.Sub(f.changedAt) < c.Files.Idle || !f.settled() && now.Sub(f.changedAt) <= patience+2*busyTime
 	})
 }
 
@@ -237,7 +237,7 @@ func (c *capture) endEarly(r *round, reason error) {
 func (c *capture) stop(ctx context.Context, failure error) error {
 	mayResume := errors.Is(context.Cause(ctx), node.ErrMayResume)
 	ctx = context.WithoutCancel(ctx)
-	for start := time.Now(); failure == nil && time.Since(start) <= patience+busyTime && c.isBusy(time.Since(start), mayResume); {
+	for start := time.Now(); failure == nil && time.Since(start) <= patience+2*busyTime && c.isBusy(time.Since(start), mayResume); {
 		time.Sleep(pollGap)
 		_, failure = c.step(ctx, time.Now())
 	}

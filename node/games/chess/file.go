@@ -31,8 +31,8 @@ type file struct {
 	problem error
 	gone    bool
 
-	stamp     gamefile.Stamp
-	changedAt time.Time
+	stamp               gamefile.Stamp
+	changedAt, lookedAt time.Time
 	// unreadSince is when it first changed after it was read, or zero. reread says that it was read again after coarseTime.
 	unreadSince time.Time
 	reread      bool
@@ -69,7 +69,12 @@ func (f *file) poll(now time.Time) bool {
 	} else if !f.reread && now.Sub(f.changedAt) >= coarseTime {
 		f.unreadSince, f.reread = now, true
 	}
-	return !f.settled() && f.look(now)
+	// To look for a writer is dear, so the longer a doubt has lasted, the less often it is done.
+	if f.settled() || f.unreadSince.IsZero() && now.Sub(f.lookedAt) < min(now.Sub(f.changedAt)/2, busyTime) {
+		return false
+	}
+	f.lookedAt = now
+	return f.look(now)
 }
 
 // look reads the file if it has changed, and judges what it holds.
@@ -110,7 +115,7 @@ func (f *file) take(data []byte) {
 		if before == nil && f.earlier != nil && !bytes.Equal(f.earlier.data, data) {
 			before = f.earlier
 		}
-		if err = s.checkEnd(before); err != nil && bytes.ContainsAny(s.tail, "\r\n") {
+		if err = s.checkEnd(before); err != nil && s.endsWithLine() {
 			f.earlier = s
 		}
 	}

@@ -142,7 +142,7 @@ func (p *parser) tag(text []byte) int {
 		return 0
 	}
 	name := strings.ToLower(string(pair[1]))
-	if _, again := p.tags[name]; p.last != "" || again && name == "event" {
+	if _, again := p.tags[name]; p.last != "" || again && (name == "event" || name == "white") {
 		p.endGame()
 	}
 	if len(p.tags) < maxTags {
@@ -175,11 +175,16 @@ func (p *parser) endGame() {
 // bare reports whether the last game's moves lack their closing result or star.
 func (s *save) bare() bool { return !s.games[len(s.games)-1].marked }
 
+// endsWithLine reports whether a save's last line is whole.
+func (s *save) endsWithLine() bool {
+	return bytes.ContainsAny(s.tail, "\r\n") || bytes.HasSuffix(s.text, []byte(`"]`))
+}
+
 // checkEnd refuses a bare save, unless it ends with a line and comes from software that is seen
 // to leave those out: in another of its games, or in an earlier save.
 func (s *save) checkEnd(earlier *save) error {
 	omits := earlier != nil && earlier.bare() || slices.ContainsFunc(s.games[:len(s.games)-1], func(g game) bool { return !g.marked })
-	if !s.bare() || omits && bytes.ContainsAny(s.tail, "\r\n") {
+	if !s.bare() || omits && s.endsWithLine() {
 		return nil
 	}
 	return (&parser{text: s.text}).damaged(len(s.text)-len(s.tail), "it ends before the last game's result or star")

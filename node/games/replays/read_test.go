@@ -144,6 +144,9 @@ func TestAHugeFrameIsSplit(t *testing.T) {
 
 func TestRealReplays(t *testing.T) {
 	for _, path := range testkit.Replays(t, "*/*") {
+		if filepath.Ext(path) == ".pgn" { // it has no pace
+			continue
+		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			file, err := os.ReadFile(path)
 			if err != nil {

@@ -105,6 +105,7 @@ interface PublicMatch extends Match {
   game: string;
   same_game: boolean;
   watch_ticket: string;
+  watch_flags: string;
 }
 
 interface PublicTournament extends PublicMatch {

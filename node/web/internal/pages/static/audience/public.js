@@ -38,8 +38,7 @@ const about = (match) =>
  */
 function howToWatch(match, query) {
   // Every shell takes an address between double quotes as it is, since the query escapes what they differ in.
-  const place = match.game === "raw" ? "--out-dir replays" : `--game-listen 127.0.0.1:${match.game === "faf" ? 15001 : 8452}`;
-  const command = `delaycast watch "${new URL(`?${query}`, location.href)}" ${place} --http 0`;
+  const command = `delaycast watch "${new URL(`?${query}`, location.href)}" ${match.watch_flags} --http 0`;
   return card("How to watch", null, h("ol.steps", null,
     h("li", null,
       h("p", null, "Install ", h("a", { href: "https://github.com/delaycast/delaycast" }, "delaycast"), ". It needs no account and no open port.")),
