@@ -44,6 +44,13 @@ type Replaceable interface {
 // Refuse returns an error that is [node.ErrInvalid] without saying so in its text.
 func Refuse(format string, args ...any) error { return fault.Invalid(format, args...) }
 
+// A Joiner is a [Game] whose servers can be joined as a spectator.
+type Joiner interface {
+	Game
+	// CheckJoin returns what Capture would refuse in cfg before it asks the server.
+	CheckJoin(cfg CaptureConfig) error
+}
+
 // About is what commands and pages say of a game.
 type About struct {
 	// Name is its [node.Settings.Game], and Aliases are what else people may type for it.
@@ -166,6 +173,8 @@ type CaptureConfig struct {
 	Join, Name, Password string
 	// Version is the game's version to give when joining, if the server checks it.
 	Version string
+	// Once makes the capture return after one game on that server, or if the server is not there.
+	Once bool
 	// Logger must not be nil.
 	Logger *slog.Logger
 }

@@ -175,22 +175,6 @@ func TestBadInputIsNamedAndForwarded(t *testing.T) {
 	wantError(t, seat.play(t, 0).ending(t), "of the stream, frame 99 comes where frame 5 should")
 }
 
-func TestAJoinerLeavesADesertedServer(t *testing.T) {
-	t.Parallel()
-	var seat fakeSeat
-	server := newServer(t)
-	server.broadcast(append(broadcasts(1), []byte{springmsg.PlayerLeft, 0, 1})...)
-	capture(t, games.CaptureConfig{Join: server.address(), Name: "recorder", Password: "SECRET-password", Version: version.Engine}, seat.open)
-	if server.await(t, 1, springmsg.Quit); seat.play(t, 0).ending(t) != io.EOF || seat.count() != 1 {
-		t.Error("the game was not recorded once and whole")
-	}
-}
-
-func TestARefusedJoinerSaysWhy(t *testing.T) {
-	t.Parallel()
-	capture(t, games.CaptureConfig{Join: newServer(t).address(), Name: "recorder"}, nil).await(t, "refuses us.*Incorrect password")
-}
-
 func TestAnUnusableConfigIsInvalid(t *testing.T) {
 	for _, cfg := range []games.CaptureConfig{{}, {Listen: "127.0.0.1:0"}, {Join: "127.0.0.1:1"}, {Join: "127.0.0.1", Name: "x"}} {
 		if err := capture(t, cfg, nil).wait(t, patience); !errors.Is(err, node.ErrInvalid) {

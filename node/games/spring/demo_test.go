@@ -3,6 +3,7 @@ package spring
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
@@ -49,6 +51,54 @@ func TestAnExportReplaysAsTheSameGameAtItsPace(t *testing.T) {
 	}
 }
 
+func TestADemoHasItsSizeTimesAndStatistics(t *testing.T) {
+	demo := must(springdemo.Unpack(must(exported(wholeRound(bodyOf(broadcasts(7))))), 1<<20)).Data
+	var header struct {
+		Script, Stream, GameTime, WallTime int32
+		Statistics                         [8]int32
+	}
+	must(binary.Decode(demo[304:], le, &header))
+	// The winner, two players of whom the second has sent its figures, and two teams without any.
+	want := make([]byte, 1+2*20+2*4)
+	want[0], want[1+20] = 1, 77
+	if got := demo[352+header.Script+header.Stream:]; !bytes.Equal(got, want) || header.GameTime != 13 || header.WallTime != 13 ||
+		header.Statistics != [8]int32{2, 40, 20, 2, 8, 80, 15, 1} {
+		t.Errorf("got the header %+v and the statistics %v", header, got)
+	}
+}
+
+// A versions is a file that keeps all that it has been.
+type versions struct {
+	io.Writer
+	all [][]byte
+}
+
+func (*versions) CanEdit() bool { return true }
+
+func (v *versions) Replace(version []byte) error {
+	v.all = append(v.all, version)
+	return nil
+}
+
+func TestAFileIsADemoAllThroughItsRound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		body := bodyOf(broadcasts(7))
+		round, file := roundOf(springmsg.Head(version), body, 1000, io.EOF), &versions{}
+		must(0, Game{}.Export(file, roundFunc(func() (node.Record, error) {
+			time.Sleep(time.Second)
+			return round.Next()
+		})))
+		if n := len(file.all); n < 5 || !bytes.Equal(file.all[n-1], must(exported(wholeRound(body)))) {
+			t.Fatalf("the last of %d versions is not what a pipe gets", n)
+		}
+		for i, demo := range file.all {
+			if got := replayed(t, demo, math.Inf(1)).body(); len(got) < i*9000 || !bytes.HasPrefix(body, got) {
+				t.Errorf("version %d has %d bytes, or not the game's", i, len(got))
+			}
+		}
+	})
+}
+
 func TestAnIncompleteRoundExportsAsADemoOfItsStart(t *testing.T) {
 	body := bodyOf(broadcasts(7))
 	demo, err := exported(roundOf(springmsg.Head(version), body[:len(body)/2], 100, node.ErrIncomplete))
@@ -72,6 +122,9 @@ func TestAnInterruptedReplayIsIncomplete(t *testing.T) {
 func TestABadDemoNamesThePlaceAndOpensNoPlay(t *testing.T) {
 	packed := must(exported(wholeRound(bodyOf(broadcasts(7)))))
 	demo := must(springdemo.Unpack(packed, 1<<20)).Data
+	// Without its size, the stream goes on to the end of the file.
+	demo = demo[:352+le.Uint32(demo[304:])+le.Uint32(demo[308:])]
+	le.PutUint32(demo[308:], 0)
 	for want, file := range map[string][]byte{
 		"no Spring demo starts":           []byte("e4 e5"),
 		"it cannot be unpacked":           packed[:len(packed)/2],

@@ -23,7 +23,10 @@ import (
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
-var engineDir = flag.String("engine", "", "test against spring-headless and spring-dedicated in this `folder`")
+var (
+	engineDir     = flag.String("engine", "", "test against spring-headless and spring-dedicated in this `folder`")
+	engineVersion = flag.String("engine-version", "", "their `version`, which Debian's build lacks")
+)
 
 const (
 	// These ports are those of testdata/game, and free in a namespace of our own.
@@ -36,6 +39,9 @@ const (
 // isolated runs the test again in a network namespace with nothing but loopback, since the
 // engine tries to download a file whenever it starts. It returns true in that second run.
 func isolated(t *testing.T) bool {
+	if *engineDir == "" {
+		t.Skip("needs -engine, such as -engine /usr/games")
+	}
 	if os.Getenv(isolatedMark) != "" {
 		for _, i := range must(net.Interfaces()) {
 			if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
@@ -50,7 +56,7 @@ func isolated(t *testing.T) bool {
 		args = append(args, "--map-root-user")
 	}
 	cmd := exec.CommandContext(t.Context(), "unshare", append(args, "sh", "-c", `ip link set lo up && exec "$@"`, "sh",
-		os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$", "-engine="+*engineDir)...)
+		os.Args[0], "-test.v", "-test.parallel=8", "-test.run=^"+t.Name()+"$", "-engine="+*engineDir, "-engine-version="+*engineVersion)...)
 	cmd.Env = append(os.Environ(), isolatedMark+"=1")
 	out, err := cmd.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
@@ -60,15 +66,22 @@ func isolated(t *testing.T) bool {
 }
 
 // An install is an engine with a folder of its own, behind a program that takes one file.
-type install struct{ dir, program string }
+type install struct{ dir, program, log string }
 
 func newInstall(t *testing.T, kind string) install {
 	dir, game := t.TempDir(), must(filepath.Abs("testdata/game"))
-	in := install{dir, filepath.Join(dir, "engine")}
+	in := install{dir, filepath.Join(dir, "engine"), "output"}
+	if kind == "dedicated" { // Recoil's prints nothing
+		in.log = "infolog.txt"
+	}
 	in.write("springsettings.cfg", must(os.ReadFile(game+"/springsettings.cfg")))
+	base := *engineDir
+	if _, err := os.Stat(filepath.Join(base, "base")); err != nil {
+		base = "/usr/share/games/spring" // Debian's
+	}
 	in.write("engine", fmt.Appendf(nil, "#!/bin/sh\ncd %q\nexport SPRING_WRITEDIR=$PWD SPRING_NOCOLOR=1 SPRING_DATADIR=%q\n"+
-		"exec %q --config $PWD/springsettings.cfg \"$1\" >output 2>&1\n",
-		dir, game+"/data:/usr/share/games/spring", filepath.Join(*engineDir, "spring-"+kind)))
+		"exec %q --config $PWD/springsettings.cfg \"$1\" >>output 2>&1\n",
+		dir, game+"/data:"+base, filepath.Join(*engineDir, "spring-"+kind)))
 	t.Cleanup(func() {
 		if out := in.output(); t.Failed() {
 			t.Logf("%s:\n%s", kind, out[max(len(out)-1500, 0):])
@@ -90,20 +103,35 @@ func (in install) run(t *testing.T, name string, data []byte) *task {
 }
 
 func (in install) output() string {
-	out, _ := os.ReadFile(filepath.Join(in.dir, "output")) // none before it starts
+	out, _ := os.ReadFile(filepath.Join(in.dir, in.log)) // none before it starts
 	return string(out)
 }
 
 // world is the test game's digest of its last frame. It leaves out the count of players: in
 // any demo, the engine hides from the game those who are not in the start script.
 func (in install) world() string {
-	return regexp.MustCompile(`LAB final.*digest=\d+`).FindString(in.output())
+	return worldPattern.FindString(in.output())
+}
+
+var worldPattern = regexp.MustCompile(`LAB final.*digest=\d+`)
+
+func startPlayer(t *testing.T, name, server string) (install, *task) {
+	_, port, _ := net.SplitHostPort(server)
+	script := strings.NewReplacer("@NAME@", name, "8452", port).Replace(string(must(os.ReadFile("testdata/game/client.txt"))))
+	in := newInstall(t, "headless")
+	return in, in.run(t, "script.txt", []byte(script))
+}
+
+func (p *fakePlay) reach(t *testing.T, frame int) {
+	t.Helper()
+	testkit.Eventually(t, enginePatience, fmt.Sprint("frame ", frame), func() bool {
+		time.Sleep(100 * time.Millisecond)
+		_, messages := p.decode(t)
+		return count(messages, springmsg.Keyframe, springmsg.NewFrame) > frame
+	})
 }
 
 func TestRealEngine(t *testing.T) {
-	if *engineDir == "" {
-		t.Skip("needs -engine, such as -engine /usr/games")
-	}
 	if !isolated(t) {
 		return
 	}
@@ -118,25 +146,16 @@ func TestRealEngine(t *testing.T) {
 	var aliceSeat, bobSeat, joinSeat, lateSeat fakeSeat
 	var joiners []*task
 	join := func(name string, seat *fakeSeat) {
-		joiners = append(joiners, capture(t, games.CaptureConfig{Join: gameServer, Name: name, Password: "pw-" + name}, seat.open))
+		joiners = append(joiners, capture(t, games.CaptureConfig{Join: gameServer, Name: name, Password: "pw-" + name, Version: *engineVersion}, seat.open))
 	}
 	player := func(name string, seat *fakeSeat) (install, *task) {
-		proxy := capture(t, games.CaptureConfig{Listen: "127.0.0.1:0", Server: gameServer}, seat.open)
-		_, port, _ := net.SplitHostPort(proxy.address(t))
-		script := strings.NewReplacer("@NAME@", name, "8452", port).Replace(string(must(os.ReadFile("testdata/game/client.txt"))))
-		in := newInstall(t, "headless")
-		return in, in.run(t, "script.txt", []byte(script))
+		return startPlayer(t, name, capture(t, games.CaptureConfig{Listen: "127.0.0.1:0", Server: gameServer}, seat.open).address(t))
 	}
 	join("recorder", &joinSeat)
 	alice, playing := player("alice", &aliceSeat)
 	player("bob", &bobSeat)
 	play := aliceSeat.play(t, 0)
-	reach := func(frame int) {
-		testkit.Eventually(t, enginePatience, fmt.Sprint("frame ", frame), func() bool {
-			_, messages := play.decode(t)
-			return count(messages, springmsg.Keyframe, springmsg.NewFrame) > frame
-		})
-	}
+	reach := func(frame int) { play.reach(t, frame) }
 	reach(200)
 	viewer := newInstall(t, "headless")
 	talk := newFakeChat()
@@ -172,6 +191,9 @@ func TestRealEngine(t *testing.T) {
 		if !strings.Contains(viewer.output(), want) {
 			t.Errorf("the viewer did not show %q", want)
 		}
+	}
+	if !regexp.MustCompile(`LAB behind by \d\d+`).MatchString(viewer.output()) {
+		t.Error("the late viewer was not told how far the game had come")
 	}
 	if said := talk.lines(); !slices.Equal(said, []string{"viewer says hello", "viewer marks@500,600"}) || strings.Contains(viewer.output(), "Cheating") {
 		t.Errorf("the viewer said %q, or took chat for a command", said)

@@ -18,7 +18,7 @@ import (
 const (
 	loss   = 0.15
 	script = "[game]\n{\nHostIP=192.0.2.7; hostport=8452; // a comment\nAutohostPort=4711;\nmapname=Flat;\n" +
-		"[PLAYER0] { name=alice; Password=SECRET-script; }\n[ai0] { host=0; }\n}\n"
+		"[PLAYER0] { name=alice; Password=SECRET-script; }\n[ai0] { host=0; } [TEAM0] {} [TEAM1] {}\n}\n"
 )
 
 var (
@@ -72,7 +72,7 @@ func broadcasts(id byte) [][]byte {
 		}
 		all = append(all, step...)
 	}
-	return append(all, springmsg.Short(springmsg.GameOver, []byte{0, 1}))
+	return append(all, append([]byte{springmsg.PlayerStats, 1, 77}, make([]byte, 19)...), springmsg.Short(springmsg.GameOver, []byte{0, 1}))
 }
 
 func gameData() []byte {
@@ -98,9 +98,10 @@ type peer struct {
 
 type conn struct {
 	springnet.Link
-	splitter springmsg.Splitter
-	name     string
-	got      [][]byte
+	splitter          springmsg.Splitter
+	name              string
+	admitted, ignored bool
+	got               [][]byte
 }
 
 func newPeer(t testing.TB, take func(*conn, []byte)) *peer {
@@ -110,6 +111,9 @@ func newPeer(t testing.TB, take func(*conn, []byte)) *peer {
 		for ; t.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
 			p.do(func() {
 				for to, c := range p.conns {
+					if c.ignored {
+						continue
+					}
 					c.Flush(time.Now(), func(b []byte) {
 						if rand.Float64() > loss {
 							p.socket.Send(b, to)
@@ -133,7 +137,8 @@ func (p *peer) move(t testing.TB) {
 	p.socket = must(springnet.Listen("127.0.0.1:0"))
 	t.Cleanup(p.socket.Shut)
 	go p.socket.Each(func(b []byte, from netip.AddrPort) {
-		if d, err := springnet.Parse(b); err == nil && rand.Float64() > loss {
+		// A joiner takes a request that goes unanswered thrice for a wrong version.
+		if d, err := springnet.Parse(b); err == nil && (d.Ack < 0 || rand.Float64() > loss) {
 			p.do(func() { p.receive(d, from) })
 		}
 	})
@@ -187,12 +192,17 @@ type fakeServer struct {
 func newServer(t testing.TB) *fakeServer {
 	s := &fakeServer{}
 	s.peer = newPeer(t, func(c *conn, m []byte) {
-		if hello, err := springmsg.ParseHello(m); err != nil {
+		if hello, err := springmsg.ParseHello(m); m[0] == springmsg.Ping {
+			c.Write(m)
 			return
-		} else if hello.Password != "SECRET-password" {
-			c.Write(springmsg.Long(springmsg.Quit, springmsg.Text("Incorrect password")))
+		} else if err == nil && hello.Version.Network != version.Network {
+			c.Write(springmsg.Long(springmsg.Reject, springmsg.Text("Wrong network version")))
+			return
+		} else if err != nil || hello.Version != version {
+			c.ignored = err == nil
 			return
 		}
+		c.admitted = true
 		number := byte(len(c.name))
 		c.Write(slices.Concat(springmsg.Long(springmsg.NewPlayer, []byte{number, 1, 0, 0}), gameData(),
 			[]byte{springmsg.SetPlayer, number, springmsg.Team, number, 3, 0, 0, springmsg.Progress, number, 0, 0, 0}, s.history))
@@ -204,7 +214,9 @@ func (s *fakeServer) broadcast(messages ...[]byte) {
 	s.do(func() {
 		s.history = append(s.history, slices.Concat(messages...)...)
 		for _, c := range s.conns {
-			c.Write(slices.Concat(messages...))
+			if c.admitted {
+				c.Write(slices.Concat(messages...))
+			}
 		}
 	})
 }

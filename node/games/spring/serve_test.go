@@ -80,6 +80,27 @@ func TestRoundsFollowEachOtherAndWaitForALateEngine(t *testing.T) {
 	must(0, server.wait(t, patience))
 }
 
+func TestALateEngineIsToldHowFarTheReleasedGameHasCome(t *testing.T) {
+	t.Parallel()
+	body := bodyOf(broadcasts(1))
+	released := roundOf(springmsg.Head(version), body[:bytes.Index(body, order(301))], 1<<20, io.EOF)
+	server := serve(t, games.ServeConfig{}, roundFunc(func() (node.Record, error) {
+		record, err := released.Next()
+		if err != nil {
+			<-t.Context().Done()
+		}
+		return record, err
+	}))
+	engine := newEngine(t, server.address(t), version)
+	engine.await(t, 301, springmsg.Keyframe, springmsg.NewFrame)
+	engine.await(t, 1, springmsg.Progress)
+	for _, m := range engine.received() {
+		if m[0] == springmsg.Progress && le.Uint32(m[1:]) != 300 {
+			t.Errorf("it is told of frame %d, and 300 is the last released", le.Uint32(m[1:]))
+		}
+	}
+}
+
 func TestAWrongVersionIsRefusedInWords(t *testing.T) {
 	t.Parallel()
 	server := serve(t, games.ServeConfig{}, wholeRound(bodyOf(broadcasts(1))))

@@ -14,7 +14,10 @@ import (
 // Game is the [games.Game] for Spring and Recoil.
 type Game struct{}
 
-var _ games.Exporter = Game{}
+var (
+	_ games.Exporter = Game{}
+	_ games.Joiner   = Game{}
+)
 
 // About describes the game.
 func (Game) About() games.About {
@@ -27,7 +30,8 @@ func (Game) About() games.About {
 }
 
 // Capture records as a proxy between a player's engine and its server, or as a spectator
-// of the server. It returns nil when ctx ends; faults of recording go to the logger.
+// of the server. It returns nil when ctx ends, and an error if the server will not have it.
+// Faults of recording go to the logger.
 func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
 	switch {
 	case cfg.Join != "" && cfg.Listen == "" && cfg.Server == "":
@@ -37,6 +41,12 @@ func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Sea
 	}
 	return fmt.Errorf("%w: a Spring game is recorded either with an address to listen on and a server to forward to, "+
 		"or with a server to join", node.ErrInvalid)
+}
+
+// CheckJoin refuses an address, a name, a password or a version that no server would take.
+func (Game) CheckJoin(cfg games.CaptureConfig) error {
+	_, err := springcapture.CheckJoin(cfg)
+	return err
 }
 
 // Replay records a demo (.sdfz). If that ends before the game does, the play is incomplete.

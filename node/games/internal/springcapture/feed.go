@@ -33,6 +33,8 @@ type feed struct {
 	buffered []byte
 	at       position
 	game     *game
+	// held keeps it from opening a play, while nobody is known to be in the game.
+	held bool
 	// ended says that nothing more is taken, and farewell is the server's reason, if it gave one.
 	ended, failed bool
 	farewell      string
@@ -73,15 +75,15 @@ func (f *feed) receive(stream []byte, look func(m []byte)) {
 }
 
 func (f *feed) add(m []byte) (err error) {
-	if f.buffered, err = f.filter.Append(f.buffered, m); err == nil && len(f.buffered) > maxBuffered && f.filter.ID == nil {
-		f.buffered, err = nil, fmt.Errorf("the game has no id after %d MiB", maxBuffered>>20)
+	if f.buffered, err = f.filter.Append(f.buffered, m); err == nil && len(f.buffered) > maxBuffered && (f.filter.ID == nil || f.held) {
+		f.buffered, err = nil, fmt.Errorf("the game has no id or no player after %d MiB", maxBuffered>>20)
 	}
 	return err
 }
 
 // flush writes what has been added as one record.
 func (f *feed) flush() (err error) {
-	if f.filter.ID == nil || len(f.buffered) == 0 {
+	if f.filter.ID == nil || f.held || len(f.buffered) == 0 {
 		return nil
 	}
 	if f.game == nil {

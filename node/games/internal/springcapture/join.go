@@ -16,141 +16,167 @@ import (
 
 const (
 	maxName = 200
-	// knockTime is how long one port asks: a server ignores a port that it has turned away.
-	knockTime = 5 * time.Second
+	// lingerTime is longer than the 3 s for which a server keeps the link of a client that has
+	// left. One that returns sooner is given that link, on which neither understands the other.
+	lingerTime = 4 * time.Second
 	// lostAfter is longer than the 15 s for which a server keeps a silent client's name taken.
-	lostAfter = 20 * time.Second
-	retryGap  = 2 * time.Second
-	// faultGap is longer, since each visit costs the server the whole game and players see it.
-	faultGap = time.Minute
-	// aloneTime tells a deserted game from a moment in its history when it looked so.
-	aloneTime = time.Second
+	lostAfter = 16 * time.Second
+	// maxGap is the longest wait between two tries, which the players see.
+	maxGap = time.Minute
+	// maxRefusals leaves an autohost time to add the name, and the server to free it.
+	maxRefusals = 3
 )
 
-// Join records game after game as a spectator of a server, until ctx ends.
-func Join(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
+// A finding is what a try has shown.
+type finding int
+
+const (
+	noServer finding = iota
+	noPlayer
+	players
+	refused
+	// broken is a connection that brought no game, or a game that could not be recorded.
+	broken
+)
+
+// A joiner visits one server, again and again.
+type joiner struct {
+	rec    *recorder
+	server netip.AddrPort
+	hello  springmsg.Hello
+	once   bool
+	open   func(netip.AddrPort) (port, error)
+	// refusals counts those since it was last let in.
+	refusals int
+	// abandoned is the last game that its players left, which is not recorded again without one.
+	abandoned []byte
+}
+
+// CheckJoin returns the server's address, or what is wrong with cfg.
+func CheckJoin(cfg games.CaptureConfig) (netip.AddrPort, error) {
 	if cfg.Name == "" || len(cfg.Name) > maxName || max(len(cfg.Password), len(cfg.Version)) > springmsg.MaxText ||
 		strings.Contains(cfg.Name+cfg.Password+cfg.Version, "\x00") {
-		return fmt.Errorf("%w: joining takes a name of 1 to %d bytes, and a password and a version of up to %d, all without NUL",
+		return netip.AddrPort{}, fmt.Errorf("%w: joining takes a name of 1 to %d bytes, and a password and a version of up to %d, all without NUL",
 			node.ErrInvalid, maxName, springmsg.MaxText)
 	}
 	server, err := springnet.Resolve(cfg.Join)
+	if err == nil && server.Port() == 0 {
+		err = fmt.Errorf("%w: joining takes the server's HOST:PORT, and %q has no port", node.ErrInvalid, cfg.Join)
+	}
+	return server, err
+}
+
+// Join records game after game as a spectator of a server, until ctx ends or the server will not have it.
+func Join(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
+	server, err := CheckJoin(cfg)
 	if err != nil {
 		return err
 	}
-	rec := &recorder{seat: seat, log: cfg.Logger}
-	defer rec.stop(errUnfinished)
-	hello := springmsg.Hello{Name: cfg.Name, Password: cfg.Password, Version: springmsg.VersionOf(cfg.Version)}
-	for told := ""; ctx.Err() == nil; {
-		v := &visit{hello: hello, feed: rec.newFeed(hello.Version)}
-		if err := v.run(ctx, server); err != nil {
+	j := &joiner{
+		rec: &recorder{seat: seat, log: cfg.Logger}, server: server, once: cfg.Once, open: openPort,
+		hello: springmsg.Hello{Name: cfg.Name, Password: cfg.Password, Version: springmsg.VersionOf(cfg.Version)},
+	}
+	return j.run(ctx)
+}
+
+func (j *joiner) run(ctx context.Context) error {
+	defer j.rec.stop(errUnfinished)
+	// A recorder before this one may have only just left.
+	notBefore, seen := time.Now().Add(lingerTime), time.Now()
+	for last, gap := players, time.Duration(0); ; {
+		found, err := j.try(ctx, notBefore)
+		if ctx.Err() != nil {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		if news := v.outcome(); news != told && ctx.Err() == nil {
-			if told = news; news != "" {
-				cfg.Logger.Warn(news + "; still trying")
-			}
+		if found != last {
+			last, gap = found, 0
+			j.tell(found)
 		}
-		switch {
-		case v.feed.failed:
-			task.Sleep(ctx, faultGap)
-		case !v.heard.IsZero():
-			task.Sleep(ctx, retryGap)
+		switch found {
+		case noServer: // nobody sees these tries
+			j.refusals = 0
+		case refused:
+			gap = lostAfter
+		case broken: // each visit costs the server the whole game
+			gap = min(max(2*gap, lostAfter), 10*maxGap)
+		default:
+			gap = min(max(2*gap, lingerTime), maxGap)
 		}
-	}
-	return nil
-}
-
-// A visit is one connection to the server.
-type visit struct {
-	hello  springmsg.Hello
-	feed   *feed
-	link   springnet.Link
-	damage springnet.Damage
-	heard  time.Time
-	// engines are the clients that simulate the game, which leaves out recorders.
-	engines    map[byte]bool
-	aloneSince time.Time
-}
-
-func (v *visit) run(ctx context.Context, server netip.AddrPort) error {
-	socket, err := springnet.Towards(server)
-	if err != nil {
-		return err
-	}
-	defer socket.Shut()
-	send := func(b []byte) { socket.Send(b, server) }
-	arrivals, began := socket.Arrivals(), time.Now()
-	ticker := time.NewTicker(springnet.Tick)
-	defer ticker.Stop()
-	v.engines = map[byte]bool{}
-	v.link.Write(v.hello.Bytes())
-	for now := began; ctx.Err() == nil && !v.done(began, now); now = time.Now() {
-		v.link.Flush(now, send)
-		select {
-		case a := <-arrivals:
-			if a.From == server {
-				v.receive(a)
-			}
-		case <-ticker.C:
-			v.feed.rec.expire(now)
-		case <-ctx.Done():
+		if found != noServer {
+			seen = time.Now()
+		}
+		if !j.wait(ctx, gap) {
+			return nil
+		}
+		switch g := j.rec.game; {
+		case !j.once:
+		case g != nil && g.play == nil && (g.over || found != broken):
+			return nil
+		case time.Since(seen) > rejoinTime:
+			return fmt.Errorf("the game's server at %v has not answered for %.0f minutes", j.server, rejoinTime.Minutes())
 		}
 	}
-	if !v.heard.IsZero() {
-		// A server stays up for as long as a client does. Nobody waits for the answer, so say it thrice.
-		v.link.Write(springmsg.Long(springmsg.Quit, springmsg.Text("")))
-		v.link.Flush(time.Now().Add(time.Second), func(b []byte) { send(b); send(b); send(b) })
-	}
-	v.feed.end()
-	return nil
 }
 
-func (v *visit) done(began, now time.Time) bool {
-	if v.heard.IsZero() {
-		return now.Sub(began) > knockTime
+// try joins if that is safe, and stays for as long as the game does.
+func (j *joiner) try(ctx context.Context, notBefore time.Time) (finding, error) {
+	found, err := j.look(ctx)
+	if err != nil || found != players || !task.Sleep(ctx, time.Until(notBefore)) {
+		return found, err
 	}
-	if !v.aloneSince.IsZero() && now.Sub(v.aloneSince) > aloneTime {
-		return true
+	v := &visit{joiner: j, feed: j.rec.newFeed(j.hello.Version), engines: map[byte]bool{}}
+	if err := v.run(ctx); err != nil {
+		return noServer, err
 	}
-	return v.feed.ended || now.Sub(v.heard) > lostAfter
-}
-
-func (v *visit) receive(a springnet.Arrival) {
-	d, err := springnet.Parse(a.Data)
-	if err != nil {
-		v.damage.Report(v.feed.rec.log, a.From, err)
-		return
-	}
-	v.heard = time.Now()
-	v.feed.receive(v.link.Receive(d), v.look)
-	v.feed.alive(v.heard)
-}
-
-func (v *visit) look(m []byte) {
-	switch m[0] {
-	case springmsg.SetPlayer:
-		// This says that we have loaded, which the game's start waits for.
-		v.link.Write(springmsg.Short(springmsg.PlayerName, m[1:], springmsg.Text(v.hello.Name)))
-	case springmsg.SyncResponse:
-		v.engines[m[1]], v.aloneSince = true, time.Time{}
-	case springmsg.PlayerLeft:
-		if v.engines[m[1]] && len(v.engines) == 1 {
-			v.aloneSince = v.heard
-		}
-		delete(v.engines, m[1])
-	}
-}
-
-// outcome says what went wrong, if the visit found no game.
-func (v *visit) outcome() string {
 	switch {
-	case v.feed.filter.ID != nil:
-		return ""
-	case v.feed.farewell != "":
-		return fmt.Sprintf("the game's server refuses us: %q", v.feed.farewell)
 	case v.heard.IsZero():
-		return "the game's server does not answer"
+		if up, err := j.isUp(ctx); !up {
+			return noServer, err
+		}
+		return noServer, fmt.Errorf("the game's server at %v is up, and ignores the version %q, so its players have another: "+
+			"give theirs exactly, as the server's log has it (--game-version)", j.server, j.hello.Version.Engine)
+	case v.rejected:
+		return refused, j.otherEngine(v.feed.farewell)
+	case !v.admitted && v.feed.farewell != "":
+		if j.refusals++; j.refusals == maxRefusals {
+			return refused, fmt.Errorf("the game's server at %v refuses %q, and says %q: give a name and a password that it has for a spectator",
+				j.server, j.hello.Name, v.feed.farewell)
+		}
+		j.rec.log.Warn(fmt.Sprintf("the game's server refuses us: %q; still trying", v.feed.farewell))
+		return refused, nil
+	case !v.admitted || v.feed.failed:
+		return broken, nil
 	}
-	return "the game's server sends no game: check the name, the password and the version"
+	if j.refusals = 0; !v.deserted() {
+		return players, nil
+	}
+	// Until the game starts its server waits for players to come back, and from then on it exits.
+	if v.feed.filter.Frames > 0 {
+		j.abandoned = v.feed.filter.ID
+		j.rec.stop(errAbandoned)
+	}
+	return noPlayer, nil
+}
+
+func (j *joiner) tell(found finding) {
+	switch found {
+	case noServer:
+		j.rec.log.Info("waiting for the game's server, which does not answer")
+	case noPlayer:
+		j.rec.log.Info("the game's server has no player: waiting for one")
+	case broken:
+		j.rec.log.Warn("the visit to the game's server has failed; still trying")
+	}
+}
+
+// wait looks after an open play meanwhile, and reports whether ctx is still alive.
+func (j *joiner) wait(ctx context.Context, d time.Duration) bool {
+	for end := time.Now().Add(d); ; {
+		j.rec.expire(time.Now())
+		if left := time.Until(end); left <= 0 || !task.Sleep(ctx, min(left, time.Second/4)) {
+			return ctx.Err() == nil
+		}
+	}
 }

@@ -23,7 +23,10 @@ const (
 	stallTime = 2 * time.Second
 )
 
-var errUnfinished = errors.New("the recording stopped before the game was over")
+var (
+	errUnfinished = errors.New("the recording stopped before the game was over")
+	errAbandoned  = errors.New("the players left before the game was over")
+)
 
 // A recorder makes one play of each game, however many connections carry it. It belongs
 // to one goroutine.

@@ -18,7 +18,10 @@ const (
 	// Offsets in the header.
 	atVersion, atHeaderSize, atEngine, atGameID = 16, 20, 24, 280
 	atDate, atScriptSize, atStreamSize          = 296, 304, 308
-	atPlayerStatSize, atTeamStatSize            = 328, 340
+	atGameTime, atWallTime                      = 312, 316
+	atPlayers, atPlayersSize, atPlayerSize      = 320, 324, 328
+	atTeams, atTeamsSize, atTeamSize            = 332, 336, 340
+	atTeamPeriod, atWinnersSize                 = 344, 348
 	headerSize                                  = 352
 )
 

@@ -27,6 +27,9 @@ func public(m []byte) bool {
 	return true
 }
 
+// JoinsTeam reports whether m says that the player m[1] has connected. No spectator joins a team.
+func JoinsTeam(m []byte) bool { return m[0] == Team && m[2] == joinTeam }
+
 // A Filter turns what a server sent to one client, or a demo, into the body of a play,
 // which is the same for every client.
 type Filter struct {
@@ -62,7 +65,7 @@ func (f *Filter) Append(body, m []byte) ([]byte, error) {
 		return body, nil
 	// A client is told of its own arrival at once, and again in the game's history.
 	case m[0] == NewPlayer && !f.hasSetup,
-		m[0] == Team && numbered != nil && m[1] == numbered[1] && m[2] == joinTeam:
+		JoinsTeam(m) && numbered != nil && m[1] == numbered[1]:
 		return body, nil
 	case !f.hasSetup:
 		return body, fmt.Errorf("message %d comes before the game's setup", m[0])

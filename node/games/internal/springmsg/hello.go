@@ -83,6 +83,6 @@ func Text(s string) []byte { return append([]byte(s), 0) }
 
 // Reason reads a [Quit] or a [Reject].
 func Reason(m []byte) string {
-	text, _, _ := bytes.Cut(m[3:], []byte{0})
+	text, _, _ := bytes.Cut(m[min(len(m), 3):], []byte{0})
 	return string(text[:min(len(text), 2*MaxText)])
 }

@@ -15,6 +15,7 @@ const (
 	Chat         = 7
 	GameID       = 9
 	Pause        = 13
+	PlayerStats  = 29
 	GameOver     = 30
 	SyncResponse = 33
 	SystemText   = 35
@@ -44,7 +45,7 @@ var shapes = func() (s [256]shape) {
 	for size, ids := range map[int][]byte{
 		1: {NewFrame}, 2: {SetPlayer, 22}, 3: {Pause, PlayerLeft}, 4: {53, 71, 72},
 		5: {Keyframe, 4, 8, 20, 21, StateDump, Team, Progress}, 6: {10, 19}, 7: {23, Ping},
-		10: {SyncResponse, 38}, 11: {27}, 12: {26}, 16: {36}, 17: {GameID}, 22: {29}, 82: {60},
+		10: {SyncResponse, 38}, 11: {27}, 12: {26}, 16: {36}, 17: {GameID}, 22: {PlayerStats}, 82: {60},
 	} {
 		for _, id := range ids {
 			s[id] = shape{0, size}
@@ -149,6 +150,9 @@ func (s *Splitter) Split(b []byte, take func(m []byte) error) error {
 
 // Frames counts frames, and so notices a stream that has lost or repeated some.
 type Frames int
+
+// Progress returns the message that tells an engine how far the game has come.
+func (f Frames) Progress() []byte { return le.AppendUint32([]byte{Progress}, uint32(f-1)) }
 
 // Count takes the next message.
 func (f *Frames) Count(m []byte) error {

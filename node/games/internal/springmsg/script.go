@@ -2,6 +2,8 @@ package springmsg
 
 import (
 	"fmt"
+	"math"
+	"regexp"
 	"strings"
 )
 
@@ -89,4 +91,19 @@ func asDemo(script string) (string, error) {
 		}
 		return ""
 	})
+}
+
+// side matches the section of a player or a team.
+var side = regexp.MustCompile(`^game/(player|team)\d+$`)
+
+// Sides counts the script's players, spectators included, and its teams.
+func (s Setup) Sides() (players, teams int) {
+	counts := map[string]int{}
+	_, _ = rewrite(s.Script, func(path string) string { // a setup's script has been through it before
+		if match := side.FindStringSubmatch(path); match != nil {
+			counts[match[1]]++
+		}
+		return ""
+	})
+	return min(counts["player"], math.MaxUint8), min(counts["team"], math.MaxUint8)
 }

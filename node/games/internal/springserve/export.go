@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -13,37 +12,37 @@ import (
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
 )
 
-// maxEarly bounds the messages that wait for the game's id, which the header holds.
-// The engine sends it first.
-const maxEarly = 256
+const (
+	frameTime = time.Second / springmsg.FramesPerSecond
+	// saveGap is the least time between two versions of a file.
+	saveGap = 10 * time.Second
+)
 
-// An exporter writes a demo.
+// An exporter makes a demo.
 type exporter struct {
 	springmsg.Decoder
-	out    io.Writer
-	header springdemo.Header
-	early  [][]byte
-	demo   *springdemo.Writer
+	out     io.Writer
+	file    games.Replaceable // out, if it can be
+	demo    springdemo.Writer
+	summary springdemo.Summary
 	// now is the record's time, and start the first frame's.
 	now, start time.Duration
 }
 
-// Export writes a round as a demo. After an error it is a demo of the round so far.
+// Export writes a round as a demo. After an error it is a demo of the round so far. A demo starts
+// with its size, so only an output that is a [games.Replaceable] gets any before the round's end.
 func Export(w io.Writer, round games.Round) error {
 	e := &exporter{out: w}
+	if file, ok := w.(games.Replaceable); ok && file.CanEdit() {
+		e.file = file
+	}
 	e.OnSetup, e.OnMessage = e.setup, e.message
-	err := e.copy(round)
-	if e.demo == nil && len(e.early) > 0 {
-		err = cmp.Or(err, e.open())
-	}
-	if e.demo != nil {
-		err = cmp.Or(e.demo.Close(), err)
-	}
-	return err
+	err := e.read(round)
+	return cmp.Or(e.save(), err)
 }
 
-func (e *exporter) copy(round games.Round) error {
-	for flushed := time.Duration(0); ; {
+func (e *exporter) read(round games.Round) error {
+	for began, due := time.Now(), saveGap; ; {
 		record, err := round.Next()
 		if errors.Is(err, io.EOF) {
 			return e.End()
@@ -52,9 +51,9 @@ func (e *exporter) copy(round games.Round) error {
 			e.now = max(e.now, record.Time)
 			err = e.Add(record)
 		}
-		// The file grows with the game, at little cost to its packing.
-		if err == nil && e.demo != nil && e.now-flushed >= time.Second {
-			flushed, err = e.now, e.demo.Flush()
+		// Each saving packs it all again, so they grow rarer.
+		if taken := time.Since(began); err == nil && e.file != nil && taken >= due {
+			due, err = taken+max(saveGap, taken/10), e.save()
 		}
 		if err != nil {
 			return err
@@ -62,42 +61,62 @@ func (e *exporter) copy(round games.Round) error {
 	}
 }
 
-func (e *exporter) setup(version springmsg.Version, setup springmsg.Setup) error {
-	gameData, err := setup.Message()
-	if err == nil {
-		e.header, e.early = springdemo.Header{Engine: version.Engine, Script: setup.Script}, [][]byte{gameData}
+func (e *exporter) save() error {
+	if e.demo.Empty() {
+		return nil
 	}
+	// The engine's game time is that of its last frame, and frames count from 0.
+	e.summary.GameTime = time.Duration(max(e.Frames-1, 0)) * time.Second / springmsg.FramesPerSecond
+	e.summary.WallTime = max(e.now, e.clock())
+	var version bytes.Buffer
+	if err := e.demo.Save(&version, e.summary); err != nil {
+		return err
+	}
+	if e.file != nil {
+		return e.file.Replace(version.Bytes())
+	}
+	_, err := e.out.Write(version.Bytes())
 	return err
 }
 
-func (e *exporter) message(m []byte) error {
-	if e.demo == nil {
-		if m[0] != springmsg.GameID && !springmsg.IsFrame(m) && len(e.early) < maxEarly {
-			e.early = append(e.early, bytes.Clone(m))
-			return nil
-		}
-		if m[0] == springmsg.GameID {
-			e.header.GameID = m[1:]
-		}
-		if err := e.open(); err != nil {
-			return err
-		}
+func (e *exporter) setup(version springmsg.Version, setup springmsg.Setup) error {
+	gameData, err := setup.Message()
+	if err != nil {
+		return err
 	}
-	// A demo's clock is the game's, as in the engine's own: it skips pauses, and does not
-	// show that a recorder which joined late got the history all at once.
-	if e.Frames == 0 {
-		e.start = e.now
-	}
-	return e.demo.Message(e.start+time.Duration(e.Frames)*time.Second/springmsg.FramesPerSecond, m)
+	players, teams := setup.Sides()
+	e.summary = springdemo.Summary{Engine: version.Engine, Script: setup.Script, Teams: teams}
+	e.countPlayers(players)
+	return e.demo.Message(0, gameData)
 }
 
-func (e *exporter) open() (err error) {
-	e.demo, err = springdemo.NewWriter(e.out, e.header)
-	for _, m := range e.early {
-		err = cmp.Or(err, e.demo.Message(0, m))
+func (e *exporter) message(m []byte) error {
+	switch s := &e.summary; {
+	case m[0] == springmsg.GameID && s.GameID == nil:
+		s.GameID = bytes.Clone(m[1:])
+	case m[0] == springmsg.GameOver && len(m) > 3: // the server, too, goes by the last to name any
+		s.Winners = bytes.Clone(m[3:])
+	case m[0] == springmsg.NewPlayer && len(m) > 3:
+		e.countPlayers(int(m[3]) + 1)
+	case m[0] == springmsg.PlayerStats:
+		e.countPlayers(int(m[1]) + 1)
+		copy(s.Players[m[1]][:], m[2:])
 	}
-	if e.early = nil; err != nil {
-		return fmt.Errorf("writing the demo: %w", err)
+	if e.Frames == 0 {
+		// To Beyond All Reason's parser, a game that starts at 0 has not started.
+		e.start = max(e.now, frameTime)
 	}
-	return nil
+	return e.demo.Message(e.clock(), m)
+}
+
+// clock is the game's, as in the engine's own demos: it skips pauses, and does not show that
+// a recorder which joined late got the history all at once.
+func (e *exporter) clock() time.Duration {
+	return e.start + time.Duration(e.Frames)*time.Second/springmsg.FramesPerSecond
+}
+
+func (e *exporter) countPlayers(n int) {
+	for len(e.summary.Players) < n {
+		e.summary.Players = append(e.summary.Players, springdemo.PlayerStats{})
+	}
 }

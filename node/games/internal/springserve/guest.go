@@ -15,6 +15,8 @@ const (
 	silentAfter = 2 * time.Minute
 	// partingTime is how long a last word is repeated.
 	partingTime = 2 * time.Second
+	// progressGap repeats the news, since an engine drops what it reads before it has looked ahead.
+	progressGap = 2 * time.Second
 )
 
 // A guest is a spectator's engine.
@@ -28,6 +30,8 @@ type guest struct {
 	// always in whole messages.
 	admitted bool
 	sent     int
+	// told is when it was last told how far the game has come.
+	told time.Time
 	// missedChat counts the messages that found its queue full.
 	missedChat int
 	// parting is when it was told to go, and left says that it said so itself.
@@ -68,6 +72,11 @@ func (g *guest) advance(h *history, now time.Time) error {
 	n := springmsg.Cover(h.stream[g.sent:], g.link.Room()-chatRoom)
 	g.link.Write(h.stream[g.sent : g.sent+n])
 	g.sent += n
+	// The history holds only what has been released, so this tells nothing early.
+	if g.audit.next < int(h.Frames) && now.Sub(g.told) >= progressGap && g.link.Room() > 0 {
+		g.link.Write(h.Frames.Progress())
+		g.told = now
+	}
 	if h.ended && g.sent == len(h.stream) && g.link.Delivered() && g.audit.next == int(h.Frames) {
 		reason := "The broadcast has ended."
 		if len(h.winners) == 0 {

@@ -39,4 +39,5 @@ end
 function MapDrawCmd(player, kind, x, _, z, label)
   if kind == "point" then Spring.Echo(("LAB point player=%d x=%d z=%d label=%s"):format(player, x, z, label)) end
 end
-for _, name in ipairs({ "MapDrawCmd", "GameFrame", "GameOver", "Update" }) do Script.UpdateCallIn(name) end
+function GameProgress(n) Spring.Echo(("LAB behind by %d"):format(n - Spring.GetGameFrame())) end
+for _, name in ipairs({ "MapDrawCmd", "GameProgress", "GameFrame", "GameOver", "Update" }) do Script.UpdateCallIn(name) end
