@@ -106,7 +106,8 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 	root.PersistentFlags().BoolVar(&a.JSON, "json", false, "print JSON lines, for bots")
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.AddCommand(
-		demo.Command(a), host.Command(a), match.Command(a), match.TournamentCommand(a), backup.Command(a), record.Command(a), unsent.Command(a),
+		demo.Command(a), host.Command(a), match.Command(a), match.TournamentCommand(a), backup.Command(a), record.Command(a),
+		record.JoinCommand(a), unsent.Command(a),
 		watch.Command(a), relay.Command(a),
 		status.Command(a), archive.VerifyCommand(a), archive.ExportCommand(a), sim.Command(a),
 	)

@@ -54,20 +54,29 @@ func Running(ctx context.Context, dir string) ([]Process, error) {
 // FindHost returns the host that runs on a state folder, without asking for its
 // status. If there is none, the error is [node.ErrUnreachable].
 func FindHost(dir string) (Process, error) {
+	return find(dir, "host", func(c card) bool { return c.Role == "host" })
+}
+
+// FindAutohost is [FindHost] for the node that has a [Config.Autohost].
+func FindAutohost(dir string) (Process, error) {
+	return find(dir, "recorder", func(c card) bool { return c.Autohost })
+}
+
+func find(dir, what string, wanted func(card) bool) (Process, error) {
 	processes, err := registered(dir)
 	if err != nil {
 		return Process{}, err
 	}
 	for _, p := range processes {
 		switch {
-		case p.card.Role != "host":
+		case !wanted(p.card):
 		case p.Problem != "":
 			return Process{}, errors.New(p.Problem)
 		default:
 			return p, nil
 		}
 	}
-	return Process{}, unreachable{errors.New("no host is running")}
+	return Process{}, unreachable{fmt.Errorf("no %s is running", what)}
 }
 
 func registered(dir string) ([]Process, error) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/autohost"
+	"github.com/delaycast/delaycast/node/games/spring"
 )
 
 var (
@@ -160,4 +163,24 @@ func FuzzAddress(f *testing.F) {
 			t.Fatal("the node does not go by the name that it was given")
 		}
 	})
+}
+
+func TestOnlyTheAdminSendsARecorderToAGame(t *testing.T) {
+	dir := t.TempDir()
+	recorder, err := autohost.Open(dir, node.Ticket{}, spring.Game{}, slog.New(slog.DiscardHandler))
+	must(t, err)
+	defer recorder.Close()
+	s := start(t, Config{Dir: dir, Status: playing("player"), Autohost: recorder, Addr: anyPort})
+	admin := clientOf(t, s, dir, "player-admin")
+	const order = `POST /api/join {"server":"127.0.0.1:8452","name":"bot","password":"hunter2","version":"2025.06.12"}`
+	admin.anonymous().expect(http.StatusUnauthorized, order, "secrets/player-admin")
+	clientOf(t, s, dir, "player-read").expect(http.StatusForbidden, order)
+	admin.with("Origin", "http://example.org").expect(http.StatusForbidden, order)
+	admin.expect(http.StatusBadRequest, `POST /api/join {"name":"bot"}`, "HOST:PORT")
+	if saved, _ := filepath.Glob(filepath.Join(dir, "autohost", "*.json")); len(saved) > 0 {
+		t.Error("a refused order was kept")
+	}
+	if answer := admin.expect(http.StatusOK, order, "127.0.0.1:8452"); strings.Contains(answer, "hunter2") {
+		t.Error("the answer has the password")
+	}
 }

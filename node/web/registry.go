@@ -39,6 +39,7 @@ type card struct {
 	Secret  string    `json:"secret"`
 
 	Role      string `json:"role"`
+	Autohost  bool   `json:"autohost,omitempty"`
 	URL       string `json:"url,omitempty"`
 	PublicURL string `json:"public_url,omitempty"`
 }

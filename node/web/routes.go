@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 
+	"github.com/delaycast/delaycast/node/games/autohost"
 	"github.com/delaycast/delaycast/node/web/internal/metrics"
 	"github.com/delaycast/delaycast/node/web/internal/pages"
 )
@@ -31,6 +32,10 @@ func nodeRoutes(cfg Config, role string, p *publisher, v *viewing) *http.ServeMu
 		v.add(rt, toLook)
 		addChat(rt, cfg.Spectator)
 		addFollow(rt, cfg.Spectator)
+	case cfg.Autohost != nil:
+		rt.handle("POST /api/join", admin, posted(func(_ *http.Request, o autohost.Order) (any, error) {
+			return map[string]string{"server": o.Server}, cfg.Autohost.Add(o)
+		}))
 	}
 	rt.handle("GET /node", anybody, page)
 	rt.handle("GET /static/{file...}", anybody, pages.Files())

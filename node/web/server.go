@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/autohost"
 	"github.com/delaycast/delaycast/node/web/internal/bound"
 	"github.com/delaycast/delaycast/node/web/internal/replaycache"
 )
@@ -27,6 +28,8 @@ type Config struct {
 	Host *node.Host
 	// Spectator adds its chat.
 	Spectator *node.Spectator
+	// Autohost adds the route that tells a player's node of a game to record.
+	Autohost *autohost.Recorder
 
 	// Addr is where to serve the node's page, as HOST:PORT. Without a HOST it is
 	// on loopback.
@@ -82,7 +85,7 @@ func (s *Server) start(ctx context.Context, cfg Config) (err error) {
 	if cfg.Dir, err = stateFolder(cfg.Dir); err != nil {
 		return err
 	}
-	s.card.Role = cfg.Status().Role
+	s.card.Role, s.card.Autohost = cfg.Status().Role, cfg.Autohost != nil
 	publisher := newPublisher(cfg)
 	if s.replays = publisher.replays; cfg.Spectator != nil {
 		s.viewing = &viewing{spectator: cfg.Spectator, status: cfg.Status, over: make(chan struct{})}

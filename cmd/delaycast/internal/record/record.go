@@ -24,6 +24,7 @@ type command struct {
 	framed       bool
 	game         games.CaptureConfig
 	passwordFile string
+	autohost     bool
 	noWait       bool
 }
 
@@ -53,7 +54,8 @@ any other by --rate.
 In a match with --game, the player's game connects to --game-listen, or --game-join
 joins the game's server as a spectator. Either records round after round, until
 Ctrl-C. A play whose player left before the game's end is incomplete, with status 3;
-spectators get the rest from another seat.
+spectators get the rest from another seat. --game-autohost joins each server that
+delaycast join names, for one game.
 
 ` + cli.TicketHelp,
 		Example: `  delaycast record alice.ticket -- game --replay-to-stdout
@@ -89,9 +91,8 @@ spectators get the rest from another seat.
 	flags.Var(cli.Addr(&c.game.Listen), "game-listen", "the HOST:PORT that the player's game connects to")
 	flags.Var(cli.Addr(&c.game.Server), "game-server", "the HOST:PORT of the real server, to which the game is forwarded")
 	flags.Var(cli.Addr(&c.game.Join), "game-join", "the HOST:PORT of a game's server, to join as a spectator")
-	flags.Var(cli.Text(&c.game.Name), "game-name", "the `NAME` to join with")
-	flags.Var(cli.Text(&c.passwordFile), "game-password-file", "a `FILE` that holds the password to join with")
-	flags.Var(cli.Text(&c.game.Version), "game-version", "the engine's `VERSION` to join with, if the server checks it")
+	addJoinFlags(flags, &c.game.Name, &c.passwordFile, &c.game.Version)
+	flags.BoolVar(&c.autohost, "game-autohost", false, "record each game that delaycast join or POST /api/join names")
 	flags.Var(cli.Value(&c.game.Files.Details, "KEY=VALUE", "", c.addDetail), "detail", "a detail of each play for spectators, such as map=Dune; repeatable")
 	flags.BoolVar(&c.noWait, "no-wait", false, "exit as soon as the host has the whole play")
 	c.Add(cmd)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
 	"github.com/delaycast/delaycast/node"
@@ -29,7 +28,7 @@ func (c *command) checkSource(stdin bool) error {
 		set  bool
 	}{
 		{"-- PROGRAM", c.program != nil}, {"-", stdin}, {"--follow", c.game.Follow != ""}, {"--replay", c.replay != ""},
-		{"--game-listen", c.game.Listen != ""}, {"--game-join", c.game.Join != ""},
+		{"--game-listen", c.game.Listen != ""}, {"--game-join", c.game.Join != ""}, {"--game-autohost", c.autohost},
 	} {
 		if s.set {
 			given = append(given, s.flag)
@@ -74,6 +73,8 @@ func (c *command) source(ticket node.Ticket) (source, error) {
 		return source{}, err
 	case c.replay != "":
 		return c.replaySource(game)
+	case c.autohost:
+		return c.autohostSource(ticket, game)
 	case c.game.Listen != "" || c.game.Join != "" || game != nil && c.game.Follow != "":
 		return c.gameSource(ticket, game)
 	case game != nil:
@@ -106,10 +107,9 @@ func (c *command) gameSource(ticket node.Ticket, game games.Game) (_ source, err
 	if game == nil {
 		return source{}, cli.NeedsGame(ticket, flag, "- or --follow PATH")
 	}
-	if cfg.Logger = c.Logger; c.passwordFile != "" {
-		if cfg.Password, err = readPassword(c.passwordFile); err != nil {
-			return source{}, cli.Usage("cannot read a password from %s: %w; name a file that holds it alone (--game-password-file)", c.passwordFile, disk.Cause(err))
-		}
+	cfg.Logger = c.Logger
+	if cfg.Password, err = passwordFrom(c.passwordFile); err != nil {
+		return source{}, err
 	}
 	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
 		if err := game.Capture(ctx, cfg, games.SeatOf(player, c.game.Files.Details)); !errors.Is(err, context.Canceled) {
