@@ -77,17 +77,6 @@ func compileC(t testing.TB, source string) program {
 	return p
 }
 
-func compileCSharp(t testing.TB, source string) program {
-	t.Helper()
-	if *testhost.Wine {
-		t.Skip("Mono cannot load a Windows library")
-	}
-	needLibrary(t, "mcs", "mono")
-	out := filepath.Join(built, filepath.Base(source)+".exe")
-	program{"mcs"}.run(t, "", "-warnaserror", "-warn:4", "-langversion:6", "-out:"+out, "csharp/Delaycast.cs", source)
-	return program{"mono", out}
-}
-
 // patience only keeps a hang from taking the whole test binary with it.
 func patience(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)

@@ -5,22 +5,77 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/delaycast/delaycast/cmd/libdelaycast/internal/testhost"
 	"github.com/delaycast/delaycast/node"
 )
 
-func TestBinding(t *testing.T) {
+// onEachRuntime runs a test with a program as Mono builds it, and as .NET does.
+func onEachRuntime(t *testing.T, source string, test func(*testing.T, program)) {
 	t.Parallel()
-	compileCSharp(t, "testdata/Binding.cs").check(t)
+	if *testhost.Wine {
+		t.Skip("neither runtime can load a Windows library")
+	}
+	for name, compile := range map[string]func(*testing.T, string) program{"mono": compileForMono, "dotnet": compileForDotnet} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, compile(t, source))
+		})
+	}
+}
+
+func compileForMono(t *testing.T, source string) program {
+	needLibrary(t, "mcs", "mono")
+	out := filepath.Join(t.TempDir(), "Game.exe")
+	program{"mcs"}.run(t, "", "-warnaserror", "-warn:4", "-langversion:6", "-out:"+out, "csharp/Delaycast.cs", source)
+	return program{"mono", out}
+}
+
+// gameProject is what "dotnet new console" and "dotnet add reference" make.
+const gameProject = `<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup>
+    <OutputType>Exe</OutputType>
+    <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
+    <ImplicitUsings>enable</ImplicitUsings>
+  </PropertyGroup>
+  <ItemGroup><ProjectReference Include="../Delaycast/Delaycast.csproj" /></ItemGroup>
+</Project>`
+
+// compileForDotnet checks for null in the binding too, as a project does that includes its file.
+// The program has to find the library by itself.
+func compileForDotnet(t *testing.T, source string) program {
+	needLibrary(t, "dotnet")
+	dir := t.TempDir()
+	text, err := os.ReadFile(source)
+	must(t, err)
+	must(t, os.CopyFS(filepath.Join(dir, "Delaycast"), os.DirFS("csharp")))
+	must(t, os.Link(filepath.Join(built, "libdelaycast.so"), filepath.Join(dir, "Delaycast", "libdelaycast.so")))
+	must(t, os.CopyFS(dir, fstest.MapFS{
+		"nuget.config":     {Data: []byte("<configuration><packageSources><clear /></packageSources></configuration>")},
+		"Game/Game.csproj": {Data: []byte(gameProject)},
+		"Game/Program.cs":  {Data: text},
+	}))
+	dotnet := program{"env", "-u", "LD_LIBRARY_PATH", "DOTNET_CLI_HOME=" + dir, "DOTNET_CLI_TELEMETRY_OPTOUT=1",
+		"DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1", "DOTNET_GENERATE_ASPNET_CERTIFICATE=false", "dotnet"}
+	dotnet.run(t, "", "build", filepath.Join(dir, "Game"), "-o", filepath.Join(dir, "out"), "--disable-build-servers", "-warnaserror", "-p:Nullable=enable")
+	return append(dotnet, filepath.Join(dir, "out", "Game.dll"))
+}
+
+func TestBinding(t *testing.T) {
+	onEachRuntime(t, "testdata/Binding.cs", func(t *testing.T, binding program) { binding.check(t) })
 }
 
 func TestRhythmGameThroughTwoCuts(t *testing.T) {
-	t.Parallel()
-	rhythm := compileCSharp(t, "examples/Rhythm.cs")
+	onEachRuntime(t, "examples/Rhythm.cs", playThroughTwoCuts)
+}
+
+func playThroughTwoCuts(t *testing.T, rhythm program) {
 	host := testhost.Start(t, node.Settings{})
 	game := rhythm.command(t, host.PlayerTicket, "play", testhost.Config(t.TempDir()))
 	stdout, err := game.StdoutPipe()

@@ -30,6 +30,12 @@ extern "C" {
 #define DC_ABI_VERSION 2
 int32_t dc_abi_version(void);
 
+/*
+ * A .NET program calls this before anything else, as Delaycast.cs does. Without it, a garbage
+ * collection can crash the process on Linux. Other programs have no need of it.
+ */
+int32_t dc_in_dotnet(void);
+
 /* Results. The first four errors are the command's exit statuses, negated. */
 #define DC_OK 0
 #define DC_AGAIN 1          /* not yet: ask again in a later frame */
@@ -126,7 +132,8 @@ int32_t dc_abort(dc_handle recorder, const char *reason);
 /*
  * Joins a match or a tournament, with a watch ticket or a caster's. config is as for
  * dc_player_open. If the host does not answer in 30 s, the spectator and its viewers fail with
- * DC_UNREACHABLE. Once in touch it never gives up.
+ * DC_UNREACHABLE. Once in touch it never gives up, unless the host withdraws a caster's ticket:
+ * from then on dc_poll, dc_list and its viewers fail, and dc_error says so.
  */
 int32_t dc_spectator_open(const char *ticket, const char *config, dc_handle *spectator);
 

@@ -3,6 +3,8 @@ package main
 /*
 // MinGW keeps thread-local storage in a DLL of its own, which a game would have to ship.
 #cgo windows LDFLAGS: -static
+// See dotnet.c.
+#cgo linux LDFLAGS: -Wl,--wrap=crosscall2
 #include "glue.h"
 */
 import "C"

@@ -1,8 +1,8 @@
 // A rhythm game's spectator client, in the shape of osu!'s: the cursor's frames go out in five bundles a
 // second, a quick retry is a new play, and a viewer starts at the newest bundle that it can.
 //
-// Usage: DELAYCAST_TICKET=... mono Rhythm.exe play [CONFIG]
-//        DELAYCAST_TICKET=... mono Rhythm.exe watch ROUND [CONFIG]
+// Usage: DELAYCAST_TICKET=... Rhythm play [CONFIG]
+//        DELAYCAST_TICKET=... Rhythm watch ROUND [CONFIG]
 
 using System;
 using System.IO;
@@ -18,14 +18,14 @@ internal static class Rhythm
 
     private static int Main(string[] args)
     {
-        string ticket = Environment.GetEnvironmentVariable("DELAYCAST_TICKET");
+        string ticket = Environment.GetEnvironmentVariable("DELAYCAST_TICKET") ?? "";
         int round;
         try
         {
             if (args.FirstOrDefault() == "play")
-                Play(ticket, args.ElementAtOrDefault(1));
+                Play(ticket, args.ElementAtOrDefault(1) ?? "");
             else if (args.FirstOrDefault() == "watch" && int.TryParse(args.ElementAtOrDefault(1), out round))
-                Watch(ticket, round, args.ElementAtOrDefault(2));
+                Watch(ticket, round, args.ElementAtOrDefault(2) ?? "");
             else
             {
                 Console.Error.WriteLine("give the arguments play [CONFIG], or watch ROUND [CONFIG]");

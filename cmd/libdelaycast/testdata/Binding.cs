@@ -1,5 +1,5 @@
-// Calls what the example leaves out, while the runtime collects garbage and takes faults: Mono and Go
-// both use signals.
+// Calls what the example leaves out, while the runtime collects garbage and takes faults: Mono, .NET and Go
+// all use signals.
 
 using System;
 using System.Text;
@@ -33,7 +33,7 @@ internal static class Binding
         }
         using (var spectator = new Spectator(args[1], args[2]))
         {
-            string matches = null;
+            string matches = "";
             Await(() => spectator.TryList(out matches));
             Expect(matches.Contains("\"name\":\"final\""), "the list");
             Await(() => !spectator.TryList(out matches));
@@ -58,10 +58,10 @@ internal static class Binding
 
     private static void Disturb()
     {
-        for (string nothing = null; ; Thread.Sleep(2))
+        for (var nothing = new string[1]; ; Thread.Sleep(2))
         {
             GC.Collect();
-            try { GC.KeepAlive(nothing.Trim()); } catch (NullReferenceException) { }
+            try { GC.KeepAlive(nothing[0].Trim()); } catch (NullReferenceException) { }
         }
     }
 

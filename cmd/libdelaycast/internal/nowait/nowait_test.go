@@ -175,3 +175,18 @@ func TestViewerThatIsNotReadHoldsLittleAndLosesNothing(t *testing.T) {
 	}
 	want(t, answer(t, next), io.EOF)
 }
+
+func TestACasterWithNoViewerLearnsThatItsTicketIsWithdrawn(t *testing.T) {
+	ticket, withdraw := testhost.Start(t, node.Settings{}).Caster()
+	s, err := NewSpectator(ticket, testhost.Config(t.TempDir()))
+	want(t, err, nil)
+	defer closeAndWait(s)
+	want(t, answer(t, s.Poll), nil)
+	withdraw()
+	testhost.Await(t, "the refusal", func() bool { return s.Poll() != nil })
+	_, _, err = s.List(0)
+	want(t, err, node.ErrInvalid)
+	if status := s.Status(); status.State != "failed" || !strings.Contains(status.Error, "ticket") {
+		t.Errorf("the status is %q: %s", status.State, status.Error)
+	}
+}

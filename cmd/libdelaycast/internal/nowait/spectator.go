@@ -64,7 +64,7 @@ func (s *Spectator) await(ctx context.Context) (*node.Spectator, error) {
 
 // List returns what is on and its version, or [ErrAgain] if that is the one seen.
 func (s *Spectator) List(seen uint64) (_ []node.MatchStatus, version uint64, _ error) {
-	spectator, err := s.node.poll()
+	spectator, err := s.poll()
 	if err = cmp.Or(context.Cause(s.ctx), err); err != nil {
 		return nil, 0, err
 	}
@@ -91,10 +91,18 @@ func (s *Spectator) Watch(pick node.Pick) (*Viewer, error) {
 	return v, nil
 }
 
-// Poll reports whether the spectator has joined its match.
+// Poll reports whether the spectator has joined its match, and whether its ticket still holds.
 func (s *Spectator) Poll() error {
-	_, err := s.node.poll()
+	_, err := s.poll()
 	return err
+}
+
+func (s *Spectator) poll() (*node.Spectator, error) {
+	spectator, err := s.node.poll()
+	if err == nil {
+		err = spectator.Withdrawn()
+	}
+	return spectator, err
 }
 
 // Status describes the spectator.

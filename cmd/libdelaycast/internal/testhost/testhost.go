@@ -73,6 +73,13 @@ func (h *Host) Cup() (playerTicket, watchTicket string) {
 	return ticket.String(), cup.WatchTicket().String()
 }
 
+// Caster adds one, and returns its ticket and what withdraws that.
+func (h *Host) Caster() (ticket string, withdraw func()) {
+	t, err := h.match.AddCaster("dan")
+	h.must(err)
+	return t.String(), func() { h.must(h.match.RemoveSeat("dan")) }
+}
+
 // Config returns the library's config for a node on loopback.
 func Config(dir string) string {
 	text, _ := json.Marshal(map[string]any{"dir": dir, "listen": loopback()}) // strings always encode
