@@ -29,6 +29,7 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/status"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/unsent"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/watch"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/wrap"
 )
 
 func main() {
@@ -107,7 +108,7 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 	root.Flags().BoolVar(&showVersion, "version", false, "print the version")
 	root.AddCommand(
 		demo.Command(a), host.Command(a), match.Command(a), match.TournamentCommand(a), backup.Command(a), record.Command(a),
-		record.JoinCommand(a), unsent.Command(a),
+		record.JoinCommand(a), wrap.Command(a), unsent.Command(a),
 		watch.Command(a), relay.Command(a),
 		status.Command(a), archive.VerifyCommand(a), archive.ExportCommand(a), sim.Command(a),
 	)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"path/filepath"
 	"strings"
 
 	"github.com/delaycast/delaycast/node"
@@ -49,6 +50,19 @@ type Joiner interface {
 	Game
 	// CheckJoin returns what Capture would refuse in cfg before it asks the server.
 	CheckJoin(cfg CaptureConfig) error
+}
+
+// A Packer is a [Game] with a second kind of file, which a user asks for by its extension.
+type Packer interface {
+	WritingAs(extension string) Game
+}
+
+// WritingTo returns the game whose file is of the kind that a path asks for.
+func WritingTo(game Game, path string) Game {
+	if packer, ok := game.(Packer); ok {
+		return packer.WritingAs(filepath.Ext(path))
+	}
+	return game
 }
 
 // About is what commands and pages say of a game.

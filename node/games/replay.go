@@ -50,4 +50,8 @@ type Replay struct {
 	// FirstFrame is the index of the record in which the game proper starts. Those
 	// before it hold settings and the lobby. It is len(Records) if the game never started.
 	FirstFrame int
+	// Unpacked is the extension of the file that the records make, if that is not the one read.
+	Unpacked string
+	// Short says why the game's end is missing, if the format tells.
+	Short error
 }

@@ -7,10 +7,12 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 )
@@ -41,7 +43,7 @@ func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Sea
 		_ = listener.Close()
 		return refuse("the stream would be forwarded to %s, where it came in: name the real replay server", cfg.Server)
 	}
-	cfg.Logger.Info("Start the game with /savereplay gpgnet://" + listener.Addr().String() + "/NUMBER/NAME.SCFAreplay, with the game's number.")
+	cfg.Logger.Info("Start the game from FAF's client through delaycast wrap, or with /savereplay gpgnet://" + listener.Addr().String() + "/NUMBER/NAME.SCFAreplay and its number.")
 	accept(ctx, listener, cfg.Logger, func(game net.Conn) { capture(ctx, game, cfg, seat) })
 	return nil
 }
@@ -88,12 +90,8 @@ func capture(ctx context.Context, game net.Conn, cfg games.CaptureConfig, seat g
 
 // forward copies stream to the server, and gives up drainPatience after live ends.
 func forward(live context.Context, stream io.Reader, addr string) error {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	defer context.AfterFunc(live, func() {
-		task.Sleep(ctx, drainPatience)
-		cancel()
-	})()
+	ctx, release := afterDraining(live)
+	defer release()
 	server, err := (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return err
@@ -102,6 +100,19 @@ func forward(live context.Context, stream io.Reader, addr string) error {
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	_, err = io.Copy(server, stream)
 	return err
+}
+
+// afterDraining returns a context that ends drainPatience after live.
+func afterDraining(live context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	stop := context.AfterFunc(live, func() {
+		task.Sleep(ctx, drainPatience)
+		cancel()
+	})
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 // record makes a play of one connection's stream, and says whether a game wrote it.
@@ -130,7 +141,9 @@ func record(stream io.Reader, seat games.Seat, logger *slog.Logger) (isGame bool
 		}
 		return false
 	}
-	if rec, err = startRecording(seat, []byte(id), head, stallTime); err != nil {
+	meta := metadata{Map: scanner.Map(), Began: float64(time.Now().Unix())}
+	meta.ID, _ = strconv.ParseUint(id, 10, 64) // the greeting has been checked
+	if rec, err = startRecording(seat, node.PlayConfig{GameID: []byte(id), Details: meta.details()}, head, stallTime); err != nil {
 		logger.Error("Game "+id+" cannot be recorded; it is not disturbed.", "error", err)
 		return true
 	}

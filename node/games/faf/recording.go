@@ -24,8 +24,8 @@ type recording struct {
 	err     error
 }
 
-func startRecording(seat games.Seat, gameID, head []byte, patience time.Duration) (*recording, error) {
-	play, err := seat.Record(node.PlayConfig{GameID: gameID})
+func startRecording(seat games.Seat, cfg node.PlayConfig, head []byte, patience time.Duration) (*recording, error) {
+	play, err := seat.Record(cfg)
 	if err != nil {
 		return nil, err
 	}

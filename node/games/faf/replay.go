@@ -14,22 +14,23 @@ import (
 	"github.com/delaycast/delaycast/node/games/internal/fafstream"
 )
 
-// Replay records a .scfareplay file, which holds no game id. A damaged file is refused
+// Replay records a .scfareplay or .fafreplay file, with no game id. A damaged file is refused
 // before a play is opened. One that lacks the game's end gives [node.ErrIncomplete].
 func (Game) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
 	if !(speed > 0) {
 		return refuse("a replay cannot go at %v times its pace: choose a speed above 0", speed)
 	}
-	data, err := load(file)
+	data, meta, err := load(file)
 	if err != nil {
-		return refuse("the file is no whole Forged Alliance replay (.scfareplay): %w", err)
+		return refuse("the file is no whole Forged Alliance replay (.scfareplay or .fafreplay): %w", err)
 	}
 	scanner := fafstream.NewScanner(bytes.NewReader(data))
 	head, err := scanner.Head()
 	if err != nil {
 		return err
 	}
-	rec, err := startRecording(seat, nil, head, blocks.MaxPlayTime) // a file does not stall
+	meta.Map = scanner.Map()
+	rec, err := startRecording(seat, node.PlayConfig{Details: meta.details()}, head, blocks.MaxPlayTime) // a file does not stall
 	if err != nil {
 		return err
 	}
@@ -41,21 +42,19 @@ func (Game) Replay(ctx context.Context, file io.Reader, speed float64, seat game
 }
 
 // load reads a file and checks all of it, so that a bad one does not use up a round.
-func load(file io.Reader) ([]byte, error) {
-	var data bytes.Buffer
-	scanner := fafstream.NewScanner(io.TeeReader(file, &data))
-	_, err := scanner.Head()
-	for now := time.Duration(0); err == nil; {
-		var command fafstream.Command
-		command, err = scanner.Next()
-		if now += command.Step; now > blocks.MaxPlayTime || scanner.Offset() > maxReplay {
-			return nil, fmt.Errorf("at byte %d, it is longer than a play can be", scanner.Offset())
-		}
+func load(r io.Reader) ([]byte, metadata, error) {
+	file, err := readAll(r)
+	if err != nil {
+		return nil, metadata{}, err
 	}
-	if err != io.EOF {
-		return nil, err
+	replay, meta, err := unpack(file)
+	if err != nil {
+		return nil, meta, err
 	}
-	return data.Bytes(), nil
+	if _, err = fafstream.Summarize(replay); err != nil && !bytes.Equal(replay, file) {
+		err = fmt.Errorf("once unpacked, %w", err)
+	}
+	return replay, meta, err
 }
 
 // pace records each tick's commands at its time, and returns why it stopped.

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"net"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -21,16 +19,18 @@ const greetingPatience = 2 * time.Minute
 // Serve shows rounds to games that were started with /replay and cfg.Listen, whatever
 // game number they ask for. A round that has ended stays until one game has come for it.
 func (Game) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
+	s := &server{ServeConfig: cfg, current: newShowing()}
 	if cfg.Launch != "" {
-		if _, err := exec.LookPath(cfg.Launch); err != nil {
-			return refuse("the game cannot be started: %w; give the path of its program", err)
+		var err error
+		if s.launcher, err = newLauncher(cfg); err != nil {
+			return err
 		}
 	}
 	listener, err := listen(cfg.Listen)
 	if err != nil {
 		return err
 	}
-	s := &server{ServeConfig: cfg, url: replayURL(listener.Addr()), current: newShowing()}
+	s.url = replayURL(listener.Addr())
 	cfg.Logger.Info("The game watches with /replay " + s.url)
 	ctx, cancel := context.WithCancel(ctx)
 	defer s.helpers.Wait()
@@ -55,8 +55,9 @@ func (Game) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Round
 
 type server struct {
 	games.ServeConfig
-	url     string
-	helpers sync.WaitGroup
+	url      string
+	launcher launcher
+	helpers  sync.WaitGroup
 	// shown counts the rounds that have ended and that a game is still reading.
 	shown sync.WaitGroup
 
@@ -78,7 +79,9 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 	if s.Launch != "" {
 		s.helpers.Go(func() {
 			if now, _ := showing.await(ctx, func(now state) bool { return len(now.data) > 0 || now.ended }); len(now.data) > 0 {
-				launch(s.Launch, s.url, s.Args, s.Logger)
+				if err := s.launcher.start(s.url); err != nil {
+					s.Logger.Error("The game cannot be started, so start it yourself.", "error", err)
+				}
 			}
 		})
 	}
@@ -93,16 +96,6 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 	s.mu.Unlock()
 	s.shown.Go(func() { showing.await(ctx, func(now state) bool { return now.watchers == 0 }) })
 	return nil
-}
-
-// launch leaves the game running when we stop: it may be far from the end of what it has.
-func launch(program, url string, args []string, logger *slog.Logger) {
-	game := exec.Command(program, append([]string{"/replay", url}, args...)...)
-	if err := game.Start(); err != nil {
-		logger.Error("The game cannot be started, so start it yourself.", "error", err)
-		return
-	}
-	go func() { _ = game.Wait() }()
 }
 
 func (s *server) serveConn(ctx context.Context, game net.Conn) {
@@ -120,13 +113,5 @@ func (s *server) serveConn(ctx context.Context, game net.Conn) {
 	s.mu.Unlock()
 	defer showing.update(func(now *state) { now.watchers-- })
 	s.Logger.Info("The game is connected.")
-
-	// Nothing is written during a countdown, so only a read notices a game that quits.
-	ctx, gone := context.WithCancel(ctx)
-	defer gone()
-	s.helpers.Go(func() {
-		_, _ = io.Copy(io.Discard, game)
-		gone()
-	})
 	showing.sendTo(ctx, game)
 }

@@ -2,6 +2,7 @@ package faf
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
@@ -69,12 +71,20 @@ func TestLaunch(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs a shell")
 	}
-	program := filepath.Join(t.TempDir(), "game")
-	check(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\" >\"$0.args\"\n"), 0o700))
+	t.Chdir(t.TempDir())
+	check(t, os.CopyFS("bin", fstest.MapFS{"game.exe": {Data: []byte("#!/bin/sh\necho \"$@\" >args\n"), Mode: 0o700}}))
+	const program = "bin/game.exe"
+	if _, err := newLauncher(games.ServeConfig{Launch: program}); !errors.Is(err, node.ErrInvalid) {
+		t.Errorf("without %s: got %v", initFile, err)
+	}
+	check(t, os.WriteFile("bin/"+initFile, nil, 0o600))
+	if l, err := newLauncher(games.ServeConfig{Launch: "sh", Args: []string{program}}); err != nil || l.words[1] != filepath.Join(l.dir, "game.exe") {
+		t.Errorf("through a runner: got %+v, %v", l, err)
+	}
 	b, _ := startServe(t, program, finishedRound(io.EOF, head+end))
 	testkit.Eventually(t, patience, "the game to be given the bridge's address", func() bool {
-		args, _ := os.ReadFile(program + ".args")
-		return strings.HasPrefix(string(args), "/replay gpgnet://"+b.addr+"/")
+		args, _ := os.ReadFile("bin/args")
+		return strings.HasPrefix(string(args), "/init init.lua /nobugreport /replay gpgnet://"+b.addr+"/")
 	})
 	expect(t, b.dial(t, ask), head+end)
 }

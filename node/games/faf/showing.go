@@ -4,10 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"sync"
 )
 
-// A showing is one round as far as it has come. Each game reads it from the start.
+// A showing is one game's stream as far as it has come. Each reader gets it from the start.
 type showing struct {
 	mu      sync.Mutex
 	changed chan struct{}
@@ -60,18 +61,28 @@ func (s *showing) Write(p []byte) (n int, err error) {
 	return n, err
 }
 
-// sendTo returns at the end of the round, or when the game or ctx has gone.
-func (s *showing) sendTo(ctx context.Context, game io.Writer) {
+// sendTo closes game at the end of the stream, or when it or ctx has gone. It reports whether game got all of it.
+func (s *showing) sendTo(ctx context.Context, game net.Conn) bool {
+	// Nothing is written during a countdown, so only a read notices a game that quits.
+	ctx, gone := context.WithCancel(ctx)
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		_, _ = io.Copy(io.Discard, game)
+		gone()
+	})
+	defer reader.Wait()
+	defer gone()
+	context.AfterFunc(ctx, func() { _ = game.Close() })
 	for sent := 0; ; {
 		now, ok := s.await(ctx, func(now state) bool { return len(now.data) > sent || now.ended })
 		if !ok || sent == len(now.data) {
-			return
+			return ok
 		}
 		if !now.seen {
 			s.update(func(now *state) { now.seen = true })
 		}
 		if _, err := game.Write(now.data[sent:]); err != nil {
-			return
+			return false
 		}
 		sent = len(now.data)
 	}

@@ -23,16 +23,22 @@ const (
 
 var errStopped = errors.New("the recorder was stopped during the replay")
 
+// A shortError is the file's own word that its game did not end.
+type shortError struct{ error }
+
 // Records is a game's writes, each with its time.
 type Records = iter.Seq2[node.Record, error]
 
-// ByFrames paces a replay by its own frames.
+// ByFrames paces a replay by its own frames. One that lacks the game's end ends in an error.
 func ByFrames(replay *games.Replay) Records {
 	return func(yield func(node.Record, error) bool) {
 		for _, record := range slices.Concat(replay.Records, replay.Rewrites) {
 			if !yield(record, nil) {
 				return
 			}
+		}
+		if replay.Short != nil {
+			yield(node.Record{}, shortError{replay.Short})
 		}
 	}
 }
@@ -72,6 +78,8 @@ func Replay(ctx context.Context, play Play, records Records, speed float64) erro
 		}
 		if errors.Is(err, context.Canceled) {
 			return cmp.Or(play.CloseWithError(errStopped), fmt.Errorf("%w: %w", node.ErrIncomplete, errStopped))
+		} else if short, ok := errors.AsType[shortError](err); ok {
+			return cmp.Or(play.CloseWithError(short), fmt.Errorf("%w: %w", node.ErrIncomplete, short))
 		} else if err != nil {
 			return cmp.Or(play.CloseWithError(err), err)
 		}

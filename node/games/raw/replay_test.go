@@ -49,6 +49,7 @@ func TestPace(t *testing.T) {
 		{ByRate(strings.NewReader("abcde"), 40), 1, "ab at 0s, cd at 50ms, e at 100ms, <nil>", nil},
 		{ByRate(strings.NewReader("abc"), 1), 2, "a at 0s, b at 500ms, c at 1s, <nil>", nil},
 		{ByRate(io.MultiReader(strings.NewReader("a"), iotest.ErrReader(broken)), 1), 1, "a at 0s, bad sector", broken},
+		{ByFrames(&games.Replay{Records: replay.Records[:1], Short: errors.New("left")}), 1, "a at 0s, left", node.ErrIncomplete},
 		{ByFrames(replay), 0.01, "a at 0s, " + errStopped.Error(), node.ErrIncomplete},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -22,7 +22,7 @@ var Games = []games.Game{
 }
 
 // formats are all whose pace is known.
-var formats = []games.Format{spring.Format, slippi.Format, faf.Format, quakeworld.Format}
+var formats = []games.Format{spring.Format, slippi.Format, faf.Format, faf.Packed, quakeworld.Format}
 
 // Find returns the game of a match's [node.Settings.Game], which is nil for opaque bytes.
 func Find(name string) (games.Game, error) {

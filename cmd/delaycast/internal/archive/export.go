@@ -91,7 +91,7 @@ func export(a *cli.App, from, to string, framed bool) error {
 	digest := sha256.New()
 	if w := io.MultiWriter(out, digest); exports || framed {
 		var missed mirror.Missed
-		missed, err = mirror.Copy(w, game, archive, framed)
+		missed, err = mirror.Copy(w, games.WritingTo(game, to), archive, framed)
 		a.TellMissed(missed, out, framed)
 	} else {
 		err = archive.Export(w)

@@ -56,35 +56,40 @@ func (c *command) replaySource(game games.Game) (source, error) {
 }
 
 func (c *command) recordRawReplay(ctx context.Context, file *os.File, size int64, player *node.Player) error {
-	records, err := c.pace(file, size)
+	records, name, err := c.pace(file, size)
 	if err != nil {
 		return err
 	}
-	recorder, err := player.Record(node.PlayConfig{Name: filepath.Base(c.replay), Details: c.game.Files.Details})
+	recorder, err := player.Record(node.PlayConfig{Name: name, Details: c.game.Files.Details})
 	if err != nil {
 		return err
 	}
 	return raw.Replay(ctx, recorder, records, cmp.Or(c.speed, 1))
 }
 
-func (c *command) pace(file *os.File, size int64) (raw.Records, error) {
+// pace also returns the name of the file that the records make.
+func (c *command) pace(file *os.File, size int64) (_ raw.Records, name string, _ error) {
+	name = filepath.Base(c.replay)
 	switch replay, err := replays.Read(file); {
 	case err == nil && replay.Format.OwnMatch:
-		return nil, cli.Usage("it is a %s replay, which spectators can play only in a match of that game: have the host make one with --game %s",
+		return nil, "", cli.Usage("it is a %s replay, which spectators can play only in a match of that game: have the host make one with --game %s",
 			replay.Format.Title, replay.Format.Name)
 	case err == nil:
 		if c.rate != 0 {
 			c.Logger.Info("The replay is paced by its own frames, so --rate is ignored; --speed changes its pace.")
 		}
-		return raw.ByFrames(replay), nil
+		if replay.Unpacked != "" {
+			name = strings.TrimSuffix(name, filepath.Ext(name)) + replay.Unpacked
+		}
+		return raw.ByFrames(replay), name, nil
 	case c.rate == 0:
-		return nil, cli.Usage("%w; give --rate, such as --rate 20k, to send it at so many bytes a second", disk.Cause(err))
+		return nil, "", cli.Usage("%w; give --rate, such as --rate 20k, to send it at so many bytes a second", disk.Cause(err))
 	case float64(size)/float64(c.rate)/cmp.Or(c.speed, 1) > blocks.MaxPlayTime.Seconds():
-		return nil, cli.Usage("at that rate its %s would take over %s, which is the longest play: raise --rate", units.Size(uint64(size)), units.Duration(blocks.MaxPlayTime))
+		return nil, "", cli.Usage("at that rate its %s would take over %s, which is the longest play: raise --rate", units.Size(uint64(size)), units.Duration(blocks.MaxPlayTime))
 	case !errors.Is(err, replays.ErrUnknownFormat):
 		c.Logger.Warn("The replay is paced by --rate, since its frames cannot be read.", "reason", disk.Cause(err))
 	}
-	return raw.ByRate(io.NewSectionReader(file, 0, size), c.rate), nil
+	return raw.ByRate(io.NewSectionReader(file, 0, size), c.rate), name, nil
 }
 
 func parseSpeed(text string) (float64, error) {

@@ -181,7 +181,7 @@ func (c *command) watch(ctx context.Context, spectator *node.Spectator, game gam
 	case spectator.Ticket().IsTournament():
 		assets.add(match.Ticket().Match())
 	}
-	err = c.writeRound(ctx, game, match, viewer, out, assets)
+	err = c.writeRound(ctx, games.WritingTo(game, c.path), match, viewer, out, assets)
 	if err != nil && !errors.Is(err, node.ErrIncomplete) {
 		return err
 	}

@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -55,6 +57,8 @@ type Scanner struct {
 	// After the first fault it reads zeros, so a part is checked only once.
 	err error
 
+	mapLine    string // the replay's version, and the path of the map's file
+	sources    []string
 	pausesLeft []int32 // for each source; negative for no limit
 	source     int     // whose commands these are
 	paused     bool
@@ -70,12 +74,12 @@ func (s *Scanner) Offset() int64 { return s.at }
 func (s *Scanner) Head() ([]byte, error) {
 	s.text(Magic) // the game's version
 	s.take(3)
-	s.text("") // the map
+	s.mapLine = s.text("")
 	s.take(4)
 	s.take(s.number(4))     // mods
 	s.take(s.number(4))     // the scenario
 	for range s.number(1) { // sources
-		s.text("")
+		s.sources = append(s.sources, s.text(""))
 		s.pausesLeft = append(s.pausesLeft, int32(s.number(4)))
 	}
 	s.take(1)               // cheats
@@ -92,6 +96,13 @@ func (s *Scanner) Head() ([]byte, error) {
 	head := s.part
 	s.part = nil
 	return head, nil
+}
+
+// Map returns the name of the map's folder, once the head has been read.
+func (s *Scanner) Map() string {
+	folder, _ := path.Split(s.mapLine)
+	_, name := path.Split(strings.TrimSuffix(folder, "/"))
+	return name
 }
 
 // Next returns the next command, or [io.EOF] if the source ends between two. A type
@@ -178,7 +189,7 @@ func (s *Scanner) number(size uint32) uint32 {
 }
 
 // text reads a string that starts with prefix and ends in NUL.
-func (s *Scanner) text(prefix string) {
+func (s *Scanner) text(prefix string) string {
 	for start := s.at; s.room(1); {
 		b, err := s.src.ReadByte()
 		switch i := int(s.at - start); {
@@ -191,8 +202,9 @@ func (s *Scanner) text(prefix string) {
 		default:
 			s.part, s.at = append(s.part, b), s.at+1
 			if b == 0 {
-				return
+				return string(s.part[len(s.part)-1-i : len(s.part)-1])
 			}
 		}
 	}
+	return ""
 }
