@@ -21,6 +21,7 @@ type directory struct {
 type absence struct {
 	admission [32]byte
 	wake      func()
+	noun      string // of one that is deleted
 }
 
 func newDirectory() *directory {
@@ -106,7 +107,7 @@ func (d *directory) answer(c line.Call) {
 	case closing: // its matches are gone only until it is started again
 		c.Refuse(false, "it is shutting down")
 	case absent != nil && absent.wake == nil:
-		c.RefuseWith(Refusal{Final: true, NoMatch: true, Deleted: true, Reason: "the match has been deleted; ask the organiser what takes its place"})
+		c.RefuseWith(Refusal{Final: true, NoMatch: true, Deleted: true, Reason: "the " + absent.noun + " has been deleted; ask the organiser what takes its place"})
 	default: // it is not final, or a caller that knows no better would never come back
 		c.RefuseWith(Refusal{NoMatch: true, Reason: "it has no match for this ticket; check that the host runs on the right folder, or ask the organiser for a new ticket"})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,8 +39,8 @@ func TestOnlyATicketWakesAMatch(t *testing.T) {
 		}
 		m.Close()
 	}
-	n.Bury(gossiptest.Pass.Match, gossiptest.Pass.Admission)
-	if r := refusal(t, n, ownLane, hello(t, n)); r == nil || !r.Deleted || woken != 2 || n.matches.knows(gossiptest.Pass.Match) {
+	n.Bury(gossiptest.Pass.Match, gossiptest.Pass.Admission, "tournament")
+	if r := refusal(t, n, ownLane, hello(t, n)); r == nil || !r.Deleted || !strings.HasPrefix(r.Reason, "the tournament ") || woken != 2 || n.matches.knows(gossiptest.Pass.Match) {
 		t.Errorf("a deleted match answers %+v, or keeps its topics", r)
 	}
 	if r := refusal(t, n, ownLane, guess); r == nil || r.Deleted {
@@ -135,5 +136,15 @@ func TestLongLogIsFetchedInPages(t *testing.T) {
 	}
 	if publish(Fact{Key: "next", Value: []byte{2}}); len(firstRelease().Entries) != 1 {
 		t.Error("the host takes no snapshot for it")
+	}
+}
+
+func TestHiddenNodeOpensNoTCPPort(t *testing.T) {
+	taken := newNode(t, Config{Listen: []string{"/ip4/127.0.0.1/tcp/0"}})
+	gossiptest.Check(t, taken.Listen())
+	n := newNode(t, Config{Listen: append(taken.Listening(), "/ip4/127.0.0.1/udp/0/quic-v1")})
+	joinAs(t, n, Player)
+	if err := n.Listen(); err != nil || len(n.Listening()) > 0 || len(n.end.P2P.Own()) != 2 {
+		t.Errorf("it listens on %v, and is on %v: %v", n.Listening(), n.end.P2P.Own(), err)
 	}
 }

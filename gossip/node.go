@@ -124,7 +124,8 @@ func NewNode(cfg Config) (*Node, error) {
 }
 
 // Listen opens the node's ports. A host calls it once its matches have started, so
-// that no early caller is told that there is no such match.
+// that no early caller is told that there is no such match. A player or a caster
+// calls it after its first [Node.Join], which settles whether it hides.
 func (n *Node) Listen() error {
 	addrs, cfg := n.listen, n.cfg
 	if len(addrs) == 0 {
@@ -135,12 +136,12 @@ func (n *Node) Listen() error {
 		for _, form := range forms {
 			addrs = append(addrs, ma.StringCast("/ip4/0.0.0.0"+fmt.Sprintf(form, cfg.Port)))
 			if cfg.ListenUDP == nil { // a machine need not have IPv6
-				_ = n.end.P2P.Network().Listen(ma.StringCast("/ip6/::" + fmt.Sprintf(form, cfg.Port)))
+				_ = n.end.P2P.Listen(ma.StringCast("/ip6/::" + fmt.Sprintf(form, cfg.Port)))
 			}
 		}
 	}
 	for _, a := range addrs {
-		if err := n.end.P2P.Network().Listen(a); err != nil {
+		if err := n.end.P2P.Listen(a); err != nil {
 			cause := err.Error() // libp2p flattens the error to text
 			cause = strings.TrimSuffix(cause[strings.LastIndex(cause, ": ")+1:], "]")
 			return fmt.Errorf("cannot listen on %s: %s; stop whatever uses that port, or listen on another address",
@@ -195,12 +196,13 @@ func (n *Node) Stats() Stats { return n.end.Ledger.Stats() }
 // holds a ticket, the node calls wake, with no lock held, and then looks for the match again.
 // Calls of wake may overlap. It must not join the match while an earlier [Match.Close] is under way.
 func (n *Node) Sleep(id [16]byte, admission [32]byte, wake func()) {
-	n.matches.setAbsent(id, absence{admission, wake})
+	n.matches.setAbsent(id, absence{admission: admission, wake: wake})
 }
 
 // Bury has the node tell whoever holds a ticket of a match that it has been deleted.
-func (n *Node) Bury(id [16]byte, admission [32]byte) {
-	n.matches.setAbsent(id, absence{admission: admission})
+// The noun is what they know it as.
+func (n *Node) Bury(id [16]byte, admission [32]byte, noun string) {
+	n.matches.setAbsent(id, absence{admission: admission, noun: noun})
 }
 
 // Close leaves every match and waits for the node's goroutines.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"os"
@@ -94,7 +93,7 @@ Exit status: 0 done and whole; 1 failed; 2 wrong usage or a bad ticket;
 			// Libraries would write straight to standard error, and wait for its reader.
 			slog.SetDefault(a.Console.Logger())
 			if os.Getenv("GOLOG_LOG_LEVEL") == "" { // which asks for libp2p's own log
-				gologshim.SetDefaultHandler(libp2pLog{a.Console.LogHandler(slog.LevelError)})
+				gologshim.SetDefaultHandler(a.Console.LogHandler(slog.LevelError))
 			}
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -141,20 +140,4 @@ func parseError(cmd *cobra.Command, err error) error {
 		return cli.Usage("--%s %q: %w", bad.GetFlag().Name, bad.GetValue(), bad.Unwrap())
 	}
 	return cli.Usage("%w; see %s --help", err, cmd.CommandPath())
-}
-
-// libp2pLog leaves out what libp2p says when a hidden node closes a port that it has just opened.
-type libp2pLog struct{ slog.Handler }
-
-func (l libp2pLog) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return libp2pLog{l.Handler.WithAttrs(attrs)}
-}
-
-func (l libp2pLog) Handle(ctx context.Context, record slog.Record) error {
-	for attr := range record.Attrs {
-		if attr.Key == "err" && attr.Value.String() == "listener closed" {
-			return nil
-		}
-	}
-	return l.Handler.Handle(ctx, record)
 }

@@ -16,7 +16,7 @@ import (
 type vettedStore struct {
 	peerstore.Peerstore
 	// hidden is set once the host dials nothing on a peer's word. It holds the addresses
-	// that the host listened on until then.
+	// that the host would have listened on.
 	hidden atomic.Pointer[[]ma.Multiaddr]
 	// fronts never change. A host that has any is seen by them alone.
 	fronts []peer.ID
@@ -54,15 +54,29 @@ func (h *Host) Learn(id peer.ID, addrs ...ma.Multiaddr) {
 	}
 }
 
-// Hide keeps the host's address from all but those whom it is told to dial. It stops
-// listening, since a handshake would show a scanner whose port it had found, and it
-// names no address, believes none, and takes no part in a punch.
+// Hide keeps the host's address from all but those whom it is told to dial: it names no
+// address, believes none, and takes no part in a punch. It must come before [Host.Listen].
 func (h *Host) Hide() {
-	listening := slices.DeleteFunc(h.swarm.ListenAddresses(), func(a ma.Multiaddr) bool { return !Supported(a) })
-	if h.store.hidden.CompareAndSwap(nil, &listening) {
-		h.swarm.ListenClose(listening...)
+	if h.store.hidden.CompareAndSwap(nil, new([]ma.Multiaddr)) {
 		h.RemoveStreamHandler(circuit.ProtoIDv2Stop)
 	}
+}
+
+// Listen opens a port, one call at a time. A hidden host takes no calls, since a handshake would show
+// a scanner whose port it had found. It only notes the address, and keeps QUIC's socket to dial from.
+func (h *Host) Listen(addr ma.Multiaddr) error {
+	own := h.store.hidden.Load()
+	if own == nil {
+		return h.swarm.Listen(addr)
+	}
+	if _, err := addr.ValueForProtocol(ma.P_UDP); err == nil {
+		if err := h.swarm.Listen(addr); err != nil {
+			return err
+		}
+		h.swarm.ListenClose(slices.DeleteFunc(h.swarm.ListenAddresses(), func(a ma.Multiaddr) bool { return !Supported(a) })...)
+	}
+	h.store.hidden.Store(new(append(slices.Clip(*own), addr)))
+	return nil
 }
 
 // Hidden reports whether [Host.Hide] has been called.

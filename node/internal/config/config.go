@@ -137,9 +137,12 @@ func (c Config) JoinAs(t ticket.Ticket, role gossip.Role) (*gossip.Node, *gossip
 	if err != nil {
 		return nil, nil, err
 	}
-	var m *gossip.Match
-	if err = n.Listen(); err == nil {
-		m, err = t.Join(n, role)
+	m, err := n.Join(t.MatchConfig(role))
+	if err == nil {
+		err = n.Listen()
+	}
+	if err == nil {
+		err = m.Start()
 	}
 	if err != nil {
 		_ = n.Close() // the first error is the one to report

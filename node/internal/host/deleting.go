@@ -49,9 +49,9 @@ func (h *Host) delete(m *Match) error {
 	admission := m.admission()
 	_ = m.stop(func(s *session) { // what could not be saved is about to go
 		s.sayDeleted()
-		h.node.Bury(m.terms.ID, admission)
+		h.node.Bury(m.terms.ID, admission, m.terms.Noun())
 	})
-	h.node.Bury(m.terms.ID, admission)
+	h.node.Bury(m.terms.ID, admission, m.terms.Noun())
 	defer m.writing.Take()()
 
 	// After the rename, a crash cannot leave half a match.
@@ -69,7 +69,7 @@ func (h *Host) delete(m *Match) error {
 	}
 	h.sweepDeleted()
 	graves := h.graves.Graves
-	h.graves.Graves = append(graves[max(len(graves)+1-maxGraves, 0):], &pb.Grave{Match: m.terms.ID[:], Admission: admission[:]})
+	h.graves.Graves = append(graves[max(len(graves)+1-maxGraves, 0):], &pb.Grave{Match: m.terms.ID[:], Admission: admission[:], Tournament: m.terms.IsTournament()})
 	if err := statefile.Save(filepath.Join(h.cfg.Dir, gravesFile), &h.graves); err != nil {
 		h.cfg.Logger.Warn("After a restart, this match's tickets will not be told that it was deleted.", "match", m.Name(), "error", h.cfg.DiskError(err))
 	}
@@ -100,7 +100,11 @@ func (h *Host) restoreGraves() {
 	}
 	for _, g := range h.graves.Graves {
 		if len(g.Match) == 16 && len(g.Admission) == 32 {
-			h.node.Bury([16]byte(g.Match), [32]byte(g.Admission))
+			noun := "match"
+			if g.Tournament {
+				noun = "tournament"
+			}
+			h.node.Bury([16]byte(g.Match), [32]byte(g.Admission), noun)
 		}
 	}
 }

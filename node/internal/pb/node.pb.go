@@ -1144,7 +1144,9 @@ type HostPresence struct {
 	// The host has just started, and may yet hear of a newer match.
 	Unsettled bool `protobuf:"varint,6,opt,name=unsettled,proto3" json:"unsettled,omitempty"`
 	// The ids of the seat's latest plays that are void, as their first 8 bytes.
-	Void          [][]byte `protobuf:"bytes,7,rep,name=void,proto3" json:"void,omitempty"`
+	Void [][]byte `protobuf:"bytes,7,rep,name=void,proto3" json:"void,omitempty"`
+	// While it is unsettled: the ids of the seat's latest matches that take no more of its games.
+	Over          [][]byte `protobuf:"bytes,8,rep,name=over,proto3" json:"over,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1224,6 +1226,13 @@ func (x *HostPresence) GetUnsettled() bool {
 func (x *HostPresence) GetVoid() [][]byte {
 	if x != nil {
 		return x.Void
+	}
+	return nil
+}
+
+func (x *HostPresence) GetOver() [][]byte {
+	if x != nil {
+		return x.Over
 	}
 	return nil
 }
@@ -2808,6 +2817,7 @@ type Grave struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Match         []byte                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
 	Admission     []byte                 `protobuf:"bytes,2,opt,name=admission,proto3" json:"admission,omitempty"`
+	Tournament    bool                   `protobuf:"varint,3,opt,name=tournament,proto3" json:"tournament,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2854,6 +2864,13 @@ func (x *Grave) GetAdmission() []byte {
 		return x.Admission
 	}
 	return nil
+}
+
+func (x *Grave) GetTournament() bool {
+	if x != nil {
+		return x.Tournament
+	}
+	return false
 }
 
 // MatchState is all of a match. In format 2 its lists, but for seats and awaits, are in
@@ -3953,7 +3970,7 @@ const file_node_proto_rawDesc = "" +
 	"\bRecorder\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x16\n" +
-	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\xdc\x01\n" +
+	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\xf0\x01\n" +
 	"\fHostPresence\x12\x16\n" +
 	"\x06closed\x18\x01 \x01(\bR\x06closed\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12)\n" +
@@ -3962,7 +3979,8 @@ const file_node_proto_rawDesc = "" +
 	"next_title\x18\x04 \x01(\tR\tnextTitle\x12&\n" +
 	"\x0fclosing_unix_ms\x18\x05 \x01(\x03R\rclosingUnixMs\x12\x1c\n" +
 	"\tunsettled\x18\x06 \x01(\bR\tunsettled\x12\x12\n" +
-	"\x04void\x18\a \x03(\fR\x04void\"\x86\x01\n" +
+	"\x04void\x18\a \x03(\fR\x04void\x12\x12\n" +
+	"\x04over\x18\b \x03(\fR\x04over\"\x86\x01\n" +
 	"\tPlaceCall\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x15\n" +
@@ -4085,10 +4103,13 @@ const file_node_proto_rawDesc = "" +
 	"\x05bound\x18\x03 \x03(\tR\x05bound\x12\x16\n" +
 	"\x06former\x18\x04 \x03(\tR\x06former\"7\n" +
 	"\x06Graves\x12-\n" +
-	"\x06graves\x18\x01 \x03(\v2\x15.delaycast.node.GraveR\x06graves\";\n" +
+	"\x06graves\x18\x01 \x03(\v2\x15.delaycast.node.GraveR\x06graves\"[\n" +
 	"\x05Grave\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x1c\n" +
-	"\tadmission\x18\x02 \x01(\fR\tadmission\"\xb1\x04\n" +
+	"\tadmission\x18\x02 \x01(\fR\tadmission\x12\x1e\n" +
+	"\n" +
+	"tournament\x18\x03 \x01(\bR\n" +
+	"tournament\"\xb1\x04\n" +
 	"\n" +
 	"MatchState\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12\x16\n" +

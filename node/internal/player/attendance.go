@@ -1,6 +1,7 @@
 package player
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/hmac"
@@ -12,6 +13,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -180,7 +182,8 @@ func (a *attendance) hear(reply *pb.HostPresence) (closing bool) {
 	}
 	a.mu.Lock()
 	was, back := a.told, a.lastErr != nil
-	if reply.Unsettled && was.heard {
+	// A restored host may not know of our match yet, but one that it calls over is.
+	if reply.Unsettled && was.heard && !slices.ContainsFunc(reply.Over, func(id []byte) bool { return bytes.Equal(id, was.match.ID[:]) }) {
 		now.match = was.match
 	}
 	a.told, a.lastErr = now, nil

@@ -3,6 +3,7 @@ package programme
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/node/internal/agree"
@@ -52,6 +53,11 @@ func DescribeDivergence(d *pb.Divergence) string {
 		how = "lost a tie"
 	}
 	return fmt.Sprintf("at byte %d of the game, in its block %d, where it %s", d.Offset, d.Block, how)
+}
+
+// Follows reports whether any stretch of a round comes from a play.
+func Follows(game *pb.RoundFact, play [32]byte) bool {
+	return slices.ContainsFunc(game.GetLegs(), func(l *pb.Leg) bool { return bytes.Equal(l.Play, play[:]) })
 }
 
 // FinalProblem says what is missing from a round that ends at f.

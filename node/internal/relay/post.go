@@ -48,7 +48,7 @@ func (p *post) serve(ctx context.Context) (deleted bool) {
 	deleted = p.await(ctx, p.session.Match.Programme.Deleted) &&
 		task.Pause(ctx, lane.LastWordTime, nil) // for the log's news to be passed on
 	if work.Stop(); deleted {
-		p.node.Bury(p.ticket.Terms.ID, p.ticket.Admission)
+		p.node.Bury(p.ticket.Terms.ID, p.ticket.Admission, p.ticket.Terms.Noun())
 		p.net.Close()
 		p.logger.Warn("The " + p.ticket.Terms.Noun() + " has been deleted, so this relay carries it no more.")
 	}

@@ -48,6 +48,9 @@ func TestDamagedCopyIsMendedOrTold(t *testing.T) {
 				s.Must(os.RemoveAll(filepath.Join(s.Match.Dir(), "plays")))
 				s.Must(s.StartHost())
 				s.isGame(channel, 1, nil)
+				if round := s.Round(channel, 1); round.State != node.Incomplete {
+					s.T.Errorf("with nothing left of it, the round is %+v", round)
+				}
 
 				s.Must(os.Rename(aside, archives))
 				s.isGame(channel, 1, game)

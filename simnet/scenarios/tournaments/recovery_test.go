@@ -122,16 +122,35 @@ func TestGamesKeepTheirOrderThroughARestart(t *testing.T) {
 }
 
 func TestRestoredHostSaysWhichRoundsItLacks(t *testing.T) {
+	for _, sameGame := range []bool{false, true} {
+		runWith(t, node.Settings{SameGame: sameGame}, func(s scene) {
+			s.pair("semi", "ann", "bob")
+			ann, backup := s.entrant("ann"), filepath.Join(t.TempDir(), "backup")
+			s.Must(s.Server.Snapshot(backup))
+			viewer := s.siteOf("").Watch(node.Pick{Seat: "ann"})
+			s.Whole(s.play(ann), viewer)
+			time.Sleep(5 * time.Second)
+			s.Must(ann.Stop())
+			s.restore(backup)
+			s.await("the loss to be told", func() bool { return s.hasLost("semi") })
+			if round := s.match("semi").Status().Rounds[0]; round.State != node.Incomplete {
+				t.Errorf("with SameGame %v, the lost round is %+v", sameGame, round)
+			}
+		})
+	}
+}
+
+func TestPlayerHearsOfAClosingJustAfterARestart(t *testing.T) {
 	run(t, func(s scene) {
 		s.pair("semi", "ann", "bob")
-		ann, backup := s.entrant("ann"), filepath.Join(t.TempDir(), "backup")
-		s.Must(s.Server.Snapshot(backup))
-		viewer := s.siteOf("").Watch(node.Pick{Seat: "ann"})
-		s.Whole(s.play(ann), viewer)
-		time.Sleep(5 * time.Second)
-		s.Must(ann.Stop())
-		s.restore(backup)
-		s.await("the loss to be told", func() bool { return s.hasLost("semi") })
+		ann := s.entrant("ann")
+		next := func() string { return ann.Status().Tournaments[0].Next }
+		s.await("ann to hear of the semi", func() bool { return next() == "semi" })
+		s.Must(errors.Join(s.Server.Stop(), s.StartHost(), s.Host.CloseMatch("semi")))
+		s.await("ann to be back", func() bool { return s.match("semi").Status().Presence[0].Connected })
+		if time.Sleep(time.Second); next() != "" {
+			t.Errorf("her next game goes to %s", next())
+		}
 	})
 }
 

@@ -84,7 +84,7 @@ func (c *command) source(ticket node.Ticket) (source, error) {
 		return c.programSource()
 	case c.game.Follow != "":
 		return source{c.game.Follow, func(ctx context.Context, player *node.Player) error {
-			return cli.WithFlag(player.Follow(ctx, c.game.Follow, c.game.Files), "--follow")
+			return player.Follow(ctx, c.game.Follow, c.game.Files)
 		}}, nil
 	}
 	name := "standard input"
@@ -112,9 +112,13 @@ func (c *command) gameSource(ticket node.Ticket, game games.Game) (_ source, err
 		return source{}, err
 	}
 	return source{name + ", until Ctrl-C", func(ctx context.Context, player *node.Player) error {
-		if err := game.Capture(ctx, cfg, games.SeatOf(player, c.game.Files.Details)); !errors.Is(err, context.Canceled) {
+		switch err := game.Capture(ctx, cfg, games.SeatOf(player, c.game.Files.Details)); {
+		case errors.Is(err, context.Canceled):
+			return nil
+		case cfg.Follow != "": // its own errors name the path, and others are of the ticket or the disk
+			return err
+		default:
 			return cli.WithFlag(err, flag)
 		}
-		return nil
 	}}, nil
 }

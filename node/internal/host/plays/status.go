@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/programme"
@@ -84,6 +85,10 @@ func (t *Table) gameStatus(number uint32) status.Round {
 			if own.State == status.Countdown && len(legs) == 1 {
 				round.State = status.Countdown
 			}
+		}
+		// The log's word on a whole round never changes, but its word on the plays does.
+		if round.State == status.Whole && strings.HasPrefix(own.Problem, programme.LostProblem) && programme.Follows(game.RoundFact, p.ID) {
+			round.State, round.Problem = status.Incomplete, own.Problem
 		}
 		round.Plays = append(round.Plays, play)
 	}

@@ -97,7 +97,8 @@ func (r *Recorders) speak(ctx context.Context, l *gossip.Line, seat string) {
 	for going := true; going; {
 		changed, told := r.match.Store.HeadChanged(), &pb.HostPresence{Run: r.run}
 		if _, told.Closed = r.match.ClosedAt(); r.outlook != nil {
-			changed, told.Unsettled = r.outlook(seat, told), !r.match.Settled()
+			told.Unsettled = !r.match.Settled()
+			changed = r.outlook(seat, told)
 		}
 		TellVoids(r.match.Store.Head(), seat, told)
 		going = l.Send(told) == nil && task.Pause(ctx, lane.Heartbeat, changed)

@@ -141,9 +141,14 @@ func (r *Rounds) giveUp(p *plays.Play) {
 	}
 }
 
+// tellLost is no news of a same-game round that goes without the play.
 func (r *Rounds) tellLost(p *plays.Play, end *pb.RoundEnd) {
 	m, number := r.match, p.Number()
+	r.tellEnd(p, end)
+	if game := r.game(number); m.Terms.SameGame && len(game.GetLegs()) > 0 && !programme.Follows(game, p.ID) {
+		m.Logger.Warn("The host has lost one seat's copy of a round, which spectators get from another.", "seat", p.Seat, "round", number)
+		return
+	}
 	m.Logger.Error("The host has lost its copy of a round, and has no archive of it. If you have one, put it back in the archive folder.", "seat", p.Seat, "round", number)
 	m.Events.Private("lost", p.Seat, number, "The host has lost its copy of %s, and has no archive of it.", programme.NameRound(p.Seat, int(number)))
-	r.tellEnd(p, end)
 }

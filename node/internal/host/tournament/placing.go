@@ -17,6 +17,9 @@ import (
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
+// maxOver is how many of a seat's finished matches its recorder is told of.
+const maxOver = 16
+
 // A Draw is a tournament's matches as of one moment, oldest first. It never changes.
 type Draw []*pb.MatchState
 
@@ -45,7 +48,10 @@ func (d Draw) Outlook(seat string, told *pb.HostPresence) {
 		told.Next, told.NextTitle = next.Terms, billing.Latest(next).GetTitle()
 	}
 	for _, match := range d {
-		if seatIn(match, seat) != nil {
+		if s := seatIn(match, seat); s != nil {
+			if told.Unsettled && (s.Removed || match.ClosedUnixMs != 0) {
+				told.Over = append(told.Over[max(len(told.Over)+1-maxOver, 0):], match.Terms.Id)
+			}
 			told.ClosingUnixMs = max(told.ClosingUnixMs, match.ClosedUnixMs)
 			roster.TellVoids(match, seat, told)
 		}
