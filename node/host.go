@@ -2,13 +2,10 @@ package node
 
 import (
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/delaycast/delaycast/node/internal/host"
-	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/internal/ticket"
 )
 
@@ -93,18 +90,3 @@ func (h *Host) Backup(w io.Writer) error { return h.host.Backup(w) }
 
 // Close stops the host. Its matches go on when a host is next started on the folder.
 func (h *Host) Close() error { return h.host.Close() }
-
-// FindFolders returns the folders of the match and of the tournament that have a name, or "" for
-// none, in the state folder of a host that need not be running.
-func FindFolders(dir, name string) (match, tournament string) {
-	find := func(kind string) string {
-		entries, _ := os.ReadDir(filepath.Join(dir, kind)) // there may be none
-		for _, e := range entries {
-			if names.Same(e.Name(), names.File(name)) {
-				return filepath.Join(dir, kind, e.Name())
-			}
-		}
-		return ""
-	}
-	return find("matches"), find("tournaments")
-}

@@ -33,7 +33,7 @@ var (
 // cfg.Listen. If cfg.Server is set, that replay server gets every byte too.
 func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Seat) error {
 	if cfg.Listen == "" {
-		return refuse("Forged Alliance has no file to follow and no server to join: have each player's game send its replay to an address to listen on")
+		return games.Refuse("Forged Alliance has no file to follow and no server to join: have each player's game send its replay to an address to listen on")
 	}
 	listener, err := listen(cfg.Listen)
 	if err != nil {
@@ -41,7 +41,7 @@ func (Game) Capture(ctx context.Context, cfg games.CaptureConfig, seat games.Sea
 	}
 	if cfg.Server == cfg.Listen || cfg.Server == listener.Addr().String() {
 		_ = listener.Close()
-		return refuse("the stream would be forwarded to %s, where it came in: name the real replay server", cfg.Server)
+		return games.Refuse("the stream would be forwarded to %s, where it came in: name the real replay server", cfg.Server)
 	}
 	cfg.Logger.Info("Start the game from FAF's client through delaycast wrap, or with /savereplay gpgnet://" + listener.Addr().String() + "/NUMBER/NAME.SCFAreplay and its number.")
 	accept(ctx, listener, cfg.Logger, func(game net.Conn) { capture(ctx, game, cfg, seat) })

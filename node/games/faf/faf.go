@@ -1,9 +1,6 @@
 package faf
 
 import (
-	"fmt"
-
-	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
 
@@ -28,10 +25,3 @@ func (Game) About() games.About {
 		Record: []games.Need{games.ListenAt(UsualRecorder)}, Watch: []games.Need{games.ListenAt("127.0.0.1:15001")},
 	}
 }
-
-// A refusal is [node.ErrInvalid] without saying so in its text.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() []error { return []error{node.ErrInvalid, r.error} }
-
-func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }

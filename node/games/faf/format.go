@@ -24,7 +24,7 @@ func isPacked(head []byte) bool {
 }
 
 func readPacked(file []byte) (*games.Replay, error) {
-	file, _, err := unpack(file)
+	file, _, err := unpack(file, maxReplay)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func newLauncher(cfg games.ServeConfig) (launcher, error) {
 		program, err = filepath.Abs(program)
 	}
 	if err != nil {
-		return launcher{}, refuse("the game cannot be started: %w; give the path of its program", err)
+		return launcher{}, games.Refuse("the game cannot be started: %w; give the path of its program", err)
 	}
 	l := launcher{words: append([]string{program}, cfg.Args...)}
 	for i, word := range slices.Backward(l.words) {
@@ -39,7 +39,7 @@ func newLauncher(cfg games.ServeConfig) (launcher, error) {
 		}
 		l.dir = filepath.Dir(l.words[i])
 		if _, err := os.Stat(filepath.Join(l.dir, initFile)); err != nil && !slices.Contains(l.words, "/init") {
-			return l, refuse("there is no %s beside %s: name the ForgedAlliance.exe in the bin folder of FAF's client, after one game from there", initFile, word)
+			return l, games.Refuse("there is no %s beside %s: name the ForgedAlliance.exe in the bin folder of FAF's client, after one game from there", initFile, word)
 		}
 		break
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/games"
 )
 
 // maxConnections is plenty for the games of one machine.
@@ -16,14 +17,14 @@ const maxConnections = 16
 
 func listen(addr string) (net.Listener, error) {
 	if addr == "" {
-		return nil, refuse("there is no address for the game to connect to: give one such as 127.0.0.1:15000")
+		return nil, games.Refuse("there is no address for the game to connect to: give one such as 127.0.0.1:15000")
 	}
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		if op, ok := errors.AsType[*net.OpError](err); ok {
 			err = op.Err
 		}
-		return nil, refuse("the game cannot be awaited at %s: %w; choose another address", addr, err)
+		return nil, games.Refuse("the game cannot be awaited at %s: %w; choose another address", addr, err)
 	}
 	return listener, nil
 }

@@ -39,7 +39,7 @@ type metadata struct {
 }
 
 // unpack returns the replay in a .fafreplay file, and any other file as it is.
-func unpack(file []byte) (replay []byte, meta metadata, _ error) {
+func unpack(file []byte, limit int) (replay []byte, meta metadata, _ error) {
 	if !bytes.HasPrefix(file, []byte("{")) {
 		return file, meta, nil
 	}
@@ -51,11 +51,11 @@ func unpack(file []byte) (replay []byte, meta metadata, _ error) {
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(file[:start], &meta)); ok {
 		return nil, meta, fmt.Errorf("at byte %d, its first line is not JSON: %w", bad.Offset, bad)
 	}
-	inflate := map[string]func([]byte) ([]byte, int, error){"": inflateQt, "zstd": inflateZstd}[meta.Compression]
+	inflate := map[string]func([]byte, int) ([]byte, int, error){"": inflateQt, "zstd": inflateZstd}[meta.Compression]
 	if inflate == nil {
 		return nil, meta, fmt.Errorf("at byte %d, it is packed with %.32q, which this version does not know", start, meta.Compression)
 	}
-	replay, used, err := inflate(file[start:])
+	replay, used, err := inflate(file[start:], limit)
 	switch {
 	case err == io.EOF || errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, meta, fmt.Errorf("at byte %d, it is cut short", len(file))
@@ -66,18 +66,22 @@ func unpack(file []byte) (replay []byte, meta metadata, _ error) {
 }
 
 // inflateZstd also returns how far it has come in packed, as inflateQt does.
-func inflateZstd(packed []byte) (_ []byte, used int, _ error) {
+func inflateZstd(packed []byte, limit int) (_ []byte, used int, _ error) {
 	source := bytes.NewReader(packed)
 	decoder, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 	if err != nil {
 		return nil, 0, err
 	}
 	defer decoder.Close()
-	replay, err := readAll(decoder)
+	replay, err := readAll(decoder, limit)
+	// FAF's own reader takes a file with a line end after the frame.
+	if bare, ok := bytes.CutSuffix(packed, []byte("\n")); ok && errors.Is(err, io.ErrUnexpectedEOF) && decoder.Reset(bytes.NewReader(bare)) == nil {
+		replay, err = readAll(decoder, limit)
+	}
 	return replay, len(packed) - source.Len(), err
 }
 
-func inflateQt(text []byte) (replay []byte, used int, _ error) {
+func inflateQt(text []byte, limit int) (replay []byte, used int, _ error) {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
 	if at, ok := errors.AsType[base64.CorruptInputError](err); ok {
 		return nil, int(at), errors.New("it is not base64")
@@ -85,15 +89,15 @@ func inflateQt(text []byte) (replay []byte, used int, _ error) {
 	source := bytes.NewReader(packed[min(qtPrefix, len(packed)):])
 	decoder, err := zlib.NewReader(source)
 	if err == nil {
-		replay, err = readAll(decoder)
+		replay, err = readAll(decoder, limit)
 	}
 	return replay, (len(packed) - source.Len()) * 4 / 3, err
 }
 
-func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxReplay+1))
-	if len(data) > maxReplay {
-		return nil, fmt.Errorf("the replay goes on past byte %d, which is the limit", maxReplay)
+func readAll(r io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("the replay goes on past byte %d, which is the limit", limit)
 	}
 	return data, err
 }

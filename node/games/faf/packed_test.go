@@ -61,29 +61,31 @@ func TestDamagedPackedFileIsRefused(t *testing.T) {
 }
 
 func TestBombIsRefused(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it unpacks as much as the limit")
-	}
-	frame := string(zstd.EncodeTo(nil, make([]byte, 1<<20)))
-	if _, _, err := unpack([]byte(zstdLine + strings.Repeat(frame, 1<<12))); err == nil || !strings.Contains(err.Error(), "the limit") {
-		t.Errorf("got %v", err)
+	const size = 1 << 16
+	for _, pack := range []func(string) string{inZstd, inQt} {
+		bomb := []byte(pack(string(make([]byte, size))))
+		if _, _, err := unpack(bomb, size-1); err == nil || !strings.Contains(err.Error(), "the limit") {
+			t.Errorf("got %v", err)
+		}
+		_, _, err := unpack(append(bomb, '\n'), size)
+		check(t, err)
 	}
 }
 
 func TestPackedFileTellsWhatTheRoundKnows(t *testing.T) {
-	_, meta, err := unpack([]byte(inZstd("")))
+	_, meta, err := unpack([]byte(inZstd("")), maxReplay)
 	check(t, err)
 	played := strings.Replace(head, "map", "Replay v1.9\r\n/maps/setons.v0002/a.scmap", 1) + step + step
 	file, err := pack([]byte(played+end), meta.details())
 	check(t, err)
 	want := metadata{"zstd", 7, "ann", "setons.v0002", "coop", 1.5e9, 1.5e9 + 0.2, true}
-	if replay, got, err := unpack(file); err != nil || got != want || string(replay) != played+end {
+	if replay, got, err := unpack(file, maxReplay); err != nil || got != want || string(replay) != played+end {
 		t.Errorf("got %+v, %v", got, err)
 	}
 
 	var out bytes.Buffer
 	err = games.WritingTo(Game{}, "x.FAFreplay").(games.Exporter).Export(&out, finishedRound(node.ErrIncomplete, played, order[:4]))
-	if replay, got, _ := unpack(out.Bytes()); err != node.ErrIncomplete || got.Complete || got.Mod != usualMod || string(replay) != played {
+	if replay, got, _ := unpack(out.Bytes(), maxReplay); err != node.ErrIncomplete || got.Complete || got.Mod != usualMod || string(replay) != played {
 		t.Errorf("of an incomplete round: got %+v, %v", got, err)
 	}
 }
@@ -106,7 +108,7 @@ func TestRealPackedFiles(t *testing.T) {
 		}
 		file, err = pack(replay, meta.details())
 		check(t, err)
-		again, ours, err := unpack(file)
+		again, ours, err := unpack(file, maxReplay)
 		if err != nil || !bytes.Equal(again, replay) || ours.ID != meta.ID || ours.Mod != meta.Mod || ours.Map == "" {
 			t.Errorf("%s: %+v became %+v: %v", path, meta, ours, err)
 		}
@@ -128,7 +130,7 @@ func FuzzUnpack(f *testing.F) {
 		check(t, blocks.CheckDetails(meta.details()))
 		file, err = pack(replay, meta.details())
 		check(t, err)
-		if again, _, err := unpack(file); err != nil || !bytes.Equal(again, replay) {
+		if again, _, err := unpack(file, maxReplay); err != nil || !bytes.Equal(again, replay) {
 			t.Errorf("packed again, it gives %q, %v", again, err)
 		}
 	})

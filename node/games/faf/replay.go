@@ -18,11 +18,11 @@ import (
 // before a play is opened. One that lacks the game's end gives [node.ErrIncomplete].
 func (Game) Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
 	if !(speed > 0) {
-		return refuse("a replay cannot go at %v times its pace: choose a speed above 0", speed)
+		return games.Refuse("a replay cannot go at %v times its pace: choose a speed above 0", speed)
 	}
 	data, meta, err := load(file)
 	if err != nil {
-		return refuse("the file is no whole Forged Alliance replay (.scfareplay or .fafreplay): %w", err)
+		return games.Refuse("the file is no whole Forged Alliance replay (.scfareplay or .fafreplay): %w", err)
 	}
 	scanner := fafstream.NewScanner(bytes.NewReader(data))
 	head, err := scanner.Head()
@@ -43,11 +43,11 @@ func (Game) Replay(ctx context.Context, file io.Reader, speed float64, seat game
 
 // load reads a file and checks all of it, so that a bad one does not use up a round.
 func load(r io.Reader) ([]byte, metadata, error) {
-	file, err := readAll(r)
+	file, err := readAll(r, maxReplay)
 	if err != nil {
 		return nil, metadata{}, err
 	}
-	replay, meta, err := unpack(file)
+	replay, meta, err := unpack(file, maxReplay)
 	if err != nil {
 		return nil, meta, err
 	}

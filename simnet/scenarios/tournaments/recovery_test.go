@@ -3,6 +3,7 @@ package tournaments
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -123,19 +124,21 @@ func TestGamesKeepTheirOrderThroughARestart(t *testing.T) {
 
 func TestRestoredHostSaysWhichRoundsItLacks(t *testing.T) {
 	for _, sameGame := range []bool{false, true} {
-		runWith(t, node.Settings{SameGame: sameGame}, func(s scene) {
-			s.pair("semi", "ann", "bob")
-			ann, backup := s.entrant("ann"), filepath.Join(t.TempDir(), "backup")
-			s.Must(s.Server.Snapshot(backup))
-			viewer := s.siteOf("").Watch(node.Pick{Seat: "ann"})
-			s.Whole(s.play(ann), viewer)
-			time.Sleep(5 * time.Second)
-			s.Must(ann.Stop())
-			s.restore(backup)
-			s.await("the loss to be told", func() bool { return s.hasLost("semi") })
-			if round := s.match("semi").Status().Rounds[0]; round.State != node.Incomplete {
-				t.Errorf("with SameGame %v, the lost round is %+v", sameGame, round)
-			}
+		t.Run(fmt.Sprint("same game ", sameGame), func(t *testing.T) {
+			runWith(t, node.Settings{SameGame: sameGame}, func(s scene) {
+				s.pair("semi", "ann", "bob")
+				ann, backup := s.entrant("ann"), filepath.Join(t.TempDir(), "backup")
+				s.Must(s.Server.Snapshot(backup))
+				viewer := s.siteOf("").Watch(node.Pick{Seat: "ann"})
+				s.Whole(s.play(ann), viewer)
+				time.Sleep(5 * time.Second)
+				s.Must(ann.Stop())
+				s.restore(backup)
+				s.await("the loss to be told", func() bool { return s.hasLost("semi") })
+				if round := s.match("semi").Status().Rounds[0]; round.State != node.Incomplete {
+					t.Errorf("the lost round is %+v", round)
+				}
+			})
 		})
 	}
 }

@@ -35,7 +35,7 @@ func findArchives(what, dir string) ([]source, error) {
 	if err != nil {
 		return nil, err
 	}
-	match, tournament := node.FindFolders(dir, what)
+	match, tournament := replays.FindFolders(dir, what)
 	if _, err := os.Stat(what); match+tournament == "" && err != nil {
 		return nil, cli.Failure(cli.ExitFailed, "there is no file or folder %s, and no match or tournament of that name in %s: check the name, or name the host's folder (--dir)", what, dir)
 	} else if match != "" && tournament != "" {
@@ -67,7 +67,7 @@ func ofTournament(folder string) (sources []source) {
 		archives := archivesIn(filepath.Join(dir, "matches", match.Name(), "archive"))
 		if name := tournamentOf(archives); name == "" {
 			continue
-		} else if _, own := node.FindFolders(dir, name); own != folder {
+		} else if _, own := replays.FindFolders(dir, name); own != folder {
 			continue
 		}
 		for _, archive := range archives {
