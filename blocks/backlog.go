@@ -46,6 +46,9 @@ const (
 	// Revision cuts the file back to [Record.Offset] and goes on with its data, at
 	// once. It is never a keyframe, and a same-game play has none.
 	Revision
+	// Aside is a seat's own bytes between those of the body. It goes with the body's next
+	// byte, or else with the end. A play that has any has no rewrites.
+	Aside
 	// unknown stands for a section of a later version.
 	unknown Section = 255
 )
@@ -64,6 +67,7 @@ type extent struct {
 	rewritten uint64 // the cost of the rewrites
 	revisions int
 	sameGame  bool
+	asides    bool
 }
 
 // add counts a record, unless it breaks a rule.
@@ -73,6 +77,8 @@ func (e *extent) add(r Record) error {
 		return fmt.Errorf("a rewrite of %d bytes at byte %d goes beyond the %d that were recorded before it", size, r.Offset, e.size)
 	case r.Section == Rewrite && e.rewritten+size+recordCost > MaxRewritten:
 		return fmt.Errorf("a play rewrites at most %d MiB", MaxRewritten>>20)
+	case r.Section == Rewrite && e.asides, r.Section == Aside && e.rewritten > 0:
+		return errors.New("a play cannot have both asides and rewrites")
 	case r.Section == Revision && r.Offset > e.size:
 		return fmt.Errorf("a revision at byte %d lies beyond the %d that were recorded before it", r.Offset, e.size)
 	case r.Section == Revision && e.revisions == maxRevisions:
@@ -92,6 +98,8 @@ func (e *extent) count(r Record) {
 		return
 	case Revision:
 		e.size, e.revisions = r.Offset, e.revisions+1
+	case Aside:
+		e.asides = true
 	}
 	e.length, e.size = e.length+size, e.size+size
 }

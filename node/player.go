@@ -81,7 +81,20 @@ type FollowConfig struct {
 	Include []string
 	// Details are each play's [PlayConfig.Details].
 	Details map[string]string
+	// Format, if set, reads the game's files, in a same-game match. A play then ends with its
+	// game and is whole only if that has ended, a file that is still is a pause, and a damaged
+	// one is refused. What the game rewrites is not recorded.
+	Format FileFormat
 }
+
+// A FileFormat is what is known of the files of a game that only appends to them.
+type FileFormat = tail.Format
+
+// A Scan is what a [FileFormat] has found in a file so far.
+type Scan = tail.Scan
+
+// A Span is the bytes of a file from one offset up to another.
+type Span = tail.Span
 
 // Follow records a file as the game writes it, until ctx ends or the file is idle.
 // It waits for a path that does not exist yet, and never locks the file. Bytes that

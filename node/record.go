@@ -39,6 +39,10 @@ const (
 	// and goes on with its data, as when a game saves its file anew with another ending. It
 	// comes at its own time, and only from [Viewer.NextEdit] and [Archive.NextEdit].
 	Revision = blocks.Revision
+	// Aside is a seat's own bytes between those of the body, for a game whose seats' files are
+	// alike only in places. Viewers get them from the seat that gives the body's next byte, or
+	// else the end. A play that has any has no [Rewrite].
+	Aside = blocks.Aside
 )
 
 func recordOf(r blocks.Record, err error) (Record, error) { return Record(r), err }

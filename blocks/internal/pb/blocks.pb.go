@@ -421,7 +421,7 @@ type Mark struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Piece    uint32                 `protobuf:"varint,1,opt,name=piece,proto3" json:"piece,omitempty"`
 	Keyframe bool                   `protobuf:"varint,2,opt,name=keyframe,proto3" json:"keyframe,omitempty"`
-	// 0 for the body, 1 for the head, 2 for the tail, 3 for a rewrite.
+	// 0 for the body, 1 for the head, 2 for the tail, 3 for a rewrite, 5 for an aside.
 	Section uint32 `protobuf:"varint,3,opt,name=section,proto3" json:"section,omitempty"`
 	// Where a rewrite starts, in the data of the play's other records.
 	Offset uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`

@@ -19,6 +19,7 @@ var Games = []games.Game{
 	spring.Game{},
 	faf.Game{},
 	chess.Game{},
+	slippi.Game{},
 }
 
 // formats are all whose pace is known.

@@ -2,6 +2,7 @@ package agree
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -34,6 +35,8 @@ func (*tape) Silent() bool          { return true }
 func (*tape) Gone() bool            { return true }
 
 func (t *tape) Length() (uint64, bool) { return uint64(len(bytes.Join(t.blocks, nil))), true }
+
+func (t *tape) Whole() bool { return t.problem == "" }
 
 // judge cuts each body into blocks at random, has them judged, and joins the legs.
 func judge(t *testing.T, random *rand.Rand, legs []Leg, bodies ...string) (string, *Referee, *Final) {
@@ -167,5 +170,36 @@ func TestLoserStaysOutAfterARestart(t *testing.T) {
 	}
 	if final, err := r.Step(false); err != nil || final == nil || final.Length != 4 || len(r.Legs) != 1 || !r.Copies[1].Diverged {
 		t.Errorf("%+v by %+v: %v", final, r.Legs, err)
+	}
+}
+
+// Wherever a play is left, each byte of the body comes with one seat's aside, and so does the end.
+func TestAsidesGoWithTheNextByte(t *testing.T) {
+	play := func(aside string) (records []blocks.Record) {
+		for _, body := range []string{"12", "34", ""} {
+			records = append(records, blocks.Record{Section: blocks.Aside, Data: []byte(aside)}, blocks.Record{Data: []byte(body)})
+		}
+		return records
+	}
+	for offset, want := range []string{"b12b34b", "a12b34b", "a12b34b", "a12a34b", "a12a34b"} {
+		splice, got := NewSplice(), ""
+		put := func(records []blocks.Record, err error) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, r := range records {
+				got += string(r.Data)
+			}
+		}
+		put(splice.Take(1, keys.Key{}, play("a"), uint64(offset)))
+		if splice.MayStartAt(2, uint64(offset)) {
+			t.Errorf("a block after byte %d may lack an aside", offset)
+		}
+		digest := sha256.Sum256([]byte("1234"[:offset]))
+		put(nil, splice.Enter(Leg{Offset: uint64(offset), Digest: Digest(digest[:])}))
+		put(splice.Take(1, keys.Key{}, play("b"), math.MaxUint64))
+		if put(splice.Tail(), nil); got != want {
+			t.Errorf("left at byte %d: got %s, want %s", offset, got, want)
+		}
 	}
 }

@@ -25,6 +25,9 @@ func (s *Side) Over() bool { return !s.Ahead() && (s.chunk.Last || s.Source.Gone
 // Whole reports whether that was up to the end of its game.
 func (s *Side) Whole() bool { return !s.Ahead() && s.chunk.Last && s.chunk.Problem == "" }
 
+// HasAsides reports whether the play is known to have any.
+func (s *Side) HasAsides() bool { return s.chunk.Asides }
+
 // Due reports whether the block that the comparison has come to can wait no longer.
 func (s *Side) Due() bool { return s.Source.Due(s.chunk.Number) }
 

@@ -15,6 +15,9 @@ import (
 // MaxLegs bounds a round's legs. Past it, the round ends with the play being followed.
 const MaxLegs = 1024
 
+// leadBlocks is how far another play may be ahead of one with asides that is being followed.
+const leadBlocks = 2
+
 // A Digest is the start of the SHA-256 of a body's first bytes.
 type Digest [16]byte
 
@@ -46,8 +49,10 @@ type Chunk struct {
 	Number uint64
 	Body   []byte
 	// Clean says that reading can start at the block and lose no record that ends in
-	// it, and nothing of the tail.
+	// it, and nothing of the tail or of an aside.
 	Clean bool
+	// Asides says that the play has had any.
+	Asides bool
 	// Last ends the play; Problem then says why that is not the end of the game.
 	Last    bool
 	Problem string
@@ -71,6 +76,8 @@ type Source interface {
 	// Length returns how long the body is, as far as the host has it, and whether it
 	// has ended.
 	Length() (length uint64, ended bool)
+	// Whole reports whether that is with the end of the game.
+	Whole() bool
 }
 
 // A Copy is one play before the referee.
@@ -139,22 +146,24 @@ func (r *Referee) EndAt(length uint64) { r.end = length }
 func (r *Referee) Step(impatient bool) (*Final, error) {
 	for {
 		var voters []*Copy
-		due := false
 		for _, c := range r.Copies {
 			if err := r.catchUp(c); err != nil {
 				return nil, err
 			}
 			if !c.Diverged && len(c.chunk.Body) > 0 {
-				voters, due = append(voters, c), due || c.Source.Due(c.chunk.Number)
+				voters = append(voters, c)
 			}
 		}
-		if r.length >= r.end {
+		kept := r.kept()
+		over := kept != nil && kept.ended() && kept.chunk.Problem == "" && kept.offset == r.length
+		switch {
+		case r.length >= r.end, over && kept.Source.Due(kept.chunk.Number):
 			return &Final{Length: r.length, Whole: true}, nil
-		}
-		if len(voters) == 0 {
+		case over:
+			return nil, nil
+		case len(voters) == 0:
 			return r.final(impatient), nil
-		}
-		if !due {
+		case !isDue(voters, kept):
 			return nil, nil
 		}
 		winners, limit := r.vote(voters)
@@ -165,6 +174,24 @@ func (r *Referee) Step(impatient bool) (*Final, error) {
 			return nil, err
 		}
 	}
+}
+
+// kept returns the copy being followed if it has asides. The round is that seat's own file only
+// while no other is turned to, so it is left only when it fails.
+func (r *Referee) kept() *Copy {
+	i := slices.IndexFunc(r.Copies, r.followed)
+	if _, limit := r.binding(); i < 0 || limit != math.MaxUint64 || r.Copies[i].Diverged || !r.Copies[i].chunk.Asides {
+		return nil
+	}
+	return r.Copies[i]
+}
+
+// isDue reports whether the voters' next byte can wait no longer. It waits a little for a kept copy that lags.
+func isDue(voters []*Copy, kept *Copy) bool {
+	lags := kept != nil && len(kept.chunk.Body) == 0 && !kept.ended() && !kept.Source.Silent() && !kept.Source.Gone()
+	return slices.ContainsFunc(voters, func(c *Copy) bool {
+		return c.Source.Due(c.chunk.Number) && (!lags || c.Source.Due(c.chunk.Number+leadBlocks) || c.Source.Gone())
+	})
 }
 
 // Length returns how much of the body has been agreed on.

@@ -17,19 +17,21 @@ const recentBytes = 2 << 20
 // ErrMismatch reports a play whose body is not what has been put out.
 var ErrMismatch = errors.New("what was shown differs from the game that the seats agree on")
 
-// A Splice joins legs into one game: the first head, one body, and the last tail. It
-// is not safe for concurrent use.
+// A Splice joins legs into one game: the first head, one body with each leg's asides, and the last
+// tail. It is not safe for concurrent use.
 type Splice struct {
 	length uint64
 	recent []byte    // the end of the body
 	before hash.Hash // of the body before recent
 
-	leg     Leg
-	at      uint64 // where the next record of the leg's play starts in the body
-	headOf  *[32]byte
-	trim    Trim // the head that was put out
+	leg    Leg
+	at     uint64 // where the next record of the leg's play starts in the body
+	headOf *[32]byte
+	trim   Trim // the head that was put out
+	// tail is what has come since the body's last record. If that is asides, more body may follow.
 	tail    []blocks.Record
 	tailLen int
+	asides  bool // any have been taken
 }
 
 // NewSplice returns a splice that has put out nothing.
@@ -49,6 +51,12 @@ func (s *Splice) Matches(length uint64, digest Digest) bool {
 	}
 	h.Write(s.recent[:uint64(len(s.recent))-(s.length-length)])
 	return sum(h) == digest
+}
+
+// MayStartAt reports whether a play can be joined at a block that comes after so much of its
+// body. One that comes after all that has been put out may lack the start of a head or an aside.
+func (s *Splice) MayStartAt(block, bodyOffset uint64) bool {
+	return block == 1 || bodyOffset < s.length || bodyOffset == s.length && s.length > 0 && !s.asides
 }
 
 // Enter switches to a leg that starts at or before the present. A digest that is not
@@ -76,15 +84,22 @@ func (s *Splice) Take(block uint64, key keys.Key, records []blocks.Record, limit
 				s.headOf, fresh = new(s.leg.Play), append(fresh, r)
 				s.trim.Take([]blocks.Record{r})
 			}
-		case blocks.Tail:
+		case blocks.Tail, blocks.Aside:
+			s.asides = s.asides || r.Section == blocks.Aside
 			if s.tailLen += len(r.Data) + 64; s.tailLen > 2*blocks.MaxRecord {
 				return fresh, errors.New("the play's tail is too long")
 			}
 			s.tail = append(s.tail, r)
 		case blocks.Body:
-			whole := len(r.Data)
+			whole, next := len(r.Data), s.at == s.length
 			if r.Data, err = s.news(r.Data, limit); err != nil {
 				return fresh, err
+			}
+			if s.asides && whole > 0 {
+				if next && len(r.Data) > 0 {
+					fresh = append(fresh, s.tail...)
+				}
+				s.tail, s.tailLen = nil, 0
 			}
 			if r.Keyframe = r.Keyframe && len(r.Data) == whole; len(r.Data) > 0 {
 				fresh = append(fresh, r)

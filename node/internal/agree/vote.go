@@ -36,7 +36,7 @@ func (r *Referee) vote(voters []*Copy) ([]*Copy, uint64) {
 	for _, side := range sides[1:] {
 		better := votes(side) > votes(best)
 		if votes(side) == votes(best) {
-			switch a, b := reach(side), reach(best); {
+			switch a, b := r.reach(side), r.reach(best); {
 			case a != b:
 				better = a > b
 			case current(side) || current(best):
@@ -97,11 +97,12 @@ func votes(side []*Copy) int {
 	return len(seats)
 }
 
-// reach is how far a side's body runs. One that is still going runs furthest.
-func reach(side []*Copy) (furthest uint64) {
+// reach is how far a side's body runs. One that is still going runs furthest, and so does a kept
+// copy that has the game's end.
+func (r *Referee) reach(side []*Copy) (furthest uint64) {
 	for _, c := range side {
 		length, ended := c.Source.Length()
-		if !ended && !c.Source.Silent() {
+		if !ended && !c.Source.Silent() || c == r.kept() && c.Source.Whole() {
 			return math.MaxUint64
 		}
 		furthest = max(furthest, length)

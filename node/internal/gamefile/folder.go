@@ -29,6 +29,8 @@ type Config struct {
 	// Skip is a folder to stay out of.
 	Skip    fs.FileInfo
 	Include Patterns
+	// Admits, if set, leaves out the files and folders for which it is false.
+	Admits func(path string, isDir bool) bool
 	// Start is when the following began. What was last written before that is old.
 	Start time.Time
 	// History is what earlier runs have recorded there.
@@ -277,6 +279,12 @@ func (f *Folder) Done(file *File, recorded Print) Recorded {
 	return note
 }
 
+// Refuse puts a taken file to rest that has turned out to be no game. It is judged anew if it changes.
+func (f *Folder) Refuse(file *File) {
+	delete(f.taken, file)
+	file.evidence = evidence{}
+}
+
 // Drop forgets a taken file that has not been recorded, so that it is new if it comes back.
 func (f *Folder) Drop(file *File) {
 	delete(f.taken, file)
@@ -399,7 +407,7 @@ func (f *Folder) list(path string, info fs.FileInfo) {
 
 func (f *Folder) admits(path string, entry fs.DirEntry) bool {
 	switch name := entry.Name(); {
-	case strings.HasPrefix(name, "."):
+	case strings.HasPrefix(name, "."), f.Admits != nil && !f.Admits(path, entry.IsDir()):
 		return false
 	case entry.IsDir():
 		return !junkFolder.MatchString(name)

@@ -42,12 +42,15 @@ type folderFollower struct {
 	sideBySide atomic.Bool
 	// interrupted is the error of a play that is left to be resumed.
 	interrupted error
+	// refusal is the last that was told, since a file that grows is judged again and again.
+	refusal string
 }
 
 type folderPlay struct {
 	file     *gamefile.File
 	number   int64
 	told     bool
+	vetting  vetting
 	follower *follower
 	err      error
 }
@@ -66,7 +69,11 @@ func (tl *tailer) followFolder(ctx context.Context, root string, include gamefil
 		playing: map[*gamefile.File]*folderPlay{}, ended: make(chan *folderPlay, maxFollowed),
 	}
 	defer w.plays.Stop()
-	w.folder = gamefile.NewFolder(gamefile.Config{Root: root, Skip: state, Include: include, Start: tl.node.Machine.Now(), History: tl.history})
+	cfg := gamefile.Config{Root: root, Skip: state, Include: include, Start: tl.node.Machine.Now(), History: tl.history}
+	if tl.cfg.Format != nil {
+		cfg.Admits = tl.cfg.Format.Admits
+	}
+	w.folder = gamefile.NewFolder(cfg)
 	var old []*gamefile.File
 	if existed {
 		old = w.folder.SkipPresent()
@@ -126,13 +133,40 @@ func (w *folderFollower) takeNews(news []gamefile.News) {
 		case n.Kind == gamefile.Renamed && play != nil:
 			play.follower.rename(n.Path())
 		case n.Kind == gamefile.Skipped:
-			if skipped++; skipped <= maxNamed {
+			if skipped++; skipped <= maxNamed && !w.isDamaged(n.Path()) {
 				w.logger.Warn("A file stays private.", "file", n.Path(), "reason", n.Why)
 			}
 		}
 	}
 	if skipped > maxNamed {
 		w.logger.Warn("More files stay private.", "files", skipped-maxNamed)
+	}
+}
+
+// isDamaged refuses a file that its format cannot read, since no other way would air that either.
+func (w *folderFollower) isDamaged(path string) bool {
+	if w.cfg.Format == nil {
+		return false
+	}
+	file, err := gamefile.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	v := new(vetting)
+	if _, err = w.vet(v, file); err == nil && v.Unfinished != nil && !gamefile.HasWriter(file) {
+		err = v.Unfinished
+	}
+	if err != nil {
+		w.refuse(path, err)
+	}
+	return err != nil
+}
+
+func (w *folderFollower) refuse(path string, reason error) {
+	if refusal := path + reason.Error(); refusal != w.refusal {
+		w.refusal = refusal
+		w.logger.Warn("A file is refused.", "file", path, "reason", reason)
 	}
 }
 
@@ -151,7 +185,16 @@ func (w *folderFollower) start(play *folderPlay) error {
 		w.waiting = append(w.waiting, play)
 		return nil
 	}
-	if play.follower, err = w.startFollower(file); err != nil {
+	if ready, err := w.vet(&play.vetting, file); !ready {
+		if _ = file.Close(); err == nil { // it was only read
+			w.waiting = append(w.waiting, play)
+		} else {
+			w.refuse(path, err)
+			w.folder.Refuse(play.file)
+		}
+		return nil
+	}
+	if play.follower, err = w.startFollower(file, &play.vetting); err != nil {
 		return err
 	}
 	w.logger.Info("A file is being recorded.", "file", path)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,6 +62,7 @@ type follower struct {
 	// unread is set if the file had more than could be read before it changed.
 	unread bool
 	activity
+	vigil
 	// saving is how long the file has not held the play, and rival is the file that has had
 	// its name for rivalled, and holds another game.
 	saving, rivalled time.Duration
@@ -77,12 +79,20 @@ type follower struct {
 }
 
 // startFollower opens a play of a file, which it will close.
-func (tl *tailer) startFollower(file *os.File) (*follower, error) {
-	r, err := tl.Record(player.PlayConfig{Name: filepath.Base(file.Name()), Details: tl.cfg.Details, Source: file.Name()})
+func (tl *tailer) startFollower(file *os.File, v *vetting) (*follower, error) {
+	cfg := player.PlayConfig{Name: filepath.Base(file.Name()), Details: map[string]string{}, Source: file.Name()}
+	if v.scanner != nil {
+		cfg.GameID = v.GameID
+		maps.Copy(cfg.Details, v.Details)
+	}
+	if maps.Copy(cfg.Details, tl.cfg.Details); blocks.CheckDetails(cfg.Details) != nil {
+		cfg.Details = tl.cfg.Details // they leave no room for the game's own
+	}
+	r, err := tl.Record(cfg)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	f := tl.newFollower(r, file, newTrail(r.Journal))
+	f := tl.newFollower(r, file, newTrail(r.Journal, tl.cfg.Format))
 	if earlier := tl.history.StartOf(file); earlier != nil {
 		f.longestGap, f.regrown = tl.node.Machine.Now().Sub(earlier.Wrote), true
 		tl.logger.Warn("A game has gone on after its play had ended, so that round lacks the rest. All of the game airs again, as a new round.",
@@ -94,6 +104,7 @@ func (tl *tailer) startFollower(file *os.File) (*follower, error) {
 func (tl *tailer) newFollower(r *player.Recorder, file *os.File, t *trail) *follower {
 	f := &follower{tailer: tl, recorder: r, ended: r.Ending(), file: file, trail: t, buf: make([]byte, trailWindow+readSize)}
 	f.path.Store(new(file.Name()))
+	f.hadOpen = t.scanner != nil && gamefile.HasWriter(file)
 	return f
 }
 
@@ -121,7 +132,7 @@ func (f *follower) run(ctx context.Context, over func() bool) error {
 			f.logger.Info("Waiting to see whether the game writes again.", "for", wait.Round(time.Second))
 		}
 		f.watchWriter(f.file)
-		resting, isOver := stopped && f.idle >= f.restTime(), err == nil && over()
+		resting, isOver := stopped && f.idle >= f.restTime(), err == nil && (f.watchGame() || over())
 		last := err == nil && resting || isOver
 		switch {
 		case task.IsClosed(f.ended):
@@ -271,11 +282,13 @@ func (f *follower) shrinkTime() time.Duration {
 
 // write records the file's next record.
 func (f *follower) write(r blocks.Record) error {
-	if r.Section == blocks.Revision && f.trail.sameGame() && !f.trail.revised {
+	if r.Section == blocks.Revision && f.trail.sameGame() && !f.trail.revised && f.trail.scanner == nil {
 		f.logger.Warn("The game saves its file anew. In a same-game match, the part that changes airs only once it is final.", "file", *f.path.Load())
 	}
 	records, err := f.trail.take(r)
-	if err != nil {
+	if err != nil && f.trail.scanner != nil {
+		return err
+	} else if err != nil {
 		f.logger.Error("The play is incomplete.", "reason", err)
 		f.ended = f.Done()
 		return f.recorder.CloseWithError(err)
@@ -341,12 +354,14 @@ func (f *follower) finish() error {
 	r, t := f.recorder, f.trail
 	if t.detached() {
 		return nil
+	} else if t.scanner != nil {
+		return f.finishGame()
 	}
 	// A file that is gone leaves what was in reserve.
 	clear(f.buf)
 	for t.reserving && t.length() < f.size && f.write(blocks.Record{Data: f.buf[:min(f.size-t.length(), readSize)]}) == nil {
 		t.trim(r.Durable())
 	}
-	_ = f.record(slices.Concat(t.release(0), t.rewrites())) // a failed write ends the play, and Close says why
+	_ = f.record(slices.Concat(t.release(0, blocks.Body), t.rewrites())) // a failed write ends the play, and Close says why
 	return r.Close()
 }

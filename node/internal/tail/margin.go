@@ -66,14 +66,14 @@ func (t *trail) withhold(r blocks.Record) (records []blocks.Record, err error) {
 	}
 	t.store(r)
 	t.withheld = at + uint64(len(r.Data)) - recorded
-	return append(records, t.release(t.wanted(t.revised))...), nil
+	return append(records, t.release(t.wanted(t.revised), blocks.Body)...), nil
 }
 
 // release returns the records of all that is withheld but so many bytes.
-func (t *trail) release(keep uint64) (records []blocks.Record) {
+func (t *trail) release(keep uint64, section blocks.Section) (records []blocks.Record) {
 	end := uint64(len(t.recent))
 	for data := range slices.Chunk(t.recent[end-t.withheld:end-min(keep, t.withheld)], readSize) {
-		records = append(records, blocks.Record{Data: data})
+		records = append(records, blocks.Record{Data: data, Section: section})
 		t.count(records[len(records)-1])
 	}
 	t.withheld = min(keep, t.withheld)
@@ -83,6 +83,6 @@ func (t *trail) release(keep uint64) (records []blocks.Record) {
 // detach is for a play that has ended before its game. The trail goes on without the journal,
 // only to tell when the next game comes.
 func (t *trail) detach() {
-	t.release(0)
+	t.release(0, blocks.Body)
 	t.journal = nil
 }

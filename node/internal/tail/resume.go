@@ -27,7 +27,7 @@ func (tl *tailer) resume(ctx context.Context, name player.JournalName, path stri
 	var t *trail
 	var pace pace
 	r, err := tl.Resume(ctx, name, player.PlayConfig{Name: filepath.Base(path), Details: tl.cfg.Details}, func(j *player.Journal) (*blocks.Reader, error) {
-		t = newTrail(j)
+		t = newTrail(j, tl.cfg.Format)
 		return restoreFor(ctx, t, &pace, file, name.Source() == player.SourceDigest(path))
 	})
 	if err != nil {
@@ -74,6 +74,8 @@ func restoreFor(ctx context.Context, t *trail, pace *pace, file *os.File, named 
 		return nil, err
 	case !named && t.length() < trailWindow/8: // too little to know a game by
 		return nil, errReplaced
+	case t.scanner != nil:
+		return reader, t.scanner.readTo(file, t.length())
 	}
 	return reader, nil
 }

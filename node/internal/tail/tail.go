@@ -33,6 +33,7 @@ type Config struct {
 	Idle    time.Duration
 	Include []string
 	Details map[string]string
+	Format  Format
 }
 
 // A tailer is one call of [Follow].
@@ -116,7 +117,7 @@ func (tl *tailer) followFile(ctx context.Context, path string) error {
 			recorded = now
 			continue
 		default:
-			if f, err = tl.startFollower(file); err != nil {
+			if f, err = tl.startFile(ctx, file); f == nil {
 				return err
 			}
 		}
@@ -128,6 +129,22 @@ func (tl *tailer) followFile(ctx context.Context, path string) error {
 			return err
 		}
 		tl.logger.Warn("A new play starts from the beginning of the file.", "reason", err)
+	}
+}
+
+// startFile is startFollower for a file that has yet to be vetted. It returns nil if ctx ends first.
+func (tl *tailer) startFile(ctx context.Context, file *os.File) (*follower, error) {
+	for v := new(vetting); ; {
+		ready, err := tl.vet(v, file)
+		if ready {
+			return tl.startFollower(file, v)
+		} else if err != nil {
+			err = fault.Invalid("%s is not recorded: %w", file.Name(), disk.Cause(err))
+		}
+		if err != nil || !task.Pause(ctx, filePoll, tl.Done()) || task.IsClosed(tl.Done()) {
+			_ = file.Close() // it was only read
+			return nil, err
+		}
 	}
 }
 

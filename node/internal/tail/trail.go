@@ -48,12 +48,18 @@ type trail struct {
 	headNow []byte
 	// updated is set once a rewrite has changed more than room that was left for it.
 	updated bool
+	// scanner is nil unless the file's format is known.
+	scanner *scanner
 	reserve
 	margin
 }
 
-func newTrail(journal *player.Journal) *trail {
-	return &trail{journal: journal, margin: margin{caughtUp: true}}
+func newTrail(journal *player.Journal, format Format) *trail {
+	t := &trail{journal: journal, margin: margin{caughtUp: true}}
+	if format != nil {
+		t.scanner = newScanner(format)
+	}
+	return t
 }
 
 func (t *trail) detached() bool { return t.journal == nil }
@@ -67,7 +73,9 @@ func (t *trail) recentAt() uint64 { return t.length() - uint64(len(t.recent)) }
 
 // take notes the file's next record, and returns those that go into the play for it.
 func (t *trail) take(r blocks.Record) ([]blocks.Record, error) {
-	if t.sameGame() {
+	if t.scanner != nil {
+		return t.cut(r)
+	} else if t.sameGame() {
 		return t.withhold(r)
 	}
 	if t.add(r); t.detached() {

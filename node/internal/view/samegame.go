@@ -250,7 +250,7 @@ func (g *gameReader) probe(p *Play, state playState) (agree.Leg, bool) {
 			break
 		}
 		further = further || mark.Last || mark.BodyOffset > g.splice.Length()
-		if mark.BodyOffset <= g.splice.Length() && mark.BetweenRecords {
+		if g.splice.MayStartAt(n, mark.BodyOffset) && mark.BetweenRecords {
 			return agree.Leg{Play: p.ID, Offset: mark.BodyOffset, Digest: mark.BodyDigest, Block: n, BlockOffset: mark.BodyOffset}, further
 		}
 	}

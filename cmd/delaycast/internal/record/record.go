@@ -18,6 +18,7 @@ type command struct {
 	*cli.App
 	cli.NodeFlags
 	program      []string
+	follow       followFlag
 	replay       string
 	speed        float64
 	rate         int64
@@ -32,7 +33,7 @@ type command struct {
 func Command(app *cli.App) *cobra.Command {
 	c := &command{App: app}
 	cmd := &cobra.Command{
-		Use:   "record [TICKET] {-- PROGRAM ARGS | - | --follow PATH | --replay FILE | --game-listen ADDR | --game-join ADDR}",
+		Use:   "record [TICKET] {-- PROGRAM ARGS | - | --follow [PATH] | --replay FILE | --game-listen ADDR | --game-join ADDR}",
 		Short: "Record a play from a game, a file or standard input",
 		Long: `Record sends a game to its match, whether or not the host can be reached just now.
 It says when the host has the whole play and it is safe to quit, and stays until
@@ -47,6 +48,7 @@ With --follow, the play ends whole once its file is finished, or after --idle. C
 while the file is still being written interrupts the play, and the same command
 resumes it, as it does after a crash. In a folder, finished files that are there are
 skipped and each new game is a play, until Ctrl-C; --include says which files are games.
+With --game slippi, Slippi's own folder is followed unless another source is given.
 
 --replay paces a Slippi, QuakeWorld or Forged Alliance file by its own frames, and
 any other by --rate.
@@ -61,7 +63,8 @@ delaycast join names, for one game.
 		Example: `  delaycast record alice.ticket -- game --replay-to-stdout
   game --replay-to-stdout | delaycast record alice.ticket -
   delaycast record alice.ticket --follow replays/current.rep --idle 30s
-  delaycast record alice.ticket --follow ~/Slippi --include '*.slp'
+  delaycast record alice.ticket --follow demos --include '*.mvd'
+  delaycast record alice.ticket                   # in a match with --game slippi
   delaycast record alice.ticket --replay old.rep --rate 20k
   delaycast record alice.ticket --replay last-night.sdfz --speed 4
   delaycast record alice.ticket --game-listen 127.0.0.1:8452 --game-server host.example.org:8452
@@ -81,8 +84,9 @@ delaycast join names, for one game.
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(cli.Text(&c.game.Follow), "follow", "the `PATH` of a file that the game is writing or is about to, or of its replay folder")
-	flags.StringArrayVar(&c.game.Files.Include, "include", nil, "a `GLOB` for the files of a followed folder that are games, such as '*.slp'; repeatable")
+	c.follow.flags = flags
+	flags.VarPF(&c.follow, "follow", "", "the `PATH` of a file that the game is writing or is about to, or of its replay folder").NoOptDefVal = ownFolder
+	flags.StringArrayVar(&c.game.Files.Include, "include", nil, "a `GLOB` for the files of a followed folder that are games, such as '*.mvd'; repeatable")
 	flags.Var(cli.Duration(&c.game.Files.Idle), "idle", "end a play when its file has not changed for this long")
 	flags.Var(cli.Text(&c.replay), "replay", "a finished replay `FILE`, to send at the pace of its game")
 	flags.Var(cli.Value(&c.speed, "N", "", parseSpeed), "speed", "send the replay at this many times its pace (default 1)")
@@ -101,12 +105,27 @@ delaycast join names, for one game.
 
 // ticket makes sure that there is one source, and reads the other argument.
 func (c *command) ticket(args []string) (node.Ticket, error) {
-	stdin := slices.Contains(args, "-")
-	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-" })
-	if err := c.checkSource(stdin); err != nil {
+	args, err := c.follow.takePath(args)
+	if err != nil {
 		return node.Ticket{}, err
 	}
+	stdin := slices.Contains(args, "-")
+	args = slices.DeleteFunc(args, func(arg string) bool { return arg == "-" })
+	c.game.Follow = c.follow.path
+	slip := c.checkSource(stdin)
+	if slip != nil && !errors.Is(slip, errNoSource) {
+		return node.Ticket{}, slip
+	}
 	ticket, _, err := cli.TicketFrom(args, node.PlayerTicket)
+	switch {
+	case slip != nil && (err != nil || !findsFolder(ticket)):
+		return ticket, slip
+	case slip != nil:
+		c.follow.given = true
+		return ticket, c.checkSource(stdin)
+	case err == nil && c.follow.given && c.follow.path == "" && !findsFolder(ticket):
+		return ticket, cli.Usage("--follow needs a path in %s: name the file that the game writes, or its folder", cli.EventOf(ticket))
+	}
 	return ticket, err
 }
 

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -20,6 +21,8 @@ type source struct {
 	record func(ctx context.Context, player *node.Player) error
 }
 
+var errNoSource = cli.Usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR, --game-join ADDR or -- PROGRAM")
+
 // checkSource makes sure that there is one source, and no flag of another.
 func (c *command) checkSource(stdin bool) error {
 	var given []string
@@ -27,7 +30,7 @@ func (c *command) checkSource(stdin bool) error {
 		flag string
 		set  bool
 	}{
-		{"-- PROGRAM", c.program != nil}, {"-", stdin}, {"--follow", c.game.Follow != ""}, {"--replay", c.replay != ""},
+		{"-- PROGRAM", c.program != nil}, {"-", stdin}, {"--follow", c.follow.given}, {"--replay", c.replay != ""},
 		{"--game-listen", c.game.Listen != ""}, {"--game-join", c.game.Join != ""}, {"--game-autohost", c.autohost},
 	} {
 		if s.set {
@@ -36,7 +39,7 @@ func (c *command) checkSource(stdin bool) error {
 	}
 	switch {
 	case len(given) == 0:
-		return cli.Usage("there is nothing to record: add - for standard input, or --follow PATH, --replay FILE, --game-listen ADDR, --game-join ADDR or -- PROGRAM")
+		return errNoSource
 	case len(given) > 1:
 		return cli.Usage("a play has one source: give either %s or %s", given[0], given[1])
 	case stdin && c.game.Files.Idle != 0:
@@ -75,7 +78,7 @@ func (c *command) source(ticket node.Ticket) (source, error) {
 		return c.replaySource(game)
 	case c.autohost:
 		return c.autohostSource(ticket, game)
-	case c.game.Listen != "" || c.game.Join != "" || game != nil && c.game.Follow != "":
+	case c.game.Listen != "" || c.game.Join != "" || game != nil && c.follow.given:
 		return c.gameSource(ticket, game)
 	case game != nil:
 		return source{}, cli.Usage("%s is of the game %s, which is not recorded from a pipe: use%s or --replay FILE",
@@ -100,8 +103,8 @@ func (c *command) gameSource(ticket node.Ticket, game games.Game) (_ source, err
 	cfg, flag, name := c.game, "--game-listen", "each game that connects to "+c.game.Listen
 	if cfg.Join != "" {
 		flag, name = "--game-join", "each game on the server "+cfg.Join
-	} else if cfg.Follow != "" {
-		flag, name = "--follow", cfg.Follow
+	} else if c.follow.given {
+		flag, name = "--follow", cmp.Or(cfg.Follow, ownFolder)
 		cfg.Memory = filepath.Join(c.Dir, "followed", fmt.Sprintf("%x-%x", ticket.MatchID(), sha256.Sum256([]byte(ticket.Seat()))))
 	}
 	if game == nil {

@@ -80,6 +80,10 @@ func (j *Joiner) compare(p *plays.Play, c *candidate) (same, decided bool) {
 	}
 	l := best.likeness
 	further := l.New.Ahead() && !l.Old.Ahead()
+	if further && l.New.HasAsides() { // each seat sees such a game end in its own time
+		length, _ := l.New.Source.Length()
+		further = length > l.Agreed+lastWords
+	}
 	// A seat that left while another played on has not seen the game's end.
 	ends := func(k *kin) bool { return k.likeness != nil && k.likeness.Old.Whole() }
 	finished := j.judge.audience.Round(c.number).GetFinal().GetWhole() || slices.ContainsFunc(c.kin, func(k *kin) bool { return k.own && ends(k) }) &&
@@ -95,9 +99,7 @@ func (c *candidate) endsSooner(l *agree.Likeness) bool {
 	if !l.New.Whole() || !l.Old.Ahead() || slices.ContainsFunc(c.kin, func(k *kin) bool { return k.beside }) {
 		return false
 	}
-	old := l.Old.Source.(*witness)
-	old.Length()
-	return old.endsWhole
+	return l.Old.Source.Whole()
 }
 
 // stepKin compares what has come of two plays, and reports whether that is enough.
@@ -154,7 +156,7 @@ func (j *Joiner) stepKin(p *plays.Play, k *kin, c *candidate) (done bool) {
 }
 
 // oneLeft reports whether two seats' copies differ only in what one of them added as its
-// player left, once that can be told. If the round has such last words in it already, the
+// player left, or in how a game with asides ended, once that can be told. If the round has such last words in it already, the
 // newcomer could never air there.
 func (j *Joiner) oneLeft(number uint32, l *agree.Likeness) (left, known bool) {
 	sides := []*agree.Side{&l.New}
@@ -166,9 +168,9 @@ func (j *Joiner) oneLeft(number uint32, l *agree.Likeness) (left, known bool) {
 		length, ended := side.Source.Length()
 		switch {
 		case length > l.Agreed+lastWords:
-		case ended && !side.Source.(*witness).endsWhole:
+		case ended && (side.HasAsides() || !side.Source.Whole()):
 			return true, true
-		case !ended && !l.New.Due():
+		case !ended && (!l.New.Due() || side.HasAsides() && !side.Source.Silent()):
 			known = false
 		}
 	}

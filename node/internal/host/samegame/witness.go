@@ -25,8 +25,9 @@ type bodyReader struct {
 	reader *blocks.Reader
 	length uint64
 	ended  bool
-	inTail bool
-	trim   agree.Trim
+	// inAside is set from an aside until the body goes on, and asides for good.
+	inTail, inAside, asides bool
+	trim                    agree.Trim
 }
 
 func newWitness(c *replica.Copy, early bool) (*witness, error) {
@@ -43,17 +44,23 @@ func (w *witness) read(r *bodyReader) (agree.Chunk, bool) {
 	if err != nil || r.ended {
 		return agree.Chunk{}, false
 	}
-	chunk := agree.Chunk{Number: n, Clean: r.reader.BetweenRecords() && !r.inTail}
+	chunk := agree.Chunk{Number: n, Clean: r.reader.BetweenRecords() && !r.inTail && !r.inAside}
 	if conflict := c.Conflicting(); conflict != 0 && n >= conflict {
 		chunk.Last, chunk.Problem, r.ended = true, programme.ConflictProblem(conflict), true
 		return chunk, true
 	}
 	records, err := r.reader.Open(b, w.Key(n))
 	for _, record := range records {
-		if r.inTail = r.inTail || record.Section == blocks.Tail; record.Section == blocks.Body {
-			chunk.Body = append(chunk.Body, record.Data...)
+		switch record.Section {
+		case blocks.Body:
+			chunk.Body, r.inAside = append(chunk.Body, record.Data...), r.inAside && len(record.Data) == 0
+		case blocks.Tail:
+			r.inTail = true
+		case blocks.Aside:
+			r.inAside, r.asides = true, true
 		}
 	}
+	chunk.Asides = r.asides
 	if chunk.Last, chunk.Problem = r.reader.Ended(); err != nil {
 		chunk.Last, chunk.Problem = true, err.Error()
 	}
@@ -109,4 +116,9 @@ func (w *witness) Length() (uint64, bool) {
 		w.endsWhole = w.endsWhole || chunk.Last && chunk.Problem == ""
 	}
 	return w.ahead.length, w.ahead.ended
+}
+
+func (w *witness) Whole() bool {
+	w.Length()
+	return w.endsWhole
 }
