@@ -147,3 +147,15 @@ func TestLaterBlockRenamesTheFile(t *testing.T) {
 		t.Errorf("got %q", r.Name())
 	}
 }
+
+func TestAsidesAndRewritesExcludeEachOther(t *testing.T) {
+	for _, order := range [][]Section{{Aside, Rewrite}, {Rewrite, Aside}} {
+		e := extent{size: 1}
+		if err := e.add(Record{Section: order[0], Data: []byte{1}}); err != nil {
+			t.Fatal(err)
+		}
+		if e.add(Record{Section: order[1], Data: []byte{1}}) == nil {
+			t.Errorf("a play takes the sections %v", order)
+		}
+	}
+}
