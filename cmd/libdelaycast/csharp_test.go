@@ -71,6 +71,22 @@ func TestBinding(t *testing.T) {
 	onEachRuntime(t, "testdata/Binding.cs", func(t *testing.T, binding program) { binding.check(t) })
 }
 
+func TestManualsExample(t *testing.T) {
+	page, err := os.ReadFile("../../docs/embedding.md")
+	must(t, err)
+	_, text, _ := strings.Cut(string(page), "```csharp\n")
+	text, _, _ = strings.Cut(text, "```")
+	source := filepath.Join(t.TempDir(), "Game.cs")
+	must(t, os.WriteFile(source, []byte(text), 0o600))
+	onEachRuntime(t, source, func(t *testing.T, game program) {
+		host := testhost.Start(t, node.Settings{})
+		append(program{"env", "XDG_DATA_HOME=" + t.TempDir()}, game...).run(t, host.PlayerTicket)
+		if records := whole(t, host, 1); len(records) != 1 || string(records[0].Data) != "hello from C#\n" {
+			t.Errorf("the host has %+v", records)
+		}
+	})
+}
+
 func TestRhythmGameThroughTwoCuts(t *testing.T) {
 	onEachRuntime(t, "examples/Rhythm.cs", playThroughTwoCuts)
 }
