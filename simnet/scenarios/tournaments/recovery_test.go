@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -141,6 +142,27 @@ func TestRestoredHostSaysWhichRoundsItLacks(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRestoredHostCallsNoRoundLostForASpareCopy(t *testing.T) {
+	runWith(t, node.Settings{SameGame: true}, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		ann, bob, writes, backup := s.entrant("ann"), s.entrant("bob"), s.Noise(gameLength), filepath.Join(t.TempDir(), "backup")
+		s.Must(s.Server.Snapshot(backup))
+		viewer, game := s.siteOf("").Watch(node.Pick{}), s.Record(ann.Site, ann.Player, writes)
+		time.Sleep(3 * time.Second)
+		s.Record(bob.Site, bob.Player, writes)
+		s.Whole(game, viewer)
+		time.Sleep(10 * time.Second)
+		archives := filepath.Join(backup, "matches", "semi", "archive")
+		s.Must(os.CopyFS(archives, os.DirFS(filepath.Join(s.match("semi").Dir(), "archive"))))
+		s.Must(errors.Join(bob.Stop(), os.Remove(filepath.Join(archives, "bob-1.dcast"))))
+		s.restore(backup)
+		time.Sleep(time.Minute)
+		if round := s.match("semi").Status().Rounds[0]; round.State != node.Whole || len(round.Plays) != 2 || s.hasLost("semi") {
+			t.Errorf("the round is %+v, after %+v", round, s.match("semi").Events(0))
+		}
+	})
 }
 
 func TestPlayerHearsOfAClosingJustAfterARestart(t *testing.T) {
