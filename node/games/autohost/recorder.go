@@ -103,7 +103,7 @@ func (r *Recorder) change(edit func(map[string]Order) error) error {
 	if err := edit(orders); err != nil {
 		return err
 	}
-	text, err := json.Marshal(slices.Collect(maps.Values(orders)))
+	text, err := json.Marshal(slices.AppendSeq([]Order{}, maps.Values(orders)))
 	if err == nil {
 		err = disk.WriteSecret(r.path, text)
 	}

@@ -90,6 +90,9 @@ func (j *joiner) run(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
+		if j.finished(found) {
+			return nil
+		}
 		if found != last {
 			last, gap = found, 0
 			j.tell(found)
@@ -107,17 +110,19 @@ func (j *joiner) run(ctx context.Context) error {
 		if found != noServer {
 			seen = time.Now()
 		}
-		if !j.wait(ctx, gap) {
+		if !j.wait(ctx, gap) || j.finished(found) {
 			return nil
 		}
-		switch g := j.rec.game; {
-		case !j.once:
-		case g != nil && g.play == nil && (g.over || found != broken):
-			return nil
-		case time.Since(seen) > rejoinTime:
+		if j.once && time.Since(seen) > rejoinTime {
 			return fmt.Errorf("the game's server at %v has not answered for %.0f minutes", j.server, rejoinTime.Minutes())
 		}
 	}
+}
+
+// finished reports whether it has had the one game that it came for.
+func (j *joiner) finished(found finding) bool {
+	g := j.rec.game
+	return j.once && g != nil && g.play == nil && (g.over || found != broken)
 }
 
 // try joins if that is safe, and stays for as long as the game does.
