@@ -86,6 +86,7 @@ linters:
           allow:
             - github.com/delaycast/delaycast/blocks
             - github.com/delaycast/delaycast/cmd/
+            - github.com/delaycast/delaycast/gossip/browsers
             - github.com/delaycast/delaycast/gossip/task
             - github.com/delaycast/delaycast/node
             - github.com/delaycast/delaycast/simnet$

@@ -51,7 +51,9 @@ func (n *Node) answer(c line.Call) {
 }
 
 // FrontTicket returns the ticket of a node whose role is [Front], with its present addresses.
-func (n *Node) FrontTicket() FrontTicket { return front.NewTicket(n.cfg.Key, n.end.P2P.Reachable()) }
+func (n *Node) FrontTicket() FrontTicket {
+	return front.NewTicket(n.cfg.Key, n.end.P2P.Reachable(), n.end.P2P.Cert())
+}
 
 // Carrying returns how many hosts run through a node whose role is [Front], and how many
 // connections lead to them.

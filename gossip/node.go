@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +24,9 @@ import (
 
 // ErrAddress reports an address that is not a multiaddr of TCP or QUIC.
 var ErrAddress = errors.New("write it as /ip4/0.0.0.0/udp/7347/quic-v1 or /ip4/0.0.0.0/tcp/7347")
+
+// Browsers are the transports of package browsers.
+type Browsers = p2p.Browsers
 
 // Config describes a [Node].
 type Config struct {
@@ -51,6 +55,8 @@ type Config struct {
 	// OnFront hears when one of them begins to carry the host, and why when it stops. It
 	// must be set with Via.
 	OnFront func(addr string, trouble error)
+	// Browsers, if set, lets web pages call a host, a relay or a front on the real network.
+	Browsers Browsers
 	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
 	// Now is the wall clock that an introducer tells its visitors; time.Now if nil.
@@ -94,6 +100,9 @@ func NewNode(cfg Config) (*Node, error) {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
+	if cfg.ListenUDP != nil || !cfg.Role.Introduces() && cfg.Role != Front {
+		cfg.Browsers = nil
+	}
 	circuits := p2p.NoCircuits
 	if cfg.Role == Relay && cfg.MaxUpload == 0 {
 		circuits = p2p.FullCircuits
@@ -102,7 +111,7 @@ func NewNode(cfg Config) (*Node, error) {
 	}
 	host, err := p2p.New(p2p.Config{
 		Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts,
-		Fronts: fronts, IsFront: cfg.Role == Front,
+		Fronts: fronts, IsFront: cfg.Role == Front, Browsers: cfg.Browsers,
 	})
 	if err != nil {
 		return nil, err
@@ -148,6 +157,9 @@ func (n *Node) Listen() error {
 				a, strings.TrimSpace(cause))
 		}
 	}
+	if err := n.end.P2P.ListenForPages(); err != nil {
+		return fmt.Errorf("cannot share the ports with browsers: %w", err)
+	}
 	n.places.Keep()
 	if cfg.MapPorts {
 		n.end.P2P.MapPorts()
@@ -182,6 +194,24 @@ func (n *Node) Addrs() []string {
 		return p2p.Strings(n.through)
 	}
 	return p2p.Strings(n.end.P2P.Reachable())
+}
+
+// Certs returns what pages need beside [Node.Addrs], as [Peer.Certs].
+func (n *Node) Certs() [][]byte {
+	certs := [][]byte{n.end.P2P.Cert()}
+	for _, via := range n.cfg.Via {
+		certs = append(certs, via.Cert())
+	}
+	if !slices.ContainsFunc(certs, func(cert []byte) bool { return len(cert) > 0 }) {
+		return nil
+	}
+	return certs
+}
+
+// AcceptPage takes the WebSocket of a page at from, which has come in at another port. It closes
+// conn in the end, unless it returns false.
+func (n *Node) AcceptPage(conn net.Conn, from netip.Addr) bool {
+	return n.end.P2P.AcceptPage(n.tasks.Context(), conn, from)
 }
 
 // Listening returns the multiaddrs that the node listens on, with the ports it got.

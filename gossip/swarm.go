@@ -30,6 +30,7 @@ type Swarm struct {
 var swarmLanes = map[string]func(*Swarm, *Line){
 	line.Mesh:    func(s *Swarm, l *Line) { s.mesh.ServeJoin(l) },
 	line.Park:    func(s *Swarm, l *Line) { s.mesh.ServePark(l) },
+	line.Lobby:   func(s *Swarm, l *Line) { s.mesh.ServeLobby(l) },
 	line.Circuit: func(s *Swarm, l *Line) { s.mesh.ServeCircuit(l) },
 	line.Live:    func(s *Swarm, l *Line) { s.feeds.ServeLive(l) },
 	line.Bulk:    func(s *Swarm, l *Line) { s.feeds.ServeBulk(l) },

@@ -31,6 +31,9 @@ type Config struct {
 	// Via names up to four fronts for a host that cannot be dialled. Its tickets then lead
 	// through them, and hold no address of its own but those of Announce. Other roles ignore it.
 	Via []FrontTicket
+	// Browsers lets web pages call a host, a relay or a front. Set it to Transports of package
+	// gossip/browsers, which adds 4 MB to a program. Other roles ignore it.
+	Browsers gossip.Browsers
 	// Behind is a spectator's own delay on top of the match's, of up to an hour. Its viewers
 	// and its status keep to it; its chat does not.
 	Behind time.Duration
@@ -57,8 +60,8 @@ func DefaultDir() (string, error) { return config.DefaultDir() }
 func (c Config) internal() config.Config {
 	return config.Config{
 		Dir: c.Dir, Listen: c.Listen, Announce: c.Announce, MaxUpload: c.MaxUpload, MapPorts: c.MapPorts, LAN: c.LAN,
-		Via:    each(c.Via, func(t FrontTicket) gossip.FrontTicket { return t.ticket }),
-		Behind: c.Behind, Logger: c.Logger, Machine: config.Machine(c.Machine),
+		Via:      each(c.Via, func(t FrontTicket) gossip.FrontTicket { return t.ticket }),
+		Browsers: c.Browsers, Behind: c.Behind, Logger: c.Logger, Machine: config.Machine(c.Machine),
 	}
 }
 

@@ -2,6 +2,8 @@ package node
 
 import (
 	"io"
+	"net"
+	"net/netip"
 	"slices"
 	"sync"
 
@@ -90,3 +92,7 @@ func (h *Host) Backup(w io.Writer) error { return h.host.Backup(w) }
 
 // Close stops the host. Its matches go on when a host is next started on the folder.
 func (h *Host) Close() error { return h.host.Close() }
+
+// AcceptPage takes the bytes of a WebSocket that a page at from has opened to the caller's own web
+// server, as behind a proxy with TLS. It closes conn in the end, unless it returns false.
+func (h *Host) AcceptPage(conn net.Conn, from netip.Addr) bool { return h.host.AcceptPage(conn, from) }

@@ -4,9 +4,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/web/internal/pages"
+	"github.com/delaycast/delaycast/node/web/internal/peerport"
+	"github.com/delaycast/delaycast/node/web/spectator"
 )
 
 // publicRoutes shares no route with the node's own page, so no secret opens more.
@@ -26,9 +29,14 @@ func publicRoutes(p *publisher) http.Handler {
 	downloads := newPublicReplays(p.replays)
 	mux.Handle("GET /replay", publicRoute(b, (*publicAnswers).match, downloads.serve))
 	mux.Handle("GET /games.pgn", publicRoute(b, (*publicAnswers).pgn, downloads.servePGN))
+	mux.Handle("GET /peer", peerport.Socket(p.host.AcceptPage))
+	spectator.Routes(mux)
 	mux.HandleFunc("/", noRoute)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		protect(w.Header())
+		// The page is a spectator, which calls the host and its relays at their own ports.
+		policy := w.Header().Get("Content-Security-Policy")
+		w.Header().Set("Content-Security-Policy", strings.Replace(policy, "connect-src 'self'", "connect-src 'self' ws: wss:", 1))
 		mux.ServeHTTP(w, r)
 	})
 }

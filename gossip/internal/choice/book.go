@@ -32,6 +32,8 @@ type Contact struct {
 	// Parked says that it is parked with us, and Via with whom else.
 	Parked bool
 	Via    peer.ID
+	// Page says that it is a web page, which is counted and never named.
+	Page bool
 }
 
 type page struct {

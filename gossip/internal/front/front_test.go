@@ -17,7 +17,7 @@ func sample() Ticket {
 	for _, text := range []string{"/dns4/a.example/udp/1/quic-v1", "/ip4/192.0.2.1/udp/1/quic-v1", "/ip4/192.0.2.2/udp/1/quic-v1", "/ip4/192.0.2.1/tcp/1"} {
 		addrs = append(addrs, ma.StringCast(text))
 	}
-	return NewTicket(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), addrs)
+	return NewTicket(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), addrs, nil)
 }
 
 func TestWaysKeepBothTransports(t *testing.T) {

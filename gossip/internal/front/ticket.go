@@ -20,14 +20,15 @@ const maxTicketAddrs = 8
 type Ticket struct {
 	key       ed25519.PublicKey
 	front     peer.AddrInfo
+	cert      []byte
 	admission [32]byte
 }
 
 // NewTicket returns the ticket of the front that has key, and is at addrs.
-func NewTicket(key ed25519.PrivateKey, addrs []ma.Multiaddr) Ticket {
+func NewTicket(key ed25519.PrivateKey, addrs []ma.Multiaddr, cert []byte) Ticket {
 	public := key.Public().(ed25519.PublicKey)
 	id, _ := p2p.PeerID(public) // it has the right size
-	return Ticket{public, peer.AddrInfo{ID: id, Addrs: addrs}, admission(key)}
+	return Ticket{public, peer.AddrInfo{ID: id, Addrs: addrs}, cert, admission(key)}
 }
 
 func admission(key ed25519.PrivateKey) [32]byte {
@@ -44,7 +45,7 @@ func DecodeTicket(payload []byte) (Ticket, error) {
 	if err != nil || keyErr != nil || len(m.Admission) != sha256.Size {
 		return Ticket{}, errors.New("the ticket's contents make no sense")
 	}
-	t := Ticket{m.Key, peer.AddrInfo{ID: id}, [32]byte(m.Admission)}
+	t := Ticket{m.Key, peer.AddrInfo{ID: id}, m.Cert, [32]byte(m.Admission)}
 	for _, b := range m.Addrs[:min(len(m.Addrs), maxTicketAddrs)] {
 		if a, err := ma.NewMultiaddrBytes(b); err == nil && p2p.Supported(a) {
 			t.front.Addrs = append(t.front.Addrs, a)
@@ -58,9 +59,12 @@ func DecodeTicket(payload []byte) (Ticket, error) {
 
 // Encode returns the ticket's bytes, which are a secret.
 func (t Ticket) Encode() []byte {
-	b, _ := proto.Marshal(&frontpb.FrontTicket{Key: t.key, Addrs: p2p.Encode(t.front.Addrs), Admission: t.admission[:]}) // bytes cannot fail
+	b, _ := proto.Marshal(&frontpb.FrontTicket{Key: t.key, Addrs: p2p.Encode(t.front.Addrs), Admission: t.admission[:], Cert: t.cert}) // bytes cannot fail
 	return b
 }
+
+// Cert returns the hash with which pages call the front, if they can.
+func (t Ticket) Cert() []byte { return t.cert }
 
 // ID returns the front's name, which is empty for the zero value.
 func (t Ticket) ID() peer.ID { return t.front.ID }

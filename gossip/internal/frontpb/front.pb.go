@@ -28,8 +28,10 @@ type FrontTicket struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	// Multiaddrs, in binary.
-	Addrs         [][]byte `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
-	Admission     []byte   `protobuf:"bytes,3,opt,name=admission,proto3" json:"admission,omitempty"`
+	Addrs     [][]byte `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	Admission []byte   `protobuf:"bytes,3,opt,name=admission,proto3" json:"admission,omitempty"`
+	// The multihash of its certificate for webrtc-direct.
+	Cert          []byte `protobuf:"bytes,4,opt,name=cert,proto3" json:"cert,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -81,6 +83,13 @@ func (x *FrontTicket) GetAddrs() [][]byte {
 func (x *FrontTicket) GetAdmission() []byte {
 	if x != nil {
 		return x.Admission
+	}
+	return nil
+}
+
+func (x *FrontTicket) GetCert() []byte {
+	if x != nil {
+		return x.Cert
 	}
 	return nil
 }
@@ -264,11 +273,12 @@ var File_front_proto protoreflect.FileDescriptor
 
 const file_front_proto_rawDesc = "" +
 	"\n" +
-	"\vfront.proto\x12\x0fdelaycast.front\"S\n" +
+	"\vfront.proto\x12\x0fdelaycast.front\"g\n" +
 	"\vFrontTicket\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x1c\n" +
-	"\tadmission\x18\x03 \x01(\fR\tadmission\" \n" +
+	"\tadmission\x18\x03 \x01(\fR\tadmission\x12\x12\n" +
+	"\x04cert\x18\x04 \x01(\fR\x04cert\" \n" +
 	"\x04Beat\x12\x18\n" +
 	"\apadding\x18\x01 \x01(\fR\apadding\"\x1e\n" +
 	"\fCallerTunnel\x12\x0e\n" +

@@ -18,6 +18,7 @@ const (
 	Log     = "log"     // the match log, for a node that has missed some
 	Asset   = "asset"   // pieces of the match's assets
 	Park    = "park"    // a spectator that cannot be dialled waits for callers
+	Lobby   = "lobby"   // pages find each other
 	Circuit = "circuit" // a hidden player's way to a spectator
 
 	Reserve = "reserve" // a host's place at a front

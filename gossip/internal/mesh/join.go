@@ -123,11 +123,14 @@ func (m *Mesh) room(caller peer.ID) neighbour.Room {
 // introduce lists a caller, and returns what it is told whether or not it gets a place.
 func (m *Mesh) introduce(l *line.Line, request *pb.CallerJoin, hidden bool, now time.Time) (choice.Contact, *pb.CalleeWelcome) {
 	s := m.session
-	c := choice.Contact{ID: l.Peer(), Addrs: p2p.DecodeOwn(request.Addrs, l.IP()), Seen: l.IP(), Dialable: request.Dialable}
+	c := choice.Contact{ID: l.Peer(), Addrs: p2p.DecodeOwn(request.Addrs, l.IP()), Seen: l.IP(), Dialable: request.Dialable, Page: request.Page}
 	if s.P2P.Dialled(l.Conn()) && !m.book.Tried(c.ID) && c.ID != s.Host.ID {
 		s.Dialable.Store(true)
 	}
-	welcome := &pb.CalleeWelcome{LogHead: m.Log.Head(), Peers: m.refer(l, hidden, now), Dialable: s.Dialable.Load()}
+	welcome := &pb.CalleeWelcome{LogHead: m.Log.Head(), Dialable: s.Dialable.Load()}
+	if !request.Page { // it could dial none of them
+		welcome.Peers = m.refer(l, hidden, now)
+	}
 	if request.Player && s.Role == session.Host { // its ticket may be older than the relays
 		relays := s.Relays()
 		for _, relay := range relays[:min(len(relays), 2*playerNeighbours)] {
@@ -143,7 +146,7 @@ func (m *Mesh) introduce(l *line.Line, request *pb.CallerJoin, hidden bool, now 
 	} else {
 		c.Addrs = p2p.Plausible(c.Addrs, l.IP(), s.P2P.Reachable())
 	}
-	if len(request.Addrs) > 0 {
+	if len(request.Addrs) > 0 || request.Page {
 		m.book.Meet(c, now, lease)
 	}
 	return c, welcome

@@ -57,6 +57,7 @@ type Mesh struct {
 	puncher puncher
 	routes  routes
 	carrier carrier
+	lobby   lobby
 }
 
 // New returns a mesh that does nothing until [Mesh.Step] is called.

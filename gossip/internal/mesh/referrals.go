@@ -32,7 +32,7 @@ func (m *Mesh) refer(l *line.Line, hidden bool, now time.Time) []*pb.Peer {
 	var peers []*pb.Peer
 	for _, c := range m.book.Sample(count, now, func(c choice.Contact) bool {
 		byCircuit := c.Parked || hidden && s.Role.Introduces() && (c.Dialable && m.canCall(c.ID) || neighbours[c.ID] != nil)
-		return c.ID != asker && (byCircuit || len(addrs(c)) > 0)
+		return c.ID != asker && !c.Page && (byCircuit || len(addrs(c)) > 0)
 	}) {
 		peers = append(peers, &pb.Peer{Id: []byte(c.ID), Addrs: addrs(c), Dialable: c.Dialable, Parked: c.Parked && !c.Dialable && !hidden})
 	}
@@ -80,7 +80,7 @@ type peerNews struct {
 
 func (p *peerNews) Hear(news *pb.News) error {
 	m, now := p.mesh, time.Now()
-	if p.contact.Dialable = p.contact.Dialable || news.Dialable; len(p.contact.Addrs) > 0 {
+	if p.contact.Dialable = p.contact.Dialable || news.Dialable; len(p.contact.Addrs) > 0 || p.contact.Page {
 		m.book.Meet(p.contact, now, neighbourLease)
 	}
 	// A player names no peers: it would be naming its own neighbours.

@@ -49,7 +49,7 @@ func (t *circuitTransport) start(h *Host, upgrader transport.Upgrader) (err erro
 		return err
 	}
 	t.Start()
-	if err = errors.Join(h.swarm.AddTransport(t), h.swarm.Listen(circuitSuffix)); err != nil || !h.Fronted() {
+	if err = errors.Join(h.swarm.AddTransport(t), h.swarm.Listen(circuitSuffix)); err != nil || !h.Fronted() && !h.browsers {
 		return err
 	}
 	return h.swarm.Listen(tunnelsAddr)

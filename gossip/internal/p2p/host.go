@@ -17,6 +17,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-libp2p/core/transport"
 	basichost "github.com/libp2p/go-libp2p/p2p/host/basic"
 	"github.com/libp2p/go-libp2p/p2p/host/eventbus"
 	"github.com/libp2p/go-libp2p/p2p/host/peerstore/pstoremem"
@@ -27,6 +28,7 @@ import (
 	libp2pquic "github.com/libp2p/go-libp2p/p2p/transport/quic"
 	"github.com/libp2p/go-libp2p/p2p/transport/quicreuse"
 	"github.com/libp2p/go-libp2p/p2p/transport/tcp"
+	"github.com/libp2p/go-libp2p/p2p/transport/tcpreuse"
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/quic-go/quic-go"
 )
@@ -49,6 +51,8 @@ type Config struct {
 	// Fronts are those that the host runs through, and IsFront says that it is one itself.
 	Fronts  []peer.ID
 	IsFront bool
+	// Browsers, if set, lets pages call.
+	Browsers Browsers
 }
 
 // A Host is a libp2p host and the parts that must be closed with it.
@@ -63,12 +67,13 @@ type Host struct {
 	upnp       basichost.NATManager
 	pmp        portMap
 	lan        lanPeers
+	browsers   bool
 	parts      []io.Closer // in order of creation
 }
 
 // New starts a host that does not listen yet.
 func New(cfg Config) (*Host, error) {
-	h := &Host{announce: cfg.Announce}
+	h := &Host{announce: cfg.Announce, browsers: cfg.Browsers != nil}
 	h.store.fronts = cfg.Fronts
 	h.allowed, h.lan.peers = map[peer.ID]int{}, map[peer.ID]peer.AddrInfo{}
 	if err := h.build(cfg); err != nil {
@@ -138,13 +143,13 @@ func (h *Host) build(cfg Config) error {
 	}
 	h.parts = append(h.parts, h.BasicHost)
 	h.Start()
-	if err := h.addTransports(key, sockets, cfg.ListenUDP == nil); err != nil {
+	if err := h.addTransports(key, sockets, cfg); err != nil {
 		return err
 	}
 	return h.startCircuits(cfg.Circuits)
 }
 
-func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager, withTCP bool) error {
+func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager, cfg Config) error {
 	sw := h.swarm
 	overQUIC, err := libp2pquic.NewTransport(key, sockets, nil, nil, sw.ResourceManager())
 	if err != nil {
@@ -158,19 +163,37 @@ func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager,
 	if err != nil {
 		return err
 	}
-	up, err := upgrader.New([]sec.SecureTransport{security}, muxers, nil, sw.ResourceManager(), nil)
+	securities := []sec.SecureTransport{security}
+	if h.browsers { // pages have no TLS of their own
+		noise, err := cfg.Browsers.Security(key, muxers)
+		if err != nil {
+			return err
+		}
+		securities = append(securities, noise)
+	}
+	up, err := upgrader.New(securities, muxers, nil, sw.ResourceManager(), nil)
 	if err != nil {
 		return err
 	}
-	if err := h.circuits.start(h, up); err != nil || !withTCP {
+	if err := h.circuits.start(h, up); err != nil || cfg.ListenUDP != nil {
 		return err
 	}
 	// With port reuse, a second host could bind the first one's port unnoticed.
-	overTCP, err := tcp.NewTCPTransport(up, sw.ResourceManager(), nil, tcp.DisableReuseport())
+	ports, transports := Ports{Key: key, Resources: sw.ResourceManager(), Upgrader: up, UDP: sockets}, []transport.Transport{}
+	if h.browsers {
+		ports.TCP = tcpreuse.NewConnMgr(false, up)
+		if transports, err = cfg.Browsers.Open(ports); err != nil {
+			return err
+		}
+	}
+	overTCP, err := tcp.NewTCPTransport(up, sw.ResourceManager(), ports.TCP, tcp.DisableReuseport())
 	if err != nil {
 		return err
 	}
-	return sw.AddTransport(overTCP)
+	for _, t := range append(transports, overTCP) {
+		err = errors.Join(err, sw.AddTransport(t))
+	}
+	return err
 }
 
 // newSockets returns the manager of QUIC's sockets. Its keys come from the host's,

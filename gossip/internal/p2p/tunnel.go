@@ -89,13 +89,7 @@ func (t *circuitTransport) dialTunnel(ctx context.Context, front, to peer.ID) (t
 // AcceptTunnel takes a connection from a caller that the front at the end of conn sees at
 // from. It closes the pipe with the connection, unless it returns false.
 func (h *Host) AcceptTunnel(ctx context.Context, conn network.Conn, from ma.Multiaddr, pipe Pipe) bool {
-	select {
-	case h.circuits.arrivals.conns <- pipeConn{pipe, conn.RemoteMultiaddr(), from}:
-		return true
-	case <-h.circuits.arrivals.closed:
-	case <-ctx.Done():
-	}
-	return false
+	return h.circuits.arrivals.take(ctx, pipeConn{pipe, conn.RemoteMultiaddr(), from})
 }
 
 func (t *circuitTransport) Listen(addr ma.Multiaddr) (transport.Listener, error) {
@@ -105,11 +99,21 @@ func (t *circuitTransport) Listen(addr ma.Multiaddr) (transport.Listener, error)
 	return t.upgrader.UpgradeGatedMaListener(t, t.upgrader.GateMaListener(t.arrivals)), nil
 }
 
-// arrivals is the listener of tunnels.
+// arrivals is the listener of tunnels, and of pages that come through a proxy.
 type arrivals struct {
 	conns  chan manet.Conn
 	closed chan struct{}
 	once   sync.Once
+}
+
+func (a *arrivals) take(ctx context.Context, conn manet.Conn) bool {
+	select {
+	case a.conns <- conn:
+		return true
+	case <-a.closed:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func (a *arrivals) Accept() (manet.Conn, error) {

@@ -228,9 +228,11 @@ func (x *Peer) GetParked() bool {
 
 // Relay is the value of a key of the match log that starts with "relay/".
 type Relay struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	Addrs         []string               `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Key   []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Addrs []string               `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	// The multihash of its certificate for webrtc-direct, if pages can call it.
+	Certs         [][]byte `protobuf:"bytes,3,rep,name=certs,proto3" json:"certs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -275,6 +277,13 @@ func (x *Relay) GetKey() []byte {
 func (x *Relay) GetAddrs() []string {
 	if x != nil {
 		return x.Addrs
+	}
+	return nil
+}
+
+func (x *Relay) GetCerts() [][]byte {
+	if x != nil {
+		return x.Certs
 	}
 	return nil
 }
@@ -424,6 +433,138 @@ func (x *CalleeCircuit) GetOpened() bool {
 	return false
 }
 
+// Lobby goes both ways on the lobby lane. An empty one is a heartbeat.
+type Lobby struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From a page: name some others. From the introducer: their peer ids.
+	Ask   bool     `protobuf:"varint,1,opt,name=ask,proto3" json:"ask,omitempty"`
+	Pages [][]byte `protobuf:"bytes,2,rep,name=pages,proto3" json:"pages,omitempty"`
+	// A signal, and the page that it is for or from.
+	Peer          []byte `protobuf:"bytes,3,opt,name=peer,proto3" json:"peer,omitempty"`
+	Signal        []byte `protobuf:"bytes,4,opt,name=signal,proto3" json:"signal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lobby) Reset() {
+	*x = Lobby{}
+	mi := &file_gossip_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lobby) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lobby) ProtoMessage() {}
+
+func (x *Lobby) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lobby.ProtoReflect.Descriptor instead.
+func (*Lobby) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Lobby) GetAsk() bool {
+	if x != nil {
+		return x.Ask
+	}
+	return false
+}
+
+func (x *Lobby) GetPages() [][]byte {
+	if x != nil {
+		return x.Pages
+	}
+	return nil
+}
+
+func (x *Lobby) GetPeer() []byte {
+	if x != nil {
+		return x.Peer
+	}
+	return nil
+}
+
+func (x *Lobby) GetSignal() []byte {
+	if x != nil {
+		return x.Signal
+	}
+	return nil
+}
+
+// Signal is a step towards a WebRTC connection between two pages. Introducers do not read it.
+type Signal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Offer         string                 `protobuf:"bytes,1,opt,name=offer,proto3" json:"offer,omitempty"`
+	Answer        string                 `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
+	Candidate     string                 `protobuf:"bytes,3,opt,name=candidate,proto3" json:"candidate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signal) Reset() {
+	*x = Signal{}
+	mi := &file_gossip_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signal) ProtoMessage() {}
+
+func (x *Signal) ProtoReflect() protoreflect.Message {
+	mi := &file_gossip_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signal.ProtoReflect.Descriptor instead.
+func (*Signal) Descriptor() ([]byte, []int) {
+	return file_gossip_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Signal) GetOffer() string {
+	if x != nil {
+		return x.Offer
+	}
+	return ""
+}
+
+func (x *Signal) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
+func (x *Signal) GetCandidate() string {
+	if x != nil {
+		return x.Candidate
+	}
+	return ""
+}
+
 // CallerJoin asks, on the mesh lane, for a place as a neighbour and for other peers.
 type CallerJoin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -437,14 +578,16 @@ type CallerJoin struct {
 	// The caller serves no catch-up and takes nothing.
 	Player bool `protobuf:"varint,5,opt,name=player,proto3" json:"player,omitempty"`
 	// The caller is a player that may dial strangers.
-	Direct        bool `protobuf:"varint,6,opt,name=direct,proto3" json:"direct,omitempty"`
+	Direct bool `protobuf:"varint,6,opt,name=direct,proto3" json:"direct,omitempty"`
+	// The caller is a web page, which only other pages can reach.
+	Page          bool `protobuf:"varint,7,opt,name=page,proto3" json:"page,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CallerJoin) Reset() {
 	*x = CallerJoin{}
-	mi := &file_gossip_proto_msgTypes[7]
+	mi := &file_gossip_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +599,7 @@ func (x *CallerJoin) String() string {
 func (*CallerJoin) ProtoMessage() {}
 
 func (x *CallerJoin) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[7]
+	mi := &file_gossip_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +612,7 @@ func (x *CallerJoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerJoin.ProtoReflect.Descriptor instead.
 func (*CallerJoin) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{7}
+	return file_gossip_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CallerJoin) GetAddrs() [][]byte {
@@ -514,6 +657,13 @@ func (x *CallerJoin) GetDirect() bool {
 	return false
 }
 
+func (x *CallerJoin) GetPage() bool {
+	if x != nil {
+		return x.Page
+	}
+	return false
+}
+
 type CalleeWelcome struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Accepted bool                   `protobuf:"varint,1,opt,name=accepted,proto3" json:"accepted,omitempty"`
@@ -538,7 +688,7 @@ type CalleeWelcome struct {
 
 func (x *CalleeWelcome) Reset() {
 	*x = CalleeWelcome{}
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -550,7 +700,7 @@ func (x *CalleeWelcome) String() string {
 func (*CalleeWelcome) ProtoMessage() {}
 
 func (x *CalleeWelcome) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[8]
+	mi := &file_gossip_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -563,7 +713,7 @@ func (x *CalleeWelcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CalleeWelcome.ProtoReflect.Descriptor instead.
 func (*CalleeWelcome) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{8}
+	return file_gossip_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CalleeWelcome) GetAccepted() bool {
@@ -656,7 +806,7 @@ type News struct {
 
 func (x *News) Reset() {
 	*x = News{}
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +818,7 @@ func (x *News) String() string {
 func (*News) ProtoMessage() {}
 
 func (x *News) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[9]
+	mi := &file_gossip_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +831,7 @@ func (x *News) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use News.ProtoReflect.Descriptor instead.
 func (*News) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{9}
+	return file_gossip_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *News) GetPlays() []*PlayNews {
@@ -752,7 +902,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +914,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[10]
+	mi := &file_gossip_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +927,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{10}
+	return file_gossip_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Tally) GetCount() uint32 {
@@ -808,7 +958,7 @@ type Pulse struct {
 
 func (x *Pulse) Reset() {
 	*x = Pulse{}
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -820,7 +970,7 @@ func (x *Pulse) String() string {
 func (*Pulse) ProtoMessage() {}
 
 func (x *Pulse) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[11]
+	mi := &file_gossip_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,7 +983,7 @@ func (x *Pulse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pulse.ProtoReflect.Descriptor instead.
 func (*Pulse) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{11}
+	return file_gossip_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Pulse) GetUnixMs() int64 {
@@ -886,7 +1036,7 @@ type PlayNews struct {
 
 func (x *PlayNews) Reset() {
 	*x = PlayNews{}
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1048,7 @@ func (x *PlayNews) String() string {
 func (*PlayNews) ProtoMessage() {}
 
 func (x *PlayNews) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[12]
+	mi := &file_gossip_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1061,7 @@ func (x *PlayNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayNews.ProtoReflect.Descriptor instead.
 func (*PlayNews) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{12}
+	return file_gossip_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PlayNews) GetPlay() uint64 {
@@ -983,7 +1133,7 @@ type ChildSubscribe struct {
 
 func (x *ChildSubscribe) Reset() {
 	*x = ChildSubscribe{}
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1145,7 @@ func (x *ChildSubscribe) String() string {
 func (*ChildSubscribe) ProtoMessage() {}
 
 func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[13]
+	mi := &file_gossip_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1158,7 @@ func (x *ChildSubscribe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChildSubscribe.ProtoReflect.Descriptor instead.
 func (*ChildSubscribe) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{13}
+	return file_gossip_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ChildSubscribe) GetPlay() uint64 {
@@ -1043,7 +1193,7 @@ type CallerFetch struct {
 
 func (x *CallerFetch) Reset() {
 	*x = CallerFetch{}
-	mi := &file_gossip_proto_msgTypes[14]
+	mi := &file_gossip_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1205,7 @@ func (x *CallerFetch) String() string {
 func (*CallerFetch) ProtoMessage() {}
 
 func (x *CallerFetch) ProtoReflect() protoreflect.Message {
-	mi := &file_gossip_proto_msgTypes[14]
+	mi := &file_gossip_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1218,7 @@ func (x *CallerFetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallerFetch.ProtoReflect.Descriptor instead.
 func (*CallerFetch) Descriptor() ([]byte, []int) {
-	return file_gossip_proto_rawDescGZIP(), []int{14}
+	return file_gossip_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CallerFetch) GetPlay() uint64 {
@@ -1103,17 +1253,27 @@ const file_gossip_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x1a\n" +
 	"\bdialable\x18\x03 \x01(\bR\bdialable\x12\x16\n" +
-	"\x06parked\x18\x04 \x01(\bR\x06parked\"/\n" +
+	"\x06parked\x18\x04 \x01(\bR\x06parked\"E\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\tR\x05addrs\"\t\n" +
+	"\x05addrs\x18\x02 \x03(\tR\x05addrs\x12\x14\n" +
+	"\x05certs\x18\x03 \x03(\fR\x05certs\"\t\n" +
 	"\aParking\"X\n" +
 	"\rPlayerCircuit\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\fR\x02to\x12\x19\n" +
 	"\bseat_key\x18\x02 \x01(\fR\aseatKey\x12\x1c\n" +
 	"\tsignature\x18\x03 \x01(\fR\tsignature\"'\n" +
 	"\rCalleeCircuit\x12\x16\n" +
-	"\x06opened\x18\x01 \x01(\bR\x06opened\"\x9a\x01\n" +
+	"\x06opened\x18\x01 \x01(\bR\x06opened\"[\n" +
+	"\x05Lobby\x12\x10\n" +
+	"\x03ask\x18\x01 \x01(\bR\x03ask\x12\x14\n" +
+	"\x05pages\x18\x02 \x03(\fR\x05pages\x12\x12\n" +
+	"\x04peer\x18\x03 \x01(\fR\x04peer\x12\x16\n" +
+	"\x06signal\x18\x04 \x01(\fR\x06signal\"T\n" +
+	"\x06Signal\x12\x14\n" +
+	"\x05offer\x18\x01 \x01(\tR\x05offer\x12\x16\n" +
+	"\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1c\n" +
+	"\tcandidate\x18\x03 \x01(\tR\tcandidate\"\xae\x01\n" +
 	"\n" +
 	"CallerJoin\x12\x14\n" +
 	"\x05addrs\x18\x01 \x03(\fR\x05addrs\x12\x1a\n" +
@@ -1121,7 +1281,8 @@ const file_gossip_proto_rawDesc = "" +
 	"\x05visit\x18\x03 \x01(\bR\x05visit\x12\x14\n" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
 	"\x06player\x18\x05 \x01(\bR\x06player\x12\x16\n" +
-	"\x06direct\x18\x06 \x01(\bR\x06direct\"\xda\x02\n" +
+	"\x06direct\x18\x06 \x01(\bR\x06direct\x12\x12\n" +
+	"\x04page\x18\a \x01(\bR\x04page\"\xda\x02\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
@@ -1183,7 +1344,7 @@ func file_gossip_proto_rawDescGZIP() []byte {
 	return file_gossip_proto_rawDescData
 }
 
-var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_gossip_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_gossip_proto_goTypes = []any{
 	(*CallerHello)(nil),    // 0: delaycast.gossip.CallerHello
 	(*Refusal)(nil),        // 1: delaycast.gossip.Refusal
@@ -1192,22 +1353,24 @@ var file_gossip_proto_goTypes = []any{
 	(*Parking)(nil),        // 4: delaycast.gossip.Parking
 	(*PlayerCircuit)(nil),  // 5: delaycast.gossip.PlayerCircuit
 	(*CalleeCircuit)(nil),  // 6: delaycast.gossip.CalleeCircuit
-	(*CallerJoin)(nil),     // 7: delaycast.gossip.CallerJoin
-	(*CalleeWelcome)(nil),  // 8: delaycast.gossip.CalleeWelcome
-	(*News)(nil),           // 9: delaycast.gossip.News
-	(*Tally)(nil),          // 10: delaycast.gossip.Tally
-	(*Pulse)(nil),          // 11: delaycast.gossip.Pulse
-	(*PlayNews)(nil),       // 12: delaycast.gossip.PlayNews
-	(*ChildSubscribe)(nil), // 13: delaycast.gossip.ChildSubscribe
-	(*CallerFetch)(nil),    // 14: delaycast.gossip.CallerFetch
+	(*Lobby)(nil),          // 7: delaycast.gossip.Lobby
+	(*Signal)(nil),         // 8: delaycast.gossip.Signal
+	(*CallerJoin)(nil),     // 9: delaycast.gossip.CallerJoin
+	(*CalleeWelcome)(nil),  // 10: delaycast.gossip.CalleeWelcome
+	(*News)(nil),           // 11: delaycast.gossip.News
+	(*Tally)(nil),          // 12: delaycast.gossip.Tally
+	(*Pulse)(nil),          // 13: delaycast.gossip.Pulse
+	(*PlayNews)(nil),       // 14: delaycast.gossip.PlayNews
+	(*ChildSubscribe)(nil), // 15: delaycast.gossip.ChildSubscribe
+	(*CallerFetch)(nil),    // 16: delaycast.gossip.CallerFetch
 }
 var file_gossip_proto_depIdxs = []int32{
 	2,  // 0: delaycast.gossip.CalleeWelcome.peers:type_name -> delaycast.gossip.Peer
 	3,  // 1: delaycast.gossip.CalleeWelcome.relays:type_name -> delaycast.gossip.Relay
-	12, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
+	14, // 2: delaycast.gossip.News.plays:type_name -> delaycast.gossip.PlayNews
 	2,  // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
-	11, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
-	10, // 5: delaycast.gossip.News.tally:type_name -> delaycast.gossip.Tally
+	13, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
+	12, // 5: delaycast.gossip.News.tally:type_name -> delaycast.gossip.Tally
 	6,  // [6:6] is the sub-list for method output_type
 	6,  // [6:6] is the sub-list for method input_type
 	6,  // [6:6] is the sub-list for extension type_name
@@ -1220,15 +1383,15 @@ func file_gossip_proto_init() {
 	if File_gossip_proto != nil {
 		return
 	}
-	file_gossip_proto_msgTypes[8].OneofWrappers = []any{}
-	file_gossip_proto_msgTypes[9].OneofWrappers = []any{}
+	file_gossip_proto_msgTypes[10].OneofWrappers = []any{}
+	file_gossip_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gossip_proto_rawDesc), len(file_gossip_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -25,6 +25,9 @@ const relayPrefix = "relay/"
 type Peer struct {
 	Key   ed25519.PublicKey
 	Addrs []string
+	// Certs are the hashes with which pages call over webrtc-direct: the peer's own, and then
+	// those of its fronts, in the order of Addrs. Any may be empty.
+	Certs [][]byte
 }
 
 // info ignores the addresses that this version cannot dial.
@@ -45,7 +48,7 @@ func (p Peer) parse(address func(string) (ma.Multiaddr, bool)) (peer.AddrInfo, e
 func RelayFact(relay Peer) matchlog.Fact {
 	f := matchlog.Fact{Key: relayPrefix + hex.EncodeToString(relay.Key)}
 	if info, err := relay.info(); err == nil && len(info.Addrs) > 0 {
-		f.Value, _ = proto.Marshal(&pb.Relay{Key: relay.Key, Addrs: p2p.Strings(info.Addrs)}) // a multiaddr that has been parsed is UTF-8
+		f.Value, _ = proto.Marshal(&pb.Relay{Key: relay.Key, Addrs: p2p.Strings(info.Addrs), Certs: relay.Certs}) // a multiaddr that has been parsed is UTF-8
 	}
 	return f
 }
@@ -103,7 +106,7 @@ func (in *Introducers) ReadRelays(changed []matchlog.Fact) {
 		stale = true
 		delete(in.logged, f.Key)
 		if listed := new(pb.Relay); proto.Unmarshal(f.Value, listed) == nil && len(listed.Key) == ed25519.PublicKeySize {
-			in.logged[f.Key] = Peer{listed.Key, listed.Addrs}
+			in.logged[f.Key] = Peer{listed.Key, listed.Addrs, listed.Certs}
 		}
 	}
 	if stale {

@@ -29,6 +29,7 @@ type Config struct {
 	MapPorts  bool
 	LAN       bool
 	Via       []gossip.FrontTicket
+	Browsers  gossip.Browsers
 	Behind    time.Duration
 	Logger    *slog.Logger
 	Machine   Machine
@@ -108,7 +109,7 @@ func (c Config) NewNode(role gossip.Role, key ed25519.PrivateKey, port int) (*go
 	n, err := gossip.NewNode(gossip.Config{
 		Key: key, Listen: c.Listen, Port: port, Announce: c.Announce, MaxUpload: c.MaxUpload,
 		Role: role, MapPorts: c.MapPorts, LAN: c.LAN && role != gossip.Player && role != gossip.Caster,
-		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now, Via: c.Via, OnFront: c.tellOfFront,
+		ListenUDP: c.Machine.ListenUDP, Now: c.Machine.Now, Via: c.Via, OnFront: c.tellOfFront, Browsers: c.Browsers,
 	})
 	if errors.Is(err, gossip.ErrAddress) || errors.Is(err, gossip.ErrFronts) {
 		return nil, fault.Invalid("%w", err)

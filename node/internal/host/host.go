@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"net"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -154,3 +156,6 @@ func (h *Host) stop() error {
 	}
 	return errors.Join(append(errs, h.identity.Close())...)
 }
+
+// AcceptPage is node.Host.AcceptPage.
+func (h *Host) AcceptPage(conn net.Conn, from netip.Addr) bool { return h.node.AcceptPage(conn, from) }

@@ -41,7 +41,7 @@ func (m *Match) watchTicket(addrs []string) ticket.Ticket {
 	}
 	return ticket.Ticket{
 		Kind: ticket.Watch, Terms: m.terms, Secret: m.secret(), Admission: m.secret().Admission(), Relays: relays[:min(len(relays), ticketRelays)],
-		Host: gossip.Peer{Key: m.host.identity.Public(), Addrs: addrs},
+		Host: gossip.Peer{Key: m.host.identity.Public(), Addrs: addrs, Certs: m.host.node.Certs()},
 	}
 }
 

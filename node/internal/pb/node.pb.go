@@ -246,7 +246,10 @@ type Ticket struct {
 	Admission  []byte `protobuf:"bytes,7,opt,name=admission,proto3" json:"admission,omitempty"`
 	RelayToken []byte `protobuf:"bytes,8,opt,name=relay_token,json=relayToken,proto3" json:"relay_token,omitempty"`
 	// A tournament's ticket may point at one of its matches.
-	Match         string `protobuf:"bytes,9,opt,name=match,proto3" json:"match,omitempty"`
+	Match string `protobuf:"bytes,9,opt,name=match,proto3" json:"match,omitempty"`
+	// The multihashes of the certificates for webrtc-direct: the host's, then each front's in
+	// the order of host_addrs. One that pages cannot call has an empty one.
+	Certs         [][]byte `protobuf:"bytes,10,rep,name=certs,proto3" json:"certs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,10 +347,18 @@ func (x *Ticket) GetMatch() string {
 	return ""
 }
 
+func (x *Ticket) GetCerts() [][]byte {
+	if x != nil {
+		return x.Certs
+	}
+	return nil
+}
+
 type Relay struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Addrs         [][]byte               `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	Certs         [][]byte               `protobuf:"bytes,3,rep,name=certs,proto3" json:"certs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -392,6 +403,13 @@ func (x *Relay) GetKey() []byte {
 func (x *Relay) GetAddrs() [][]byte {
 	if x != nil {
 		return x.Addrs
+	}
+	return nil
+}
+
+func (x *Relay) GetCerts() [][]byte {
+	if x != nil {
+		return x.Certs
 	}
 	return nil
 }
@@ -1425,9 +1443,11 @@ func (x *TwinCall) GetSignature() []byte {
 type RelayReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the first report only.
-	Token         []byte   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
-	Addrs         []string `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
-	Audience      uint32   `protobuf:"varint,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	Token    []byte   `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	Addrs    []string `protobuf:"bytes,2,rep,name=addrs,proto3" json:"addrs,omitempty"`
+	Audience uint32   `protobuf:"varint,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	// In the first report only.
+	Certs         [][]byte `protobuf:"bytes,4,rep,name=certs,proto3" json:"certs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1481,6 +1501,13 @@ func (x *RelayReport) GetAudience() uint32 {
 		return x.Audience
 	}
 	return 0
+}
+
+func (x *RelayReport) GetCerts() [][]byte {
+	if x != nil {
+		return x.Certs
+	}
+	return nil
 }
 
 type HostListed struct {
@@ -3896,7 +3923,7 @@ const file_node_proto_rawDesc = "" +
 	"\rtournament_id\x18\r \x01(\fR\ftournamentId\x12\x1e\n" +
 	"\n" +
 	"tournament\x18\x0e \x01(\tR\n" +
-	"tournament\"\xb5\x02\n" +
+	"tournament\"\xcb\x02\n" +
 	"\x06Ticket\x12\x19\n" +
 	"\bhost_key\x18\x01 \x01(\fR\ahostKey\x12\x1d\n" +
 	"\n" +
@@ -3908,10 +3935,13 @@ const file_node_proto_rawDesc = "" +
 	"\tadmission\x18\a \x01(\fR\tadmission\x12\x1f\n" +
 	"\vrelay_token\x18\b \x01(\fR\n" +
 	"relayToken\x12\x14\n" +
-	"\x05match\x18\t \x01(\tR\x05match\"/\n" +
+	"\x05match\x18\t \x01(\tR\x05match\x12\x14\n" +
+	"\x05certs\x18\n" +
+	" \x03(\fR\x05certs\"E\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
-	"\x05addrs\x18\x02 \x03(\fR\x05addrs\"\xc0\x01\n" +
+	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x14\n" +
+	"\x05certs\x18\x03 \x03(\fR\x05certs\"\xc0\x01\n" +
 	"\x04Seat\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x16\n" +
@@ -3993,11 +4023,12 @@ const file_node_proto_rawDesc = "" +
 	"\aproblem\x18\x02 \x01(\tR\aproblem\":\n" +
 	"\bTwinCall\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x06R\x03run\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"U\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"k\n" +
 	"\vRelayReport\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\tR\x05addrs\x12\x1a\n" +
-	"\baudience\x18\x03 \x01(\rR\baudience\"\f\n" +
+	"\baudience\x18\x03 \x01(\rR\baudience\x12\x14\n" +
+	"\x05certs\x18\x04 \x03(\fR\x05certs\"\f\n" +
 	"\n" +
 	"HostListed\"?\n" +
 	"\vCasterProof\x12\x12\n" +

@@ -43,7 +43,7 @@ func (p *post) report(ctx context.Context, answered func()) error {
 	}
 	defer l.Close()
 	addrs := p.node.Addrs()
-	report := &pb.RelayReport{Token: p.ticket.RelayToken, Addrs: addrs}
+	report := &pb.RelayReport{Token: p.ticket.RelayToken, Addrs: addrs, Certs: p.node.Certs()}
 	for !lane.Moved(addrs, p.node.Addrs()) {
 		report.Audience = uint32(p.net.Introduced())
 		if err := errors.Join(l.Send(report), l.Receive(&pb.HostListed{}, lane.MaxMessage)); err != nil {

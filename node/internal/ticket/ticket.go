@@ -75,7 +75,7 @@ func Parse(text string) (Ticket, error) {
 		t.Kind.Named() && (len(m.Seat.GetKey()) != ed25519.SeedSize || names.Check(m.Seat.Name) != nil) {
 		return Ticket{}, fault.Invalid("the ticket's contents make no sense: ask the organiser for a new one")
 	}
-	if t.Host = decodePeer(m.HostKey, m.HostAddrs); t.Kind == Relay {
+	if t.Host = decodePeer(m.HostKey, m.HostAddrs, m.Certs); t.Kind == Relay {
 		t.Admission, t.RelayToken = [32]byte(secret), m.RelayToken
 	} else {
 		t.Secret = keys.Secret(secret)
@@ -83,7 +83,7 @@ func Parse(text string) (Ticket, error) {
 	}
 	for _, relay := range m.Relays {
 		if len(relay.Key) == ed25519.PublicKeySize && len(t.Relays) < MaxRelays {
-			t.Relays = append(t.Relays, decodePeer(relay.Key, relay.Addrs))
+			t.Relays = append(t.Relays, decodePeer(relay.Key, relay.Addrs, relay.Certs))
 		}
 	}
 	if t.Kind.Named() {
@@ -92,8 +92,8 @@ func Parse(text string) (Ticket, error) {
 	return t, nil
 }
 
-func decodePeer(key []byte, addrs [][]byte) gossip.Peer {
-	p := gossip.Peer{Key: key}
+func decodePeer(key []byte, addrs, certs [][]byte) gossip.Peer {
+	p := gossip.Peer{Key: key, Certs: certs}
 	for _, b := range addrs {
 		if a, err := ma.NewMultiaddrBytes(b); err == nil { // a later version may know more kinds
 			p.Addrs = append(p.Addrs, a.String())
@@ -115,8 +115,15 @@ func encodeAddrs(p gossip.Peer) (addrs [][]byte) {
 func (t Ticket) String() string {
 	t = t.Whole()
 	m := &pb.Ticket{HostKey: t.Host.Key, HostAddrs: encodeAddrs(t.Host), Terms: t.Terms.Encode(), Secret: t.Secret[:], Match: t.Match}
+	certsOf := func(p gossip.Peer) [][]byte {
+		if t.Kind == Player || t.Kind == Relay { // no page takes those
+			return nil
+		}
+		return p.Certs
+	}
+	m.Certs = certsOf(t.Host)
 	for _, relay := range t.Relays {
-		m.Relays = append(m.Relays, &pb.Relay{Key: relay.Key, Addrs: encodeAddrs(relay)})
+		m.Relays = append(m.Relays, &pb.Relay{Key: relay.Key, Addrs: encodeAddrs(relay), Certs: certsOf(relay)})
 	}
 	if t.Kind == Relay {
 		m.Secret, m.Admission, m.RelayToken = nil, t.Admission[:], t.RelayToken

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/delaycast/delaycast/gossip/browsers"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/web"
 )
@@ -58,7 +59,7 @@ func StateDir(dir string) (string, error) {
 
 // Complete fills in what no flag gave.
 func (f *NodeFlags) Complete(a *App) (err error) {
-	f.Logger = a.Console.Logger()
+	f.Logger, f.Browsers = a.Console.Logger(), browsers.Transports
 	for _, source := range f.via {
 		ticket, err := readSource(source, node.ParseFrontTicket)
 		if err != nil {

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"crypto/hmac"
@@ -57,7 +58,7 @@ func (r *Relays) Serve(ctx context.Context, l *gossip.Line) {
 	if l.Receive(&report, lane.MaxMessage) != nil {
 		return
 	}
-	relay := gossip.Peer{Key: l.RemoteKey(), Addrs: report.Addrs[:min(len(report.Addrs), 8)]}
+	relay := gossip.Peer{Key: l.RemoteKey(), Addrs: report.Addrs[:min(len(report.Addrs), 8)], Certs: report.Certs[:min(len(report.Certs), 1)]}
 	if !hmac.Equal(report.Token, RelayToken(r.match.Key, r.match.Terms.Scope())) || relay.Key == nil {
 		l.Refuse(true, "that is not this match's relay ticket")
 		return
@@ -85,7 +86,7 @@ func (r *Relays) list(relay gossip.Peer) error {
 			return lane.Refuse(true, "the relay has no address that others could dial; announce one")
 		case i < 0 && len(listed) >= ticket.MaxRelays:
 			return lane.Refuse(false, "the match has %d relays, which is the limit", ticket.MaxRelays)
-		case i < 0 || !slices.Equal(listed[i].Addrs, relay.Addrs):
+		case i < 0 || !slices.Equal(listed[i].Addrs, relay.Addrs) || !slices.EqualFunc(listed[i].Certs, relay.Certs, bytes.Equal):
 			news = true
 			b.Publish(fact, programme.MemberFact(relayMember(relay, false)))
 		}

@@ -1,0 +1,250 @@
+// Takes one play's blocks and links from the neighbours, and tells them what we have.
+
+import type { MessageInitShape } from "@bufbuild/protobuf";
+import { Offence } from "../format/bytes.ts";
+import { Chain, type Link, type Play, maxBlock } from "../format/play.ts";
+import { BlockSet } from "../format/set.ts";
+import { Ended, type Line } from "../net/line.ts";
+import { CallerReceiptSchema } from "../pb/bulk_pb.ts";
+import { CallerFetchSchema, ChildSubscribeSchema, type PlayNews, type PlayNewsSchema } from "../pb/gossip_pb.ts";
+import { Bar, inBackground, now, within } from "../time.ts";
+import { Copy } from "./copy.ts";
+import type { Neighbour } from "./neighbour.ts";
+
+/** A block that is so late is taken from a neighbour that is ahead. */
+const lateness = 250;
+/** Other pages get so long to offer a block, before an introducer is leant on. */
+const pagesChance = 600;
+/** With no way to a block for so long, the channel seeks help. */
+const starvation = 1500;
+/** A link is hashed down to our highest block if it is at most so far above. */
+const linkReach = 1024;
+const maxRuns = 16;
+
+/** What a feed needs of its channel. */
+export interface FeedHome {
+  readonly neighbours: ReadonlyMap<string, Neighbour>;
+  readonly paused: boolean;
+  /** Whether there are other pages to take blocks from, or soon may be. */
+  readonly hasPages: boolean;
+  uploads(): boolean;
+  call<T>(to: Neighbour, lane: string, signal: AbortSignal, talk: (line: Line) => Promise<T>): Promise<T>;
+  ban(neighbour: Neighbour): void;
+  keyCame(): void;
+}
+
+/** What we know of one neighbour's copy, and it of ours. */
+class View {
+  heard = false;
+  have = BlockSet.empty;
+  hungry = false;
+  need = 0;
+  /** The highest that either has told the other of. */
+  link = 0;
+  /** One that is too far above our blocks to be checked. */
+  pending: Link | undefined;
+  greeted = false;
+  toldHave = BlockSet.empty;
+  toldAwaited = 0;
+  toldNeed = 0;
+  readonly liveBar = new Bar();
+  readonly bulkBar = new Bar();
+}
+
+export class Feed extends Copy {
+  /** The neighbours that take their live blocks from us. */
+  readonly children = new Map<Neighbour, Line>();
+  readonly #home: FeedHome;
+  readonly #signal: AbortSignal;
+  readonly #chain: Chain;
+  readonly #views = new WeakMap<Neighbour, View>();
+  #parent: { neighbour: Neighbour; life: AbortController; since: number } | undefined;
+  #fetching = false;
+  /** The last gap was one that only an introducer could fill, so the next is likely to be. */
+  #leaning = false;
+  #urgentAt = -Infinity;
+  #topAt = now();
+  #hungry = true;
+  #need = 0;
+  /** Since when a live block has been known of and not had, and since when an older one has been needed. */
+  #behindSince: number | undefined;
+  #needSince = now();
+
+  constructor(play: Play, secret: Uint8Array, home: FeedHome, signal: AbortSignal) {
+    super(play);
+    this.#home = home;
+    this.#signal = signal;
+    this.#chain = new Chain(play, secret);
+    this.asked.listen(() => this.step());
+  }
+
+  get paused(): boolean {
+    return this.#home.paused;
+  }
+
+  key(block: number): Uint8Array | undefined {
+    return block <= this.released ? this.#chain.key(block) : undefined;
+  }
+
+  protected forgot(): void {}
+
+  /** Whether the neighbours that we have are failing us. */
+  get starved(): boolean {
+    return (this.#need > 0 && now() - this.#needSince > starvation && !this.#fetching) || (this.#behindSince !== undefined && now() - this.#behindSince > starvation) ||
+      (this.last === undefined && this.top > 0 && now() - this.#topAt > this.interval + starvation && this.released < this.top && !this.paused && this.#parent?.neighbour.server === undefined);
+  }
+
+  /** Whether blocks are flowing between us and a neighbour. */
+  uses(neighbour: Neighbour): boolean {
+    return this.#parent?.neighbour === neighbour || this.children.has(neighbour) || (this.#fetching && neighbour.server !== undefined);
+  }
+
+  hear(from: Neighbour, news: PlayNews): void {
+    if (news.fresh) this.#views.delete(from);
+    const view = this.#view(from), number = Number(news.linkNumber);
+    if (news.have.length > 2 * maxRuns || number > this.play.length) throw new Offence("news that makes no sense");
+    Object.assign(view, { heard: true, have: BlockSet.unpack(news.have), hungry: news.hungry, need: Number(news.need), link: Math.max(view.link, number) });
+    if (news.link.length > 0) {
+      if (number >= this.released) from.usefulAt = now();
+      view.pending = { number, value: news.link };
+      this.#check(from, view);
+    }
+    this.step();
+  }
+
+  /** Returns what a neighbour should hear of the play now. */
+  tell(to: Neighbour): MessageInitShape<typeof PlayNewsSchema> | undefined {
+    const view = this.#view(to), gives = this.#home.uploads(), have = gives ? this.have : BlockSet.empty, link = this.#chain.top;
+    const awaited = this.#hungry ? this.top + 1 : 0, need = this.#need;
+    const newLink = gives && view.heard && link.number > view.link;
+    const worth = (view.hungry && have.max > view.have.max && view.toldHave.max <= view.have.max) ||
+      (view.need > 0 && have.has(view.need) && !view.toldHave.has(view.need)) ||
+      (awaited > 0 && awaited !== view.toldAwaited) || (need > 0 && need !== view.toldNeed && !view.have.has(need));
+    if (view.greeted && (!view.heard || !(newLink || worth))) return undefined;
+    Object.assign(view, { greeted: true, toldHave: have, toldAwaited: awaited, toldNeed: need, link: newLink ? link.number : view.link });
+    return {
+      play: this.play.mark, have: have.abridged(maxRuns).pack(), hungry: this.#hungry, need: BigInt(need), fresh: !view.heard,
+      linkNumber: BigInt(view.heard ? link.number : 0), link: newLink ? link.value : undefined,
+    };
+  }
+
+  /** Takes the decisions that depend on time, or on news. */
+  step(): void {
+    if (this.#signal.aborted) return;
+    const neighbours = [...this.#home.neighbours.values()];
+    this.#hungry = this.last === undefined && (!this.#parent || now() - this.#topAt > this.interval + lateness);
+    if (this.last === undefined) this.#chooseParent(neighbours);
+    else this.#parent?.life.abort();
+    this.#fetchGaps(neighbours);
+    for (const neighbour of neighbours) neighbour.wake();
+  }
+
+  #view(neighbour: Neighbour): View {
+    const view = this.#views.get(neighbour) ?? new View();
+    this.#views.set(neighbour, view);
+    return view;
+  }
+
+  /** Accepts a neighbour's link as far as our highest block. */
+  #check(from: Neighbour, view: View): void {
+    const link = view.pending;
+    if (!link || link.number <= this.released) return void (view.pending = undefined);
+    if (this.top <= this.released || link.number > this.top + linkReach) return;
+    if (link.number <= this.top) view.pending = undefined;
+    from.hashes.charge(link.number - this.released);
+    this.#chain.extend(link, this.top);
+    this.#home.keyCame();
+    this.release(this.#chain.top.number);
+  }
+
+  #take(bytes: Uint8Array, allowed: (number: number) => boolean): void {
+    const block = this.play.verify(bytes), top = this.top;
+    if (!allowed(block.number)) throw new Offence("a block that was not asked for");
+    if (!this.keep(block)) return;
+    if (this.top > top) [this.#topAt, this.#behindSince] = [now(), undefined];
+    for (const neighbour of this.#home.neighbours.values()) {
+      try {
+        this.#check(neighbour, this.#view(neighbour));
+      } catch {
+        this.#home.ban(neighbour); // and not whoever has brought the block
+      }
+    }
+    this.step();
+  }
+
+  /** Moves only to a neighbour that has a block which we lack, so parents form no ring. */
+  #chooseParent(neighbours: Neighbour[]): void {
+    const parent = this.#parent, ahead = neighbours.filter((n) => this.#view(n).have.max > this.top);
+    if (ahead.length === 0 || !this.#hungry) return void (this.#behindSince = undefined);
+    this.#behindSince ??= now();
+    // A parent has a moment to send what it has.
+    if (parent && now() - Math.max(parent.since, this.#behindSince) < (ahead.includes(parent.neighbour) ? starvation : lateness)) return;
+    const urgent = now() - this.#behindSince >= pagesChance || !this.#home.hasPages;
+    const free = ahead.filter((n) => n !== parent?.neighbour && !(this.#view(n).liveBar.holds && !(urgent && n.server && !parent)));
+    const next = pick(free.filter((n) => !n.server)) ?? pick(free);
+    if (!next || (parent === undefined && this.#view(next).liveBar.holds && now() - this.#urgentAt < starvation)) return;
+    if (parent) this.#view(parent.neighbour).liveBar.fail(starvation, 30_000);
+    if (urgent) this.#urgentAt = now();
+    parent?.life.abort();
+    inBackground(this.#follow(next, urgent));
+  }
+
+  async #follow(neighbour: Neighbour, urgent: boolean): Promise<void> {
+    const parent = { neighbour, life: within(this.#signal), since: now() }, view = this.#view(neighbour);
+    this.#parent = parent;
+    try {
+      await this.#home.call(neighbour, "live", parent.life.signal, async (line) => {
+        let next = this.top + 1;
+        for (line.send(ChildSubscribeSchema, { play: this.play.mark, from: BigInt(next), urgent }); ; view.liveBar.clear()) {
+          this.#take(await line.receiveFrame(maxBlock, Infinity), (number) => number >= next && (next = number + 1) > 0);
+        }
+      });
+    } finally {
+      if (!parent.life.signal.aborted) view.liveBar.fail(this.interval, 8000);
+      parent.life.abort();
+      if (this.#parent === parent) this.#parent = undefined;
+      this.step();
+    }
+  }
+
+  #fetchGaps(neighbours: Neighbour[]): void {
+    // The last block lets the last link be checked, and that opens all the others.
+    const last = this.last ?? 0, wanted = this.wanted.union(BlockSet.span(Math.max(last, this.released + 1), last));
+    const missing = wanted.intersect(BlockSet.span(1, Math.max(this.top, last))).minus(this.have);
+    if (missing.min !== this.#need) [this.#need, this.#needSince] = [missing.min, now()];
+    if (this.#fetching || missing.min === 0) return;
+    const offer = (n: Neighbour): BlockSet => (this.#view(n).bulkBar.holds ? BlockSet.empty : missing.intersect(this.#view(n).have));
+    const pages = neighbours.filter((n) => !n.server), patient = this.#home.hasPages && now() - this.#needSince < pagesChance && !this.#leaning;
+    const from = pick(pages.filter((n) => offer(n).has(missing.min))) ??
+      (patient ? undefined : pick(neighbours.filter((n) => n.server && offer(n).min > 0))) ?? pick(pages.filter((n) => offer(n).min > 0));
+    if (from) inBackground(this.#fetch(from, offer(from).abridged(maxRuns)));
+  }
+
+  async #fetch(from: Neighbour, asked: BlockSet): Promise<void> {
+    const bar = this.#view(from).bulkBar, began = now();
+    let count = 0;
+    [this.#fetching, this.#leaning] = [true, from.server !== undefined];
+    try {
+      await this.#home.call(from, "bulk", this.#signal, async (line) => {
+        line.send(CallerFetchSchema, { play: this.play.mark, blocks: asked.pack() });
+        let told = 0, previous = 0;
+        line.moved.listen(() => {
+          if (line.received > told) line.send(CallerReceiptSchema, { received: BigInt((told = line.received)) });
+          // A page that trickles must not keep the others from being asked.
+          if (!from.server && line.received < ((now() - began) / 1000 - 2) * 8192) line.abort();
+        });
+        for (; ; count++) {
+          this.#take(await line.receiveFrame(maxBlock), (number) => number > previous && asked.has((previous = number)));
+        }
+      });
+    } catch (error) {
+      if (error instanceof Ended && count > 0) bar.clear();
+      else bar.fail(500, 15_000);
+    } finally {
+      this.#fetching = false;
+      this.step();
+    }
+  }
+}
+
+const pick = <T>(all: T[]): T | undefined => all[Math.floor(Math.random() * all.length)];
