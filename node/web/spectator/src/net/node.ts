@@ -84,6 +84,7 @@ export class Node {
 
   async stop(): Promise<void> {
     this.#life.abort(new Error("the spectator is closed"));
+    for (const connection of this.#libp2p.getConnections()) connection.abort(new Error("the spectator is closed"));
     await this.#libp2p.stop();
   }
 
