@@ -30,6 +30,8 @@ type Opening struct {
 	// SameGame says that other seats record the same game, and GameID may name it.
 	SameGame bool
 	GameID   []byte
+	// Stream says that where one record ends and the next begins means nothing.
+	Stream bool
 }
 
 // A Play is a verified opening. It is immutable.
@@ -56,7 +58,7 @@ func NewPlay(o Opening, seat ed25519.PrivateKey, seed [32]byte) (*Play, error) {
 	m := &pb.Opening{
 		Version: formatVersion, Match: o.Match[:], Seat: o.Seat, SeatKey: seat[ed25519.SeedSize:],
 		Salt: salt[:], Commitment: commitment.Value[:], IntervalMs: uint32(o.Interval.Milliseconds()),
-		StartedUnixMs: o.Started.UnixMilli(), GameId: o.GameID, SameGame: o.SameGame,
+		StartedUnixMs: o.Started.UnixMilli(), GameId: o.GameID, SameGame: o.SameGame, Stream: o.Stream,
 	}
 	if o.After != [32]byte{} {
 		m.After = o.After[:]
@@ -93,7 +95,7 @@ func ParsePlay(encoded []byte) (*Play, error) {
 	p := &Play{
 		Opening: Opening{
 			Match: [16]byte(m.Match), Seat: m.Seat, Interval: interval,
-			Started: time.UnixMilli(m.StartedUnixMs), GameID: m.GameId, SameGame: m.SameGame,
+			Started: time.UnixMilli(m.StartedUnixMs), GameID: m.GameId, SameGame: m.SameGame, Stream: m.Stream,
 		},
 		ID: sha256.Sum256(message), SeatKey: m.SeatKey,
 		salt: [32]byte(m.Salt), commitment: [32]byte(m.Commitment),

@@ -43,6 +43,9 @@ type PlayConfig struct {
 	Details map[string]string
 	// Source, if set, is a name of the caller's by which [Player.Resume] finds the play after a crash.
 	Source string
+	// Stream says that the records are only cuts of one stream of bytes, as from a pipe. A page
+	// that has fallen behind then gets those that are due as one.
+	Stream bool
 }
 
 // Record opens a new play, whether or not earlier ones have reached the host.

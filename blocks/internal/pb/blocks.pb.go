@@ -91,7 +91,9 @@ type Opening struct {
 	After  []byte `protobuf:"bytes,9,opt,name=after,proto3" json:"after,omitempty"`
 	GameId []byte `protobuf:"bytes,10,opt,name=game_id,json=gameId,proto3" json:"game_id,omitempty"`
 	// Other seats record the same game, so each payload says where it is in the body.
-	SameGame      bool `protobuf:"varint,11,opt,name=same_game,json=sameGame,proto3" json:"same_game,omitempty"`
+	SameGame bool `protobuf:"varint,11,opt,name=same_game,json=sameGame,proto3" json:"same_game,omitempty"`
+	// The records are cuts of one stream of bytes, so a reader may join them.
+	Stream        bool `protobuf:"varint,12,opt,name=stream,proto3" json:"stream,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +201,13 @@ func (x *Opening) GetGameId() []byte {
 func (x *Opening) GetSameGame() bool {
 	if x != nil {
 		return x.SameGame
+	}
+	return false
+}
+
+func (x *Opening) GetStream() bool {
+	if x != nil {
+		return x.Stream
 	}
 	return false
 }
@@ -785,7 +794,7 @@ const file_blocks_proto_rawDesc = "" +
 	"\fblocks.proto\x12\x10delaycast.blocks\":\n" +
 	"\x06Signed\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xb1\x02\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xc9\x02\n" +
 	"\aOpening\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05match\x18\x02 \x01(\fR\x05match\x12\x12\n" +
@@ -801,7 +810,8 @@ const file_blocks_proto_rawDesc = "" +
 	"\x05after\x18\t \x01(\fR\x05after\x12\x17\n" +
 	"\agame_id\x18\n" +
 	" \x01(\fR\x06gameId\x12\x1b\n" +
-	"\tsame_game\x18\v \x01(\bR\bsameGame\"J\n" +
+	"\tsame_game\x18\v \x01(\bR\bsameGame\x12\x16\n" +
+	"\x06stream\x18\f \x01(\bR\x06stream\"J\n" +
 	"\x05Block\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x10\n" +

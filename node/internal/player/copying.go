@@ -22,7 +22,7 @@ func (p *Player) replace(j *Journal, match ticket.Terms) (JournalName, error) {
 		return j.name, errors.Join(fault.Invalid("the play is of the game %s, and the match %q of %s: choose another match", j.Terms.Game, match.Name, match.Game), j.Store.Close())
 	}
 	// Until it is whole, the copy is offered to nobody.
-	to, err := p.newJournal(blocks.Opening{Started: j.Play.Started, GameID: j.Play.GameID}, match, "", &pb.Unsent{
+	to, err := p.newJournal(blocks.Opening{Started: j.Play.Started, GameID: j.Play.GameID, Stream: j.Play.Stream}, match, "", &pb.Unsent{
 		Tournament: match.Tournament, Seat: p.ticket.Seat, StartedUnixMs: j.Play.Started.UnixMilli(), Final: true,
 		Reason: "it is an unfinished copy of the play " + j.name.id(),
 	})

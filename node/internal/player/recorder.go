@@ -41,6 +41,8 @@ type PlayConfig struct {
 	Details map[string]string
 	// Source names the file that the play follows, and makes it resumable.
 	Source string
+	// Stream says that the records are cuts of one stream of bytes.
+	Stream bool
 }
 
 // A Recorder records one play. Its writes copy their bytes and return: they wait
@@ -78,7 +80,7 @@ func (p *Player) Record(cfg PlayConfig) (*Recorder, error) {
 	if err := blocks.CheckDetails(cfg.Details); err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
-	opening := blocks.Opening{Started: p.cfg.Machine.Now(), After: p.journals.previous(), GameID: cfg.GameID}
+	opening := blocks.Opening{Started: p.cfg.Machine.Now(), After: p.journals.previous(), GameID: cfg.GameID, Stream: cfg.Stream}
 	if p.ticket.Terms.IsTournament() && p.allKnown() { // the match would wait for a play of another
 		opening.After = [32]byte{}
 	}

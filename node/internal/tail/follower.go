@@ -80,7 +80,7 @@ type follower struct {
 
 // startFollower opens a play of a file, which it will close.
 func (tl *tailer) startFollower(file *os.File, v *vetting) (*follower, error) {
-	cfg := player.PlayConfig{Name: filepath.Base(file.Name()), Details: map[string]string{}, Source: file.Name()}
+	cfg := player.PlayConfig{Name: filepath.Base(file.Name()), Details: map[string]string{}, Source: file.Name(), Stream: true}
 	if v.scanner != nil {
 		cfg.GameID = v.GameID
 		maps.Copy(cfg.Details, v.Details)

@@ -40,7 +40,7 @@ func (c *command) recordStream(ctx context.Context, player *node.Player, stream 
 	case err != nil:
 		return fmt.Errorf("cannot read standard input: %w; pipe the game into it", disk.Cause(err))
 	}
-	recorder, err := player.Record(node.PlayConfig{Details: c.game.Files.Details})
+	recorder, err := player.Record(node.PlayConfig{Details: c.game.Files.Details, Stream: !hasFrames})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 // Gives a round's records at the game's pace.
 
 import { InvalidError } from "../errors.ts";
+import { concat } from "../format/bytes.ts";
 import type { GameRecord } from "../format/reader.ts";
 import { Bell, now, pause, within } from "../time.ts";
 import { readGame } from "./game.ts";
@@ -35,6 +36,7 @@ export interface Progress {
 
 /** Catching up gives way to the page so often. */
 const turn = 12;
+const maxJoined = 1024;
 
 /** Is read with for await, once. The loop ends after a whole round, and throws after any other. */
 export class Viewer implements AsyncIterable<GameRecord> {
@@ -152,13 +154,18 @@ export class Viewer implements AsyncIterable<GameRecord> {
     this.#position = this.#bound = 0;
     for await (const batch of round.stage.source.terms.sameGame ? readGame(round, signal) : readSeat(round, this.#from, this.#behind, signal)) {
       this.#batch = batch;
-      for (const record of batch.records) {
+      for (let i = 0; i < batch.records.length; ) {
+        let record = batch.records[i++]!;
         if (record.section === "rewrite") {
           rewrites.push(record);
           continue;
         }
         await this.#reach(batch, record.time, signal);
         if (record.section === "revision" && !this.#edits) throw round.incomplete("the game saved its file anew, which only a viewer with edits can follow");
+        const overdue = this.#overdue(batch, i);
+        if (overdue.length > 0) record = { ...record, time: overdue.at(-1)!.time, data: concat(record.data, ...overdue.map(({ data }) => data)) };
+        i += overdue.length;
+        await this.#reach(batch, record.time, signal);
         yield { ...record, time: record.time + batch.shift, jumped };
         jumped = false;
       }
@@ -169,22 +176,39 @@ export class Viewer implements AsyncIterable<GameRecord> {
     if (this.#edits) yield* rewrites.map((record) => ({ ...record, time: this.#position }));
   }
 
+  /**
+   * Returns the records of a stream that are due too, from an index on. They go with the one before,
+   * so that a reader which pays for each record keeps up.
+   */
+  #overdue(batch: Batch, index: number): GameRecord[] {
+    const { records, copy } = batch, { section } = records[index - 1]!;
+    let end = index;
+    for (let next; copy.play.opening.stream && section !== "revision" && end - index < maxJoined && (next = records[end]); end++) {
+      if (next.section !== section || next.keyframe || Math.max(...this.#waits(batch, next.time)) > 0) break;
+    }
+    return records.slice(index, end);
+  }
+
   /** Waits until a time of a batch's play is due. */
   async #reach(batch: Batch, time: number, signal: AbortSignal): Promise<void> {
     const position = Math.max(time + batch.shift, this.#position), { source } = this.#round.stage;
     for (this.#bound = Math.max(position, this.#bound); ; this.#gaveWayAt = now()) {
       signal.throwIfAborted();
       this.#round.check();
-      const airs = this.#isOld(batch) ? -Infinity : batch.copy.origin + this.#behind + time - now();
+      const [airs, own] = this.#waits(batch, time), wait = Math.max(airs, own);
       // Having caught up, a viewer keeps to the live pace, whatever its own was.
-      if (airs > 0 && this.#from === live) this.#from = Math.min(this.#newest(batch), position);
-      const own = position <= this.#from ? 0 : this.#ownWait(position);
+      if (airs > 0 && this.#from > position && this.#from > this.#newest(batch)) this.#from = Math.min(this.#newest(batch), position);
       if (airs > Math.max(own, 0) && this.#anchor) this.#anchor = { position, at: now() + airs };
-      const wait = Math.max(airs, own);
       if (wait <= 0 && now() - this.#gaveWayAt < turn) break;
       await (wait > 0 ? pause(wait, signal, this.#moved, source.changed, batch.copy.changed) : giveWay());
     }
     this.#position = position;
+  }
+
+  /** Returns how long it is until a time of a batch's play airs, and until the viewer's own pace comes to it. */
+  #waits(batch: Batch, time: number): [airs: number, own: number] {
+    const position = Math.max(time + batch.shift, this.#position);
+    return [this.#isOld(batch) ? 0 : batch.copy.origin + this.#behind + time - now(), position <= this.#from ? 0 : this.#ownWait(position)];
   }
 
   #ownWait(position: number): number {
