@@ -5,15 +5,14 @@ import type { Connection, Ed25519PrivateKey, Libp2p, PeerId, Stream } from "@lib
 import { noise } from "@libp2p/noise";
 import { webRTCDirect } from "@libp2p/webrtc";
 import { yamux } from "@libp2p/yamux";
-import { hmac } from "@noble/hashes/hmac.js";
-import { sha256 } from "@noble/hashes/sha2.js";
 import { createLibp2p } from "libp2p";
-import { Offence, concat, equal, hex, none, tag } from "../format/bytes.ts";
+import { Offence, equal, hex, none } from "../format/bytes.ts";
 import { CallerTunnelSchema, FrontOpenedSchema } from "../pb/front_pb.ts";
 import { CallerHelloSchema } from "../pb/gossip_pb.ts";
 import { inBackground, now, pause, within } from "../time.ts";
 import { Line, Silence, answerTime, maxRequest } from "./line.ts";
 import { type Pipe, PipeConnection, pipeOf } from "./pipe.ts";
+import { proofOf } from "./proof.ts";
 import type { Server } from "./routes.ts";
 
 /** Names a match, with the key that every ticket of it yields. */
@@ -36,8 +35,6 @@ const banTime = 600_000;
 const maxBans = 1024;
 
 export const bytesOf = (id: PeerId): Uint8Array => id.toMultihash().bytes;
-
-export const proofOf = (key: Uint8Array, caller: Uint8Array, callee: Uint8Array): Uint8Array => hmac(sha256, key, concat(tag("proof"), caller, callee)).subarray(0, 16);
 
 type Parts = Parameters<ReturnType<typeof webRTCDirect>>[0];
 
