@@ -1,8 +1,8 @@
 -- Unsynced robot player: its random orders reach other engines only through the network.
 local overAt, pausedAt
 function GameFrame(n)
-  -- A spectator that is behind hears its own chat only after the last frame.
-  if overAt and Spring.GetSpectatingState() then overAt = Spring.GetTimer() end
+  -- A viewer that is behind hears its own chat only after the last frame.
+  if overAt and Spring.GetMyPlayerID() == 250 then overAt = Spring.GetTimer() end
   if overAt then return end
   if Spring.GetSpectatingState() then
     if n == 200 then Spring.SendCommands("say s:viewer says hello") end
