@@ -175,6 +175,14 @@ func TestBadInputIsNamedAndForwarded(t *testing.T) {
 	wantError(t, seat.play(t, 0).ending(t), "of the stream, frame 99 comes where frame 5 should")
 }
 
+func TestTheOrderToDumpStateHasItsReleasesLength(t *testing.T) {
+	for engine, bare := range map[string]bool{"": true, "105.1.1": true, "2025.04.01": true, "2025.04.02": false, "2025.04.08": false, "2026.01.1": false} {
+		if springmsg.VersionOf(engine).BareDump() != bare {
+			t.Errorf("%q: got %v", engine, !bare)
+		}
+	}
+}
+
 func TestAnUnusableConfigIsInvalid(t *testing.T) {
 	for _, cfg := range []games.CaptureConfig{{}, {Listen: "127.0.0.1:0"}, {Join: "127.0.0.1:1"}, {Join: "127.0.0.1", Name: "x"}} {
 		if err := capture(t, cfg, nil).wait(t, patience); !errors.Is(err, node.ErrInvalid) {

@@ -30,7 +30,7 @@ func (v Version) String() string {
 }
 
 // BareDump reports whether the engine predates the frame number in [StateDump].
-func (v Version) BareDump() bool { return v.Network < 2025 || v.Engine < "2025.06" }
+func (v Version) BareDump() bool { return v.Network < 2025 || v.Engine < "2025.04.02" }
 
 // A Hello is a client's first message.
 type Hello struct {
