@@ -3,6 +3,7 @@ package lab
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -23,6 +24,8 @@ import (
 
 var realNAT = flag.Bool("nat", false, "run the tests in network namespaces, which need root, iproute2 and nftables")
 
+var built = flag.String("binary", "", "the `path` of the command, to spare building it for each test")
+
 // A lab is a small internet of namespaces. Its addresses look public, and lead nowhere.
 type lab struct {
 	t      *testing.T
@@ -31,6 +34,8 @@ type lab struct {
 	boxes  int
 	match  string
 	seed   uint64
+	// rate is that of the game, in bytes a second, if it is not the usual.
+	rate int
 }
 
 // A box is one namespace: a machine, or a router with a network behind it.
@@ -52,6 +57,9 @@ func newLab(t *testing.T) *lab {
 }
 
 func buildCommand(t *testing.T) string {
+	if *built != "" {
+		return *built
+	}
 	binary := filepath.Join(t.TempDir(), "delaycast")
 	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/delaycast").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -122,29 +130,39 @@ func (b *box) inside() *box {
 	return m
 }
 
-func (b *box) downloaded() int {
-	n, err := strconv.Atoi(strings.TrimSpace(b.sh("cat /sys/class/net/eth0/statistics/rx_bytes")))
+func (b *box) downloaded() int { return b.counter("rx_bytes") }
+func (b *box) uploaded() int   { return b.counter("tx_bytes") }
+
+func (b *box) counter(name string) int {
+	n, err := strconv.Atoi(strings.TrimSpace(b.sh("cat /sys/class/net/eth0/statistics/" + name)))
 	b.lab.must(err)
 	return n
 }
 
-// serveNATPMP has a router answer RFC 6886, and really forward what it maps.
-func (b *box) serveNATPMP() {
-	opened := make(chan *net.UDPConn)
+// open makes sockets in the box's namespace.
+func (b *box) open(sockets func() error) {
+	opened := make(chan error)
 	go func() {
-		defer close(opened)
 		runtime.LockOSThread() // and never unlocked, so the thread ends here
 		ns, err := os.Open("/run/netns/" + b.name)
-		if err == nil && unix.Setns(int(ns.Fd()), unix.CLONE_NEWNET) == nil && ns.Close() == nil {
-			if conn, err := net.ListenUDP("udp4", &net.UDPAddr{Port: 5351}); err == nil {
-				opened <- conn
-			}
+		if err == nil {
+			err = errors.Join(unix.Setns(int(ns.Fd()), unix.CLONE_NEWNET), ns.Close())
 		}
+		if err == nil {
+			err = sockets()
+		}
+		opened <- err
 	}()
-	conn := <-opened
-	if conn == nil {
-		b.lab.t.Fatal("cannot listen in the router's namespace")
-	}
+	b.lab.must(<-opened)
+}
+
+// serveNATPMP has a router answer RFC 6886, and really forward what it maps.
+func (b *box) serveNATPMP() {
+	var conn *net.UDPConn
+	b.open(func() (err error) {
+		conn, err = net.ListenUDP("udp4", &net.UDPAddr{Port: 5351})
+		return err
+	})
 	b.lab.t.Cleanup(func() { b.lab.must(conn.Close()) })
 	go func() {
 		for request := make([]byte, 12); ; {
@@ -177,8 +195,10 @@ func (b *box) command(args ...string) *exec.Cmd {
 	return exec.Command("ip", append([]string{"netns", "exec", b.name, b.lab.binary}, args...)...)
 }
 
-func (b *box) run(args ...string) *process {
-	p := &process{box: b, dir: b.lab.t.TempDir()}
+func (b *box) run(args ...string) *process { return b.runIn(b.lab.t.TempDir(), args...) }
+
+func (b *box) runIn(dir string, args ...string) *process {
+	p := &process{box: b, dir: dir}
 	p.cmd = b.command(append(args, "--dir", p.dir)...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.out, &p.log
 	var err error

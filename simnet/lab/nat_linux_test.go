@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base32"
 	"encoding/json"
 	"fmt"
@@ -42,7 +43,7 @@ func (l *lab) record(at *box) *process {
 // play writes some seconds of a game to a recorder, and returns what it wrote.
 func (l *lab) play(player *process, seconds time.Duration) (game []byte) {
 	l.seed++
-	for _, w := range stage.Noise(l.seed, 2000, 100*time.Millisecond, seconds*time.Second) {
+	for _, w := range stage.Noise(l.seed, cmp.Or(l.rate, 2000), 100*time.Millisecond, seconds*time.Second) {
 		_, err := player.in.Write(w.Data)
 		l.must(err)
 		game = append(game, w.Data...)

@@ -58,6 +58,8 @@ export class Round {
     const { programme, source } = this.stage;
     if (programme.isVoid(this.seat, this.number)) throw new VoidError(`${this.name} cannot be watched: the organiser has declared it void`);
     if (source.refusal) throw source.refusal;
+    const { node, host, relays } = source.venue;
+    if ([host, ...relays].every(({ id }) => node.isBanned(id))) throw this.incomplete("the host has sent forged data, and there is nobody else to ask");
   }
 
   /** Waits until find gives something. */
