@@ -75,7 +75,7 @@ func TestVectors(t *testing.T) {
 // FuzzLanes has a ticket holder call a host that has two of six blocks past its gate.
 func FuzzLanes(f *testing.F) {
 	r := gossiptest.Record(f, 6)
-	lanes := []string{line.Mesh, line.Live, line.Bulk, line.Log, line.Circuit, line.Park}
+	lanes := []string{line.Mesh, line.Live, line.Bulk, line.Log, line.Circuit, line.Park, line.Lobby}
 	join := &pb.CallerJoin{Addrs: [][]byte{gossiptest.StrangerAddr.Bytes()}, Needy: true}
 	f.Add(uint8(0), gossiptest.Frames(f, join, &pb.News{Plays: []*pb.PlayNews{{Play: gossiptest.FixedTag, Need: 3, Hungry: true}}}))
 	f.Add(uint8(0), gossiptest.Frames(f, join, &pb.News{LogHead: 1, AskPeers: true, Pulse: &pb.Pulse{UnixMs: 1}, Peers: []*pb.Peer{
@@ -85,6 +85,7 @@ func FuzzLanes(f *testing.F) {
 	f.Add(uint8(2), gossiptest.Frames(f, &pb.CallerFetch{Play: gossiptest.FixedTag, Blocks: []uint64{0, 6}}))
 	f.Add(uint8(3), gossiptest.Frames(f, &pb.CallerSync{Head: 1 << 63}))
 	f.Add(uint8(4), gossiptest.Frames(f, &pb.PlayerCircuit{To: []byte(gossiptest.Stranger), SeatKey: gossiptest.SeatKey[32:], Signature: make([]byte, 64)}))
+	f.Add(uint8(6), gossiptest.Frames(f, &pb.Lobby{Ask: true}, &pb.Lobby{Peer: []byte(gossiptest.Stranger), Signal: []byte("offer")}))
 	f.Fuzz(func(t *testing.T, lane uint8, says []byte) {
 		n := offlineNode(t)
 		m := joinAs(t, n, Host)

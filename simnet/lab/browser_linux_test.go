@@ -25,8 +25,7 @@ type task struct {
 	Ticket  string         `json:"ticket"`
 	Options map[string]any `json:"options"`
 	// Tabs spectators run side by side, and the first is reported on.
-	Tabs     int  `json:"tabs"`
-	NoWebRTC bool `json:"noWebRTC"`
+	Tabs int `json:"tabs"`
 	// Script, if set, is a module whose default export takes the place of watching one round.
 	Script string `json:"script"`
 	flags  []string

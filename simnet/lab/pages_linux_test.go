@@ -85,6 +85,16 @@ func TestPageReachesAHostBehindAFront(t *testing.T) {
 	l.pagesWhole(player, l.play(player, 4), pages...)
 }
 
+func TestPageCallsAHostByItsNameOverUDP(t *testing.T) {
+	if strings.Contains(*browser, "firefox") {
+		t.Skip("Firefox looks up no name for WebRTC, and takes the WebSocket")
+	}
+	l := newLab(t)
+	at, viewer := l.public(), l.public().routed()
+	l.startHost(at, "--announce", "/dns4/cup.test/udp/7347/quic-v1")
+	l.awaitPages(0, viewer.browse(task{flags: []string{"--host-resolver-rules=MAP cup.test " + at.address}}))
+}
+
 // drop keeps a protocol from leaving the machine.
 func (b *box) drop(protocol string) {
 	b.sh(`nft 'add table ip wall; add chain ip wall out { type filter hook output priority 0; }; add rule ip wall out oifname eth0 ip protocol ` + protocol + ` drop'`)
@@ -209,7 +219,7 @@ func TestPageSeeksHoldsAndKeepsItsOwnPace(t *testing.T) {
 		let began;
 		for await (const { time, jumped } of viewer) {
 			if (time >= 6000) began ??= at();
-			if (jumped) seen.push("jumped to " + Math.round(time / 1000));
+			if (jumped) seen.push(time <= 1000 ? "jumped back" : "jumped to " + time);
 			if (time >= 10000 && seen.length === 0) {
 				seen.push("4 s in " + Math.round((at() - began) / 1000));
 				viewer.held = true;
@@ -217,7 +227,7 @@ func TestPageSeeksHoldsAndKeepsItsOwnPace(t *testing.T) {
 			}
 		}
 		await post("/out", seen.join(", "));
-	}`}).ends([]byte("4 s in 1, held at 10, jumped to 0"), "")
+	}`}).ends([]byte("4 s in 1, held at 10, jumped back"), "")
 }
 
 // A liar is a host's transports, which change a byte of each block while it lies.

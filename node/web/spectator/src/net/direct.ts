@@ -2,7 +2,7 @@
 // this module in the place of the one that does so. It speaks version 2, in which the offer stays
 // as it is, and the answer's user name carries the offer's password.
 
-import type { Multiaddr } from "@multiformats/multiaddr";
+import { type Multiaddr, multiaddr } from "@multiformats/multiaddr";
 import { serverAnswerFromMultiaddr as answerWith } from "libp2p-webrtc-sdp";
 
 export * from "libp2p-webrtc-sdp";
@@ -18,5 +18,9 @@ export function munge(offer: RTCSessionDescriptionInit, call: string): RTCSessio
 export function serverAnswerFromMultiaddr(address: Multiaddr, call: string): RTCSessionDescriptionInit {
   const password = passwords.get(call) ?? "";
   passwords.delete(call);
-  return answerWith(address, `libp2p+webrtc+v2/${password}`);
+  const [at, ...rest] = address.getComponents(), name = `libp2p+webrtc+v2/${password}`;
+  if (!at?.name.startsWith("dns")) return answerWith(address, name);
+  // The library takes no name, though a browser may look up a candidate's.
+  const answer = answerWith(multiaddr("/ip4/0.0.0.0").encapsulate(multiaddr(rest)), name);
+  return { ...answer, sdp: answer.sdp!.replace(/^(a=candidate:.*) 0\.0\.0\.0 /m, (_, start: string) => `${start} ${at.value} `) };
 }

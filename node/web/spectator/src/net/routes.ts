@@ -29,13 +29,13 @@ export function serverOf(key: Uint8Array, addrs: (Uint8Array | string)[], certs:
       const frontId = rest.at(-1)?.name === "p2p-circuit" ? rest.at(-2)?.value : undefined;
       if (frontId && !server.fronts.some((front) => front.id.equals(frontId))) server.fronts.push(empty(peerIdFromString(frontId)));
       const index = server.fronts.findIndex((front) => frontId && front.id.equals(frontId)), owner = server.fronts[index] ?? server, cert = certs[index + 1];
-      if (!at || !port || !/^(ip[46]|dns[46]?)$/.test(at.name)) continue;
+      if (!at || !port || !/^(ip[46]|dns[46]?)$/.test(at.name) || !/^[\w.:-]+$/.test(at.value ?? "")) continue;
       const place = `${at.name === "ip6" ? `[${at.value}]` : at.value}:${port.value}`;
       // A page that came over TLS may open no plain WebSocket.
       if (port.name === "tcp" && globalThis.location?.protocol !== "https:") owner.sockets.push(`ws://${place}`);
       if (port.name !== "udp" || !cert?.length) continue;
       owner.mirrors.push(`stun:${place}`);
-      if (at.name.startsWith("ip")) owner.direct.push(multiaddr(`/${at.name}/${at.value}/udp/${port.value}/webrtc-direct/certhash/${base64url.encode(cert)}/p2p/${owner.id.toString()}`));
+      owner.direct.push(multiaddr(`/${at.name}/${at.value}/udp/${port.value}/webrtc-direct/certhash/${base64url.encode(cert)}/p2p/${owner.id.toString()}`));
     } catch {
       // A later version may know more kinds.
     }
