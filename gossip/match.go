@@ -17,6 +17,7 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/matchlog"
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
 	"github.com/delaycast/delaycast/gossip/internal/session"
+	"github.com/delaycast/delaycast/gossip/internal/topics"
 	"github.com/delaycast/delaycast/gossip/task"
 )
 
@@ -59,6 +60,7 @@ type Match struct {
 	log     Log
 	census  *census.Census
 	assets  assets.Shelf
+	pages   topics.Pages
 	sent    atomic.Uint64
 	callers atomic.Int32
 	usedAt  atomic.Pointer[time.Time] // when the last of them left
@@ -170,7 +172,7 @@ func (m *Match) Chat(judge func(message []byte) (Verdict, error)) (*Topic, error
 	if m.cfg.Role == Player {
 		return nil, errors.New("a player hears nothing that spectators say")
 	}
-	return m.node.router.Chat(m.session, m.log.log.Head, judge)
+	return m.node.router.Chat(m.session, &m.pages, m.log.log.Head, judge)
 }
 
 // Swarm returns the swarm of a channel, joining it if need be.

@@ -52,7 +52,7 @@ func newSwarm(m *Match, channel string) *Swarm {
 	})
 	s.mesh = mesh.New(mesh.Config{
 		Neighbours: s.neighbours, Census: m.census, Log: m.log.syncer, Plays: s.feeds,
-		Subjects:    []func(*neighbour.Neighbour) neighbour.Conversation{s.feeds.Greet, s.pulse.Greet, m.log.syncer.Greet},
+		Subjects:    []func(*neighbour.Neighbour) neighbour.Conversation{s.feeds.Greet, s.pulse.Greet, m.log.syncer.Greet, m.pages.Greet},
 		CircuitRate: feed.CreditPerBlock * blocks.MaxBlock,
 	})
 	return s

@@ -87,7 +87,7 @@ func (m *Mesh) ServeJoin(l *line.Line) {
 		l.Refuse(false, "it takes no callers")
 		return
 	}
-	traits := neighbour.Traits{Player: request.Player, Hidden: request.Player && !request.Direct && !s.Direct}
+	traits := neighbour.Traits{Player: request.Player, Page: request.Page, Hidden: request.Player && !request.Direct && !s.Direct}
 	c, welcome := m.introduce(l, &request, traits.Hidden, time.Now())
 	var n *neighbour.Neighbour
 	if room := m.room(c.ID); !request.Visit {

@@ -32,6 +32,8 @@ const (
 	newsBurst     = 2000
 	requestCost   = 4
 	maxTransfers  = 4
+	// chatCost lets a page send 40 messages of chat a second, which is three times the chat's own limit.
+	chatCost = 5
 )
 
 // Room is how many of something a node takes on: usually, and for those in need.

@@ -18,6 +18,7 @@ import (
 type Traits struct {
 	Dialled bool // by us
 	Player  bool
+	Page    bool // it is a web page
 	ViaHost bool // a hidden player reaches it through the host
 	Hidden  bool // it must be told of no stranger to dial
 	Crowded bool // it would like us to leave
@@ -122,7 +123,7 @@ func (n *Neighbour) listen(subjects []Conversation) {
 	n.line.SetPatience(Silence)
 	for {
 		var news pb.News
-		if n.line.Receive(&news, line.MaxControl) != nil || !n.charge(1+len(news.Plays)/8) {
+		if n.line.Receive(&news, line.MaxControl) != nil || !n.charge(1+len(news.Plays)/8+chatCost*len(news.Chat)) {
 			return
 		}
 		for _, c := range subjects {

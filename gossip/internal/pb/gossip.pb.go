@@ -799,7 +799,9 @@ type News struct {
 	// From an introducer, when it has changed: how many people watch the match.
 	Watching *uint32 `protobuf:"varint,7,opt,name=watching,proto3,oneof" json:"watching,omitempty"`
 	// From a relay to the host.
-	Tally         *Tally `protobuf:"bytes,8,opt,name=tally,proto3" json:"tally,omitempty"`
+	Tally *Tally `protobuf:"bytes,8,opt,name=tally,proto3" json:"tally,omitempty"`
+	// To and from a page: messages of the chat, each as it is on the topic.
+	Chat          [][]byte `protobuf:"bytes,9,rep,name=chat,proto3" json:"chat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -886,6 +888,13 @@ func (x *News) GetWatching() uint32 {
 func (x *News) GetTally() *Tally {
 	if x != nil {
 		return x.Tally
+	}
+	return nil
+}
+
+func (x *News) GetChat() [][]byte {
+	if x != nil {
+		return x.Chat
 	}
 	return nil
 }
@@ -1295,7 +1304,7 @@ const file_gossip_proto_rawDesc = "" +
 	"\x06relays\x18\t \x03(\v2\x17.delaycast.gossip.RelayR\x06relays\x12\x1f\n" +
 	"\bwatching\x18\n" +
 	" \x01(\rH\x00R\bwatching\x88\x01\x01B\v\n" +
-	"\t_watching\"\xc6\x02\n" +
+	"\t_watching\"\xda\x02\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
@@ -1304,7 +1313,8 @@ const file_gossip_proto_rawDesc = "" +
 	"\bdialable\x18\x05 \x01(\bR\bdialable\x12-\n" +
 	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\x12\x1f\n" +
 	"\bwatching\x18\a \x01(\rH\x00R\bwatching\x88\x01\x01\x12-\n" +
-	"\x05tally\x18\b \x01(\v2\x17.delaycast.gossip.TallyR\x05tallyB\v\n" +
+	"\x05tally\x18\b \x01(\v2\x17.delaycast.gossip.TallyR\x05tally\x12\x12\n" +
+	"\x04chat\x18\t \x03(\fR\x04chatB\v\n" +
 	"\t_watching\"5\n" +
 	"\x05Tally\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x16\n" +
