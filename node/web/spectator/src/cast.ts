@@ -73,6 +73,12 @@ export class Cast extends Source {
   readonly #wanted = new Bell();
   #numbers = 0n;
 
+  /** Shows the host that this peer holds the caster's ticket. */
+  get proof(): { name: string; signature: Uint8Array } {
+    const { pass, node } = this.venue, { name, key } = pass.seat!;
+    return { name, signature: ed25519.sign(concat(tag("caster"), this.terms.id, node.key.publicKey.raw), key) };
+  }
+
   async run(): Promise<void> {
     const { node, host } = this.venue;
     for (; !this.deleted && !this.refusal; await pause(1000, this.signal)) {
@@ -101,8 +107,7 @@ export class Cast extends Source {
   }
 
   async #listen(line: Line): Promise<never> {
-    const { seat } = this.venue.pass, signed = concat(tag("caster"), this.terms.id, this.venue.node.key.publicKey.raw);
-    line.send(CasterWantsSchema, { proof: { name: seat!.name, signature: ed25519.sign(signed, seat!.key) } });
+    line.send(CasterWantsSchema, { proof: this.proof });
     inBackground(this.#speak(line));
     for (let facts: CastFact[] = [], first = true; ; ) {
       const message = await line.receive(HostCastSchema, maxControl + maxBlock);

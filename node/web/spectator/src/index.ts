@@ -9,6 +9,7 @@ import type { GameRecord } from "./format/reader.ts";
 import type { Pick } from "./match.ts";
 import { type JoinOptions, Spectator } from "./spectator.ts";
 
+export type { Chat, ChatMessage, ChatStatus } from "./chat/chat.ts";
 export { IncompleteError, InvalidError, UnreachableError, VoidError } from "./errors.ts";
 export type { GameRecord } from "./format/reader.ts";
 export type { Match, MatchInfo, Pick, RoundInfo } from "./match.ts";

@@ -4,7 +4,8 @@ import { type DescMessage, type MessageShape, fromBinary } from "@bufbuild/proto
 import { equal, hex } from "./format/bytes.ts";
 import type { Fact } from "./format/log.ts";
 import { isSound } from "./format/ticket.ts";
-import { type Billing, BillingSchema, MatchFactSchema, type Pairing, PairingSchema, type RoundFact, RoundFactSchema, type Terms } from "./pb/node_pb.ts";
+import { type Rules, RulesSchema } from "./pb/chat_pb.ts";
+import { type Billing, BillingSchema, MatchFactSchema, type MemberFact, MemberFactSchema, type Pairing, PairingSchema, type RoundFact, RoundFactSchema, type Terms } from "./pb/node_pb.ts";
 import type { Source } from "./source.ts";
 
 /** A round or a play, and when the host last spoke of it. */
@@ -33,6 +34,19 @@ export class Programme {
 
   get billing(): Billing | undefined {
     return this.#read("billing", BillingSchema);
+  }
+
+  get chatRules(): Rules | undefined {
+    return this.#read("chat", RulesSchema);
+  }
+
+  /** The names of the roster's seats and casters. */
+  get officials(): string[] {
+    return ["member/seat/", "member/caster/"].flatMap((prefix) => this.#under(prefix, MemberFactSchema)).map(({ name }) => name);
+  }
+
+  member(kind: "chat" | "caster", name: string): MemberFact | undefined {
+    return this.#read(`member/${kind}/${name}`, MemberFactSchema);
   }
 
   /** A tournament's matches, oldest first. */

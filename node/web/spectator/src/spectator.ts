@@ -1,4 +1,7 @@
 import { Cast } from "./cast.ts";
+import type { Chat } from "./chat/chat.ts";
+import { Room } from "./chat/room.ts";
+import { Talk } from "./chat/talk.ts";
 import { InvalidError, UnreachableError } from "./errors.ts";
 import { hex } from "./format/bytes.ts";
 import { parseTicket, sameName } from "./format/ticket.ts";
@@ -12,7 +15,7 @@ import { Swarm } from "./swarm/swarm.ts";
 import { Bell, inBackground, now, pause, within } from "./time.ts";
 
 export interface JoinOptions {
-  /** With false, the page takes blocks and keys and passes none on. */
+  /** With false, the page takes blocks, keys and lines of chat, and passes none on. */
   upload?: boolean;
   /** The address of the host's public page, which takes WebSockets behind a proxy with TLS. It is where this module came from, if it is left out. */
   publicPage?: string | URL;
@@ -25,6 +28,7 @@ const joinTime = 20_000;
 
 /** One peer, for all the matches of a ticket. */
 export class Spectator {
+  readonly chat: Chat;
   /** @internal */
   readonly root: Match;
   readonly #venue: Venue;
@@ -35,6 +39,8 @@ export class Spectator {
     this.#venue = venue;
     this.#matches = new Shared(venue.node.signal, 5000);
     this.root = this.#start(venue.pass.terms, venue.node.signal);
+    const { source } = this.root;
+    this.chat = source instanceof Swarm ? new Room(source) : new Talk(source as Cast);
   }
 
   /** Returns once the match's log has come. The ticket is a spectator's or a caster's, or any text that holds one. */

@@ -148,6 +148,7 @@ export class Channel implements FeedHome {
     if (from.server && news.watching !== undefined) this.swarm.count(news.watching);
     if (news.pulse) this.#hearPulse(from, news.pulse);
     for (const play of news.plays) this.#feeds.get(play.play)?.hear(from, play);
+    for (const boxed of news.chat) this.swarm.hearChat?.(boxed, from);
   }
 
   #hearPulse(from: Neighbour, pulse: Pulse): void {

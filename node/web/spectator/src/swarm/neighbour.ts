@@ -9,8 +9,12 @@ import { Bar, now } from "../time.ts";
 /** Under the protocol's 3 s, since a hidden tab's timers come up to a second late. */
 const heartbeat = 2000;
 const silence = 8000;
+/** So many messages of the chat may wait for a neighbour, so many go in one frame, and each costs so many points. */
+const chatQueue = 128;
+const chatPerNews = 16;
+const chatCost = 5;
 
-export type Tidings = MessageInitShape<typeof NewsSchema>;
+export type Tidings = Pick<MessageInitShape<typeof NewsSchema>, "plays" | "logHead" | "pulse">;
 
 /** What a peer may spend: so much a second, after a burst. */
 export class Budget {
@@ -52,6 +56,7 @@ export class Neighbour {
   readonly hashes = new Budget(20_000, 2 ** 21);
   readonly logBar = new Bar();
   readonly #tell: (to: Neighbour) => Tidings | undefined;
+  readonly #chat: Uint8Array[] = [];
   #toldAt = now();
   #woken = false;
 
@@ -67,17 +72,24 @@ export class Neighbour {
     return this.line.connection.remotePeer;
   }
 
-  /** Each message is made from the present state, so a slow neighbour costs no memory. */
+  /** Sends a message of the chat, unless the neighbour is too slow for it. */
+  post(boxed: Uint8Array): void {
+    if (this.#chat.length < chatQueue) this.#chat.push(boxed);
+    this.wake();
+  }
+
+  /** But for the chat, each message is made from the present state, so a slow neighbour costs no memory. */
   wake(): void {
     if (this.#woken) return;
     this.#woken = true;
     queueMicrotask(() => {
       this.#woken = false;
       if (this.line.signal.aborted || this.line.congested) return;
-      const news = this.#tell(this);
-      if (!news && now() - this.#toldAt < heartbeat) return;
+      const news = this.#tell(this), chat = this.#chat.splice(0, chatPerNews);
+      if (!news && chat.length === 0 && now() - this.#toldAt < heartbeat) return;
       this.#toldAt = now();
-      this.line.send(NewsSchema, news ?? {});
+      this.line.send(NewsSchema, { ...news, chat });
+      if (this.#chat.length > 0) this.wake();
     });
   }
 
@@ -85,7 +97,7 @@ export class Neighbour {
   async listen(hear: (news: News) => void): Promise<never> {
     for (this.wake(); ; this.wake()) {
       const news = await this.line.receive(NewsSchema, maxControl, silence);
-      this.points.charge(1 + Math.floor(news.plays.length / 8));
+      this.points.charge(1 + Math.floor(news.plays.length / 8) + chatCost * news.chat.length);
       hear(news);
     }
   }

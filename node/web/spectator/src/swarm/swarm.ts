@@ -24,6 +24,8 @@ const patience = 1500;
 
 export class Swarm extends Source {
   readonly log = new Log(this.terms.id, this.venue.pass.hostKey);
+  /** Takes each message of the chat that a neighbour brings. A tournament's matches have none. */
+  hearChat: ((boxed: Uint8Array, from: Neighbour) => void) | undefined;
   readonly #channels = new Shared<Channel>(this.signal, 3000);
   /** A match's news comes through a channel, so the last one that was attended stays open. */
   #kept: AbortController | undefined;
@@ -38,9 +40,14 @@ export class Swarm extends Source {
     return [...this.venue.relays, this.venue.host];
   }
 
+  /** Those of all channels. */
+  get everyNeighbour(): Neighbour[] {
+    return this.#channels.values().flatMap((channel) => [...channel.neighbours.values()]);
+  }
+
   /** How many other pages and how many introducers are neighbours, in all channels. */
   get neighbours(): { pages: number; servers: number } {
-    const all = this.#channels.values().flatMap((channel) => [...channel.neighbours.values()]), servers = all.filter((n) => n.server).length;
+    const all = this.everyNeighbour, servers = all.filter((n) => n.server).length;
     return { pages: all.length - servers, servers };
   }
 
@@ -78,6 +85,12 @@ export class Swarm extends Source {
     }));
   }
 
+  /** Asks an introducer for the host's time again. */
+  async checkClock(): Promise<void> {
+    const { introducers } = this, server = introducers[Math.floor(Math.random() * introducers.length)]!;
+    await this.#sync(await this.venue.node.connect(server), true);
+  }
+
   #keep(seat: string): void {
     const kept = within(this.signal);
     this.#channel(seat, kept.signal);
@@ -106,7 +119,7 @@ export class Swarm extends Source {
     if (this.log.head === 0) return;
     this.ready = true;
     if (equal(this.terms.id, this.venue.pass.terms.id)) this.#readRelays();
-    for (const channel of this.#channels.values()) for (const neighbour of channel.neighbours.values()) neighbour.wake();
+    for (const neighbour of this.everyNeighbour) neighbour.wake();
     this.#synced.ring();
     this.changed.ring();
   }
