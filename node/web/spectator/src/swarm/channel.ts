@@ -52,6 +52,10 @@ export class Channel implements FeedHome {
     return this.#pulse?.paused === true && now() - this.#pulseAt < overdue;
   }
 
+  get lead(): number {
+    return this.swarm.terms.leadMs;
+  }
+
   get hasPages(): boolean {
     return this.pages.length > 0 || this.#finder.meeting;
   }

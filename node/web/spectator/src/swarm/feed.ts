@@ -25,6 +25,8 @@ const maxRuns = 16;
 export interface FeedHome {
   readonly neighbours: ReadonlyMap<string, Neighbour>;
   readonly paused: boolean;
+  /** How long before its key a block starts to spread, in milliseconds. */
+  readonly lead: number;
   /** Whether there are other pages to take blocks from, or soon may be. */
   readonly hasPages: boolean;
   uploads(): boolean;
@@ -90,8 +92,15 @@ export class Feed extends Copy {
 
   /** Whether the neighbours that we have are failing us. */
   get starved(): boolean {
-    return (this.#need > 0 && now() - this.#needSince > starvation && !this.#fetching) || (this.#behindSince !== undefined && now() - this.#behindSince > starvation) ||
-      (this.last === undefined && this.top > 0 && now() - this.#topAt > this.interval + starvation && this.released < this.top && !this.paused && this.#parent?.neighbour.server === undefined);
+    const since = (time: number | undefined): number => now() - (time ?? now());
+    // While a pause is held, or once the last block has come, none is due.
+    const overdue = this.last === undefined && this.released < this.top && !this.paused && !this.#parent?.neighbour.server && since(this.#topAt) > this.interval + this.#patience;
+    return overdue || since(this.#behindSince) > this.#patience + starvation || (this.#need > 0 && !this.#fetching && since(this.#needSince) > starvation);
+  }
+
+  /** How long other pages are given to bring a live block. Once the play is under way, the lead hides half of itself. */
+  get #patience(): number {
+    return this.top === 0 ? pagesChance : Math.max(pagesChance, Math.min(this.#home.lead / 2, 3000));
   }
 
   /** Whether blocks are flowing between us and a neighbour. */
@@ -179,12 +188,14 @@ export class Feed extends Copy {
     this.#behindSince ??= now();
     // A parent has a moment to send what it has.
     if (parent && now() - Math.max(parent.since, this.#behindSince) < (ahead.includes(parent.neighbour) ? starvation : lateness)) return;
-    const urgent = now() - this.#behindSince >= pagesChance || !this.#home.hasPages;
-    const free = ahead.filter((n) => n !== parent?.neighbour && !(this.#view(n).liveBar.holds && !(urgent && n.server && !parent)));
-    const next = pick(free.filter((n) => !n.server)) ?? pick(free);
-    if (!next || (parent === undefined && this.#view(next).liveBar.holds && now() - this.#urgentAt < starvation)) return;
+    const urgent = now() - this.#behindSince >= this.#patience || !this.#home.hasPages;
+    const others = ahead.filter((n) => n !== parent?.neighbour), free = others.filter((n) => !this.#view(n).liveBar.holds);
+    // An introducer is always ahead and seldom has room, so it is no reason to leave a parent that is a little late.
+    const servers = urgent && now() - this.#urgentAt >= starvation ? others : parent ? [] : free;
+    const next = pick(free.filter((n) => !n.server)) ?? pick(servers.filter((n) => n.server));
+    if (!next) return;
     if (parent) this.#view(parent.neighbour).liveBar.fail(starvation, 30_000);
-    if (urgent) this.#urgentAt = now();
+    if (urgent && next.server) this.#urgentAt = now();
     parent?.life.abort();
     inBackground(this.#follow(next, urgent));
   }
