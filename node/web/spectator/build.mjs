@@ -15,8 +15,16 @@ const directVersion2 = {
   },
 };
 
+/** @type {import("esbuild").Plugin} The screen loads the spectator from the script beside its own. */
+const spectatorApart = {
+  name: "spectator apart",
+  setup(on) {
+    on.onResolve({ filter: /\.\.\/index\.ts$/ }, ({ importer }) => (/src.screen./.test(importer) ? { path: "./delaycast.js", external: true } : undefined));
+  },
+};
+
 const { metafile } = await build({
-  entryPoints: { delaycast: "src/index.ts" },
+  entryPoints: { delaycast: "src/index.ts", screen: "src/screen/index.ts" },
   outdir: "dist",
   bundle: true,
   minify: !process.env.PLAIN,
@@ -26,7 +34,7 @@ const { metafile } = await build({
   metafile: true,
   preserveSymlinks: true,
   banner: { js: "// Built from the TypeScript in node/web/spectator. LICENSES.txt has the licences of what it includes." },
-  plugins: [directVersion2],
+  plugins: [directVersion2, spectatorApart],
 });
 
 const used = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs).filter((path) => inputs[path].bytesInOutput > 0));

@@ -4,7 +4,8 @@
 
 /**
  * @typedef {Record<string, any>} Props Attributes, but for `key`, which names an item
- *   of a list; `vars`, which are CSS variables; and handlers, such as `onclick`. While the
+ *   of a list; `vars`, which are CSS variables; `holds`, an element that others draw; and
+ *   handlers, such as `onclick`. While the
  *   mouse is over a list with `data-steady`, its items keep their places.
  * @typedef {{tag: string, props: Props, children: Child[]}} View
  * @typedef {View | string | number | false | null | undefined | Children} Child
@@ -98,11 +99,12 @@ function update(element, { props, children }) {
   const old = drawn.get(element)?.props ?? {};
   for (const name of Object.keys({ ...old, ...props })) {
     const value = props[name];
-    if (name === "key" || value === old[name]) continue;
+    if (name === "key" || name === "holds" || value === old[name]) continue;
     if (name.startsWith("on")) Reflect.set(element, name, value ?? null);
     else if (name === "vars") for (const key in value) element.style.setProperty(`--${key}`, value[key]);
     else if (value === false || value === null || value === undefined) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : value);
   }
-  render(element, ...children);
+  if (!props.holds) render(element, ...children);
+  else if (props.holds.parentNode !== element) element.replaceChildren(props.holds);
 }

@@ -1,4 +1,4 @@
-// The public page: what is on, and how to watch the tournament or the match that the query names.
+// The public page: what is on, and the game itself of the tournament or the match that the query names.
 
 import { get } from "../api.js";
 import { copy } from "../dialog.js";
@@ -7,10 +7,58 @@ import { card, empty, hasReplay, leadingRound, matchChip, name } from "../parts.
 import { isStale, start } from "../shell.js";
 import { roundName, span } from "../words.js";
 import { hero, matchPhase } from "./phase.js";
-import { gamesCard, headlineOf, resultsButton, veil } from "./results.js";
+import { areShown, gamesCard, headlineOf, resultsButton, veil } from "./results.js";
 
-const chosen = new URLSearchParams(location.search);
 const everyMs = 3000;
+
+// The peer loads while the page asks what is on.
+const scripts = Promise.all(["screen.js", "delaycast.js"].map((file) => import(new URL(file, location.href).href)));
+
+/** @type {{match?: string, player?: string, round?: number}} What the screen is to show. */
+let choice = {};
+let screen = { ticket: "", element: document.createElement("section"), life: new AbortController() };
+
+/** A caster's ticket is in the fragment, which a browser does not send. */
+const ownTicket = () => new URLSearchParams(location.hash.slice(1)).get("ticket");
+
+/**
+ * Starts a peer for a ticket, in the place of any other.
+ * @param {string} ticket With none, there is no screen.
+ */
+function screenOf(ticket) {
+  if (ticket !== screen.ticket) {
+    screen.life.abort();
+    const { element, life } = (screen = { ticket, element: document.createElement("section"), life: new AbortController() });
+    Object.assign(element, { className: "screen", ariaLabel: "The game" });
+    const pickMatch = (/** @type {string} */ match) => (ownTicket() ? (choice = { match: match || undefined }) : go(linkTo(match ? { match } : { tournament: tournamentName })));
+    if (ticket) {
+      scripts.then(([{ mountScreen }]) => mountScreen(element, { ticket, choice: () => choice, pickMatch, showsResults: areShown, signal: life.signal }))
+        .catch(() => element.replaceChildren("The game cannot be shown here. Load the page again, or use a newer browser."));
+    }
+  }
+  return ticket && h("div", { key: "screen", holds: screen.element });
+}
+
+let tournamentName = "";
+
+/** @param {string} query */
+function go(query) {
+  history.pushState(null, "", query);
+  scrollTo(0, 0);
+  refresh();
+}
+
+/**
+ * @param {PublicMatch} match
+ * @param {Round} round
+ */
+const watchButton = (match, round) => hasReplay(round) && h("button.small", {
+  "aria-label": `Watch ${roundName(round.seat, round.number)}`,
+  onclick: () => {
+    choice = { match: match.name, player: round.seat || undefined, round: round.number };
+    scrollTo(0, 0);
+  },
+}, "Watch");
 
 /** The round on the clock, and when it began by this device's own time. */
 let onClock = { round: "", began: 0, most: 0 };
@@ -39,7 +87,7 @@ const about = (match) =>
 function howToWatch(match, query) {
   // Every shell takes an address between double quotes as it is, since the query escapes what they differ in.
   const command = `delaycast watch "${new URL(`?${query}`, location.href)}" ${match.watch_flags} --http 0`;
-  return card("How to watch", null, h("ol.steps", null,
+  return card("Watch in your game", null, h("ol.steps", null,
     h("li", null,
       h("p", null, "Install ", h("a", { href: "https://github.com/delaycast/delaycast" }, "delaycast"), ". It needs no account and no open port.")),
     h("li", null,
@@ -81,12 +129,15 @@ function matchPage(match, tournament) {
     title: match.title || match.name,
     actions: h("a.button.plain", { href: tournament ? `?${event}` : "./" }, "All matches"),
     main: [
-      h("section.card", null,
-        h("div.centre", null, tournament && h("p.muted", null, name(titleOf(tournament))), h("h1", null, name(headline)), h("p.muted", null, about(match))),
-        hero(veil(matchPhase(match, aired), match)),
-        h("div.centre", null, resultsButton([match]))),
-      howToWatch(tournament ?? match, event),
-      gamesCard(match, (round) => replayLink(match, round)),
+      h("div.heading", null,
+        h("div.grow", null, h("h1", null, name(headline)), h("p.muted", null, tournament && [name(titleOf(tournament)), " · "], about(match))),
+        resultsButton([match])),
+      screenOf((tournament ?? match).watch_ticket),
+      h("div.columns", null,
+        howToWatch(tournament ?? match, event),
+        h("div.stack", null,
+          h("section.card", null, hero(veil(matchPhase(match, aired), match))),
+          gamesCard(match, (round) => [watchButton(match, round), replayLink(match, round)]))),
     ],
   };
 }
@@ -125,6 +176,7 @@ function tournamentPage(tournament) {
     actions: resultsButton(tournament.matches),
     main: [
       h("div", null, h("h1", null, name(titleOf(tournament))), h("p.muted", null, about(tournament))),
+      screenOf(tournament.watch_ticket),
       live || (tournament.matches.length ? h("div.card", null, empty(idle)) : noMatch()),
       howToWatch(tournament, new URLSearchParams({ tournament: tournament.name })),
       rest,
@@ -132,8 +184,11 @@ function tournamentPage(tournament) {
   };
 }
 
-/** @param {{matches: PublicMatch[], tournaments: PublicMatch[]}} list */
-function listPage({ matches, tournaments }) {
+/**
+ * @param {{matches: PublicMatch[], tournaments: PublicMatch[]}} list
+ * @param {PublicMatch} [only] The match, if nothing else is public.
+ */
+function listPage({ matches, tournaments }, only) {
   const alone = matches.filter((match) => !match.tournament);
   const { live, rest } = matchList(alone);
   const leading = (/** @type {PublicMatch} */ t) => ({ ...t, rounds: matches.flatMap((match) => (match.tournament === t.name ? match.rounds : [])) });
@@ -142,34 +197,61 @@ function listPage({ matches, tournaments }) {
     actions: resultsButton(alone),
     main: [
       h("h1", null, "Matches"),
+      screenOf(only?.watch_ticket ?? ""),
       alone.length + tournaments.length === 0 && noMatch(),
       tournaments.length > 0 && h("div.stack", { "data-steady": true }, [...tournaments].sort((a, b) => Number(a.closed) - Number(b.closed)).map((t) =>
         h("a.card.entry", { key: t.name, href: linkTo({ tournament: t.name }) },
           h("span.grow", null, h("h2", null, name(titleOf(t))), h("small", null, `Tournament · ${about(t)}`)), matchChip(leading(t))))),
       live, rest,
+      only && howToWatch(only, new URLSearchParams({ match: only.name })),
     ],
   };
 }
 
+/** @param {string} ticket It may be of a match that is not listed, so the host's page is asked nothing. */
+const ticketPage = (ticket) => ({
+  title: "Your ticket",
+  main: [screenOf(ticket), card("Watch in your game", null, h("p", null, "Run ", h("code", null, "delaycast"), " with no arguments, and paste your ticket."),
+    h("footer", null, h("button.small", { onclick: () => copy("the ticket", ticket) }, "Copy the ticket")))],
+});
+
 /** @param {string} tournament */
 const loadTournament = (tournament) => get("api/tournament/show", { tournament });
 
+let loaded = "";
+
 /** @returns {Promise<() => {title: string, main: import("../dom.js").Child}>} What draws the page. */
 async function load() {
-  const name = chosen.get("match");
+  const chosen = new URLSearchParams(location.search), name = chosen.get("match"), ticket = ownTicket();
+  if (loaded !== location.href) [loaded, choice] = [location.href, { match: name ?? undefined }];
+  if (ticket) return () => ticketPage(ticket);
   if (name) {
     const match = await get("api/match/show", { match: name });
     const tournament = match.tournament && await loadTournament(match.tournament);
+    tournamentName = match.tournament;
     return () => matchPage(match, tournament);
   }
   let only = chosen.get("tournament");
   if (!only) {
     const list = await get("api/match/list");
-    if (list.tournaments.length !== 1 || list.matches.some((/** @type {Match} */ match) => !match.tournament)) return () => listPage(list);
+    if (list.tournaments.length !== 1 || list.matches.some((/** @type {Match} */ match) => !match.tournament)) {
+      const alone = list.tournaments.length === 0 && list.matches.length === 1 ? await get("api/match/show", { match: list.matches[0].name }) : undefined;
+      return () => listPage(list, alone);
+    }
     only = String(list.tournaments[0].name);
   }
   const tournament = await loadTournament(only);
+  tournamentName = only;
   return () => tournamentPage(tournament);
 }
 
-start({ everyMs, load, draw: (page) => page() });
+const refresh = start({ everyMs, load, draw: (page) => page() });
+
+// Going to another match keeps the page, and so its peer.
+addEventListener("popstate", refresh);
+addEventListener("click", (event) => {
+  const query = event.target instanceof Element && event.target.closest("a[href^='?']")?.getAttribute("href");
+  if (!query || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  go(query);
+});

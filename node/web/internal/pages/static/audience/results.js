@@ -9,7 +9,7 @@ import { redraw, role } from "../shell.js";
 /** It lasts as long as the tab, so whoever comes back later is asked again. */
 const shownKey = "delaycast-results";
 
-const areShown = () => role === "caster" || sessionStorage.getItem(shownKey) !== null;
+export const areShown = () => role === "caster" || sessionStorage.getItem(shownKey) !== null;
 
 /** @param {Match} match One that stands alone has no results, unless it is a series. */
 const hasResults = (match) => Boolean(match.tournament || match.best_of || match.score);

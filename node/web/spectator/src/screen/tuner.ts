@@ -1,0 +1,155 @@
+// Chooses what is watched, and goes on from round to round and from match to match.
+
+import { IncompleteError, type Match, type MatchInfo, type RoundInfo, type Spectator, type Viewer, VoidError, live } from "../index.ts";
+import { pause, within } from "../time.ts";
+import { Showing } from "./showing.ts";
+
+/** Whatever is left out is what is on the air. */
+export interface Choice {
+  match?: string;
+  player?: string;
+  round?: number;
+  from?: number;
+}
+
+/** The end of a round stays on the screen for so long. */
+const afterglow = 3000;
+
+export const isOver = ({ state }: RoundInfo): boolean => state === "whole" || state === "incomplete";
+
+async function until<T>(signal: AbortSignal, find: () => T | undefined): Promise<T> {
+  for (; ; await pause(100, signal)) {
+    const found = find();
+    if (found !== undefined) return found;
+  }
+}
+
+export class Tuner {
+  match: Match | undefined;
+  viewer: Viewer | undefined;
+  showing: Showing | undefined;
+  /** What has become of the last round, if it was not whole. */
+  trouble = "";
+  /** What is being waited for, or that nothing more will come. */
+  interlude = "";
+  /** The viewer keeps to what is on the air. */
+  following = true;
+  readonly #spectator: Spectator;
+  readonly #life: AbortSignal;
+  readonly #pace = { speed: 1, behind: 0 };
+  #run: AbortController | undefined;
+  #player: string | undefined;
+
+  constructor(spectator: Spectator, life: AbortSignal) {
+    this.#spectator = spectator;
+    this.#life = life;
+  }
+
+  get speed(): number {
+    return this.#pace.speed;
+  }
+
+  set speed(speed: number) {
+    this.#pace.speed = speed;
+    this.following &&= speed >= 1;
+    if (this.viewer) this.viewer.speed = speed;
+  }
+
+  set behind(ms: number) {
+    this.#pace.behind = ms;
+    if (this.viewer) this.viewer.behind = ms;
+    if (this.following) this.viewer?.seek(live);
+  }
+
+  hold(held: boolean): void {
+    if (this.viewer) [this.viewer.held, this.following] = [held, false];
+  }
+
+  seek(from: number): void {
+    const { viewer } = this;
+    this.following = false;
+    if (viewer?.progress.phase === "finished") this.tune({ match: this.match?.info.name, player: this.#player, round: viewer.round, from });
+    else viewer?.seek(from);
+  }
+
+  goLive(): void {
+    const { viewer, match } = this, info = match?.info;
+    this.speed = 1;
+    const onAir = info?.rounds.some((round) => round.number === viewer?.round && round.player === viewer.player && !isOver(round));
+    if (!viewer || !onAir || viewer.progress.phase === "finished") return this.tune(info?.closed ? {} : { match: info?.name, player: this.#player });
+    [viewer.held, this.following] = [false, true];
+    viewer.seek(live);
+  }
+
+  tune(choice: Choice): void {
+    this.#run?.abort();
+    const { signal } = (this.#run = within(this.#life));
+    [this.match, this.viewer, this.showing, this.trouble, this.interlude] = [undefined, undefined, undefined, "", ""];
+    [this.#player, this.following] = [choice.player, choice.round === undefined || choice.from === live];
+    this.#watch(choice, signal).catch((error: Error) => {
+      if (!signal.aborted) [this.trouble, this.interlude] = [error.message, "Nothing can be shown"];
+    });
+  }
+
+  async #watch(choice: Choice, signal: AbortSignal): Promise<void> {
+    let name = choice.match ?? await this.#matchAfter(undefined, signal);
+    for (let joined: AbortController | undefined; name !== null; [choice, this.#player] = [{}, undefined]) {
+      const life = within(signal), match = await this.#spectator.match(name, life.signal);
+      signal.throwIfAborted();
+      joined?.abort();
+      [joined, this.match] = [life, match];
+      await this.#watchRounds(match, choice, signal);
+      name = await this.#matchAfter(match.info.name, signal);
+    }
+    this.interlude = "That was the last game";
+  }
+
+  /** Returns null if none will come. What is over is shown in its order, which gives nothing away. */
+  #matchAfter(last: string | undefined, signal: AbortSignal): Promise<string | null> {
+    return until(signal, () => {
+      const { matches, tournament } = this.#spectator, next = matches[matches.findIndex(({ name }) => name === last) + 1];
+      const onAir = matches.find(({ name, rounds }) => name !== last && rounds.some((round) => !isOver(round)));
+      if (!tournament) return next?.name ?? null;
+      if (this.following && onAir) return onAir.name;
+      if (next && (!this.following || (tournament.closed && last === undefined))) return next.name;
+      this.interlude = "Waiting for the next match";
+      return tournament.closed ? null : undefined;
+    });
+  }
+
+  async #watchRounds(match: Match, choice: Choice, signal: AbortSignal): Promise<void> {
+    for (let { round: least, from } = choice; ; from = undefined) {
+      const round = await until(signal, () => this.#roundFrom(match.info, least));
+      signal.throwIfAborted();
+      if (!round) return;
+      this.following &&= !isOver(round);
+      const viewer = match.view({ player: round.player, round: round.number, from: from ?? (this.following ? live : 0), edits: true, ...this.#pace });
+      const showing = new Showing(match.info.game), viewing = within(signal), told = this.trouble;
+      viewing.signal.addEventListener("abort", () => viewer.close());
+      [this.viewer, this.showing, this.interlude, least] = [viewer, showing, "", round.number + 1];
+      try {
+        for await (const record of viewer) {
+          showing.take(record);
+          if (told && record.time > 10_000 && !signal.aborted) this.trouble = "";
+        }
+      } catch (error) {
+        if (signal.aborted || !(error instanceof IncompleteError)) throw error;
+        this.trouble = error.message;
+        if (error instanceof VoidError) this.showing = undefined;
+      } finally {
+        viewing.abort();
+      }
+      await pause(afterglow, signal);
+    }
+  }
+
+  /** Returns the first round from a number on, or else the one on the air, or null if none will come. */
+  #roundFrom({ rounds, closed, sameGame }: MatchInfo, least: number | undefined): RoundInfo | null | undefined {
+    const own = rounds.filter(({ player }) => sameGame || player === (this.#player ?? player));
+    const kept = ({ player }: RoundInfo): number => Number(player === this.viewer?.player);
+    own.sort((a, b) => a.number - b.number || kept(b) - kept(a));
+    const found = least === undefined ? own.find((round) => !isOver(round)) ?? (closed ? own[0] : undefined) : own.find(({ number }) => number >= least);
+    if (!found) this.interlude = "Waiting for the next game";
+    return found ?? (closed ? null : undefined);
+  }
+}
