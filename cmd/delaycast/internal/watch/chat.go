@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -62,7 +63,8 @@ func (c *command) joinChat(ctx context.Context, spectator *node.Spectator) (leav
 			joinErr = spectator.JoinChat(ctx, c.chat)
 		}
 		if joinErr == nil {
-			name := spectator.Status().Matches[0].Chat.Name
+			status := spectator.Status() // a tournament may have no match yet
+			name := slices.Concat(status.Tournaments, status.Matches)[0].Chat.Name
 			c.Console.Event("chat_joined", map[string]any{"name": name}, "You are in the chat as %s: type a line and press Enter.", name)
 			c.sayLines(ctx, spectator, os.Stdin)
 		} else if ctx.Err() == nil {
