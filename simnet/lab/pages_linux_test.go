@@ -169,13 +169,14 @@ func TestPageFollowsATournamentPastAVoidRoundAndACasterIsAhead(t *testing.T) {
 	fan := l.public().routed().browse(task{Script: `export default async ({ watch, ticket, post }) => {
 		for await (const record of watch(ticket)) await post("/out", record.data);
 	}`})
+	caster := l.public().routed().browse(task{Ticket: l.ticket("casters/dan.ticket"), Options: map[string]any{"round": 2}})
 	l.awaitPages(0, fan)
+	l.await("the caster", func() bool { status, _ := caster.now(); return status.Audience > 0 })
 	l.order(host, "match", "new", "final", "--tournament", "cup", "--players", "alice")
 	player := l.record(l.public())
 	l.play(player, 3)
 	l.must(player.in.Close())
 	l.order(host, "match", "void", "final", "--round", "1")
-	caster := l.public().routed().browse(task{Ticket: l.ticket("casters/dan.ticket"), Options: map[string]any{"round": 2}})
 	player = l.record(l.public())
 	began := time.Now()
 	l.pagesWhole(player, l.play(player, 8), fan, caster)
