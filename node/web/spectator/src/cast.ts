@@ -91,7 +91,7 @@ export class Cast extends Source {
         });
         await this.call(connection, "cast", "", this.signal, (line) => this.#listen(line));
       } catch (error) {
-        this.failed(error);
+        this.failed(host, error);
       }
     }
   }

@@ -5,13 +5,13 @@
  */
 
 import { VoidError } from "./errors.ts";
-import type { GameRecord } from "./format/reader.ts";
+import type { GameRecord } from "./record.ts";
 import type { Pick } from "./match.ts";
 import { type JoinOptions, Spectator } from "./spectator.ts";
 
 export type { Chat, ChatMessage, ChatStatus } from "./chat/chat.ts";
 export { IncompleteError, InvalidError, UnreachableError, VoidError } from "./errors.ts";
-export type { GameRecord } from "./format/reader.ts";
+export type { GameRecord } from "./record.ts";
 export type { Match, MatchInfo, Pick, RoundInfo } from "./match.ts";
 export { type JoinOptions, Spectator } from "./spectator.ts";
 export { type Progress, type ViewOptions, type Viewer, live } from "./view/viewer.ts";

@@ -82,8 +82,9 @@ export abstract class Source {
     this.changed.ring();
   }
 
-  /** Notes why a call on an introducer has failed. */
-  failed(error: unknown): void {
+  /** Notes why a call on an introducer has failed. A relay's word settles nothing. */
+  failed(server: Server, error: unknown): void {
+    if (server !== this.venue.host) return;
     if (error instanceof Refusal && error.words.deleted) this.deleted = true;
     else if (error instanceof Refusal && error.words.final) this.refusal = new InvalidError(`the host refuses: ${error.message}`);
     this.problem = error instanceof Refusal ? `the host says: ${error.message}` : "the host cannot be reached";

@@ -3,23 +3,10 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { type Mark, type Payload, PayloadSchema } from "../pb/blocks_pb.ts";
+import type { GameRecord } from "../record.ts";
 import { concat, equal, unbox } from "./bytes.ts";
 import type { Block } from "./play.ts";
 import { unpack } from "./zstd.ts";
-
-/** One write by the game. */
-export interface GameRecord {
-  /** How far into the round it was written, in milliseconds. */
-  time: number;
-  data: Uint8Array;
-  /** A viewer can start here. */
-  keyframe: boolean;
-  /** The first four are the game's file, in order. A rewrite replaces bytes of the game's file from offset on. A revision cuts the file back to there, and goes on. */
-  section: "body" | "head" | "tail" | "aside" | "rewrite" | "revision";
-  offset: number;
-  /** It does not follow the record before it, since the viewer has moved. The game starts afresh from it. */
-  jumped?: boolean;
-}
 
 const maxRecord = 16 << 20;
 const maxPieces = 65_536;

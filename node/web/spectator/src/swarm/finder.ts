@@ -1,7 +1,7 @@
 // Finds a channel's neighbours: an introducer at first, and then other pages in its place.
 
 import type { Connection, PeerId } from "@libp2p/interface";
-import { maxControl } from "../net/line.ts";
+import { Refusal, maxControl } from "../net/line.ts";
 import { Lobby } from "../net/lobby.ts";
 import type { Server } from "../net/routes.ts";
 import { CalleeWelcomeSchema, CallerJoinSchema } from "../pb/gossip_pb.ts";
@@ -19,6 +19,7 @@ const uselessTime = 30_000;
 export class Finder {
   readonly #channel: Channel;
   #calling = false;
+  #lastFailed = false;
   readonly #callBar = new Bar();
   #turn = Math.floor(Math.random() * 64);
   #visitAt = Infinity;
@@ -62,23 +63,26 @@ export class Finder {
     const servers = swarm.introducers.filter((server) => !channel.neighbours.has(server.id.toString()));
     // Relays come first, and the host only after one has failed.
     const relays = servers.filter((server) => server !== swarm.venue.host);
-    const server = relays.length > 0 && !swarm.problem && !channel.starved ? relays[this.#turn % relays.length] : servers[this.#turn % servers.length];
+    const server = relays.length > 0 && !this.#lastFailed && !channel.starved ? relays[this.#turn % relays.length] : servers[this.#turn % servers.length];
     if (!server) return this.#callBar.fail(1000, 1000);
     this.#calling = true;
     this.#callBar.fail(500, 4000);
+    let answered = false;
     try {
       await this.#join(await swarm.venue.node.connect(server), server, needy, () => {
-        this.#calling = false;
+        answered = true;
+        this.#calling = this.#lastFailed = false;
         this.#callBar.clear();
         this.#callBar.fail(1000, 1000);
         this.#lobbyBar.clear();
       });
     } catch (error) {
-      if (this.#calling) {
-        this.#turn++;
-        swarm.failed(error);
-      }
-      this.#calling = false;
+      if (answered) return;
+      [this.#calling, this.#lastFailed] = [false, true];
+      this.#turn++;
+      swarm.failed(server, error);
+      // The seat may have left the match, which only the log can tell.
+      if (error instanceof Refusal && !error.words.noMatch) swarm.askForLog(server);
     }
   }
 

@@ -28,7 +28,7 @@ export class Swarm extends Source {
   hearChat: ((boxed: Uint8Array, from: Neighbour) => void) | undefined;
   readonly #channels = new Shared<Channel>(this.signal, 3000);
   /** A match's news comes through a channel, so the last one that was attended stays open. */
-  #kept: AbortController | undefined;
+  #kept: { seat: string; life: AbortController } | undefined;
   #syncing = false;
   readonly #synced = new Bell();
 
@@ -54,13 +54,19 @@ export class Swarm extends Source {
   async run(): Promise<void> {
     this.venue.node.serve(this.admission, (lane, channel, line) => this.#answer(lane, channel, line), this.signal);
     for (let turn = Math.floor(Math.random() * Math.max(this.venue.relays.length, 1)); !this.ready && !this.deleted; turn++) {
-      const server = this.introducers[turn % this.introducers.length]!;
-      this.venue.node.connect(server).then((connection) => this.#sync(connection, true)).catch((error: unknown) => this.failed(error));
+      this.askForLog(this.introducers[turn % this.introducers.length]!);
       await pause(patience, this.signal, this.#synced);
     }
     // A viewer that is waiting for the facts has its turn first.
     await pause(100, this.signal);
-    if (!this.#kept && !this.deleted) this.#keep(new Programme(this).seats[0] ?? "");
+    for (const programme = new Programme(this); !this.deleted; await pause(Infinity, this.signal, this.#synced)) {
+      const { seats } = programme;
+      if (!this.#kept || (this.#kept.seat !== "" && !seats.includes(this.#kept.seat))) this.#keep(seats[0] ?? "");
+    }
+  }
+
+  askForLog(server: Server): void {
+    this.venue.node.connect(server).then((connection) => this.#sync(connection, true)).catch((error: unknown) => this.failed(server, error));
   }
 
   attend(seat: string, signal: AbortSignal): void {
@@ -92,10 +98,10 @@ export class Swarm extends Source {
   }
 
   #keep(seat: string): void {
-    const kept = within(this.signal);
-    this.#channel(seat, kept.signal);
-    this.#kept?.abort();
-    this.#kept = kept;
+    const life = within(this.signal);
+    this.#channel(seat, life.signal);
+    this.#kept?.life.abort();
+    this.#kept = { seat, life };
   }
 
   #channel(seat: string, signal: AbortSignal): Channel {

@@ -1,7 +1,8 @@
 // Reads a same-game round, from leg to leg as the host names them.
 
 import { hash, tag } from "../format/bytes.ts";
-import { type GameRecord, Reader } from "../format/reader.ts";
+import { Reader } from "../format/reader.ts";
+import type { GameRecord } from "../record.ts";
 import type { Leg } from "../pb/node_pb.ts";
 import type { Listing } from "../programme.ts";
 import type { Copy } from "../swarm/copy.ts";

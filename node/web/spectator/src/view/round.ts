@@ -2,7 +2,8 @@
 
 import { IncompleteError, InvalidError, VoidError } from "../errors.ts";
 import type { Block } from "../format/play.ts";
-import type { GameRecord, Reader } from "../format/reader.ts";
+import type { Reader } from "../format/reader.ts";
+import type { GameRecord } from "../record.ts";
 import { BlockSet } from "../format/set.ts";
 import type { Listing, Programme } from "../programme.ts";
 import type { Source } from "../source.ts";

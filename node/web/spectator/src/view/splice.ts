@@ -2,7 +2,7 @@
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { equal } from "../format/bytes.ts";
-import type { GameRecord } from "../format/reader.ts";
+import type { GameRecord } from "../record.ts";
 
 /** A leg may start so far back in what has been put out. */
 const overlap = 2 << 20;

@@ -2,7 +2,7 @@
 
 import { InvalidError } from "../errors.ts";
 import { concat } from "../format/bytes.ts";
-import type { GameRecord } from "../format/reader.ts";
+import type { GameRecord } from "../record.ts";
 import { Bell, now, pause, within } from "../time.ts";
 import { readGame } from "./game.ts";
 import type { Batch, Round } from "./round.ts";

@@ -1,0 +1,13 @@
+/** One write by the game. */
+export interface GameRecord {
+  /** How far into the round it was written, in milliseconds. */
+  time: number;
+  data: Uint8Array;
+  /** A viewer can start here. */
+  keyframe: boolean;
+  /** The first four are the game's file, in order. A rewrite replaces bytes of the game's file from offset on. A revision cuts the file back to there, and goes on. */
+  section: "body" | "head" | "tail" | "aside" | "rewrite" | "revision";
+  offset: number;
+  /** It does not follow the record before it, since the viewer has moved. The game starts afresh from it. */
+  jumped?: boolean;
+}
