@@ -22,7 +22,7 @@ func Command(a *cli.App) *cobra.Command {
 		Long: `Demo runs a host, four players and four spectators over loopback, each with one ticket.
 They play two semi-finals and a final of a small game, and one player loses its link for
 a while. At the end it checks what each spectator got, and prints the measured delay.
-It leaves nothing behind.
+The link that it prints makes your browser one more spectator. It leaves nothing behind.
 
 With FILE, one player sends that file instead. With --http it shows the games in a
 browser, live beside their delayed copies, again and again until it is interrupted.`,

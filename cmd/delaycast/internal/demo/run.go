@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/gossip/browsers"
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/web"
 )
 
 // A stage is a script's running nodes. Each is started once, with its ticket for the whole tournament.
@@ -70,6 +72,11 @@ func (s script) run(ctx context.Context, c *console.Console) (outcome, error) {
 		return outcome{}, err
 	}
 	st.introduce()
+	if st.drawn { // a user's own file is not published
+		if _, err := st.publish(web.Config{Addr: "0", PublicAddr: "127.0.0.1:0"}); err != nil {
+			return outcome{}, err
+		}
+	}
 	c.Event("started", nil, "On the left is the players' present, on the right a spectator's past.")
 	defer c.Follow(frameTime, st.show)()
 	return st.play(ctx, "")
@@ -83,7 +90,9 @@ func (st *stage) build(ctx context.Context) (err error) {
 	if st.dir, err = os.MkdirTemp("", "delaycast-demo-"); err != nil {
 		return fmt.Errorf("%w; set TMPDIR to a folder that you may write in", err)
 	}
-	if st.host, err = node.NewHost(st.config("host")); err != nil {
+	cfg := st.config("host")
+	cfg.Listen, cfg.Browsers = append(cfg.Listen, "/ip4/127.0.0.1/tcp/0"), browsers.Transports
+	if st.host, err = node.NewHost(cfg); err != nil {
 		return err
 	}
 	st.nodes = append(st.nodes, st.host)
@@ -113,6 +122,19 @@ func (st *stage) build(ctx context.Context) (err error) {
 		st.audience, st.nodes = append(st.audience, spectator), append(st.nodes, spectator)
 	}
 	return nil
+}
+
+// publish starts the host's pages, and tells the public one's link.
+func (st *stage) publish(cfg web.Config) (*web.Server, error) {
+	cfg.Dir, cfg.Status, cfg.Host, cfg.PublicTournament = st.config("host").Dir, st.host.Status, st.host, st.cup.Name()
+	server, err := web.Serve(cfg)
+	if err != nil {
+		return nil, err
+	}
+	st.nodes = append(st.nodes, server)
+	url := server.Process().PublicURL
+	st.console.Event("public", map[string]string{"url": url}, "Open %s to be a spectator too, in your browser.", url)
+	return server, nil
 }
 
 func spectatorName(i int) string { return fmt.Sprintf("spectator %d", i+1) }

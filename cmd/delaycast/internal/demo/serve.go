@@ -70,14 +70,10 @@ func (s *screen) open(st *stage, addr string) (url string, _ error) {
 	if host, _, err := net.SplitHostPort(addr); err == nil && host != "" {
 		beside = net.JoinHostPort(host, "0")
 	}
-	host, err := web.Serve(web.Config{
-		Dir: st.config("host").Dir, Status: st.host.Status, Host: st.host, Addr: addr, PublicAddr: beside, Front: s.routes(),
-		PublicTournament: st.cup.Name(),
-	})
+	host, err := st.publish(web.Config{Addr: addr, PublicAddr: beside, Front: s.routes()})
 	if err != nil {
 		return "", err
 	}
-	st.nodes = append(st.nodes, host)
 	first := st.audience[0]
 	spectator, err := web.Serve(web.Config{Dir: st.config(spectatorName(0)).Dir, Status: first.Status, Spectator: first, Addr: beside})
 	if err != nil {

@@ -6,7 +6,7 @@ import { make } from "./parts.ts";
 const maxFile = 256 << 20;
 
 /** The games whose records are simply the bytes of their files. */
-export const isPlain = (game: string): boolean => game === "raw" || game === "slippi";
+export const isPlain = (game: string): boolean => ["raw", "slippi", "faf"].includes(game);
 
 /** Reads a round again, as far as a viewer of it could be now. */
 export async function fileSoFar(match: Match, { player, round, behind, progress }: Viewer): Promise<Uint8Array> {
