@@ -18,7 +18,7 @@ import (
 )
 
 // Schedules is the size of the campaigns.
-var Schedules = flag.Int("schedules", 36, "how many fault schedules of one round the campaign runs; it runs a third as many evenings, and a ninth as many tournaments")
+var Schedules = flag.Int("schedules", 18, "how many fault schedules of one round the campaign runs; it runs a third as many evenings, and a ninth as many tournaments")
 
 // A Tally adds up the campaign.
 type Tally struct {
