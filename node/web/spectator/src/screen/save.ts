@@ -1,6 +1,7 @@
 // Saves what has aired of a round, as the game's own file.
 
 import { IncompleteError, type Match, type Viewer } from "../index.ts";
+import { Slp, slpMark } from "./melee/slp.ts";
 import { make } from "./parts.ts";
 
 const maxFile = 256 << 20;
@@ -34,7 +35,15 @@ export async function fileSoFar(match: Match, { player, round, behind, progress 
   } finally {
     clearInterval(check);
   }
-  return file.subarray(0, size);
+  return match.info.game === "slippi" ? counted(file.subarray(0, size)) : file.subarray(0, size);
+}
+
+/** Fills in a Slippi file's length, since the round may have come from two seats. */
+function counted(file: Uint8Array): Uint8Array {
+  const slp = new Slp();
+  slp.take(file);
+  new DataView(file.buffer).setUint32(slpMark.length, slp.length);
+  return file;
 }
 
 /** A player chooses the name, so it keeps only plain signs, and no ending that a system would run. */

@@ -57,8 +57,8 @@ export class Tuner {
 
   set behind(ms: number) {
     this.#pace.behind = ms;
-    if (this.viewer) this.viewer.behind = ms;
-    if (this.following) this.viewer?.seek(live);
+    if (this.viewer && this.following) this.tune({ match: this.match?.info.name, player: this.#player, round: this.viewer.round, from: live });
+    else if (this.viewer) this.viewer.behind = ms;
   }
 
   hold(held: boolean): void {
@@ -118,11 +118,12 @@ export class Tuner {
   }
 
   async #watchRounds(match: Match, choice: Choice, signal: AbortSignal): Promise<void> {
-    for (let { round: least, from } = choice; ; from = undefined) {
+    for (let { round: least = match.info.closed ? 1 : undefined, from } = choice; ; from = undefined) {
       const round = await until(signal, () => this.#roundFrom(match.info, least));
       signal.throwIfAborted();
       if (!round) return;
-      this.following &&= !isOver(round);
+      // Whoever stays behind may still be watching live what is over for the others.
+      this.following &&= !isOver(round) || (this.#pace.behind > 0 && from === live);
       const viewer = match.view({ player: round.player, round: round.number, from: from ?? (this.following ? live : 0), edits: true, ...this.#pace });
       const showing = new Showing(match.info.game), viewing = within(signal), told = this.trouble;
       viewing.signal.addEventListener("abort", () => viewer.close());
@@ -148,7 +149,7 @@ export class Tuner {
     const own = rounds.filter(({ player }) => sameGame || player === (this.#player ?? player));
     const kept = ({ player }: RoundInfo): number => Number(player === this.viewer?.player);
     own.sort((a, b) => a.number - b.number || kept(b) - kept(a));
-    const found = least === undefined ? own.find((round) => !isOver(round)) ?? (closed ? own[0] : undefined) : own.find(({ number }) => number >= least);
+    const found = least === undefined ? own.find((round) => !isOver(round)) : own.find(({ number }) => number >= least);
     if (!found) this.interlude = "Waiting for the next game";
     return found ?? (closed ? null : undefined);
   }

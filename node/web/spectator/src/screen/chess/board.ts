@@ -14,7 +14,7 @@ const outlines: Record<string, string> = {
 const shapes = new Map<string, Path2D>();
 
 export function drawBoard(canvas: HTMLCanvasElement, fen: string, marked: string[] = []): void {
-  const pen = penOf(canvas, 800, 800), rows = fen.split(" ")[0]!.replace(/\d/g, (empty) => " ".repeat(Number(empty))).split("/");
+  const lettered = canvas.clientWidth > 250, pen = penOf(canvas, 800, 800), rows = fen.split(" ")[0]!.replace(/\d/g, (empty) => " ".repeat(Number(empty))).split("/");
   Object.assign(pen, { lineWidth: 3, lineJoin: "round", lineCap: "round", font: "600 17px system-ui, sans-serif" });
   for (let square = 0; square < 64; square++) {
     const file = square % 8, row = square >> 3, name = `${"abcdefgh"[file]}${8 - row}`, dark = (file + row) % 2;
@@ -24,8 +24,8 @@ export function drawBoard(canvas: HTMLCanvasElement, fen: string, marked: string
     pen.fillStyle = (marked.includes(name) ? ["#efe49a", "#bdb862"] : ["#e4e9ee", "#7f9bb3"])[dark]!;
     pen.fillRect(0, 0, 101, 101);
     pen.fillStyle = "#2c4257";
-    if (file === 0 && canvas.clientWidth > 250) pen.fillText(name[1]!, 4, 18);
-    if (row === 7 && canvas.clientWidth > 250) pen.fillText(name[0]!, 85, 95);
+    if (lettered && file === 0) pen.fillText(name[1]!, 4, 18);
+    if (lettered && row === 7) pen.fillText(name[0]!, 85, 95);
     if (outline) {
       if (!shapes.has(kind)) shapes.set(kind, new Path2D(outline + foot));
       [pen.fillStyle, pen.strokeStyle] = piece === kind ? ["#2b323d", "#080b10"] : ["#fff", "#1b222c"];

@@ -70,7 +70,7 @@ export class Hall implements Picture {
       const { game } = table;
       if (performance.now() > until) return;
       if (game.read(table.text) && table === large) this.#stale = true;
-      say(table.caption, `${i + 1}. ${nameOf(game, "white")}\n${game.result || "–"} ${nameOf(game, "black")}`);
+      say(table.caption, `${game.result || `${i + 1}.`} ${nameOf(game, "white")}\n${nameOf(game, "black")}`);
       if (!game.advance(until)) return;
       drawBoard(table.canvas, game.fenAt(game.plies.length), game.plies.at(-1)?.squares);
       table.stale = false;

@@ -39,7 +39,8 @@ export class Arena implements Picture {
   }
 
   draw(elapsed: number, speed: number): void {
-    const { setup, newest } = this.#slp, wanted = reserve * Math.max(speed, 1), lag = newest - this.#head;
+    // The newest frame may still lack a player.
+    const { setup, ended } = this.#slp, newest = this.#slp.newest - Number(!ended), wanted = reserve * Math.max(speed, 1), lag = newest - this.#head;
     if (!setup) return;
     this.#head = lag > 5 * wanted ? newest - wanted : Math.min(this.#head + elapsed * 0.06 * speed * (0.75 + (0.25 * lag) / wanted), newest);
     const frame = this.#slp.frame(Math.floor(this.#head));

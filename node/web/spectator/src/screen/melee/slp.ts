@@ -45,6 +45,8 @@ export class Slp {
   /** The first frame is -123. */
   newest = -124;
   ended = false;
+  /** How many bytes its whole events have. */
+  length = 0;
   readonly #frames: Frame[] = [];
   readonly #sizes = new Map<number, number>();
   /** At most one event, which has 64 KiB. */
@@ -70,6 +72,7 @@ export class Slp {
         throw error instanceof RangeError ? new Error("it has an event that is too short") : error;
       }
       at += 1 + size;
+      this.length += 1 + size;
     }
     this.#rest = this.ended ? new Uint8Array() : bytes.slice(at);
   }
