@@ -16,6 +16,8 @@ export interface Page {
   choice(): Choice;
   /** The viewer has chosen a match, or with "" whatever is on. */
   pickMatch(name: string): void;
+  /** The screen has gone on from the chosen match to another. */
+  movedOn(): void;
   showsResults(): boolean;
   /** Takes the screen away. */
   signal: AbortSignal;
@@ -73,6 +75,7 @@ function show(parent: HTMLElement, spectator: Spectator, page: Page): void {
     if (choice !== page.choice()) tuner.tune((choice = page.choice()));
     const { showing, match, viewer } = tuner, info = match?.info, { audience, problem } = spectator.status;
     const cut = info?.rounds.some(({ player, number, state }) => player === viewer?.player && number === viewer.round && state === "incomplete");
+    if (info && choice?.match && info.name !== choice.match) page.movedOn();
     top.update();
     bottom.update();
     say(note, noteOf(tuner));

@@ -32,7 +32,7 @@ function screenOf(ticket) {
     Object.assign(element, { className: "screen", ariaLabel: "The game" });
     const pickMatch = (/** @type {string} */ match) => (ownTicket() ? (choice = { match: match || undefined }) : go(linkTo(match ? { match } : { tournament: tournamentName })));
     if (ticket) {
-      scripts.then(([{ mountScreen }]) => mountScreen(element, { ticket, choice: () => choice, pickMatch, showsResults: areShown, signal: life.signal }))
+      scripts.then(([{ mountScreen }]) => mountScreen(element, { ticket, choice: () => choice, pickMatch, movedOn, showsResults: areShown, signal: life.signal }))
         .catch(() => element.replaceChildren("The game cannot be shown here. Load the page again, or use a newer browser."));
     }
   }
@@ -40,6 +40,16 @@ function screenOf(ticket) {
 }
 
 let tournamentName = "";
+/** The address that the choice was taken from. */
+let loaded = "";
+
+/** Makes the page the tournament's, and leaves the screen as it is. */
+function movedOn() {
+  if (!tournamentName || !new URLSearchParams(location.search).has("match") || ownTicket()) return;
+  history.replaceState(null, "", linkTo({ tournament: tournamentName }));
+  loaded = location.href;
+  refresh();
+}
 
 /** @param {string} query */
 function go(query) {
@@ -217,8 +227,6 @@ const ticketPage = (ticket) => ({
 
 /** @param {string} tournament */
 const loadTournament = (tournament) => get("api/tournament/show", { tournament });
-
-let loaded = "";
 
 /** @returns {Promise<() => {title: string, main: import("../dom.js").Child}>} What draws the page. */
 async function load() {
