@@ -166,6 +166,9 @@ func (r *Recorder) SetDetail(key, value string) error { return r.recorder.SetDet
 // time does not count towards the delay; in any other it changes nothing.
 func (r *Recorder) SetPaused(paused bool) { r.recorder.SetPaused(paused) }
 
+// IsVoid reports whether the organiser has struck the play out, so that no more of it airs.
+func (r *Recorder) IsVoid() bool { return r.recorder.Void.Load() }
+
 // Close ends the play, and returns once its last block is on the local disk. The
 // play is then delivered by this player, or by the next one on the same folder. If that
 // disk is full, Close waits for the host to have the play, and fails if it is out of touch.

@@ -132,7 +132,7 @@ func (r *sequenceRound) end(err error) {
 	_ = a.match.Close() // only the first spectator's can fail
 }
 
-// close ends a round that the bridge has done with.
+// close ends a round that the game has done with.
 func (r *sequenceRound) close() {
 	r.drop(errDropped)
 	r.reading.Lock()

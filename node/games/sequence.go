@@ -10,7 +10,7 @@ import (
 	"github.com/delaycast/delaycast/node"
 )
 
-// A Sequence hands a bridge one round after another, from match to match in a tournament. It
+// A Sequence hands a [Game] one round after another, from match to match in a tournament. It
 // shows what [node.Spectator.Following] says: it finishes a round before it goes on by
 // itself, and drops one for a choice by [node.Spectator.Follow]. Its Next is a [Rounds].
 type Sequence struct {
@@ -42,7 +42,7 @@ type place struct{ match, seat string }
 var errDropped = fmt.Errorf("%w: another match or seat was chosen", node.ErrIncomplete)
 
 // ContextOf returns a context that ends with the one that a round was asked for with, or
-// sooner if its [Sequence] drops it. A bridge then goes on to the next without more ado.
+// sooner if its [Sequence] drops it. A [Game] then goes on to the next without more ado.
 func ContextOf(ctx context.Context, round Round) context.Context {
 	if r, ok := round.(*sequenceRound); ok {
 		return r.ctx

@@ -117,15 +117,25 @@ func (c *capture) stepFolder(ctx context.Context, now time.Time) (err error) {
 		}
 	}
 	var saved []*round
-	for _, e := range c.watched {
-		if (searching || !e.settled()) && (e.round == nil || e.round.play == nil) && c.poll(&e.file, now) && e.round != nil {
+	poll := func(e *entry) {
+		last := e.file
+		if !c.poll(&e.file, now) || e.round == nil {
+			return
+		} else if e.good.follows(last.good) {
+			e.leave(last)
+		} else {
 			saved = append(saved, e.round)
+		}
+	}
+	for _, e := range c.watched {
+		if (searching || !e.settled()) && (e.round == nil || e.round.play == nil) {
+			poll(e)
 		}
 	}
 	for _, r := range c.onAir() {
 		for _, f := range r.files {
-			if c.poll(f, now) {
-				saved = append(saved, r)
+			if !f.kept {
+				poll(d.entries[f.path])
 			}
 		}
 	}
@@ -196,6 +206,8 @@ func (c *capture) air(r *round, now time.Time) error {
 			reason = errors.New("its file was replaced before its games were over")
 		}
 		c.endEarly(r, reason)
+	} else if play, ok := r.play.(voidable); ok && play.IsVoid() {
+		c.endEarly(r, nil)
 	}
 	if r.play == nil {
 		if c.history.Has(printOf(version)) {

@@ -213,6 +213,60 @@ func TestAFoldersBoardsAreOneRound(t *testing.T) {
 	})
 }
 
+func TestBoardsFilesThatAreUsedAgainStartTheNextRound(t *testing.T) {
+	for _, rest := range []time.Duration{breakTime, 2 * correctionTime} {
+		inHall(t, func(h *hall) {
+			h.follow("", 0)
+			h.put("board-1.pgn", board(1, 1, 9, "1-0"), 0)
+			h.save("board-2.pgn", board(1, 2, 9, "0-1"))
+			time.Sleep(rest)
+			for plies := range 2 {
+				h.save("board-1.pgn", board(2, 1, plies, "*"))
+				time.Sleep(3 * time.Second)
+			}
+			h.save("board-2.pgn", board(2, 2, 1, "*"))
+			time.Sleep(3 * time.Second)
+			testkit.Check(h, h.stop(nil))
+			h.aired(
+				[]string{board(1, 1, 9, "1-0") + board(1, 2, 9, "0-1")},
+				[]string{board(2, 1, 0, "*"), board(2, 1, 1, "*"), board(2, 1, 1, "*") + board(2, 2, 1, "*")})
+		})
+	}
+}
+
+func TestANewFileMayHaveTheNameOfOneThatWasPutAway(t *testing.T) {
+	inHall(t, func(h *hall) {
+		h.follow("", 0)
+		next := board(2, 1, 1, "*") + board(2, 2, 1, "*")
+		h.save("games.pgn", three(1))
+		time.Sleep(time.Minute)
+		testkit.Check(h, os.Rename(h.path("games.pgn"), h.path("round-1.pgn")))
+		time.Sleep(time.Minute)
+		h.save("games.pgn", next)
+		h.save("round-1.pgn", three(2))
+		time.Sleep(time.Minute)
+		testkit.Check(h, h.stop(nil))
+		h.aired([]string{three(1), three(2)}, []string{next})
+	})
+}
+
+func TestTheSaveAfterAVoidStartsTheRemake(t *testing.T) {
+	for _, name := range []string{"games.pgn", ""} {
+		inHall(t, func(h *hall) {
+			h.follow(name, 0)
+			h.save("games.pgn", three(1))
+			time.Sleep(time.Minute)
+			h.aired([]string{three(1)})
+			h.plays[0].void.Store(true)
+			time.Sleep(time.Minute)
+			h.save("games.pgn", three(2))
+			h.save("games.pgn", three(3))
+			testkit.Check(h, h.stop(nil))
+			h.aired([]string{three(1)}, []string{three(2), three(3)})
+		})
+	}
+}
+
 func TestGamesThatAreSavedTwiceAirOnce(t *testing.T) {
 	inHall(t, func(h *hall) {
 		h.follow("", 0)

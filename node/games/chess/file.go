@@ -30,6 +30,8 @@ type file struct {
 	// problem is why what the file holds now is none, if that is so.
 	problem error
 	gone    bool
+	// kept says that it only stands for good in a round, since the file has gone on to another.
+	kept bool
 
 	stamp               gamefile.Stamp
 	changedAt, lookedAt time.Time

@@ -65,7 +65,7 @@ func (d *folder) search(now time.Time) (found []*entry, _ error) {
 			return nil //nolint:nilerr // it has just gone
 		}
 		e := d.entries[path]
-		if e == nil {
+		if e == nil || e.round != nil && !slices.Contains(e.round.files, &e.file) { // or its round has gone on under another name
 			e = &entry{file: file{path: path}, foundAt: now, modified: info.ModTime(), old: now.Equal(d.start) || info.ModTime().Before(d.start)}
 			d.entries[path] = e
 		}
@@ -108,6 +108,10 @@ func (d *folder) sort(entries []*entry, rounds map[string]*round, now time.Time)
 				continue
 			}
 			if !slices.ContainsFunc(other.files, func(f *file) bool { return !f.gone }) { // it has been renamed
+				if rounds[source] == nil {
+					delete(rounds, other.source)
+					other.source = source
+				}
 				e.round, other.files = other, nil
 				break
 			} else if !e.outruns(other, now) {
@@ -121,6 +125,14 @@ func (d *folder) sort(entries []*entry, rounds map[string]*round, now time.Time)
 		}
 	}
 	return placed
+}
+
+// leave takes an entry out of its round, which keeps what the file last held for it.
+func (e *entry) leave(last file) {
+	if at := slices.Index(e.round.files, &e.file); at >= 0 {
+		e.round.files[at] = &file{path: last.path, good: last.good, changedAt: last.changedAt, gone: true, kept: true}
+	}
+	e.round = nil
 }
 
 // isLive reports whether an entry's save is one of a round that is being played.

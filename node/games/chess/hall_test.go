@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,6 +41,7 @@ type play struct {
 	records  []node.Record
 	board    Board
 	versions []string
+	void     atomic.Bool
 	end      error // io.EOF if whole
 }
 
@@ -76,6 +78,8 @@ func (p *play) WriteRecord(record node.Record) error {
 	p.records, p.versions = append(p.records, record), append(p.versions, string(p.board.Version()))
 	return err
 }
+
+func (p *play) IsVoid() bool { return p.void.Load() }
 
 func (p *play) CloseWithError(reason error) error {
 	p.hall.mu.Lock()

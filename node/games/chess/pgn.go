@@ -27,8 +27,8 @@ type save struct {
 
 // A game is what a save says of one.
 type game struct {
-	// round is the same for all boards of one. id is empty unless the players are named.
-	round, id string
+	// round is the same for all boards of one. id and players are empty unless those are named.
+	round, id, players string
 	// marked says that its moves end with a result or a star, and over that it has a result.
 	marked, over bool
 }
@@ -166,7 +166,8 @@ func (p *parser) endGame() {
 	word := strings.TrimRight(p.last, ")")
 	g.marked = strings.HasSuffix(word, "*") || word != "" && word == said || slices.Contains(results, word)
 	if strings.Trim(t["white"], "?") != "" && strings.Trim(t["black"], "?") != "" {
-		g.id = strings.Join([]string{t["event"], t["round"], t["board"], t["white"], t["black"]}, "\n")
+		g.players = t["white"] + "\n" + t["black"]
+		g.id = strings.Join([]string{t["event"], t["round"], t["board"], g.players}, "\n")
 	}
 	p.games, p.last = append(p.games, g), ""
 	clear(t)
@@ -207,4 +208,10 @@ func (s *save) sharesGame(other *save) bool {
 		ids[g.id] = true
 	}
 	return slices.ContainsFunc(s.games, func(g game) bool { return ids[g.id] })
+}
+
+// follows reports whether a board's save is of a later round than its last, and no correction of that.
+func (s *save) follows(last *save) bool {
+	g, was := s.games[0], last.games[0]
+	return len(s.games) == 1 && len(last.games) == 1 && g.round != was.round && (g.players != was.players || was.over && !g.over)
 }

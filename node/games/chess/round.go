@@ -42,6 +42,11 @@ type round struct {
 	began, savedAt time.Time
 }
 
+// A voidable is a play that knows when it has been struck out. The next save then starts its remake.
+type voidable interface{ IsVoid() bool }
+
+var _ voidable = (*node.Recorder)(nil)
+
 // version returns what the files hold together. Those of several boards are joined in the order of their names.
 func (r *round) version() *save {
 	if len(r.files) == 1 {

@@ -15,7 +15,7 @@ import (
 	"github.com/delaycast/delaycast/node/units"
 )
 
-// check refuses flags that do not go together or with the match, and returns its bridge.
+// check refuses flags that do not go together or with the match, and returns its game.
 func (c *command) check(ticket node.Ticket) (games.Game, error) {
 	game, err := cli.GameOf(ticket.Game())
 	moved := c.from != start{}
