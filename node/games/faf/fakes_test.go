@@ -117,7 +117,7 @@ func (l logLines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A bench is one end of the bridge, running until stop or the end of the test.
+// A bench is one end of the game, running until stop or the end of the test.
 type bench struct {
 	addr string
 	log  logLines

@@ -82,7 +82,7 @@ func TestLaunch(t *testing.T) {
 		t.Errorf("through a runner: got %+v, %v", l, err)
 	}
 	b, _ := startServe(t, program, finishedRound(io.EOF, head+end))
-	testkit.Eventually(t, patience, "the game to be given the bridge's address", func() bool {
+	testkit.Eventually(t, patience, "the game to be given our address", func() bool {
 		args, _ := os.ReadFile("bin/args")
 		return strings.HasPrefix(string(args), "/init init.lua /nobugreport /replay gpgnet://"+b.addr+"/")
 	})

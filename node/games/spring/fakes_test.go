@@ -57,7 +57,7 @@ func (j *journal) await(t testing.TB, pattern string) string {
 	return match[len(match)-1]
 }
 
-// A task is a call of the bridge that runs beside the test.
+// A task is a call of the game that runs beside the test.
 type task struct {
 	journal
 	cancel func()
@@ -86,7 +86,7 @@ func (k *task) wait(t testing.TB, limit time.Duration) error {
 	select {
 	case <-k.done:
 	case <-time.After(limit):
-		t.Fatal("the bridge does not return")
+		t.Fatal("the call does not return")
 	}
 	return k.err
 }
