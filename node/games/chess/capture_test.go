@@ -214,7 +214,7 @@ func TestAFoldersBoardsAreOneRound(t *testing.T) {
 }
 
 func TestBoardsFilesThatAreUsedAgainStartTheNextRound(t *testing.T) {
-	for _, rest := range []time.Duration{breakTime, 2 * correctionTime} {
+	for _, rest := range []time.Duration{breakTime, correctionTime + breakTime} {
 		inHall(t, func(h *hall) {
 			h.follow("", 0)
 			h.put("board-1.pgn", board(1, 1, 9, "1-0"), 0)
