@@ -1,24 +1,13 @@
 // The chat's panel. Names and lines are only ever set as text.
 
-import type { ChatMessage } from "../chat/chat.ts";
-import type { Spectator } from "../spectator.ts";
+import type { ChatMessage, Spectator } from "../index.ts";
+import { make, say } from "./parts.ts";
 
 const keptLines = 200;
 
-function make<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, properties: Partial<HTMLElementTagNameMap[Tag]>, ...children: (Node | string)[]): HTMLElementTagNameMap[Tag] {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-/** A live region is read aloud again whenever its text is set. */
-function setText(element: HTMLElement, text: string): void {
-  if (element.textContent !== text) element.textContent = text;
-}
-
 function lineOf({ from, text, marker, time }: ChatMessage): HTMLElement {
   const point = marker ? [make("span", { className: "chip info" }, `marker ${Math.round(marker.x)}, ${Math.round(marker.y)}`), " "] : [];
-  return make("li", {}, make("time", {}, time.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" })),
+  return make("li", {}, make("time", {}, time.toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" })),
     make("span", { className: "grow" }, make("b", {}, make("bdi", {}, from)), " ", ...point, make("bdi", { className: "said" }, text)));
 }
 
@@ -42,15 +31,15 @@ export function mountChat(parent: HTMLElement, spectator: Spectator): () => void
     // Or a line that was being typed would be taken for a name.
     if (name !== drawnName) input.value = "";
     drawnName = name;
-    setText(rules, [muted && "The organiser has muted you", slow > 0 && `One line in ${slow / 1000} s`, closed && "Closed to newcomers"].filter(Boolean).join(" · "));
-    setText(typists, who.length > 2 ? "Several people are typing" : who.map((one) => `\u2068${one}\u2069 is typing`).join(" · "));
-    setText(submit, joining ? "Joining…" : name ? "Send" : "Join");
-    input.placeholder = input.ariaLabel = name ? `Say something as ${name}` : "Choose a name to chat";
+    say(rules, [muted && "The organiser has muted you", slow > 0 && `One line in ${slow / 1000} s`, closed && "Closed to newcomers"].filter(Boolean).join(" · "));
+    say(typists, who.length > 2 ? "Several people are typing" : who.map((one) => `\u2068${one}\u2069 is typing`).join(" · "));
+    say(submit, joining ? "Joining…" : name ? "Send" : "Join");
+    input.placeholder = input.ariaLabel = name ? `Chat as ${name}` : "Choose a name";
     input.readOnly = joining;
     input.hidden = isCaster && !name;
     leave.hidden = isCaster || !name;
   };
-  const report = (error: unknown): void => setText(problem, (error as Error).message.replace(/^./, (first) => first.toUpperCase()));
+  const report = (error: unknown): void => say(problem, (error as Error).message.replace(/^./, (first) => first.toUpperCase()));
   const join = (name: string): void => {
     joining = true;
     draw();
@@ -63,7 +52,7 @@ export function mountChat(parent: HTMLElement, spectator: Spectator): () => void
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     if (joining) return;
-    setText(problem, "");
+    say(problem, "");
     input.focus();
     if (!chat.status.name) return join(input.value);
     try {
