@@ -7,7 +7,7 @@ import (
 	"github.com/delaycast/delaycast/node"
 )
 
-func TestPublicPageShowsChessAndGoesOnAfterAVoid(t *testing.T) {
+func TestPublicPageShowsChessAndGoesOnAfterAVoidRound(t *testing.T) {
 	b, c := newTab(t), newCup(t)
 	s := quick("hall")
 	s.Game, s.Casters, s.CasterDelay = "chess", []string{"carol"}, s.Delay/2

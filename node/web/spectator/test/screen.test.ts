@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { gunzipSync, inflateSync } from "node:zlib";
 import { Game, maxBoards, maxPlies, splitGames, textOf } from "../src/screen/chess/pgn.ts";
 import { Versions, maxVersion } from "../src/screen/chess/versions.ts";
 import { Slp, keptFrames, slpMark } from "../src/screen/melee/slp.ts";
 import { readRally } from "../src/screen/pong.ts";
+import { demoOf } from "../src/screen/spring.ts";
 import { below, damaged, runs } from "./random.ts";
 
 const record = (data, time = 0) => ({ data: Uint8Array.from(data), time, section: "body", keyframe: false, offset: 0 });
@@ -105,4 +107,17 @@ test("the demo's ball stays on its court", () => {
     const { ball = 0 } = readRally(Buffer.from(damaged(Buffer.from(line))).toString()) ?? {};
     assert.ok(ball >= 0 && ball <= 1);
   }
+});
+
+const springOf = (script, ...messages) =>
+  Buffer.concat([Buffer.from("spring\0\x01\xe9\x072025.06\0", "latin1"), Buffer.from([script.length, 0, 0, 0, 2, 0]), Buffer.from(script), Buffer.from([8, 9, ...messages])]);
+
+test("a round of Spring becomes a demo of its whole, public messages", async () => {
+  const script = "[game]{[player0]{name=a;}[team0]{}}", round = springOf(script, 1, 0, 0, 0, 0, 46, 0, 0, 0, 0, 7, 5, 0, 1, 65, 2, 1, 0);
+  const demo = gunzipSync(await demoOf(round)), messages = [];
+  for (let at = 352 + script.length, end = at + demo.readUint32LE(308); at < end; ) messages.push(demo.subarray(at + 8, (at += 8 + demo.readUint32LE(at + 4))));
+  assert.equal(inflateSync(messages.shift().subarray(5, -2)).toString(), script);
+  assert.deepEqual([messages.map((message) => [...message]), demo.readUint32LE(320), demo.readUint32LE(332)], [[[1, 0, 0, 0, 0], [2]], 1, 1]);
+  await assert.rejects(demoOf(springOf("[game]{HostIP=127.0.0.1;}")), /setup/);
+  for (let i = 0; i < runs / 5; i++) await demoOf(damaged(round)).catch((error) => assert.equal(error.constructor, Error, error.stack));
 });

@@ -6,7 +6,7 @@ import { mountChat } from "./chat.ts";
 import { Hall } from "./chess/hall.ts";
 import { pickers, transport } from "./controls.ts";
 import { box, clock, make, say } from "./parts.ts";
-import { download, fileSoFar, isPlain } from "./save.ts";
+import { download, saveSoFar } from "./save.ts";
 import { type Choice, Tuner } from "./tuner.ts";
 
 /** What the screen needs of the page around it. */
@@ -51,7 +51,6 @@ function facts({ viewer, match }: Tuner): string {
   return [
     ...Object.entries({ ...(game !== "raw" && { game }), ...(name && { file: name }), ...details, played: clock(position) }).map(([key, value]) => `${key}: ${value}`), "",
     "A browser cannot draw this game. The command under “Watch in your game” opens it there.",
-    isPlain(game) ? "" : "Its replay can be saved from this page only once the game is over.",
   ].join("\n");
 }
 
@@ -63,7 +62,7 @@ function show(parent: HTMLElement, spectator: Spectator, page: Page): void {
   const saveReplay = async (): Promise<void> => {
     const { match, viewer, showing } = tuner;
     if (showing?.picture instanceof Hall) download(showing.picture.file, viewer?.progress.name || "games.pgn");
-    else if (match && viewer) download(await fileSoFar(match, viewer), viewer.progress.name);
+    else if (match && viewer) await saveSoFar(match, viewer);
   };
   const top = pickers(spectator, tuner, () => spectator.caster !== undefined || page.showsResults(), page.pickMatch), bottom = transport(spectator, tuner, save, status);
   const main = box("player", top.element, trouble, box("view", stage, known, note), bottom.element);
@@ -83,7 +82,7 @@ function show(parent: HTMLElement, spectator: Spectator, page: Page): void {
     say(trouble, showing?.fault || tuner.trouble || (cut ? "This game is incomplete: its replay stops before the end" : ""));
     const caster = spectator.caster && `Caster ${spectator.caster}: ahead of the audience`;
     say(status, [caster, info && `${clock(info.delay + (viewer?.behind ?? 0))} behind`, problem ? "the host is out of touch" : audience > 0 && `${audience} watching`].filter(Boolean).join(" · "));
-    save.hidden = !(showing?.picture instanceof Hall || (info && isPlain(info.game) && (showing?.picture ?? showing?.foreign)));
+    save.hidden = !(showing?.picture ?? showing?.foreign);
   };
   inBackground((async () => {
     for (; ; await pause(200, signal)) update();

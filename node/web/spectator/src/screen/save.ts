@@ -3,14 +3,22 @@
 import { IncompleteError, type Match, type Viewer } from "../index.ts";
 import { Slp, slpMark } from "./melee/slp.ts";
 import { make } from "./parts.ts";
+import { demoOf } from "./spring.ts";
 
 const maxFile = 256 << 20;
 
-/** The games whose records are simply the bytes of their files. */
-export const isPlain = (game: string): boolean => ["raw", "slippi", "faf"].includes(game);
+/** How a game's file is made of its records' bytes, if it is not simply those. */
+const formats: Record<string, { ending: string; finish?: (bytes: Uint8Array) => Uint8Array | Promise<Uint8Array> }> = {
+  slippi: { ending: ".slp", finish: counted }, spring: { ending: ".sdfz", finish: demoOf }, faf: { ending: ".scfareplay" },
+};
+
+export async function saveSoFar(match: Match, viewer: Viewer): Promise<void> {
+  const { ending = "", finish } = formats[match.info.game] ?? {}, bytes = await bytesSoFar(match, viewer), { name } = viewer.progress;
+  download(finish ? await finish(bytes) : bytes, name && name.endsWith(ending) ? name : `round-${viewer.round}${ending}`);
+}
 
 /** Reads a round again, as far as a viewer of it could be now. */
-export async function fileSoFar(match: Match, { player, round, behind, progress }: Viewer): Promise<Uint8Array> {
+async function bytesSoFar(match: Match, { player, round, behind, progress }: Viewer): Promise<Uint8Array> {
   const viewer = match.view({ player, round, behind, edits: true }), last = progress.released;
   let file = new Uint8Array(), size = 0, enough = false;
   const check = setInterval(() => {
@@ -35,7 +43,7 @@ export async function fileSoFar(match: Match, { player, round, behind, progress 
   } finally {
     clearInterval(check);
   }
-  return match.info.game === "slippi" ? counted(file.subarray(0, size)) : file.subarray(0, size);
+  return file.subarray(0, size);
 }
 
 /** Fills in a Slippi file's length, since the round may have come from two seats. */
@@ -47,7 +55,7 @@ function counted(file: Uint8Array): Uint8Array {
 }
 
 /** A player chooses the name, so it keeps only plain signs, and no ending that a system would run. */
-export function safeName(name: string): string {
+function safeName(name: string): string {
   const plain = name.replace(/[^\p{L}\p{N} _.,+()[\]#@-]/gu, "_").replace(/^[. ]+/, "").slice(-100);
   return /.\.(slp|pgn|mvd|qwd|dem|sdfz?|rep|rec|\w*replay)$/i.test(plain) ? plain : `${plain || "round"}.replay`;
 }
