@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/gossip/browsers"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/web"
 	"github.com/delaycast/delaycast/simnet/testkit"
@@ -58,6 +59,7 @@ type cup struct {
 func newCup(t *testing.T) cup {
 	t.Helper()
 	cfg := config(t)
+	cfg.Listen, cfg.Browsers = append(cfg.Listen, "/ip4/127.0.0.1/tcp/0"), browsers.Transports
 	host, err := node.NewHost(cfg)
 	must(t, err)
 	return cup{host, cfg.Dir, serve(t, host, cfg.Dir)}

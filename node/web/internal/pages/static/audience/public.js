@@ -106,7 +106,7 @@ function howToWatch(match, query) {
         h("code.grow", null, command),
         h("button.small", { "aria-label": "Copy the command", onclick: () => copy("the command", command) }, "Copy"))),
     h("li", null,
-      h("p", null, match.game === "raw" ? "Open each file that comes into the folder “replays” in your game." : "Connect your game to the address in the command.",
+      h("p", null, match.watch_flags.includes("--out-dir") ? "Open each file that comes into the folder “replays” in your game." : "Connect your game to the address in the command.",
         " The link that it prints opens your own page, with the chat."))),
   h("footer", null,
     h("a", { href: `watch.ticket?${query}`, download: "watch.ticket" }, "Download watch.ticket"),
