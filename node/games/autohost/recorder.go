@@ -62,7 +62,7 @@ func Open(dir string, ticket node.Ticket, game games.Joiner, log *slog.Logger) (
 	if free, err := r.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !free {
-		return nil, fmt.Errorf("%w: another recorder waits for an autohost on %s: give each a folder of its own", node.ErrInvalid, dir)
+		return nil, games.Refuse("another recorder waits for an autohost on %s: give each a folder of its own", dir)
 	}
 	var orders []Order
 	text, err := os.ReadFile(r.path)

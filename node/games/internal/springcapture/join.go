@@ -61,7 +61,7 @@ func CheckJoin(cfg games.CaptureConfig) (netip.AddrPort, error) {
 	}
 	server, err := springnet.Resolve(cfg.Join)
 	if err == nil && server.Port() == 0 {
-		err = fmt.Errorf("%w: joining takes the server's HOST:PORT, and %q has no port", node.ErrInvalid, cfg.Join)
+		err = games.Refuse("joining takes the server's HOST:PORT, and %q has no port", cfg.Join)
 	}
 	return server, err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/task"
-	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/node/games/internal/springdemo"
 	"github.com/delaycast/delaycast/node/games/internal/springmsg"
@@ -24,7 +23,7 @@ const (
 // Replay records a demo at speed times its pace. A damaged one opens no play.
 func Replay(ctx context.Context, file io.Reader, speed float64, seat games.Seat) error {
 	if positive := speed > 0; !positive {
-		return fmt.Errorf("%w: the speed is %v, and must be above 0", node.ErrInvalid, speed)
+		return games.Refuse("the speed is %v, and must be above 0", speed)
 	}
 	data, err := io.ReadAll(io.LimitReader(file, maxDemo+1))
 	if err != nil {

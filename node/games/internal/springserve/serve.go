@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/netip"
 	"os/exec"
@@ -32,12 +31,12 @@ type server struct {
 func Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
 	if cfg.Launch != "" {
 		if _, err := exec.LookPath(cfg.Launch); err != nil {
-			return fmt.Errorf("%w: the engine cannot be started: %w", node.ErrInvalid, err)
+			return games.Refuse("the engine cannot be started: %w", err)
 		}
 		cfg.Listen = cmp.Or(cfg.Listen, "127.0.0.1:0")
 	}
 	if cfg.Listen == "" {
-		return fmt.Errorf("%w: there is no address for the engine to connect to", node.ErrInvalid)
+		return games.Refuse("there is no address for the engine to connect to")
 	}
 	socket, err := springnet.Listen(cfg.Listen)
 	if err != nil {
