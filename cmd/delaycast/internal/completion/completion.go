@@ -67,6 +67,9 @@ func withEnding(ending string) cobra.CompletionFunc {
 }
 
 func completeArgument(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if takesPath(cmd) {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
 	given := len(args)
 	if given > 0 && args[0] == "-" {
 		given--
@@ -88,6 +91,15 @@ func completeArgument(cmd *cobra.Command, args []string, typed string) ([]string
 		}
 	}
 	return nil, cobra.ShellCompDirectiveNoFileComp
+}
+
+// takesPath reports whether a flag has been given whose path may be left out. The word after one is parsed as an argument.
+func takesPath(cmd *cobra.Command) (found bool) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		value, _ := pflag.UnquoteUsage(flag)
+		found = found || value == "PATH" && flag.NoOptDefVal != ""
+	})
+	return found
 }
 
 func completeMatch(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
