@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/ticket/tickettest"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
@@ -152,7 +153,8 @@ func TestTicketOfTheWrongKind(t *testing.T) {
 
 // Each field of the face's Config must reach the roles.
 func TestConfigIsHandedOnWhole(t *testing.T) {
-	cfg := Config{"dir", []string{"a"}, []string{"b"}, 1, true, true, make([]FrontTicket, 1), time.Second, slog.Default(), Machine{Now: time.Now}}
+	cfg := Config{"dir", []string{"a"}, []string{"b"}, 1, true, true, make([]FrontTicket, 1), struct{ gossip.Browsers }{},
+		time.Second, slog.Default(), Machine{Now: time.Now}}
 	for field, value := range reflect.ValueOf(cfg.internal()).Fields() {
 		if value.IsZero() {
 			t.Errorf("%s is lost", field.Name)
