@@ -98,7 +98,7 @@ func TestChatComesBetweenTheGamesMessagesAndIsNotKept(t *testing.T) {
 	release()
 	must(0, server.wait(t, patience))
 
-	got, notGame := first.received(), func(m []byte) bool { return interjected(m) || m[0] == springmsg.Quit }
+	got, notGame := first.received(), func(m []byte) bool { return interjected(m) || m[0] == springmsg.Quit || m[0] == springmsg.Progress }
 	during := got[:slices.IndexFunc(got, func(m []byte) bool { return m[0] == springmsg.GameOver })]
 	for _, want := range []string{"\x07\x10\xff\xfdann: /cheat\x00", "\x20\x11\xfa\x00\x07\x00\x00\x00\x09\x00\x00\x00\x00ben\x00"} {
 		if !slices.ContainsFunc(during, func(m []byte) bool { return string(m) == want }) {
