@@ -33,7 +33,7 @@ linters:
           deny: *ours
           allow:
             - github.com/delaycast/delaycast/blocks
-            - github.com/delaycast/delaycast/gossip/
+            - github.com/delaycast/delaycast/gossip
             - github.com/delaycast/delaycast/keys
         node:
           list-mode: lax

@@ -109,7 +109,7 @@ func TestPageNeedsOnlyAProxyWithTLS(t *testing.T) {
 	l.startHost(at, "--public-http", "127.0.0.1:8000")
 	at.sh(`nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; add rule ip wall in ip saddr ` + viewer.address + ` th dport 7347 drop'`)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:8000"})
-	proxy.Transport = &http.Transport{Dial: func(network, addr string) (conn net.Conn, err error) {
+	proxy.Transport = &http.Transport{DialContext: func(_ context.Context, network, addr string) (conn net.Conn, err error) {
 		at.open(func() error { conn, err = net.Dial(network, addr); return nil })
 		return conn, err
 	}}
