@@ -5,9 +5,11 @@ import (
 	"crypto/ed25519"
 	"encoding/hex"
 	"net"
+	"net/netip"
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	ma "github.com/multiformats/go-multiaddr"
@@ -59,6 +61,21 @@ func TestQUICsPortTellsAPageItsAddress(t *testing.T) {
 	if testkit.Check(t, answer.Decode()); seen.GetFrom(answer) != nil || seen.String() != conn.LocalAddr().String() || answer.TransactionID != question.TransactionID {
 		t.Errorf("%s is seen at %s", conn.LocalAddr(), seen)
 	}
+}
+
+func TestAPortIsAnsweredAtFirstAndThenLeftToGiveUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, page := newMirror(nil), netip.MustParseAddrPort("192.0.2.1:1000")
+		for second := range uint16(70) {
+			if want := second%60 < 8; m.owes(page) != want {
+				t.Errorf("after %d s, that the port is answered is %v", second, !want)
+			}
+			if !m.owes(netip.AddrPortFrom(page.Addr(), 2000+second)) {
+				t.Errorf("after %d s, a new port is not answered", second)
+			}
+			time.Sleep(time.Second)
+		}
+	})
 }
 
 func TestGamesDoNotLinkThis(t *testing.T) {
