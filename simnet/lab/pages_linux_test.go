@@ -92,7 +92,8 @@ func TestPageCallsAHostByItsNameOverUDP(t *testing.T) {
 	l := newLab(t)
 	at, viewer := l.public(), l.public().routed()
 	l.startHost(at, "--announce", "/dns4/cup.test/udp/7347/quic-v1")
-	l.awaitPages(0, viewer.browse(task{flags: []string{"--host-resolver-rules=MAP cup.test " + at.address}}))
+	// For WebRTC, Chromium looks a name up with a dot at its end.
+	l.awaitPages(0, viewer.browse(task{flags: []string{"--host-resolver-rules=MAP cup.test. " + at.address}}))
 }
 
 // drop keeps a protocol from leaving the machine.
