@@ -139,6 +139,18 @@ func (m *Match) CallHost(ctx context.Context, lane string) (*Line, error) {
 	return m.session.Call(ctx, m.session.Host, lane, "")
 }
 
+// Spares is how many connections a node can have to the host beside its own.
+const Spares = p2p.Spares
+
+// CallHostOnSpare is [Match.CallHost] on one of the [Spares], counted from 0. None leads through a front.
+func (m *Match) CallHostOnSpare(ctx context.Context, lane string, nth int) (*Line, error) {
+	conn, err := m.session.ConnectSpare(ctx, m.session.Host, nth)
+	if err != nil {
+		return nil, err
+	}
+	return m.session.Open(ctx, conn, lane, "")
+}
+
 // HostTime returns the time by the host's wall clock, as far as it is known. It is
 // good for countdowns, and decides nothing.
 func (m *Match) HostTime() time.Time { return m.session.HostTime() }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
+	"github.com/libp2p/go-libp2p/core/event"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
@@ -61,6 +62,7 @@ type Host struct {
 	traversal
 	swarm      *swarm.Swarm
 	store      vettedStore
+	spares     spares
 	circuits   circuitTransport
 	announce   []ma.Multiaddr
 	interfaces interfaces
@@ -114,15 +116,11 @@ func (h *Host) build(cfg Config) error {
 	}
 
 	bus := eventbus.NewBus()
-	// Black-hole detection would read a run of undialable spectators as a broken
-	// network, and stop dialling.
-	sw, err := swarm.NewSwarm(id, &h.store, bus, swarm.WithResourceManager(resources), swarm.WithDialRanker(ipv4First),
-		swarm.WithDialTimeout(dialTimeout), swarm.WithDialTimeoutLocal(dialTimeout),
-		swarm.WithUDPBlackHoleSuccessCounter(nil), swarm.WithIPv6BlackHoleSuccessCounter(nil))
+	sw, err := h.newSwarm(id, bus, resources)
 	if err != nil {
 		return err
 	}
-	h.swarm, h.parts = sw, append(h.parts, sw)
+	h.swarm, h.parts = sw, append(h.parts, sw, &h.spares)
 
 	opts := &basichost.HostOpts{EventBus: bus, UserAgent: "delaycast", DisableSignedPeerRecord: true}
 	// These go to whoever connects, in identify, and to whoever reserves a circuit.
@@ -149,6 +147,14 @@ func (h *Host) build(cfg Config) error {
 	return h.startCircuits(cfg.Circuits)
 }
 
+func (h *Host) newSwarm(id peer.ID, bus event.Bus, resources network.ResourceManager) (*swarm.Swarm, error) {
+	// Black-hole detection would read a run of undialable spectators as a broken
+	// network, and stop dialling.
+	return swarm.NewSwarm(id, &h.store, bus, swarm.WithResourceManager(resources), swarm.WithDialRanker(ipv4First),
+		swarm.WithDialTimeout(dialTimeout), swarm.WithDialTimeoutLocal(dialTimeout),
+		swarm.WithUDPBlackHoleSuccessCounter(nil), swarm.WithIPv6BlackHoleSuccessCounter(nil))
+}
+
 func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager, cfg Config) error {
 	sw := h.swarm
 	overQUIC, err := libp2pquic.NewTransport(key, sockets, nil, nil, sw.ResourceManager())
@@ -158,6 +164,7 @@ func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager,
 	if err := sw.AddTransport(overQUIC); err != nil {
 		return err
 	}
+	h.spares.transports = append(h.spares.transports, overQUIC)
 	muxers := []upgrader.StreamMuxer{{ID: yamux.ID, Muxer: yamux.DefaultTransport}}
 	security, err := libp2ptls.New(libp2ptls.ID, key, muxers)
 	if err != nil {
@@ -190,6 +197,7 @@ func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager,
 	if err != nil {
 		return err
 	}
+	h.spares.transports = append(h.spares.transports, overTCP)
 	for _, t := range append(transports, overTCP) {
 		err = errors.Join(err, sw.AddTransport(t))
 	}

@@ -15,12 +15,14 @@ const (
 	maxConns           = 4096
 	maxConnsPerAddress = 512
 	maxStreamsPerPeer  = 256
+	// maxConnsPerPeer leaves room to dial again beside connections that are not yet found dead.
+	maxConnsPerPeer = 2 * (1 + Spares)
 	// newConnsPerAddress is a rate a second, after a burst of maxConnsPerAddress.
 	newConnsPerAddress = 50
 )
 
 func newResourceManager(cfg Config) (network.ResourceManager, error) {
-	usual := rcmgr.ResourceLimits{Conns: 8, Streams: maxStreamsPerPeer, Memory: 64 << 20}
+	usual := rcmgr.ResourceLimits{Conns: maxConnsPerPeer, Streams: maxStreamsPerPeer, Memory: 64 << 20}
 	// Each tunnel is a stream that a front opens to its host. Over TCP, each takes 256 KiB.
 	tunnels := rcmgr.ResourceLimits{Conns: 8, Streams: maxStreamsPerPeer + MaxTunnels, Memory: 384 << 20}
 	fronts := map[peer.ID]rcmgr.ResourceLimits{}

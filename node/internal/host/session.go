@@ -80,9 +80,10 @@ func (s *session) start(stored store.Contents, first bool) (err error) {
 	s.relays = roster.NewRelays(s.Match, s.rewriteTickets)
 	// The parts that are made below need the network, which calls none of them before Start.
 	lanes := map[string]func(context.Context, *gossip.Line){
-		lane.Seat:  func(ctx context.Context, l *gossip.Line) { s.rounds.ServeSeat(ctx, l) },
-		lane.Cast:  func(ctx context.Context, l *gossip.Line) { s.casters.Serve(ctx, l) },
-		lane.Relay: s.relays.Serve, lane.Twin: h.serveTwin,
+		lane.Seat:   func(ctx context.Context, l *gossip.Line) { s.rounds.ServeSeat(ctx, l) },
+		lane.Stripe: func(_ context.Context, l *gossip.Line) { s.rounds.ServeStripe(l) },
+		lane.Cast:   func(ctx context.Context, l *gossip.Line) { s.casters.Serve(ctx, l) },
+		lane.Relay:  s.relays.Serve, lane.Twin: h.serveTwin,
 	}
 	around := s.surround(lanes, stored)
 	s.Net, err = h.node.Join(gossip.MatchConfig{

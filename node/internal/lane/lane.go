@@ -7,6 +7,8 @@ const (
 	// Seat delivers one play, and Presence says that its player is there between plays.
 	Seat     = "seat"
 	Presence = "presence"
+	// Stripe carries a share of a heavy play's blocks, beside its seat lane.
+	Stripe = "stripe"
 	// Place tells a tournament's player which match a play belongs to.
 	Place = "place"
 	// Twin is where a host looks for another copy of itself.
@@ -18,6 +20,9 @@ const (
 	Relay  = "relay"
 	Member = "member"
 )
+
+// NoStripe is the host's refusal of one.
+const NoStripe = "it takes only a few stripes, from the player of a play that has a line"
 
 // Timing.
 const (
@@ -41,6 +46,8 @@ const (
 	// MaxAges is how many ages of blocks it has, and MaxHaveRanges how many runs in a set of them.
 	MaxAges       = 1024
 	MaxHaveRanges = 512
+	// PieceSize is how much of a block it has on a stripe.
+	PieceSize = 4 << 10
 	// MaxWants is how many plays a caster asks for in it.
 	MaxWants = 512
 )

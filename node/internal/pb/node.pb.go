@@ -1000,6 +1000,165 @@ func (x *HostReply) GetVoid() bool {
 	return false
 }
 
+type PlayerStripe struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Play  []byte                 `protobuf:"bytes,1,opt,name=play,proto3" json:"play,omitempty"`
+	// The blocks from this one on come unasked, in order.
+	Fresh         uint64 `protobuf:"varint,2,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerStripe) Reset() {
+	*x = PlayerStripe{}
+	mi := &file_node_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerStripe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerStripe) ProtoMessage() {}
+
+func (x *PlayerStripe) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerStripe.ProtoReflect.Descriptor instead.
+func (*PlayerStripe) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PlayerStripe) GetPlay() []byte {
+	if x != nil {
+		return x.Play
+	}
+	return nil
+}
+
+func (x *PlayerStripe) GetFresh() uint64 {
+	if x != nil {
+		return x.Fresh
+	}
+	return 0
+}
+
+type HostStripe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostStripe) Reset() {
+	*x = HostStripe{}
+	mi := &file_node_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostStripe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostStripe) ProtoMessage() {}
+
+func (x *HostStripe) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostStripe.ProtoReflect.Descriptor instead.
+func (*HostStripe) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{11}
+}
+
+type PlayerPiece struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts from 0, over all the stripes of one seat lane.
+	Serial uint64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	Block  uint64 `protobuf:"varint,2,opt,name=block,proto3" json:"block,omitempty"`
+	Data   []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// It ends its block.
+	Last          bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlayerPiece) Reset() {
+	*x = PlayerPiece{}
+	mi := &file_node_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlayerPiece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlayerPiece) ProtoMessage() {}
+
+func (x *PlayerPiece) ProtoReflect() protoreflect.Message {
+	mi := &file_node_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlayerPiece.ProtoReflect.Descriptor instead.
+func (*PlayerPiece) Descriptor() ([]byte, []int) {
+	return file_node_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PlayerPiece) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *PlayerPiece) GetBlock() uint64 {
+	if x != nil {
+		return x.Block
+	}
+	return 0
+}
+
+func (x *PlayerPiece) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *PlayerPiece) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
 type RecorderReport struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the first report only. The signature is the seat's.
@@ -1019,7 +1178,7 @@ type RecorderReport struct {
 
 func (x *RecorderReport) Reset() {
 	*x = RecorderReport{}
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1190,7 @@ func (x *RecorderReport) String() string {
 func (*RecorderReport) ProtoMessage() {}
 
 func (x *RecorderReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[10]
+	mi := &file_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1203,7 @@ func (x *RecorderReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecorderReport.ProtoReflect.Descriptor instead.
 func (*RecorderReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{10}
+	return file_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RecorderReport) GetRecorder() *Recorder {
@@ -1101,7 +1260,7 @@ type Recorder struct {
 
 func (x *Recorder) Reset() {
 	*x = Recorder{}
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1113,7 +1272,7 @@ func (x *Recorder) String() string {
 func (*Recorder) ProtoMessage() {}
 
 func (x *Recorder) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[11]
+	mi := &file_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1126,7 +1285,7 @@ func (x *Recorder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorder.ProtoReflect.Descriptor instead.
 func (*Recorder) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{11}
+	return file_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Recorder) GetSeat() string {
@@ -1171,7 +1330,7 @@ type HostPresence struct {
 
 func (x *HostPresence) Reset() {
 	*x = HostPresence{}
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1183,7 +1342,7 @@ func (x *HostPresence) String() string {
 func (*HostPresence) ProtoMessage() {}
 
 func (x *HostPresence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[12]
+	mi := &file_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1196,7 +1355,7 @@ func (x *HostPresence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostPresence.ProtoReflect.Descriptor instead.
 func (*HostPresence) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{12}
+	return file_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HostPresence) GetClosed() bool {
@@ -1270,7 +1429,7 @@ type PlaceCall struct {
 
 func (x *PlaceCall) Reset() {
 	*x = PlaceCall{}
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1441,7 @@ func (x *PlaceCall) String() string {
 func (*PlaceCall) ProtoMessage() {}
 
 func (x *PlaceCall) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[13]
+	mi := &file_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1454,7 @@ func (x *PlaceCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceCall.ProtoReflect.Descriptor instead.
 func (*PlaceCall) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{13}
+	return file_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PlaceCall) GetSeat() string {
@@ -1344,7 +1503,7 @@ type PlaceReply struct {
 
 func (x *PlaceReply) Reset() {
 	*x = PlaceReply{}
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1515,7 @@ func (x *PlaceReply) String() string {
 func (*PlaceReply) ProtoMessage() {}
 
 func (x *PlaceReply) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[14]
+	mi := &file_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1528,7 @@ func (x *PlaceReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlaceReply.ProtoReflect.Descriptor instead.
 func (*PlaceReply) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{14}
+	return file_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PlaceReply) GetMatch() *Terms {
@@ -1398,7 +1557,7 @@ type TwinCall struct {
 
 func (x *TwinCall) Reset() {
 	*x = TwinCall{}
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1410,7 +1569,7 @@ func (x *TwinCall) String() string {
 func (*TwinCall) ProtoMessage() {}
 
 func (x *TwinCall) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[15]
+	mi := &file_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1423,7 +1582,7 @@ func (x *TwinCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TwinCall.ProtoReflect.Descriptor instead.
 func (*TwinCall) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{15}
+	return file_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *TwinCall) GetRun() uint64 {
@@ -1454,7 +1613,7 @@ type RelayReport struct {
 
 func (x *RelayReport) Reset() {
 	*x = RelayReport{}
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1625,7 @@ func (x *RelayReport) String() string {
 func (*RelayReport) ProtoMessage() {}
 
 func (x *RelayReport) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[16]
+	mi := &file_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1638,7 @@ func (x *RelayReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelayReport.ProtoReflect.Descriptor instead.
 func (*RelayReport) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{16}
+	return file_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RelayReport) GetToken() []byte {
@@ -1518,7 +1677,7 @@ type HostListed struct {
 
 func (x *HostListed) Reset() {
 	*x = HostListed{}
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1689,7 @@ func (x *HostListed) String() string {
 func (*HostListed) ProtoMessage() {}
 
 func (x *HostListed) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[17]
+	mi := &file_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1702,7 @@ func (x *HostListed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostListed.ProtoReflect.Descriptor instead.
 func (*HostListed) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{17}
+	return file_node_proto_rawDescGZIP(), []int{20}
 }
 
 // CasterProof shows which caster is calling.
@@ -1557,7 +1716,7 @@ type CasterProof struct {
 
 func (x *CasterProof) Reset() {
 	*x = CasterProof{}
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1569,7 +1728,7 @@ func (x *CasterProof) String() string {
 func (*CasterProof) ProtoMessage() {}
 
 func (x *CasterProof) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[18]
+	mi := &file_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1582,7 +1741,7 @@ func (x *CasterProof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CasterProof.ProtoReflect.Descriptor instead.
 func (*CasterProof) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{18}
+	return file_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CasterProof) GetName() string {
@@ -1611,7 +1770,7 @@ type CasterWants struct {
 
 func (x *CasterWants) Reset() {
 	*x = CasterWants{}
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1623,7 +1782,7 @@ func (x *CasterWants) String() string {
 func (*CasterWants) ProtoMessage() {}
 
 func (x *CasterWants) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[19]
+	mi := &file_node_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1636,7 +1795,7 @@ func (x *CasterWants) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CasterWants.ProtoReflect.Descriptor instead.
 func (*CasterWants) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{19}
+	return file_node_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CasterWants) GetProof() *CasterProof {
@@ -1668,7 +1827,7 @@ type Want struct {
 
 func (x *Want) Reset() {
 	*x = Want{}
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1680,7 +1839,7 @@ func (x *Want) String() string {
 func (*Want) ProtoMessage() {}
 
 func (x *Want) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[20]
+	mi := &file_node_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1693,7 +1852,7 @@ func (x *Want) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Want.ProtoReflect.Descriptor instead.
 func (*Want) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{20}
+	return file_node_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Want) GetCopy() uint64 {
@@ -1743,7 +1902,7 @@ type HostCast struct {
 
 func (x *HostCast) Reset() {
 	*x = HostCast{}
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1755,7 +1914,7 @@ func (x *HostCast) String() string {
 func (*HostCast) ProtoMessage() {}
 
 func (x *HostCast) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[21]
+	mi := &file_node_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1768,7 +1927,7 @@ func (x *HostCast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostCast.ProtoReflect.Descriptor instead.
 func (*HostCast) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{21}
+	return file_node_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *HostCast) GetFacts() []*CastFact {
@@ -1832,7 +1991,7 @@ type CastFact struct {
 
 func (x *CastFact) Reset() {
 	*x = CastFact{}
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1844,7 +2003,7 @@ func (x *CastFact) String() string {
 func (*CastFact) ProtoMessage() {}
 
 func (x *CastFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[22]
+	mi := &file_node_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1857,7 +2016,7 @@ func (x *CastFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CastFact.ProtoReflect.Descriptor instead.
 func (*CastFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{22}
+	return file_node_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CastFact) GetKey() string {
@@ -1895,7 +2054,7 @@ type MatchFact struct {
 
 func (x *MatchFact) Reset() {
 	*x = MatchFact{}
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1907,7 +2066,7 @@ func (x *MatchFact) String() string {
 func (*MatchFact) ProtoMessage() {}
 
 func (x *MatchFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[23]
+	mi := &file_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +2079,7 @@ func (x *MatchFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchFact.ProtoReflect.Descriptor instead.
 func (*MatchFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{23}
+	return file_node_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MatchFact) GetSeats() []string {
@@ -1963,7 +2122,7 @@ type Billing struct {
 
 func (x *Billing) Reset() {
 	*x = Billing{}
-	mi := &file_node_proto_msgTypes[24]
+	mi := &file_node_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1975,7 +2134,7 @@ func (x *Billing) String() string {
 func (*Billing) ProtoMessage() {}
 
 func (x *Billing) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[24]
+	mi := &file_node_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1988,7 +2147,7 @@ func (x *Billing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Billing.ProtoReflect.Descriptor instead.
 func (*Billing) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{24}
+	return file_node_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Billing) GetTitle() string {
@@ -2031,7 +2190,7 @@ type Pairing struct {
 
 func (x *Pairing) Reset() {
 	*x = Pairing{}
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2043,7 +2202,7 @@ func (x *Pairing) String() string {
 func (*Pairing) ProtoMessage() {}
 
 func (x *Pairing) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[25]
+	mi := &file_node_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2056,7 +2215,7 @@ func (x *Pairing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pairing.ProtoReflect.Descriptor instead.
 func (*Pairing) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{25}
+	return file_node_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Pairing) GetTerms() *Terms {
@@ -2124,7 +2283,7 @@ type Void struct {
 
 func (x *Void) Reset() {
 	*x = Void{}
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2136,7 +2295,7 @@ func (x *Void) String() string {
 func (*Void) ProtoMessage() {}
 
 func (x *Void) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[26]
+	mi := &file_node_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2149,7 +2308,7 @@ func (x *Void) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Void.ProtoReflect.Descriptor instead.
 func (*Void) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{26}
+	return file_node_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Void) GetSeat() string {
@@ -2205,7 +2364,7 @@ type MemberFact struct {
 
 func (x *MemberFact) Reset() {
 	*x = MemberFact{}
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2217,7 +2376,7 @@ func (x *MemberFact) String() string {
 func (*MemberFact) ProtoMessage() {}
 
 func (x *MemberFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[27]
+	mi := &file_node_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2230,7 +2389,7 @@ func (x *MemberFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberFact.ProtoReflect.Descriptor instead.
 func (*MemberFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{27}
+	return file_node_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *MemberFact) GetKind() string {
@@ -2300,7 +2459,7 @@ type RoundFact struct {
 
 func (x *RoundFact) Reset() {
 	*x = RoundFact{}
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2312,7 +2471,7 @@ func (x *RoundFact) String() string {
 func (*RoundFact) ProtoMessage() {}
 
 func (x *RoundFact) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[28]
+	mi := &file_node_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2325,7 +2484,7 @@ func (x *RoundFact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundFact.ProtoReflect.Descriptor instead.
 func (*RoundFact) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{28}
+	return file_node_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RoundFact) GetSeat() string {
@@ -2418,7 +2577,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2430,7 +2589,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[29]
+	mi := &file_node_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2443,7 +2602,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{29}
+	return file_node_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Leg) GetPlay() []byte {
@@ -2507,7 +2666,7 @@ type Divergence struct {
 
 func (x *Divergence) Reset() {
 	*x = Divergence{}
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2678,7 @@ func (x *Divergence) String() string {
 func (*Divergence) ProtoMessage() {}
 
 func (x *Divergence) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[30]
+	mi := &file_node_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2691,7 @@ func (x *Divergence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Divergence.ProtoReflect.Descriptor instead.
 func (*Divergence) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{30}
+	return file_node_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Divergence) GetPlay() []byte {
@@ -2580,7 +2739,7 @@ type Final struct {
 
 func (x *Final) Reset() {
 	*x = Final{}
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2592,7 +2751,7 @@ func (x *Final) String() string {
 func (*Final) ProtoMessage() {}
 
 func (x *Final) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[31]
+	mi := &file_node_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2605,7 +2764,7 @@ func (x *Final) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Final.ProtoReflect.Descriptor instead.
 func (*Final) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{31}
+	return file_node_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Final) GetLength() uint64 {
@@ -2661,7 +2820,7 @@ type RoundEnd struct {
 
 func (x *RoundEnd) Reset() {
 	*x = RoundEnd{}
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2673,7 +2832,7 @@ func (x *RoundEnd) String() string {
 func (*RoundEnd) ProtoMessage() {}
 
 func (x *RoundEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[32]
+	mi := &file_node_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2686,7 +2845,7 @@ func (x *RoundEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RoundEnd.ProtoReflect.Descriptor instead.
 func (*RoundEnd) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{32}
+	return file_node_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RoundEnd) GetHeld() []uint64 {
@@ -2739,7 +2898,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2751,7 +2910,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[33]
+	mi := &file_node_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2764,7 +2923,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{33}
+	return file_node_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Identity) GetKey() []byte {
@@ -2805,7 +2964,7 @@ type Graves struct {
 
 func (x *Graves) Reset() {
 	*x = Graves{}
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2817,7 +2976,7 @@ func (x *Graves) String() string {
 func (*Graves) ProtoMessage() {}
 
 func (x *Graves) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[34]
+	mi := &file_node_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2830,7 +2989,7 @@ func (x *Graves) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Graves.ProtoReflect.Descriptor instead.
 func (*Graves) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{34}
+	return file_node_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Graves) GetGraves() []*Grave {
@@ -2851,7 +3010,7 @@ type Grave struct {
 
 func (x *Grave) Reset() {
 	*x = Grave{}
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2863,7 +3022,7 @@ func (x *Grave) String() string {
 func (*Grave) ProtoMessage() {}
 
 func (x *Grave) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[35]
+	mi := &file_node_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2876,7 +3035,7 @@ func (x *Grave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grave.ProtoReflect.Descriptor instead.
 func (*Grave) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{35}
+	return file_node_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Grave) GetMatch() []byte {
@@ -2929,7 +3088,7 @@ type MatchState struct {
 
 func (x *MatchState) Reset() {
 	*x = MatchState{}
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2941,7 +3100,7 @@ func (x *MatchState) String() string {
 func (*MatchState) ProtoMessage() {}
 
 func (x *MatchState) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[36]
+	mi := &file_node_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2954,7 +3113,7 @@ func (x *MatchState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchState.ProtoReflect.Descriptor instead.
 func (*MatchState) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{36}
+	return file_node_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *MatchState) GetTerms() *Terms {
@@ -3059,7 +3218,7 @@ type BillingChange struct {
 
 func (x *BillingChange) Reset() {
 	*x = BillingChange{}
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3071,7 +3230,7 @@ func (x *BillingChange) String() string {
 func (*BillingChange) ProtoMessage() {}
 
 func (x *BillingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[37]
+	mi := &file_node_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3084,7 +3243,7 @@ func (x *BillingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BillingChange.ProtoReflect.Descriptor instead.
 func (*BillingChange) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{37}
+	return file_node_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *BillingChange) GetBilling() *Billing {
@@ -3114,7 +3273,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3126,7 +3285,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[38]
+	mi := &file_node_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3139,7 +3298,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{38}
+	return file_node_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Summary) GetWatchTicket() string {
@@ -3168,7 +3327,7 @@ type Recorded struct {
 
 func (x *Recorded) Reset() {
 	*x = Recorded{}
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3180,7 +3339,7 @@ func (x *Recorded) String() string {
 func (*Recorded) ProtoMessage() {}
 
 func (x *Recorded) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[39]
+	mi := &file_node_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3193,7 +3352,7 @@ func (x *Recorded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recorded.ProtoReflect.Descriptor instead.
 func (*Recorded) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{39}
+	return file_node_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Recorded) GetMatch() []byte {
@@ -3227,7 +3386,7 @@ type MatchEvents struct {
 
 func (x *MatchEvents) Reset() {
 	*x = MatchEvents{}
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3239,7 +3398,7 @@ func (x *MatchEvents) String() string {
 func (*MatchEvents) ProtoMessage() {}
 
 func (x *MatchEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[40]
+	mi := &file_node_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3252,7 +3411,7 @@ func (x *MatchEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvents.ProtoReflect.Descriptor instead.
 func (*MatchEvents) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{40}
+	return file_node_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *MatchEvents) GetEvents() []*MatchEvent {
@@ -3277,7 +3436,7 @@ type MatchEvent struct {
 
 func (x *MatchEvent) Reset() {
 	*x = MatchEvent{}
-	mi := &file_node_proto_msgTypes[41]
+	mi := &file_node_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3289,7 +3448,7 @@ func (x *MatchEvent) String() string {
 func (*MatchEvent) ProtoMessage() {}
 
 func (x *MatchEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[41]
+	mi := &file_node_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3302,7 +3461,7 @@ func (x *MatchEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MatchEvent.ProtoReflect.Descriptor instead.
 func (*MatchEvent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{41}
+	return file_node_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *MatchEvent) GetNumber() uint64 {
@@ -3373,7 +3532,7 @@ type PlayEntry struct {
 
 func (x *PlayEntry) Reset() {
 	*x = PlayEntry{}
-	mi := &file_node_proto_msgTypes[42]
+	mi := &file_node_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3385,7 +3544,7 @@ func (x *PlayEntry) String() string {
 func (*PlayEntry) ProtoMessage() {}
 
 func (x *PlayEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[42]
+	mi := &file_node_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3398,7 +3557,7 @@ func (x *PlayEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayEntry.ProtoReflect.Descriptor instead.
 func (*PlayEntry) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{42}
+	return file_node_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *PlayEntry) GetId() []byte {
@@ -3469,7 +3628,7 @@ type StoreHead struct {
 
 func (x *StoreHead) Reset() {
 	*x = StoreHead{}
-	mi := &file_node_proto_msgTypes[43]
+	mi := &file_node_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3481,7 +3640,7 @@ func (x *StoreHead) String() string {
 func (*StoreHead) ProtoMessage() {}
 
 func (x *StoreHead) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[43]
+	mi := &file_node_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3494,7 +3653,7 @@ func (x *StoreHead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHead.ProtoReflect.Descriptor instead.
 func (*StoreHead) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{43}
+	return file_node_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *StoreHead) GetOpening() []byte {
@@ -3556,7 +3715,7 @@ type Unsent struct {
 
 func (x *Unsent) Reset() {
 	*x = Unsent{}
-	mi := &file_node_proto_msgTypes[44]
+	mi := &file_node_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3568,7 +3727,7 @@ func (x *Unsent) String() string {
 func (*Unsent) ProtoMessage() {}
 
 func (x *Unsent) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[44]
+	mi := &file_node_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3581,7 +3740,7 @@ func (x *Unsent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unsent.ProtoReflect.Descriptor instead.
 func (*Unsent) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{44}
+	return file_node_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Unsent) GetMatch() string {
@@ -3643,7 +3802,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_node_proto_msgTypes[45]
+	mi := &file_node_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3655,7 +3814,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[45]
+	mi := &file_node_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3668,7 +3827,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{45}
+	return file_node_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Note) GetAges() []*Age {
@@ -3718,7 +3877,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_node_proto_msgTypes[46]
+	mi := &file_node_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3730,7 +3889,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[46]
+	mi := &file_node_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3743,7 +3902,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{46}
+	return file_node_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Event) GetUnixMs() int64 {
@@ -3789,7 +3948,7 @@ type Manifest struct {
 
 func (x *Manifest) Reset() {
 	*x = Manifest{}
-	mi := &file_node_proto_msgTypes[47]
+	mi := &file_node_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3801,7 +3960,7 @@ func (x *Manifest) String() string {
 func (*Manifest) ProtoMessage() {}
 
 func (x *Manifest) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[47]
+	mi := &file_node_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3814,7 +3973,7 @@ func (x *Manifest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest.ProtoReflect.Descriptor instead.
 func (*Manifest) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{47}
+	return file_node_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Manifest) GetTerms() *Terms {
@@ -3856,7 +4015,7 @@ type PlayHistory struct {
 
 func (x *PlayHistory) Reset() {
 	*x = PlayHistory{}
-	mi := &file_node_proto_msgTypes[48]
+	mi := &file_node_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3868,7 +4027,7 @@ func (x *PlayHistory) String() string {
 func (*PlayHistory) ProtoMessage() {}
 
 func (x *PlayHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_node_proto_msgTypes[48]
+	mi := &file_node_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3881,7 +4040,7 @@ func (x *PlayHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayHistory.ProtoReflect.Descriptor instead.
 func (*PlayHistory) Descriptor() ([]byte, []int) {
-	return file_node_proto_rawDescGZIP(), []int{48}
+	return file_node_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *PlayHistory) GetKnown() uint64 {
@@ -3989,7 +4148,17 @@ const file_node_proto_rawDesc = "" +
 	" \x01(\x04R\x04ping\x12+\n" +
 	"\x05grant\x18\v \x01(\v2\x15.delaycast.node.GrantR\x05grant\x12\x16\n" +
 	"\x06stored\x18\f \x01(\x04R\x06stored\x12\x12\n" +
-	"\x04void\x18\r \x01(\bR\x04void\"\xd4\x01\n" +
+	"\x04void\x18\r \x01(\bR\x04void\"8\n" +
+	"\fPlayerStripe\x12\x12\n" +
+	"\x04play\x18\x01 \x01(\fR\x04play\x12\x14\n" +
+	"\x05fresh\x18\x02 \x01(\x04R\x05fresh\"\f\n" +
+	"\n" +
+	"HostStripe\"c\n" +
+	"\vPlayerPiece\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
+	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\"\xd4\x01\n" +
 	"\x0eRecorderReport\x124\n" +
 	"\brecorder\x18\x01 \x01(\v2\x18.delaycast.node.RecorderR\brecorder\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x12\n" +
@@ -4243,7 +4412,7 @@ func file_node_proto_rawDescGZIP() []byte {
 }
 
 var file_node_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
+var file_node_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_node_proto_goTypes = []any{
 	(PlayState)(0),         // 0: delaycast.node.PlayState
 	(*Terms)(nil),          // 1: delaycast.node.Terms
@@ -4256,45 +4425,48 @@ var file_node_proto_goTypes = []any{
 	(*Pong)(nil),           // 8: delaycast.node.Pong
 	(*Age)(nil),            // 9: delaycast.node.Age
 	(*HostReply)(nil),      // 10: delaycast.node.HostReply
-	(*RecorderReport)(nil), // 11: delaycast.node.RecorderReport
-	(*Recorder)(nil),       // 12: delaycast.node.Recorder
-	(*HostPresence)(nil),   // 13: delaycast.node.HostPresence
-	(*PlaceCall)(nil),      // 14: delaycast.node.PlaceCall
-	(*PlaceReply)(nil),     // 15: delaycast.node.PlaceReply
-	(*TwinCall)(nil),       // 16: delaycast.node.TwinCall
-	(*RelayReport)(nil),    // 17: delaycast.node.RelayReport
-	(*HostListed)(nil),     // 18: delaycast.node.HostListed
-	(*CasterProof)(nil),    // 19: delaycast.node.CasterProof
-	(*CasterWants)(nil),    // 20: delaycast.node.CasterWants
-	(*Want)(nil),           // 21: delaycast.node.Want
-	(*HostCast)(nil),       // 22: delaycast.node.HostCast
-	(*CastFact)(nil),       // 23: delaycast.node.CastFact
-	(*MatchFact)(nil),      // 24: delaycast.node.MatchFact
-	(*Billing)(nil),        // 25: delaycast.node.Billing
-	(*Pairing)(nil),        // 26: delaycast.node.Pairing
-	(*Void)(nil),           // 27: delaycast.node.Void
-	(*MemberFact)(nil),     // 28: delaycast.node.MemberFact
-	(*RoundFact)(nil),      // 29: delaycast.node.RoundFact
-	(*Leg)(nil),            // 30: delaycast.node.Leg
-	(*Divergence)(nil),     // 31: delaycast.node.Divergence
-	(*Final)(nil),          // 32: delaycast.node.Final
-	(*RoundEnd)(nil),       // 33: delaycast.node.RoundEnd
-	(*Identity)(nil),       // 34: delaycast.node.Identity
-	(*Graves)(nil),         // 35: delaycast.node.Graves
-	(*Grave)(nil),          // 36: delaycast.node.Grave
-	(*MatchState)(nil),     // 37: delaycast.node.MatchState
-	(*BillingChange)(nil),  // 38: delaycast.node.BillingChange
-	(*Summary)(nil),        // 39: delaycast.node.Summary
-	(*Recorded)(nil),       // 40: delaycast.node.Recorded
-	(*MatchEvents)(nil),    // 41: delaycast.node.MatchEvents
-	(*MatchEvent)(nil),     // 42: delaycast.node.MatchEvent
-	(*PlayEntry)(nil),      // 43: delaycast.node.PlayEntry
-	(*StoreHead)(nil),      // 44: delaycast.node.StoreHead
-	(*Unsent)(nil),         // 45: delaycast.node.Unsent
-	(*Note)(nil),           // 46: delaycast.node.Note
-	(*Event)(nil),          // 47: delaycast.node.Event
-	(*Manifest)(nil),       // 48: delaycast.node.Manifest
-	(*PlayHistory)(nil),    // 49: delaycast.node.PlayHistory
+	(*PlayerStripe)(nil),   // 11: delaycast.node.PlayerStripe
+	(*HostStripe)(nil),     // 12: delaycast.node.HostStripe
+	(*PlayerPiece)(nil),    // 13: delaycast.node.PlayerPiece
+	(*RecorderReport)(nil), // 14: delaycast.node.RecorderReport
+	(*Recorder)(nil),       // 15: delaycast.node.Recorder
+	(*HostPresence)(nil),   // 16: delaycast.node.HostPresence
+	(*PlaceCall)(nil),      // 17: delaycast.node.PlaceCall
+	(*PlaceReply)(nil),     // 18: delaycast.node.PlaceReply
+	(*TwinCall)(nil),       // 19: delaycast.node.TwinCall
+	(*RelayReport)(nil),    // 20: delaycast.node.RelayReport
+	(*HostListed)(nil),     // 21: delaycast.node.HostListed
+	(*CasterProof)(nil),    // 22: delaycast.node.CasterProof
+	(*CasterWants)(nil),    // 23: delaycast.node.CasterWants
+	(*Want)(nil),           // 24: delaycast.node.Want
+	(*HostCast)(nil),       // 25: delaycast.node.HostCast
+	(*CastFact)(nil),       // 26: delaycast.node.CastFact
+	(*MatchFact)(nil),      // 27: delaycast.node.MatchFact
+	(*Billing)(nil),        // 28: delaycast.node.Billing
+	(*Pairing)(nil),        // 29: delaycast.node.Pairing
+	(*Void)(nil),           // 30: delaycast.node.Void
+	(*MemberFact)(nil),     // 31: delaycast.node.MemberFact
+	(*RoundFact)(nil),      // 32: delaycast.node.RoundFact
+	(*Leg)(nil),            // 33: delaycast.node.Leg
+	(*Divergence)(nil),     // 34: delaycast.node.Divergence
+	(*Final)(nil),          // 35: delaycast.node.Final
+	(*RoundEnd)(nil),       // 36: delaycast.node.RoundEnd
+	(*Identity)(nil),       // 37: delaycast.node.Identity
+	(*Graves)(nil),         // 38: delaycast.node.Graves
+	(*Grave)(nil),          // 39: delaycast.node.Grave
+	(*MatchState)(nil),     // 40: delaycast.node.MatchState
+	(*BillingChange)(nil),  // 41: delaycast.node.BillingChange
+	(*Summary)(nil),        // 42: delaycast.node.Summary
+	(*Recorded)(nil),       // 43: delaycast.node.Recorded
+	(*MatchEvents)(nil),    // 44: delaycast.node.MatchEvents
+	(*MatchEvent)(nil),     // 45: delaycast.node.MatchEvent
+	(*PlayEntry)(nil),      // 46: delaycast.node.PlayEntry
+	(*StoreHead)(nil),      // 47: delaycast.node.StoreHead
+	(*Unsent)(nil),         // 48: delaycast.node.Unsent
+	(*Note)(nil),           // 49: delaycast.node.Note
+	(*Event)(nil),          // 50: delaycast.node.Event
+	(*Manifest)(nil),       // 51: delaycast.node.Manifest
+	(*PlayHistory)(nil),    // 52: delaycast.node.PlayHistory
 }
 var file_node_proto_depIdxs = []int32{
 	1,  // 0: delaycast.node.Ticket.terms:type_name -> delaycast.node.Terms
@@ -4306,45 +4478,45 @@ var file_node_proto_depIdxs = []int32{
 	9,  // 6: delaycast.node.PlayerReport.ages:type_name -> delaycast.node.Age
 	8,  // 7: delaycast.node.PlayerReport.pong:type_name -> delaycast.node.Pong
 	6,  // 8: delaycast.node.HostReply.grant:type_name -> delaycast.node.Grant
-	12, // 9: delaycast.node.RecorderReport.recorder:type_name -> delaycast.node.Recorder
+	15, // 9: delaycast.node.RecorderReport.recorder:type_name -> delaycast.node.Recorder
 	1,  // 10: delaycast.node.HostPresence.next:type_name -> delaycast.node.Terms
 	1,  // 11: delaycast.node.PlaceReply.match:type_name -> delaycast.node.Terms
-	19, // 12: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
-	21, // 13: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
-	23, // 14: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
+	22, // 12: delaycast.node.CasterWants.proof:type_name -> delaycast.node.CasterProof
+	24, // 13: delaycast.node.CasterWants.wants:type_name -> delaycast.node.Want
+	26, // 14: delaycast.node.HostCast.facts:type_name -> delaycast.node.CastFact
 	1,  // 15: delaycast.node.Pairing.terms:type_name -> delaycast.node.Terms
-	24, // 16: delaycast.node.Pairing.match:type_name -> delaycast.node.MatchFact
-	25, // 17: delaycast.node.Pairing.billing:type_name -> delaycast.node.Billing
-	29, // 18: delaycast.node.Pairing.rounds:type_name -> delaycast.node.RoundFact
-	27, // 19: delaycast.node.Pairing.voids:type_name -> delaycast.node.Void
-	43, // 20: delaycast.node.Void.plays:type_name -> delaycast.node.PlayEntry
-	40, // 21: delaycast.node.Void.awaits:type_name -> delaycast.node.Recorded
-	33, // 22: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
-	30, // 23: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
-	31, // 24: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
-	32, // 25: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
-	33, // 26: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
-	33, // 27: delaycast.node.RoundEnd.before_void:type_name -> delaycast.node.RoundEnd
-	36, // 28: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
+	27, // 16: delaycast.node.Pairing.match:type_name -> delaycast.node.MatchFact
+	28, // 17: delaycast.node.Pairing.billing:type_name -> delaycast.node.Billing
+	32, // 18: delaycast.node.Pairing.rounds:type_name -> delaycast.node.RoundFact
+	30, // 19: delaycast.node.Pairing.voids:type_name -> delaycast.node.Void
+	46, // 20: delaycast.node.Void.plays:type_name -> delaycast.node.PlayEntry
+	43, // 21: delaycast.node.Void.awaits:type_name -> delaycast.node.Recorded
+	36, // 22: delaycast.node.RoundFact.end:type_name -> delaycast.node.RoundEnd
+	33, // 23: delaycast.node.RoundFact.legs:type_name -> delaycast.node.Leg
+	34, // 24: delaycast.node.RoundFact.diverged:type_name -> delaycast.node.Divergence
+	35, // 25: delaycast.node.RoundFact.final:type_name -> delaycast.node.Final
+	36, // 26: delaycast.node.RoundEnd.before_loss:type_name -> delaycast.node.RoundEnd
+	36, // 27: delaycast.node.RoundEnd.before_void:type_name -> delaycast.node.RoundEnd
+	39, // 28: delaycast.node.Graves.graves:type_name -> delaycast.node.Grave
 	1,  // 29: delaycast.node.MatchState.terms:type_name -> delaycast.node.Terms
 	4,  // 30: delaycast.node.MatchState.seats:type_name -> delaycast.node.Seat
-	43, // 31: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
-	29, // 32: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
-	40, // 33: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
-	12, // 34: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
-	38, // 35: delaycast.node.MatchState.billings:type_name -> delaycast.node.BillingChange
-	27, // 36: delaycast.node.MatchState.voids:type_name -> delaycast.node.Void
-	25, // 37: delaycast.node.BillingChange.billing:type_name -> delaycast.node.Billing
-	40, // 38: delaycast.node.BillingChange.awaits:type_name -> delaycast.node.Recorded
-	42, // 39: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
+	46, // 31: delaycast.node.MatchState.plays:type_name -> delaycast.node.PlayEntry
+	32, // 32: delaycast.node.MatchState.cast_games:type_name -> delaycast.node.RoundFact
+	43, // 33: delaycast.node.MatchState.awaits:type_name -> delaycast.node.Recorded
+	15, // 34: delaycast.node.MatchState.recorders:type_name -> delaycast.node.Recorder
+	41, // 35: delaycast.node.MatchState.billings:type_name -> delaycast.node.BillingChange
+	30, // 36: delaycast.node.MatchState.voids:type_name -> delaycast.node.Void
+	28, // 37: delaycast.node.BillingChange.billing:type_name -> delaycast.node.Billing
+	43, // 38: delaycast.node.BillingChange.awaits:type_name -> delaycast.node.Recorded
+	45, // 39: delaycast.node.MatchEvents.events:type_name -> delaycast.node.MatchEvent
 	1,  // 40: delaycast.node.StoreHead.terms:type_name -> delaycast.node.Terms
 	9,  // 41: delaycast.node.Note.ages:type_name -> delaycast.node.Age
-	47, // 42: delaycast.node.Note.event:type_name -> delaycast.node.Event
+	50, // 42: delaycast.node.Note.event:type_name -> delaycast.node.Event
 	1,  // 43: delaycast.node.Note.placed:type_name -> delaycast.node.Terms
 	1,  // 44: delaycast.node.Manifest.terms:type_name -> delaycast.node.Terms
-	49, // 45: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
-	29, // 46: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
-	47, // 47: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
+	52, // 45: delaycast.node.Manifest.plays:type_name -> delaycast.node.PlayHistory
+	32, // 46: delaycast.node.Manifest.game:type_name -> delaycast.node.RoundFact
+	50, // 47: delaycast.node.PlayHistory.events:type_name -> delaycast.node.Event
 	48, // [48:48] is the sub-list for method output_type
 	48, // [48:48] is the sub-list for method input_type
 	48, // [48:48] is the sub-list for extension type_name
@@ -4363,7 +4535,7 @@ func file_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_node_proto_rawDesc), len(file_node_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   49,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -45,6 +45,8 @@ type delivery struct {
 	pending   blocks.Set // what is to be sent on this line
 	sent      blocks.Set // what has been sent on this line
 	wanted    blocks.Set // what the host has asked for on this line
+	striped   blocks.Set // what has gone on its stripes, and its age not yet on the line
+	fresh     uint64     // the first block that is sent on it unasked
 	resent    uint64
 	connected bool
 	agreed    bool
@@ -271,7 +273,7 @@ func (d *delivery) call(ctx context.Context) error {
 			if err := d.checkGreeting(&reply); err != nil {
 				return err
 			}
-			senders.Go(func(ctx context.Context) { d.send(ctx, l) })
+			senders.Go(func(ctx context.Context) { d.send(ctx, l, senders) })
 		}
 		if done, err := d.take(&reply); done || err != nil {
 			return err
@@ -292,8 +294,8 @@ func (d *delivery) opening() *pb.PlayerOpen {
 	grants := d.player.grants.toShow(d.place.Load().terms.ID, h.Play)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.pending, d.sent, d.wanted = blocks.Set{}, blocks.Set{}, blocks.Set{}
-	d.ping = 0
+	d.pending, d.sent, d.wanted, d.striped = blocks.Set{}, blocks.Set{}, blocks.Set{}, blocks.Set{}
+	d.ping, d.fresh = 0, d.journal.Max()+1
 	have, state := d.journal, d.state
 	if !d.agreed && !d.found.Empty() && have.Max() > d.found.Max() {
 		have, state = d.found, pb.PlayState_PLAY_STATE_LIVE
@@ -350,58 +352,4 @@ func (d *delivery) take(reply *pb.HostReply) (done bool, err error) {
 		d.confirmed, d.released = done, reply.Released
 	})
 	return done, nil
-}
-
-// pong rides on a report that is going anyway.
-func (d *delivery) pong() *pb.Pong {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.ping == 0 {
-		return nil
-	}
-	pong := &pb.Pong{Ping: d.ping, HeldUs: uint64((d.holder.Uptime() - d.pingAt).Microseconds()), UnixMs: d.player.cfg.Machine.Now().UnixMilli()}
-	d.ping = 0
-	return pong
-}
-
-// send sends the pending blocks, oldest first, each with its age at that moment.
-func (d *delivery) send(ctx context.Context, l *gossip.Line) {
-	h := d.holder
-	var told uint64
-	toldState, toldPaused, saidAt := pb.PlayState(-1), false, time.Now()
-	for {
-		changed := d.changed.Next()
-		d.mu.Lock()
-		next, top := d.pending.Min(), d.journal.Max()
-		report := &pb.PlayerReport{Have: d.journal.Abridged(lane.MaxHaveRanges).Pack(), State: d.state, Paused: h.IsPaused()}
-		one := blocks.Span(next, next)
-		if d.wanted.Has(next) {
-			d.resent++
-		}
-		d.pending, d.wanted, d.sent = d.pending.Minus(one), d.wanted.Minus(one), d.sent.Union(one).Abridged(maxWanted)
-		d.mu.Unlock()
-
-		if next == 0 && top == told && report.State == toldState && report.Paused == toldPaused && time.Since(saidAt) < lane.Heartbeat {
-			if !task.Pause(ctx, lane.Heartbeat-time.Since(saidAt), changed) {
-				return
-			}
-			continue
-		}
-		if next != 0 {
-			b, err := h.Store.Get(next)
-			if err != nil {
-				d.player.logger.Error("A block in the journal is damaged, so the play will have a hole.", "error", err)
-				d.update(func() { d.journal = d.journal.Minus(one) })
-				continue
-			}
-			report.Block, report.Ages = b.Bytes(), holder.EncodeAges(h.Age(next))
-		}
-		if top != told && top != next {
-			report.Ages = append(report.Ages, holder.EncodeAges(h.Age(top))...)
-		}
-		if report.Pong = d.pong(); l.Send(report) != nil {
-			return
-		}
-		told, toldState, toldPaused, saidAt = top, report.State, report.Paused, time.Now()
-	}
 }

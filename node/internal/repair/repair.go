@@ -22,6 +22,13 @@ type Tracker struct {
 	wait    time.Duration
 }
 
+// Arriving says that part of a block has come. A large one takes longer than a request waits.
+func (t *Tracker) Arriving(block uint64, now time.Duration) {
+	if t.asked.Has(block) {
+		t.movedAt = now
+	}
+}
+
 // Want returns the blocks to ask for now, oldest first, given all that are missing.
 // With again, they have been asked for before.
 func (t *Tracker) Want(missing blocks.Set, now time.Duration) (want blocks.Set, again bool) {

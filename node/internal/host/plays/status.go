@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/programme"
 	"github.com/delaycast/delaycast/node/internal/status"
 )
@@ -109,9 +108,8 @@ func (t *Table) Gaps() map[string]*uint64 {
 	gaps := map[string]*uint64{}
 	for _, p := range t.Live() {
 		if c := p.Copy(); c != nil && c.InTouch() {
-			known, _, _ := c.Progress()
 			gaps[p.Seat] = cmp.Or(gaps[p.Seat], new(uint64))
-			*gaps[p.Seat] += blocks.Span(1, known).Minus(c.Store.Have()).Len()
+			*gaps[p.Seat] += c.Missing().Len()
 		}
 	}
 	return gaps

@@ -32,11 +32,22 @@ var ErrMatchClosed = errors.New("the match is closed; ask the organiser for a ti
 
 // A Line is the host's end of a player's line for one play.
 type Line struct {
-	copy *Copy
-	line *gossip.Line
-	// gaps and asked are guarded by the copy's lock.
-	gaps  repair.Tracker
-	asked blocks.Set
+	copy    *Copy
+	line    *gossip.Line
+	stripes *task.Group
+	joiner  *joiner
+
+	// These are guarded by the copy's lock. With stripes, of which striped are open, the blocks
+	// from fresh on come unasked. arrived is the highest that has come.
+	gaps           repair.Tracker
+	asked          blocks.Set
+	striped        int
+	fresh, arrived uint64
+
+	// The rest belong to whoever has the turn to take a report.
+	taking task.Turn
+	last   *pb.PlayerReport // what it said of the journal
+	err    error            // why no more are taken
 	// failing says that the last block could not be stored.
 	failing bool
 }
@@ -45,7 +56,8 @@ type Line struct {
 func (c *Copy) Connect(l *gossip.Line) *Line {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.line = &Line{copy: c, line: l}
+	c.line = &Line{copy: c, line: l, stripes: task.NewGroup(context.Background()), taking: task.NewTurn()}
+	c.line.joiner = newJoiner(c.line.takeStriped)
 	return c.line
 }
 
@@ -57,16 +69,17 @@ func (s *Line) Serve(ctx context.Context, report *pb.PlayerReport) {
 	if b, err := c.Store.Get(c.Store.Have().Max()); err == nil {
 		first.Held, first.HeldHash = b.Number, b.Hash[:]
 	}
-	err := s.take(report)
+	err := s.hear(report)
 	speaker := task.NewGroup(ctx)
 	speaker.Go(func(ctx context.Context) { s.speak(ctx, first) })
 	for err == nil {
 		report = &pb.PlayerReport{}
 		if err = s.line.Receive(report, blocks.MaxBlock+lane.MaxMessage); err == nil {
-			err = s.take(report)
+			err = s.hear(report)
 		}
 	}
 	speaker.Stop()
+	s.stripes.Stop()
 	if errors.Is(err, blocks.ErrConflict) {
 		s.line.Refuse(true, programme.ConflictProblem(c.Conflicting())+"; start a new play")
 	} else if errors.Is(err, base.ErrWithdrawn) || errors.Is(err, ErrMatchClosed) {
@@ -85,6 +98,16 @@ func (s *Line) Serve(ctx context.Context, report *pb.PlayerReport) {
 		c.match.Events.Private("away", c.Play.Seat, round, "%s is out of touch.", c.Play.Seat)
 		c.match.Logger.Warn("A player is out of touch.", "seat", c.Play.Seat, "round", round)
 	}
+}
+
+// hear takes a report from the line itself.
+func (s *Line) hear(report *pb.PlayerReport) error {
+	defer s.taking.Take()()
+	if s.err == nil {
+		s.last = &pb.PlayerReport{Have: report.GetHave(), State: report.GetState(), Paused: report.GetPaused()}
+		s.err = s.take(report)
+	}
+	return s.err
 }
 
 // take checks a report and acts on it.
@@ -160,6 +183,7 @@ func (s *Line) store(b *blocks.Block) error {
 	s.wrote(err)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	s.arrived = max(s.arrived, b.Number)
 	if added && s.asked.Has(b.Number) {
 		c.resent++
 		c.gauge.Count(func(n *status.SeatCounts) { n.ResendsAnswered++ })
@@ -240,7 +264,7 @@ func (s *Line) compose(reply *pb.HostReply) (want blocks.Set) {
 	_, _, released := c.Progress()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.Store.Have()), c.Uptime())
+	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.Store.Have()).Minus(s.promised()), c.Uptime())
 	c.gauge.Count(func(n *status.SeatCounts) {
 		if n.ResendsAsked += want.Len(); reply.Again {
 			n.ResendsFailed += want.Len()

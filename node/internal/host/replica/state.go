@@ -110,8 +110,7 @@ func (c *Copy) UnusedFor(d time.Duration) bool {
 // Recording returns the present of the play.
 func (c *Copy) Recording() *status.Recording {
 	known, spread, released := c.Progress()
-	have := c.Store.Have()
-	missing := blocks.Span(1, known).Minus(have).Abridged(16)
+	missing := c.Missing().Abridged(16)
 	// A key is due a delay after its block, which is sealed an interval after the one before.
 	left := c.Terms.Delay - c.Age(known).Age + c.Terms.Interval
 	if !missing.Empty() {

@@ -40,6 +40,25 @@ func (r *Rounds) ServeSeat(ctx context.Context, l *gossip.Line) {
 	line.Serve(ctx, open.Report)
 }
 
+// ServeStripe answers a further line for a play that has one.
+func (r *Rounds) ServeStripe(l *gossip.Line) {
+	var request pb.PlayerStripe
+	if l.Receive(&request, lane.MaxMessage) != nil {
+		return
+	}
+	var id [32]byte
+	copy(id[:], request.Play)
+	var c *replica.Copy
+	if p := r.table.Get(id); p != nil {
+		c = p.Copy()
+	}
+	if c == nil {
+		l.Refuse(false, lane.NoStripe)
+		return
+	}
+	c.ServeStripe(l, &request)
+}
+
 func (r *Rounds) check(open *pb.PlayerOpen) (*blocks.Play, *gossip.Refusal) {
 	play, err := blocks.ParsePlay(open.Opening)
 	switch t := r.match.Terms; {
