@@ -33,8 +33,9 @@ type Config struct {
 	// over Arrival, by default all at once.
 	Spectators int
 	Arrival    time.Duration
-	// Seats record at once, by default 1. Each spectator follows one of them.
-	Seats int
+	// Seats record at once, and each spectator follows Follow of them with one node.
+	// Both are 1 by default.
+	Seats, Follow int
 	// Replay is what each seat records; it is repeated if it is too short. Without
 	// one, a seat writes Rate bytes a second that do not compress, by default 2,300.
 	Replay *games.Replay
@@ -51,6 +52,8 @@ type Config struct {
 	Churn float64
 	// Undialable is the share of spectators that are behind a firewall.
 	Undialable float64
+	// FreeRiders is the share of spectators that watch and pass no block on.
+	FreeRiders float64
 	// Uplinks, in bytes a second, are shared out evenly among the spectators. By
 	// default all have 20 Mbit/s.
 	Uplinks []int64
@@ -72,7 +75,7 @@ func (refusal) Is(target error) bool { return target == node.ErrInvalid }
 func (c Config) withDefaults() Config {
 	c.Spectators, c.Seats, c.Rate = cmp.Or(c.Spectators, 100), cmp.Or(c.Seats, 1), cmp.Or(c.Rate, 2300)
 	c.Duration, c.Delay = cmp.Or(c.Duration, time.Minute), cmp.Or(c.Delay, 20*time.Second)
-	c.Lead = cmp.Or(c.Lead, min(c.Delay/2, 30*time.Second))
+	c.Lead, c.Follow = cmp.Or(c.Lead, min(c.Delay/2, 30*time.Second)), cmp.Or(c.Follow, 1)
 	return c
 }
 
@@ -83,6 +86,8 @@ func (c Config) check() error {
 		return fmt.Errorf("%d spectators cannot be simulated: choose from 1 to %d", c.Spectators, MaxSpectators)
 	case c.Seats < 1 || c.Seats > maxSeats:
 		return fmt.Errorf("a match cannot have %d seats: choose from 1 to %d", c.Seats, maxSeats)
+	case c.Follow < 1 || c.Follow > c.Seats:
+		return fmt.Errorf("a spectator cannot follow %d seats of %d: follow fewer, or give the match more", c.Follow, c.Seats)
 	case c.Rate < 1 || c.Rate > maxRate:
 		return fmt.Errorf("a game of %d bytes a second is out of range: choose from 1 to %d", c.Rate, maxRate)
 	case c.Duration < time.Second || c.Duration > maxTime:
@@ -95,6 +100,8 @@ func (c Config) check() error {
 		return errors.New("the churn is out of range: choose from 0% to under 100%")
 	case !share(c.Undialable):
 		return errors.New("the share that cannot be dialled is out of range: choose from 0% to 100%")
+	case !share(c.FreeRiders):
+		return errors.New("the share of free riders is out of range: choose from 0% to 100%")
 	case slices.ContainsFunc(c.Uplinks, func(up int64) bool { return up < leastUplink || up > maxUplink }):
 		return errors.New("an uplink is out of range: choose from 8 kbit/s to 1 Gbit/s")
 	}
@@ -112,7 +119,8 @@ func (c Config) plan() (*trial.Plan, error) {
 	}
 	p := &trial.Plan{Seed: c.Seed, Loss: c.Loss, Delay: c.Delay, Lead: c.Lead, Script: trial.NewScript(c.Duration, c.Delay, c.Lead)}
 	p.Cast(trial.Audience{
-		Size: c.Spectators, Seats: c.Seats, Arrival: c.Arrival, Uplinks: c.Uplinks, Undialable: c.Undialable, Churn: c.Churn,
+		Size: c.Spectators, Seats: c.Seats, Follow: c.Follow, Arrival: c.Arrival, Uplinks: c.Uplinks,
+		Undialable: c.Undialable, Churn: c.Churn, FreeRiders: c.FreeRiders,
 	})
 	if c.Replay == nil {
 		if err := c.checkSize(float64(c.Rate), p.Script.Length); err != nil {

@@ -13,9 +13,11 @@ type Result struct {
 	// Stayed is how many spectators did not vanish. All figures are of those.
 	Stayed int `json:"stayed"`
 	Seats  int `json:"seats"`
+	// Follow is how many of them each spectator followed. Its figures cover them all.
+	Follow int `json:"follow"`
 	// Seconds of play were measured.
 	Seconds int `json:"seconds"`
-	// Payload is the game's own bytes a second, each second compressed by itself.
+	// Payload is one seat's own bytes a second, each second compressed by itself.
 	Payload int `json:"payload"`
 
 	Delaycast *Cost `json:"delaycast,omitempty"`
@@ -32,6 +34,7 @@ type Cost struct {
 	// Download and Upload are the mean over spectators.
 	Download    int `json:"download"`
 	DownloadP99 int `json:"download_p99"`
+	DownloadMax int `json:"download_max"`
 	Upload      int `json:"upload"`
 	UploadMax   int `json:"upload_max"`
 	// PlayerUpload is that of the player who sent most.
@@ -42,9 +45,16 @@ type Cost struct {
 	// a spectator.
 	KeyLateP50Ms int `json:"key_late_p50_ms"`
 	KeyLateP99Ms int `json:"key_late_p99_ms"`
+	KeyLateMaxMs int `json:"key_late_max_ms"`
 	// A spectator's stall is its longest pause beyond the game's own.
+	StallP50Ms int `json:"stall_p50_ms"`
 	StallP99Ms int `json:"stall_p99_ms"`
 	StallMaxMs int `json:"stall_max_ms"`
+	// Stalled is how many spectators had one of over a second.
+	Stalled int `json:"stalled"`
+	// Failed is how many spectators' nodes gave up, and Failure why the first did.
+	Failed  int    `json:"failed,omitempty"`
+	Failure string `json:"failure,omitempty"`
 	// Whole is how many spectators got every byte.
 	Whole int `json:"whole"`
 }
@@ -52,12 +62,22 @@ type Cost struct {
 func round(v float64) int { return int(math.Round(v)) }
 
 func costOf(f trial.Figures) *Cost {
-	return &Cost{
+	c := &Cost{
 		Download: round(trial.Mean(f.Download)), DownloadP99: round(trial.Percentile(f.Download, 99)),
 		Upload: round(trial.Mean(f.Upload)), UploadMax: round(slices.Max(f.Upload)),
 		PlayerUpload: round(slices.Max(f.PlayerUpload)), HostUpload: round(f.HostUpload), HostDownload: round(f.HostDownload),
 		KeyLateP50Ms: round(trial.Percentile(f.KeyLate, 50)), KeyLateP99Ms: round(trial.Percentile(f.KeyLate, 99)),
 		StallP99Ms: round(trial.Percentile(f.Stall, 99)), StallMaxMs: round(slices.Max(f.Stall)),
-		Whole: f.Whole,
+		DownloadMax: round(slices.Max(f.Download)), KeyLateMaxMs: round(slices.Max(f.KeyLate)), StallP50Ms: round(trial.Percentile(f.Stall, 50)),
+		Failed: len(f.Failures), Whole: f.Whole,
 	}
+	for _, ms := range f.Stall {
+		if ms > 1000 {
+			c.Stalled++
+		}
+	}
+	if c.Failed > 0 {
+		c.Failure = f.Failures[0].Error()
+	}
+	return c
 }

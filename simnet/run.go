@@ -48,7 +48,7 @@ func Run(ctx context.Context, cfg Config) (_ Result, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	r := Result{
-		Spectators: cfg.Spectators, Seats: cfg.Seats, Payload: round(payload),
+		Spectators: cfg.Spectators, Seats: cfg.Seats, Follow: cfg.Follow, Payload: round(payload),
 		Seconds: int((plan.Script.To - plan.Script.From) / time.Second),
 	}
 	for _, s := range systems(&r, dir) {

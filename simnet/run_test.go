@@ -70,6 +70,23 @@ func TestAHardEventIsWholeForThoseWhoStay(t *testing.T) {
 	between(t, "the longest stall", r.Delaycast.StallMaxMs, 0, 5000)
 }
 
+func TestFiguresCoverEverySeatThatIsFollowed(t *testing.T) {
+	t.Parallel()
+	r := mustRun(t, Config{Spectators: 3, Seats: 3, Follow: 2, Rate: 10_000, Duration: 3 * time.Second, Delay: 2 * time.Second})
+	for name, c := range map[string]*Cost{"delaycast": r.Delaycast, "gossipsub": r.GossipSub, "central": r.Central} {
+		between(t, name+"'s whole spectators", c.Whole, 3, 3)
+		between(t, name+"'s latest key", c.KeyLateMaxMs, 10, 400)
+	}
+	between(t, "the download", r.Delaycast.Download, 2*r.Payload, 3*r.Payload)
+}
+
+func TestFreeRidersPassNoBlockOn(t *testing.T) {
+	t.Parallel()
+	r := mustRun(t, Config{Spectators: 4, FreeRiders: 1, Rate: 20_000, Duration: 3 * time.Second, Delay: 2 * time.Second, Only: []string{"delaycast", "gossipsub"}})
+	between(t, "the most that one uploads", r.Delaycast.UploadMax, 1, r.Payload/2)
+	between(t, "the most that one uploads with GossipSub", r.GossipSub.UploadMax, 1, r.Payload/2)
+}
+
 func TestWhatComesBeforeTheFirstFrameIsSentButNotMeasured(t *testing.T) {
 	t.Parallel()
 	noise := func(size int) []byte { return stage.Noise(uint64(size), size, time.Second, time.Second)[0].Data }
@@ -107,7 +124,7 @@ func TestAnInterruptedRunLeavesNothingBehind(t *testing.T) {
 func TestASenselessConfigIsRefused(t *testing.T) {
 	for _, cfg := range []Config{
 		{Spectators: -1}, {Spectators: MaxSpectators + 1}, {Seats: 257}, {Rate: -1}, {Rate: 1e6, Duration: time.Hour},
-		{Duration: time.Millisecond}, {Arrival: -1}, {Loss: 1}, {Loss: math.NaN()}, {Churn: 1}, {Undialable: 2},
+		{Duration: time.Millisecond}, {Arrival: -1}, {Loss: 1}, {Loss: math.NaN()}, {Churn: 1}, {Undialable: 2}, {FreeRiders: 2}, {Follow: 2},
 		{Uplinks: []int64{0}}, {Only: []string{"cdn"}}, {Delay: time.Millisecond}, {Lead: time.Minute}, {Replay: &games.Replay{}},
 	} {
 		if _, err := Run(t.Context(), cfg); !errors.Is(err, node.ErrInvalid) {

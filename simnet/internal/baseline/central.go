@@ -92,14 +92,16 @@ func (c *Central) serve(seat int, s network.Stream) {
 
 // Join implements [trial.System].
 func (c *Central) Join(i int) error {
-	c.run(func() error {
-		s := c.open(c.spectators[i], watchProtocol(c.Spectators[i].Seat))
-		if s == nil {
-			return nil
-		}
-		r := bufio.NewReader(s)
-		return c.watch(i, func() ([]byte, error) { return next(r) })
-	})
+	for _, seat := range c.Spectators[i].Seats {
+		c.run(func() error {
+			s := c.open(c.spectators[i], watchProtocol(seat))
+			if s == nil {
+				return nil
+			}
+			r := bufio.NewReader(s)
+			return c.watch(i, seat, func() ([]byte, error) { return next(r) })
+		})
+	}
 	return nil
 }
 

@@ -85,9 +85,9 @@ func (f *fleet) connect(from, to *bare.Host) bool {
 	return true
 }
 
-// watch gives a spectator's viewer what next returns, until that fails.
-func (f *fleet) watch(spectator int, next func() ([]byte, error)) error {
-	v, err := newViewer(f.plays[f.Spectators[spectator].Seat], f.Tallies[spectator], f.began)
+// watch gives a spectator's viewer of a seat what next returns, until that fails.
+func (f *fleet) watch(spectator, seat int, next func() ([]byte, error)) error {
+	v, err := newViewer(f.plays[seat], f.Tallies[spectator][seat], f.began)
 	for err == nil {
 		message, gone := next()
 		if gone != nil {

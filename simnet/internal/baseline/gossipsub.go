@@ -1,11 +1,13 @@
 package baseline
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
 	pubsub "github.com/libp2p/go-libp2p-pubsub"
+	"github.com/libp2p/go-libp2p/core/peer"
 
 	"github.com/delaycast/delaycast/simnet/internal/bare"
 	"github.com/delaycast/delaycast/simnet/internal/trial"
@@ -44,7 +46,9 @@ func (g *GossipSub) Start(t *trial.Trial) (trial.Machines, error) {
 			return m, err
 		}
 		if g.routers = append(g.routers, router); !s.Firewalled {
-			g.dialable[s.Seat] = append(g.dialable[s.Seat], g.spectators[i])
+			for _, seat := range s.Seats {
+				g.dialable[seat] = append(g.dialable[seat], g.spectators[i])
+			}
 		}
 	}
 	hostRouter, err := pubsub.NewGossipSub(g.ctx, g.host)
@@ -80,7 +84,7 @@ func (g *GossipSub) enter(h *bare.Host, router *pubsub.PubSub, seat int) (*pubsu
 	return router.Join(fmt.Sprint(seat))
 }
 
-// relay is enter for a member that passes messages on without reading them.
+// relay is enter for a member that passes messages on.
 func (g *GossipSub) relay(h *bare.Host, router *pubsub.PubSub, seat int) (*pubsub.Topic, error) {
 	topic, err := g.enter(h, router, seat)
 	if err == nil {
@@ -91,24 +95,42 @@ func (g *GossipSub) relay(h *bare.Host, router *pubsub.PubSub, seat int) (*pubsu
 
 // Join implements [trial.System].
 func (g *GossipSub) Join(i int) error {
-	topic, err := g.enter(g.spectators[i], g.routers[i], g.Spectators[i].Seat)
-	if err != nil {
-		return err
+	for _, seat := range g.Spectators[i].Seats {
+		if err := g.follow(i, seat); err != nil {
+			return err
+		}
 	}
-	subscription, err := topic.Subscribe()
-	if err != nil {
-		return err
+	return nil
+}
+
+// follow has a spectator read a seat's messages as they are validated, since a free
+// rider then tells its router to ignore them.
+func (g *GossipSub) follow(i, seat int) error {
+	messages, verdict := make(chan []byte), pubsub.ValidationAccept
+	if g.Spectators[i].FreeRides {
+		verdict = pubsub.ValidationIgnore
 	}
 	g.run(func() error {
-		return g.watch(i, func() ([]byte, error) {
-			message, err := subscription.Next(g.ctx)
-			if err != nil {
-				return nil, err
+		return g.watch(i, seat, func() ([]byte, error) {
+			select {
+			case message := <-messages:
+				return message, nil
+			case <-g.ctx.Done():
+				return nil, g.ctx.Err()
 			}
-			return message.Data, nil
 		})
 	})
-	return nil
+	err := g.routers[i].RegisterTopicValidator(fmt.Sprint(seat), func(_ context.Context, _ peer.ID, m *pubsub.Message) pubsub.ValidationResult {
+		select {
+		case messages <- m.Data:
+		case <-g.ctx.Done():
+		}
+		return verdict
+	}, pubsub.WithValidatorInline(true))
+	if err == nil {
+		_, err = g.relay(g.spectators[i], g.routers[i], seat)
+	}
+	return err
 }
 
 // Play implements [trial.System].

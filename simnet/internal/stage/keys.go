@@ -14,7 +14,7 @@ import (
 type Keys struct {
 	mu       sync.Mutex
 	off      bool
-	sealed   map[block]time.Time
+	sealed   map[block]seal
 	twice    int
 	arrivals []Arrival
 	highest  map[follower]uint64
@@ -25,6 +25,11 @@ type block struct {
 	number uint64
 }
 
+type seal struct {
+	site *Site
+	at   time.Time
+}
+
 type follower struct {
 	site *Site
 	play string
@@ -32,9 +37,9 @@ type follower struct {
 
 // An Arrival is one block becoming readable on one site.
 type Arrival struct {
-	Site   *Site
-	Number uint64
-	At     time.Time
+	Site, Sealer *Site
+	Number       uint64
+	At           time.Time
 	// Age is how long before that the block was sealed.
 	Age time.Duration
 }
@@ -76,21 +81,21 @@ func (k *Keys) note(site *Site, sealing bool, b block) {
 		return
 	}
 	if k.sealed == nil {
-		k.sealed, k.highest = map[block]time.Time{}, map[follower]uint64{}
+		k.sealed, k.highest = map[block]seal{}, map[follower]uint64{}
 	}
 	if sealing {
 		if _, again := k.sealed[b]; again {
 			k.twice++
 		}
-		k.sealed[b] = time.Now()
+		k.sealed[b] = seal{site, time.Now()}
 		return
 	}
 	// A link opens every block before it too.
 	who := follower{site, b.play}
 	for ; k.highest[who] < b.number; k.highest[who]++ {
 		a := Arrival{Site: site, Number: k.highest[who] + 1, At: time.Now()}
-		if at, ok := k.sealed[block{b.play, a.Number}]; ok { // otherwise it is early by any measure
-			a.Age = time.Since(at)
+		if s, ok := k.sealed[block{b.play, a.Number}]; ok { // otherwise it is early by any measure
+			a.Sealer, a.Age = s.site, time.Since(s.at)
 		}
 		k.arrivals = append(k.arrivals, a)
 	}

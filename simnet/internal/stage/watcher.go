@@ -62,6 +62,11 @@ func (w *Watcher) watch(ctx context.Context, ticket node.Ticket, pick node.Pick,
 		return err
 	}
 	w.Viewer.Store(viewer)
+	return read(viewer, play)
+}
+
+// read plays a round to its end.
+func read(viewer *node.Viewer, play func(node.Record)) error {
 	for {
 		record, err := viewer.Next()
 		if err == io.EOF {

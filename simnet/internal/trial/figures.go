@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ type Figures struct {
 	// spectator's longest. Both are in milliseconds.
 	KeyLate, Stall []float64
 	Whole          int
+	// Failures has an entry for each spectator that gave up.
+	Failures []error
 }
 
 // Mean returns the mean of a sample that is not empty.
@@ -67,10 +70,17 @@ func (t *Trial) figures(m Machines, before, after reading, end time.Time) Figure
 			continue
 		}
 		down, up := rates(m.Spectators[i])
-		whole, stall, late := t.Tallies[i].sum(digest, end)
+		whole, stall, failure := true, time.Duration(0), error(nil)
+		for _, tally := range t.Tallies[i] {
+			all, longest, late := tally.sum(digest, end)
+			whole, stall, failure = whole && all, max(stall, longest), cmp.Or(failure, tally.failed())
+			for _, d := range late {
+				f.KeyLate = append(f.KeyLate, ms(d))
+			}
+		}
 		f.Download, f.Upload, f.Stall = append(f.Download, down), append(f.Upload, up), append(f.Stall, ms(stall))
-		for _, d := range late {
-			f.KeyLate = append(f.KeyLate, ms(d))
+		if failure != nil {
+			f.Failures = append(f.Failures, failure)
 		}
 		if whole {
 			f.Whole++

@@ -32,20 +32,23 @@ type Plan struct {
 // A Spectator is one member of a plan's audience.
 type Spectator struct {
 	world.Link
-	Seat    int
+	// Seats are those that it follows.
+	Seats   []int
 	Arrives time.Duration
+	// FreeRides says that it passes no block on.
+	FreeRides bool
 	// Vanishes says that it goes silent in the middle of the measured play.
 	Vanishes bool
 }
 
 // An Audience describes spectators in the large.
 type Audience struct {
-	Size, Seats int
-	Arrival     time.Duration
+	Size, Seats, Follow int
+	Arrival             time.Duration
 	// Uplinks are in bytes a second, and are shared out evenly.
 	Uplinks []int64
-	// Undialable and Churn are shares of Size.
-	Undialable, Churn float64
+	// Undialable, Churn and FreeRiders are shares of Size.
+	Undialable, Churn, FreeRiders float64
 }
 
 // Cast draws the plan's players and spectators. Shares are exact, and each is drawn
@@ -54,11 +57,15 @@ func (p *Plan) Cast(a Audience) {
 	random := rand.New(rand.NewPCG(p.Seed, 1))
 	share := func(s float64) int { return int(math.Round(s * float64(a.Size))) }
 	uplinks, walls, leavers := random.Perm(a.Size), random.Perm(a.Size), random.Perm(a.Size)
+	riders := rand.New(rand.NewPCG(p.Seed, 3)).Perm(a.Size)
 	for i := range a.Size {
 		s := Spectator{
-			Link: world.Link{Latency: world.AnyLatency(random), Firewalled: walls[i] < share(a.Undialable)},
-			Seat: i % a.Seats, Arrives: a.Arrival / time.Duration(a.Size) * time.Duration(i),
+			Link:      world.Link{Latency: world.AnyLatency(random), Firewalled: walls[i] < share(a.Undialable)},
+			FreeRides: riders[i] < share(a.FreeRiders), Arrives: a.Arrival / time.Duration(a.Size) * time.Duration(i),
 			Vanishes: leavers[i] < min(share(a.Churn), a.Size-1),
+		}
+		for n := range a.Follow {
+			s.Seats = append(s.Seats, (i+n)%a.Seats)
 		}
 		if len(a.Uplinks) > 0 {
 			s.Up = int(8 * a.Uplinks[uplinks[i]%len(a.Uplinks)])

@@ -47,6 +47,9 @@ func (p *Product) Start(t *Trial) (m Machines, err error) {
 	}
 	for i, s := range t.Spectators {
 		site := p.stage.NewSite(fmt.Sprint("spectator", i+1), s.Link)
+		if s.FreeRides {
+			site.Config.MaxUpload = 1
+		}
 		p.spectators, m.Spectators = append(p.spectators, site), append(m.Spectators, site.Machine)
 	}
 	return m, nil
@@ -54,8 +57,15 @@ func (p *Product) Start(t *Trial) (m Machines, err error) {
 
 // Join implements [System].
 func (p *Product) Join(i int) error {
-	pick, tally := node.Pick{Seat: seatName(p.trial.Spectators[i].Seat), Round: 1}, p.trial.Tallies[i]
-	p.spectators[i].WatchWith(pick, func(r node.Record) { tally.Played(r.Data, time.Now()) })
+	var screens []stage.Screen
+	for _, seat := range p.trial.Spectators[i].Seats {
+		tally := p.trial.Tallies[i][seat]
+		screens = append(screens, stage.Screen{
+			Pick: node.Pick{Seat: seatName(seat), Round: 1},
+			Play: func(r node.Record) { tally.Played(r.Data, time.Now()) }, Fail: tally.Fail,
+		})
+	}
+	p.spectators[i].Show(screens)
 	return nil
 }
 
@@ -76,12 +86,14 @@ func (p *Product) Hold() time.Duration { return p.trial.Delay - p.trial.Lead }
 
 // Close implements [System]. It also fails if a key came early.
 func (p *Product) Close() error {
-	tallies := map[*stage.Site]*Tally{}
+	tallies := map[[2]*stage.Site]*Tally{}
 	for i, site := range p.spectators {
-		tallies[site] = p.trial.Tallies[i]
+		for seat, tally := range p.trial.Tallies[i] {
+			tallies[[2]*stage.Site{site, p.seats[seat].site}] = tally
+		}
 	}
 	for _, a := range p.stage.Keys.Arrivals() {
-		if tally := tallies[a.Site]; tally != nil {
+		if tally := tallies[[2]*stage.Site{a.Site, a.Sealer}]; tally != nil {
 			tally.Key(a.Number, a.Age)
 		}
 	}

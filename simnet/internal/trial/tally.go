@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Tally is what one spectator got, and when. It keeps a digest in place of the
+// A Tally is what one spectator got of one seat, and when. It keeps a digest in place of the
 // bytes, so that a large audience fits in memory. It is safe for concurrent use.
 type Tally struct {
 	plan  *Plan
@@ -20,6 +20,7 @@ type Tally struct {
 	lag     time.Duration // how long after it was written the latest record was played
 	stall   time.Duration
 	late    []time.Duration // for each measured key that has come, in order
+	failure error
 }
 
 func newTally(p *Plan, start time.Time) *Tally {
@@ -57,6 +58,19 @@ func (t *Tally) Key(block uint64, age time.Duration) {
 	if first, last := t.plan.Script.blocks(); first <= block && block <= last {
 		t.late = append(t.late, age-t.plan.Delay)
 	}
+}
+
+// Fail notes why the spectator gave up.
+func (t *Tally) Fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.failure = err
+}
+
+func (t *Tally) failed() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.failure
 }
 
 func (t *Tally) finished() bool {

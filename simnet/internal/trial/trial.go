@@ -17,7 +17,7 @@ const step = 100 * time.Millisecond
 type Trial struct {
 	*Plan
 	World   *world.World
-	Tallies []*Tally // one for each spectator
+	Tallies []map[int]*Tally // for each spectator, by seat
 }
 
 // A System carries a match to an audience. Its methods are called from one goroutine.
@@ -68,8 +68,11 @@ type cue struct {
 
 func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (Figures, error) {
 	t, start := &Trial{Plan: p, World: world.New(p.Seed, world.Weather{Loss: p.Loss})}, time.Now()
-	for range p.Spectators {
-		t.Tallies = append(t.Tallies, newTally(p, start))
+	for i, s := range p.Spectators {
+		t.Tallies = append(t.Tallies, map[int]*Tally{})
+		for _, seat := range s.Seats {
+			t.Tallies[i][seat] = newTally(p, start)
+		}
 	}
 	var before, after reading
 	machines, err := system.Start(t)
@@ -136,8 +139,10 @@ func (t *Trial) follow(ctx context.Context, cues []cue, reports chan<- float64) 
 
 func (t *Trial) finished() bool {
 	for i, s := range t.Spectators {
-		if !s.Vanishes && !t.Tallies[i].finished() {
-			return false
+		for _, tally := range t.Tallies[i] {
+			if !s.Vanishes && !tally.finished() {
+				return false
+			}
 		}
 	}
 	return true

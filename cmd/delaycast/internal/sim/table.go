@@ -42,9 +42,13 @@ func table(r simnet.Result) []string {
 	if r.Stayed < r.Spectators {
 		audience += fmt.Sprintf(" (%d vanished)", r.Spectators-r.Stayed)
 	}
+	seats := units.Count(r.Seats, "seat")
+	if r.Follow > 1 {
+		seats += fmt.Sprintf(" (each follows %d)", r.Follow)
+	}
 	return []string{
 		fmt.Sprintf("%s, %s, %d s of a game of %s compressed. All figures are simulated.",
-			audience, units.Count(r.Seats, "seat"), r.Seconds, bitRate(float64(r.Payload))),
+			audience, seats, r.Seconds, bitRate(float64(r.Payload))),
 		"",
 		row("Measured on the wire", func(s system) string { return s.name }),
 		rate("  host's upload", func(c *simnet.Cost) int { return c.HostUpload }),
@@ -54,6 +58,7 @@ func table(r simnet.Result) []string {
 		rate("  spectator's download, mean", func(c *simnet.Cost) int { return c.Download }),
 		rate("  spectator's download, p99", func(c *simnet.Cost) int { return c.DownloadP99 }),
 		ms("  key's lateness, p99", func(c *simnet.Cost) int { return c.KeyLateP99Ms }),
+		ms("  longest stall, median", func(c *simnet.Cost) int { return c.StallP50Ms }),
 		ms("  longest stall, p99", func(c *simnet.Cost) int { return c.StallP99Ms }),
 		ms("  longest stall of all", func(c *simnet.Cost) int { return c.StallMaxMs }),
 		row("  got every byte", func(s system) string { return fmt.Sprintf("%d of %d", s.cost.Whole, r.Stayed) }),
