@@ -1,13 +1,10 @@
 package world
 
 import (
-	"log/slog"
 	"math/rand/v2"
 	"net/netip"
 	"sync"
 	"time"
-
-	"github.com/marcopolo/simnet"
 )
 
 // Weather is what happens to every packet.
@@ -20,14 +17,22 @@ type Weather struct {
 
 // A World is a network of machines. Its methods are safe for concurrent use.
 type World struct {
-	wires   simnet.Simnet
-	closing sync.Once
+	began time.Time
+	alarm *time.Timer
+	stop  chan struct{}
 
 	mu       sync.Mutex
 	random   *rand.Rand
 	weather  Weather
 	machines map[netip.Addr]*Machine
 	parted   map[[2]*Machine]bool
+	open     map[*socket]bool
+	closed   bool
+
+	flight         flight
+	launched       uint64
+	spare          *packet
+	grain, alarmAt time.Duration
 }
 
 // New starts a world. The seed fixes latencies and chances, but goroutines still
@@ -36,14 +41,46 @@ func New(seed uint64, weather Weather) *World {
 	w := &World{
 		random: rand.New(rand.NewPCG(seed, 0)), weather: weather,
 		machines: map[netip.Addr]*Machine{}, parted: map[[2]*Machine]bool{},
+		open: map[*socket]bool{}, began: time.Now(), alarm: time.NewTimer(0), stop: make(chan struct{}), grain: 1,
 	}
-	w.wires.LatencyFunc, w.wires.Logger = w.latency, slog.New(slog.DiscardHandler)
-	w.wires.Start()
+	go w.run()
 	return w
 }
 
+func (w *World) run() {
+	for {
+		select {
+		case <-w.stop:
+			return
+		case <-w.alarm.C:
+			w.mu.Lock()
+			w.land()
+			w.mu.Unlock()
+		}
+	}
+}
+
 // Close stops the network. It is harmless to repeat.
-func (w *World) Close() { w.closing.Do(w.wires.Close) }
+func (w *World) Close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return
+	}
+	w.closed = true
+	close(w.stop)
+	for s := range w.open {
+		s.changed.Broadcast()
+	}
+}
+
+// SetGrain has packets wait to be handed over at the next multiple of d, as a network
+// card gathers its interrupts. Machines can then work side by side, on several cores.
+func (w *World) SetGrain(d time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.grain = max(d, 1)
+}
 
 // SetWeather changes what happens to packets from now on.
 func (w *World) SetWeather(weather Weather) {
@@ -63,24 +100,14 @@ func (w *World) Part(a, b *Machine) (mend func()) {
 	return func() { set(false) }
 }
 
-func (w *World) latency(p *simnet.Packet) time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	latency := time.Duration(w.random.Int64N(int64(w.weather.Jitter) + 1))
-	for _, addr := range []netip.AddrPort{addrPort(p.From), addrPort(p.To)} {
-		if m := w.machines[addr.Addr()]; m != nil {
-			latency += m.link.Latency
-		}
-	}
-	return latency
+func (w *World) latency(from, to *Machine) time.Duration {
+	return from.link.Latency + to.link.Latency + time.Duration(w.random.Int64N(int64(w.weather.Jitter)+1))
 }
 
 // copies returns how many times a packet arrives.
-func (w *World) copies(from *Machine, to netip.Addr) int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (w *World) copies(from, to *Machine) int {
 	switch chance := w.random.Float64(); {
-	case w.parted[[2]*Machine{from, w.machines[to]}] || chance < w.weather.Loss:
+	case w.parted[[2]*Machine{from, to}] || chance < w.weather.Loss:
 		return 0
 	case chance < w.weather.Loss+w.weather.Duplicates:
 		return 2
