@@ -5,6 +5,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/fault"
@@ -40,7 +41,7 @@ type Config struct {
 	// Logger hears what a user would want to know, and never a secret. Nothing is
 	// logged if it is nil.
 	Logger *slog.Logger
-	// Machine replaces the network or the clocks, for simulations.
+	// Machine replaces the network, the clocks or the cache, for simulations.
 	Machine Machine
 }
 
@@ -52,6 +53,8 @@ type Machine struct {
 	Uptime func() time.Duration
 	// Now is the wall clock. It is used for dates and countdowns.
 	Now func() time.Time
+	// Cache returns an empty place for a play that a spectator or a relay receives.
+	Cache func(*blocks.Play) blocks.Cache
 }
 
 // DefaultDir returns the folder "delaycast" in the user's own data folder.

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/node/internal/fault"
@@ -40,6 +41,7 @@ type Machine struct {
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
 	Uptime    func() time.Duration
 	Now       func() time.Time
+	Cache     func(*blocks.Play) blocks.Cache
 }
 
 // DefaultDir returns the folder "delaycast" in the user's own data folder.

@@ -28,7 +28,7 @@ type entry struct {
 	opened, closed chan struct{}
 	// These are set before opened is closed.
 	play  *view.Play
-	store *store
+	close func() // the play's store
 	err   error
 }
 
@@ -48,8 +48,9 @@ func (c *Cache) Open(l programme.Listing, start view.Start) (_ *view.Play, relea
 		if before != nil {
 			<-before.closed // a play has one supply at a time
 		}
-		if e.store, e.err = c.folder.open(play); e.err == nil {
-			e.play = view.NewPlay(c.match, l, play, e.store, c.supply(l, play, e.store, start))
+		var store blocks.Cache
+		if store, e.close, e.err = c.folder.lend(play); e.err == nil {
+			e.play = view.NewPlay(c.match, l, play, store, c.supply(l, play, store, start))
 		}
 		close(e.opened)
 	}
@@ -87,7 +88,7 @@ func (c *Cache) release(id [32]byte, e *entry) {
 	}
 	if e.err == nil {
 		e.play.Close()
-		c.folder.close(e.store)
+		e.close()
 	}
 	close(e.closed)
 	c.mu.Lock()

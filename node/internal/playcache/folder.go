@@ -48,6 +48,18 @@ func NewFolder(cfg config.Config, caster bool) *Folder {
 	return &Folder{cfg: cfg, dir: filepath.Join(cfg.Dir, "cache"), caster: caster, closed: task.NewBell()}
 }
 
+// lend returns a place for a play's blocks, until done is called.
+func (f *Folder) lend(play *blocks.Play) (_ blocks.Cache, done func(), _ error) {
+	if simulated := f.cfg.Machine.Cache; simulated != nil {
+		return simulated(play), func() {}, nil
+	}
+	s, err := f.open(play)
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, func() { f.close(s) }, nil
+}
+
 // open opens the first copy of a play that nobody else is using.
 func (f *Folder) open(play *blocks.Play) (*store, error) {
 	var s store

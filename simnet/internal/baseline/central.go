@@ -109,7 +109,7 @@ func (c *Central) Join(i int) error {
 func (*Central) Play() error { return nil }
 
 // Hold implements [trial.System].
-func (c *Central) Hold() time.Duration { return c.Delay }
+func (*Central) Hold(p *trial.Plan) time.Duration { return p.Delay }
 
 // send writes messages, each after its length, at once so that they share packets.
 func send(w io.Writer, messages ...[]byte) error {

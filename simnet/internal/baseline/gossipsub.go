@@ -138,7 +138,7 @@ func (g *GossipSub) Play() error {
 	for seat, play := range g.plays {
 		// Keys go a moment ahead of the blocks that are due with them, not behind.
 		g.run(func() error { return g.publish(seat, play.keys, g.Delay) })
-		g.run(func() error { return g.publish(seat, play.blocks, g.Hold()+time.Millisecond) })
+		g.run(func() error { return g.publish(seat, play.blocks, g.Hold(g.Plan)+time.Millisecond) })
 	}
 	return nil
 }
@@ -153,4 +153,4 @@ func (g *GossipSub) publish(seat int, messages [][]byte, hold time.Duration) err
 }
 
 // Hold implements [trial.System].
-func (g *GossipSub) Hold() time.Duration { return g.Delay - g.Lead }
+func (*GossipSub) Hold(p *trial.Plan) time.Duration { return p.Delay - p.Lead }

@@ -64,7 +64,6 @@ func (t *Trial) figures(m Machines, before, after reading, end time.Time) Figure
 		_, up := rates(player)
 		f.PlayerUpload = append(f.PlayerUpload, up)
 	}
-	digest := t.Script.digest()
 	for i, s := range t.Spectators {
 		if s.Vanishes {
 			continue
@@ -72,7 +71,7 @@ func (t *Trial) figures(m Machines, before, after reading, end time.Time) Figure
 		down, up := rates(m.Spectators[i])
 		whole, stall, failure := true, time.Duration(0), error(nil)
 		for _, tally := range t.Tallies[i] {
-			all, longest, late := tally.sum(digest, end)
+			all, longest, late := tally.sum(end)
 			whole, stall, failure = whole && all, max(stall, longest), cmp.Or(failure, tally.failed())
 			for _, d := range late {
 				f.KeyLate = append(f.KeyLate, ms(d))

@@ -16,6 +16,7 @@ type Product struct {
 
 	trial      *Trial
 	stage      *stage.Stage
+	library    stage.Library
 	seats      []seat
 	spectators []*stage.Site
 }
@@ -47,6 +48,7 @@ func (p *Product) Start(t *Trial) (m Machines, err error) {
 	}
 	for i, s := range t.Spectators {
 		site := p.stage.NewSite(fmt.Sprint("spectator", i+1), s.Link)
+		site.Config.Machine.Cache = p.library.Cache
 		if s.FreeRides {
 			site.Config.MaxUpload = 1
 		}
@@ -82,7 +84,7 @@ func (p *Product) Play() error {
 }
 
 // Hold implements [System].
-func (p *Product) Hold() time.Duration { return p.trial.Delay - p.trial.Lead }
+func (*Product) Hold(p *Plan) time.Duration { return p.Delay - p.Lead }
 
 // Close implements [System]. It also fails if a key came early.
 func (p *Product) Close() error {

@@ -1,7 +1,7 @@
 package trial
 
 import (
-	"crypto/sha256"
+	"sort"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -18,13 +18,21 @@ const (
 )
 
 // NewScript returns an empty script around a measured stretch. The play starts at
-// least a lead before it and goes on a delay after it, so that keys are flowing and
+// least a lead before it and goes on up to a delay after it, so that keys are flowing and
 // the player is recording for all the time that its blocks are on the wire.
 func NewScript(measured, delay, lead time.Duration) Script {
-	up := func(d time.Duration) time.Duration { return (d + Interval - 1).Truncate(Interval) }
-	from := up(max(lead, leastLeadIn))
-	to := from + up(measured)
-	return Script{From: from, To: to, Length: to + up(delay) + Interval}
+	from := roundUp(max(lead, leastLeadIn))
+	to := from + roundUp(measured)
+	return Script{From: from, To: to, Length: to + roundUp(delay) + Interval}
+}
+
+func roundUp(d time.Duration) time.Duration { return (d + Interval - 1).Truncate(Interval) }
+
+// until returns as much of the script as a system needs that holds blocks for so long.
+func (s *Script) until(hold time.Duration) Script {
+	length := s.To + roundUp(hold) + Interval
+	n := sort.Search(len(s.Writes), func(i int) bool { return s.Writes[i].At >= length })
+	return Script{Writes: s.Writes[:n], From: s.From, To: s.To, Length: length}
 }
 
 // FillWithNoise makes the game write rate bytes a second that do not compress.
@@ -85,12 +93,4 @@ func (s *Script) measures(at time.Duration) bool { return s.From <= at && at < s
 // blocks returns the numbers of the first and last blocks of the measured stretch.
 func (s *Script) blocks() (first, last uint64) {
 	return uint64(s.From/Interval) + 1, uint64(s.To / Interval)
-}
-
-func (s *Script) digest() []byte {
-	h := sha256.New()
-	for _, w := range s.Writes {
-		h.Write(w.Data)
-	}
-	return h.Sum(nil)
 }

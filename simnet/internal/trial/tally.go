@@ -2,20 +2,18 @@ package trial
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"hash"
 	"sync"
 	"time"
 )
 
-// A Tally is what one spectator got of one seat, and when. It keeps a digest in place of the
-// bytes, so that a large audience fits in memory. It is safe for concurrent use.
+// A Tally is what one spectator got of one seat, and when. It compares the bytes and keeps
+// none, so that a large audience fits in memory. It is safe for concurrent use.
 type Tally struct {
 	plan  *Plan
 	start time.Time
 
 	mu      sync.Mutex
-	digest  hash.Hash
+	wrong   bool // a record was not the script's
 	records int
 	lag     time.Duration // how long after it was written the latest record was played
 	stall   time.Duration
@@ -24,14 +22,15 @@ type Tally struct {
 }
 
 func newTally(p *Plan, start time.Time) *Tally {
-	return &Tally{plan: p, start: start, digest: sha256.New()}
+	return &Tally{plan: p, start: start}
 }
 
 // Played notes the next record, and when the spectator's game was given it.
 func (t *Tally) Played(data []byte, at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.digest.Write(data)
+	writes := t.plan.Script.Writes
+	t.wrong = t.wrong || t.records >= len(writes) || !bytes.Equal(data, writes[t.records].Data)
 	t.advance(at)
 	t.records++
 }
@@ -81,7 +80,7 @@ func (t *Tally) finished() bool {
 
 // sum closes the tally. What has not come by the end counts as coming then, so
 // that losing something never looks better than being late with it.
-func (t *Tally) sum(digest []byte, end time.Time) (whole bool, stall time.Duration, late []time.Duration) {
+func (t *Tally) sum(end time.Time) (whole bool, stall time.Duration, late []time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	script, now := &t.plan.Script, end.Sub(t.start)
@@ -92,5 +91,5 @@ func (t *Tally) sum(digest []byte, end time.Time) (whole bool, stall time.Durati
 	for block := first + uint64(len(t.late)); block <= last; block++ {
 		t.late = append(t.late, now-t.plan.due(block))
 	}
-	return bytes.Equal(t.digest.Sum(nil), digest), t.stall, t.late
+	return !t.wrong && t.records == len(script.Writes), t.stall, t.late
 }

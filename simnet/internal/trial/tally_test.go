@@ -22,7 +22,7 @@ func TestAStallIsAPauseBeyondTheGamesOwn(t *testing.T) {
 		tally.Played([]byte{byte(i)}, start.Add(p.Begins()+ms*time.Millisecond))
 		tally.Key(uint64(i+1), p.Delay+time.Duration(i))
 	}
-	whole, stall, late := tally.sum(p.Script.digest(), start.Add(time.Hour))
+	whole, stall, late := tally.sum(start.Add(time.Hour))
 	if !whole || stall != 700*time.Millisecond || !slices.Equal(late, []time.Duration{1, 2, 3}) {
 		t.Errorf("got %v, %v, %v", whole, stall, late)
 	}
@@ -32,7 +32,7 @@ func TestWhatNeverComesIsLateUntilTheEnd(t *testing.T) {
 	p, start := threeSeconds()
 	tally := newTally(p, start)
 	tally.Played([]byte{0}, start.Add(p.Begins()+11*time.Second))
-	whole, stall, late := tally.sum(p.Script.digest(), start.Add(p.Begins()+20*time.Second))
+	whole, stall, late := tally.sum(start.Add(p.Begins() + 20*time.Second))
 	if whole || stall != 8*time.Second || !slices.Equal(late, []time.Duration{8 * time.Second, 7 * time.Second, 6 * time.Second}) {
 		t.Errorf("got %v, %v, %v", whole, stall, late)
 	}
@@ -44,7 +44,7 @@ func TestOneWrongByteIsNotWhole(t *testing.T) {
 	for _, b := range []byte{0, 1, 9, 3, 4} {
 		tally.Played([]byte{b}, start)
 	}
-	if whole, _, _ := tally.sum(p.Script.digest(), start); whole {
+	if whole, _, _ := tally.sum(start); whole {
 		t.Error("it is called whole")
 	}
 }

@@ -13,6 +13,9 @@ import (
 // step is how often a trial looks up from its sleep, to report and to be interrupted.
 const step = 100 * time.Millisecond
 
+// grain is short beside any latency, and lets a large audience use several cores.
+const grain = 500 * time.Microsecond
+
 // A Trial is a plan being carried out by one system.
 type Trial struct {
 	*Plan
@@ -29,7 +32,7 @@ type System interface {
 	// Play starts every seat's game.
 	Play() error
 	// Hold is how long after its sealing a block is sent to spectators.
-	Hold() time.Duration
+	Hold(*Plan) time.Duration
 	// Close stops every node, even if Start has failed, and completes the tallies.
 	Close() error
 }
@@ -44,10 +47,12 @@ type Machines struct {
 // goroutine, with the share that is done.
 func (p *Plan) Run(ctx context.Context, system System, progress func(done float64)) (Figures, error) {
 	var f Figures
+	own := *p
+	own.Script = p.Script.until(system.Hold(p))
 	reports, result := make(chan float64, 1), make(chan error)
 	go func() {
 		result <- inBubble(func() (err error) {
-			f, err = p.run(ctx, system, reports)
+			f, err = own.run(ctx, system, reports)
 			return err
 		})
 	}()
@@ -68,6 +73,7 @@ type cue struct {
 
 func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (Figures, error) {
 	t, start := &Trial{Plan: p, World: world.New(p.Seed, world.Weather{Loss: p.Loss})}, time.Now()
+	t.World.SetGrain(grain)
 	for i, s := range p.Spectators {
 		t.Tallies = append(t.Tallies, map[int]*Tally{})
 		for _, seat := range s.Seats {
@@ -78,7 +84,7 @@ func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (
 	machines, err := system.Start(t)
 	// Block n leaves n intervals into the play, so the window is set half an
 	// interval late: no block is on the wire at its edges.
-	window := p.Begins() + system.Hold() + Interval/2
+	window := p.Begins() + system.Hold(p) + Interval/2
 	cues := []cue{
 		{p.Begins(), system.Play},
 		{window + p.Script.From, func() error { before = machines.read(); return nil }},
