@@ -19,6 +19,8 @@ const MaxSpectators = 10_000
 // Limits that keep a simulation within what a machine can hold.
 const (
 	maxSeats     = 256
+	maxRelays    = 256
+	maxSeeds     = 1000
 	maxRate      = 1_000_000 // what a block a second carries
 	maxTime      = 6 * time.Hour
 	maxGameBytes = 1 << 30 // of all seats together
@@ -36,6 +38,8 @@ type Config struct {
 	// Seats record at once, and each spectator follows Follow of them with one node.
 	// Both are 1 by default.
 	Seats, Follow int
+	// Relays are lent to delaycast, each with a link like the host's. By default there are none.
+	Relays int
 	// Replay is what each seat records; it is repeated if it is too short. Without
 	// one, a seat writes Rate bytes a second that do not compress, by default 2,300.
 	Replay *games.Replay
@@ -59,9 +63,11 @@ type Config struct {
 	Uplinks []int64
 	// Seed fixes the network. Goroutines still race, so two runs differ a little.
 	Seed uint64
+	// Seeds is how many runs are made, with the seeds from Seed on: by default 1.
+	Seeds int
 
-	// Only names the systems to measure, of "delaycast", "gossipsub" and "central".
-	// By default all are.
+	// Only names the systems to measure, of "delaycast", "gossipsub", "tuned",
+	// "tuned-push" and "central". By default all are.
 	Only []string
 	// Progress, if set, is told what share of a system's turn is done.
 	Progress func(system string, done float64)
@@ -76,6 +82,7 @@ func (c Config) withDefaults() Config {
 	c.Spectators, c.Seats, c.Rate = cmp.Or(c.Spectators, 100), cmp.Or(c.Seats, 1), cmp.Or(c.Rate, 2300)
 	c.Duration, c.Delay = cmp.Or(c.Duration, time.Minute), cmp.Or(c.Delay, 20*time.Second)
 	c.Lead, c.Follow = cmp.Or(c.Lead, min(c.Delay/2, 30*time.Second)), cmp.Or(c.Follow, 1)
+	c.Seeds = cmp.Or(c.Seeds, 1)
 	return c
 }
 
@@ -88,6 +95,10 @@ func (c Config) check() error {
 		return fmt.Errorf("a match cannot have %d seats: choose from 1 to %d", c.Seats, maxSeats)
 	case c.Follow < 1 || c.Follow > c.Seats:
 		return fmt.Errorf("a spectator cannot follow %d seats of %d: follow fewer, or give the match more", c.Follow, c.Seats)
+	case c.Relays < 0 || c.Relays > maxRelays:
+		return fmt.Errorf("a match cannot have %d relays: choose up to %d", c.Relays, maxRelays)
+	case c.Seeds < 1 || c.Seeds > maxSeeds:
+		return fmt.Errorf("%d seeds cannot be run: choose from 1 to %d", c.Seeds, maxSeeds)
 	case c.Rate < 1 || c.Rate > maxRate:
 		return fmt.Errorf("a game of %d bytes a second is out of range: choose from 1 to %d", c.Rate, maxRate)
 	case c.Duration < time.Second || c.Duration > maxTime:
@@ -106,8 +117,8 @@ func (c Config) check() error {
 		return errors.New("an uplink is out of range: choose from 8 kbit/s to 1 Gbit/s")
 	}
 	for _, name := range c.Only {
-		if !slices.ContainsFunc(systems(&Result{}, ""), func(s system) bool { return s.name == name }) {
-			return fmt.Errorf("there is no system %q: choose from delaycast, gossipsub and central", name)
+		if !slices.ContainsFunc(systems(&Result{}), func(s system) bool { return s.name == name }) {
+			return fmt.Errorf("there is no system %q: choose from delaycast, gossipsub, tuned, tuned-push and central", name)
 		}
 	}
 	return node.Settings{Delay: c.Delay, Lead: c.Lead}.Check(stage.MatchName)
@@ -117,7 +128,8 @@ func (c Config) plan() (*trial.Plan, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	p := &trial.Plan{Seed: c.Seed, Loss: c.Loss, Delay: c.Delay, Lead: c.Lead, Script: trial.NewScript(c.Duration, c.Delay, c.Lead)}
+	p := &trial.Plan{Seed: c.Seed, Loss: c.Loss, Delay: c.Delay, Lead: c.Lead, Relays: c.Relays}
+	p.Script = trial.NewScript(c.Duration, c.Delay, c.Lead)
 	p.Cast(trial.Audience{
 		Size: c.Spectators, Seats: c.Seats, Follow: c.Follow, Arrival: c.Arrival, Uplinks: c.Uplinks,
 		Undialable: c.Undialable, Churn: c.Churn, FreeRiders: c.FreeRiders,

@@ -16,15 +16,17 @@ import (
 // A system is one way to carry a match, and its place in a result.
 type system struct {
 	name string
-	make func() trial.System
+	make func(dir string) trial.System
 	cost **Cost
 }
 
-func systems(r *Result, dir string) []system {
+func systems(r *Result) []system {
 	return []system{
-		{"delaycast", func() trial.System { return &trial.Product{Dir: dir} }, &r.Delaycast},
-		{"gossipsub", func() trial.System { return &baseline.GossipSub{} }, &r.GossipSub},
-		{"central", func() trial.System { return &baseline.Central{} }, &r.Central},
+		{"delaycast", func(dir string) trial.System { return &trial.Product{Dir: dir} }, &r.Delaycast},
+		{"gossipsub", func(string) trial.System { return baseline.Stock() }, &r.GossipSub},
+		{"tuned", func(string) trial.System { return baseline.Tuned() }, &r.Tuned},
+		{"tuned-push", func(string) trial.System { return baseline.TunedPush() }, &r.TunedPush},
+		{"central", func(string) trial.System { return &baseline.Central{} }, &r.Central},
 	}
 }
 
@@ -32,7 +34,7 @@ func systems(r *Result, dir string) []system {
 // records and the same network. It uses a temporary folder and no real network. A
 // Config that makes no sense gives a [node.ErrInvalid] at once. Run must not be
 // called from inside a synctest bubble.
-func Run(ctx context.Context, cfg Config) (_ Result, err error) {
+func Run(ctx context.Context, cfg Config) (Result, error) {
 	cfg = cfg.withDefaults()
 	plan, err := cfg.plan()
 	if err != nil {
@@ -42,29 +44,43 @@ func Run(ctx context.Context, cfg Config) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	dir, err := os.MkdirTemp("", "delaycast-sim-")
-	if err != nil {
-		return Result{}, fmt.Errorf("cannot make a folder for the simulated nodes: %w", err)
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	r := Result{
-		Spectators: cfg.Spectators, Seats: cfg.Seats, Follow: cfg.Follow, Payload: round(payload),
-		Seconds: int((plan.Script.To - plan.Script.From) / time.Second),
+		Spectators: cfg.Spectators, Seats: cfg.Seats, Follow: cfg.Follow, Relays: cfg.Relays, Seeds: cfg.Seeds,
+		Payload: round(payload), Seconds: int((plan.Script.To - plan.Script.From) / time.Second),
 	}
-	for _, s := range systems(&r, dir) {
+	for _, s := range systems(&r) {
 		if len(cfg.Only) > 0 && !slices.Contains(cfg.Only, s.name) {
 			continue
 		}
-		figures, err := plan.Run(ctx, s.make(), func(done float64) {
-			if cfg.Progress != nil {
-				cfg.Progress(s.name, done)
+		var costs []*Cost
+		for n := range cfg.Seeds {
+			figures, err := s.run(ctx, cfg, n)
+			if err != nil {
+				return Result{}, fmt.Errorf("simulating %s: %w", s.name, err)
 			}
-		})
-		if err != nil {
-			return Result{}, fmt.Errorf("simulating %s: %w", s.name, err)
+			costs, r.Stayed = append(costs, costOf(figures, r.Follow*r.Payload)), len(figures.Download)
+			debug.FreeOSMemory() // or the next run's heap grows on top of this one's
 		}
-		*s.cost, r.Stayed = costOf(figures), len(figures.Download)
-		debug.FreeOSMemory() // or the next system's heap grows on top of this one's
+		*s.cost = spread(costs)
 	}
 	return r, nil
+}
+
+// run measures the system with the nth of the seeds.
+func (s system) run(ctx context.Context, cfg Config, n int) (_ trial.Figures, err error) {
+	cfg.Seed += uint64(n)
+	plan, err := cfg.plan()
+	if err != nil {
+		return trial.Figures{}, err
+	}
+	dir, err := os.MkdirTemp("", "delaycast-sim-")
+	if err != nil {
+		return trial.Figures{}, fmt.Errorf("cannot make a folder for the simulated nodes: %w", err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	return plan.Run(ctx, s.make(dir), func(done float64) {
+		if cfg.Progress != nil {
+			cfg.Progress(s.name, (float64(n)+done)/float64(cfg.Seeds))
+		}
+	})
 }

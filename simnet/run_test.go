@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -44,7 +45,7 @@ func TestASmallEventCostsLessThanTheBaselines(t *testing.T) {
 	r := mustRun(t, smallEvent())
 	p, ours := r.Payload, r.Delaycast
 	between(t, "the payload", p, 2290, 2310)
-	for name, c := range map[string]*Cost{"delaycast": ours, "gossipsub": r.GossipSub, "central": r.Central} {
+	for name, c := range map[string]*Cost{"delaycast": ours, "gossipsub": r.GossipSub, "tuned": r.Tuned, "tuned-push": r.TunedPush, "central": r.Central} {
 		t.Logf("%s: %+v", name, *c)
 		between(t, name+"'s whole spectators", c.Whole, r.Spectators, r.Spectators)
 		between(t, name+"'s median key lateness", c.KeyLateP50Ms, 10, 400)
@@ -54,6 +55,11 @@ func TestASmallEventCostsLessThanTheBaselines(t *testing.T) {
 	between(t, "the player's upload", ours.PlayerUpload, 2*p, 5*p+4000)
 	between(t, "the host's upload", ours.HostUpload, 0, 5*p+4000)
 	between(t, "GossipSub's download", r.GossipSub.Download, 2*ours.Download, 20*p)
+	between(t, "tuned GossipSub's download", r.Tuned.Download, p, r.TunedPush.Download)
+	between(t, "its download when it pushes", r.TunedPush.Download, p, r.GossipSub.Download/2)
+	// Two links of 5 to 35 ms lie between a key holder and a spectator.
+	between(t, "the network's latency", ours.NetworkP50Ms, 10, min(70, ours.KeyLateP50Ms))
+	between(t, "the copies, in hundredths", round(100*ours.Copies), 100*ours.Download/p, 100*ours.Download/p+1)
 	between(t, "the central relay's upload", r.Central.HostUpload, r.Spectators*p, r.Spectators*p*3/2)
 }
 
@@ -73,11 +79,35 @@ func TestAHardEventIsWholeForThoseWhoStay(t *testing.T) {
 func TestFiguresCoverEverySeatThatIsFollowed(t *testing.T) {
 	t.Parallel()
 	r := mustRun(t, Config{Spectators: 3, Seats: 3, Follow: 2, Rate: 10_000, Duration: 3 * time.Second, Delay: 2 * time.Second})
-	for name, c := range map[string]*Cost{"delaycast": r.Delaycast, "gossipsub": r.GossipSub, "central": r.Central} {
+	for name, c := range map[string]*Cost{"delaycast": r.Delaycast, "gossipsub": r.GossipSub, "tuned": r.Tuned, "tuned-push": r.TunedPush, "central": r.Central} {
 		between(t, name+"'s whole spectators", c.Whole, 3, 3)
 		between(t, name+"'s latest key", c.KeyLateMaxMs, 10, 400)
 	}
 	between(t, "the download", r.Delaycast.Download, 2*r.Payload, 3*r.Payload)
+}
+
+func TestRelaysCarryThoseWhoCannotBeDialled(t *testing.T) {
+	t.Parallel()
+	r := mustRun(t, Config{Spectators: 6, Relays: 2, Undialable: 1, Duration: 3 * time.Second, Delay: 2 * time.Second, Only: []string{"delaycast"}})
+	between(t, "whole spectators", r.Delaycast.Whole, 6, 6)
+	between(t, "the latest key", r.Delaycast.KeyLateMaxMs, 10, 400)
+	between(t, "the relays' upload", r.Delaycast.RelayUpload, max(r.Payload, r.Delaycast.RelayUploadMax+1), 20*r.Payload)
+}
+
+func TestSeveralSeedsGiveEachFiguresMedianAndRange(t *testing.T) {
+	t.Parallel()
+	cfg := Config{Spectators: 1, Duration: time.Second, Delay: time.Second, Only: []string{"central"}}
+	var latencies []int
+	for cfg.Seed = 5; cfg.Seed < 8; cfg.Seed++ {
+		latencies = append(latencies, mustRun(t, cfg).Central.NetworkP50Ms)
+	}
+	slices.Sort(latencies)
+	cfg.Seed, cfg.Seeds = 5, 3
+	c := mustRun(t, cfg).Central
+	got := []int{c.Least.NetworkP50Ms, c.NetworkP50Ms, c.Most.NetworkP50Ms}
+	if !slices.Equal(got, latencies) || got[0] == got[2] || c.Least.Copies < 1 || c.Copies < c.Least.Copies || c.Most.Copies < c.Copies {
+		t.Errorf("got %+v, from %+v to %+v, for latencies of %v", c, c.Least, c.Most, latencies)
+	}
 }
 
 func TestFreeRidersPassNoBlockOn(t *testing.T) {
@@ -125,6 +155,7 @@ func TestASenselessConfigIsRefused(t *testing.T) {
 	for _, cfg := range []Config{
 		{Spectators: -1}, {Spectators: MaxSpectators + 1}, {Seats: 257}, {Rate: -1}, {Rate: 1e6, Duration: time.Hour},
 		{Duration: time.Millisecond}, {Arrival: -1}, {Loss: 1}, {Loss: math.NaN()}, {Churn: 1}, {Undialable: 2}, {FreeRiders: 2}, {Follow: 2},
+		{Relays: -1}, {Seeds: -1},
 		{Uplinks: []int64{0}}, {Only: []string{"cdn"}}, {Delay: time.Millisecond}, {Lead: time.Minute}, {Replay: &games.Replay{}},
 	} {
 		if _, err := Run(t.Context(), cfg); !errors.Is(err, node.ErrInvalid) {

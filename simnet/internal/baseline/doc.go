@@ -1,7 +1,7 @@
-// Package baseline has the two usual ways to carry a delayed game, for delaycast to be
-// compared with: stock GossipSub, and a central relay.
+// Package baseline has the usual ways to carry a delayed game, for delaycast to be
+// compared with: GossipSub, stock and tuned, and a central relay.
 //
-// Both carry real sealed blocks, and their spectators verify and open them. Both are spared
+// All carry real sealed blocks, and their spectators verify and open them. All are spared
 // what a product would add: a match log, finding peers, repair, catch-up. So their figures
 // are the least that such a system would cost. They must use none of the product's network
 // code.

@@ -15,6 +15,7 @@ import (
 const (
 	blockMessage = iota // a block
 	keyMessage          // a link: its value, then its number as a varint
+	pairMessage         // the length of a key's message as one byte, that message, and a block's
 )
 
 // A sealedPlay is one seat's whole play, as its recorder would have sealed it.

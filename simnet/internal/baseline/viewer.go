@@ -45,6 +45,8 @@ func (v *viewer) take(message []byte) error {
 		if err := v.extend(keys.Link{Number: number, Value: [32]byte(message[1:])}); err != nil {
 			return err
 		}
+	case len(message) > 2 && message[0] == pairMessage && len(message) > 2+int(message[1]):
+		return errors.Join(v.take(message[2:][:message[1]]), v.take(message[2:][message[1]:]))
 	default:
 		return errors.New("a message is neither a block nor a key")
 	}

@@ -62,11 +62,17 @@ func (st *Stage) StartHost() error {
 	if st.Match, err = host.OpenMatch(MatchName, st.Settings); err != nil {
 		return err
 	}
-	st.Settings, st.Ticket, st.seats = st.Match.Settings(), st.Match.WatchTicket(), map[string]node.Ticket{}
+	st.Settings = st.Match.Settings()
+	st.TakeTickets()
+	return nil
+}
+
+// TakeTickets replaces the stage's tickets with the host's present ones.
+func (st *Stage) TakeTickets() {
+	st.Ticket, st.seats = st.Match.WatchTicket(), map[string]node.Ticket{}
 	for _, t := range st.Match.Tickets() {
 		st.seats[t.Seat()] = t
 	}
-	return nil
 }
 
 // Archive returns the path of a round's archive.

@@ -12,24 +12,29 @@ import (
 // Figures are what a trial found. Those of spectators leave out the ones that vanished.
 type Figures struct {
 	// Rates are in bytes a second on the wire, one for each machine.
-	Download, Upload, PlayerUpload []float64
-	HostDownload, HostUpload       float64
+	Download, Upload, PlayerUpload, RelayUpload []float64
+	HostDownload, HostUpload                    float64
 	// KeyLate has an entry for each spectator and measured key, and Stall each
 	// spectator's longest. Both are in milliseconds.
 	KeyLate, Stall []float64
-	Whole          int
+	// Direct has an entry for each spectator and seat: the milliseconds that a packet
+	// takes from the nearer of the two key holders.
+	Direct []float64
+	Whole  int
 	// Failures has an entry for each spectator that gave up.
 	Failures []error
 }
 
-// Mean returns the mean of a sample that is not empty.
-func Mean(sample []float64) float64 {
-	sum := 0.0
+// Sum adds a sample up.
+func Sum(sample []float64) (sum float64) {
 	for _, v := range sample {
 		sum += v
 	}
-	return sum / float64(len(sample))
+	return sum
 }
+
+// Mean returns the mean of a sample that is not empty.
+func Mean(sample []float64) float64 { return Sum(sample) / float64(len(sample)) }
 
 // Percentile returns the least value that percent of a sample do not exceed.
 func Percentile(sample []float64, percent int) float64 {
@@ -44,7 +49,7 @@ type reading map[*world.Machine]traffic
 
 func (m Machines) read() reading {
 	r := reading{}
-	for _, machine := range slices.Concat(m.Players, m.Spectators, []*world.Machine{m.Host}) {
+	for _, machine := range slices.Concat(m.Players, m.Relays, m.Spectators, []*world.Machine{m.Host}) {
 		down, up := machine.Traffic()
 		r[machine] = traffic{down, up}
 	}
@@ -64,13 +69,18 @@ func (t *Trial) figures(m Machines, before, after reading, end time.Time) Figure
 		_, up := rates(player)
 		f.PlayerUpload = append(f.PlayerUpload, up)
 	}
+	for _, relay := range m.Relays {
+		_, up := rates(relay)
+		f.RelayUpload = append(f.RelayUpload, up)
+	}
 	for i, s := range t.Spectators {
 		if s.Vanishes {
 			continue
 		}
 		down, up := rates(m.Spectators[i])
 		whole, stall, failure := true, time.Duration(0), error(nil)
-		for _, tally := range t.Tallies[i] {
+		for seat, tally := range t.Tallies[i] {
+			f.Direct = append(f.Direct, ms(min(m.Host.Latency(m.Spectators[i]), m.Players[seat].Latency(m.Spectators[i]))))
 			all, longest, late := tally.sum(end)
 			whole, stall, failure = whole && all, max(stall, longest), cmp.Or(failure, tally.failed())
 			for _, d := range late {

@@ -26,7 +26,9 @@ type Plan struct {
 	Delay, Lead time.Duration
 	Script      Script
 	Players     []world.Link
-	Spectators  []Spectator // in order of arrival
+	// Relays is how many a system may have, if it can use them.
+	Relays     int
+	Spectators []Spectator // in order of arrival
 }
 
 // A Spectator is one member of a plan's audience.

@@ -39,6 +39,18 @@ func (p *Product) Start(t *Trial) (m Machines, err error) {
 		return m, err
 	}
 	m.Host = p.stage.Server.Machine
+	for i := range t.Relays {
+		site := p.stage.NewSite(fmt.Sprint("relay", i+1), stage.HostLink())
+		site.Config.Machine.Cache = p.library.Cache
+		if _, err := site.NewRelay(p.stage.Match.RelayTicket()); err != nil {
+			return m, err
+		}
+		m.Relays = append(m.Relays, site.Machine)
+	}
+	if t.Relays > 0 {
+		time.Sleep(settling) // they enlist, so that the tickets name them
+		p.stage.TakeTickets()
+	}
 	for i, link := range t.Players {
 		s := seat{site: p.stage.NewSite(seatName(i), link)}
 		if s.player, err = s.site.NewPlayer(seatName(i)); err != nil {

@@ -25,7 +25,8 @@ type Trial struct {
 
 // A System carries a match to an audience. Its methods are called from one goroutine.
 type System interface {
-	// Start makes the machines, the host's first, and starts the host and the players.
+	// Start makes the machines, the host's first, and starts all but the spectators.
+	// The plan's times count from its return.
 	Start(*Trial) (Machines, error)
 	// Join starts a spectator, without waiting for the network.
 	Join(spectator int) error
@@ -39,8 +40,8 @@ type System interface {
 
 // Machines are where a system runs, in the plan's order.
 type Machines struct {
-	Host                *world.Machine
-	Players, Spectators []*world.Machine
+	Host                        *world.Machine
+	Players, Relays, Spectators []*world.Machine
 }
 
 // Run carries out the plan in virtual time. It calls progress, on the caller's
@@ -72,16 +73,16 @@ type cue struct {
 }
 
 func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (Figures, error) {
-	t, start := &Trial{Plan: p, World: world.New(p.Seed, world.Weather{Loss: p.Loss})}, time.Now()
+	t := &Trial{Plan: p, World: world.New(p.Seed, world.Weather{Loss: p.Loss})}
 	t.World.SetGrain(grain)
+	machines, err := system.Start(t)
 	for i, s := range p.Spectators {
 		t.Tallies = append(t.Tallies, map[int]*Tally{})
 		for _, seat := range s.Seats {
-			t.Tallies[i][seat] = newTally(p, start)
+			t.Tallies[i][seat] = newTally(p, time.Now())
 		}
 	}
 	var before, after reading
-	machines, err := system.Start(t)
 	// Block n leaves n intervals into the play, so the window is set half an
 	// interval late: no block is on the wire at its edges.
 	window := p.Begins() + system.Hold(p) + Interval/2

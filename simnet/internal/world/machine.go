@@ -68,6 +68,9 @@ func (w *World) NewMachine(link Link) *Machine {
 // Addr returns the multiaddr of a port on the machine; 0 is any free one.
 func (m *Machine) Addr(port int) string { return fmt.Sprintf("/ip4/%s/udp/%d/quic-v1", m.ip, port) }
 
+// Latency returns how long a packet takes to another machine, if it need not wait.
+func (m *Machine) Latency(to *Machine) time.Duration { return m.link.Latency + to.link.Latency }
+
 // Cut silently drops every packet to and from the machine until mend is called.
 func (m *Machine) Cut() (mend func()) {
 	m.cuts.Add(1)

@@ -101,7 +101,7 @@ func (w *World) Part(a, b *Machine) (mend func()) {
 }
 
 func (w *World) latency(from, to *Machine) time.Duration {
-	return from.link.Latency + to.link.Latency + time.Duration(w.random.Int64N(int64(w.weather.Jitter)+1))
+	return from.Latency(to) + time.Duration(w.random.Int64N(int64(w.weather.Jitter)+1))
 }
 
 // copies returns how many times a packet arrives.

@@ -22,7 +22,9 @@ const (
 
 // chartPens has a pen for each of systems. Lines differ in more than colour.
 func chartPens() []struct{ colour, dashes string } {
-	return []struct{ colour, dashes string }{{"#2f81f7", "none"}, {"#d1650f", "8 4"}, {"#1a9468", "2 4"}}
+	return []struct{ colour, dashes string }{
+		{"#2f81f7", "none"}, {"#d1650f", "8 4"}, {"#a35ee0", "12 3 2 3"}, {"#d9488f", "4 3"}, {"#1a9468", "2 4"},
+	}
 }
 
 // A logAxis puts values from low to high between two coordinates.

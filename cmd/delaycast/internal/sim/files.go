@@ -76,7 +76,7 @@ func readResults(path string) (results []simnet.Result, _ error) {
 		if err == io.EOF && len(results) > 0 {
 			return results, nil
 		}
-		if err != nil || r.Spectators < 1 || r.Delaycast == nil && r.GossipSub == nil && r.Central == nil {
+		if err != nil || r.Spectators < 1 || len(measured(r)) == 0 {
 			return nil, cli.Usage("%s does not hold results alone: name a file that sim --json has printed", path)
 		}
 		results = append(results, r)

@@ -37,9 +37,10 @@ func Command(app *cli.App) *cobra.Command {
 		Short: "Simulate an audience, and see what uplink an event needs",
 		Long: `Sim runs a real host, players and spectators on a simulated network, in virtual time,
 and measures their traffic in steady play. On the same blocks and network it measures
-two baselines: stock GossipSub, and a central relay. It sends nothing anywhere.
+baselines: stock GossipSub; GossipSub tuned to fetch blocks during the lead, or to push
+them over a small mesh; and a central relay. It sends nothing anywhere.
 
-Machines are 10 to 70 ms apart. The host's uplink is 1 Gbit/s and a player's 20 Mbit/s.`,
+Machines are 10 to 70 ms apart. The host's and a relay's uplink is 1 Gbit/s, and a player's 20 Mbit/s.`,
 		Example: `  delaycast sim --spectators 100 --replay last-night.sdfz
   delaycast sim --churn 20% --undialable 70% --uplink 1Mbit,20Mbit
   delaycast sim --spectators 10,100,1000 --json > runs.json
@@ -57,6 +58,7 @@ Machines are 10 to 70 ms apart. The host's uplink is 1 Gbit/s and a player's 20 
 	f.Var(cli.Value(&c.audiences, "N,...", "100", listOf(parseAudience)), "spectators", "the audience; a list makes one run for each")
 	f.Var(cli.Value(&c.Seats, "N", "1", parseCount), "seats", "players who record at once")
 	f.Var(cli.Value(&c.Follow, "N", "1", parseCount), "follow", "how many of the seats each spectator follows")
+	f.Var(cli.Value(&c.Relays, "N", "", parseCount), "relays", "relays that help delaycast's host")
 	f.Var(cli.Value(&c.replay, "FILE", "", cli.ParseText), "replay", "play this Spring, Slippi, QuakeWorld or FAF replay at its own pace, over again if it is short")
 	f.Var(cli.Value(&c.Rate, "RATE", "2300", parseSomeRate), "rate", "without a replay, the game's bytes a second, compressed")
 	f.Var(cli.Value(&c.Duration, "DURATION", "60s", cli.ParseDuration), "duration", "how much play is measured, from the game's first frame")
@@ -69,7 +71,8 @@ Machines are 10 to 70 ms apart. The host's uplink is 1 Gbit/s and a player's 20 
 	f.Var(cli.Value(&c.Delay, "DURATION", "20s", cli.ParseDuration), "delay", "the match's delay; a long one only makes the run slow")
 	f.Var(cli.Value(&c.Lead, "DURATION", "", cli.ParseDuration), "lead", "how long before its key a block is spread (default half the delay, up to 30s)")
 	f.Var(cli.Value(&c.Seed, "N", "1", parseSeed), "seed", "picks the network")
-	f.Var(cli.Value(&c.Only, "NAMES", "", listOf(cli.ParseText)), "only", "measure only these, of delaycast, gossipsub and central")
+	f.Var(cli.Value(&c.Seeds, "N", "1", parseCount), "seeds", "run this many seeds, and give each figure's median and range")
+	f.Var(cli.Value(&c.Only, "NAMES", "", listOf(cli.ParseText)), "only", "measure only these, of delaycast, gossipsub, tuned, tuned-push and central")
 	f.Var(cli.Value(&c.chart, "FILE", "", cli.ParseText), "chart", "draw cost against audience in this SVG file")
 	f.Var(cli.Value(&c.from, "FILE,...", "", listOf(cli.ParseText)), "from", "show results that were saved with --json, and simulate nothing")
 	return cmd
