@@ -98,6 +98,9 @@ func (f *fleet) watch(spectator, seat int, next func() ([]byte, error)) error {
 	return err
 }
 
+// Forget implements [trial.System]. A host that is cut off costs little.
+func (*fleet) Forget(int) {}
+
 // Close implements [trial.System].
 func (f *fleet) Close() error {
 	errs := []error{context.Cause(f.ctx)}

@@ -3,6 +3,7 @@ package trial
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/delaycast/delaycast/node"
@@ -19,6 +20,7 @@ type Product struct {
 	library    stage.Library
 	seats      []seat
 	spectators []*stage.Site
+	forgetting sync.WaitGroup
 }
 
 type seat struct {
@@ -83,6 +85,11 @@ func (p *Product) Join(i int) error {
 	return nil
 }
 
+// Forget implements [System]. Left running, the node would dial in vain to the end.
+func (p *Product) Forget(i int) {
+	p.forgetting.Go(func() { _ = p.spectators[i].Stop() }) // it is in no figure
+}
+
 // Play implements [System].
 func (p *Product) Play() error {
 	for _, s := range p.seats {
@@ -111,5 +118,6 @@ func (p *Product) Close() error {
 			tally.Key(a.Number, a.Age)
 		}
 	}
+	p.forgetting.Wait()
 	return errors.Join(p.stage.Keys.Audit(p.trial.Delay), p.stage.Close())
 }

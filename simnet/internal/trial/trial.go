@@ -30,6 +30,8 @@ type System interface {
 	Start(*Trial) (Machines, error)
 	// Join starts a spectator, without waiting for the network.
 	Join(spectator int) error
+	// Forget may stop a spectator that has been cut off for good, without waiting.
+	Forget(spectator int)
 	// Play starts every seat's game.
 	Play() error
 	// Hold is how long after its sealing a block is sent to spectators.
@@ -94,7 +96,7 @@ func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (
 	for i, s := range p.Spectators {
 		cues = append(cues, cue{s.Arrives, func() error { return system.Join(i) }})
 		if s.Vanishes {
-			cues = append(cues, cue{p.vanishing(), func() error { machines.Spectators[i].Cut(); return nil }})
+			cues = append(cues, cue{p.vanishing(), func() error { machines.Spectators[i].Cut(); system.Forget(i); return nil }})
 		}
 	}
 	if err == nil {
