@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -148,11 +147,7 @@ func (c *command) simulate(ctx context.Context, cfg simnet.Config) (simnet.Resul
 		Spectators int    `json:"spectators"`
 		Percent    int    `json:"percent"`
 	}
-	// Left alone, the collector lets the heap grow to twice what is live. A soft
-	// limit trades time for staying within 8 GiB for each thousand spectators.
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(max(cfg.Spectators, 1000)) * (7 << 20))
-	}
+	prepareMemory(cfg.Spectators)
 	var latest atomic.Pointer[progress]
 	cfg.Progress = func(system string, done float64) { latest.Store(&progress{system, cfg.Spectators, int(100 * done)}) }
 	messages := console.New(os.Stderr, os.Stderr, c.JSON)
