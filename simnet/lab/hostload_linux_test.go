@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 // The host is the real command, on loopback and in real time. Its baseline is the
 // same host with one match. That takes about 36 MiB and 4.3% of a core, or 3.5% in a same-game
 // match, which turns the targets of 300 MiB and half a core into these ratios.
-func TestHostWithSixteenMatches(t *testing.T) {
+func TestHostWithSixtyFourMatches(t *testing.T) {
 	harness.Measurement(t)
 	binary := buildCommand(t)
 	const mostPeak = 8
@@ -28,9 +29,9 @@ func TestHostWithSixteenMatches(t *testing.T) {
 	}{"a play for each seat": {false, 11.5}, "same game": {true, 14}} {
 		t.Run(name, func(t *testing.T) {
 			l := &lab{t: t, binary: binary}
-			oneShare, onePeak := l.hostLoad(1, c.same)
-			share, peak := l.hostLoad(16, c.same)
-			t.Logf("16 matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes",
+			oneShare, onePeak := l.hostLoad(1, c.same, time.Minute)
+			share, peak := l.hostLoad(64, c.same, time.Minute)
+			t.Logf("64 matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes",
 				share, peak, share/oneShare, peak/onePeak)
 			if share > c.mostShare*oneShare || peak > mostPeak*onePeak {
 				t.Errorf("the targets are %v and %v times", c.mostShare, mostPeak)
@@ -40,14 +41,19 @@ func TestHostWithSixteenMatches(t *testing.T) {
 }
 
 // hostLoad has every seat record 2,300 bytes a second, and one spectator in each match
-// watch every seat. It measures a minute in which keys are coming out.
-func (l *lab) hostLoad(matches int, sameGame bool) (share, peak float64) {
-	const seats, delay, measured = 16, 10 * time.Second, time.Minute
-	const seconds = int((2*delay + measured) / time.Second)
+// watch every seat. It measures a time in which keys are coming out.
+func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (share, peak float64) {
+	const seats, delay = 16, 10 * time.Second
+	seconds := int((2*delay + measured) / time.Second)
+	// Players and spectators have disks of their own, so here their folders are in memory.
+	elsewhere, err := os.MkdirTemp("/dev/shm", "delaycast-")
+	l.must(err)
+	defer func() { l.must(os.RemoveAll(elsewhere)) }()
+	loopback := []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
 	config := func() node.Config {
-		return node.Config{Dir: l.t.TempDir(), Listen: []string{"/ip4/127.0.0.1/udp/0/quic-v1"}}
+		return node.Config{Dir: filepath.Join(elsewhere, fmt.Sprint(rand.Uint64())), Listen: loopback}
 	}
-	settings, cfg := node.Settings{Delay: delay, SameGame: sameGame}, config()
+	settings, cfg := node.Settings{Delay: delay, SameGame: sameGame}, node.Config{Dir: l.t.TempDir(), Listen: loopback}
 	for i := range seats {
 		settings.Players = append(settings.Players, fmt.Sprint("seat", i))
 	}
@@ -61,6 +67,7 @@ func (l *lab) hostLoad(matches int, sameGame bool) (share, peak float64) {
 	}
 	l.must(founder.Close())
 	host := exec.Command(l.binary, "host", "--dir", cfg.Dir, "--listen", cfg.Listen[0])
+	host.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=") // as the command sets them
 	l.must(host.Start())
 	defer func() {
 		l.must(host.Process.Signal(os.Interrupt))
