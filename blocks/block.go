@@ -4,12 +4,9 @@ import (
 	"crypto/ed25519"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks/internal/pb"
 )
@@ -33,7 +30,8 @@ type Block struct {
 // Bytes returns the encoded block. The caller must not change it.
 func (b *Block) Bytes() []byte { return b.encoded }
 
-// Verify decodes a block and checks that the play's seat signed it for this play.
+// Verify decodes a block and checks that the play's seat signed it for this play. The block
+// keeps encoded, which the caller must not change afterwards.
 func (p *Play) Verify(encoded []byte) (*Block, error) {
 	b, signature, err := decodeBlock(encoded)
 	if err != nil {
@@ -46,23 +44,6 @@ func (p *Play) Verify(encoded []byte) (*Block, error) {
 		return nil, fmt.Errorf("block %d is not signed by this play's seat", b.Number)
 	}
 	return b, nil
-}
-
-// decodeBlock decodes a block without checking its signature.
-func decodeBlock(encoded []byte) (*Block, []byte, error) {
-	if len(encoded) > MaxBlock {
-		return nil, nil, fmt.Errorf("a block of %d bytes is over the limit of %d", len(encoded), MaxBlock)
-	}
-	var signed pb.Signed
-	var m pb.Block
-	if proto.Unmarshal(encoded, &signed) != nil || proto.Unmarshal(signed.Body, &m) != nil ||
-		m.Number == 0 || m.TimeMs > uint64(maxTime.Milliseconds()) {
-		return nil, nil, errors.New("a block is malformed")
-	}
-	return &Block{
-		Number: m.Number, Time: time.Duration(m.TimeMs) * time.Millisecond, Hash: sha256.Sum256(signed.Body),
-		box: m.Box, encoded: envelope(signed.Body, signed.Signature),
-	}, signed.Signature, nil
 }
 
 func (p *Play) sign(seat ed25519.PrivateKey, number uint64, at time.Duration, box []byte) *Block {

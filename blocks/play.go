@@ -4,9 +4,11 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -45,6 +47,13 @@ type Play struct {
 
 	salt, commitment [32]byte
 	encoded          []byte
+	// held is the whole chain, once a holder has walked it. That takes a hash for each link.
+	held atomic.Pointer[heldChain]
+}
+
+type heldChain struct {
+	seed  [32]byte
+	chain *keys.Chain
 }
 
 // NewPlay signs an opening that commits to the chain which grows from seed.
@@ -54,7 +63,8 @@ func NewPlay(o Opening, seat ed25519.PrivateKey, seed [32]byte) (*Play, error) {
 	}
 	var salt [32]byte
 	rand.Read(salt[:])
-	commitment, _ := keys.FromSeed(seed, salt, chainLength(o.Interval)).Link(0)
+	chain := keys.FromSeed(seed, salt, chainLength(o.Interval))
+	commitment, _ := chain.Link(0)
 	m := &pb.Opening{
 		Version: formatVersion, Match: o.Match[:], Seat: o.Seat, SeatKey: seat[ed25519.SeedSize:],
 		Salt: salt[:], Commitment: commitment.Value[:], IntervalMs: uint32(o.Interval.Milliseconds()),
@@ -67,7 +77,11 @@ func NewPlay(o Opening, seat ed25519.PrivateKey, seed [32]byte) (*Play, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encoding the opening: %w", err)
 	}
-	return ParsePlay(envelope(body, ed25519.Sign(seat, slices.Concat([]byte(openingTag), body))))
+	p, err := ParsePlay(envelope(body, ed25519.Sign(seat, slices.Concat([]byte(openingTag), body))))
+	if err == nil {
+		p.held.Store(&heldChain{seed, chain})
+	}
+	return p, err
 }
 
 // ParsePlay verifies an encoded opening.
@@ -120,10 +134,14 @@ func (p *Play) Chain() *keys.Chain { return keys.FromCommitment(p.commitment, p.
 // HolderChain returns the play's whole chain, or [keys.ErrForged] if seed is not
 // the one that the opening commits to.
 func (p *Play) HolderChain(seed [32]byte) (*keys.Chain, error) {
+	if held := p.held.Load(); held != nil && subtle.ConstantTimeCompare(held.seed[:], seed[:]) == 1 {
+		return held.chain, nil
+	}
 	chain := keys.FromSeed(seed, p.salt, p.MaxNumber())
 	if first, _ := chain.Link(0); first.Value != p.commitment {
 		return nil, keys.ErrForged
 	}
+	p.held.Store(&heldChain{seed, chain})
 	return chain, nil
 }
 

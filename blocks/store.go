@@ -1,7 +1,6 @@
 package blocks
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -38,7 +37,7 @@ type Store struct {
 	dir   string
 	lock  *flock.Flock
 	log   *logfile.File
-	index *os.File
+	index *index
 	head  []byte
 
 	// writing orders changes to the log. It is held while the disk works, so
@@ -101,9 +100,7 @@ func openLocked(dir string, note func([]byte), prepare func(path string) error) 
 }
 
 func (s *Store) load(path string, note func([]byte)) (err error) {
-	// The index is overwritten, not emptied, so that a full disk does not keep a
-	// store from opening. Only entries for blocks in have are ever read.
-	if s.index, err = os.OpenFile(filepath.Join(s.dir, "index"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if s.index, err = openIndex(filepath.Join(s.dir, "index")); err != nil {
 		return err
 	}
 	s.log, err = logfile.Open(path, func(offset int64, frame logfile.Frame) error {
@@ -114,7 +111,7 @@ func (s *Store) load(path string, note func([]byte)) (err error) {
 			note(frame.Payload)
 		case frame.Kind == kindBlock:
 			if b, _, err := decodeBlock(frame.Payload); err == nil && b.Number <= chainLength(MinInterval) {
-				if err := s.setIndex(b.Number, offset); err != nil {
+				if err := s.index.set(b.Number, offset); err != nil {
 					return err
 				}
 				s.have = s.have.Union(Span(b.Number, b.Number))
@@ -171,11 +168,11 @@ func (s *Store) read(n uint64) (*Block, error) {
 	if s.log == nil {
 		return nil, fs.ErrNotExist
 	}
-	var offset [8]byte
-	if _, err := s.index.ReadAt(offset[:], int64(n)*8); err != nil {
+	offset, err := s.index.get(n)
+	if err != nil {
 		return nil, err
 	}
-	frame, err := s.log.Read(int64(binary.LittleEndian.Uint64(offset[:])))
+	frame, err := s.log.Read(offset)
 	if err != nil {
 		return nil, err
 	}
@@ -200,11 +197,12 @@ func (s *Store) Commit(b *Block) error {
 func (s *Store) put(b *Block, durable bool) (bool, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if held, err := s.Get(b.Number); err == nil {
-		if held.Hash != b.Hash {
+	if s.Have().Has(b.Number) {
+		if held, err := s.Get(b.Number); err == nil && held.Hash != b.Hash {
 			return false, fmt.Errorf("block %d: %w", b.Number, ErrConflict)
+		} else if err == nil {
+			return false, nil
 		}
-		return false, nil
 	}
 	if err := s.write(b, durable); err != nil {
 		return false, err
@@ -223,17 +221,12 @@ func (s *Store) write(b *Block, durable bool) error {
 	if err != nil {
 		return err
 	}
-	if err = s.setIndex(b.Number, offset); err == nil && durable {
+	if err = s.index.set(b.Number, offset); err == nil && durable {
 		err = s.sync()
 	}
 	if err != nil {
 		s.log.Undo(offset)
 	}
-	return err
-}
-
-func (s *Store) setIndex(n uint64, offset int64) error {
-	_, err := s.index.WriteAt(binary.LittleEndian.AppendUint64(nil, uint64(offset)), int64(n)*8)
 	return err
 }
 
@@ -299,7 +292,7 @@ func (s *Store) closeFiles() error {
 		errs = append(errs, s.log.Close())
 	}
 	if s.index != nil {
-		errs = append(errs, s.index.Close())
+		errs = append(errs, s.index.file.Close())
 	}
 	return errors.Join(errs...)
 }

@@ -24,8 +24,6 @@ func TestFullDiskLeavesTheStoreAsItWas(t *testing.T) {
 	before := image.file[:image.ends[2]]
 	s, err := openFile(t, dir, before)
 	check(t, err)
-	// This block fits in the file, and its place in the index does not.
-	far := testPlay().sign(seatKey, 5000, 0, nil)
 	for name, c := range map[string]struct {
 		room  int
 		write func() error
@@ -33,7 +31,6 @@ func TestFullDiskLeavesTheStoreAsItWas(t *testing.T) {
 		"no room":      {0, func() error { return s.Commit(image.sealed[2]) }},
 		"half a block": {50, func() error { return s.Commit(image.sealed[2]) }},
 		"half a note":  {50, func() error { return s.Note(make([]byte, 100)) }},
-		"the index":    {1000, func() error { return s.Commit(far) }},
 	} {
 		err := withFileLimit(t, len(before)+c.room, c.write)
 		if !errors.Is(err, syscall.EFBIG) || !bytes.Equal(storeFile(t, dir), before) {
@@ -44,6 +41,24 @@ func TestFullDiskLeavesTheStoreAsItWas(t *testing.T) {
 	check(t, s.Commit(image.sealed[2]))
 	s = reopen(t, s)
 	holds(t, s, image.sealed, Span(1, 3), false)
+	check(t, s.Close())
+}
+
+func TestFullDiskLeavesTheIndexAsItWas(t *testing.T) {
+	dir, image := t.TempDir(), newImage(t, 2)
+	s, err := openFile(t, dir, image.file[:image.ends[2]])
+	check(t, err)
+	far := testPlay().sign(seatKey, 5000, 0, nil)
+	check(t, s.Commit(far))
+	before, have := storeFile(t, dir), s.Have()
+	// The next block fits in the file, and the far one's place in the index does not.
+	err = withFileLimit(t, len(before)+1000, func() error { return s.Commit(image.sealed[2]) })
+	if !errors.Is(err, syscall.EFBIG) || !bytes.Equal(storeFile(t, dir), before) || s.Have().String() != have.String() {
+		t.Fatalf("got %v, blocks %v, and a file of %d bytes where there were %d", err, s.Have(), len(storeFile(t, dir)), len(before))
+	}
+	if b, err := s.Get(far.Number); err != nil || b.Hash != far.Hash {
+		t.Errorf("the far block is lost: %v", err)
+	}
 	check(t, s.Close())
 }
 

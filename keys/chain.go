@@ -12,6 +12,8 @@ const (
 	// stride is the distance between the links that a Chain keeps. Any other
 	// link is at most this many hashes away.
 	stride = 256
+	// step is the same within the strides that have been asked for last.
+	step = 16
 )
 
 // ErrForged reports a link that does not belong to the chain.
@@ -31,9 +33,18 @@ type Chain struct {
 	mu    sync.Mutex
 	top   Link
 	posts [][32]byte // posts[i] is link i*stride, for every such link up to top
-	run   [][32]byte // run[i] is link runAt+i: the stretch that was asked for last
-	runAt uint64
+	// runs are the two that were asked for last, the later first: a holder reads at the
+	// gate and at the delay.
+	runs [2]run
 }
+
+// A run has every step-th link of one stride: links[i] is link at+i*step.
+type run struct {
+	at    uint64
+	links [][32]byte
+}
+
+func (r run) has(n uint64) bool { return n >= r.at && (n-r.at)/step < uint64(len(r.links)) }
 
 // FromSeed returns a key holder's chain, with links 0 to length. The seed is not
 // itself a link, so no release ever reveals it.
@@ -67,29 +78,45 @@ func (c *Chain) Top() Link {
 func (c *Chain) Link(n uint64) (Link, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if n >= c.top.Number {
-		if n > c.top.Number {
-			return Link{}, false
-		}
-		return c.top, true
+	if n > c.top.Number {
+		return Link{}, false
 	}
-	if n < c.runAt || n-c.runAt >= uint64(len(c.run)) {
-		c.fillRun(n / stride)
+	l := c.top
+	if above := (n + step - 1) / step * step; above < l.Number {
+		l = c.stepAt(above)
 	}
-	return Link{n, c.run[n-c.runAt]}, true
+	for l.Number > n {
+		l = c.before(l)
+	}
+	return l, true
 }
 
-func (c *Chain) fillRun(post uint64) {
+// stepAt returns link n, which is a multiple of step and below the top.
+func (c *Chain) stepAt(n uint64) Link {
+	if n%stride == 0 {
+		return Link{n, c.posts[n/stride]}
+	}
+	if !c.runs[0].has(n) {
+		if c.runs[0], c.runs[1] = c.runs[1], c.runs[0]; !c.runs[0].has(n) {
+			c.runs[0] = c.runFrom(n / stride)
+		}
+	}
+	return Link{n, c.runs[0].links[(n-c.runs[0].at)/step]}
+}
+
+func (c *Chain) runFrom(post uint64) run {
 	l := c.top
 	if post+1 < uint64(len(c.posts)) {
 		l = Link{(post + 1) * stride, c.posts[post+1]}
 	}
-	c.runAt = post * stride
-	c.run = make([][32]byte, l.Number-c.runAt)
-	for l.Number > c.runAt {
-		l = c.before(l)
-		c.run[l.Number-c.runAt] = l.Value
+	r := run{at: post * stride}
+	r.links = make([][32]byte, (l.Number-r.at+step-1)/step)
+	for l.Number > r.at {
+		if l = c.before(l); l.Number%step == 0 {
+			r.links[(l.Number-r.at)/step] = l.Value
+		}
 	}
+	return r
 }
 
 // Extend checks l and keeps the highest link that follows from it and is not

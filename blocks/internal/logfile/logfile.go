@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/delaycast/delaycast/blocks/disk"
 )
@@ -31,6 +33,7 @@ const (
 var (
 	order      = binary.LittleEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	scratches  = sync.Pool{New: func() any { return new([]byte) }}
 
 	// ErrDamaged reports bytes that fail their checksum.
 	ErrDamaged = errors.New("the file is damaged")
@@ -59,7 +62,7 @@ type File struct {
 
 // Create makes a log that appears at path with its first frame, or not at all.
 func Create(path string, first Frame) error {
-	frame := encode(first)
+	frame := encode(nil, first)
 	if err := disk.WriteSecret(path, append(header(headerSize+int64(len(frame))), frame...)); err != nil {
 		return err
 	}
@@ -165,7 +168,10 @@ func (l *File) Read(offset int64) (Frame, error) {
 // Append adds a frame and returns its offset. After an error, such as a full
 // disk, the log is as it was.
 func (l *File) Append(frame Frame) (int64, error) {
-	offset, raw := l.size, encode(frame)
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	*scratch = encode(*scratch, frame)
+	offset, raw := l.size, *scratch
 	if _, err := l.f.WriteAt(raw, offset); err != nil {
 		l.Undo(offset)
 		return 0, err
@@ -200,8 +206,9 @@ func header(synced int64) []byte {
 	return append([]byte(magic), summed(order.AppendUint64(order.AppendUint32(nil, Version), uint64(synced)))...)
 }
 
-func encode(frame Frame) []byte {
-	raw := make([]byte, 0, frameHead+len(frame.Payload)+frameTail)
+// encode overwrites scratch, if the frame fits in it.
+func encode(scratch []byte, frame Frame) []byte {
+	raw := slices.Grow(scratch[:0], frameHead+len(frame.Payload)+frameTail)
 	raw = summed(order.AppendUint32(append(raw, frame.Kind), uint32(len(frame.Payload))))
 	return order.AppendUint32(append(raw, frame.Payload...), crc32.Checksum(frame.Payload, castagnoli))
 }

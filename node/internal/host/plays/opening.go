@@ -25,7 +25,10 @@ import (
 func Gone(err error) bool { return errors.Is(err, blocks.ErrDamaged) || errors.Is(err, fs.ErrNotExist) }
 
 // Open gives a play its copy, unless it has one.
-func (t *Table) Open(p *Play) error {
+func (t *Table) Open(p *Play) error { return t.open(p, nil) }
+
+// open takes the play as a player has offered it, if that is not nil: its chain has been walked.
+func (t *Table) open(p *Play, offered *blocks.Play) error {
 	if p.Copy() != nil {
 		return nil
 	}
@@ -35,6 +38,9 @@ func (t *Table) Open(p *Play) error {
 	}
 	if err != nil {
 		return err
+	}
+	if offered != nil && offered.ID == stored.Play.ID {
+		stored.Play = offered
 	}
 	// After a restore, the archive can be newer than the state and the copy.
 	if end := p.Fact().GetEnd(); end == nil && p.Number() != 0 || !programme.Aired(end).Minus(stored.Store.Have()).Empty() {
@@ -65,10 +71,10 @@ func (t *Table) Start(p *Play) {
 // OpenOrStart is [Table.Open] for a player's call: it starts a copy if there is none that can be read.
 func (t *Table) OpenOrStart(p *Play, play *blocks.Play, seed []byte) error {
 	defer p.starting.Store(false)
-	err := t.Open(p)
+	err := t.open(p, play)
 	if Gone(err) {
 		if err = t.replaceStore(p, &pb.StoreHead{Opening: play.Bytes(), Seed: seed}); err == nil {
-			err = t.Open(p)
+			err = t.open(p, play)
 		}
 	}
 	if err == nil {
