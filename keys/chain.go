@@ -14,6 +14,8 @@ const (
 	stride = 256
 	// step is the same within the strides that have been asked for last.
 	step = 16
+	// leap is the same where a holder has not yet been asked, which is most of a chain that lasts a day.
+	leap = 16 * stride
 )
 
 // ErrForged reports a link that does not belong to the chain.
@@ -30,9 +32,11 @@ type Link struct {
 type Chain struct {
 	salt [32]byte
 
-	mu    sync.Mutex
-	top   Link
-	posts [][32]byte // posts[i] is link i*stride, for every such link up to top
+	mu  sync.Mutex
+	top Link
+	// posts[i] is link i*stride, for every such link up to top. A holder makes them as they are
+	// needed, from far, where far[i] is link i*leap.
+	posts, far [][32]byte
 	// runs are the two that were asked for last, the later first: a holder reads at the
 	// gate and at the delay.
 	runs [2]run
@@ -49,13 +53,14 @@ func (r run) has(n uint64) bool { return n >= r.at && (n-r.at)/step < uint64(len
 // FromSeed returns a key holder's chain, with links 0 to length. The seed is not
 // itself a link, so no release ever reveals it.
 func FromSeed(seed, salt [32]byte, length uint64) *Chain {
-	c := &Chain{salt: salt, posts: make([][32]byte, length/stride+1)}
+	c := &Chain{salt: salt, far: make([][32]byte, length/leap+1)}
 	c.top = c.before(Link{length + 1, seed})
 	for l := c.top; ; l = c.before(l) {
-		if l.Number%stride == 0 {
-			c.posts[l.Number/stride] = l.Value
+		if l.Number%leap == 0 {
+			c.far[l.Number/leap] = l.Value
 		}
 		if l.Number == 0 {
+			c.posts = [][32]byte{l.Value}
 			return c
 		}
 	}
@@ -94,23 +99,39 @@ func (c *Chain) Link(n uint64) (Link, bool) {
 // stepAt returns link n, which is a multiple of step and below the top.
 func (c *Chain) stepAt(n uint64) Link {
 	if n%stride == 0 {
-		return Link{n, c.posts[n/stride]}
+		return c.postAt(n)
 	}
 	if !c.runs[0].has(n) {
 		if c.runs[0], c.runs[1] = c.runs[1], c.runs[0]; !c.runs[0].has(n) {
-			c.runs[0] = c.runFrom(n / stride)
+			c.runs[0] = c.runFrom(n / stride * stride)
 		}
 	}
 	return Link{n, c.runs[0].links[(n-c.runs[0].at)/step]}
 }
 
-func (c *Chain) runFrom(post uint64) run {
-	l := c.top
-	if post+1 < uint64(len(c.posts)) {
-		l = Link{(post + 1) * stride, c.posts[post+1]}
+// postAt returns link n, which is a multiple of stride, or the top if that is lower.
+func (c *Chain) postAt(n uint64) Link {
+	if n >= c.top.Number {
+		return c.top
 	}
-	r := run{at: post * stride}
-	r.links = make([][32]byte, (l.Number-r.at+step-1)/step)
+	if made := uint64(len(c.posts)); n/stride >= made {
+		l := c.top
+		if i := (n + leap - 1) / leap; i < uint64(len(c.far)) {
+			l = Link{i * leap, c.far[i]}
+		}
+		c.posts = append(c.posts, make([][32]byte, l.Number/stride+1-made)...)
+		for ; l.Number >= made*stride; l = c.before(l) {
+			if l.Number%stride == 0 {
+				c.posts[l.Number/stride] = l.Value
+			}
+		}
+	}
+	return Link{n, c.posts[n/stride]}
+}
+
+func (c *Chain) runFrom(at uint64) run {
+	l := c.postAt(at + stride)
+	r := run{at, make([][32]byte, (l.Number-at+step-1)/step)}
 	for l.Number > r.at {
 		if l = c.before(l); l.Number%step == 0 {
 			r.links[(l.Number-r.at)/step] = l.Value

@@ -21,7 +21,7 @@ func everyLink(seed, salt [32]byte, length uint64) []Link {
 }
 
 func TestHolderKnowsEveryLink(t *testing.T) {
-	for _, length := range []uint64{0, 1, stride - 1, stride, stride + 1, 3 * stride, 3*stride + 7} {
+	for _, length := range []uint64{0, 1, stride - 1, stride, stride + 1, 3 * stride, 3*stride + 7, leap, leap + 1, 2*leap + stride + 7} {
 		chain, want := FromSeed(testSeed, testSalt, length), everyLink(testSeed, testSalt, length)
 		for i := range length + 1 {
 			for _, n := range []uint64{i, length - i} {
@@ -32,6 +32,20 @@ func TestHolderKnowsEveryLink(t *testing.T) {
 		}
 		if _, ok := chain.Link(length + 1); ok || chain.Top() != want[length] {
 			t.Errorf("length %d: the chain does not end at link %d", length, length)
+		}
+	}
+}
+
+func TestHolderIsAskedInOrderAndOutOfIt(t *testing.T) {
+	const length = 3*leap + stride
+	want := everyLink(testSeed, testSalt, length)
+	for _, gap := range []uint64{1, stride + 1, leap, 2*leap - 1} {
+		chain := FromSeed(testSeed, testSalt, length)
+		for i := range uint64(length) / min(gap, stride) {
+			n := i * gap % (length + 1)
+			if got, _ := chain.Link(n); got != want[n] {
+				t.Fatalf("every %d: link %d is %x, want %x", gap, n, got.Value, want[n].Value)
+			}
 		}
 	}
 }
