@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -33,6 +34,7 @@ func (f *Folder) ownerOf(file string) string {
 
 // locked runs do while no other writer of the folder claims a path.
 func (f *Folder) locked(do func() error) error {
+	defer f.turn.Take()()
 	lock := flock.New(f.pathOf(notes+"/lock"), flock.SetPermissions(0o666))
 	if err := lock.Lock(); err != nil {
 		return err
@@ -61,6 +63,7 @@ func (f *Folder) claim(file, owner string) (claimed string, _ error) {
 		if err != nil {
 			return err
 		}
+		f.own(claimed, owner)
 		return errors.Join(made.Close(), f.root.WriteFile(claimOf(claimed), []byte(owner), 0o666))
 	})
 	return claimed, err
@@ -95,21 +98,46 @@ func (f *Folder) claimNoted() error {
 // strike renames a void round's file, and returns its new path, or "" if it has none.
 func (f *Folder) strike(seat string, round int) (to string, _ error) {
 	owner := f.noteOf(seat, round)
-	err := f.locked(func() error {
-		return fs.WalkDir(f.root.FS(), ".", func(file string, entry fs.DirEntry, err error) error {
-			switch {
-			case file == notes:
-				return fs.SkipDir
-			case err != nil || entry.IsDir() || f.ownerOf(file) != owner:
-				return nil //nolint:nilerr // a folder that cannot be read is not one of ours
+	err := f.locked(func() (err error) {
+		for _, file := range f.filesOf(owner) {
+			if _, gone := f.root.Lstat(file); gone != nil || f.ownerOf(file) != owner {
+				continue
 			}
-			if to, err = disk.AsideName(file, disk.VoidMark, f.root.Lstat); err != nil {
+			if to, err = disk.AsideName(file, disk.VoidMark, f.root.Lstat); err == nil {
+				err = f.rename(file, to)
+			}
+			if err != nil {
 				return err
 			}
-			return f.rename(file, to)
-		})
+		}
+		return nil
 	})
 	return to, f.explain(err, to)
+}
+
+// filesOf returns the paths that have been an owner's. It runs under the lock, and walks the
+// folder only the first time.
+func (f *Folder) filesOf(owner string) []string {
+	if f.owned == nil {
+		f.owned = map[string][]string{}
+		// A folder that cannot be read is not one of ours.
+		_ = fs.WalkDir(f.root.FS(), ".", func(file string, entry fs.DirEntry, err error) error {
+			if file == notes {
+				return fs.SkipDir
+			}
+			if err == nil && !entry.IsDir() {
+				f.own(file, f.ownerOf(file))
+			}
+			return nil
+		})
+	}
+	return f.owned[owner]
+}
+
+func (f *Folder) own(file, owner string) {
+	if f.owned != nil && owner != "" && !slices.Contains(f.owned[owner], file) {
+		f.owned[owner] = append(f.owned[owner], file)
+	}
 }
 
 // withSuffix puts suffix before the extension.

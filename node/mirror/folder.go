@@ -10,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/robustio"
 
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
 )
@@ -23,6 +24,10 @@ type Folder struct {
 	root   *os.Root
 	match  [16]byte
 	ticket node.Ticket
+
+	// owned belongs to whoever has the turn. It is the claimed paths by owner, or nil until a round is void.
+	turn  task.Turn
+	owned map[string][]string
 }
 
 // Open makes a folder for the rounds of a ticket's match or tournament, if there is none, and checks that it can be written.
@@ -65,7 +70,7 @@ func (f *Folder) folderOf(match node.Ticket) (*Folder, error) {
 }
 
 func openRoot(root *os.Root, match [16]byte) (*Folder, error) {
-	f := &Folder{root: root, match: match}
+	f := &Folder{root: root, match: match, turn: task.NewTurn()}
 	if err := cmp.Or(f.note("", 0, ""), f.claimNoted()); err != nil {
 		_ = root.Close() // the first error is the one to report
 		return nil, err
