@@ -50,3 +50,12 @@ func Moved(old, now []string) bool {
 		return err == nil && !manet.IsIPLoopback(a)
 	})
 }
+
+// Expect has the receiver of a line wait for a heartbeat, or without end while the line rests.
+func Expect(l *gossip.Line, resting bool) {
+	if resting {
+		l.SetPatience(0)
+	} else {
+		l.SetPatience(Patience)
+	}
+}

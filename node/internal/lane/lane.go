@@ -28,6 +28,8 @@ const NoStripe = "it takes only a few stripes, from the player of a play that ha
 const (
 	// Heartbeat is the longest that either end is silent, so the other can tell a dead line.
 	Heartbeat = 1500 * time.Millisecond
+	// Patience is how long it takes to tell.
+	Patience = 4 * time.Second
 	// RedialEvery is the least time between two calls to the host for one purpose.
 	RedialEvery = time.Second
 	// FirstContact is how long a spectator tries to reach the host at first.

@@ -1171,7 +1171,10 @@ type RecorderReport struct {
 	// A closing_unix_ms, after hearing which the host knew of every play that it had.
 	SettledUnixMs int64 `protobuf:"varint,5,opt,name=settled_unix_ms,json=settledUnixMs,proto3" json:"settled_unix_ms,omitempty"`
 	// A game is being recorded.
-	Playing       bool `protobuf:"varint,6,opt,name=playing,proto3" json:"playing,omitempty"`
+	Playing bool `protobuf:"varint,6,opt,name=playing,proto3" json:"playing,omitempty"`
+	// That game's seat lane is on this connection, and shows that both ends are alive. Until a
+	// report without this, the host is to wait for the next one for as long as it takes.
+	Rest          bool `protobuf:"varint,7,opt,name=rest,proto3" json:"rest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1244,6 +1247,13 @@ func (x *RecorderReport) GetSettledUnixMs() int64 {
 func (x *RecorderReport) GetPlaying() bool {
 	if x != nil {
 		return x.Playing
+	}
+	return false
+}
+
+func (x *RecorderReport) GetRest() bool {
+	if x != nil {
+		return x.Rest
 	}
 	return false
 }
@@ -1323,7 +1333,9 @@ type HostPresence struct {
 	// The ids of the seat's latest plays that are void, as their first 8 bytes.
 	Void [][]byte `protobuf:"bytes,7,rep,name=void,proto3" json:"void,omitempty"`
 	// While it is unsettled: the ids of the seat's latest matches that take no more of its games.
-	Over          [][]byte `protobuf:"bytes,8,rep,name=over,proto3" json:"over,omitempty"`
+	Over [][]byte `protobuf:"bytes,8,rep,name=over,proto3" json:"over,omitempty"`
+	// It has heard rest. Until a reply without this, either end speaks only when it has news.
+	Resting       bool `protobuf:"varint,9,opt,name=resting,proto3" json:"resting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1412,6 +1424,13 @@ func (x *HostPresence) GetOver() [][]byte {
 		return x.Over
 	}
 	return nil
+}
+
+func (x *HostPresence) GetResting() bool {
+	if x != nil {
+		return x.Resting
+	}
+	return false
 }
 
 type PlaceCall struct {
@@ -4158,18 +4177,19 @@ const file_node_proto_rawDesc = "" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x14\n" +
 	"\x05block\x18\x02 \x01(\x04R\x05block\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x04 \x01(\bR\x04last\"\xd4\x01\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\"\xe8\x01\n" +
 	"\x0eRecorderReport\x124\n" +
 	"\brecorder\x18\x01 \x01(\v2\x18.delaycast.node.RecorderR\brecorder\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x12\n" +
 	"\x04done\x18\x03 \x01(\bR\x04done\x12\x18\n" +
 	"\agoodbye\x18\x04 \x01(\bR\agoodbye\x12&\n" +
 	"\x0fsettled_unix_ms\x18\x05 \x01(\x03R\rsettledUnixMs\x12\x18\n" +
-	"\aplaying\x18\x06 \x01(\bR\aplaying\"H\n" +
+	"\aplaying\x18\x06 \x01(\bR\aplaying\x12\x12\n" +
+	"\x04rest\x18\a \x01(\bR\x04rest\"H\n" +
 	"\bRecorder\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x16\n" +
-	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\xf0\x01\n" +
+	"\x06folder\x18\x03 \x01(\x06R\x06folder\"\x8a\x02\n" +
 	"\fHostPresence\x12\x16\n" +
 	"\x06closed\x18\x01 \x01(\bR\x06closed\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12)\n" +
@@ -4179,7 +4199,8 @@ const file_node_proto_rawDesc = "" +
 	"\x0fclosing_unix_ms\x18\x05 \x01(\x03R\rclosingUnixMs\x12\x1c\n" +
 	"\tunsettled\x18\x06 \x01(\bR\tunsettled\x12\x12\n" +
 	"\x04void\x18\a \x03(\fR\x04void\x12\x12\n" +
-	"\x04over\x18\b \x03(\fR\x04over\"\x86\x01\n" +
+	"\x04over\x18\b \x03(\fR\x04over\x12\x18\n" +
+	"\aresting\x18\t \x01(\bR\aresting\"\x86\x01\n" +
 	"\tPlaceCall\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x1c\n" +
 	"\tsignature\x18\x02 \x01(\fR\tsignature\x12\x15\n" +

@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/lane"
@@ -38,6 +40,10 @@ type attendance struct {
 	logger *slog.Logger
 	// allKnown reports whether the host has heard of every play, and playing whether one is being recorded.
 	allKnown, playing func() bool
+	// delivers reports whether such a play has its line on the same connection as another line.
+	// changed is raised when that may have changed.
+	delivers func(beside *gossip.Line) bool
+	changed  *task.Signal
 	// void is given the start of a play's id.
 	void  func(id []byte)
 	tasks *task.Group
@@ -69,7 +75,8 @@ func (p *Player) attend() *attendance {
 	folder := hmac.New(sha256.New, p.ticket.SeatKey.Seed())
 	folder.Write([]byte(machine + "\x00" + dir))
 	a := &attendance{
-		net: p.net, ticket: p.ticket, logger: p.logger, allKnown: p.allKnown, playing: p.isPlaying, void: p.declareVoid, lastErr: errors.New("no answer yet"),
+		net: p.net, ticket: p.ticket, logger: p.logger, allKnown: p.allKnown, playing: p.isPlaying, void: p.declareVoid,
+		delivers: p.delivers, changed: &p.changed, lastErr: errors.New("no answer yet"),
 		tasks: task.NewGroup(context.Background()), leaving: make(chan struct{}), left: make(chan struct{}),
 		who: &pb.Recorder{Seat: p.ticket.Seat, Run: rand.Uint64(), Folder: binary.LittleEndian.Uint64(folder.Sum(nil))},
 	}
@@ -116,6 +123,14 @@ func (a *attendance) run(ctx context.Context) {
 	}
 }
 
+// A visit is what the two goroutines of one line share.
+type visit struct {
+	line     *gossip.Line
+	closings task.Bell
+	// resting is the host's last word.
+	resting, saidGoodbye atomic.Bool
+}
+
 // call is one line to the host. It returns nil when the goodbye has been heard.
 func (a *attendance) call(ctx context.Context) error {
 	l, senders, err := lane.Call(ctx, a.net, lane.Presence)
@@ -124,48 +139,69 @@ func (a *attendance) call(ctx context.Context) error {
 	}
 	defer lane.HangUp(l, senders)
 	a.called = true
-	closings := task.NewBell()
-	var saidGoodbye atomic.Bool
-	senders.Go(func(ctx context.Context) { a.report(ctx, l, closings, &saidGoodbye) })
-	if err := a.listen(l, closings); !errors.Is(err, io.EOF) || !saidGoodbye.Load() {
+	v := &visit{line: l, closings: task.NewBell()}
+	senders.Go(func(ctx context.Context) { a.report(ctx, v) })
+	if err := a.listen(v); !errors.Is(err, io.EOF) || !v.saidGoodbye.Load() {
 		return err
 	}
 	return nil
 }
 
-// report speaks at each heartbeat, and at once when a match closes or the player leaves.
-func (a *attendance) report(ctx context.Context, l *gossip.Line, closings task.Bell, saidGoodbye *atomic.Bool) {
-	for report := (&pb.RecorderReport{Recorder: a.who, Signature: lane.Proof(l, a.ticket)}); ; report = (&pb.RecorderReport{}) {
+// report speaks at each heartbeat, and at once when a match closes or the player leaves. While
+// a seat lane shows that the connection is alive, it says only what is new.
+func (a *attendance) report(ctx context.Context, v *visit) {
+	var said *pb.RecorderReport
+	for report := (&pb.RecorderReport{Recorder: a.who, Signature: lane.Proof(v.line, a.ticket)}); ; report = (&pb.RecorderReport{}) {
 		// Asking in this order, no play that began before the closing is overlooked.
 		if told, err := a.outlook(); err == nil && a.allKnown() {
 			report.Done, report.SettledUnixMs = told.closed, told.closing
 		}
-		report.Playing, report.Goodbye = a.playing(), task.IsClosed(a.leaving)
-		if saidGoodbye.Store(report.Goodbye); l.Send(report) != nil || report.Goodbye {
-			return
+		report.Playing, report.Rest, report.Goodbye = a.playing(), a.delivers(v.line), task.IsClosed(a.leaving)
+		if v.saidGoodbye.Store(report.Goodbye); !v.resting.Load() || !report.Rest || !proto.Equal(report, said) {
+			if v.line.Send(report) != nil || report.Goodbye {
+				return
+			}
 		}
-		select {
-		case <-ctx.Done():
+		if said = report; !a.awaitTurn(ctx, v, report.Rest) {
 			return
-		case <-closings:
-		case <-a.leaving:
-		case <-time.After(lane.Heartbeat):
 		}
 	}
 }
 
+// awaitTurn waits until the next report is due, and returns false if ctx ends first.
+func (a *attendance) awaitTurn(ctx context.Context, v *visit, rests bool) bool {
+	for beat := time.After(lane.Heartbeat); ; {
+		changed := a.changed.Next()
+		if rests && !a.delivers(v.line) { // nothing else would find the line dead
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-changed:
+			continue
+		case <-v.closings:
+		case <-a.leaving:
+		case <-beat:
+		}
+		return true
+	}
+}
+
 // listen returns why the line has ended.
-func (a *attendance) listen(l *gossip.Line, closings task.Bell) error {
+func (a *attendance) listen(v *visit) error {
 	for {
 		var reply pb.HostPresence
-		if err := l.Receive(&reply, lane.MaxMessage); err != nil {
+		if err := v.line.Receive(&reply, lane.MaxMessage); err != nil {
 			return err
 		}
+		v.resting.Store(reply.Resting)
+		lane.Expect(v.line, reply.Resting)
 		for _, id := range reply.Void {
 			a.void(id)
 		}
 		if a.hear(&reply) {
-			closings.Ring()
+			v.closings.Ring()
 		}
 		if a.hostRun != 0 && a.hostRun != reply.Run {
 			a.hostRestarted.Raise()

@@ -48,7 +48,7 @@ type delivery struct {
 	striped   blocks.Set // what has gone on its stripes, and its age not yet on the line
 	fresh     uint64     // the first block that is sent on it unasked
 	resent    uint64
-	connected bool
+	line      *gossip.Line // nil unless the host has greeted it
 	agreed    bool
 	confirmed bool
 	released  bool
@@ -146,7 +146,14 @@ func (d *delivery) awaitConfirmed(ctx context.Context) (confirmed bool) {
 func (d *delivery) hostHas() (stored uint64, connected bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.stored, d.connected
+	return d.stored, d.line != nil
+}
+
+// runsBeside reports whether the delivery has a line on the connection of another.
+func (d *delivery) runsBeside(other *gossip.Line) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.line != nil && d.line.Conn() == other.Conn()
 }
 
 // known reports whether the host has heard of the play.
@@ -179,7 +186,7 @@ func (d *delivery) describe(r *status.Round) {
 	defer d.mu.Unlock()
 	r.Number = d.round
 	r.Recording.Missing = d.wanted.Intersect(d.pending).Abridged(16).String()
-	r.Recording.Resent, r.Recording.Connected, r.Recording.Confirmed = d.resent, d.connected, d.confirmed
+	r.Recording.Resent, r.Recording.Connected, r.Recording.Confirmed = d.resent, d.line != nil, d.confirmed
 }
 
 // keep is run, and offers the journal again whenever the host has restarted: it may have
@@ -213,7 +220,7 @@ func (d *delivery) run(ctx context.Context) {
 			d.player.keepUnsent(d.holder, d.match(), err)
 		}
 		var first bool
-		d.update(func() { first, d.connected, d.lastErr, d.err = d.lastErr == nil, false, err, final })
+		d.update(func() { first, d.line, d.lastErr, d.err = d.lastErr == nil, nil, err, final })
 		if err != nil && final == nil && first {
 			d.player.logger.Warn("The host is out of touch. The play is kept in the journal, and is sent when the host is back.", "reason", err)
 		}
@@ -270,7 +277,7 @@ func (d *delivery) call(ctx context.Context) error {
 			d.declareVoid()
 		}
 		if first {
-			if err := d.checkGreeting(&reply); err != nil {
+			if err := d.checkGreeting(l, &reply); err != nil {
 				return err
 			}
 			senders.Go(func(ctx context.Context) { d.send(ctx, l, senders) })
@@ -310,7 +317,7 @@ func (d *delivery) opening() *pb.PlayerOpen {
 }
 
 // checkGreeting checks the journal against the host's first reply.
-func (d *delivery) checkGreeting(reply *pb.HostReply) error {
+func (d *delivery) checkGreeting(l *gossip.Line, reply *pb.HostReply) error {
 	store := d.holder.Store
 	d.mu.Lock()
 	// A damaged journal is known to be behind. It never seals, and can still fill gaps.
@@ -323,7 +330,7 @@ func (d *delivery) checkGreeting(reply *pb.HostReply) error {
 	if back {
 		d.player.logger.Info("The host is back in touch.")
 	}
-	d.update(func() { d.agreed, d.connected, d.lastErr = true, true, nil })
+	d.update(func() { d.agreed, d.line, d.lastErr = true, l, nil })
 	return nil
 }
 

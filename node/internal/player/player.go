@@ -106,6 +106,11 @@ func (p *Player) isPlaying() bool {
 	return slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.ended.Load() })
 }
 
+// delivers reports whether a game is being sent to the host on the connection of another line.
+func (p *Player) delivers(beside *gossip.Line) bool {
+	return slices.ContainsFunc(p.recorders(), func(r *Recorder) bool { return !r.ended.Load() && r.delivery.runsBeside(beside) })
+}
+
 // WaitConfirmed returns once the host has every play that has ended, on its disk.
 // It is then safe to quit, since the host releases the remaining keys. The error
 // is [fault.ErrInvalid] if the host will never take a play, and [fault.ErrIncomplete] if a

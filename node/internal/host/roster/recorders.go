@@ -6,6 +6,10 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
@@ -72,8 +76,13 @@ func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 	}()
 	speaker := task.NewGroup(ctx)
 	defer speaker.Stop()
-	speaker.Go(func(ctx context.Context) { r.speak(ctx, l, p.Seat) })
+	var resting atomic.Bool
+	turned := task.NewBell()
+	speaker.Go(func(ctx context.Context) { r.speak(ctx, l, p.Seat, &resting, turned) })
 	for settled := int64(0); ; {
+		if lane.Expect(l, report.Rest); resting.Swap(report.Rest) != report.Rest {
+			turned.Ring()
+		}
 		if report.Done || report.Goodbye {
 			report.SettledUnixMs = math.MaxInt64
 		}
@@ -93,15 +102,31 @@ func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 	}
 }
 
-func (r *Recorders) speak(ctx context.Context, l *gossip.Line, seat string) {
-	for going := true; going; {
-		changed, told := r.match.Store.HeadChanged(), &pb.HostPresence{Run: r.run}
+// speak tells a seat how things stand at each heartbeat, or while the line rests only when they change.
+func (r *Recorders) speak(ctx context.Context, l *gossip.Line, seat string, resting *atomic.Bool, turned task.Bell) {
+	for said := (*pb.HostPresence)(nil); ; {
+		var redrawn <-chan struct{}
+		changed, told := r.match.Store.HeadChanged(), &pb.HostPresence{Run: r.run, Resting: resting.Load()}
 		if _, told.Closed = r.match.ClosedAt(); r.outlook != nil {
 			told.Unsettled = !r.match.Settled()
-			changed = r.outlook(seat, told)
+			redrawn = r.outlook(seat, told)
 		}
 		TellVoids(r.match.Store.Head(), seat, told)
-		going = l.Send(told) == nil && task.Pause(ctx, lane.Heartbeat, changed)
+		if (!told.Resting || !proto.Equal(told, said)) && l.Send(told) != nil {
+			return
+		}
+		var beat <-chan time.Time
+		if said = told; !told.Resting || told.Unsettled {
+			beat = time.After(lane.Heartbeat)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-redrawn:
+		case <-turned:
+		case <-beat:
+		}
 	}
 }
 
