@@ -2,7 +2,6 @@ package holder
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -12,19 +11,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/blocks"
-	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/config"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/ticket"
-)
-
-const (
-	// Every keepEvery, a holder syncs its store with up to keptAges ages. A restart
-	// then makes keys late by about the time that the holder was down.
-	keepEvery = 5 * time.Second
-	keptAges  = 32
 )
 
 // A Holder is one of a play's two key holders: the player or the host. It opens
@@ -37,9 +28,10 @@ type Holder struct {
 	Seed   [32]byte
 	Chain  *keys.Chain
 	Store  *blocks.Store
-	// proved is raised when there may be more to let out, and Moved when there was.
-	proved, Moved task.Signal
-	// Durable is how many blocks, from the first, were on the disk at the last save.
+	// proved rings when there may be more to let out, and Moved is raised when there was.
+	proved task.Bell
+	Moved  task.Signal
+	// Durable is how many blocks, from the first, were on the disk at the last sync.
 	Durable atomic.Uint64
 	// Void keeps all further blocks and links from the feed. Progress goes on as if they went out.
 	Void atomic.Bool
@@ -49,6 +41,8 @@ type Holder struct {
 	known    uint64 // the highest block known to be sealed
 	spread   uint64
 	released uint64
+	// An age below harmless brings nothing due before [Holder.Release] looks again.
+	harmless time.Duration
 	// The schedule's clock leaves out pausedFor, and stands still from pausedAt.
 	paused              bool
 	pausedFor, pausedAt time.Duration
@@ -73,7 +67,7 @@ func (h *Holder) SetPaused(paused bool) {
 		h.pausedAt = h.Uptime()
 	} else {
 		h.pausedFor += h.Uptime() - h.pausedAt
-		h.proved.Raise()
+		h.proved.Ring()
 	}
 }
 
@@ -147,7 +141,7 @@ func (s *Stored) chain() (*keys.Chain, error) {
 // New takes over a stored play. Whatever the store has no age for counts as
 // sealed just now.
 func New(t ticket.Terms, uptime func() time.Duration, s *Stored) (*Holder, error) {
-	h := &Holder{Terms: t, Uptime: uptime, Play: s.Play, Store: s.Store}
+	h := &Holder{Terms: t, Uptime: uptime, Play: s.Play, Store: s.Store, proved: task.NewBell()}
 	copy(h.Seed[:], s.Head.Seed)
 	var err error
 	if h.Chain, err = s.chain(); err != nil {
@@ -157,18 +151,20 @@ func New(t ticket.Terms, uptime func() time.Duration, s *Stored) (*Holder, error
 	return h, nil
 }
 
-// Prove takes in ages that hold now.
+// Prove takes in ages that hold now. It must follow each block that is stored.
 func (h *Holder) Prove(ages ...keys.Age) {
 	h.mu.Lock()
-	now := h.now()
+	now, urgent := h.now(), false
 	for _, a := range ages {
 		if a.Number <= h.Play.MaxNumber() {
 			h.schedule.Prove(a, now)
-			h.known = max(h.known, a.Number)
+			h.known, urgent = max(h.known, a.Number), urgent || a.Age >= h.harmless
 		}
 	}
 	h.mu.Unlock()
-	h.proved.Raise()
+	if urgent {
+		h.proved.Ring()
+	}
 }
 
 // Aged returns the highest block that is at least age old, and how soon that grows.
@@ -209,78 +205,6 @@ func (h *Holder) Progress() (known, spread, released uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.known, h.spread, h.released
-}
-
-// Release lets out blocks and links as they come due in a match, until ctx ends. It calls
-// onLink, if that is not nil, after each new link.
-func (h *Holder) Release(ctx context.Context, match ticket.Terms, feed *gossip.Feed, onLink func(uint64)) {
-	var shown, link uint64
-	for {
-		wake := h.proved.Next()
-		have := h.Store.Have()
-		spread, released, wait := h.due(match, have.Max())
-		if visible := have.Intersect(blocks.Span(1, spread)).Len(); visible != shown || released != link {
-			if next, _ := h.Chain.Link(released); !h.Void.Load() {
-				if feed.Release(spread, next); released != link && onLink != nil {
-					onLink(released)
-				}
-			}
-			shown, link = visible, released
-			h.mu.Lock()
-			h.spread, h.released = spread, released
-			h.mu.Unlock()
-			h.Moved.Raise()
-		}
-		if !task.Pause(ctx, wait, wake) {
-			return
-		}
-	}
-}
-
-// due returns what may be out now, and how soon to ask again. No link goes above
-// the highest block stored, since spectators could not check it.
-func (h *Holder) due(match ticket.Terms, stored uint64) (spread, released uint64, wait time.Duration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	now, delay, gate := h.now(), match.Delay, match.Delay-match.Lead
-	spread, released = h.schedule.Aged(gate, now), min(h.schedule.Aged(delay, now), stored)
-	wait = time.Second
-	for _, age := range []time.Duration{gate, delay} {
-		if next, ok := h.schedule.Next(age, now); ok && !h.paused {
-			wait = min(wait, next)
-		}
-	}
-	h.schedule.Forget(delay, now)
-	return spread, released, wait
-}
-
-// KeepSaving saves the holder's ages from time to time, until ctx ends.
-func (h *Holder) KeepSaving(ctx context.Context) {
-	var saved [2]uint64
-	if known, _ := h.Aged(h.Terms.Delay); known >= h.Store.Have().Max() { // it was opened only to be served
-		saved = [2]uint64{known, known}
-	}
-	for task.Pause(ctx, keepEvery, nil) {
-		known, _, released := h.Progress()
-		// A failure only makes keys later after a restart. It is reported where
-		// blocks are stored.
-		if state := [2]uint64{known, released}; state != saved && h.Save() == nil {
-			saved = state
-		}
-	}
-}
-
-// Save puts every block and the present ages on the disk.
-func (h *Holder) Save() error {
-	if err := h.Store.Note(pb.Marshal(&pb.Note{Ages: EncodeAges(h.Ages(keptAges)...)})); err != nil {
-		return err
-	}
-	stored := h.Store.Have().Prefix()
-	if err := h.Store.Sync(); err != nil {
-		return err
-	}
-	h.Durable.Store(stored)
-	return nil
 }
 
 // EncodeAges rounds down, which errs late.

@@ -29,7 +29,7 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	defer p.changed.Raise()
 	defer close(r.done)
 	helpers := task.NewGroup(ctx)
-	helpers.Go(r.KeepSaving)
+	helpers.Go(func(ctx context.Context) { r.KeepSaving(ctx, func() bool { return !r.ended.Load() }) }) // each block syncs the journal
 	helpers.Go(r.delivery.keep)
 	helpers.Go(func(ctx context.Context) {
 		// A journal from before a crash shows nothing until the host has agreed that it is up to date.

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -58,6 +59,18 @@ type Match struct {
 	Airing    Airing
 	// Wake is raised when a round may be ready for its next step.
 	Wake task.Signal
+	// waking says that [Match.WakeSoon] has set a timer.
+	waking atomic.Bool
+}
+
+// WakeSoon raises Wake within a sixteenth of the lead, so that one step serves many seats.
+func (m *Match) WakeSoon() {
+	if !m.waking.Swap(true) {
+		time.AfterFunc(m.Terms.Lead/16, func() {
+			m.waking.Store(false)
+			m.Wake.Raise()
+		})
+	}
 }
 
 // An Audience is those who watch on one delay.

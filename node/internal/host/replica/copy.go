@@ -73,9 +73,8 @@ func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact, void bool) (
 	c.Aired(fact.GetEnd())
 	c.confirmed = c.last != 0 && c.Store.Have().Prefix() >= c.last
 	c.Feed = m.Net.Swarm(m.Terms.Channel(c.Play.Seat)).Add(gossip.FeedConfig{Play: c.Play, Store: c.Store, Lead: m.Terms.Lead})
-	c.tasks.Go(func(ctx context.Context) { c.Release(ctx, m.Terms, c.Feed, c.linkRecorder()) })
-	c.tasks.Go(c.KeepSaving)
-	c.tasks.Go(c.wakeMatch)
+	c.tasks.Go(func(ctx context.Context) { c.Release(ctx, m.Terms, c.Feed, newWatcher(c)) })
+	c.tasks.Go(func(ctx context.Context) { c.KeepSaving(ctx, c.backed) })
 	return c, nil
 }
 
@@ -115,22 +114,13 @@ func (c *Copy) Aired(end *pb.RoundEnd) {
 	c.Prove(keys.Age{Number: programme.Aired(end).Max(), Age: 2 * c.Terms.Delay})
 }
 
-// wakeMatch wakes the match at the moments that change a round's listing.
-func (c *Copy) wakeMatch(ctx context.Context) {
-	for spreading := false; ; {
-		moved := c.Moved.Next()
-		known, spread, released := c.Progress()
-		if !spreading && spread > 0 || released == known || c.Terms.SameGame {
-			spreading = spread > 0
-			c.match.Wake.Raise()
-			c.news.Raise()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-moved:
-		}
-	}
+// backed reports whether the player is there to send again what a power cut would take. Of a
+// heavy play it may not be able to keep that much.
+func (c *Copy) backed() bool {
+	inTouch := c.InTouch()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return inTouch && c.line != nil && c.line.striped == 0
 }
 
 // TakeSeed completes the chain of a copy that was made again from an archive.

@@ -8,30 +8,8 @@ import (
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
-const (
-	// releaseEventEvery is how often a key's release goes into the archive's report,
-	// besides the first and the last.
-	releaseEventEvery = time.Minute
-	// maxEvents are kept of one play, besides how it ended.
-	maxEvents = 4000
-)
-
-func (c *Copy) linkRecorder() func(uint64) {
-	var recorded uint64
-	for _, e := range c.History().Events {
-		if set, err := blocks.UnpackSet(e.Blocks); err == nil && e.Kind == "release" {
-			recorded = max(recorded, set.Max())
-		}
-	}
-	recordedAt := c.Uptime() - releaseEventEvery
-	return func(link uint64) {
-		known, _, _ := c.Progress()
-		if now := c.Uptime(); link > recorded && (now-recordedAt >= releaseEventEvery || link == known) {
-			c.Record("release", blocks.Span(link, link), c.Age(link).Age)
-			recorded, recordedAt = link, now
-		}
-	}
-}
+// maxEvents are kept of one play, besides how it ended.
+const maxEvents = 4000
 
 // Record adds an event to the play's history.
 func (c *Copy) Record(kind string, set blocks.Set, d time.Duration) {

@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/gossip"
@@ -154,8 +152,10 @@ func (s *Line) take(report *pb.PlayerReport) error {
 		c.match.Events.Private("back", c.Play.Seat, round, "%s is back in touch after %s.", c.Play.Seat, units.Exact(away.Round(100*time.Millisecond)))
 		c.match.Logger.Info("A player is back in touch.", "seat", c.Play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
 	}
-	s.settle(theirs, report.GetState())
-	c.news.Raise()
+	// A live play that lacks nothing is answered at the next heartbeat.
+	if s.settle(theirs, report.GetState()); wasConfirmed || report.GetState() != pb.PlayState_PLAY_STATE_LIVE || !theirs.Minus(c.Store.Have()).Empty() {
+		c.news.Raise()
+	}
 	if !before || round == 0 {
 		c.match.Wake.Raise() // its number may have waited for its ages or its bytes
 	}
@@ -230,19 +230,26 @@ func (s *Line) settle(theirs blocks.Set, state pb.PlayState) {
 	}
 }
 
+// A standing is what a player is told of at once when it changes.
+type standing struct {
+	round                                uint32
+	announced, confirmed, released, void bool
+}
+
 // speak tells the player what has changed, and otherwise that the line is alive.
 func (s *Line) speak(ctx context.Context, reply *pb.HostReply) {
 	c := s.copy
-	var said *pb.HostReply
+	var said standing
 	pingedAt := c.Uptime() - gauges.PingEvery
-	for saidAt := time.Now(); ; reply = (&pb.HostReply{}) {
+	for saidAt := time.Now().Add(-lane.Heartbeat); ; reply = (&pb.HostReply{}) {
 		news := c.news.Next()
 		want := s.compose(reply)
-		if said == nil || !want.Empty() || !proto.Equal(reply, said) || time.Since(saidAt) >= lane.Heartbeat {
+		stands := standing{reply.Round, reply.Announced, reply.Confirmed, reply.Released, reply.Void}
+		if !want.Empty() || stands != said || time.Since(saidAt) >= lane.Heartbeat {
 			if !want.Empty() && !reply.Again {
 				c.Record("resend", want, 0)
 			}
-			if reply.Stored = c.Durable.Load(); reply.Round != said.GetRound() {
+			if reply.Stored = c.Durable.Load(); reply.Round != said.round {
 				reply.Grant = grant(c.match, c.Play, reply.Round)
 			}
 			if now := c.Uptime(); now-pingedAt >= gauges.PingEvery {
@@ -251,7 +258,7 @@ func (s *Line) speak(ctx context.Context, reply *pb.HostReply) {
 			if s.line.Send(reply) != nil {
 				return
 			}
-			said, saidAt = &pb.HostReply{Round: reply.Round, Announced: reply.Announced, Confirmed: reply.Confirmed, Released: reply.Released, Void: reply.Void}, time.Now()
+			said, saidAt = stands, time.Now()
 		}
 		if !task.Pause(ctx, lane.Heartbeat-time.Since(saidAt), news) {
 			return

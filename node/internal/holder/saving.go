@@ -1,0 +1,60 @@
+package holder
+
+import (
+	"context"
+	"time"
+
+	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/pb"
+)
+
+const (
+	// Every keepEvery, a holder notes up to keptAges ages in its store. A restart
+	// then makes keys late by about the time that the holder was down.
+	keepEvery = 5 * time.Second
+	keptAges  = 32
+	// syncEvery bounds what a power cut takes from a store whose blocks another disk has too.
+	syncEvery = 30 * time.Second
+)
+
+// KeepSaving saves the holder's ages from time to time, until ctx ends. While backed reports that
+// some disk has every block already, it seldom waits for its own.
+func (h *Holder) KeepSaving(ctx context.Context, backed func() bool) {
+	var noted [2]uint64
+	if known, _ := h.Aged(h.Terms.Delay); known >= h.Store.Have().Max() { // it was opened only to be served
+		noted = [2]uint64{known, known}
+	}
+	synced, syncedAt := noted, time.Now()
+	// A failure only makes keys later after a restart. It is reported where blocks are stored.
+	for task.Pause(ctx, keepEvery, nil) {
+		known, _, released := h.Progress()
+		state := [2]uint64{known, released}
+		if state != noted && h.noteAges() == nil {
+			noted = state
+		}
+		if synced != noted && (time.Since(syncedAt) >= syncEvery || !backed()) && h.sync() == nil {
+			synced, syncedAt = noted, time.Now()
+		}
+	}
+}
+
+// Save puts every block and the present ages on the disk.
+func (h *Holder) Save() error {
+	if err := h.noteAges(); err != nil {
+		return err
+	}
+	return h.sync()
+}
+
+func (h *Holder) noteAges() error {
+	return h.Store.Note(pb.Marshal(&pb.Note{Ages: EncodeAges(h.Ages(keptAges)...)}))
+}
+
+func (h *Holder) sync() error {
+	stored := h.Store.Have().Prefix()
+	if err := h.Store.Sync(); err != nil {
+		return err
+	}
+	h.Durable.Store(stored)
+	return nil
+}
