@@ -111,7 +111,7 @@ func NewNode(cfg Config) (*Node, error) {
 	}
 	host, err := p2p.New(p2p.Config{
 		Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts,
-		Fronts: fronts, IsFront: cfg.Role == Front, Browsers: cfg.Browsers,
+		Fronts: fronts, IsFront: cfg.Role == Front, Browsers: cfg.Browsers, Gathers: cfg.Role == Host,
 	})
 	if err != nil {
 		return nil, err

@@ -17,6 +17,6 @@ func Loop(ctx context.Context, wake <-chan struct{}, step func(now time.Time) ti
 		case <-timer.C:
 		case <-wake:
 		}
-		timer.Reset(step(time.Now()))
+		timer.Reset(onBeat(step(time.Now())))
 	}
 }

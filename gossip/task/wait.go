@@ -51,7 +51,7 @@ func (b Bell) Ring() {
 // It takes a short d for a millisecond, so that no loop around it spins. Callers look at
 // their own clock again afterwards: a timer knows nothing of a suspend.
 func Pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	return wait(ctx, max(d, time.Millisecond), wake)
+	return wait(ctx, onBeat(max(d, time.Millisecond)), wake)
 }
 
 // Sleep waits for d, if that is positive, and reports whether ctx is still alive.

@@ -46,7 +46,9 @@ type Config struct {
 	Announce []ma.Multiaddr
 	// ListenUDP, if set, replaces the machine's network. There is then no TCP.
 	ListenUDP func(*net.UDPAddr) (net.PacketConn, error)
-	Circuits  Circuits
+	// Gathers lets packets wait for the beat while many come.
+	Gathers  bool
+	Circuits Circuits
 	// UPnP asks the router to forward the host's ports.
 	UPnP bool
 	// Fronts are those that the host runs through, and IsFront says that it is one itself.
@@ -235,6 +237,8 @@ func newSockets(cfg Config, resources network.ResourceManager) (*quicreuse.ConnM
 				return cfg.ListenUDP(addr)
 			}),
 			quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return source, nil }))
+	} else if cfg.Gathers {
+		opts = append(opts, quicreuse.OverrideListenUDP(listenGathering))
 	}
 	return quicreuse.NewConnManager(quic.StatelessResetKey(derived[:32]), quic.TokenGeneratorKey(derived[32:]), opts...)
 }
