@@ -59,6 +59,7 @@ func start(ctx context.Context, e *line.Endpoint, role session.Role, known ownTo
 	if params.Dlazy = topicGossip; role == session.Spectator {
 		params.Dhi = spectatorMesh
 	}
+	params.Connectors = 0                                   // they would dial the peers that a prune names
 	budgets, _ := lru.New[peer.ID, *rate.Limiter](maxPeers) // the size is positive
 	guard := guard{e.Ledger, budgets}
 	return pubsub.NewGossipSub(ctx, e.P2P, pubsub.WithGossipSubParams(params),
