@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -15,6 +17,10 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/units"
 )
+
+// gcPercent is half of Go's own. Nearly all of a host's memory is connections and their stacks,
+// which stay, so it has little use for as much again.
+const gcPercent = 50
 
 // A command is one run, with its flags.
 type command struct {
@@ -97,6 +103,9 @@ func (c *command) run(cmd *cobra.Command) error {
 	}
 	if c.settings.Public || !cmd.Flags().Changed("public") {
 		c.Web.PublicMatch, c.Web.PublicTournament = c.match, c.tournament
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	ctx, stop := c.Interrupts.Next(cmd.Context())
 	defer stop()
