@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,15 +24,15 @@ import (
 func TestHostWithSixtyFourMatches(t *testing.T) {
 	harness.Measurement(t)
 	binary := buildCommand(t)
-	const mostPeak = 8
+	const mostPeak, measured = 8, 30 * time.Second
 	for name, c := range map[string]struct {
 		same      bool
 		mostShare float64
 	}{"a play for each seat": {false, 11.5}, "same game": {true, 14}} {
 		t.Run(name, func(t *testing.T) {
 			l := &lab{t: t, binary: binary}
-			oneShare, onePeak := l.hostLoad(1, c.same, time.Minute)
-			share, peak := l.hostLoad(64, c.same, time.Minute)
+			oneShare, onePeak := l.hostLoad(1, c.same, measured)
+			share, peak := l.hostLoad(64, c.same, measured)
 			t.Logf("64 matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes",
 				share, peak, share/oneShare, peak/onePeak)
 			if share > c.mostShare*oneShare || peak > mostPeak*onePeak {
@@ -41,9 +43,11 @@ func TestHostWithSixtyFourMatches(t *testing.T) {
 }
 
 // hostLoad has every seat record 2,300 bytes a second, and one spectator in each match
-// watch every seat. It measures a time in which keys are coming out.
+// watch every seat. With the shield on, the host sends that spectator every block, and the players
+// have little enough to do that all of them fit in this process. It measures a time in which keys
+// are coming out.
 func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (share, peak float64) {
-	const seats, delay = 16, 10 * time.Second
+	const seats, delay, opensEvery = 16, 10 * time.Second, 37 * time.Millisecond
 	seconds := int((2*delay + measured) / time.Second)
 	// Players and spectators have disks of their own, so here their folders are in memory.
 	elsewhere, err := os.MkdirTemp("/dev/shm", "delaycast-")
@@ -53,7 +57,7 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 	config := func() node.Config {
 		return node.Config{Dir: filepath.Join(elsewhere, fmt.Sprint(rand.Uint64())), Listen: loopback}
 	}
-	settings, cfg := node.Settings{Delay: delay, SameGame: sameGame}, node.Config{Dir: l.t.TempDir(), Listen: loopback}
+	settings, cfg := node.Settings{Delay: delay, SameGame: sameGame, Shield: true}, node.Config{Dir: l.t.TempDir(), Listen: loopback}
 	for i := range seats {
 		settings.Players = append(settings.Players, fmt.Sprint("seat", i))
 	}
@@ -68,13 +72,13 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 	l.must(founder.Close())
 	host := exec.Command(l.binary, "host", "--dir", cfg.Dir, "--listen", cfg.Listen[0])
 	host.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=") // as the command sets them
+	host.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	l.must(host.Start())
 	defer func() {
 		l.must(host.Process.Signal(os.Interrupt))
 		l.must(host.Wait())
 	}()
 
-	var recorders []*node.Recorder
 	var players []*node.Player
 	var watching sync.WaitGroup
 	for _, ticket := range tickets {
@@ -102,17 +106,20 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 			}
 		}
 	}
-	for _, p := range players {
-		r, err := p.Record(node.PlayConfig{GameID: []byte("game")})
-		l.must(err)
-		recorders = append(recorders, r)
+	recorders, errs := make([]*node.Recorder, len(players)), make([]error, len(players))
+	var opening sync.WaitGroup
+	for i, p := range players { // games start at any moment, so their blocks come evenly
+		time.Sleep(opensEvery)
+		opening.Go(func() { recorders[i], errs[i] = p.Record(node.PlayConfig{GameID: []byte("game")}) })
 	}
+	opening.Wait()
+	l.must(errors.Join(errs...))
 
 	var before time.Duration
 	var began time.Time
-	noise, data, start := rand.NewChaCha8([32]byte{}), make([]byte, 2300/5), time.Now()
-	for i := range 5 * seconds {
-		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / 5))); i == 5*int(2*delay/time.Second) {
+	noise, data, start := rand.NewChaCha8([32]byte{}), make([]byte, 2300), time.Now()
+	for i := range seconds {
+		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second))); i == int(2*delay/time.Second) {
 			began = time.Now()
 			before, _ = l.usage(host.Process)
 		}
