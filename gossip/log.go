@@ -19,6 +19,9 @@ type Log struct {
 // changes. It costs the same however many facts there are.
 func (g *Log) Value(key string) ([]byte, <-chan struct{}) { return g.log.Value(key) }
 
+// Head returns the number of the last entry.
+func (g *Log) Head() uint64 { return g.log.Head() }
+
 // Changes returns, in the order of their last change, the facts that have changed since a
 // cursor, of which 0 is the first. One that has been removed has only its key. It also returns
 // the cursor for the next call, and a channel that is closed once that call would return more.

@@ -15,7 +15,9 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/logsync"
 	"github.com/delaycast/delaycast/gossip/internal/matchlog"
+	"github.com/delaycast/delaycast/gossip/internal/mesh"
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
+	"github.com/delaycast/delaycast/gossip/internal/pulse"
 	"github.com/delaycast/delaycast/gossip/internal/session"
 	"github.com/delaycast/delaycast/gossip/internal/topics"
 	"github.com/delaycast/delaycast/gossip/task"
@@ -40,9 +42,9 @@ type MatchConfig struct {
 	// its address. Without it, it signs with SeatKey for circuits to them.
 	Direct  bool
 	SeatKey ed25519.PrivateKey
-	// NoTopic leaves the log to neighbours alone. Every peer that is connected hears of a
-	// subscription, and so would of the match.
-	NoTopic bool
+	// InTournament leaves the log to neighbours alone: every peer that is connected hears of a
+	// subscription, and so would of the match. The tournament's pulse stands for the match's.
+	InTournament bool
 	// Lanes answers calls on the caller's own lanes. The line is closed when the
 	// function returns, and ctx ends when the match is left.
 	Lanes map[string]func(ctx context.Context, l *Line)
@@ -59,6 +61,8 @@ type Match struct {
 	leave   func()
 	log     Log
 	census  *census.Census
+	pulse   *pulse.Match
+	meshes  mesh.Family
 	assets  assets.Shelf
 	pages   topics.Pages
 	sent    atomic.Uint64
@@ -88,6 +92,7 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 			swarm.neighbours.WakeAll()
 		}
 	})
+	m.pulse = pulse.NewMatch(s, m.log.log.Head, cfg.InTournament)
 	m.log.syncer = logsync.New(s, m.log.log, m.census)
 	if cfg.Role.Hides() {
 		// Further matches are joined only to deliver old plays to the host.
@@ -105,7 +110,7 @@ func (m *Match) Start() error {
 	if m.cfg.Role == Caster {
 		return nil
 	}
-	if m.cfg.Role != Player && !m.cfg.NoTopic { // a player hears nothing that spectators say
+	if m.cfg.Role != Player && !m.cfg.InTournament { // a player hears nothing that spectators say
 		if err := m.log.syncer.Subscribe(m.node.router); err != nil {
 			return err
 		}
@@ -164,6 +169,10 @@ func (m *Match) Relays() []Peer { return m.session.Relays() }
 
 // Audience returns how many people are watching the match, as far as the node knows.
 func (m *Match) Audience() int { return m.census.Audience() }
+
+// Missing returns the bytes a second that the node, and on a host its relays, send because the
+// audience lacks the uplink.
+func (m *Match) Missing() int { return m.census.Missing() }
 
 // Introduced returns how many spectators have called on this introducer.
 func (m *Match) Introduced() int { return m.census.Introduced() }

@@ -111,7 +111,7 @@ func NewNode(cfg Config) (*Node, error) {
 	}
 	host, err := p2p.New(p2p.Config{
 		Key: cfg.Key, Announce: announce, ListenUDP: cfg.ListenUDP, Circuits: circuits, UPnP: cfg.MapPorts,
-		Fronts: fronts, IsFront: cfg.Role == Front, Browsers: cfg.Browsers, Gathers: cfg.Role == Host,
+		Fronts: fronts, IsFront: cfg.Role == Front, Browsers: cfg.Browsers, Gathers: cfg.Role == Host, Optional: cfg.Role == Spectator,
 	})
 	if err != nil {
 		return nil, err
@@ -217,6 +217,17 @@ func (n *Node) AcceptPage(conn net.Conn, from netip.Addr) bool {
 // Listening returns the multiaddrs that the node listens on, with the ports it got.
 func (n *Node) Listening() []string {
 	return p2p.Strings(slices.DeleteFunc(n.end.P2P.Network().ListenAddresses(), func(a ma.Multiaddr) bool { return !p2p.Supported(a) }))
+}
+
+// Linger waits, for at most ten seconds, while peers are catching up from the node.
+func (n *Node) Linger(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for n.end.Budget.Serving(time.Second) {
+		if !task.Sleep(ctx, 100*time.Millisecond) {
+			return
+		}
+	}
 }
 
 // Stats returns the node's counters.

@@ -33,16 +33,17 @@ var swarmLanes = map[string]func(*Swarm, *Line){
 	line.Lobby:   func(s *Swarm, l *Line) { s.mesh.ServeLobby(l) },
 	line.Circuit: func(s *Swarm, l *Line) { s.mesh.ServeCircuit(l) },
 	line.Live:    func(s *Swarm, l *Line) { s.feeds.ServeLive(l) },
+	line.Pull:    func(s *Swarm, l *Line) { s.feeds.ServePull(l) },
 	line.Bulk:    func(s *Swarm, l *Line) { s.feeds.ServeBulk(l) },
 	line.Asset:   func(s *Swarm, l *Line) { s.assets.Serve(l) },
 }
 
 func newSwarm(m *Match, channel string) *Swarm {
 	s := &Swarm{neighbours: neighbour.NewSet(m.session, channel)}
-	s.pulse = pulse.New(s.neighbours, m.log.log.Head)
+	s.pulse = m.pulse.Channel(s.neighbours)
 	s.assets = assets.NewExchange(s.neighbours, &m.assets)
 	s.feeds = feed.NewSet(feed.Channel{
-		Neighbours: s.neighbours, Pulse: s.pulse, Sent: &m.sent, Spreading: s.Appear,
+		Neighbours: s.neighbours, Pulse: s.pulse, Sent: &m.sent, Shortfall: &m.census.Shortfall, Spreading: s.Appear,
 		Carries: func(seat ed25519.PublicKey) bool { return s.mesh.Carries(seat) },
 		Load: func(play [8]byte) {
 			if m.cfg.Load != nil {
@@ -51,7 +52,7 @@ func newSwarm(m *Match, channel string) *Swarm {
 		},
 	})
 	s.mesh = mesh.New(mesh.Config{
-		Neighbours: s.neighbours, Census: m.census, Log: m.log.syncer, Plays: s.feeds,
+		Neighbours: s.neighbours, Census: m.census, Family: &m.meshes, Log: m.log.syncer, Plays: s.feeds,
 		Subjects:    []func(*neighbour.Neighbour) neighbour.Conversation{s.feeds.Greet, s.pulse.Greet, m.log.syncer.Greet, m.pages.Greet},
 		CircuitRate: feed.CreditPerBlock * blocks.MaxBlock,
 	})

@@ -126,6 +126,10 @@ func (s *Spectator) FetchAssets(ctx context.Context, dir string) error {
 // folder for the next one.
 func (s *Spectator) Close() error { return s.spectator.Close() }
 
+// Linger waits, for at most ten seconds, while other spectators are catching up from this one.
+// A program that ends with its round calls it before it closes the viewer, to spare the host.
+func (s *Spectator) Linger(ctx context.Context) { s.spectator.Linger(ctx) }
+
 // Following is what a spectator's overlay and its game's feed show.
 type Following struct {
 	// Match is empty while none is listed, and Seat in a same-game match.

@@ -65,7 +65,8 @@ type sender struct {
 }
 
 // accept adds to what is owed, unless the caller asks too much, or twice.
-func (s *sender) accept(want blocks.Set) bool {
+func (s *sender) accept(asked line.Want) bool {
+	want := asked.Pieces
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if want.Len() > maxAsked-s.owed.Len() || !want.Intersect(s.owed).Empty() {

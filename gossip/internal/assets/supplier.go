@@ -88,7 +88,7 @@ func (f *fetcher) ask(p *supplier, from blocks.Set, now time.Time) (want blocks.
 		p.bytes, p.windowAt, p.readAt = 0, now, now
 	}
 	p.asked, p.askedBytes = p.asked.Union(want), p.askedBytes+size
-	p.receipts.Ask(want)
+	p.receipts.Ask(line.Want{Pieces: want})
 	return want
 }
 

@@ -33,6 +33,9 @@ type Census struct {
 	session *session.Session
 	// heard is the host's count, as it last came from an introducer.
 	heard atomic.Uint32
+	// Shortfall is the node's own.
+	Shortfall Shortfall
+	told      neighbour.Shared[atomic.Uint32]
 
 	mu       sync.Mutex
 	channels []channel
@@ -50,7 +53,8 @@ type channel struct {
 
 type relayTally struct {
 	choice.Tally
-	at time.Time
+	shortfall int
+	at        time.Time
 }
 
 // New returns a count of nobody.
@@ -90,6 +94,21 @@ func (c *Census) Audience() int {
 func (c *Census) Introduced() int {
 	own, _ := c.count(time.Now())
 	return own.Count
+}
+
+// Missing returns the bytes a second that the node, and on a host its relays, send because the
+// audience lacks the uplink.
+func (c *Census) Missing() int {
+	now := time.Now()
+	missing := c.Shortfall.Rate(now)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.relays {
+		if now.Sub(t.at) <= tallyAge {
+			missing += t.shortfall
+		}
+	}
+	return missing
 }
 
 // Counts reports whether the host's count takes in a relay's spectators.
@@ -146,13 +165,16 @@ func (c *Census) Miss(from peer.ID, err error) {
 // Greet starts the exchange of counts with a neighbour. They only ride with other news, so
 // it must be the last subject.
 func (c *Census) Greet(n *neighbour.Neighbour) neighbour.Conversation {
-	return &conversation{Census: c, with: n.ID}
+	talk := &conversation{Census: c, with: n.ID}
+	talk.told, talk.leave = c.told.Join(n)
+	return talk
 }
 
 type conversation struct {
 	*Census
-	with peer.ID
-	told uint32
+	with  peer.ID
+	told  *atomic.Uint32
+	leave func()
 }
 
 func (c *conversation) Tell(news *pb.News, sending bool) bool {
@@ -164,10 +186,10 @@ func (c *conversation) Tell(news *pb.News, sending bool) bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if now.Sub(c.sentAt) >= tallyGap { // in whichever channel speaks first
-			news.Tally, c.sentAt = &pb.Tally{Count: uint32(own.Count), Lowest: own.Lowest}, now
+			news.Tally, c.sentAt = &pb.Tally{Count: uint32(own.Count), Lowest: own.Lowest, Shortfall: uint32(c.Shortfall.Rate(now))}, now
 		}
-	} else if count := c.Given(); count != c.told {
-		news.Watching, c.told = &count, count
+	} else if count := c.Given(); c.told.Swap(count) != count {
+		news.Watching = &count
 	}
 	return false
 }
@@ -179,9 +201,9 @@ func (c *conversation) Hear(news *pb.News) error {
 	if t := news.Tally; t != nil && c.session.Role == session.Host && c.session.IsIntroducer(c.with) && len(t.Lowest) <= choice.TallySize {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.relays[c.with] = relayTally{choice.Tally{Count: int(min(t.Count, MaxAudience)), Lowest: t.Lowest}, time.Now()}
+		c.relays[c.with] = relayTally{choice.Tally{Count: int(min(t.Count, MaxAudience)), Lowest: t.Lowest}, int(t.Shortfall), time.Now()}
 	}
 	return nil
 }
 
-func (*conversation) End() {}
+func (c *conversation) End() { c.leave() }

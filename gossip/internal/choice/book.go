@@ -34,6 +34,8 @@ type Contact struct {
 	Via    peer.ID
 	// Page says that it is a web page, which is counted and never named.
 	Page bool
+	// Roomy says that it has uplink to spare for a heavy play.
+	Roomy bool
 }
 
 type page struct {
@@ -72,6 +74,8 @@ func (b *Book) Hear(c Contact, now time.Time) {
 		}
 		c.Seen, c.Dialable = p.Seen, c.Dialable && p.bar.failures == 0
 		p.Contact = c
+	} else {
+		p.Roomy = c.Roomy
 	}
 }
 
@@ -90,6 +94,18 @@ func (b *Book) meet(c Contact, now time.Time, lease time.Duration) {
 	}
 	c.Dialable, c.Parked = c.Dialable || p.Dialable, p.Parked
 	p.Contact, p.vouched = c, later(p.vouched, now.Add(lease))
+}
+
+// Renew vouches for a peer that we have met until some time, and reports whether we have.
+func (b *Book) Renew(id peer.ID, until time.Time) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	p := b.index[id]
+	if p == nil || p.vouched.IsZero() {
+		return false
+	}
+	p.vouched = later(p.vouched, until)
+	return true
 }
 
 // Park records whether a peer is parked with us.
@@ -219,7 +235,7 @@ func (b *Book) Tried(id peer.ID) bool {
 	return b.index[id] != nil && b.index[id].tried
 }
 
-// Sample returns up to n random peers that we vouch for and that are usable: those
+// Sample returns up to n random peers that we vouch for and that are usable: the roomy, those
 // known to be dialable, then the parked, and a few that nobody has dialled yet.
 //
 // Most of those never can be, and each dial that fails is some kilobytes for them to
@@ -227,11 +243,13 @@ func (b *Book) Tried(id peer.ID) bool {
 func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var proven, parked, untried, doubtful []*page
+	var roomy, proven, parked, untried, doubtful []*page
 	looked := 0
 	b.walk(func(p *page) bool {
 		kind := &doubtful
 		switch {
+		case p.Roomy && (p.Dialable || p.named < 3*trials):
+			kind = &roomy
 		case p.Dialable:
 			kind = &proven
 		case p.Parked:
@@ -246,7 +264,7 @@ func (b *Book) Sample(n int, now time.Time, usable func(Contact) bool) []Contact
 		return (len(proven) < n || len(untried) < n/4) && looked < maxLooked
 	})
 	untried = untried[:min(len(untried), max(n/6, n/2-len(proven)))]
-	all := slices.Concat(untried, proven, parked)
+	all := slices.Concat(roomy, untried, proven, parked)
 	all = append(all, doubtful[:min(len(doubtful), max(n/2-len(all), 0))]...)
 	contacts := make([]Contact, min(len(all), n))
 	for i := range contacts {

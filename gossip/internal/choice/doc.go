@@ -24,6 +24,9 @@ func (b *Bar) Rest(now time.Time, d time.Duration) {
 	}
 }
 
+// Failures returns how many there have been in a row.
+func (b *Bar) Failures() int { return b.failures }
+
 // Holds reports whether the peer is barred at now.
 func (b *Bar) Holds(now time.Time) bool { return now.Before(b.until) }
 

@@ -107,7 +107,7 @@ func (c *Parent[P]) Lost(p P, now time.Time) {
 }
 
 // Leave records that we have let go of the parent.
-func (c *Parent[P]) Leave() { c.current = *new(P) }
+func (c *Parent[P]) Leave() { c.current, c.refused = *new(P), time.Time{} }
 
 // Forget drops a neighbour that has gone.
 func (c *Parent[P]) Forget(p P) {

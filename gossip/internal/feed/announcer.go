@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -10,6 +11,12 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/pb"
 	"github.com/delaycast/delaycast/keys"
 )
+
+// eagerRate is the bytes a second from which a message for each block costs little beside it.
+const eagerRate = 40e3
+
+// guessTime is for how much of a play a guess at the uplink stands in for a measurement.
+const guessTime = 5 * time.Second
 
 // An announcer tells the neighbours what the node has of one play.
 //
@@ -23,27 +30,42 @@ type announcer struct {
 	views  map[*partner]*view
 	link   keys.Link
 	linkAt time.Time
-	hungry bool   // we are waiting for the next block
-	need   uint64 // our oldest gap; 0 if there is none
+	asking
+	// sated is what a receiver that pulls does not want, beside what it has.
+	sated blocks.Set
+}
+
+// asking is what a receiver wants to be told.
+type asking struct {
+	hungry bool   // it is waiting for the next block
+	pulls  bool   // it takes offers of live blocks
+	need   uint64 // its oldest gap; 0 if there is none
+	// keysFrom, if set, is the only neighbour that should send every key.
+	keysFrom *partner
 }
 
 // A view is what we know of one neighbour's copy of a play, and it of ours.
 type view struct {
 	// What it has told us. Until heard, it may not be following the play at all.
-	heard  bool
-	have   blocks.Set
-	hungry bool
-	need   uint64
+	heard bool
+	have  blocks.Set
+	asking
+	thrifty bool
 
 	// link is the highest that either has told the other of.
 	link uint64
 
 	// What we have told it.
-	greeted    bool
-	toldHave   blocks.Set
-	toldHungry uint64 // the block that we said we were waiting for
-	toldNeed   uint64
-	invite     bool // is still to be sent
+	greeted                bool
+	toldHave               blocks.Set
+	toldHungry             uint64 // the block that we said we were waiting for
+	toldNeed               uint64
+	toldPulls, toldThrifty bool
+	toldSated              blocks.Set
+	toldLink               uint64 // our highest at the last message
+	// These are still to be sent.
+	invite, decline bool
+	offer           uint64
 }
 
 func (a *announcer) greet(p *partner) {
@@ -86,13 +108,42 @@ func (a *announcer) setLink(link keys.Link, now time.Time) bool {
 }
 
 // setWants says what the receiver is waiting for.
-func (a *announcer) setWants(hungry bool, need uint64) {
+func (a *announcer) setWants(wants asking) {
 	a.mu.Lock()
-	changed := hungry != a.hungry || need != a.need
-	a.hungry, a.need = hungry, need
+	changed := wants != a.asking
+	a.asking = wants
 	a.mu.Unlock()
 	if changed {
 		a.notifyAll()
+	}
+}
+
+// setSated says which blocks are on their way or not wanted, and answers the offers that are not taken.
+func (a *announcer) setSated(sated blocks.Set, declined []*partner) {
+	a.mu.Lock()
+	changed := !sated.Minus(a.sated).Union(a.sated.Minus(sated)).Empty()
+	a.sated = sated
+	for _, p := range declined {
+		if v := a.views[p]; v != nil {
+			v.decline = true
+			p.notify(a.feed)
+		}
+	}
+	a.mu.Unlock()
+	if changed {
+		a.notifyAll()
+	}
+}
+
+// offer tells a neighbour that there is room for it to ask for block n.
+func (a *announcer) offer(to *neighbour.Neighbour, n uint64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for p, v := range a.views {
+		if p.Neighbour == to {
+			v.offer = n
+			p.notify(a.feed)
+		}
 	}
 }
 
@@ -123,9 +174,18 @@ func (a *announcer) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	if news.Fresh {
 		*v = view{}
 	}
-	v.heard, v.have, v.hungry, v.need = true, have, news.Hungry, news.Need
-	v.link = max(v.link, news.LinkNumber)
+	v.heard, v.have, v.asking = true, have, asking{hungry: news.Hungry, pulls: p.pulls(news), need: news.Need}
+	v.link, v.thrifty = max(v.link, news.LinkNumber), news.Thrifty
 	p.notify(a.feed)
+}
+
+// uplink returns what we say of ours. One that went on seeming thin would get each block last,
+// and so never send one and find out.
+func (a *announcer) uplink(have blocks.Set) float64 {
+	if time.Duration(have.Len())*a.feed.play.Interval < guessTime {
+		return a.feed.session.Budget.Guess()
+	}
+	return a.feed.session.Budget.Uplink()
 }
 
 // tell returns what p should hear of the play now, or nil.
@@ -136,26 +196,45 @@ func (a *announcer) tell(p *partner) *pb.PlayNews {
 	if v == nil || a.feed.receiver == nil && have.Empty() {
 		return nil // as if there were no such play
 	}
+	pulls := a.pulls || a.feed.receiver == nil && a.feed.weight.isHeavy()
+	if pulls && p.ViaHost { // the host has the blocks, and would only carry them a second time
+		have = blocks.Set{}
+	}
 	var awaited uint64
 	if a.hungry {
 		awaited = have.Max() + 1
 	}
-	newLink := v.heard && !p.Player && a.link.Number > v.link
+	// Which blocks we no longer want can wait for the next key, unless they are large.
+	sated := have.Union(a.sated)
+	satedNews := a.pulls && !p.Player && (!sated.Minus(v.toldSated).Empty() && (a.link.Number > v.toldLink || a.feed.weight.rate() >= eagerRate) ||
+		!v.toldSated.Minus(sated).Empty())
+	newLink := v.heard && !p.Player && a.link.Number > v.link && (!v.thrifty || a.link.Number/thriftEvery > v.link/thriftEvery)
+	thrifty := a.keysFrom != nil && a.keysFrom != p
 	worth := v.hungry && have.Max() > v.have.Max() && v.toldHave.Max() <= v.have.Max() ||
 		v.need != 0 && have.Has(v.need) && !v.toldHave.Has(v.need) ||
 		awaited != 0 && awaited != v.toldHungry ||
+		satedNews || v.offer != 0 || v.decline || a.pulls != v.toldPulls || thrifty != v.toldThrifty ||
 		a.need != 0 && a.need != v.toldNeed && !v.have.Has(a.need) && !p.Player
 	if v.greeted && (!v.heard || !newLink && !worth && !v.invite) {
 		return nil
 	}
 	news := &pb.PlayNews{
 		Play: a.feed.tag, Have: have.Abridged(line.MaxRanges, v.need).Pack(), LinkNumber: a.link.Number,
-		Hungry: a.hungry, Need: a.need, Invite: v.invite, Fresh: !v.heard,
+		Hungry: a.hungry, Need: a.need, Invite: v.invite, Fresh: !v.heard, Offer: v.offer, Thrifty: thrifty,
+	}
+	if pulls {
+		news.BlockSize = uint32(max(a.feed.weight.size(), 1))
+		news.Sated = sated.Minus(have).Abridged(line.MaxRanges, 0).Pack()
+	}
+	if pulls || v.pulls {
+		news.Uplink = uint32(min(math.Ceil(a.uplink(have)), math.MaxUint32))
 	}
 	if newLink {
 		link := a.link
 		news.Link, v.link = link.Value[:], link.Number
 	}
-	v.greeted, v.toldHave, v.toldHungry, v.toldNeed, v.invite = true, have, awaited, a.need, false
+	v.greeted, v.toldHave, v.toldHungry, v.toldNeed = true, have, awaited, a.need
+	v.toldPulls, v.toldThrifty, v.toldSated, v.toldLink = a.pulls, thrifty, sated, a.link.Number
+	v.invite, v.decline, v.offer = false, false, 0
 	return news
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
@@ -58,6 +59,7 @@ type Feed struct {
 	play    *blocks.Play
 	gate    *gate
 	lead    time.Duration
+	weight  weight
 	ctx     context.Context // ends when the feed is closed
 	cancel  context.CancelFunc
 	wake    task.Bell
@@ -67,6 +69,8 @@ type Feed struct {
 
 	news     announcer
 	server   server
+	giver    giver
+	reruns   reruns
 	receiver *receiver // nil on a source
 }
 
@@ -77,12 +81,13 @@ func newFeed(s *Set, cfg Config) *Feed {
 	source, now := s.session.Role.Originates(), time.Now()
 	f := &Feed{
 		set: s, session: s.session, tag: Tag(cfg.Play), play: cfg.Play, gate: newGate(cfg.Store, source), lead: cfg.Lead,
-		wake: task.NewBell(),
+		weight: weight{interval: cfg.Play.Interval, lead: cfg.Lead}, wake: task.NewBell(),
 	}
 	f.ctx, f.cancel = context.WithCancel(s.session.Tasks.Context())
 	f.askedAt.Store(&now)
-	f.news = announcer{feed: f, views: map[*partner]*view{}, hungry: !source}
+	f.news = announcer{feed: f, views: map[*partner]*view{}, asking: asking{hungry: !source}}
 	f.server = server{feed: f, children: map[*neighbour.Neighbour]*child{}}
+	f.giver = newGiver(f)
 	if !source {
 		f.receiver = newReceiver(f, cfg, now)
 	}
@@ -92,11 +97,14 @@ func newFeed(s *Set, cfg Config) *Feed {
 // run takes the decisions that depend on time, and those that events call for. A feed that
 // has nothing under way sleeps.
 func (f *Feed) run() {
-	step := f.server.step
+	step, dues := f.server.step, f.server.dues
 	if f.receiver != nil {
-		step = f.receiver.step
+		step, dues = f.receiver.step, f.receiver.dues
 	}
-	task.Loop(f.ctx, f.wake, step)
+	task.Loop(f.ctx, f.wake, func(now time.Time) time.Duration { return min(step(now), f.giver.step(dues(), now)) })
+	if f.receiver != nil {
+		f.receiver.end()
+	}
 }
 
 // Close takes the feed out of its swarm. The store stays open.
@@ -112,6 +120,9 @@ func (f *Feed) Close() {
 func (f *Feed) Release(spread uint64, link keys.Link) {
 	if f.server.open(spread); spread > 0 {
 		f.set.channel.Spreading()
+	}
+	if top := f.gate.have().Max(); top > 0 && f.weight.size() == 0 { // later blocks are weighed as they are sent
+		_, _ = f.read(top)
 	}
 	f.news.setLink(link, time.Now())
 	f.announce()
@@ -154,6 +165,18 @@ func (f *Feed) Expect(last uint64, stop bool) {
 	f.receiver.change(func(w *wants) { w.last, w.stopAtLast = last, stop })
 }
 
+func (f *Feed) cadence() choice.Cadence {
+	return choice.Cadence{Interval: f.play.Interval, Lead: f.lead}
+}
+
+// dues returns a function that says when each key is, given the time of one.
+func (f *Feed) dues(link uint64, at time.Time) func(uint64) time.Time {
+	return func(n uint64) time.Time { return at.Add(time.Duration(int64(n-link)) * f.play.Interval) }
+}
+
+// window returns how many of the newest blocks count as live: those of two leads.
+func (f *Feed) window() uint64 { return 2*uint64(f.lead/f.play.Interval) + liveBacklog }
+
 // announce wakes everybody who may care that the feed has changed.
 func (f *Feed) announce() {
 	f.changed.Raise()
@@ -163,14 +186,17 @@ func (f *Feed) announce() {
 
 // hear takes in a partner's news of the play.
 func (f *Feed) hear(p *partner, news *pb.PlayNews) error {
-	if len(news.Have) > 2*line.MaxRanges || len(news.Link) != 0 && len(news.Link) != len(keys.Link{}.Value) {
+	if max(len(news.Have), len(news.Sated)) > 2*line.MaxRanges || len(news.Link) != 0 && len(news.Link) != len(keys.Link{}.Value) {
 		return errors.New("news of a play with a field of the wrong size")
 	}
 	have, err := blocks.UnpackSet(news.Have)
-	if err != nil {
+	sated, satedErr := blocks.UnpackSet(news.Sated)
+	if err = errors.Join(err, satedErr); err != nil {
 		return err
 	}
+	f.giver.hear(p.Neighbour, have.Union(sated), p.pulls(news), float64(news.Uplink))
 	if f.news.hear(p, news, have); f.receiver != nil {
+		f.weight.guess(int(min(news.BlockSize, blocks.MaxBlock)))
 		f.receiver.hear(p, news, have)
 	} else if f.session.Role == session.Player { // it may be one to invite
 		f.wake.Ring()
@@ -179,6 +205,7 @@ func (f *Feed) hear(p *partner, news *pb.PlayNews) error {
 }
 
 func (f *Feed) forget(p *partner) {
+	f.giver.hear(p.Neighbour, blocks.Set{}, false, 0)
 	if f.news.forget(p); f.receiver != nil {
 		f.receiver.forget(p)
 	}

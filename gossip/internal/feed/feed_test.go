@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/census"
 	"github.com/delaycast/delaycast/gossip/internal/gossiptest"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
@@ -22,7 +23,7 @@ import (
 func newTestSet(t testing.TB, e *line.Endpoint, role session.Role) *Set {
 	neighbours := neighbour.NewSet(gossiptest.Session(t, e, role), "ann")
 	return NewSet(Channel{
-		Neighbours: neighbours, Pulse: pulse.New(neighbours, nil), Sent: new(atomic.Uint64),
+		Neighbours: neighbours, Pulse: pulse.NewMatch(neighbours.Session, nil, false).Channel(neighbours), Shortfall: new(census.Shortfall), Sent: new(atomic.Uint64),
 		Load: func([8]byte) {}, Spreading: func() {}, Carries: func(ed25519.PublicKey) bool { return false },
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
+	"github.com/delaycast/delaycast/gossip/internal/session"
 )
 
 // A request on the bulk lane names about fetchBytes, and between fetchLeast and fetchMost blocks.
@@ -19,22 +20,22 @@ const (
 
 // A fetch is a request that a neighbour has not finished answering.
 type fetch struct {
-	blocks blocks.Set
-	cancel context.CancelFunc
+	blocks  blocks.Set
+	patient bool
+	cancel  context.CancelFunc
 	// bytes have come since windowAt.
 	bytes    int
 	windowAt time.Time
 }
 
-// fillGaps asks neighbours for the blocks below our highest that we lack, oldest first.
-func (r *receiver) fillGaps(have blocks.Set, now time.Time) {
-	top := have.Max()
+// fillGaps asks neighbours for the blocks up to top that we lack, oldest first.
+func (r *receiver) fillGaps(have blocks.Set, top uint64, now time.Time) {
 	if r.stopAtLast {
 		top = min(top, r.last)
 	}
-	gaps := blocks.Span(r.floor, top).Minus(have)
+	gaps := blocks.Span(r.floor, top).Minus(have).Minus(r.puller.Asked())
 	if need := gaps.Min(); need != r.need {
-		r.need, r.stuckAt = need, time.Time{}
+		r.need, r.needAt, r.stuckAt = need, now, time.Time{}
 	}
 	if gaps.Empty() {
 		return
@@ -99,15 +100,18 @@ func (r *receiver) startFetch(p *partner, open blocks.Set, now time.Time) bool {
 		return false
 	}
 	// Requests shrink towards the end, so that a slow neighbour is not left with much.
-	count := min(fetchBytes/max(f.server.bytesPerSecond()*f.play.Interval.Seconds(), 1), float64(open.Len()/line.FetchStreams))
+	count := min(fetchBytes/max(float64(f.weight.size()), 1), float64(open.Len()/line.FetchStreams))
 	count = min(max(count, fetchLeast), fetchMost)
 	ctx, cancel := f.with(p.Neighbour)
 	fe := &fetch{blocks: open.Intersect(r.offers[p].have).Oldest(uint64(count)).Abridged(line.MaxRanges, 0), cancel: cancel, windowAt: now}
+	fe.patient = p.ID == f.session.Host.ID && now.Sub(r.needAt) < patience && f.session.Role == session.Spectator
 	r.fetches[p] = fe
 	started := f.session.Tasks.TryGo(func(context.Context) {
 		defer p.Use()()
 		if size, whole := r.fetch(ctx, p, fe); whole {
 			p.bulkServed(time.Since(now).Seconds() / float64(size))
+		} else if fe.patient && ctx.Err() == nil {
+			p.bulkBusy(time.Now(), neighbour.SlowTick)
 		} else if ctx.Err() == nil {
 			p.bulkFailed(time.Now(), 500*time.Millisecond, 30*time.Second)
 		}
@@ -132,7 +136,7 @@ func (r *receiver) fetch(ctx context.Context, p *partner, fe *fetch) (size int, 
 	}
 	defer l.Abort()
 	l.SetPatience(4 * neighbour.Silence) // a capped peer may be serving many; fillGaps leaves a stuck one
-	if l.Send(&pb.CallerFetch{Play: r.feed.tag, Blocks: fe.blocks.Pack()}) != nil {
+	if l.Send(&pb.CallerFetch{Play: r.feed.tag, Blocks: fe.blocks.Pack(), Patient: fe.patient}) != nil {
 		return 0, false
 	}
 	l.SendReceipts(ctx, r.feed.session.Tasks, func(count int) {

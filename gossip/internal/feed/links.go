@@ -52,8 +52,10 @@ func (r *receiver) takeLink(from *partner, link keys.Link, now time.Time) {
 	if due.Before(r.keyDue) { // the feed may be asleep until then
 		f.wake.Ring()
 	}
-	r.link, r.keyDue = link.Number, due
-	from.Credit(now)
+	r.link, r.linkAt, r.keyDue = link.Number, now, due
+	if len(r.lanes) == 0 { // where blocks are scarce, they alone count
+		from.Credit(now)
+	}
 	f.changed.Raise()
 	f.news.notifyAll()
 }

@@ -49,6 +49,7 @@ func (r *receiver) chooseParent(have blocks.Set, now time.Time) {
 func (r *receiver) leaveParent() {
 	if r.unsubscribe != nil {
 		r.unsubscribe()
+		r.unsubscribe = nil
 		r.parent.Leave()
 	}
 }

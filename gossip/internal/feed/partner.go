@@ -2,6 +2,7 @@ package feed
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -22,6 +23,8 @@ type partner struct {
 	*neighbour.Neighbour
 	set    *Set
 	hashes *rate.Limiter
+	// noPull says that it has refused the pull lane for good.
+	noPull atomic.Bool
 
 	mu sync.Mutex
 	// pending may have news for it. So a message costs nothing for a play that is at rest.
@@ -73,6 +76,11 @@ func (p *partner) Tell(news *pb.News, _ bool) bool {
 	return len(news.Plays) > 0
 }
 
+// pulls reports whether its news says that it takes offers.
+func (p *partner) pulls(news *pb.PlayNews) bool {
+	return news.BlockSize > 0 && !p.Player && p.ID != p.set.session.Host.ID
+}
+
 // notify says that a feed may have news for the partner.
 func (p *partner) notify(f *Feed) {
 	p.mu.Lock()
@@ -110,6 +118,12 @@ func (p *partner) bulkServed(secondsPerByte float64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.bulkBar, p.secondsPerByte = choice.Bar{}, secondsPerByte
+}
+
+func (p *partner) bulkBusy(now time.Time, d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.bulkBar.Rest(now, d)
 }
 
 func (p *partner) bulkFailed(now time.Time, first, most time.Duration) {

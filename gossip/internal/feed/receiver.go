@@ -30,13 +30,22 @@ type receiver struct {
 	offers      map[*partner]*offer
 	parent      *choice.Parent[*partner]
 	unsubscribe context.CancelFunc
-	fetches     map[*partner]*fetch
-	link        uint64 // the highest that has been verified
-	keyDue      time.Time
-	stored      uint64 // how many blocks there were at the last step
-	need        uint64 // the oldest gap; 0 if there is none
-	stuckAt     time.Time
-	err         error
+	thrift      thrift
+	puller      *choice.Puller[*partner]
+	lanes       map[*partner]*pullLane
+	// Blocks are pulled whose keys are due after liveFrom. A light play's are too, until treeFailedUntil.
+	liveFrom, treeFailedUntil time.Time
+	lateness                  lateness
+	lackedAt                  time.Time // since when the newest block of an old play has been on offer
+	fetches                   map[*partner]*fetch
+	link                      uint64    // the highest that has been verified
+	linkAt                    time.Time // when it came; for link 0, an interval before the first is due
+	keyDue                    time.Time
+	stored                    uint64    // how many blocks there were at the last step
+	need                      uint64    // the oldest gap; 0 if there is none
+	needAt                    time.Time // since when it has been
+	stuckAt                   time.Time
+	err                       error
 }
 
 // wants is the part of a play that a spectator is after.
@@ -59,11 +68,22 @@ func newReceiver(f *Feed, cfg Config, now time.Time) *receiver {
 		feed: f, chain: cfg.Play.Chain(), rewind: cfg.Rewind, wants: wants{floor: 1, last: math.MaxUint64},
 		offers: map[*partner]*offer{}, fetches: map[*partner]*fetch{}, keyDue: now.Add(max(cfg.FirstKey, 0)),
 		parent: choice.NewParent[*partner](cfg.Play.Interval, cfg.Lead, f.gate.have().Max()),
+		puller: choice.NewPuller[*partner](f.cadence()), lanes: map[*partner]*pullLane{},
+		linkAt: now.Add(cfg.FirstKey - cfg.Play.Interval), lackedAt: now,
+		liveFrom: now.Add(cfg.Lead/2 - time.Duration(cfg.Rewind)*cfg.Play.Interval),
 	}
 	if cfg.LiveOnly {
 		r.floor = math.MaxUint64
 	}
 	return r
+}
+
+// end takes the play out of the node's count.
+func (r *receiver) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.last = 0
+	r.thrift.count(r.feed.session, false)
 }
 
 func (r *receiver) change(edit func(*wants)) {
@@ -93,21 +113,36 @@ func (r *receiver) step(now time.Time) time.Duration {
 	have := r.feed.gate.have()
 	r.stored = have.Len()
 	// Without its key, a feed may need a newer block to check a newer link against.
-	done := r.stopAtLast && have.Max() >= r.last && !r.starving(now)
-	if done {
-		r.leaveParent()
-	} else {
-		r.chooseParent(have, now)
+	last := uint64(math.MaxUint64)
+	if r.stopAtLast && !r.starving(now) {
+		last = r.last
 	}
-	r.fillGaps(have, now)
-	hungry := !done && r.parent.Hungry(now)
-	r.feed.news.setWants(hungry, r.need)
+	pulls, pulling, gapsTo := r.pulls(now), false, have.Max()
+	fed := !pulls && have.Max() < last
+	if fed {
+		r.chooseParent(have, now)
+	} else {
+		r.leaveParent()
+	}
+	if pulls {
+		pulling, gapsTo = r.pull(have, last, now), min(gapsTo, r.firstLive(now)-1)
+	} else if len(r.lanes) > 0 { // it sees to the answers that are still coming
+		pulling = r.pull(have, 0, now)
+		r.stopPulling()
+	}
+	r.fillGaps(have, gapsTo, now)
+	hungry := fed && r.parent.Hungry(now)
+	r.feed.news.setWants(asking{hungry: hungry, pulls: pulls, need: r.need, keysFrom: r.keySource(pulls, now)})
 	if r.starving(now) {
 		r.feed.set.channel.Neighbours.SeekHelp(now)
 	}
 	switch {
-	case r.need != 0 || !done && (!hungry || r.parent.Behind()):
+	case pulling:
+		return neighbour.Tick / 2
+	case r.need != 0 || fed && (!hungry || r.parent.Behind()):
 		return neighbour.Tick
+	case pulls && !blocks.Span(max(r.floor, gapsTo+1), min(have.Max(), last)).Minus(have).Empty(): // they will become catch-up
+		return neighbour.SlowTick
 	case r.link >= r.last:
 		return neighbour.Asleep
 	case r.parent.Refused(now) > 0:
@@ -118,7 +153,11 @@ func (r *receiver) step(now time.Time) time.Duration {
 
 // starving reports whether the neighbours we have are failing the feed.
 func (r *receiver) starving(now time.Time) bool {
-	return r.link < r.last && now.Sub(r.keyDue) > keyOverdue && !r.feed.set.channel.Pulse.Paused(now) ||
+	overdue := keyOverdue
+	if r.feed.session.LivePlays.Load() > 1 { // the other neighbours have only just been asked
+		overdue *= 2
+	}
+	return r.link < r.last && now.Sub(r.keyDue) > overdue && !r.feed.set.channel.Pulse.Paused(now) ||
 		!r.stuckAt.IsZero() && now.Sub(r.stuckAt) > neighbour.Stuck ||
 		r.parent.Refused(now) > neighbour.Stuck && r.link < r.last
 }
@@ -132,11 +171,12 @@ func (r *receiver) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	o.have = have
 	invited := news.Invite && p.Player // nobody else has reason to draw us from a good parent
 	r.parent.Claim(p, have.Max(), invited, p.Introducer, time.Now())
+	r.puller.Hear(p, choice.Supply{Have: have, Offer: news.Offer, Uplink: float64(news.Uplink), Scarce: p.Introducer || p.Player})
 	offered := len(news.Link) > 0 && news.LinkNumber > r.link
 	if offered {
 		o.link, o.checked = keys.Link{Number: news.LinkNumber, Value: [32]byte(news.Link)}, 0
 	}
-	if invited || r.need != 0 || r.parent.Behind() {
+	if invited || r.need != 0 || r.parent.Behind() || news.BlockSize > 0 {
 		r.feed.wake.Ring()
 	}
 	r.mu.Unlock()
@@ -150,11 +190,13 @@ func (r *receiver) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 func (r *receiver) forget(p *partner) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.parent.Current() == p {
+	if r.parent.Current() == p || r.lanes[p] != nil {
 		r.feed.wake.Ring()
 	}
 	delete(r.offers, p)
 	r.parent.Forget(p)
+	r.puller.Forget(p)
+	r.closeLane(p)
 }
 
 // receive reads a block from p, verifies it and stores it. Only numbers for which
@@ -189,8 +231,10 @@ func (r *receiver) receive(p *partner, l *line.Line, asked func(uint64) bool) (*
 	if added {
 		p.Credit(now)
 		r.parent.Arrived(b.Number, now)
-		f.news.setWants(r.parent.Hungry(now), r.need)
-		f.server.measure(len(encoded))
+		r.judgeTree(b.Number, now)
+		f.weight.add(b.Number, len(encoded))
+		pulls := r.pulls(now)
+		f.news.setWants(asking{hungry: !pulls && r.parent.Hungry(now), pulls: pulls, need: r.need, keysFrom: r.keySource(pulls, now)})
 	}
 	r.mu.Unlock()
 	f.announce()

@@ -56,21 +56,14 @@ func (f *Feed) push(ctx context.Context, l *line.Line, next uint64, promise *upl
 	for ctx.Err() == nil {
 		changed := f.changed.Next()
 		number := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min()
-		if number == 0 || !f.server.spend() {
+		if number == 0 || !f.server.spend(1) {
 			select {
 			case <-ctx.Done():
 			case <-changed:
 			}
 			continue
 		}
-		size, err := f.send(l, number, pace)
-		if err != nil {
-			return
-		}
-		if f.receiver == nil {
-			f.server.measure(size)
-		}
-		if !budget.Promise(promise, f.server.bytesPerSecond()) {
+		if b, err := f.read(number); err != nil || f.send(l, b, pace) != nil || !f.server.promise(promise) {
 			return
 		}
 		next = number + 1
@@ -106,35 +99,43 @@ func (s *Set) ServeBulk(l *line.Line) {
 		return
 	}
 	defer leave()
+	if wanted = wanted.Intersect(f.gate.have()).Oldest(fetchMost); s.session.Role == session.Host {
+		wanted = f.reruns.take(wanted, request.Patient, time.Now())
+	}
 	ctx, cancel := f.with(n)
 	defer cancel()
 	defer context.AfterFunc(ctx, l.Abort)()
 	flow := l.Pace(ctx)
 	defer flow.Close()
-	s.session.Tasks.TryGo(func(context.Context) { l.ReadReceipts(flow, func(blocks.Set) bool { return false }) })
-	for _, r := range wanted.Intersect(f.gate.have()).Oldest(fetchMost).Ranges() {
+	s.session.Tasks.TryGo(func(context.Context) { l.ReadReceipts(flow, func(line.Want) bool { return false }) })
+	for _, r := range wanted.Ranges() {
 		for number := r.First; number <= r.Last; number++ {
-			if _, err := f.send(l, number, nil); err != nil {
+			if b, err := f.read(number); err != nil || f.send(l, b, nil) != nil {
 				return
 			}
 		}
 	}
 }
 
-// send writes block n to a peer, and returns its size.
-func (f *Feed) send(l *line.Line, n uint64, pace func(int, func() error) error) (int, error) {
+// read returns a block to send.
+func (f *Feed) read(n uint64) (*blocks.Block, error) {
 	b, err := f.gate.get(n)
 	if err != nil {
 		f.wake.Ring() // it may have been found damaged, and must be fetched again
-		return 0, err
+		return nil, err
 	}
+	f.weight.add(n, len(b.Bytes()))
+	return b, nil
+}
+
+func (f *Feed) send(l *line.Line, b *blocks.Block, pace func(int, func() error) error) error {
 	if err := l.SendFrame(b.Bytes(), pace); err != nil {
-		return 0, err
+		return err
 	}
 	f.set.channel.Sent.Add(uint64(len(b.Bytes())))
 	f.session.Ledger.Count(func(s *ledger.Stats) {
 		s.BlocksSent++
 		s.BytesSent += uint64(len(b.Bytes()))
 	})
-	return len(b.Bytes()), nil
+	return nil
 }

@@ -35,7 +35,7 @@ type server struct {
 
 	mu        sync.Mutex
 	children  map[*neighbour.Neighbour]*child
-	rate      float64 // of blocks, in bytes a second
+	openedAt  time.Time // when the gate last moved
 	credit    float64
 	invitedAt time.Time
 	evictedAt time.Time
@@ -53,11 +53,26 @@ type child struct {
 func (v *server) open(spread uint64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.credit = min(v.credit+CreditPerBlock*float64(v.feed.gate.open(spread)), maxCredit)
+	if opened := v.feed.gate.open(spread); opened > 0 {
+		v.credit, v.openedAt = min(v.credit+CreditPerBlock*float64(opened), maxCredit), time.Now()
+	}
 }
 
-// spend reports whether another block may be sent.
-func (v *server) spend() bool {
+// dues returns a function that says when a source's keys are.
+func (v *server) dues() func(uint64) time.Time {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.feed.dues(v.feed.gate.have().Max(), v.openedAt.Add(v.feed.lead))
+}
+
+func (v *server) count() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.children)
+}
+
+// spend reports whether some more blocks may be sent.
+func (v *server) spend(count int) bool {
 	if v.feed.session.Role != session.Player {
 		return true
 	}
@@ -66,25 +81,14 @@ func (v *server) spend() bool {
 	if v.credit < 1-liveBacklog {
 		return false
 	}
-	v.credit--
+	v.credit -= float64(count)
 	return true
 }
 
-// measure folds a block's size into the play's rate.
-func (v *server) measure(size int) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	sample := float64(size) / v.feed.play.Interval.Seconds()
-	if v.rate == 0 {
-		v.rate = sample
-	}
-	v.rate += (sample - v.rate) / 8
-}
-
-func (v *server) bytesPerSecond() float64 {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return v.rate
+// promise sets a child's part of the uplink to the play's rate, and reports whether the cap allows that.
+func (v *server) promise(p *upload.Promise) bool {
+	s := v.feed.session
+	return s.Budget.Promise(p, v.feed.weight.rate(), s.Role != session.Spectator)
 }
 
 func (v *server) room() neighbour.Room {
@@ -110,7 +114,10 @@ func (v *server) adopt(n *neighbour.Neighbour, c *child, request *pb.ChildSubscr
 	defer v.mu.Unlock()
 	v.disown(n)
 	room, rival := v.room(), v.rival(n)
-	if (rival != nil || len(v.children) >= room.Usual) && !request.Urgent || !s.Budget.Promise(promise, v.rate) {
+	if (rival != nil || len(v.children) >= room.Usual) && !request.Urgent || !v.promise(promise) {
+		return 0, false
+	}
+	if s.Role == session.Spectator && !s.Budget.Carries() || n.ViaHost && v.feed.weight.isHeavy() {
 		return 0, false
 	}
 	if rival != nil || len(v.children) >= room.Most {
@@ -189,7 +196,7 @@ func (v *server) step(now time.Time) time.Duration {
 			}
 		}
 		return neighbour.SlowTick
-	case count < usual && f.session.Role == session.Player && !f.gate.have().Empty():
+	case count < usual && f.session.Role == session.Player && !f.gate.have().Empty() && !f.weight.isHeavy():
 		free := func(n *neighbour.Neighbour) bool { return v.children[n] == nil && v.rival(n) == nil }
 		if now.Sub(v.invitedAt) < inviteGap {
 			return neighbour.SlowTick

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/delaycast/delaycast/gossip/internal/census"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
 	"github.com/delaycast/delaycast/gossip/internal/pulse"
@@ -29,7 +30,8 @@ type Channel struct {
 	// Carries reports whether the node carries a circuit for a seat.
 	Carries func(seat ed25519.PublicKey) bool
 	// Sent counts the bytes of the blocks that are served.
-	Sent *atomic.Uint64
+	Sent      *atomic.Uint64
+	Shortfall *census.Shortfall
 }
 
 // A Set is the feeds of one channel. It is safe for concurrent use.

@@ -20,8 +20,15 @@ type connections struct {
 }
 
 type usage struct {
-	lanes int
-	idle  time.Time // since when lanes has been 0
+	lanes    int
+	idle     time.Time // since when lanes has been 0
+	presence Presence
+}
+
+func (c *connections) presence(conn network.Conn) *Presence {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &c.of(conn).presence
 }
 
 func (c *connections) hold(conn network.Conn) (release func()) {

@@ -14,6 +14,7 @@ import (
 const (
 	Mesh    = "mesh"    // introductions, keys and news of blocks
 	Live    = "live"    // each new block, from parent to child
+	Pull    = "pull"    // the live blocks of a heavy play, each from whoever has room
 	Bulk    = "bulk"    // catch-up
 	Log     = "log"     // the match log, for a node that has missed some
 	Asset   = "asset"   // pieces of the match's assets

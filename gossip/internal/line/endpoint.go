@@ -33,6 +33,10 @@ type Endpoint struct {
 	Now func() time.Time
 	// Dialable says that a neighbour has dialled us.
 	Dialable atomic.Bool
+	// Strangers is held by the channel that is dialling some. The others then call on the same peers.
+	Strangers Floor
+	// LivePlays counts those whose keys are coming in.
+	LivePlays atomic.Int32
 
 	conns connections
 }
@@ -40,8 +44,9 @@ type Endpoint struct {
 // NewEndpoint returns an endpoint that serves at most maxUpload bytes a second; 0 is no cap.
 func NewEndpoint(host *p2p.Host, key ed25519.PrivateKey, maxUpload int64, now func() time.Time) *Endpoint {
 	disconnect := func(id peer.ID) { _ = host.Network().ClosePeer(id) } // it may have gone already
+	seemsThin := func() bool { return host.Handshakes.Spacing() > 0 }
 	return &Endpoint{
-		Key: key, P2P: host, Budget: upload.New(maxUpload), Ledger: ledger.New(now, disconnect), Now: now,
+		Key: key, P2P: host, Budget: upload.New(maxUpload, seemsThin), Ledger: ledger.New(now, disconnect), Now: now,
 		conns: connections{network: host.Network(), usage: map[network.Conn]*usage{}},
 	}
 }

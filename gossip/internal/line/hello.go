@@ -12,10 +12,8 @@ import (
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/multiformats/go-multistream"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip/internal/pb"
-	"github.com/delaycast/delaycast/gossip/internal/wire"
 )
 
 // A Pass names a match, and holds the key that every ticket of it yields.
@@ -43,14 +41,13 @@ func (e *Endpoint) Open(ctx context.Context, pass Pass, conn network.Conn, lane,
 		return nil, err
 	}
 	l := e.Wrap(ctx, s, multistream.NewMSSelect(s, ProtocolID(lane)))
-	hello, err := proto.Marshal(&pb.CallerHello{
+	err = l.Queue(&pb.CallerHello{
 		Match: pass.Match[:], Proof: pass.Proof(conn.LocalPeer(), conn.RemotePeer()), Channel: channel,
 	})
 	if err = errors.Join(err, s.SetProtocol(ProtocolID(lane))); err != nil {
 		l.Abort()
 		return nil, err
 	}
-	l.hello = wire.Append(nil, hello, false)
 	return l, nil
 }
 

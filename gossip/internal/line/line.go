@@ -47,7 +47,7 @@ type Line struct {
 	out    io.Writer
 	in     *bufio.Reader
 	source patientReader
-	hello  []byte // goes out with the first message
+	queued []byte // goes out with the next message
 
 	closeOnce sync.Once
 	release   func()
@@ -60,6 +60,8 @@ type patientReader struct {
 	patience time.Duration
 	// onRead, if set, hears how many bytes have come.
 	onRead func(int)
+	// presence, if set, makes the bytes of other lines count too.
+	presence *Presence
 }
 
 func (r *patientReader) Read(p []byte) (int, error) {
@@ -67,12 +69,28 @@ func (r *patientReader) Read(p []byte) (int, error) {
 	if r.patience > 0 {
 		deadline = time.Now().Add(r.patience)
 	}
-	_ = r.stream.SetReadDeadline(deadline) // on a broken stream the read fails too
-	n, err := r.from.Read(p)
-	if n > 0 && r.onRead != nil {
-		r.onRead(n)
+	for {
+		_ = r.stream.SetReadDeadline(deadline) // on a broken stream the read fails too
+		n, err := r.from.Read(p)
+		if n > 0 && r.onRead != nil {
+			r.onRead(n)
+		}
+		switch {
+		case r.presence == nil:
+		case n > 0:
+			r.presence.hear(time.Now())
+		case timedOut(err) && !time.Now().Before(deadline):
+			if deadline = r.presence.lastHeard().Add(r.patience); time.Now().Before(deadline) {
+				continue
+			}
+		}
+		return n, err
 	}
-	return n, err
+}
+
+func timedOut(err error) bool {
+	timeout, ok := errors.AsType[net.Error](err)
+	return ok && timeout.Timeout()
 }
 
 // Wrap returns a line that is reset when ctx ends. Its bytes go through rw.
@@ -97,6 +115,13 @@ func (l *Line) Send(m proto.Message) error {
 	return l.SendFrame(payload, nil)
 }
 
+// Queue keeps a message to go out with the next, which saves a packet.
+func (l *Line) Queue(m proto.Message) error {
+	payload, err := proto.Marshal(m)
+	l.queued = wire.Append(l.queued, payload, false)
+	return err
+}
+
 // SendBulk is [Line.Send] for catch-up: it takes turns with the node's other bulk
 // transfers, within its upload cap.
 func (l *Line) SendBulk(ctx context.Context, m proto.Message) error {
@@ -109,8 +134,8 @@ func (l *Line) SendBulk(ctx context.Context, m proto.Message) error {
 
 // SendFrame writes a frame in turns. If pace is not nil, it runs each turn's write.
 func (l *Line) SendFrame(payload []byte, pace func(n int, write func() error) error) error {
-	frame := wire.Append(l.hello, payload, false)
-	l.hello = nil
+	frame := wire.Append(l.queued, payload, false)
+	l.queued = nil
 	for len(frame) > 0 {
 		turn := frame[:min(len(frame), upload.Turn)]
 		frame = frame[len(turn):]
@@ -146,7 +171,7 @@ func (l *Line) OnRead(count func(int)) { l.source.onRead = count }
 // for four seconds is taken for dead: QUIC alone would wait for thirty.
 func (l *Line) Receive(m proto.Message, limit int) error {
 	payload, err := l.ReceiveFrame(limit)
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+	if timedOut(err) {
 		_ = l.stream.Conn().Close() // so that the next call dials afresh
 		return errors.New("the peer stopped answering")
 	}

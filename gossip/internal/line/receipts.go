@@ -14,8 +14,14 @@ import (
 	"github.com/delaycast/delaycast/gossip/task"
 )
 
-// receiptGap is the least time between two receipts, which pace the bulk and asset lanes.
-const receiptGap = 6 * time.Millisecond
+const (
+	// receiptGap is the least time between two receipts, which pace the pull, bulk and asset lanes.
+	receiptGap = 6 * time.Millisecond
+	// On the pull lane, which runs all the time, one waits for sparingBytes. It waits a little less
+	// than QUIC would before it sent a packet of its own.
+	sparingBytes = 4 << 10
+	sparingWait  = 20 * time.Millisecond
+)
 
 // Pace makes whatever is sent from now on a bulk transfer. The flow must be closed.
 func (l *Line) Pace(ctx context.Context) *upload.Flow {
@@ -29,9 +35,17 @@ func (l *Line) Pace(ctx context.Context) *upload.Flow {
 	return flow
 }
 
+// A Want is what a caller asks for with a receipt.
+type Want struct {
+	Pieces blocks.Set
+	// Within and Urgent are for the pull lane.
+	Within time.Duration
+	Urgent bool
+}
+
 // ReadReceipts moves a flow's window until the line ends. Each receipt must bring
 // news, or ask for pieces that accept takes, so that their number is bounded.
-func (l *Line) ReadReceipts(flow *upload.Flow, accept func(blocks.Set) bool) {
+func (l *Line) ReadReceipts(flow *upload.Flow, accept func(Want) bool) {
 	l.source.patience = 0 // the flow knows when one is due
 	for {
 		payload, err := l.ReceiveFrame(MaxRequest)
@@ -40,9 +54,10 @@ func (l *Line) ReadReceipts(flow *upload.Flow, accept func(blocks.Set) bool) {
 		}
 		var receipt bulkpb.CallerReceipt
 		malformed := proto.Unmarshal(payload, &receipt)
-		want, err := blocks.UnpackSet(receipt.Want)
+		pieces, err := blocks.UnpackSet(receipt.Want)
+		want := Want{pieces, time.Duration(receipt.WithinMs) * time.Millisecond, receipt.Urgent}
 		moved := flow.Received(receipt.Received)
-		if malformed != nil || err != nil || want.Empty() && !moved || !want.Empty() && !accept(want) {
+		if malformed != nil || err != nil || pieces.Empty() && !moved || !pieces.Empty() && !accept(want) {
 			_ = l.Blame(errors.New("a receipt that makes no sense"))
 			return
 		}
@@ -55,7 +70,7 @@ type Receipts struct {
 
 	mu       sync.Mutex
 	received uint64
-	want     blocks.Set
+	want     Want
 }
 
 // SendReceipts acknowledges what is read from l until ctx ends, and tells onRead of
@@ -64,7 +79,7 @@ func (l *Line) SendReceipts(ctx context.Context, tasks *task.Group, onRead func(
 	r := &Receipts{wake: task.NewBell()}
 	l.source.onRead = func(count int) {
 		onRead(count)
-		r.add(count, blocks.Set{})
+		r.add(count, Want{})
 	}
 	tasks.TryGo(func(context.Context) {
 		for told := uint64(0); ; time.Sleep(receiptGap) {
@@ -73,9 +88,14 @@ func (l *Line) SendReceipts(ctx context.Context, tasks *task.Group, onRead func(
 				return
 			case <-r.wake:
 			}
+			if l.stream.Protocol() == ProtocolID(Pull) {
+				r.await(told + sparingBytes)
+			}
 			r.mu.Lock()
-			receipt := &bulkpb.CallerReceipt{Received: r.received, Want: r.want.Pack()}
-			r.want = blocks.Set{}
+			receipt := &bulkpb.CallerReceipt{
+				Received: r.received, Want: r.want.Pieces.Pack(), WithinMs: uint32(r.want.Within.Milliseconds()), Urgent: r.want.Urgent,
+			}
+			r.want = Want{}
 			r.mu.Unlock()
 			// A callee that has sent everything stops reading, so a failure ends nothing.
 			if (receipt.Received > told || len(receipt.Want) > 0) && l.Send(receipt) != nil {
@@ -87,21 +107,39 @@ func (l *Line) SendReceipts(ctx context.Context, tasks *task.Group, onRead func(
 	return r
 }
 
+// await returns when so many bytes have come in all, when there is something to ask, or after sparingWait.
+func (r *Receipts) await(total uint64) {
+	for timeout := time.After(sparingWait); ; {
+		r.mu.Lock()
+		due := r.received >= total || !r.want.Pieces.Empty()
+		r.mu.Unlock()
+		if due {
+			return
+		}
+		select {
+		case <-timeout:
+			return
+		case <-r.wake:
+		}
+	}
+}
+
 // Ask asks for pieces with the next receipt.
-func (r *Receipts) Ask(want blocks.Set) { r.add(0, want) }
+func (r *Receipts) Ask(want Want) { r.add(0, want) }
 
 // Waiting returns how many runs of pieces have yet to be asked for.
 func (r *Receipts) Waiting() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.want.Ranges())
+	return len(r.want.Pieces.Ranges())
 }
 
-func (r *Receipts) add(received int, want blocks.Set) {
+func (r *Receipts) add(received int, want Want) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.received += uint64(received); !want.Empty() {
-		r.want = r.want.Union(want)
+	if r.received += uint64(received); !want.Pieces.Empty() {
+		want.Pieces = want.Pieces.Union(r.want.Pieces)
+		r.want = want
 	}
 	r.wake.Ring()
 }

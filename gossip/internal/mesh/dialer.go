@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
+	ma "github.com/multiformats/go-multiaddr"
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
+	"github.com/delaycast/delaycast/gossip/internal/p2p"
 	"github.com/delaycast/delaycast/gossip/internal/session"
 )
 
@@ -28,12 +30,14 @@ type dialer struct {
 	dialling   map[peer.ID]time.Time
 	dials      int
 	askedPeers choice.Bar
+	waitingAt  time.Time // since when it has wanted to dial a stranger
 }
 
 // shortfall returns how many more neighbours to dial, or minus how many to drop.
-func (d *dialer) shortfall(now time.Time) int {
+func (d *dialer) shortfall(extra int, now time.Time) int {
 	m, s := d.mesh, d.mesh.session
 	all, dialled := m.Neighbours.Spectators()
+	want := wantDialled + extra
 	switch {
 	case s.P2P.Fronted(): // a dial would show its address; visitors fill its places
 		return 0
@@ -44,12 +48,12 @@ func (d *dialer) shortfall(now time.Time) int {
 	case s.Role.Introduces():
 		return max(wantDialled-all, 0)
 	case m.Neighbours.Starved(now, neighbour.StarveMemory):
-		return wantDialled + extraDialled - dialled
-	case all >= 2*wantDialled && dialled >= 1:
+		return wantDialled + max(extra, extraDialled) - dialled
+	case all >= 2*want && dialled >= 1:
 		// Enough, and at least one of our own choosing, so callers cannot surround us.
-		return min(wantDialled-dialled, 0)
+		return min(want-dialled, 0)
 	default:
-		return wantDialled - dialled
+		return want - dialled
 	}
 }
 
@@ -58,41 +62,107 @@ func (d *dialer) step(now time.Time) time.Duration {
 	m := d.mesh
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	short := d.shortfall(now)
+	appetite := m.Neighbours.Appetite(now)
+	short := d.shortfall(appetite.Dials+appetite.Spare, now)
 	if short < 0 {
 		d.dropIdlest(now)
 	}
+	spare := short - d.shortfall(appetite.Dials, now)
 	for _, began := range d.dialling {
-		if now.Sub(began) < dialGrace {
+		if now.Sub(began) < dialGrace+m.session.P2P.Handshakes.Spacing() {
 			short--
 		}
 	}
-	neighbours := m.Neighbours.All()
-	skip := func(c choice.Contact) bool {
-		_, busy := d.dialling[c.ID]
-		return busy || neighbours[c.ID] != nil || m.session.P2P.Hidden() && len(c.Addrs) == 0 && !m.routes.free(c.Via, now)
-	}
+	waiting := false
 	for ; short > 0 && len(d.dialling) < maxDialling; short-- {
-		// A newcomer's first dial finds out whether an earlier one can be dialled.
-		c, ok := m.book.Next(now, d.dials == 0 && m.session.Role == session.Spectator, skip)
-		if !ok && d.lookNearby(now) {
-			c, ok = m.book.Next(now, false, skip)
+		c, ok := d.acquaintance(now)
+		if waiting = !ok && !d.mayDialStranger(now); waiting {
+			break
 		}
 		if !ok {
-			d.askForPeers(now)
-			break
+			// Nobody can come to one that is roomy and cannot be dialled.
+			anybody := short > spare || appetite.Roomy && !m.session.Dialable.Load()
+			if c, ok = d.stranger(appetite.Spare > 0, anybody, now); !ok {
+				break
+			}
+			m.session.Strangers.Take(d, now, now.Add(strangerTurn))
+			m.session.P2P.Handshakes.Dialling(now)
 		}
 		d.dialling[c.ID] = now
 		d.dials++
 		m.session.Tasks.TryGo(func(ctx context.Context) { d.befriend(ctx, c) })
 	}
+	if !waiting {
+		d.waitingAt = time.Time{}
+	}
 	switch {
-	case len(d.dialling) > 0:
+	case len(d.dialling) > 0, waiting:
 		return neighbour.Tick
 	case short > 0:
 		return max(m.book.Wait(now, neighbour.Asleep), neighbour.Tick)
 	}
 	return neighbour.Asleep
+}
+
+// unfit reports whether a peer should not be dialled just now.
+func (d *dialer) unfit(c choice.Contact, now time.Time) bool {
+	m := d.mesh
+	_, busy := d.dialling[c.ID]
+	return busy || m.Neighbours.All()[c.ID] != nil || m.session.P2P.Hidden() && len(c.Addrs) == 0 && !m.routes.free(c.Via, now)
+}
+
+// acquaintance returns a neighbour from another channel, which costs no handshake and no heartbeat.
+func (d *dialer) acquaintance(now time.Time) (choice.Contact, bool) {
+	m := d.mesh
+	if m.session.Role != session.Spectator || m.Neighbours.Starved(now, neighbour.StarveMemory) {
+		return choice.Contact{}, false
+	}
+	known := map[peer.ID]bool{}
+	for _, conn := range m.session.Chosen() {
+		id := conn.RemotePeer()
+		if _, listed := m.book.Find(id); !listed && !p2p.Relayed(conn) {
+			m.book.Hear(choice.Contact{ID: id, Addrs: []ma.Multiaddr{conn.RemoteMultiaddr()}}, now)
+		}
+		known[id] = !p2p.Relayed(conn)
+	}
+	c, ok := m.book.Next(now, false, func(c choice.Contact) bool { return !known[c.ID] || d.unfit(c, now) })
+	c.Via = "" // the way is open
+	return c, ok
+}
+
+// mayDialStranger reports whether the uplink has room for a handshake, and whether we have waited
+// enough for the peers that another channel is dialling.
+func (d *dialer) mayDialStranger(now time.Time) bool {
+	m, s := d.mesh, d.mesh.session
+	if d.waitingAt.IsZero() {
+		d.waitingAt = now
+	}
+	impatient := s.Role != session.Spectator || now.Sub(d.waitingAt) >= strangerWait || m.Neighbours.Starved(now, neighbour.Stuck)
+	return (impatient || s.Strangers.Take(d, now, now)) && (s.Role != session.Spectator || !s.P2P.Handshakes.Busy(now))
+}
+
+// stranger returns a peer to dial: a roomy one if those are sought, or failing that anybody.
+func (d *dialer) stranger(roomy, anybody bool, now time.Time) (c choice.Contact, ok bool) {
+	m := d.mesh
+	unfit := func(c choice.Contact) bool { return d.unfit(c, now) }
+	if roomy {
+		if c, ok = m.book.Next(now, false, func(c choice.Contact) bool { return !c.Roomy || unfit(c) }); ok {
+			return c, true
+		}
+		d.askForPeers(now)
+	}
+	if !anybody {
+		return c, false
+	}
+	// A newcomer's first dial finds out whether an earlier one can be dialled.
+	c, ok = m.book.Next(now, d.dials == 0 && m.session.Role == session.Spectator, unfit)
+	if !ok && d.lookNearby(now) {
+		c, ok = m.book.Next(now, false, unfit)
+	}
+	if !ok {
+		d.askForPeers(now)
+	}
+	return c, ok
 }
 
 // dropIdlest drops the dialled neighbour that has gone longest without bringing
@@ -127,10 +197,22 @@ func (d *dialer) askForPeers(now time.Time) {
 	if d.askedPeers.Holds(now) || len(neighbours) == 0 {
 		return
 	}
-	d.askedPeers.Fail(now, time.Second, time.Minute)
-	for _, n := range neighbours {
-		n.AskPeers.Store(!n.Player && !d.mesh.byCircuit(n.Line()))
-		n.Wake()
+	// Whom one channel finds, the others call on too.
+	if m := d.mesh; d.askedPeers.Failures() >= 2 && m.Plays.Empty() && !m.Neighbours.Starved(now, neighbour.Stuck) && !m.Family.mayAsk(now) {
+		return
+	}
+	if d.mesh.Neighbours.Appetite(now).Spare > 0 { // who is roomy changes
+		d.askedPeers.Rest(now, roomyLife)
+	} else {
+		d.askedPeers.Fail(now, time.Second, time.Minute)
+	}
+	asked := 0
+	for _, n := range neighbours { // in random order
+		if !n.Player && !d.mesh.byCircuit(n.Line()) && asked < wantDialled {
+			asked++
+			n.AskPeers.Store(true)
+			n.Wake()
+		}
 	}
 }
 

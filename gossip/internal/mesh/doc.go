@@ -17,10 +17,12 @@ const (
 	extraDialled = 2
 	// playerNeighbours get a player's keys.
 	playerNeighbours = 4
-	maxDialling      = 8
-	referrals        = 12
-	smallBook        = 128
-	directoryBook    = 16384
+	// strongPlaces at the host are for spectators with much uplink, beside the usual ones.
+	strongPlaces  = 3
+	maxDialling   = 8
+	referrals     = 12
+	smallBook     = 128
+	directoryBook = 16384
 )
 
 // Timing.
@@ -30,6 +32,11 @@ const (
 	dialGrace = 400 * time.Millisecond
 	// trialTime is how long a peer that nobody has dialled before is tried.
 	trialTime = 3 * dialGrace
+	// A channel that dials a stranger keeps the others from that for strangerTurn. They wait up to strangerWait.
+	strangerTurn = 2 * dialGrace
+	strangerWait = 2 * time.Second
+	// roomyLife is how often a node whose blocks are slow asks who has uplink to spare.
+	roomyLife = 5 * time.Second
 	// neighbourLease is how long a peer is vouched for after it was last heard.
 	neighbourLease = 2 * neighbour.Silence
 	// Spectators return to an introducer so rarely that it sees one each

@@ -29,14 +29,14 @@ func (m *Mesh) join(ctx context.Context, to choice.Contact, visit bool) (*line.L
 	if err != nil {
 		return nil, nil, err
 	}
-	request := &pb.CallerJoin{Visit: visit, Player: s.Role.Hides(), Direct: s.Role == session.Player && s.Direct, Needy: true}
+	request := &pb.CallerJoin{Visit: visit, Player: s.Role.Hides(), Direct: s.Role == session.Player && s.Direct, Needy: true, Shares: true}
 	if s.Role == session.Spectator {
 		addrs := s.P2P.Reachable()
 		if !s.IsIntroducer(to.ID) { // which knows who shares our network
 			addrs = p2p.Tellable(addrs, l.IP())
 		}
 		request.Addrs, request.Dialable = p2p.Encode(addrs), s.Dialable.Load()
-		request.Needy = m.needy(to.ID, time.Now())
+		request.Needy, request.Strong = m.needy(to.ID, time.Now()), m.Neighbours.Appetite(time.Now()).Strong
 		if request.Dialable && s.IsIntroducer(to.ID) {
 			m.visitor.listedDialable.Store(true)
 		}
@@ -68,7 +68,7 @@ func (m *Mesh) needy(of peer.ID, now time.Time) bool {
 // welcomed takes in a peer's answer, and returns the new neighbour if there is one.
 func (m *Mesh) welcomed(l *line.Line, w *pb.CalleeWelcome, viaHost bool, now time.Time) (n *neighbour.Neighbour) {
 	if w.Accepted {
-		n, _ = m.Neighbours.Add(l, neighbour.Traits{Dialled: true, ViaHost: viaHost, Crowded: w.Crowded, LogHead: w.LogHead}, math.MaxInt)
+		n, _ = m.Neighbours.Add(l, neighbour.Traits{Dialled: true, ViaHost: viaHost, Crowded: w.Crowded, Shares: w.Shares, LogHead: w.LogHead}, math.MaxInt)
 	} else if !m.session.IsIntroducer(l.Peer()) {
 		m.dialer.refused.Store(true)
 	}
@@ -87,10 +87,13 @@ func (m *Mesh) ServeJoin(l *line.Line) {
 		l.Refuse(false, "it takes no callers")
 		return
 	}
-	traits := neighbour.Traits{Player: request.Player, Page: request.Page, Hidden: request.Player && !request.Direct && !s.Direct}
+	traits := neighbour.Traits{Player: request.Player, Page: request.Page, Shares: request.Shares, Hidden: request.Player && !request.Direct && !s.Direct}
 	c, welcome := m.introduce(l, &request, traits.Hidden, time.Now())
 	var n *neighbour.Neighbour
 	if room := m.room(c.ID); !request.Visit {
+		if traits.Strong = request.Strong && m.wantsStrong(); traits.Strong {
+			room.Usual = room.Most
+		}
 		limit, others := room.Usual, 0
 		if request.Needy {
 			limit = room.Most
@@ -107,6 +110,17 @@ func (m *Mesh) ServeJoin(l *line.Line) {
 	m.Neighbours.Review.Ring() // the caller may be one to dial
 }
 
+// wantsStrong reports whether the node has a place left for one that spreads its blocks fast.
+func (m *Mesh) wantsStrong() bool {
+	left := strongPlaces
+	for _, n := range m.Neighbours.All() {
+		if n.Strong {
+			left--
+		}
+	}
+	return m.session.Role == session.Host && left > 0
+}
+
 // room returns how many neighbours the node may have when a peer asks for a place.
 func (m *Mesh) room(caller peer.ID) neighbour.Room {
 	switch s := m.session; {
@@ -117,7 +131,8 @@ func (m *Mesh) room(caller peer.ID) neighbour.Room {
 	case s.Role == session.Relay:
 		return neighbour.Room{Usual: 64, Most: 2048}
 	}
-	return neighbour.Room{Usual: 8, Most: 24}
+	extra := m.Neighbours.Appetite(time.Now()).Room
+	return neighbour.Room{Usual: 8 + extra, Most: 24 + extra}
 }
 
 // introduce lists a caller, and returns what it is told whether or not it gets a place.
@@ -127,7 +142,7 @@ func (m *Mesh) introduce(l *line.Line, request *pb.CallerJoin, hidden bool, now 
 	if s.P2P.Dialled(l.Conn()) && !m.book.Tried(c.ID) && c.ID != s.Host.ID {
 		s.Dialable.Store(true)
 	}
-	welcome := &pb.CalleeWelcome{LogHead: m.Log.Head(), Dialable: s.Dialable.Load()}
+	welcome := &pb.CalleeWelcome{LogHead: m.Log.Head(), Dialable: s.Dialable.Load(), Shares: true}
 	if !request.Page { // it could dial none of them
 		welcome.Peers = m.refer(l, hidden, now)
 	}
@@ -148,6 +163,9 @@ func (m *Mesh) introduce(l *line.Line, request *pb.CallerJoin, hidden bool, now 
 	}
 	if len(request.Addrs) > 0 || request.Page {
 		m.book.Meet(c, now, lease)
+	}
+	if s.Role.Introduces() && request.Shares {
+		welcome.Listed = m.Family.renew(c.ID, now.Add(lease))
 	}
 	return c, welcome
 }

@@ -18,6 +18,7 @@ import (
 type Config struct {
 	Neighbours *neighbour.Set
 	Census     *census.Census
+	Family     *Family
 	Log        Log
 	Plays      Plays
 	// Subjects start the conversations with each new neighbour.
@@ -70,6 +71,7 @@ func New(cfg Config) *Mesh {
 	m.visitor.mesh, m.parker.mesh = m, m
 	m.routes = routes{mesh: m, through: map[peer.ID]*route{}}
 	m.carrier.open = map[string]int{}
+	cfg.Family.include(m.book)
 	cfg.Census.Include(m.book, cfg.Neighbours)
 	return m
 }

@@ -32,7 +32,7 @@ func (m *Mesh) reach(ctx context.Context, to choice.Contact) (network.Conn, erro
 	if !introduced {
 		if !to.Dialable && !s.IsIntroducer(to.ID) {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, trialTime)
+			ctx, cancel = context.WithTimeout(ctx, trialTime+s.P2P.Handshakes.Spacing())
 			defer cancel()
 		}
 		return s.Connect(ctx, peer.AddrInfo{ID: to.ID, Addrs: to.Addrs})

@@ -34,7 +34,7 @@ func (m *Mesh) refer(l *line.Line, hidden bool, now time.Time) []*pb.Peer {
 		byCircuit := c.Parked || hidden && s.Role.Introduces() && (c.Dialable && m.canCall(c.ID) || neighbours[c.ID] != nil)
 		return c.ID != asker && !c.Page && (byCircuit || len(addrs(c)) > 0)
 	}) {
-		peers = append(peers, &pb.Peer{Id: []byte(c.ID), Addrs: addrs(c), Dialable: c.Dialable, Parked: c.Parked && !c.Dialable && !hidden})
+		peers = append(peers, &pb.Peer{Id: []byte(c.ID), Addrs: addrs(c), Dialable: c.Dialable, Roomy: c.Roomy, Parked: c.Parked && !c.Dialable && !hidden})
 	}
 	return peers
 }
@@ -52,7 +52,7 @@ func (m *Mesh) hear(l *line.Line, peers []*pb.Peer, now time.Time) {
 		if err != nil || id == s.P2P.ID() || s.IsIntroducer(id) {
 			continue
 		}
-		c := choice.Contact{ID: id, Addrs: p2p.Plausible(p2p.Decode(p.Addrs, l.IP()), l.IP(), ours), Dialable: p.Dialable}
+		c := choice.Contact{ID: id, Addrs: p2p.Plausible(p2p.Decode(p.Addrs, l.IP()), l.IP(), ours), Dialable: p.Dialable, Roomy: p.Roomy}
 		if hidden {
 			c.Addrs = p2p.Local(c.Addrs)
 			c.Dialable = len(c.Addrs) > 0 // those on our own network come first
@@ -74,12 +74,15 @@ type peerNews struct {
 	// Only Hear uses these.
 	contact    choice.Contact
 	referredAt time.Time
-	// Only Tell uses this.
-	toldDialable bool
+	// Only Tell uses these.
+	toldDialable, toldRoomy bool
 }
 
 func (p *peerNews) Hear(news *pb.News) error {
 	m, now := p.mesh, time.Now()
+	if news.Roomy != nil {
+		p.contact.Roomy = *news.Roomy
+	}
 	if p.contact.Dialable = p.contact.Dialable || news.Dialable; len(p.contact.Addrs) > 0 || p.contact.Page {
 		m.book.Meet(p.contact, now, neighbourLease)
 	}
@@ -93,8 +96,15 @@ func (p *peerNews) Hear(news *pb.News) error {
 	return nil
 }
 
-func (p *peerNews) Tell(news *pb.News, _ bool) bool {
+func (p *peerNews) Tell(news *pb.News, sending bool) bool {
 	n := p.with
+	if sending && n.Shares { // its heartbeats may come in another channel
+		p.mesh.book.Renew(n.ID, time.Now().Add(neighbourLease))
+	}
+	if sending && p.mesh.Neighbours.Appetite(time.Now()).Roomy != p.toldRoomy {
+		p.toldRoomy = !p.toldRoomy
+		news.Roomy = new(p.toldRoomy)
+	}
 	if n.Dialled && !p.toldDialable && p.mesh.session.Dialable.Load() {
 		news.Dialable, p.toldDialable = true, true
 	}

@@ -21,6 +21,9 @@ import (
 // joined while the host is down.
 const relayLinks = 2
 
+// volunteerSpacing is the least time between those who offer the host their uplink.
+const volunteerSpacing = 100 * time.Millisecond
+
 // A visitor calls on an introducer: to be listed, to learn of peers, and to be served by it
 // when nobody else will.
 type visitor struct {
@@ -48,6 +51,8 @@ type visitor struct {
 	troubleAt time.Time
 	// nearby says that the last introducer is on our own network, as its spectators may be.
 	nearby bool
+	// volunteerAt is when we offer the host our uplink, which we do once.
+	volunteerAt time.Time
 }
 
 func visitInterval(audience int) time.Duration {
@@ -88,8 +93,12 @@ func (v *visitor) step(now time.Time) time.Duration {
 		rest := min(time.Second<<min(v.trouble, 16), longest)
 		v.troubleAt = now.Add(max(rest-now.Sub(v.last), 0) + rand.N(spread+1))
 	}
+	if v.volunteerAt.IsZero() && m.Neighbours.Appetite(now).Strong && len(s.Relays()) == 0 { // a relay is stronger
+		v.volunteerAt = now.Add(rand.N(time.Duration(v.audience+1) * volunteerSpacing))
+	}
+	volunteers := v.volunteerAt.After(v.last) && !now.Before(v.volunteerAt)
 	proved := s.Dialable.Load() && !v.listedDialable.Load() && v.failed == ""
-	routine := s.Role == session.Spectator && linked == 0 && (proved || !now.Before(v.routine))
+	routine := s.Role == session.Spectator && linked == 0 && (proved || volunteers || !now.Before(v.routine) && m.Family.turn(now))
 	// A hidden player looks in now and then, to learn of new relays and of spectators nearby.
 	routine = routine || recording && s.P2P.Hidden() && !now.Before(v.routine)
 	switch {
@@ -129,9 +138,12 @@ func (v *visitor) wantsNeighbours(spectators, relays int) bool {
 func (v *visitor) leaveCrowded(now time.Time, spectators int) (linked int) {
 	s := v.mesh.session
 	stay := min(3*time.Second<<min(v.trouble, 8), time.Minute)
+	strained := v.mesh.Neighbours.Appetite(now).Spare > 0
 	for _, n := range v.mesh.Neighbours.All() {
 		switch {
 		case !n.Introducer:
+		case strained && now.Sub(n.UsefulAt()) < stay: // it is filling in
+			linked++
 		case s.Role == session.Spectator && n.Crowded && spectators >= 2 && now.Sub(n.Since) > stay && !n.Busy():
 			v.mesh.Neighbours.Drop(n)
 		default:
@@ -178,7 +190,7 @@ func (v *visitor) visit(ctx context.Context, to peer.AddrInfo) {
 	now := time.Now()
 	if err != nil {
 		m.Census.Miss(to.ID, err)
-		v.finish(now, func() { v.failed = to.ID })
+		v.finish(0, now, func() { v.failed = to.ID })
 		return
 	}
 	s.P2P.Observed(welcome.Observed, l.IP())
@@ -195,7 +207,7 @@ func (v *visitor) visit(ctx context.Context, to peer.AddrInfo) {
 	v.orphaned.Store(false)
 	n := m.welcomed(l, welcome, false, now)
 	m.parker.park(l.Conn(), now)
-	v.finish(now, func() {
+	v.finish(welcome.Listed, now, func() {
 		v.audience, v.failed, v.nearby = int(min(welcome.Audience, census.MaxAudience)), "", p2p.IsLocal(l.IP())
 	})
 	if n != nil {
@@ -209,11 +221,12 @@ func (v *visitor) visit(ctx context.Context, to peer.AddrInfo) {
 }
 
 // finish records how a visit went, and sets the time of the next.
-func (v *visitor) finish(now time.Time, record func()) {
+func (v *visitor) finish(listed uint32, now time.Time, record func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	record()
 	interval := visitInterval(v.audience)
 	v.busy, v.routine = false, now.Add(interval/2+rand.N(interval))
+	v.mesh.Family.visited(listed, v.routine)
 	v.mesh.Neighbours.Review.Ring()
 }

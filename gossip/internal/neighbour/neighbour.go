@@ -7,6 +7,7 @@ import (
 
 	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/time/rate"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip/internal/ledger"
 	"github.com/delaycast/delaycast/gossip/internal/line"
@@ -22,6 +23,8 @@ type Traits struct {
 	ViaHost bool // a hidden player reaches it through the host
 	Hidden  bool // it must be told of no stranger to dial
 	Crowded bool // it would like us to leave
+	Shares  bool // heartbeats and pulses between the channels of a connection
+	Strong  bool // it has one of the host's places for those with much uplink
 	// LogHead is the number of its match log, if it said so.
 	LogHead uint64
 }
@@ -52,7 +55,7 @@ type Conversation interface {
 	// Hear takes in a message. An error is the neighbour's offence.
 	Hear(*pb.News) error
 	// Tell adds what the neighbour has not heard, and reports whether that is worth a
-	// message. With sending, one goes out in any case.
+	// message. With sending, what it adds goes out in any case.
 	Tell(news *pb.News, sending bool) (worth bool)
 	// End is called after the last Hear.
 	End()
@@ -97,6 +100,9 @@ func (n *Neighbour) Admit() (leave func(), ok bool) {
 	return func() { n.served.Add(-1) }, true
 }
 
+// Charge counts a request, and returns false if the neighbour has been punished for a flood.
+func (n *Neighbour) Charge() bool { return n.charge(requestCost) }
+
 // charge punishes a neighbour that has exceeded its budget, and then returns false.
 func (n *Neighbour) charge(cost int) bool {
 	ok := n.budget.AllowN(time.Now(), cost)
@@ -111,6 +117,9 @@ func (n *Neighbour) charge(cost int) bool {
 func (n *Neighbour) Converse(subjects ...Conversation) (lost bool) {
 	defer n.line.Abort()
 	defer context.AfterFunc(n.ctx, n.line.Abort)()
+	if n.Dialled && !n.Introducer {
+		defer n.line.Presence().Choose()()
+	}
 	n.set.Session.Tasks.TryGo(func(context.Context) { n.speak(subjects) })
 	n.listen(subjects)
 	for _, c := range subjects {
@@ -120,7 +129,9 @@ func (n *Neighbour) Converse(subjects ...Conversation) (lost bool) {
 }
 
 func (n *Neighbour) listen(subjects []Conversation) {
-	n.line.SetPatience(Silence)
+	if n.line.SetPatience(Silence); n.Shares {
+		n.line.ShareSilence()
+	}
 	for {
 		var news pb.News
 		if n.line.Receive(&news, line.MaxControl) != nil || !n.charge(1+len(news.Plays)/8+chatCost*len(news.Chat)) {
@@ -138,7 +149,7 @@ func (n *Neighbour) listen(subjects []Conversation) {
 // speak queues nothing: each message is made from the present state, so a slow neighbour
 // costs no memory.
 func (n *Neighbour) speak(subjects []Conversation) {
-	idle := time.NewTimer(Heartbeat)
+	idle, presence := time.NewTimer(Heartbeat), n.line.Presence()
 	defer idle.Stop()
 	for n.Wake(); ; {
 		sending := false
@@ -154,6 +165,14 @@ func (n *Neighbour) speak(subjects []Conversation) {
 			sending = c.Tell(&news, sending) || sending
 		}
 		if !sending {
+			continue
+		}
+		var gap time.Duration
+		if n.Shares && proto.Size(&news) == 0 { // another channel's message does for a heartbeat
+			gap = Heartbeat
+		}
+		if wait := presence.Speak(time.Now(), gap); wait > 0 {
+			idle.Reset(wait)
 			continue
 		}
 		if n.line.Send(&news) != nil {

@@ -27,6 +27,7 @@ type Set struct {
 	mu        sync.Mutex
 	all       map[peer.ID]*Neighbour // replaced, never changed
 	starvedAt time.Time
+	appetite  appetite
 }
 
 // NewSet returns a set without neighbours.
@@ -117,7 +118,7 @@ func (s *Set) Caller(l *line.Line) *Neighbour {
 	n := s.All()[l.Peer()]
 	if n == nil {
 		l.Refuse(false, "it serves only its neighbours")
-	} else if !n.charge(requestCost) {
+	} else if !n.Charge() {
 		return nil
 	}
 	return n

@@ -49,6 +49,8 @@ type Config struct {
 	// Gathers lets packets wait for the beat while many come.
 	Gathers  bool
 	Circuits Circuits
+	// Optional says that callers have others to turn to, so that a thin uplink may refuse them.
+	Optional bool
 	// UPnP asks the router to forward the host's ports.
 	UPnP bool
 	// Fronts are those that the host runs through, and IsFront says that it is one itself.
@@ -62,6 +64,7 @@ type Config struct {
 type Host struct {
 	*basichost.BasicHost
 	traversal
+	Handshakes Handshakes
 	swarm      *swarm.Swarm
 	store      vettedStore
 	spares     spares
@@ -108,7 +111,7 @@ func (h *Host) build(cfg Config) error {
 		return err
 	}
 	h.parts = append(h.parts, resources)
-	sockets, err := newSockets(cfg, resources)
+	sockets, err := h.newSockets(cfg, resources)
 	if err != nil {
 		return err
 	}
@@ -208,7 +211,7 @@ func (h *Host) addTransports(key crypto.PrivKey, sockets *quicreuse.ConnManager,
 
 // newSockets returns the manager of QUIC's sockets. Its keys come from the host's,
 // so that a restarted host resets its old connections at their first packet.
-func newSockets(cfg Config, resources network.ResourceManager) (*quicreuse.ConnManager, error) {
+func (h *Host) newSockets(cfg Config, resources network.ResourceManager) (*quicreuse.ConnManager, error) {
 	derived, err := hkdf.Key(sha256.New, cfg.Key.Seed(), nil, "delaycast/1/quic", 64)
 	if err != nil {
 		return nil, err
@@ -217,6 +220,9 @@ func newSockets(cfg Config, resources network.ResourceManager) (*quicreuse.ConnM
 		quicreuse.VerifySourceAddress(resources.VerifySourceAddress),
 		// A handshake counts against the limits from its first packet.
 		quicreuse.ConnContext(func(ctx context.Context, client *quic.ClientInfo) (context.Context, error) {
+			if cfg.Optional && !h.Handshakes.answer(time.Now()) {
+				return ctx, errBusy
+			}
 			addr, err := quicreuse.ToQuicMultiaddr(client.RemoteAddr, quic.Version1)
 			if err != nil {
 				return ctx, err
@@ -259,7 +265,16 @@ func (s *soleSource) PreferredSourceIPForDestination(*net.UDPAddr) (net.IP, erro
 // panics in v0.54 if the host is closed at that moment.
 func (h *Host) Dial(ctx context.Context, to peer.ID) (network.Conn, error) {
 	h.swarm.Backoff().Clear(to)
-	return h.swarm.DialPeer(ctx, to)
+	began := time.Now()
+	conn, err := h.swarm.DialPeer(ctx, to)
+	if err == nil && !conn.Stat().Opened.Before(began) {
+		go func() { // it ends with the connection at the latest
+			if <-h.IDService().IdentifyWait(conn); !conn.IsClosed() {
+				h.Handshakes.greeted(time.Since(began))
+			}
+		}()
+	}
+	return conn, err
 }
 
 // Close stops the host and waits for its goroutines.

@@ -163,7 +163,9 @@ type Peer struct {
 	// Somebody has dialled it.
 	Dialable bool `protobuf:"varint,3,opt,name=dialable,proto3" json:"dialable,omitempty"`
 	// It is parked with the sender, and can be reached through a circuit there.
-	Parked        bool `protobuf:"varint,4,opt,name=parked,proto3" json:"parked,omitempty"`
+	Parked bool `protobuf:"varint,4,opt,name=parked,proto3" json:"parked,omitempty"`
+	// It has said that it is roomy.
+	Roomy         bool `protobuf:"varint,5,opt,name=roomy,proto3" json:"roomy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,6 +224,13 @@ func (x *Peer) GetDialable() bool {
 func (x *Peer) GetParked() bool {
 	if x != nil {
 		return x.Parked
+	}
+	return false
+}
+
+func (x *Peer) GetRoomy() bool {
+	if x != nil {
+		return x.Roomy
 	}
 	return false
 }
@@ -580,7 +589,11 @@ type CallerJoin struct {
 	// The caller is a player that may dial strangers.
 	Direct bool `protobuf:"varint,6,opt,name=direct,proto3" json:"direct,omitempty"`
 	// The caller is a web page, which only other pages can reach.
-	Page          bool `protobuf:"varint,7,opt,name=page,proto3" json:"page,omitempty"`
+	Page bool `protobuf:"varint,7,opt,name=page,proto3" json:"page,omitempty"`
+	// The caller shares heartbeats and pulses between channels.
+	Shares bool `protobuf:"varint,8,opt,name=shares,proto3" json:"shares,omitempty"`
+	// The caller can send several copies of a heavy play, whose blocks are slow to spread.
+	Strong        bool `protobuf:"varint,9,opt,name=strong,proto3" json:"strong,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -664,6 +677,20 @@ func (x *CallerJoin) GetPage() bool {
 	return false
 }
 
+func (x *CallerJoin) GetShares() bool {
+	if x != nil {
+		return x.Shares
+	}
+	return false
+}
+
+func (x *CallerJoin) GetStrong() bool {
+	if x != nil {
+		return x.Strong
+	}
+	return false
+}
+
 type CalleeWelcome struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Accepted bool                   `protobuf:"varint,1,opt,name=accepted,proto3" json:"accepted,omitempty"`
@@ -681,7 +708,11 @@ type CalleeWelcome struct {
 	// From the host to a player, which does not read the log.
 	Relays []*Relay `protobuf:"bytes,9,rep,name=relays,proto3" json:"relays,omitempty"`
 	// From an introducer: how many people watch the match, in any channel.
-	Watching      *uint32 `protobuf:"varint,10,opt,name=watching,proto3,oneof" json:"watching,omitempty"`
+	Watching *uint32 `protobuf:"varint,10,opt,name=watching,proto3,oneof" json:"watching,omitempty"`
+	// The callee shares heartbeats and pulses between channels.
+	Shares bool `protobuf:"varint,11,opt,name=shares,proto3" json:"shares,omitempty"`
+	// From an introducer: in how many channels of the match this visit has kept the caller listed.
+	Listed        uint32 `protobuf:"varint,12,opt,name=listed,proto3" json:"listed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -786,6 +817,20 @@ func (x *CalleeWelcome) GetWatching() uint32 {
 	return 0
 }
 
+func (x *CalleeWelcome) GetShares() bool {
+	if x != nil {
+		return x.Shares
+	}
+	return false
+}
+
+func (x *CalleeWelcome) GetListed() uint32 {
+	if x != nil {
+		return x.Listed
+	}
+	return 0
+}
+
 // News goes both ways between neighbours. An empty one is a heartbeat.
 type News struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -801,7 +846,11 @@ type News struct {
 	// From a relay to the host.
 	Tally *Tally `protobuf:"bytes,8,opt,name=tally,proto3" json:"tally,omitempty"`
 	// To and from a page: messages of the chat, each as it is on the topic.
-	Chat          [][]byte `protobuf:"bytes,9,rep,name=chat,proto3" json:"chat,omitempty"`
+	Chat [][]byte `protobuf:"bytes,9,rep,name=chat,proto3" json:"chat,omitempty"`
+	// The pulse of the whole match, which goes once over each connection that shares.
+	MatchPulse *Pulse `protobuf:"bytes,10,opt,name=match_pulse,json=matchPulse,proto3" json:"match_pulse,omitempty"`
+	// When it has changed: much of the sender's uplink is idle, during a heavy play.
+	Roomy         *bool `protobuf:"varint,11,opt,name=roomy,proto3,oneof" json:"roomy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -899,12 +948,28 @@ func (x *News) GetChat() [][]byte {
 	return nil
 }
 
+func (x *News) GetMatchPulse() *Pulse {
+	if x != nil {
+		return x.MatchPulse
+	}
+	return nil
+}
+
+func (x *News) GetRoomy() bool {
+	if x != nil && x.Roomy != nil {
+		return *x.Roomy
+	}
+	return false
+}
+
 // Tally stands for the spectators that a relay knows, in all channels.
 type Tally struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Count uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
 	// The lowest 256 of the CRC-32s of their peer ids.
-	Lowest        []uint32 `protobuf:"fixed32,2,rep,packed,name=lowest,proto3" json:"lowest,omitempty"`
+	Lowest []uint32 `protobuf:"fixed32,2,rep,packed,name=lowest,proto3" json:"lowest,omitempty"`
+	// What the relay sends because spectators could not, in bytes a second.
+	Shortfall     uint32 `protobuf:"varint,3,opt,name=shortfall,proto3" json:"shortfall,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -951,6 +1016,13 @@ func (x *Tally) GetLowest() []uint32 {
 		return x.Lowest
 	}
 	return nil
+}
+
+func (x *Tally) GetShortfall() uint32 {
+	if x != nil {
+		return x.Shortfall
+	}
+	return 0
 }
 
 // Pulse is the host's sign of life in a channel in which no key is coming out.
@@ -1038,7 +1110,17 @@ type PlayNews struct {
 	// Take the live blocks from me.
 	Invite bool `protobuf:"varint,7,opt,name=invite,proto3" json:"invite,omitempty"`
 	// I know nothing of your copy: answer as if for the first time.
-	Fresh         bool `protobuf:"varint,8,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	Fresh bool `protobuf:"varint,8,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	// The live blocks have about so many bytes, and go on the pull lane. From a spectator: make me offers.
+	BlockSize uint32 `protobuf:"varint,9,opt,name=block_size,json=blockSize,proto3" json:"block_size,omitempty"`
+	// The bytes a second that I have found I can send, or 0.
+	Uplink uint32 `protobuf:"varint,10,opt,name=uplink,proto3" json:"uplink,omitempty"`
+	// I have room for you to ask for this block.
+	Offer uint64 `protobuf:"varint,11,opt,name=offer,proto3" json:"offer,omitempty"`
+	// My links come from another: send me only every 32nd.
+	Thrifty bool `protobuf:"varint,12,opt,name=thrifty,proto3" json:"thrifty,omitempty"`
+	// Offer me none of these either, as a packed set: they are on their way, or not wanted.
+	Sated         []uint64 `protobuf:"varint,13,rep,packed,name=sated,proto3" json:"sated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1129,6 +1211,41 @@ func (x *PlayNews) GetFresh() bool {
 	return false
 }
 
+func (x *PlayNews) GetBlockSize() uint32 {
+	if x != nil {
+		return x.BlockSize
+	}
+	return 0
+}
+
+func (x *PlayNews) GetUplink() uint32 {
+	if x != nil {
+		return x.Uplink
+	}
+	return 0
+}
+
+func (x *PlayNews) GetOffer() uint64 {
+	if x != nil {
+		return x.Offer
+	}
+	return 0
+}
+
+func (x *PlayNews) GetThrifty() bool {
+	if x != nil {
+		return x.Thrifty
+	}
+	return false
+}
+
+func (x *PlayNews) GetSated() []uint64 {
+	if x != nil {
+		return x.Sated
+	}
+	return nil
+}
+
 // ChildSubscribe asks, on the live lane, for each block as it comes.
 type ChildSubscribe struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1191,11 +1308,13 @@ func (x *ChildSubscribe) GetUrgent() bool {
 	return false
 }
 
-// CallerFetch asks, on the bulk lane, for blocks that have gone by.
+// CallerFetch asks, on the bulk lane, for blocks that have gone by. On the pull lane it only names the play.
 type CallerFetch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Play          uint64                 `protobuf:"fixed64,1,opt,name=play,proto3" json:"play,omitempty"`
-	Blocks        []uint64               `protobuf:"varint,2,rep,packed,name=blocks,proto3" json:"blocks,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Play   uint64                 `protobuf:"fixed64,1,opt,name=play,proto3" json:"play,omitempty"`
+	Blocks []uint64               `protobuf:"varint,2,rep,packed,name=blocks,proto3" json:"blocks,omitempty"`
+	// I can wait until a spectator has them.
+	Patient       bool `protobuf:"varint,3,opt,name=patient,proto3" json:"patient,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1244,6 +1363,13 @@ func (x *CallerFetch) GetBlocks() []uint64 {
 	return nil
 }
 
+func (x *CallerFetch) GetPatient() bool {
+	if x != nil {
+		return x.Patient
+	}
+	return false
+}
+
 var File_gossip_proto protoreflect.FileDescriptor
 
 const file_gossip_proto_rawDesc = "" +
@@ -1257,12 +1383,13 @@ const file_gossip_proto_rawDesc = "" +
 	"\x05final\x18\x01 \x01(\bR\x05final\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x19\n" +
 	"\bno_match\x18\x03 \x01(\bR\anoMatch\x12\x18\n" +
-	"\adeleted\x18\x04 \x01(\bR\adeleted\"`\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\"v\n" +
 	"\x04Peer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\fR\x05addrs\x12\x1a\n" +
 	"\bdialable\x18\x03 \x01(\bR\bdialable\x12\x16\n" +
-	"\x06parked\x18\x04 \x01(\bR\x06parked\"E\n" +
+	"\x06parked\x18\x04 \x01(\bR\x06parked\x12\x14\n" +
+	"\x05roomy\x18\x05 \x01(\bR\x05roomy\"E\n" +
 	"\x05Relay\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
 	"\x05addrs\x18\x02 \x03(\tR\x05addrs\x12\x14\n" +
@@ -1282,7 +1409,7 @@ const file_gossip_proto_rawDesc = "" +
 	"\x06Signal\x12\x14\n" +
 	"\x05offer\x18\x01 \x01(\tR\x05offer\x12\x16\n" +
 	"\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1c\n" +
-	"\tcandidate\x18\x03 \x01(\tR\tcandidate\"\xae\x01\n" +
+	"\tcandidate\x18\x03 \x01(\tR\tcandidate\"\xde\x01\n" +
 	"\n" +
 	"CallerJoin\x12\x14\n" +
 	"\x05addrs\x18\x01 \x03(\fR\x05addrs\x12\x1a\n" +
@@ -1291,7 +1418,9 @@ const file_gossip_proto_rawDesc = "" +
 	"\x05needy\x18\x04 \x01(\bR\x05needy\x12\x16\n" +
 	"\x06player\x18\x05 \x01(\bR\x06player\x12\x16\n" +
 	"\x06direct\x18\x06 \x01(\bR\x06direct\x12\x12\n" +
-	"\x04page\x18\a \x01(\bR\x04page\"\xda\x02\n" +
+	"\x04page\x18\a \x01(\bR\x04page\x12\x16\n" +
+	"\x06shares\x18\b \x01(\bR\x06shares\x12\x16\n" +
+	"\x06strong\x18\t \x01(\bR\x06strong\"\x8a\x03\n" +
 	"\rCalleeWelcome\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\x12\x18\n" +
 	"\acrowded\x18\x02 \x01(\bR\acrowded\x12,\n" +
@@ -1303,8 +1432,10 @@ const file_gossip_proto_rawDesc = "" +
 	"\bdialable\x18\b \x01(\bR\bdialable\x12/\n" +
 	"\x06relays\x18\t \x03(\v2\x17.delaycast.gossip.RelayR\x06relays\x12\x1f\n" +
 	"\bwatching\x18\n" +
-	" \x01(\rH\x00R\bwatching\x88\x01\x01B\v\n" +
-	"\t_watching\"\xda\x02\n" +
+	" \x01(\rH\x00R\bwatching\x88\x01\x01\x12\x16\n" +
+	"\x06shares\x18\v \x01(\bR\x06shares\x12\x16\n" +
+	"\x06listed\x18\f \x01(\rR\x06listedB\v\n" +
+	"\t_watching\"\xb9\x03\n" +
 	"\x04News\x120\n" +
 	"\x05plays\x18\x01 \x03(\v2\x1a.delaycast.gossip.PlayNewsR\x05plays\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1b\n" +
@@ -1314,16 +1445,22 @@ const file_gossip_proto_rawDesc = "" +
 	"\x05pulse\x18\x06 \x01(\v2\x17.delaycast.gossip.PulseR\x05pulse\x12\x1f\n" +
 	"\bwatching\x18\a \x01(\rH\x00R\bwatching\x88\x01\x01\x12-\n" +
 	"\x05tally\x18\b \x01(\v2\x17.delaycast.gossip.TallyR\x05tally\x12\x12\n" +
-	"\x04chat\x18\t \x03(\fR\x04chatB\v\n" +
-	"\t_watching\"5\n" +
+	"\x04chat\x18\t \x03(\fR\x04chat\x128\n" +
+	"\vmatch_pulse\x18\n" +
+	" \x01(\v2\x17.delaycast.gossip.PulseR\n" +
+	"matchPulse\x12\x19\n" +
+	"\x05roomy\x18\v \x01(\bH\x01R\x05roomy\x88\x01\x01B\v\n" +
+	"\t_watchingB\b\n" +
+	"\x06_roomy\"S\n" +
 	"\x05Tally\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12\x16\n" +
-	"\x06lowest\x18\x02 \x03(\aR\x06lowest\"q\n" +
+	"\x06lowest\x18\x02 \x03(\aR\x06lowest\x12\x1c\n" +
+	"\tshortfall\x18\x03 \x01(\rR\tshortfall\"q\n" +
 	"\x05Pulse\x12\x17\n" +
 	"\aunix_ms\x18\x01 \x01(\x03R\x06unixMs\x12\x19\n" +
 	"\blog_head\x18\x02 \x01(\x04R\alogHead\x12\x1c\n" +
 	"\tsignature\x18\x03 \x01(\fR\tsignature\x12\x16\n" +
-	"\x06paused\x18\x04 \x01(\bR\x06paused\"\xc1\x01\n" +
+	"\x06paused\x18\x04 \x01(\bR\x06paused\"\xbe\x02\n" +
 	"\bPlayNews\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x12\n" +
 	"\x04have\x18\x02 \x03(\x04R\x04have\x12\x1f\n" +
@@ -1333,14 +1470,22 @@ const file_gossip_proto_rawDesc = "" +
 	"\x06hungry\x18\x05 \x01(\bR\x06hungry\x12\x12\n" +
 	"\x04need\x18\x06 \x01(\x04R\x04need\x12\x16\n" +
 	"\x06invite\x18\a \x01(\bR\x06invite\x12\x14\n" +
-	"\x05fresh\x18\b \x01(\bR\x05fresh\"P\n" +
+	"\x05fresh\x18\b \x01(\bR\x05fresh\x12\x1d\n" +
+	"\n" +
+	"block_size\x18\t \x01(\rR\tblockSize\x12\x16\n" +
+	"\x06uplink\x18\n" +
+	" \x01(\rR\x06uplink\x12\x14\n" +
+	"\x05offer\x18\v \x01(\x04R\x05offer\x12\x18\n" +
+	"\athrifty\x18\f \x01(\bR\athrifty\x12\x14\n" +
+	"\x05sated\x18\r \x03(\x04R\x05sated\"P\n" +
 	"\x0eChildSubscribe\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x04R\x04from\x12\x16\n" +
-	"\x06urgent\x18\x03 \x01(\bR\x06urgent\"9\n" +
+	"\x06urgent\x18\x03 \x01(\bR\x06urgent\"S\n" +
 	"\vCallerFetch\x12\x12\n" +
 	"\x04play\x18\x01 \x01(\x06R\x04play\x12\x16\n" +
-	"\x06blocks\x18\x02 \x03(\x04R\x06blocksB7Z5github.com/delaycast/delaycast/gossip/internal/pbb\x06proto3"
+	"\x06blocks\x18\x02 \x03(\x04R\x06blocks\x12\x18\n" +
+	"\apatient\x18\x03 \x01(\bR\apatientB7Z5github.com/delaycast/delaycast/gossip/internal/pbb\x06proto3"
 
 var (
 	file_gossip_proto_rawDescOnce sync.Once
@@ -1381,11 +1526,12 @@ var file_gossip_proto_depIdxs = []int32{
 	2,  // 3: delaycast.gossip.News.peers:type_name -> delaycast.gossip.Peer
 	13, // 4: delaycast.gossip.News.pulse:type_name -> delaycast.gossip.Pulse
 	12, // 5: delaycast.gossip.News.tally:type_name -> delaycast.gossip.Tally
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	13, // 6: delaycast.gossip.News.match_pulse:type_name -> delaycast.gossip.Pulse
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_gossip_proto_init() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,12 +27,15 @@ type Flow struct {
 	budget *Budget
 	peer   string
 	moved  chan struct{}
+	// live says that it carries live blocks, which it has been granted.
+	live atomic.Bool
 
 	mu             sync.Mutex
 	window         window
 	sent, received uint64
 	marks          []mark // of the writes that have not wholly been received
 	nextAt         time.Time
+	closed         bool
 }
 
 // A mark is one write: the offset after it, its time, and what had been received by then.
@@ -49,7 +53,7 @@ type keptWindow struct {
 func (b *Budget) Flow(peer string) *Flow {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	f := &Flow{budget: b, peer: peer, moved: make(chan struct{}, 1), window: window{size: firstWindow}}
+	f := &Flow{budget: b, peer: peer, moved: make(chan struct{}, 1), window: window{size: b.uplink.firstWindow(time.Now())}}
 	if kept, ok := b.windows[peer]; ok && time.Since(kept.at) < keepWindow {
 		f.window = kept.window
 	}
@@ -60,11 +64,13 @@ func (b *Budget) Flow(peer string) *Flow {
 // Close ends the transfer.
 func (f *Flow) Close() {
 	f.mu.Lock()
-	kept := keptWindow{f.window, time.Now()}
+	kept, unheard := keptWindow{f.window, time.Now()}, f.sent-f.received
+	f.closed = true
 	f.mu.Unlock()
 	b := f.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.uplink.drop(f, unheard, kept.at)
 	for peer, old := range b.windows {
 		if kept.at.Sub(old.at) >= keepWindow {
 			delete(b.windows, peer)
@@ -82,10 +88,15 @@ func (f *Flow) Write(ctx context.Context, p []byte, write func([]byte) error) er
 		if err != nil {
 			return err
 		}
-		err = f.budget.Bulk(ctx, n, func() error {
+		send := func() error {
 			f.mark(n)
 			return write(p[:n])
-		})
+		}
+		if !f.live.Load() {
+			err = f.budget.Bulk(ctx, n, send)
+		} else if err = f.budget.Live(ctx, n); err == nil {
+			err = send()
+		}
 		if err != nil {
 			return err
 		}
@@ -99,7 +110,7 @@ func (f *Flow) awaitRoom(ctx context.Context, want int) (int, error) {
 	for {
 		f.mu.Lock()
 		if f.sent > 0 && f.sent == f.received && time.Since(f.nextAt) > keepWindow {
-			f.window = window{size: firstWindow}
+			f.window = window{size: f.budget.firstWindow()}
 		}
 		n, wait := min(want, f.window.room(time.Now(), f.sent-f.received)), time.Until(f.nextAt)
 		f.mu.Unlock()
@@ -129,6 +140,7 @@ func (f *Flow) mark(n int) {
 		f.marks = append(f.marks, mark{received: f.received, at: now})
 	}
 	f.marks[len(f.marks)-1].end = f.sent
+	f.budget.sent(n, now)
 	if f.nextAt.Before(now) {
 		f.nextAt = now
 	}
@@ -150,8 +162,10 @@ func (f *Flow) Received(total uint64) bool {
 	if last.end == total {
 		f.marks = f.marks[1:]
 	}
+	if !f.closed {
+		f.window.sample(now, now.Sub(last.at), f.budget.delivered(f, total-f.received, now), total-last.received)
+	}
 	f.received = total
-	f.window.sample(now, now.Sub(last.at), total-last.received)
 	select {
 	case f.moved <- struct{}{}:
 	default:

@@ -43,7 +43,7 @@ func TestFlowsFillAPathWithoutAQueue(t *testing.T) {
 	for _, rate := range []int{250e3, 2500e3} {
 		for _, trip := range []time.Duration{time.Millisecond, 40 * time.Millisecond, 140 * time.Millisecond} {
 			synctest.Test(t, func(t *testing.T) {
-				b, p := New(0), &path{bytesPerSecond: rate, trip: trip}
+				b, p := New(0, never), &path{bytesPerSecond: rate, trip: trip}
 				var flows sync.WaitGroup
 				for _, peer := range []string{"a", "b", "c"} {
 					flows.Go(func() { p.carry(t, b.Flow(peer), 20*time.Second) })
@@ -63,7 +63,7 @@ func TestFlowsFillAPathWithoutAQueue(t *testing.T) {
 
 func TestFlowFollowsALongerRoute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f, p := New(0).Flow("a"), &path{bytesPerSecond: 1e6, trip: 10 * time.Millisecond}
+		f, p := New(0, never).Flow("a"), &path{bytesPerSecond: 1e6, trip: 10 * time.Millisecond}
 		time.AfterFunc(time.Second, func() {
 			p.mu.Lock()
 			defer p.mu.Unlock()
@@ -77,7 +77,7 @@ func TestFlowFollowsALongerRoute(t *testing.T) {
 
 func TestFlowStopsWithoutReceipts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f, sent := New(0).Flow("a"), 0
+		f, sent := New(0, never).Flow("a"), 0
 		err := f.Write(t.Context(), make([]byte, 1<<20), func(slice []byte) error { sent += len(slice); return nil })
 		if !errors.Is(err, errNoReceipt) || sent > firstWindow+packet {
 			t.Errorf("%d bytes go, and then %v", sent, err)

@@ -3,6 +3,7 @@ package upload
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -16,27 +17,32 @@ const (
 	bulkWaiting = 64
 	// longestTurn is how long a peer that does not read can keep others waiting.
 	longestTurn = 250 * time.Millisecond
-	// liveShare is the part of a cap that live blocks may be promised. The rest is
+	// longestYield is how long one turn of catch-up waits for live blocks.
+	longestYield = 500 * time.Millisecond
+	// liveShare is the part of an uplink that children may be promised. The rest is
 	// for headers, keys and catch-up.
 	liveShare = 0.8
 )
 
 // A Budget is one node's uplink. It is safe for concurrent use.
 type Budget struct {
-	limiter *rate.Limiter // nil without a cap
-	turns   chan struct{}
-	queue   chan struct{}
+	limiter   *rate.Limiter // nil without a cap
+	turns     chan struct{}
+	queue     chan struct{}
+	seemsThin func() bool
+	servedAt  atomic.Pointer[time.Time] // when the last bulk transfer ended
 
 	mu       sync.Mutex
-	promised float64
+	uplink   uplink
 	promises int
 	windows  map[string]keptWindow
 }
 
-// New returns a budget of some bytes a second; 0 is no cap.
-func New(bytesPerSecond int64) *Budget {
-	b := &Budget{turns: make(chan struct{}, bulkStreams), queue: make(chan struct{}, bulkStreams+bulkWaiting)}
-	b.windows = map[string]keptWindow{}
+// New returns a budget of some bytes a second; 0 is no cap. seemsThin is asked until something
+// has been sent.
+func New(bytesPerSecond int64, seemsThin func() bool) *Budget {
+	b := &Budget{turns: make(chan struct{}, bulkStreams), queue: make(chan struct{}, bulkStreams+bulkWaiting), seemsThin: seemsThin}
+	b.windows, b.uplink = map[string]keptWindow{}, uplink{cap: float64(bytesPerSecond), loads: map[any]*load{}}
 	if bytesPerSecond > 0 {
 		b.limiter = rate.NewLimiter(rate.Limit(bytesPerSecond), max(2*Turn, int(bytesPerSecond/4)))
 	}
@@ -55,15 +61,31 @@ func (b *Budget) Live(ctx context.Context, n int) error {
 func (b *Budget) Admit() (leave func(), ok bool) {
 	select {
 	case b.queue <- struct{}{}:
-		return func() { <-b.queue }, true
+		return func() {
+			b.servedAt.Store(new(time.Now()))
+			<-b.queue
+		}, true
 	default:
 		return nil, false
 	}
 }
 
+// Serving reports whether a bulk transfer is under way, or has ended within some time.
+func (b *Budget) Serving(within time.Duration) bool {
+	at := b.servedAt.Load()
+	return len(b.queue) > 0 || at != nil && time.Since(*at) < within
+}
+
 // Bulk waits for a turn in which n bytes, at most a Turn, may be sent, and calls
-// send. It leaves half of the bucket to live blocks.
+// send. It leaves half of the bucket to live blocks, and gives way while they fill the uplink.
 func (b *Budget) Bulk(ctx context.Context, n int, send func() error) error {
+	if full := b.full(); full > 0 {
+		select {
+		case <-time.After(min(full, longestYield)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	endTurn := sync.OnceFunc(func() { <-b.turns })
 	select {
 	case b.turns <- struct{}{}:
@@ -92,18 +114,18 @@ type Promise struct {
 	made bool
 }
 
-// Promise sets p to a rate in bytes a second, and reports whether that fits. A
-// sole promise always fits: the cap then paces it.
-func (b *Budget) Promise(p *Promise, bytesPerSecond float64) bool {
+// Promise sets p to a rate in bytes a second, and reports whether that fits under the cap.
+// With least, a sole promise fits in any case: the cap then paces it.
+func (b *Budget) Promise(p *Promise, bytesPerSecond float64, least bool) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if !p.made {
 		p.made = true
 		b.promises++
 	}
-	b.promised += bytesPerSecond - p.rate
+	b.uplink.promised += bytesPerSecond - p.rate
 	p.rate = bytesPerSecond
-	return b.limiter == nil || b.promises == 1 || b.promised <= liveShare*float64(b.limiter.Limit())
+	return b.limiter == nil || least && b.promises == 1 || b.uplink.promised <= liveShare*float64(b.limiter.Limit())
 }
 
 // Release ends a promise.
@@ -111,7 +133,7 @@ func (b *Budget) Release(p *Promise) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if p.made {
-		b.promised -= p.rate
+		b.uplink.promised -= p.rate
 		b.promises--
 	}
 	*p = Promise{}

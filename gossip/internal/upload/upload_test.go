@@ -21,13 +21,13 @@ func download(ctx context.Context, b *Budget, sent *atomic.Int64) {
 
 func TestNoCapNeverWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, began := New(0), time.Now()
+		b, began := New(0, never), time.Now()
 		for range 1000 {
 			if err := errors.Join(b.Live(t.Context(), Turn), b.Bulk(t.Context(), Turn, func() error { return nil })); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if waited := time.Since(began); waited != 0 || !b.Promise(&Promise{}, 1e12) || !b.Promise(&Promise{}, 1e12) {
+		if waited := time.Since(began); waited != 0 || !b.Promise(&Promise{}, 1e12, true) || !b.Promise(&Promise{}, 1e12, true) {
 			t.Errorf("it waits %v, or refuses a promise", waited)
 		}
 	})
@@ -36,7 +36,7 @@ func TestNoCapNeverWaits(t *testing.T) {
 func TestLiveGoesFirstAndBulkSharesTheRest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const seconds = 20
-		b, live := New(capped), int64(0)
+		b, live := New(capped, never), int64(0)
 		ctx, cancel := context.WithTimeout(t.Context(), seconds*time.Second)
 		defer cancel()
 		var bulk [2 * bulkStreams]atomic.Int64
@@ -69,7 +69,7 @@ func TestCapBelowOneTurnStillMoves(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		defer cancel()
 		var sent atomic.Int64
-		if download(ctx, New(Turn/2), &sent); sent.Load() < 8*Turn || sent.Load() > 14*Turn {
+		if download(ctx, New(Turn/2, never), &sent); sent.Load() < 8*Turn || sent.Load() > 14*Turn {
 			t.Errorf("%d turns go, where about 10 fit", sent.Load()/Turn)
 		}
 	})
@@ -77,7 +77,7 @@ func TestCapBelowOneTurnStillMoves(t *testing.T) {
 
 func TestPeersThatDoNotReadHoldNobodyUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := New(0)
+		b := New(0, never)
 		for range bulkStreams {
 			go func() { _ = b.Bulk(t.Context(), Turn, func() error { <-t.Context().Done(); return nil }) }()
 		}
@@ -91,7 +91,7 @@ func TestPeersThatDoNotReadHoldNobodyUp(t *testing.T) {
 }
 
 func TestAdmitIsBounded(t *testing.T) {
-	b := New(0)
+	b := New(0, never)
 	var leave func()
 	for i := range bulkStreams + bulkWaiting {
 		var ok bool
@@ -109,17 +109,19 @@ func TestAdmitIsBounded(t *testing.T) {
 }
 
 func TestPromises(t *testing.T) {
-	b := New(capped)
+	b := New(capped, never)
 	var first, second Promise
-	if !b.Promise(&first, 10*capped) || b.Promise(&second, 1) {
+	if !b.Promise(&first, 10*capped, true) || b.Promise(&second, 1, true) {
 		t.Error("only a sole promise may be over the cap")
 	}
-	if !b.Promise(&first, capped/10) || !b.Promise(&second, capped/10) {
+	if !b.Promise(&first, capped/10, true) || !b.Promise(&second, capped/10, true) {
 		t.Error("a new rate does not replace the old one")
 	}
 	b.Release(&first)
 	b.Release(&first)
-	if !b.Promise(&second, 10*capped) || b.Promise(&first, 1) {
+	if !b.Promise(&second, 10*capped, true) || b.Promise(&first, 1, true) {
 		t.Error("a promise is not released exactly once")
 	}
 }
+
+func never() bool { return false }

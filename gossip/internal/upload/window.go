@@ -5,6 +5,10 @@ import "time"
 const (
 	// queueTarget is how long a transfer may make packets wait, anywhere on its path.
 	queueTarget = 12 * time.Millisecond
+	// Live blocks get fewer receipts, and so liveQueueTarget. On a thin uplink, where one packet
+	// takes longer, they get the time of queuePackets.
+	liveQueueTarget = 30 * time.Millisecond
+	queuePackets    = 2
 	// packet is about what one datagram carries.
 	packet      = 1200
 	firstWindow = 8 << 10
@@ -50,16 +54,16 @@ func (w *window) room(now time.Time, inFlight uint64) int {
 	return 0
 }
 
-// sample takes in a round trip, during which some bytes were delivered.
-func (w *window) sample(now time.Time, trip time.Duration, delivered uint64) {
+// sample takes in a round trip, during which some bytes were delivered. Packets may wait for queue.
+func (w *window) sample(now time.Time, trip, queue time.Duration, delivered uint64) {
 	trip = max(trip, time.Microsecond)
-	if w.size > 4*leastWindow || trip <= w.base+queueTarget {
+	if w.size > 4*leastWindow || trip <= w.base+queue {
 		w.leastAt = now
 	}
 	if w.base == 0 || trip < w.base || now.Sub(w.leastAt) > rebaseAfter {
 		w.base, w.leastAt = trip, now
 	}
-	allowed := w.base + queueTarget
+	allowed := w.base + queue
 	if !w.settled { // a long path would otherwise take many round trips to fill
 		allowed = max(allowed, w.base+w.base/3)
 	}

@@ -88,7 +88,7 @@ func (s *session) start(stored store.Contents, first bool) (err error) {
 	around := s.surround(lanes, stored)
 	s.Net, err = h.node.Join(gossip.MatchConfig{
 		ID: s.Terms.ID, Admission: s.handle.admission(), Role: gossip.Host, Host: gossip.Peer{Key: s.HostKey()}, Direct: s.Terms.Direct,
-		NoTopic: s.Terms.InTournament(), Lanes: lanes, Load: func(channel string, play [8]byte) { s.rounds.OpenNamed(channel, play) },
+		InTournament: s.Terms.InTournament(), Lanes: lanes, Load: func(channel string, play [8]byte) { s.rounds.OpenNamed(channel, play) },
 	})
 	if err != nil {
 		return err

@@ -56,10 +56,27 @@ func (s *Session) Pairings(joined func(id [16]byte) *Session) []status.Match {
 	return matches
 }
 
+// newsTime is how long neighbours may take to bring an entry of a match's log.
+const newsTime = 4 * time.Second
+
+// logPasses waits for the match's log to grow beyond head, and reports whether it has in time.
+func (s *Session) logPasses(ctx context.Context, head uint64) bool {
+	for deadline := time.Now().Add(newsTime); ; {
+		changed := s.Match.Programme.Changed()
+		if s.net.Log().Head() > head {
+			return true
+		}
+		if !time.Now().Before(deadline) || !task.Pause(ctx, time.Until(deadline), changed) {
+			return false
+		}
+	}
+}
+
 // followPairing fetches a match's log when its tournament's says that there is news, unless the
-// node has neighbours in the match to bring that.
+// node's neighbours in the match bring that.
 func (s *Session) followPairing(ctx context.Context) {
 	p := s.tournament.Match.Programme
+	head := s.net.Log().Head() // as it was well before the last news
 	for known, _ := p.Pairing(s.Ticket.Terms.ID); ; {
 		changed, wait := p.Changed(), time.Hour
 		switch now, _ := p.Pairing(s.Ticket.Terms.ID); {
@@ -67,8 +84,9 @@ func (s *Session) followPairing(ctx context.Context) {
 			s.Match.Programme.Disown()
 			return
 		case now.Pairing == known.Pairing:
-		case !s.swarms.isEmpty() || s.net.Log().Sync(ctx) == nil:
-			known = now
+			head = s.net.Log().Head()
+		case !s.swarms.isEmpty() && s.logPasses(ctx, head) || s.net.Log().Sync(ctx) == nil:
+			known, wait = now, newsTime
 		default:
 			wait = 5 * lane.RedialEvery
 		}

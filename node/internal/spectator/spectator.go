@@ -161,6 +161,9 @@ func (s *Spectator) Close() error {
 	return s.leave()
 }
 
+// Linger waits briefly while others are catching up from the node.
+func (s *Spectator) Linger(ctx context.Context) { s.node.peer.Linger(ctx) }
+
 func (s *Spectator) closeViewers() {
 	s.stopViewers(fault.ErrClosed)
 	for _, v := range s.liveViewers() {

@@ -162,7 +162,7 @@ func (t Ticket) Require(kind Kind, action string) error {
 func (t Ticket) MatchConfig(role gossip.Role) gossip.MatchConfig {
 	return gossip.MatchConfig{
 		ID: t.Terms.ID, Admission: t.Admission, Role: role, Host: t.Host, Relays: t.Relays,
-		Shield: t.Terms.Shield && role == gossip.Player, Direct: t.Terms.Direct, SeatKey: t.SeatKey, NoTopic: t.Terms.InTournament(),
+		Shield: t.Terms.Shield && role == gossip.Player, Direct: t.Terms.Direct, SeatKey: t.SeatKey, InTournament: t.Terms.InTournament(),
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 func (c *command) writeRound(ctx context.Context, game games.Game, match *node.Spectator, viewer *node.Viewer, out *output.File, assets *assetFetch) error {
 	for {
 		err := c.playOut(ctx, game, viewer, out, assets)
+		if err == nil {
+			match.Linger(ctx)
+		}
 		_ = viewer.Close() // it cannot fail
 		if !errors.Is(err, node.ErrVoid) || !out.CanEdit() {
 			return err

@@ -1,0 +1,278 @@
+package choice
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+)
+
+const (
+	// MostAsked blocks are asked of one neighbour at once, and mostAsks neighbours are asked at once.
+	MostAsked = 16
+	mostAsks  = 12
+	// roundTrip is what an answer is expected to take before its bytes.
+	roundTrip = 100 * time.Millisecond
+	// judgeTime is how long an answer runs before its pace counts: a lost packet can hold up a second of it.
+	judgeTime = 1800 * time.Millisecond
+	// guessedRate is taken for a neighbour of which nothing is known, in bytes a second.
+	guessedRate = 100e3
+)
+
+// A Supply is what a neighbour says of its copy of a play, and of its uplink.
+type Supply struct {
+	Have blocks.Set
+	// Offer is a block for which it has room now, or 0.
+	Offer uint64
+	// Uplink is in bytes a second, or 0 if it does not know.
+	Uplink float64
+	// Scarce marks the host, a player or a relay, which are the last to be asked unbidden.
+	Scarce bool
+}
+
+// A Need is what a node lacks of a play's live blocks.
+type Need struct {
+	Blocks blocks.Set
+	// Due returns when a block's key is.
+	Due func(n uint64) time.Time
+	// Size is that of a usual block.
+	Size float64
+}
+
+// An Ask is for blocks that are of use only within some time.
+type Ask[P any] struct {
+	From   P
+	Blocks blocks.Set
+	Within time.Duration
+	Urgent bool
+}
+
+// A Plan is what a [Puller] has decided.
+type Plan[P any] struct {
+	// Drop has those whose answers are given up, and Decline those whose offers are not taken.
+	Drop, Decline []P
+	Asks          []Ask[P]
+	// Strained says that more neighbours would help, and Starved that a block will be late without.
+	Strained, Starved bool
+}
+
+// A Puller sees that each live block comes once, and in time. It takes up the neighbours' offers,
+// and asks unbidden for a block whose key is near.
+type Puller[P comparable] struct {
+	cadence   Cadence
+	suppliers map[P]*supplier
+	// usual is how long a block has lately taken to come.
+	usual time.Duration
+	// urgent is the block that was last asked for unbidden.
+	urgent   uint64
+	urgentAt time.Time
+}
+
+type supplier struct {
+	Supply
+	fullUntil time.Time
+	bar       Bar
+	rate      float64 // of its answers; 0 before the first
+	answer    *answer
+}
+
+// An answer is one that has been asked for, and has not ended.
+type answer struct {
+	blocks           blocks.Set
+	size, got        float64
+	askedAt, movedAt time.Time
+}
+
+// NewPuller returns one that knows no neighbour.
+func NewPuller[P comparable](c Cadence) *Puller[P] {
+	return &Puller[P]{cadence: c, suppliers: map[P]*supplier{}}
+}
+
+// Hear records what p says.
+func (c *Puller[P]) Hear(p P, supply Supply) {
+	s := c.suppliers[p]
+	if s == nil {
+		s = &supplier{}
+		c.suppliers[p] = s
+	}
+	supply.Offer = cmp.Or(supply.Offer, s.Offer)
+	s.Supply = supply
+}
+
+// Forget drops a neighbour that has gone.
+func (c *Puller[P]) Forget(p P) { delete(c.suppliers, p) }
+
+// Top returns the highest block that a neighbour which has not failed us says it has.
+func (c *Puller[P]) Top(now time.Time) (top uint64) {
+	for _, s := range c.suppliers {
+		if !s.bar.Holds(now) {
+			top = max(top, s.Have.Max())
+		}
+	}
+	return top
+}
+
+// Asked returns the blocks that are on their way.
+func (c *Puller[P]) Asked() (all blocks.Set) {
+	for _, s := range c.suppliers {
+		if s.answer != nil {
+			all = all.Union(s.answer.blocks)
+		}
+	}
+	return all
+}
+
+func (c *Puller[P]) answering(p P, record func(*supplier, *answer)) {
+	if s := c.suppliers[p]; s != nil && s.answer != nil {
+		record(s, s.answer)
+	}
+}
+
+// Granted records that p is sending some of what it was asked for.
+func (c *Puller[P]) Granted(p P, coming blocks.Set, size int) {
+	c.answering(p, func(_ *supplier, a *answer) { a.blocks, a.size = coming, float64(size) })
+}
+
+// Progress records that bytes have come from p.
+func (c *Puller[P]) Progress(p P, bytes int, now time.Time) {
+	c.answering(p, func(_ *supplier, a *answer) { a.got, a.movedAt = a.got+float64(bytes), now })
+}
+
+// Served records that all has come that p granted.
+func (c *Puller[P]) Served(p P, now time.Time) {
+	c.answering(p, func(s *supplier, a *answer) {
+		took := now.Sub(a.askedAt)
+		rate := a.got / max(took-roundTrip, took/2, time.Millisecond).Seconds()
+		s.rate, s.bar, s.answer = (cmp.Or(s.rate, rate)+rate)/2, Bar{}, nil
+		c.usual += (took - c.usual) / 4
+	})
+}
+
+// Refused records that p is full for some time.
+func (c *Puller[P]) Refused(p P, retry time.Duration, now time.Time) {
+	c.answering(p, func(s *supplier, _ *answer) {
+		s.answer, s.fullUntil = nil, now.Add(min(max(retry, 3*roundTrip), c.cadence.Lead))
+	})
+}
+
+// Failed records that p has broken off.
+func (c *Puller[P]) Failed(p P, now time.Time) {
+	if s := c.suppliers[p]; s != nil {
+		s.answer = nil
+		s.bar.Fail(now, time.Second, time.Minute)
+	}
+}
+
+// expects returns how long it should take to send some bytes.
+func (s *supplier) expects(size float64) time.Duration {
+	rate := cmp.Or(s.Uplink, guessedRate)
+	if s.rate > 0 { // it may have been sharing its uplink
+		rate = min(cmp.Or(s.Uplink, s.rate), (s.rate+min(rate, 2*s.rate))/2)
+	}
+	return roundTrip + seconds(size/rate)
+}
+
+// remains returns how much longer an answer will take at its present pace.
+func (s *supplier) remains(now time.Time) time.Duration {
+	a := s.answer
+	if took := now.Sub(a.askedAt); took > judgeTime {
+		return seconds(took.Seconds() * max(a.size-a.got, 0) / max(a.got, 1))
+	}
+	return s.expects(a.size - a.got)
+}
+
+// Plan decides whom to ask now, and takes it that they are.
+func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
+	asking := c.review(need, now, &plan)
+	open := need.Blocks.Minus(c.Asked())
+	ask := func(p P, n uint64, urgent bool) {
+		s, within := c.suppliers[p], max(need.Due(n).Sub(now), 3*c.usual/2, time.Second)
+		asked := open.Intersect(s.Have).Intersect(c.cadence.Parcel(n))
+		s.answer = &answer{blocks: asked, size: need.Size * float64(asked.Len()), askedAt: now, movedAt: now}
+		plan.Asks, open = append(plan.Asks, Ask[P]{p, asked, within, urgent}), open.Minus(asked)
+		asking++
+	}
+	for p, s := range c.suppliers {
+		if s.Offer == 0 || s.answer != nil { // an offer may overtake the end of an answer
+			continue
+		}
+		n, useful := s.Offer, open.Intersect(s.Have)
+		if s.Offer = 0; !useful.Has(n) && !s.Scarce { // its room will do for another
+			n = useful.Min()
+		}
+		if useful.Has(n) && asking < mostAsks && !s.bar.Holds(now) {
+			ask(p, n, false)
+		} else {
+			plan.Decline = append(plan.Decline, p)
+		}
+	}
+	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(c.cadence.Parcel(left.Min())) {
+		n := left.Min()
+		slack := need.Due(n).Sub(now)
+		if plan.Strained = plan.Strained || slack < c.cadence.Lead/2; slack >= c.urgency() {
+			break
+		}
+		p, s := c.pick(n, need.Size, slack, now)
+		if s != nil {
+			ask(p, n, true)
+		}
+		// Once may be chance.
+		plan.Starved = plan.Starved || s == nil || n != c.urgent && now.Sub(c.urgentAt) < c.cadence.Lead/2 && !s.Scarce
+		c.urgent, c.urgentAt = n, now
+	}
+	return plan
+}
+
+// review gives up the answers that have stopped, or will be late where another would not.
+// It returns how many go on.
+func (c *Puller[P]) review(need Need, now time.Time, plan *Plan[P]) (asking int) {
+	for p, s := range c.suppliers {
+		a := s.answer
+		if a == nil {
+			continue
+		}
+		n := cmp.Or(a.blocks.Intersect(need.Blocks).Min(), a.blocks.Min())
+		slack, remains := need.Due(n).Sub(now), s.remains(now)
+		stopped := now.Sub(a.movedAt) > min(max(slack.Abs()/3, 1500*time.Millisecond), 3*time.Second)
+		late := remains > max(slack, 0)+roundTrip && now.Sub(a.askedAt) > judgeTime
+		hopeless := late && slack > 2*c.urgency() && remains > 4*c.usual
+		if late && !stopped && !hopeless {
+			_, other := c.pick(n, a.size, slack, now)
+			plan.Starved = plan.Starved || other == nil && remains > slack+time.Second
+			late = other != nil && 2*max(other.expects(a.size), c.usual) < remains
+		}
+		if !stopped && !late {
+			asking++
+			continue
+		}
+		s.rate = max(a.got, 1) / now.Sub(a.askedAt).Seconds()
+		c.Failed(p, now)
+		plan.Drop = append(plan.Drop, p)
+	}
+	return asking
+}
+
+// urgency is how long before its key a block that is not on its way is asked for.
+func (c *Puller[P]) urgency() time.Duration {
+	return min(c.cadence.Lead/8+3*c.usual/2, c.cadence.Lead/2)
+}
+
+// pick returns the free neighbour that should send block n soonest, or nil. A scarce one is
+// taken only if no spectator would be in time.
+func (c *Puller[P]) pick(n uint64, size float64, slack time.Duration, now time.Time) (best P, found *supplier) {
+	cost := func(s *supplier) time.Duration {
+		if s.Scarce {
+			return max(s.expects(size), slack)
+		}
+		return 2 * s.expects(size) // it has had no room for us
+	}
+	for p, s := range c.suppliers {
+		free := s.answer == nil && !s.bar.Holds(now) && !now.Before(s.fullUntil)
+		if free && s.Have.Has(n) && (s.Scarce || cost(s) <= max(slack, 3*c.usual, 3*time.Second)) && (found == nil || cost(s) < cost(found)) {
+			best, found = p, s
+		}
+	}
+	return best, found
+}
+
+func seconds(s float64) time.Duration { return time.Duration(min(s, 1e6) * float64(time.Second)) }

@@ -1,0 +1,146 @@
+package feed
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/gossip/internal/neighbour"
+	"github.com/delaycast/delaycast/gossip/internal/session"
+)
+
+// A giver offers the live blocks of a heavy play to neighbours, as the uplink has room.
+type giver struct {
+	feed *Feed
+
+	mu      sync.Mutex
+	offerer *choice.Offerer[*neighbour.Neighbour]
+	// kept ends the room that is kept for each offer.
+	kept  map[*neighbour.Neighbour]func()
+	lanes map[*neighbour.Neighbour]*child
+}
+
+func newGiver(f *Feed) giver {
+	return giver{
+		feed: f, offerer: choice.NewOfferer[*neighbour.Neighbour](f.cadence()),
+		kept: map[*neighbour.Neighbour]func(){}, lanes: map[*neighbour.Neighbour]*child{},
+	}
+}
+
+// hear takes in which blocks a neighbour does not want. One that says none takes no offers.
+func (g *giver) hear(n *neighbour.Neighbour, sated blocks.Set, pulls bool, uplink float64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !pulls || n.ViaHost { // the host has the blocks, and would only carry them a second time
+		g.withdraw(n)
+		g.offerer.Forget(n)
+		return
+	}
+	if g.offerer.Hear(n, sated, uplink, n.Introducer) {
+		g.withdraw(n)
+	}
+	g.feed.wake.Ring()
+}
+
+func (g *giver) withdraw(n *neighbour.Neighbour) {
+	if release := g.kept[n]; release != nil {
+		release()
+		delete(g.kept, n)
+	}
+	g.offerer.Withdraw(n)
+}
+
+// step makes offers until the uplink is full, and returns how soon it should run again.
+func (g *giver) step(due func(uint64) time.Time, now time.Time) time.Duration {
+	f, budget := g.feed, g.feed.session.Budget
+	have := f.gate.have()
+	stock := choice.Stock{
+		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), f.window()), have.Max())), Due: due,
+		Size: float64(f.weight.size()), Uplink: budget.Spare(f.weight.rate()),
+	}
+	source := f.session.Role.Originates()
+	if source {
+		stock.Copies = f.copies
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for !g.offerer.Empty() {
+		to, block, waiting := g.offerer.Next(stock, now)
+		switch {
+		case !waiting:
+			return neighbour.Asleep
+		case block == 0 && now.After(due(have.Max()).Add(f.lead)):
+			return neighbour.Asleep
+		case block == 0:
+			return neighbour.Tick
+		}
+		if g.withdraw(to); !source { // a source has few copies to give, and nobody to leave them to
+			release, retry := budget.Keep(int(stock.Size)*int(f.cadence().Parcel(block).Len()), choice.OfferLife)
+			if release == nil {
+				return min(max(retry, neighbour.Tick/5), neighbour.Tick)
+			}
+			g.kept[to] = release
+		}
+		g.offerer.Offer(to, block, now)
+		f.news.offer(to, block)
+	}
+	return neighbour.Asleep
+}
+
+// copies returns how many a source gives of a block, beside those that its children get.
+func (f *Feed) copies(stuck bool) int {
+	copies := sourceChildren - f.server.count()
+	if stuck && f.session.Role == session.Host { // those who got the first may have kept them
+		copies++
+	}
+	return copies
+}
+
+// admit ends a neighbour's earlier lane, so that it has one.
+func (g *giver) admit(n *neighbour.Neighbour, cancel context.CancelFunc) (leave func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if old := g.lanes[n]; old != nil {
+		old.cancel()
+	}
+	c := &child{cancel: cancel}
+	g.lanes[n] = c
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.lanes[n] == c {
+			delete(g.lanes, n)
+		}
+	}
+}
+
+// asked ends a neighbour's offer, and reports whether block n is one of the usual copies.
+func (g *giver) asked(by *neighbour.Neighbour, n uint64) (usual bool) {
+	f := g.feed
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.withdraw(by)
+	if !f.session.Role.Originates() {
+		return true
+	}
+	if usual = by.Introducer || g.offerer.Given(n) < f.copies(true); !usual {
+		g.offerer.Late(n, sourceChildren)
+	}
+	return usual
+}
+
+// give counts blocks as being sent, until done is called.
+func (g *giver) give(to *neighbour.Neighbour, sent blocks.Set) (done func(whole bool)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.offerer.Sending(to, sent)
+	g.feed.wake.Ring()
+	return func(whole bool) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.offerer.Sent(to, sent, whole)
+		g.feed.wake.Ring()
+	}
+}

@@ -1,0 +1,199 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
+	"github.com/delaycast/delaycast/gossip/internal/choice"
+	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/pb"
+)
+
+// A light play is pulled for treeRest once its blocks have been late for treeTrial.
+const (
+	treeTrial = 3 * time.Second
+	treeRest  = 5 * time.Minute
+)
+
+// A pullLane is kept to each neighbour that has been asked, since opening one costs several asks.
+type pullLane struct {
+	asks   chan choice.Ask[*partner]
+	cancel context.CancelFunc
+}
+
+// pulls reports whether live blocks are asked for one by one, and not taken from a parent.
+func (r *receiver) pulls(now time.Time) bool {
+	for p := range r.offers {
+		if p.noPull.Load() {
+			return false
+		}
+	}
+	return r.feed.weight.isHeavy() || now.Before(r.treeFailedUntil)
+}
+
+// A lateness counts the blocks in a row that a parent has brought late, and no sooner than the one before.
+type lateness struct {
+	top   uint64
+	slack time.Duration
+	count int
+}
+
+// judgeTree takes in that block n has come, and gives up parents for a time if they cannot keep up.
+func (r *receiver) judgeTree(n uint64, now time.Time) {
+	f, l := r.feed, &r.lateness
+	if n <= l.top || r.link == 0 {
+		return
+	}
+	slack := f.dues(r.link, r.linkAt)(n).Sub(now)
+	if l.count++; slack > f.lead/2 || slack > l.slack+f.play.Interval/2 {
+		l.count = 0
+	}
+	l.top, l.slack = n, slack
+	if time.Duration(l.count)*f.play.Interval >= treeTrial && f.weight.rate() >= leastRate && f.lead >= leastLead {
+		r.treeFailedUntil = now.Add(treeRest)
+	}
+}
+
+// dues returns a function that says when each key is expected.
+func (r *receiver) dues() func(uint64) time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.feed.dues(r.link, r.linkAt)
+}
+
+// firstLive returns the oldest block that is pulled. Those that were nearly due when we came,
+// or are long overdue, are catch-up.
+func (r *receiver) firstLive(now time.Time) uint64 {
+	from := now.Add(-r.feed.lead)
+	if from.Before(r.liveFrom) {
+		from = r.liveFrom
+	}
+	return uint64(max(int64(r.link)+int64(from.Sub(r.linkAt)/r.feed.play.Interval), 1))
+}
+
+// pull asks for the live blocks up to last that we lack, and reports whether any is on offer.
+func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
+	f, first := r.feed, r.firstLive(now)
+	top := min(r.puller.Top(now), last, f.play.MaxNumber())
+	if r.link > 0 && now.Before(r.keyDue.Add(keyOverdue)) { // neighbours that all lag say nothing of these
+		top = max(top, min(r.link+uint64(f.lead/3/f.play.Interval), r.last, last))
+	}
+	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.dues(r.link, r.linkAt), Size: float64(f.weight.size())}
+	if top < first && top > have.Max() { // catch-up begins below our highest
+		need.Blocks, need.Due = blocks.Span(top, top), func(uint64) time.Time { return r.lackedAt }
+	} else {
+		r.lackedAt = now
+	}
+	plan := r.puller.Plan(need, now)
+	for _, p := range plan.Drop {
+		r.closeLane(p)
+	}
+	for _, ask := range plan.Asks {
+		r.lane(ask.From).asks <- ask
+	}
+	unwanted := blocks.Span(1, first-1).Union(blocks.Span(min(last, f.play.MaxNumber())+1, f.play.MaxNumber())).Minus(need.Blocks)
+	f.news.setSated(r.puller.Asked().Union(unwanted), plan.Decline)
+	if plan.Starved {
+		f.set.channel.Neighbours.SeekHelp(now)
+	}
+	f.set.channel.Neighbours.Feed(f.weight.rate(), plan.Strained, now)
+	return !need.Blocks.Empty() || !r.puller.Asked().Empty()
+}
+
+func (r *receiver) closeLane(p *partner) {
+	if lane := r.lanes[p]; lane != nil {
+		lane.cancel()
+		delete(r.lanes, p)
+	}
+}
+
+// stopPulling closes the lanes on which nothing is coming.
+func (r *receiver) stopPulling() {
+	if r.puller.Asked().Empty() {
+		for p := range r.lanes {
+			r.closeLane(p)
+		}
+	}
+}
+
+// lane returns one that has room for an ask, since the puller has one at a time for each neighbour.
+func (r *receiver) lane(p *partner) *pullLane {
+	if lane := r.lanes[p]; lane != nil {
+		return lane
+	}
+	f := r.feed
+	ctx, cancel := f.with(p.Neighbour)
+	lane := &pullLane{make(chan choice.Ask[*partner], 1), cancel}
+	r.lanes[p] = lane
+	f.session.Tasks.TryGo(func(context.Context) {
+		if refusal, ok := errors.AsType[*line.Refusal](r.converse(ctx, p, lane)); ok && refusal.Final {
+			p.noPull.Store(true)
+		}
+		r.onLane(p, lane, func(now time.Time) {
+			r.puller.Failed(p, now)
+			r.closeLane(p)
+		})
+		f.wake.Ring()
+	})
+	return lane
+}
+
+// onLane records something under the lock, unless the lane has been given up.
+func (r *receiver) onLane(p *partner, lane *pullLane, record func(now time.Time)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.lanes[p] == lane {
+		record(time.Now())
+	}
+}
+
+func (r *receiver) converse(ctx context.Context, p *partner, lane *pullLane) error {
+	l, err := p.Open(ctx, line.Pull)
+	if err != nil {
+		return err
+	}
+	defer l.Abort()
+	l.SetPatience(0) // the puller gives up an answer that has stopped
+	if err := l.Queue(&pb.CallerFetch{Play: r.feed.tag}); err != nil {
+		return err
+	}
+	receipts := l.SendReceipts(ctx, r.feed.session.Tasks, func(count int) {
+		r.onLane(p, lane, func(now time.Time) { r.puller.Progress(p, count, now) })
+	})
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case ask := <-lane.asks:
+			receipts.Ask(line.Want{Pieces: ask.Blocks, Within: ask.Within, Urgent: ask.Urgent})
+			if err := r.takeAnswer(p, lane, l, ask.Blocks); err != nil {
+				return err
+			}
+			r.feed.wake.Ring()
+		}
+	}
+}
+
+func (r *receiver) takeAnswer(p *partner, lane *pullLane, l *line.Line, asked blocks.Set) error {
+	var grant bulkpb.CalleeGrant
+	if err := l.Receive(&grant, line.MaxRequest); err != nil {
+		return err
+	}
+	if grant.Count == 0 {
+		r.onLane(p, lane, func(now time.Time) { r.puller.Refused(p, time.Duration(grant.RetryMs)*time.Millisecond, now) })
+		return nil
+	}
+	defer p.Use()()
+	coming := asked.Oldest(uint64(grant.Count))
+	r.onLane(p, lane, func(time.Time) { r.puller.Granted(p, coming, int(grant.Size)) })
+	for ; !coming.Empty(); coming = coming.Minus(coming.Oldest(1)) {
+		if _, err := r.receive(p, l, coming.Oldest(1).Has); err != nil {
+			return err
+		}
+	}
+	r.onLane(p, lane, func(now time.Time) { r.puller.Served(p, now) })
+	return nil
+}

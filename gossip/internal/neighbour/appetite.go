@@ -1,0 +1,75 @@
+package neighbour
+
+import "time"
+
+const (
+	// A node dials one more neighbour for each ratePerDial bytes a second of the plays that it pulls, up
+	// to heavyDials: under loss each connection carries only so much, and the news costs little beside it.
+	ratePerDial = 40e3
+	heavyDials  = 3
+	// It dials strainDials more while blocks are slow to come.
+	strainDials = 2
+	// Both are remembered for appetiteMemory.
+	appetiteMemory = 20 * time.Second
+	// roomyUse is the share of its uplink under which a node has room for more neighbours.
+	roomyUse = 0.6
+	// It has room for evenShare of them, or neighboursPerCopy for each copy that it can send.
+	evenShare         = 6
+	neighboursPerCopy = 2.5
+	// strongCopies make a node a better first hop than most.
+	strongCopies = 3
+)
+
+type appetite struct {
+	rate               float64
+	rateAt, strainedAt time.Time
+}
+
+// An Appetite is what a heavy play changes in a node's choice of neighbours.
+type Appetite struct {
+	// Dials and Room are how many to dial and to take in beyond the usual.
+	Dials, Room int
+	// Spare more may be dialled if they, or we, are Roomy.
+	Spare int
+	// Roomy says that much of the node's uplink is idle.
+	Roomy bool
+	// Strong says that blocks are slow to come, and would spread faster if they came to us first.
+	Strong bool
+}
+
+// Feed says that a play of some bytes a second is being pulled, and whether its blocks are slow to come.
+func (s *Set) Feed(bytesPerSecond float64, strained bool, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a := &s.appetite
+	if bytesPerSecond >= a.rate || now.Sub(a.rateAt) > appetiteMemory/2 {
+		a.rate, a.rateAt = max(bytesPerSecond, 1), now
+	}
+	if strained {
+		a.strainedAt = now
+	}
+}
+
+// Appetite returns the zero value unless a play is being pulled.
+func (s *Set) Appetite(now time.Time) (wish Appetite) {
+	s.mu.Lock()
+	a := s.appetite
+	s.mu.Unlock()
+	if now.Sub(a.rateAt) > appetiteMemory {
+		return wish
+	}
+	// One that can send many copies needs as many neighbours to send them to.
+	uplink, spare := s.Session.Budget.Guess(), s.Session.Budget.Spare(a.rate)
+	wish.Dials = min(int(a.rate/ratePerDial), heavyDials)
+	wish.Room = 2*wish.Dials + int(min(2*uplink/a.rate, 24))
+	all, _ := s.Spectators()
+	idle := uplink == 0 || spare >= a.rate/2 && s.Session.Budget.Used() < roomyUse*spare
+	wish.Roomy = idle && float64(all) < max(evenShare+2*float64(wish.Dials), neighboursPerCopy*uplink/a.rate)
+	strained := now.Sub(a.strainedAt) < appetiteMemory
+	wish.Strong = strained && uplink >= strongCopies*a.rate
+	// The last to come have few neighbours, who all have too many.
+	if strained || idle && all < evenShare {
+		wish.Spare = strainDials
+	}
+	return wish
+}

@@ -1,0 +1,115 @@
+package upload
+
+import "time"
+
+const (
+	// Receiving a play takes ackShare of its rate from the uplink, and talk bytes a second.
+	ackShare = 0.08
+	talk     = 1500
+	// thinGuess is what a node says of its uplink until it has sent something, if that seems thin.
+	thinGuess = 6000
+	// overbooking is how much longer than usual the uplink may be full for one who asks unbidden.
+	overbooking = 500 * time.Millisecond
+)
+
+// Uplink returns the bytes a second that the node has found it can send, or 0.
+func (b *Budget) Uplink() float64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.uplink.rate(time.Now())
+}
+
+// Guess is [Budget.Uplink], but low if nothing has been sent yet and the uplink seems thin.
+func (b *Budget) Guess() float64 {
+	if rate := b.Uplink(); rate > 0 || !b.seemsThin() {
+		return rate
+	}
+	return thinGuess
+}
+
+// Used returns the bytes a second that transfers have lately delivered.
+func (b *Budget) Used() float64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.uplink.use(time.Now())
+}
+
+// Spare returns the part of the uplink that is left for blocks while a play of some rate comes in,
+// or 0 if nothing has been sent yet.
+func (b *Budget) Spare(incoming float64) float64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if spare := b.uplink.spare(time.Now()); spare > 0 {
+		return max(spare-ackShare*incoming-talk, spare/4)
+	}
+	return 0
+}
+
+// Keep keeps room for some bytes until release is called or its life is over. If there is
+// none, it returns when to try again.
+func (b *Budget) Keep(size int, life time.Duration) (release func(), retry time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := time.Now()
+	if retry := b.uplink.full(now); retry > 0 {
+		return nil, retry
+	}
+	kept := &load{float64(size), now.Add(life)}
+	b.uplink.loads[kept] = kept
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.uplink.loads, kept)
+	}, 0
+}
+
+// Full returns when to ask again for a grant, or 0 if there may be room.
+func (b *Budget) Full() (retry time.Duration) { return max(b.full()-overbooking, 0) }
+
+func (b *Budget) full() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.uplink.full(time.Now())
+}
+
+// Carries reports whether what has been promised fits the uplink, as far as that is known.
+func (b *Budget) Carries() bool {
+	rate := b.Guess()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return rate == 0 || b.uplink.promised <= liveShare*rate
+}
+
+// Live has the flow go before catch-up. It should then carry only what it has been granted.
+func (f *Flow) Live() { f.live.Store(true) }
+
+// Grant takes on some bytes of live blocks, if they can be through within some time.
+// Otherwise it returns when to ask again.
+func (f *Flow) Grant(size int, within time.Duration) (retry time.Duration) {
+	b := f.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.uplink.take(f, size, within, time.Now())
+}
+
+func (b *Budget) firstWindow() float64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.uplink.firstWindow(time.Now())
+}
+
+func (b *Budget) sent(n int, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.uplink.send(n, now)
+}
+
+// delivered returns how long the flow may make packets wait.
+func (b *Budget) delivered(f *Flow, n uint64, now time.Time) time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.uplink.deliver(f, n, now); f.live.Load() {
+		return b.uplink.queue(now)
+	}
+	return queueTarget
+}
