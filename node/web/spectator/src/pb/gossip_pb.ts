@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gossip.proto.
  */
 export const file_gossip: GenFile = /*@__PURE__*/
-  fileDesc("Cgxnb3NzaXAucHJvdG8SEGRlbGF5Y2FzdC5nb3NzaXAiPAoLQ2FsbGVySGVsbG8SDQoFbWF0Y2gYASABKAwSDQoFcHJvb2YYAiABKAwSDwoHY2hhbm5lbBgDIAEoCSJLCgdSZWZ1c2FsEg0KBWZpbmFsGAEgASgIEg4KBnJlYXNvbhgCIAEoCRIQCghub19tYXRjaBgDIAEoCBIPCgdkZWxldGVkGAQgASgIIkMKBFBlZXISCgoCaWQYASABKAwSDQoFYWRkcnMYAiADKAwSEAoIZGlhbGFibGUYAyABKAgSDgoGcGFya2VkGAQgASgIIjIKBVJlbGF5EgsKA2tleRgBIAEoDBINCgVhZGRycxgCIAMoCRINCgVjZXJ0cxgDIAMoDCIJCgdQYXJraW5nIkAKDVBsYXllckNpcmN1aXQSCgoCdG8YASABKAwSEAoIc2VhdF9rZXkYAiABKAwSEQoJc2lnbmF0dXJlGAMgASgMIh8KDUNhbGxlZUNpcmN1aXQSDgoGb3BlbmVkGAEgASgIIkEKBUxvYmJ5EgsKA2FzaxgBIAEoCBINCgVwYWdlcxgCIAMoDBIMCgRwZWVyGAMgASgMEg4KBnNpZ25hbBgEIAEoDCI6CgZTaWduYWwSDQoFb2ZmZXIYASABKAkSDgoGYW5zd2VyGAIgASgJEhEKCWNhbmRpZGF0ZRgDIAEoCSJ5CgpDYWxsZXJKb2luEg0KBWFkZHJzGAEgAygMEhAKCGRpYWxhYmxlGAIgASgIEg0KBXZpc2l0GAMgASgIEg0KBW5lZWR5GAQgASgIEg4KBnBsYXllchgFIAEoCBIOCgZkaXJlY3QYBiABKAgSDAoEcGFnZRgHIAEoCCL/AQoNQ2FsbGVlV2VsY29tZRIQCghhY2NlcHRlZBgBIAEoCBIPCgdjcm93ZGVkGAIgASgIEiUKBXBlZXJzGAMgAygLMhYuZGVsYXljYXN0Lmdvc3NpcC5QZWVyEhAKCGxvZ19oZWFkGAQgASgEEhAKCGF1ZGllbmNlGAUgASgNEg8KB3VuaXhfbXMYBiABKAMSEAoIb2JzZXJ2ZWQYByABKAwSEAoIZGlhbGFibGUYCCABKAgSJwoGcmVsYXlzGAkgAygLMhcuZGVsYXljYXN0Lmdvc3NpcC5SZWxheRIVCgh3YXRjaGluZxgKIAEoDUgAiAEBQgsKCV93YXRjaGluZyKRAgoETmV3cxIpCgVwbGF5cxgBIAMoCzIaLmRlbGF5Y2FzdC5nb3NzaXAuUGxheU5ld3MSEAoIbG9nX2hlYWQYAiABKAQSEQoJYXNrX3BlZXJzGAMgASgIEiUKBXBlZXJzGAQgAygLMhYuZGVsYXljYXN0Lmdvc3NpcC5QZWVyEhAKCGRpYWxhYmxlGAUgASgIEiYKBXB1bHNlGAYgASgLMhcuZGVsYXljYXN0Lmdvc3NpcC5QdWxzZRIVCgh3YXRjaGluZxgHIAEoDUgAiAEBEiYKBXRhbGx5GAggASgLMhcuZGVsYXljYXN0Lmdvc3NpcC5UYWxseRIMCgRjaGF0GAkgAygMQgsKCV93YXRjaGluZyImCgVUYWxseRINCgVjb3VudBgBIAEoDRIOCgZsb3dlc3QYAiADKAciTQoFUHVsc2USDwoHdW5peF9tcxgBIAEoAxIQCghsb2dfaGVhZBgCIAEoBBIRCglzaWduYXR1cmUYAyABKAwSDgoGcGF1c2VkGAQgASgIIoYBCghQbGF5TmV3cxIMCgRwbGF5GAEgASgGEgwKBGhhdmUYAiADKAQSEwoLbGlua19udW1iZXIYAyABKAQSDAoEbGluaxgEIAEoDBIOCgZodW5ncnkYBSABKAgSDAoEbmVlZBgGIAEoBBIOCgZpbnZpdGUYByABKAgSDQoFZnJlc2gYCCABKAgiPAoOQ2hpbGRTdWJzY3JpYmUSDAoEcGxheRgBIAEoBhIMCgRmcm9tGAIgASgEEg4KBnVyZ2VudBgDIAEoCCIrCgtDYWxsZXJGZXRjaBIMCgRwbGF5GAEgASgGEg4KBmJsb2NrcxgCIAMoBEI3WjVnaXRodWIuY29tL3NlZWQtOGFlZWI3Y2YvZGVsYXljYXN0L2dvc3NpcC9pbnRlcm5hbC9wYmIGcHJvdG8z");
+  fileDesc("Cgxnb3NzaXAucHJvdG8SEGRlbGF5Y2FzdC5nb3NzaXAiPAoLQ2FsbGVySGVsbG8SDQoFbWF0Y2gYASABKAwSDQoFcHJvb2YYAiABKAwSDwoHY2hhbm5lbBgDIAEoCSJLCgdSZWZ1c2FsEg0KBWZpbmFsGAEgASgIEg4KBnJlYXNvbhgCIAEoCRIQCghub19tYXRjaBgDIAEoCBIPCgdkZWxldGVkGAQgASgIIlIKBFBlZXISCgoCaWQYASABKAwSDQoFYWRkcnMYAiADKAwSEAoIZGlhbGFibGUYAyABKAgSDgoGcGFya2VkGAQgASgIEg0KBXJvb215GAUgASgIIjIKBVJlbGF5EgsKA2tleRgBIAEoDBINCgVhZGRycxgCIAMoCRINCgVjZXJ0cxgDIAMoDCIJCgdQYXJraW5nIkAKDVBsYXllckNpcmN1aXQSCgoCdG8YASABKAwSEAoIc2VhdF9rZXkYAiABKAwSEQoJc2lnbmF0dXJlGAMgASgMIh8KDUNhbGxlZUNpcmN1aXQSDgoGb3BlbmVkGAEgASgIIkEKBUxvYmJ5EgsKA2FzaxgBIAEoCBINCgVwYWdlcxgCIAMoDBIMCgRwZWVyGAMgASgMEg4KBnNpZ25hbBgEIAEoDCI6CgZTaWduYWwSDQoFb2ZmZXIYASABKAkSDgoGYW5zd2VyGAIgASgJEhEKCWNhbmRpZGF0ZRgDIAEoCSKZAQoKQ2FsbGVySm9pbhINCgVhZGRycxgBIAMoDBIQCghkaWFsYWJsZRgCIAEoCBINCgV2aXNpdBgDIAEoCBINCgVuZWVkeRgEIAEoCBIOCgZwbGF5ZXIYBSABKAgSDgoGZGlyZWN0GAYgASgIEgwKBHBhZ2UYByABKAgSDgoGc2hhcmVzGAggASgIEg4KBnN0cm9uZxgJIAEoCCKfAgoNQ2FsbGVlV2VsY29tZRIQCghhY2NlcHRlZBgBIAEoCBIPCgdjcm93ZGVkGAIgASgIEiUKBXBlZXJzGAMgAygLMhYuZGVsYXljYXN0Lmdvc3NpcC5QZWVyEhAKCGxvZ19oZWFkGAQgASgEEhAKCGF1ZGllbmNlGAUgASgNEg8KB3VuaXhfbXMYBiABKAMSEAoIb2JzZXJ2ZWQYByABKAwSEAoIZGlhbGFibGUYCCABKAgSJwoGcmVsYXlzGAkgAygLMhcuZGVsYXljYXN0Lmdvc3NpcC5SZWxheRIVCgh3YXRjaGluZxgKIAEoDUgAiAEBEg4KBnNoYXJlcxgLIAEoCBIOCgZsaXN0ZWQYDCABKA1CCwoJX3dhdGNoaW5nIt0CCgROZXdzEikKBXBsYXlzGAEgAygLMhouZGVsYXljYXN0Lmdvc3NpcC5QbGF5TmV3cxIQCghsb2dfaGVhZBgCIAEoBBIRCglhc2tfcGVlcnMYAyABKAgSJQoFcGVlcnMYBCADKAsyFi5kZWxheWNhc3QuZ29zc2lwLlBlZXISEAoIZGlhbGFibGUYBSABKAgSJgoFcHVsc2UYBiABKAsyFy5kZWxheWNhc3QuZ29zc2lwLlB1bHNlEhUKCHdhdGNoaW5nGAcgASgNSACIAQESJgoFdGFsbHkYCCABKAsyFy5kZWxheWNhc3QuZ29zc2lwLlRhbGx5EgwKBGNoYXQYCSADKAwSLAoLbWF0Y2hfcHVsc2UYCiABKAsyFy5kZWxheWNhc3QuZ29zc2lwLlB1bHNlEhIKBXJvb215GAsgASgISAGIAQFCCwoJX3dhdGNoaW5nQggKBl9yb29teSI5CgVUYWxseRINCgVjb3VudBgBIAEoDRIOCgZsb3dlc3QYAiADKAcSEQoJc2hvcnRmYWxsGAMgASgNIk0KBVB1bHNlEg8KB3VuaXhfbXMYASABKAMSEAoIbG9nX2hlYWQYAiABKAQSEQoJc2lnbmF0dXJlGAMgASgMEg4KBnBhdXNlZBgEIAEoCCLZAQoIUGxheU5ld3MSDAoEcGxheRgBIAEoBhIMCgRoYXZlGAIgAygEEhMKC2xpbmtfbnVtYmVyGAMgASgEEgwKBGxpbmsYBCABKAwSDgoGaHVuZ3J5GAUgASgIEgwKBG5lZWQYBiABKAQSDgoGaW52aXRlGAcgASgIEg0KBWZyZXNoGAggASgIEhIKCmJsb2NrX3NpemUYCSABKA0SDgoGdXBsaW5rGAogASgNEg0KBW9mZmVyGAsgASgEEg8KB3RocmlmdHkYDCABKAgSDQoFc2F0ZWQYDSADKAQiPAoOQ2hpbGRTdWJzY3JpYmUSDAoEcGxheRgBIAEoBhIMCgRmcm9tGAIgASgEEg4KBnVyZ2VudBgDIAEoCCI8CgtDYWxsZXJGZXRjaBIMCgRwbGF5GAEgASgGEg4KBmJsb2NrcxgCIAMoBBIPCgdwYXRpZW50GAMgASgIQjdaNWdpdGh1Yi5jb20vc2VlZC04YWVlYjdjZi9kZWxheWNhc3QvZ29zc2lwL2ludGVybmFsL3BiYgZwcm90bzM");
 
 /**
  * CallerHello is the first frame on every lane.
@@ -110,6 +110,13 @@ export type Peer = Message<"delaycast.gossip.Peer"> & {
    * @generated from field: bool parked = 4;
    */
   parked: boolean;
+
+  /**
+   * It has said that it is roomy.
+   *
+   * @generated from field: bool roomy = 5;
+   */
+  roomy: boolean;
 };
 
 /**
@@ -335,6 +342,20 @@ export type CallerJoin = Message<"delaycast.gossip.CallerJoin"> & {
    * @generated from field: bool page = 7;
    */
   page: boolean;
+
+  /**
+   * The caller shares heartbeats and pulses between channels.
+   *
+   * @generated from field: bool shares = 8;
+   */
+  shares: boolean;
+
+  /**
+   * The caller can send several copies of a heavy play, whose blocks are slow to spread.
+   *
+   * @generated from field: bool strong = 9;
+   */
+  strong: boolean;
 };
 
 /**
@@ -409,6 +430,20 @@ export type CalleeWelcome = Message<"delaycast.gossip.CalleeWelcome"> & {
    * @generated from field: optional uint32 watching = 10;
    */
   watching?: number | undefined;
+
+  /**
+   * The callee shares heartbeats and pulses between channels.
+   *
+   * @generated from field: bool shares = 11;
+   */
+  shares: boolean;
+
+  /**
+   * From an introducer: in how many channels of the match this visit has kept the caller listed.
+   *
+   * @generated from field: uint32 listed = 12;
+   */
+  listed: number;
 };
 
 /**
@@ -476,6 +511,20 @@ export type News = Message<"delaycast.gossip.News"> & {
    * @generated from field: repeated bytes chat = 9;
    */
   chat: Uint8Array[];
+
+  /**
+   * The pulse of the whole match, which goes once over each connection that shares.
+   *
+   * @generated from field: delaycast.gossip.Pulse match_pulse = 10;
+   */
+  matchPulse?: Pulse | undefined;
+
+  /**
+   * When it has changed: much of the sender's uplink is idle, during a heavy play.
+   *
+   * @generated from field: optional bool roomy = 11;
+   */
+  roomy?: boolean | undefined;
 };
 
 /**
@@ -502,6 +551,13 @@ export type Tally = Message<"delaycast.gossip.Tally"> & {
    * @generated from field: repeated fixed32 lowest = 2;
    */
   lowest: number[];
+
+  /**
+   * What the relay sends because spectators could not, in bytes a second.
+   *
+   * @generated from field: uint32 shortfall = 3;
+   */
+  shortfall: number;
 };
 
 /**
@@ -602,6 +658,41 @@ export type PlayNews = Message<"delaycast.gossip.PlayNews"> & {
    * @generated from field: bool fresh = 8;
    */
   fresh: boolean;
+
+  /**
+   * The live blocks have about so many bytes, and go on the pull lane. From a spectator: make me offers.
+   *
+   * @generated from field: uint32 block_size = 9;
+   */
+  blockSize: number;
+
+  /**
+   * The bytes a second that I have found I can send, or 0.
+   *
+   * @generated from field: uint32 uplink = 10;
+   */
+  uplink: number;
+
+  /**
+   * I have room for you to ask for this block.
+   *
+   * @generated from field: uint64 offer = 11;
+   */
+  offer: bigint;
+
+  /**
+   * My links come from another: send me only every 32nd.
+   *
+   * @generated from field: bool thrifty = 12;
+   */
+  thrifty: boolean;
+
+  /**
+   * Offer me none of these either, as a packed set: they are on their way, or not wanted.
+   *
+   * @generated from field: repeated uint64 sated = 13;
+   */
+  sated: bigint[];
 };
 
 /**
@@ -643,7 +734,7 @@ export const ChildSubscribeSchema: GenMessage<ChildSubscribe> = /*@__PURE__*/
   messageDesc(file_gossip, 15);
 
 /**
- * CallerFetch asks, on the bulk lane, for blocks that have gone by.
+ * CallerFetch asks, on the bulk lane, for blocks that have gone by. On the pull lane it only names the play.
  *
  * @generated from message delaycast.gossip.CallerFetch
  */
@@ -657,6 +748,13 @@ export type CallerFetch = Message<"delaycast.gossip.CallerFetch"> & {
    * @generated from field: repeated uint64 blocks = 2;
    */
   blocks: bigint[];
+
+  /**
+   * I can wait until a spectator has them.
+   *
+   * @generated from field: bool patient = 3;
+   */
+  patient: boolean;
 };
 
 /**

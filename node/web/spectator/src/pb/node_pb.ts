@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file node.proto.
  */
 export const file_node: GenFile = /*@__PURE__*/
-  fileDesc("Cgpub2RlLnByb3RvEg5kZWxheWNhc3Qubm9kZSKFAgoFVGVybXMSCgoCaWQYASABKAwSDAoEbmFtZRgCIAEoCRIQCghkZWxheV9tcxgDIAEoDRIPCgdsZWFkX21zGAQgASgNEhMKC2ludGVydmFsX21zGAUgASgNEhAKCGdyYWNlX21zGAYgASgNEhEKCXNhbWVfZ2FtZRgHIAEoCBIMCgRnYW1lGAggASgJEhMKC2hvbGRfcGF1c2VzGAkgASgIEg4KBnNoaWVsZBgKIAEoCBIXCg9jYXN0ZXJfZGVsYXlfbXMYCyABKA0SDgoGZGlyZWN0GAwgASgIEhUKDXRvdXJuYW1lbnRfaWQYDSABKAwSEgoKdG91cm5hbWVudBgOIAEoCSL1AQoGVGlja2V0EhAKCGhvc3Rfa2V5GAEgASgMEhIKCmhvc3RfYWRkcnMYAiADKAwSJAoFdGVybXMYAyABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcxIOCgZzZWNyZXQYBCABKAwSIgoEc2VhdBgFIAEoCzIULmRlbGF5Y2FzdC5ub2RlLlNlYXQSJQoGcmVsYXlzGAYgAygLMhUuZGVsYXljYXN0Lm5vZGUuUmVsYXkSEQoJYWRtaXNzaW9uGAcgASgMEhMKC3JlbGF5X3Rva2VuGAggASgMEg0KBW1hdGNoGAkgASgJEg0KBWNlcnRzGAogAygMIjIKBVJlbGF5EgsKA2tleRgBIAEoDBINCgVhZGRycxgCIAMoDBINCgVjZXJ0cxgDIAMoDCKBAQoEU2VhdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoDBIOCgZjYXN0ZXIYAyABKAgSDQoFYWRkZWQYBCABKAgSDwoHcmVtb3ZlZBgFIAEoCBIXCg9jaGFuZ2VkX3VuaXhfbXMYBiABKAMSFQoNc2luY2VfdW5peF9tcxgHIAEoAyKAAQoKUGxheWVyT3BlbhIPCgdvcGVuaW5nGAEgASgMEgwKBHNlZWQYAiABKAwSLAoGcmVwb3J0GAMgASgLMhwuZGVsYXljYXN0Lm5vZGUuUGxheWVyUmVwb3J0EiUKBmdyYW50cxgEIAMoCzIVLmRlbGF5Y2FzdC5ub2RlLkdyYW50IkUKBUdyYW50EgwKBHNlYXQYASABKAkSDQoFcm91bmQYAiABKA0SDAoEcGxheRgDIAEoDBIRCglzaWduYXR1cmUYBCABKAwirAEKDFBsYXllclJlcG9ydBIMCgRoYXZlGAEgAygEEigKBXN0YXRlGAIgASgOMhkuZGVsYXljYXN0Lm5vZGUuUGxheVN0YXRlEiEKBGFnZXMYAyADKAsyEy5kZWxheWNhc3Qubm9kZS5BZ2USDQoFYmxvY2sYBCABKAwSDgoGcGF1c2VkGAUgASgIEiIKBHBvbmcYBiABKAsyFC5kZWxheWNhc3Qubm9kZS5Qb25nIjYKBFBvbmcSDAoEcGluZxgBIAEoBBIPCgdoZWxkX3VzGAIgASgEEg8KB3VuaXhfbXMYAyABKAMiJQoDQWdlEg4KBm51bWJlchgBIAEoBBIOCgZhZ2VfbXMYAiABKAQi8QEKCUhvc3RSZXBseRIMCgR3YW50GAEgAygEEg0KBWFnYWluGAIgASgIEg0KBXJvdW5kGAMgASgNEhEKCWFubm91bmNlZBgEIAEoCBIRCgljb25maXJtZWQYBSABKAgSEAoIcmVsZWFzZWQYBiABKAgSDQoFa25vd24YByABKAQSDAoEaGVsZBgIIAEoBBIRCgloZWxkX2hhc2gYCSABKAwSDAoEcGluZxgKIAEoBBIkCgVncmFudBgLIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLkdyYW50Eg4KBnN0b3JlZBgMIAEoBBIMCgR2b2lkGA0gASgIIpgBCg5SZWNvcmRlclJlcG9ydBIqCghyZWNvcmRlchgBIAEoCzIYLmRlbGF5Y2FzdC5ub2RlLlJlY29yZGVyEhEKCXNpZ25hdHVyZRgCIAEoDBIMCgRkb25lGAMgASgIEg8KB2dvb2RieWUYBCABKAgSFwoPc2V0dGxlZF91bml4X21zGAUgASgDEg8KB3BsYXlpbmcYBiABKAgiNQoIUmVjb3JkZXISDAoEc2VhdBgBIAEoCRILCgNydW4YAiABKAYSDgoGZm9sZGVyGAMgASgGIqwBCgxIb3N0UHJlc2VuY2USDgoGY2xvc2VkGAEgASgIEgsKA3J1bhgCIAEoBhIjCgRuZXh0GAMgASgLMhUuZGVsYXljYXN0Lm5vZGUuVGVybXMSEgoKbmV4dF90aXRsZRgEIAEoCRIXCg9jbG9zaW5nX3VuaXhfbXMYBSABKAMSEQoJdW5zZXR0bGVkGAYgASgIEgwKBHZvaWQYByADKAwSDAoEb3ZlchgIIAMoDCJdCglQbGFjZUNhbGwSDAoEc2VhdBgBIAEoCRIRCglzaWduYXR1cmUYAiABKAwSDgoGYWdlX21zGAMgASgEEhAKCGV4cGVjdGVkGAQgASgMEg0KBW1hdGNoGAUgASgJIkMKClBsYWNlUmVwbHkSJAoFbWF0Y2gYASABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcxIPCgdwcm9ibGVtGAIgASgJIioKCFR3aW5DYWxsEgsKA3J1bhgBIAEoBhIRCglzaWduYXR1cmUYAiABKAwiTAoLUmVsYXlSZXBvcnQSDQoFdG9rZW4YASABKAwSDQoFYWRkcnMYAiADKAkSEAoIYXVkaWVuY2UYAyABKA0SDQoFY2VydHMYBCADKAwiDAoKSG9zdExpc3RlZCIuCgtDYXN0ZXJQcm9vZhIMCgRuYW1lGAEgASgJEhEKCXNpZ25hdHVyZRgCIAEoDCJeCgtDYXN0ZXJXYW50cxIqCgVwcm9vZhgBIAEoCzIbLmRlbGF5Y2FzdC5ub2RlLkNhc3RlclByb29mEiMKBXdhbnRzGAIgAygLMhQuZGVsYXljYXN0Lm5vZGUuV2FudCJACgRXYW50EgwKBGNvcHkYASABKAQSDAoEcGxheRgCIAEoDBIOCgZibG9ja3MYAyADKAQSDAoEbGl2ZRgEIAEoCCKTAQoISG9zdENhc3QSJwoFZmFjdHMYASADKAsyGC5kZWxheWNhc3Qubm9kZS5DYXN0RmFjdBISCgpmYWN0c19kb25lGAIgASgIEgwKBGNvcHkYAyABKAQSDQoFYmxvY2sYBCABKAwSCwoDa2V5GAUgASgMEg4KBnBhdXNlZBgGIAMoBBIQCghhdWRpZW5jZRgHIAEoDSI8CghDYXN0RmFjdBILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAwSFAoMaG9zdF91bml4X21zGAMgASgDIlMKCU1hdGNoRmFjdBINCgVzZWF0cxgBIAMoCRIOCgZjbG9zZWQYAiABKAgSDwoHZGVsZXRlZBgDIAEoCBIWCg5jbG9zZWRfdW5peF9tcxgEIAEoAyI4CgdCaWxsaW5nEg0KBXRpdGxlGAEgASgJEg8KB2Jlc3Rfb2YYAiABKA0SDQoFc2NvcmUYAyABKAki/QEKB1BhaXJpbmcSJAoFdGVybXMYASABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcxIXCg9jcmVhdGVkX3VuaXhfbXMYAiABKAMSKAoFbWF0Y2gYAyABKAsyGS5kZWxheWNhc3Qubm9kZS5NYXRjaEZhY3QSKAoHYmlsbGluZxgEIAEoCzIXLmRlbGF5Y2FzdC5ub2RlLkJpbGxpbmcSDwoHcGxheWVycxgFIAMoCRIpCgZyb3VuZHMYBiADKAsyGS5kZWxheWNhc3Qubm9kZS5Sb3VuZEZhY3QSIwoFdm9pZHMYByADKAsyFC5kZWxheWNhc3Qubm9kZS5Wb2lkIokBCgRWb2lkEgwKBHNlYXQYASABKAkSDgoGbnVtYmVyGAIgASgNEg8KB3VuaXhfbXMYAyABKAMSKAoFcGxheXMYBCADKAsyGS5kZWxheWNhc3Qubm9kZS5QbGF5RW50cnkSKAoGYXdhaXRzGAUgAygLMhguZGVsYXljYXN0Lm5vZGUuUmVjb3JkZWQiYgoKTWVtYmVyRmFjdBIMCgRraW5kGAEgASgJEgwKBG5hbWUYAiABKAkSCwoDa2V5GAMgASgMEgwKBGxlZnQYBCABKAgSDQoFbXV0ZWQYBSABKAgSDgoGc2VhbGVkGAYgASgMIo4CCglSb3VuZEZhY3QSDAoEc2VhdBgBIAEoCRIOCgZudW1iZXIYAiABKA0SDwoHb3BlbmluZxgDIAEoDBIUCgxhaXJzX3VuaXhfbXMYBCABKAMSJQoDZW5kGAUgASgLMhguZGVsYXljYXN0Lm5vZGUuUm91bmRFbmQSEAoIY29uZmxpY3QYBiABKAQSDAoEcGxheRgHIAEoDBIhCgRsZWdzGAggAygLMhMuZGVsYXljYXN0Lm5vZGUuTGVnEiwKCGRpdmVyZ2VkGAkgAygLMhouZGVsYXljYXN0Lm5vZGUuRGl2ZXJnZW5jZRIkCgVmaW5hbBgKIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLkZpbmFsInUKA0xlZxIMCgRwbGF5GAEgASgMEg4KBm9mZnNldBgCIAEoBBIOCgZkaWdlc3QYAyABKAwSDQoFYmxvY2sYBCABKAQSFAoMYmxvY2tfb2Zmc2V0GAUgASgEEgwKBGxlZnQYBiABKAQSDQoFcHJvb2YYByABKAQiRgoKRGl2ZXJnZW5jZRIMCgRwbGF5GAEgASgMEg4KBm9mZnNldBgCIAEoBBINCgVibG9jaxgDIAEoBBILCgN0aWUYBCABKAgiWgoFRmluYWwSDgoGbGVuZ3RoGAEgASgEEg4KBmRpZ2VzdBgCIAEoDBINCgV3aG9sZRgDIAEoCBIPCgdwcm9ibGVtGAQgASgJEhEKCXJld3JpdHRlbhgFIAEoCCKaAQoIUm91bmRFbmQSDAoEaGVsZBgBIAMoBBIPCgdwcm9ibGVtGAIgASgJEhEKCXdpdGhkcmF3bhgDIAEoCBItCgtiZWZvcmVfbG9zcxgEIAEoCzIYLmRlbGF5Y2FzdC5ub2RlLlJvdW5kRW5kEi0KC2JlZm9yZV92b2lkGAUgASgLMhguZGVsYXljYXN0Lm5vZGUuUm91bmRFbmQiRQoISWRlbnRpdHkSCwoDa2V5GAEgASgMEg0KBWFza2VkGAIgAygJEg0KBWJvdW5kGAMgAygJEg4KBmZvcm1lchgEIAMoCSIvCgZHcmF2ZXMSJQoGZ3JhdmVzGAEgAygLMhUuZGVsYXljYXN0Lm5vZGUuR3JhdmUiPQoFR3JhdmUSDQoFbWF0Y2gYASABKAwSEQoJYWRtaXNzaW9uGAIgASgMEhIKCnRvdXJuYW1lbnQYAyABKAgiuwMKCk1hdGNoU3RhdGUSJAoFdGVybXMYASABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcxIOCgZzZWNyZXQYAiABKAwSIwoFc2VhdHMYAyADKAsyFC5kZWxheWNhc3Qubm9kZS5TZWF0EigKBXBsYXlzGAQgAygLMhkuZGVsYXljYXN0Lm5vZGUuUGxheUVudHJ5EgsKA2xvZxgFIAMoDBIWCg5jbG9zZWRfdW5peF9tcxgGIAEoAxItCgpjYXN0X2dhbWVzGAcgAygLMhkuZGVsYXljYXN0Lm5vZGUuUm91bmRGYWN0Eg4KBnB1YmxpYxgIIAEoCBIoCgZhd2FpdHMYCSADKAsyGC5kZWxheWNhc3Qubm9kZS5SZWNvcmRlZBIrCglyZWNvcmRlcnMYCiADKAsyGC5kZWxheWNhc3Qubm9kZS5SZWNvcmRlchIXCg9jcmVhdGVkX3VuaXhfbXMYCyABKAMSLwoIYmlsbGluZ3MYDCADKAsyHS5kZWxheWNhc3Qubm9kZS5CaWxsaW5nQ2hhbmdlEiMKBXZvaWRzGA0gAygLMhQuZGVsYXljYXN0Lm5vZGUuVm9pZCJjCg1CaWxsaW5nQ2hhbmdlEigKB2JpbGxpbmcYASABKAsyFy5kZWxheWNhc3Qubm9kZS5CaWxsaW5nEigKBmF3YWl0cxgCIAMoCzIYLmRlbGF5Y2FzdC5ub2RlLlJlY29yZGVkIi8KB1N1bW1hcnkSFAoMd2F0Y2hfdGlja2V0GAEgASgJEg4KBnN0YXR1cxgCIAEoDCI2CghSZWNvcmRlZBINCgVtYXRjaBgBIAEoDBIMCgRwbGF5GAIgASgMEg0KBWJsb2NrGAMgASgEIjkKC01hdGNoRXZlbnRzEioKBmV2ZW50cxgBIAMoCzIaLmRlbGF5Y2FzdC5ub2RlLk1hdGNoRXZlbnQidgoKTWF0Y2hFdmVudBIOCgZudW1iZXIYASABKAQSDwoHdW5peF9tcxgCIAEoAxIMCgRraW5kGAMgASgJEg4KBnB1YmxpYxgEIAEoCBIMCgRuYW1lGAUgASgJEg0KBXJvdW5kGAYgASgNEgwKBHRleHQYByABKAkifQoJUGxheUVudHJ5EgoKAmlkGAEgASgMEgwKBHNlYXQYAiABKAkSDQoFcm91bmQYAyABKA0SEQoJc2VlZF9oYXNoGAQgASgMEg8KB2dhbWVfaWQYBSABKAwSEQoJbXVzdF9qb2luGAYgASgIEhAKCHRha2VuX3VwGAcgASgIIoMBCglTdG9yZUhlYWQSDwoHb3BlbmluZxgBIAEoDBIMCgRzZWVkGAIgASgMEg4KBnRpY2tldBgDIAEoCRITCgtsaW5rX251bWJlchgEIAEoBBIMCgRsaW5rGAUgASgMEiQKBXRlcm1zGAYgASgLMhUuZGVsYXljYXN0Lm5vZGUuVGVybXMicQoGVW5zZW50Eg0KBW1hdGNoGAEgASgJEhIKCnRvdXJuYW1lbnQYAiABKAkSDAoEc2VhdBgDIAEoCRIXCg9zdGFydGVkX3VuaXhfbXMYBCABKAMSDgoGcmVhc29uGAUgASgJEg0KBWZpbmFsGAYgASgIIpIBCgROb3RlEiEKBGFnZXMYASADKAsyEy5kZWxheWNhc3Qubm9kZS5BZ2USJAoFZXZlbnQYAiABKAsyFS5kZWxheWNhc3Qubm9kZS5FdmVudBIMCgRsYXN0GAMgASgEEgwKBHNlZWQYBCABKAwSJQoGcGxhY2VkGAUgASgLMhUuZGVsYXljYXN0Lm5vZGUuVGVybXMiSwoFRXZlbnQSDwoHdW5peF9tcxgBIAEoAxIMCgRraW5kGAIgASgJEg4KBmJsb2NrcxgDIAMoBBITCgtkdXJhdGlvbl9tcxgEIAEoBCKUAQoITWFuaWZlc3QSJAoFdGVybXMYASABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcxINCgVyb3VuZBgCIAEoDRIqCgVwbGF5cxgDIAMoCzIbLmRlbGF5Y2FzdC5ub2RlLlBsYXlIaXN0b3J5EicKBGdhbWUYBCABKAsyGS5kZWxheWNhc3Qubm9kZS5Sb3VuZEZhY3QiQwoLUGxheUhpc3RvcnkSDQoFa25vd24YASABKAQSJQoGZXZlbnRzGAIgAygLMhUuZGVsYXljYXN0Lm5vZGUuRXZlbnQqbAoJUGxheVN0YXRlEhMKD1BMQVlfU1RBVEVfTElWRRAAEhQKEFBMQVlfU1RBVEVfRU5ERUQQARIaChZQTEFZX1NUQVRFX0lOVEVSUlVQVEVEEAISGAoUUExBWV9TVEFURV9BQkFORE9ORUQQA0I1WjNnaXRodWIuY29tL3NlZWQtOGFlZWI3Y2YvZGVsYXljYXN0L25vZGUvaW50ZXJuYWwvcGJiBnByb3RvMw");
+  fileDesc("Cgpub2RlLnByb3RvEg5kZWxheWNhc3Qubm9kZSKFAgoFVGVybXMSCgoCaWQYASABKAwSDAoEbmFtZRgCIAEoCRIQCghkZWxheV9tcxgDIAEoDRIPCgdsZWFkX21zGAQgASgNEhMKC2ludGVydmFsX21zGAUgASgNEhAKCGdyYWNlX21zGAYgASgNEhEKCXNhbWVfZ2FtZRgHIAEoCBIMCgRnYW1lGAggASgJEhMKC2hvbGRfcGF1c2VzGAkgASgIEg4KBnNoaWVsZBgKIAEoCBIXCg9jYXN0ZXJfZGVsYXlfbXMYCyABKA0SDgoGZGlyZWN0GAwgASgIEhUKDXRvdXJuYW1lbnRfaWQYDSABKAwSEgoKdG91cm5hbWVudBgOIAEoCSL1AQoGVGlja2V0EhAKCGhvc3Rfa2V5GAEgASgMEhIKCmhvc3RfYWRkcnMYAiADKAwSJAoFdGVybXMYAyABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcxIOCgZzZWNyZXQYBCABKAwSIgoEc2VhdBgFIAEoCzIULmRlbGF5Y2FzdC5ub2RlLlNlYXQSJQoGcmVsYXlzGAYgAygLMhUuZGVsYXljYXN0Lm5vZGUuUmVsYXkSEQoJYWRtaXNzaW9uGAcgASgMEhMKC3JlbGF5X3Rva2VuGAggASgMEg0KBW1hdGNoGAkgASgJEg0KBWNlcnRzGAogAygMIjIKBVJlbGF5EgsKA2tleRgBIAEoDBINCgVhZGRycxgCIAMoDBINCgVjZXJ0cxgDIAMoDCKBAQoEU2VhdBIMCgRuYW1lGAEgASgJEgsKA2tleRgCIAEoDBIOCgZjYXN0ZXIYAyABKAgSDQoFYWRkZWQYBCABKAgSDwoHcmVtb3ZlZBgFIAEoCBIXCg9jaGFuZ2VkX3VuaXhfbXMYBiABKAMSFQoNc2luY2VfdW5peF9tcxgHIAEoAyKAAQoKUGxheWVyT3BlbhIPCgdvcGVuaW5nGAEgASgMEgwKBHNlZWQYAiABKAwSLAoGcmVwb3J0GAMgASgLMhwuZGVsYXljYXN0Lm5vZGUuUGxheWVyUmVwb3J0EiUKBmdyYW50cxgEIAMoCzIVLmRlbGF5Y2FzdC5ub2RlLkdyYW50IkUKBUdyYW50EgwKBHNlYXQYASABKAkSDQoFcm91bmQYAiABKA0SDAoEcGxheRgDIAEoDBIRCglzaWduYXR1cmUYBCABKAwirAEKDFBsYXllclJlcG9ydBIMCgRoYXZlGAEgAygEEigKBXN0YXRlGAIgASgOMhkuZGVsYXljYXN0Lm5vZGUuUGxheVN0YXRlEiEKBGFnZXMYAyADKAsyEy5kZWxheWNhc3Qubm9kZS5BZ2USDQoFYmxvY2sYBCABKAwSDgoGcGF1c2VkGAUgASgIEiIKBHBvbmcYBiABKAsyFC5kZWxheWNhc3Qubm9kZS5Qb25nIjYKBFBvbmcSDAoEcGluZxgBIAEoBBIPCgdoZWxkX3VzGAIgASgEEg8KB3VuaXhfbXMYAyABKAMiJQoDQWdlEg4KBm51bWJlchgBIAEoBBIOCgZhZ2VfbXMYAiABKAQi8QEKCUhvc3RSZXBseRIMCgR3YW50GAEgAygEEg0KBWFnYWluGAIgASgIEg0KBXJvdW5kGAMgASgNEhEKCWFubm91bmNlZBgEIAEoCBIRCgljb25maXJtZWQYBSABKAgSEAoIcmVsZWFzZWQYBiABKAgSDQoFa25vd24YByABKAQSDAoEaGVsZBgIIAEoBBIRCgloZWxkX2hhc2gYCSABKAwSDAoEcGluZxgKIAEoBBIkCgVncmFudBgLIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLkdyYW50Eg4KBnN0b3JlZBgMIAEoBBIMCgR2b2lkGA0gASgIIisKDFBsYXllclN0cmlwZRIMCgRwbGF5GAEgASgMEg0KBWZyZXNoGAIgASgEIgwKCkhvc3RTdHJpcGUiSAoLUGxheWVyUGllY2USDgoGc2VyaWFsGAEgASgEEg0KBWJsb2NrGAIgASgEEgwKBGRhdGEYAyABKAwSDAoEbGFzdBgEIAEoCCKmAQoOUmVjb3JkZXJSZXBvcnQSKgoIcmVjb3JkZXIYASABKAsyGC5kZWxheWNhc3Qubm9kZS5SZWNvcmRlchIRCglzaWduYXR1cmUYAiABKAwSDAoEZG9uZRgDIAEoCBIPCgdnb29kYnllGAQgASgIEhcKD3NldHRsZWRfdW5peF9tcxgFIAEoAxIPCgdwbGF5aW5nGAYgASgIEgwKBHJlc3QYByABKAgiNQoIUmVjb3JkZXISDAoEc2VhdBgBIAEoCRILCgNydW4YAiABKAYSDgoGZm9sZGVyGAMgASgGIr0BCgxIb3N0UHJlc2VuY2USDgoGY2xvc2VkGAEgASgIEgsKA3J1bhgCIAEoBhIjCgRuZXh0GAMgASgLMhUuZGVsYXljYXN0Lm5vZGUuVGVybXMSEgoKbmV4dF90aXRsZRgEIAEoCRIXCg9jbG9zaW5nX3VuaXhfbXMYBSABKAMSEQoJdW5zZXR0bGVkGAYgASgIEgwKBHZvaWQYByADKAwSDAoEb3ZlchgIIAMoDBIPCgdyZXN0aW5nGAkgASgIIl0KCVBsYWNlQ2FsbBIMCgRzZWF0GAEgASgJEhEKCXNpZ25hdHVyZRgCIAEoDBIOCgZhZ2VfbXMYAyABKAQSEAoIZXhwZWN0ZWQYBCABKAwSDQoFbWF0Y2gYBSABKAkiQwoKUGxhY2VSZXBseRIkCgVtYXRjaBgBIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLlRlcm1zEg8KB3Byb2JsZW0YAiABKAkiKgoIVHdpbkNhbGwSCwoDcnVuGAEgASgGEhEKCXNpZ25hdHVyZRgCIAEoDCJMCgtSZWxheVJlcG9ydBINCgV0b2tlbhgBIAEoDBINCgVhZGRycxgCIAMoCRIQCghhdWRpZW5jZRgDIAEoDRINCgVjZXJ0cxgEIAMoDCIMCgpIb3N0TGlzdGVkIi4KC0Nhc3RlclByb29mEgwKBG5hbWUYASABKAkSEQoJc2lnbmF0dXJlGAIgASgMIl4KC0Nhc3RlcldhbnRzEioKBXByb29mGAEgASgLMhsuZGVsYXljYXN0Lm5vZGUuQ2FzdGVyUHJvb2YSIwoFd2FudHMYAiADKAsyFC5kZWxheWNhc3Qubm9kZS5XYW50IkAKBFdhbnQSDAoEY29weRgBIAEoBBIMCgRwbGF5GAIgASgMEg4KBmJsb2NrcxgDIAMoBBIMCgRsaXZlGAQgASgIIpMBCghIb3N0Q2FzdBInCgVmYWN0cxgBIAMoCzIYLmRlbGF5Y2FzdC5ub2RlLkNhc3RGYWN0EhIKCmZhY3RzX2RvbmUYAiABKAgSDAoEY29weRgDIAEoBBINCgVibG9jaxgEIAEoDBILCgNrZXkYBSABKAwSDgoGcGF1c2VkGAYgAygEEhAKCGF1ZGllbmNlGAcgASgNIjwKCENhc3RGYWN0EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoDBIUCgxob3N0X3VuaXhfbXMYAyABKAMiUwoJTWF0Y2hGYWN0Eg0KBXNlYXRzGAEgAygJEg4KBmNsb3NlZBgCIAEoCBIPCgdkZWxldGVkGAMgASgIEhYKDmNsb3NlZF91bml4X21zGAQgASgDIjgKB0JpbGxpbmcSDQoFdGl0bGUYASABKAkSDwoHYmVzdF9vZhgCIAEoDRINCgVzY29yZRgDIAEoCSL9AQoHUGFpcmluZxIkCgV0ZXJtcxgBIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLlRlcm1zEhcKD2NyZWF0ZWRfdW5peF9tcxgCIAEoAxIoCgVtYXRjaBgDIAEoCzIZLmRlbGF5Y2FzdC5ub2RlLk1hdGNoRmFjdBIoCgdiaWxsaW5nGAQgASgLMhcuZGVsYXljYXN0Lm5vZGUuQmlsbGluZxIPCgdwbGF5ZXJzGAUgAygJEikKBnJvdW5kcxgGIAMoCzIZLmRlbGF5Y2FzdC5ub2RlLlJvdW5kRmFjdBIjCgV2b2lkcxgHIAMoCzIULmRlbGF5Y2FzdC5ub2RlLlZvaWQiiQEKBFZvaWQSDAoEc2VhdBgBIAEoCRIOCgZudW1iZXIYAiABKA0SDwoHdW5peF9tcxgDIAEoAxIoCgVwbGF5cxgEIAMoCzIZLmRlbGF5Y2FzdC5ub2RlLlBsYXlFbnRyeRIoCgZhd2FpdHMYBSADKAsyGC5kZWxheWNhc3Qubm9kZS5SZWNvcmRlZCJiCgpNZW1iZXJGYWN0EgwKBGtpbmQYASABKAkSDAoEbmFtZRgCIAEoCRILCgNrZXkYAyABKAwSDAoEbGVmdBgEIAEoCBINCgVtdXRlZBgFIAEoCBIOCgZzZWFsZWQYBiABKAwijgIKCVJvdW5kRmFjdBIMCgRzZWF0GAEgASgJEg4KBm51bWJlchgCIAEoDRIPCgdvcGVuaW5nGAMgASgMEhQKDGFpcnNfdW5peF9tcxgEIAEoAxIlCgNlbmQYBSABKAsyGC5kZWxheWNhc3Qubm9kZS5Sb3VuZEVuZBIQCghjb25mbGljdBgGIAEoBBIMCgRwbGF5GAcgASgMEiEKBGxlZ3MYCCADKAsyEy5kZWxheWNhc3Qubm9kZS5MZWcSLAoIZGl2ZXJnZWQYCSADKAsyGi5kZWxheWNhc3Qubm9kZS5EaXZlcmdlbmNlEiQKBWZpbmFsGAogASgLMhUuZGVsYXljYXN0Lm5vZGUuRmluYWwidQoDTGVnEgwKBHBsYXkYASABKAwSDgoGb2Zmc2V0GAIgASgEEg4KBmRpZ2VzdBgDIAEoDBINCgVibG9jaxgEIAEoBBIUCgxibG9ja19vZmZzZXQYBSABKAQSDAoEbGVmdBgGIAEoBBINCgVwcm9vZhgHIAEoBCJGCgpEaXZlcmdlbmNlEgwKBHBsYXkYASABKAwSDgoGb2Zmc2V0GAIgASgEEg0KBWJsb2NrGAMgASgEEgsKA3RpZRgEIAEoCCJaCgVGaW5hbBIOCgZsZW5ndGgYASABKAQSDgoGZGlnZXN0GAIgASgMEg0KBXdob2xlGAMgASgIEg8KB3Byb2JsZW0YBCABKAkSEQoJcmV3cml0dGVuGAUgASgIIpoBCghSb3VuZEVuZBIMCgRoZWxkGAEgAygEEg8KB3Byb2JsZW0YAiABKAkSEQoJd2l0aGRyYXduGAMgASgIEi0KC2JlZm9yZV9sb3NzGAQgASgLMhguZGVsYXljYXN0Lm5vZGUuUm91bmRFbmQSLQoLYmVmb3JlX3ZvaWQYBSABKAsyGC5kZWxheWNhc3Qubm9kZS5Sb3VuZEVuZCJFCghJZGVudGl0eRILCgNrZXkYASABKAwSDQoFYXNrZWQYAiADKAkSDQoFYm91bmQYAyADKAkSDgoGZm9ybWVyGAQgAygJIi8KBkdyYXZlcxIlCgZncmF2ZXMYASADKAsyFS5kZWxheWNhc3Qubm9kZS5HcmF2ZSI9CgVHcmF2ZRINCgVtYXRjaBgBIAEoDBIRCglhZG1pc3Npb24YAiABKAwSEgoKdG91cm5hbWVudBgDIAEoCCK7AwoKTWF0Y2hTdGF0ZRIkCgV0ZXJtcxgBIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLlRlcm1zEg4KBnNlY3JldBgCIAEoDBIjCgVzZWF0cxgDIAMoCzIULmRlbGF5Y2FzdC5ub2RlLlNlYXQSKAoFcGxheXMYBCADKAsyGS5kZWxheWNhc3Qubm9kZS5QbGF5RW50cnkSCwoDbG9nGAUgAygMEhYKDmNsb3NlZF91bml4X21zGAYgASgDEi0KCmNhc3RfZ2FtZXMYByADKAsyGS5kZWxheWNhc3Qubm9kZS5Sb3VuZEZhY3QSDgoGcHVibGljGAggASgIEigKBmF3YWl0cxgJIAMoCzIYLmRlbGF5Y2FzdC5ub2RlLlJlY29yZGVkEisKCXJlY29yZGVycxgKIAMoCzIYLmRlbGF5Y2FzdC5ub2RlLlJlY29yZGVyEhcKD2NyZWF0ZWRfdW5peF9tcxgLIAEoAxIvCghiaWxsaW5ncxgMIAMoCzIdLmRlbGF5Y2FzdC5ub2RlLkJpbGxpbmdDaGFuZ2USIwoFdm9pZHMYDSADKAsyFC5kZWxheWNhc3Qubm9kZS5Wb2lkImMKDUJpbGxpbmdDaGFuZ2USKAoHYmlsbGluZxgBIAEoCzIXLmRlbGF5Y2FzdC5ub2RlLkJpbGxpbmcSKAoGYXdhaXRzGAIgAygLMhguZGVsYXljYXN0Lm5vZGUuUmVjb3JkZWQiLwoHU3VtbWFyeRIUCgx3YXRjaF90aWNrZXQYASABKAkSDgoGc3RhdHVzGAIgASgMIjYKCFJlY29yZGVkEg0KBW1hdGNoGAEgASgMEgwKBHBsYXkYAiABKAwSDQoFYmxvY2sYAyABKAQiOQoLTWF0Y2hFdmVudHMSKgoGZXZlbnRzGAEgAygLMhouZGVsYXljYXN0Lm5vZGUuTWF0Y2hFdmVudCJ2CgpNYXRjaEV2ZW50Eg4KBm51bWJlchgBIAEoBBIPCgd1bml4X21zGAIgASgDEgwKBGtpbmQYAyABKAkSDgoGcHVibGljGAQgASgIEgwKBG5hbWUYBSABKAkSDQoFcm91bmQYBiABKA0SDAoEdGV4dBgHIAEoCSJ9CglQbGF5RW50cnkSCgoCaWQYASABKAwSDAoEc2VhdBgCIAEoCRINCgVyb3VuZBgDIAEoDRIRCglzZWVkX2hhc2gYBCABKAwSDwoHZ2FtZV9pZBgFIAEoDBIRCgltdXN0X2pvaW4YBiABKAgSEAoIdGFrZW5fdXAYByABKAgigwEKCVN0b3JlSGVhZBIPCgdvcGVuaW5nGAEgASgMEgwKBHNlZWQYAiABKAwSDgoGdGlja2V0GAMgASgJEhMKC2xpbmtfbnVtYmVyGAQgASgEEgwKBGxpbmsYBSABKAwSJAoFdGVybXMYBiABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcyJxCgZVbnNlbnQSDQoFbWF0Y2gYASABKAkSEgoKdG91cm5hbWVudBgCIAEoCRIMCgRzZWF0GAMgASgJEhcKD3N0YXJ0ZWRfdW5peF9tcxgEIAEoAxIOCgZyZWFzb24YBSABKAkSDQoFZmluYWwYBiABKAgikgEKBE5vdGUSIQoEYWdlcxgBIAMoCzITLmRlbGF5Y2FzdC5ub2RlLkFnZRIkCgVldmVudBgCIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLkV2ZW50EgwKBGxhc3QYAyABKAQSDAoEc2VlZBgEIAEoDBIlCgZwbGFjZWQYBSABKAsyFS5kZWxheWNhc3Qubm9kZS5UZXJtcyJLCgVFdmVudBIPCgd1bml4X21zGAEgASgDEgwKBGtpbmQYAiABKAkSDgoGYmxvY2tzGAMgAygEEhMKC2R1cmF0aW9uX21zGAQgASgEIpQBCghNYW5pZmVzdBIkCgV0ZXJtcxgBIAEoCzIVLmRlbGF5Y2FzdC5ub2RlLlRlcm1zEg0KBXJvdW5kGAIgASgNEioKBXBsYXlzGAMgAygLMhsuZGVsYXljYXN0Lm5vZGUuUGxheUhpc3RvcnkSJwoEZ2FtZRgEIAEoCzIZLmRlbGF5Y2FzdC5ub2RlLlJvdW5kRmFjdCJDCgtQbGF5SGlzdG9yeRINCgVrbm93bhgBIAEoBBIlCgZldmVudHMYAiADKAsyFS5kZWxheWNhc3Qubm9kZS5FdmVudCpsCglQbGF5U3RhdGUSEwoPUExBWV9TVEFURV9MSVZFEAASFAoQUExBWV9TVEFURV9FTkRFRBABEhoKFlBMQVlfU1RBVEVfSU5URVJSVVBURUQQAhIYChRQTEFZX1NUQVRFX0FCQU5ET05FRBADQjVaM2dpdGh1Yi5jb20vc2VlZC04YWVlYjdjZi9kZWxheWNhc3Qvbm9kZS9pbnRlcm5hbC9wYmIGcHJvdG8z");
 
 /**
  * Terms are what never changes about a match.
@@ -527,6 +527,79 @@ export const HostReplySchema: GenMessage<HostReply> = /*@__PURE__*/
   messageDesc(file_node, 9);
 
 /**
+ * @generated from message delaycast.node.PlayerStripe
+ */
+export type PlayerStripe = Message<"delaycast.node.PlayerStripe"> & {
+  /**
+   * @generated from field: bytes play = 1;
+   */
+  play: Uint8Array;
+
+  /**
+   * The blocks from this one on come unasked, in order.
+   *
+   * @generated from field: uint64 fresh = 2;
+   */
+  fresh: bigint;
+};
+
+/**
+ * Describes the message delaycast.node.PlayerStripe.
+ * Use `create(PlayerStripeSchema)` to create a new message.
+ */
+export const PlayerStripeSchema: GenMessage<PlayerStripe> = /*@__PURE__*/
+  messageDesc(file_node, 10);
+
+/**
+ * @generated from message delaycast.node.HostStripe
+ */
+export type HostStripe = Message<"delaycast.node.HostStripe"> & {
+};
+
+/**
+ * Describes the message delaycast.node.HostStripe.
+ * Use `create(HostStripeSchema)` to create a new message.
+ */
+export const HostStripeSchema: GenMessage<HostStripe> = /*@__PURE__*/
+  messageDesc(file_node, 11);
+
+/**
+ * @generated from message delaycast.node.PlayerPiece
+ */
+export type PlayerPiece = Message<"delaycast.node.PlayerPiece"> & {
+  /**
+   * Counts from 0, over all the stripes of one seat lane.
+   *
+   * @generated from field: uint64 serial = 1;
+   */
+  serial: bigint;
+
+  /**
+   * @generated from field: uint64 block = 2;
+   */
+  block: bigint;
+
+  /**
+   * @generated from field: bytes data = 3;
+   */
+  data: Uint8Array;
+
+  /**
+   * It ends its block.
+   *
+   * @generated from field: bool last = 4;
+   */
+  last: boolean;
+};
+
+/**
+ * Describes the message delaycast.node.PlayerPiece.
+ * Use `create(PlayerPieceSchema)` to create a new message.
+ */
+export const PlayerPieceSchema: GenMessage<PlayerPiece> = /*@__PURE__*/
+  messageDesc(file_node, 12);
+
+/**
  * @generated from message delaycast.node.RecorderReport
  */
 export type RecorderReport = Message<"delaycast.node.RecorderReport"> & {
@@ -569,6 +642,14 @@ export type RecorderReport = Message<"delaycast.node.RecorderReport"> & {
    * @generated from field: bool playing = 6;
    */
   playing: boolean;
+
+  /**
+   * That game's seat lane is on this connection, and shows that both ends are alive. Until a
+   * report without this, the host is to wait for the next one for as long as it takes.
+   *
+   * @generated from field: bool rest = 7;
+   */
+  rest: boolean;
 };
 
 /**
@@ -576,7 +657,7 @@ export type RecorderReport = Message<"delaycast.node.RecorderReport"> & {
  * Use `create(RecorderReportSchema)` to create a new message.
  */
 export const RecorderReportSchema: GenMessage<RecorderReport> = /*@__PURE__*/
-  messageDesc(file_node, 10);
+  messageDesc(file_node, 13);
 
 /**
  * @generated from message delaycast.node.Recorder
@@ -605,7 +686,7 @@ export type Recorder = Message<"delaycast.node.Recorder"> & {
  * Use `create(RecorderSchema)` to create a new message.
  */
 export const RecorderSchema: GenMessage<Recorder> = /*@__PURE__*/
-  messageDesc(file_node, 11);
+  messageDesc(file_node, 14);
 
 /**
  * @generated from message delaycast.node.HostPresence
@@ -660,6 +741,13 @@ export type HostPresence = Message<"delaycast.node.HostPresence"> & {
    * @generated from field: repeated bytes over = 8;
    */
   over: Uint8Array[];
+
+  /**
+   * It has heard rest. Until a reply without this, either end speaks only when it has news.
+   *
+   * @generated from field: bool resting = 9;
+   */
+  resting: boolean;
 };
 
 /**
@@ -667,7 +755,7 @@ export type HostPresence = Message<"delaycast.node.HostPresence"> & {
  * Use `create(HostPresenceSchema)` to create a new message.
  */
 export const HostPresenceSchema: GenMessage<HostPresence> = /*@__PURE__*/
-  messageDesc(file_node, 12);
+  messageDesc(file_node, 15);
 
 /**
  * @generated from message delaycast.node.PlaceCall
@@ -708,7 +796,7 @@ export type PlaceCall = Message<"delaycast.node.PlaceCall"> & {
  * Use `create(PlaceCallSchema)` to create a new message.
  */
 export const PlaceCallSchema: GenMessage<PlaceCall> = /*@__PURE__*/
-  messageDesc(file_node, 13);
+  messageDesc(file_node, 16);
 
 /**
  * @generated from message delaycast.node.PlaceReply
@@ -732,7 +820,7 @@ export type PlaceReply = Message<"delaycast.node.PlaceReply"> & {
  * Use `create(PlaceReplySchema)` to create a new message.
  */
 export const PlaceReplySchema: GenMessage<PlaceReply> = /*@__PURE__*/
-  messageDesc(file_node, 14);
+  messageDesc(file_node, 17);
 
 /**
  * TwinCall goes both ways on the twin lane.
@@ -758,7 +846,7 @@ export type TwinCall = Message<"delaycast.node.TwinCall"> & {
  * Use `create(TwinCallSchema)` to create a new message.
  */
 export const TwinCallSchema: GenMessage<TwinCall> = /*@__PURE__*/
-  messageDesc(file_node, 15);
+  messageDesc(file_node, 18);
 
 /**
  * @generated from message delaycast.node.RelayReport
@@ -794,7 +882,7 @@ export type RelayReport = Message<"delaycast.node.RelayReport"> & {
  * Use `create(RelayReportSchema)` to create a new message.
  */
 export const RelayReportSchema: GenMessage<RelayReport> = /*@__PURE__*/
-  messageDesc(file_node, 16);
+  messageDesc(file_node, 19);
 
 /**
  * @generated from message delaycast.node.HostListed
@@ -807,7 +895,7 @@ export type HostListed = Message<"delaycast.node.HostListed"> & {
  * Use `create(HostListedSchema)` to create a new message.
  */
 export const HostListedSchema: GenMessage<HostListed> = /*@__PURE__*/
-  messageDesc(file_node, 17);
+  messageDesc(file_node, 20);
 
 /**
  * CasterProof shows which caster is calling.
@@ -831,7 +919,7 @@ export type CasterProof = Message<"delaycast.node.CasterProof"> & {
  * Use `create(CasterProofSchema)` to create a new message.
  */
 export const CasterProofSchema: GenMessage<CasterProof> = /*@__PURE__*/
-  messageDesc(file_node, 18);
+  messageDesc(file_node, 21);
 
 /**
  * CasterWants replaces the one before it.
@@ -857,7 +945,7 @@ export type CasterWants = Message<"delaycast.node.CasterWants"> & {
  * Use `create(CasterWantsSchema)` to create a new message.
  */
 export const CasterWantsSchema: GenMessage<CasterWants> = /*@__PURE__*/
-  messageDesc(file_node, 19);
+  messageDesc(file_node, 22);
 
 /**
  * @generated from message delaycast.node.Want
@@ -894,7 +982,7 @@ export type Want = Message<"delaycast.node.Want"> & {
  * Use `create(WantSchema)` to create a new message.
  */
 export const WantSchema: GenMessage<Want> = /*@__PURE__*/
-  messageDesc(file_node, 20);
+  messageDesc(file_node, 23);
 
 /**
  * HostCast is facts, or one block with its key, or else a heartbeat.
@@ -948,7 +1036,7 @@ export type HostCast = Message<"delaycast.node.HostCast"> & {
  * Use `create(HostCastSchema)` to create a new message.
  */
 export const HostCastSchema: GenMessage<HostCast> = /*@__PURE__*/
-  messageDesc(file_node, 21);
+  messageDesc(file_node, 24);
 
 /**
  * CastFact is as a fact of the match log, but as of the casters' delay.
@@ -977,7 +1065,7 @@ export type CastFact = Message<"delaycast.node.CastFact"> & {
  * Use `create(CastFactSchema)` to create a new message.
  */
 export const CastFactSchema: GenMessage<CastFact> = /*@__PURE__*/
-  messageDesc(file_node, 22);
+  messageDesc(file_node, 25);
 
 /**
  * MatchFact is the value of the key "match".
@@ -1013,7 +1101,7 @@ export type MatchFact = Message<"delaycast.node.MatchFact"> & {
  * Use `create(MatchFactSchema)` to create a new message.
  */
 export const MatchFactSchema: GenMessage<MatchFact> = /*@__PURE__*/
-  messageDesc(file_node, 23);
+  messageDesc(file_node, 26);
 
 /**
  * Billing is the value of the key "billing".
@@ -1042,7 +1130,7 @@ export type Billing = Message<"delaycast.node.Billing"> & {
  * Use `create(BillingSchema)` to create a new message.
  */
 export const BillingSchema: GenMessage<Billing> = /*@__PURE__*/
-  messageDesc(file_node, 24);
+  messageDesc(file_node, 27);
 
 /**
  * Pairing is the value of a key that starts with "match/", in a tournament's log. It repeats
@@ -1096,7 +1184,7 @@ export type Pairing = Message<"delaycast.node.Pairing"> & {
  * Use `create(PairingSchema)` to create a new message.
  */
 export const PairingSchema: GenMessage<Pairing> = /*@__PURE__*/
-  messageDesc(file_node, 25);
+  messageDesc(file_node, 28);
 
 /**
  * Void is the value of a key that starts with "void/". A same-game round has no seat.
@@ -1138,7 +1226,7 @@ export type Void = Message<"delaycast.node.Void"> & {
  * Use `create(VoidSchema)` to create a new message.
  */
 export const VoidSchema: GenMessage<Void> = /*@__PURE__*/
-  messageDesc(file_node, 26);
+  messageDesc(file_node, 29);
 
 /**
  * MemberFact is the value of a key that starts with "member/".
@@ -1188,7 +1276,7 @@ export type MemberFact = Message<"delaycast.node.MemberFact"> & {
  * Use `create(MemberFactSchema)` to create a new message.
  */
 export const MemberFactSchema: GenMessage<MemberFact> = /*@__PURE__*/
-  messageDesc(file_node, 27);
+  messageDesc(file_node, 30);
 
 /**
  * RoundFact is the value of a key that starts with "round/".
@@ -1263,7 +1351,7 @@ export type RoundFact = Message<"delaycast.node.RoundFact"> & {
  * Use `create(RoundFactSchema)` to create a new message.
  */
 export const RoundFactSchema: GenMessage<RoundFact> = /*@__PURE__*/
-  messageDesc(file_node, 28);
+  messageDesc(file_node, 31);
 
 /**
  * Leg says: from this offset in the body, follow this play.
@@ -1319,7 +1407,7 @@ export type Leg = Message<"delaycast.node.Leg"> & {
  * Use `create(LegSchema)` to create a new message.
  */
 export const LegSchema: GenMessage<Leg> = /*@__PURE__*/
-  messageDesc(file_node, 29);
+  messageDesc(file_node, 32);
 
 /**
  * @generated from message delaycast.node.Divergence
@@ -1351,7 +1439,7 @@ export type Divergence = Message<"delaycast.node.Divergence"> & {
  * Use `create(DivergenceSchema)` to create a new message.
  */
 export const DivergenceSchema: GenMessage<Divergence> = /*@__PURE__*/
-  messageDesc(file_node, 30);
+  messageDesc(file_node, 33);
 
 /**
  * Final is where the body ends, in the last leg. The digest and the problem tell of
@@ -1395,7 +1483,7 @@ export type Final = Message<"delaycast.node.Final"> & {
  * Use `create(FinalSchema)` to create a new message.
  */
 export const FinalSchema: GenMessage<Final> = /*@__PURE__*/
-  messageDesc(file_node, 31);
+  messageDesc(file_node, 34);
 
 /**
  * @generated from message delaycast.node.RoundEnd
@@ -1442,7 +1530,7 @@ export type RoundEnd = Message<"delaycast.node.RoundEnd"> & {
  * Use `create(RoundEndSchema)` to create a new message.
  */
 export const RoundEndSchema: GenMessage<RoundEnd> = /*@__PURE__*/
-  messageDesc(file_node, 32);
+  messageDesc(file_node, 35);
 
 /**
  * Identity is the host's or a relay's.
@@ -1480,7 +1568,7 @@ export type Identity = Message<"delaycast.node.Identity"> & {
  * Use `create(IdentitySchema)` to create a new message.
  */
 export const IdentitySchema: GenMessage<Identity> = /*@__PURE__*/
-  messageDesc(file_node, 33);
+  messageDesc(file_node, 36);
 
 /**
  * Graves are the matches that a host has deleted, oldest first.
@@ -1499,7 +1587,7 @@ export type Graves = Message<"delaycast.node.Graves"> & {
  * Use `create(GravesSchema)` to create a new message.
  */
 export const GravesSchema: GenMessage<Graves> = /*@__PURE__*/
-  messageDesc(file_node, 34);
+  messageDesc(file_node, 37);
 
 /**
  * @generated from message delaycast.node.Grave
@@ -1526,7 +1614,7 @@ export type Grave = Message<"delaycast.node.Grave"> & {
  * Use `create(GraveSchema)` to create a new message.
  */
 export const GraveSchema: GenMessage<Grave> = /*@__PURE__*/
-  messageDesc(file_node, 35);
+  messageDesc(file_node, 38);
 
 /**
  * MatchState is all of a match. In format 2 its lists, but for seats and awaits, are in
@@ -1618,7 +1706,7 @@ export type MatchState = Message<"delaycast.node.MatchState"> & {
  * Use `create(MatchStateSchema)` to create a new message.
  */
 export const MatchStateSchema: GenMessage<MatchState> = /*@__PURE__*/
-  messageDesc(file_node, 36);
+  messageDesc(file_node, 39);
 
 /**
  * @generated from message delaycast.node.BillingChange
@@ -1642,7 +1730,7 @@ export type BillingChange = Message<"delaycast.node.BillingChange"> & {
  * Use `create(BillingChangeSchema)` to create a new message.
  */
 export const BillingChangeSchema: GenMessage<BillingChange> = /*@__PURE__*/
-  messageDesc(file_node, 37);
+  messageDesc(file_node, 40);
 
 /**
  * Summary is what the host needs of a match that sleeps.
@@ -1670,7 +1758,7 @@ export type Summary = Message<"delaycast.node.Summary"> & {
  * Use `create(SummarySchema)` to create a new message.
  */
 export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
-  messageDesc(file_node, 38);
+  messageDesc(file_node, 41);
 
 /**
  * Recorded is how far a play had come at some moment.
@@ -1699,7 +1787,7 @@ export type Recorded = Message<"delaycast.node.Recorded"> & {
  * Use `create(RecordedSchema)` to create a new message.
  */
 export const RecordedSchema: GenMessage<Recorded> = /*@__PURE__*/
-  messageDesc(file_node, 39);
+  messageDesc(file_node, 42);
 
 /**
  * MatchEvents is a match's latest events, oldest first, in format 1.
@@ -1718,7 +1806,7 @@ export type MatchEvents = Message<"delaycast.node.MatchEvents"> & {
  * Use `create(MatchEventsSchema)` to create a new message.
  */
 export const MatchEventsSchema: GenMessage<MatchEvents> = /*@__PURE__*/
-  messageDesc(file_node, 40);
+  messageDesc(file_node, 43);
 
 /**
  * @generated from message delaycast.node.MatchEvent
@@ -1765,7 +1853,7 @@ export type MatchEvent = Message<"delaycast.node.MatchEvent"> & {
  * Use `create(MatchEventSchema)` to create a new message.
  */
 export const MatchEventSchema: GenMessage<MatchEvent> = /*@__PURE__*/
-  messageDesc(file_node, 41);
+  messageDesc(file_node, 44);
 
 /**
  * @generated from message delaycast.node.PlayEntry
@@ -1820,7 +1908,7 @@ export type PlayEntry = Message<"delaycast.node.PlayEntry"> & {
  * Use `create(PlayEntrySchema)` to create a new message.
  */
 export const PlayEntrySchema: GenMessage<PlayEntry> = /*@__PURE__*/
-  messageDesc(file_node, 42);
+  messageDesc(file_node, 45);
 
 /**
  * StoreHead starts a journal, the host's copy of a play, or a spectator's.
@@ -1872,7 +1960,7 @@ export type StoreHead = Message<"delaycast.node.StoreHead"> & {
  * Use `create(StoreHeadSchema)` to create a new message.
  */
 export const StoreHeadSchema: GenMessage<StoreHead> = /*@__PURE__*/
-  messageDesc(file_node, 43);
+  messageDesc(file_node, 46);
 
 /**
  * Unsent stands beside a journal that the host has refused, or that is in no match.
@@ -1920,7 +2008,7 @@ export type Unsent = Message<"delaycast.node.Unsent"> & {
  * Use `create(UnsentSchema)` to create a new message.
  */
 export const UnsentSchema: GenMessage<Unsent> = /*@__PURE__*/
-  messageDesc(file_node, 44);
+  messageDesc(file_node, 47);
 
 /**
  * @generated from message delaycast.node.Note
@@ -1965,7 +2053,7 @@ export type Note = Message<"delaycast.node.Note"> & {
  * Use `create(NoteSchema)` to create a new message.
  */
 export const NoteSchema: GenMessage<Note> = /*@__PURE__*/
-  messageDesc(file_node, 45);
+  messageDesc(file_node, 48);
 
 /**
  * @generated from message delaycast.node.Event
@@ -1997,7 +2085,7 @@ export type Event = Message<"delaycast.node.Event"> & {
  * Use `create(EventSchema)` to create a new message.
  */
 export const EventSchema: GenMessage<Event> = /*@__PURE__*/
-  messageDesc(file_node, 46);
+  messageDesc(file_node, 49);
 
 /**
  * Manifest is the host's part of an archive.
@@ -2035,7 +2123,7 @@ export type Manifest = Message<"delaycast.node.Manifest"> & {
  * Use `create(ManifestSchema)` to create a new message.
  */
 export const ManifestSchema: GenMessage<Manifest> = /*@__PURE__*/
-  messageDesc(file_node, 47);
+  messageDesc(file_node, 50);
 
 /**
  * @generated from message delaycast.node.PlayHistory
@@ -2059,7 +2147,7 @@ export type PlayHistory = Message<"delaycast.node.PlayHistory"> & {
  * Use `create(PlayHistorySchema)` to create a new message.
  */
 export const PlayHistorySchema: GenMessage<PlayHistory> = /*@__PURE__*/
-  messageDesc(file_node, 48);
+  messageDesc(file_node, 51);
 
 /**
  * @generated from enum delaycast.node.PlayState
