@@ -35,6 +35,8 @@ type MatchSample struct {
 	Audience      int       `json:"audience"`
 	BytesReceived uint64    `json:"bytes_received"`
 	BytesSent     uint64    `json:"bytes_sent"`
+	// MissingUplink is as in [MatchStatus].
+	MissingUplink int `json:"missing_uplink_bytes_per_second"`
 }
 
 // SeatDiagnostics are one seat's samples.

@@ -68,6 +68,9 @@ type MatchStatus struct {
 	Next string `json:"next,omitempty"`
 	// ID is set in a spectator's list of a tournament's matches. It tells one from a deleted one of the same name.
 	ID string `json:"id,omitempty"`
+	// MissingUplink is set on the host: the bytes a second that it and its relays send because the audience
+	// lacks the uplink. It is measured every five seconds, and is 0 while only a block now and then is late.
+	MissingUplink int `json:"missing_uplink_bytes_per_second,omitempty"`
 }
 
 // Presence says whether a seat's recorder, or a caster, is there.
@@ -200,6 +203,7 @@ func matchStatusOf(m status.Match) MatchStatus {
 		each(m.Viewers, func(p status.Progress) Progress { return Progress(p) }),
 		m.Closed, m.Deleted, m.Audience, m.Problem, each(m.Rounds, roundOf), m.Owed, (*AssetStatus)(m.Assets), (*ChatStatus)(m.Chat),
 		m.Tournament, m.Title, m.BestOf, m.Score, m.Headline, each(m.Presence, func(p status.Presence) Presence { return Presence(p) }), m.Next, m.ID,
+		m.MissingUplink,
 	}
 }
 

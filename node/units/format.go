@@ -39,6 +39,15 @@ func Size(n uint64) string {
 	return fmt.Sprintf("%.1f %cB", size, prefixes[0])
 }
 
+// Bandwidth writes bytes a second in bits, as lines are sold.
+func Bandwidth(bytesPerSecond int) string {
+	kilobits := float64(bytesPerSecond) * 8 / 1000
+	if kilobits < 999.5 {
+		return fmt.Sprintf("%.0f kbit/s", kilobits)
+	}
+	return fmt.Sprintf("%.1f Mbit/s", kilobits/1000)
+}
+
 // Count writes "1 block" or "2 blocks".
 func Count[N int | uint64](n N, noun string) string {
 	if n != 1 {

@@ -240,7 +240,7 @@ func (s *session) keepUp(ctx context.Context) {
 		for _, seat := range s.handle.sampledSeats() {
 			s.Gauges.Seat(seat).Sample(gaps[seat], s.Uptime(), now)
 		}
-		s.Gauges.Sample(now, s.relays.Audience(), s.Net.BytesSent())
+		s.Gauges.Sample(now, s.relays.Audience(), s.Net.BytesSent(), s.Net.Missing())
 		if s.relays.DropAbsent(); s.event == s {
 			s.chat.DropAbsent()
 		}

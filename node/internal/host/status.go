@@ -65,6 +65,7 @@ func (m *Match) lastStatus(ask func(*session) status.Match) status.Match {
 		m.mu.Unlock()
 	}
 	match := *kept
+	match.MissingUplink = 0                 // it sends nothing now
 	match.Seats = slices.Clone(match.Seats) // the face copies the rest
 	return match
 }
@@ -108,7 +109,7 @@ func (s *session) status() status.Match { return s.statusWith(s.table.Status()) 
 func (s *session) statusWith(rounds []status.Round) status.Match {
 	match, _ := s.Programme.Status(s.Terms, math.MaxInt64, s.Now(), 0)
 	match.Audience, match.Problem, match.Closed = s.relays.Audience(), s.Writer.Problem(), s.handle.Closed()
-	match.Rounds, match.Chat = rounds, s.chat.Status()
+	match.Rounds, match.Chat, match.MissingUplink = rounds, s.chat.Status(), s.Gauges.MissingUplink()
 	settings := s.handle.Settings()
 	if s.seats.Describe(&match); len(settings.Casters) > 0 {
 		match.CasterDelaySeconds = s.Terms.CasterDelay().Seconds()

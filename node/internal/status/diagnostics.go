@@ -16,6 +16,7 @@ type MatchSample struct {
 	Audience      int
 	BytesReceived uint64
 	BytesSent     uint64
+	MissingUplink int
 }
 
 // SeatDiagnostics is node.SeatDiagnostics.

@@ -47,6 +47,7 @@ type Match struct {
 	Presence           []Presence
 	Next               string
 	ID                 string
+	MissingUplink      int
 }
 
 // Presence is node.Presence.

@@ -30,6 +30,9 @@ func DescribeMatch(m node.MatchStatus, now time.Time) []string {
 	if m.Problem != "" {
 		lines = append(lines, "  problem: "+m.Problem)
 	}
+	if m.MissingUplink > 0 {
+		lines = append(lines, "  the audience lacks "+units.Bandwidth(m.MissingUplink)+" of uplink, which "+describeStopgap(m))
+	}
 	if m.Assets != nil {
 		lines = append(lines, "  "+DescribeAssets(m.Assets))
 	}
@@ -52,6 +55,14 @@ func DescribeMatch(m node.MatchStatus, now time.Time) []string {
 		lines = append(lines, "  "+describeViewer(p))
 	}
 	return lines
+}
+
+// describeStopgap says who makes up for the uplink that the audience lacks, and what would help.
+func describeStopgap(m node.MatchStatus) string {
+	if slices.ContainsFunc(m.Roster, func(who node.Member) bool { return who.Kind == node.RelayMember && !who.Left }) {
+		return "the host and its relays are making up: another relay would share that"
+	}
+	return "the host is making up: a relay would take that over"
 }
 
 // DescribeTournament returns a heading, and indented lines on its people.

@@ -40,11 +40,12 @@ func (m *Match) Seat(name string) *Seat {
 	return m.seats[name]
 }
 
-// Sample keeps the match as it is now, given what it has sent to spectators.
-func (m *Match) Sample(now time.Time, audience int, sent uint64) {
+// Sample keeps the match as it is now, given what it has sent to spectators, and the bytes a second that they could not.
+func (m *Match) Sample(now time.Time, audience int, sent uint64, missing int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.samples = keep(m.samples, status.MatchSample{Time: now, Audience: audience, BytesReceived: m.Received.Load(), BytesSent: sent + m.SentToCasters.Load()})
+	m.samples[len(m.samples)-1].MissingUplink = beyondNoise(missing, m.samples)
 }
 
 // Diagnostics returns the samples of the match and of some seats.

@@ -96,6 +96,7 @@ func (s sheet) diagnostics(d node.Diagnostics) {
 	if n := len(d.Samples); n > 0 {
 		s.counter("match_received_bytes", "Bytes of blocks received from the players.", d.Samples[n-1].BytesReceived)
 		s.counter("match_sent_bytes", "Bytes of blocks sent to spectators, relays and casters.", d.Samples[n-1].BytesSent)
+		s.gauge("match_missing_uplink_bytes_per_second", "What the host and its relays send because the audience lacks the uplink.", float64(d.Samples[n-1].MissingUplink))
 	}
 	for _, seat := range d.Seats {
 		if n := len(seat.Samples); n > 0 {

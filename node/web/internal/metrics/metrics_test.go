@@ -51,8 +51,16 @@ func TestAudienceShowsNoTraffic(t *testing.T) {
 	for _, role := range []string{"spectator", "caster", "relay"} {
 		scrape(t, of(role, node.MatchStatus{Name: "m", Viewers: []node.Progress{playing, playing, {Seat: "bob", Round: 1, Phase: node.Counting}}}),
 			`delaycast_viewer_position_seconds{match="m",round="1",seat="alice"} 3`, `!position_seconds{match="m",round="1",seat="bob"}`,
-			"!_blocks", "!sent_bytes", "!received_bytes", "!process_", "!go_")
+			"!_blocks", "!sent_bytes", "!received_bytes", "!uplink", "!process_", "!go_")
 	}
+}
+
+func TestHostShowsTheUplinkThatIsMissingNow(t *testing.T) {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		sheet{out: out, sent: map[string]bool{}}.diagnostics(node.Diagnostics{Samples: []node.MatchSample{{MissingUplink: 9000}, {MissingUplink: 300_000}}})
+	}))
+	scrape(t, promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), "delaycast_match_missing_uplink_bytes_per_second 300000")
 }
 
 func TestMissingSampleIsAbsent(t *testing.T) {

@@ -99,6 +99,7 @@ interface HostMatch extends Match {
   archives: string[];
   received_bytes_per_second: number | null;
   sent_bytes_per_second: number | null;
+  missing_uplink_bytes_per_second?: number;
 }
 
 interface PublicMatch extends Match {

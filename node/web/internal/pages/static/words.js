@@ -34,6 +34,12 @@ export function size(bytes) {
 /** @param {number | null} bytesPerSecond */
 export const rate = (bytesPerSecond) => (bytesPerSecond === null ? unknown : `${size(bytesPerSecond)}/s`);
 
+/** @param {number} bytesPerSecond In bits, as lines are sold. */
+export function bandwidth(bytesPerSecond) {
+  const kilobits = (bytesPerSecond * 8) / 1000;
+  return kilobits < 999.5 ? `${Math.round(kilobits)} kbit/s` : `${(kilobits / 1000).toFixed(1)} Mbit/s`;
+}
+
 /**
  * @param {number} n
  * @param {string} noun

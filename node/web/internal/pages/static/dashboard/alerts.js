@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { name, underWay } from "../parts.js";
 import { redraw } from "../shell.js";
-import { count, sentence } from "../words.js";
+import { bandwidth, count, sentence } from "../words.js";
 import { linkTo } from "./places.js";
 import { rowsOf, troubleOf } from "./seats.js";
 
@@ -46,6 +46,24 @@ function ofCasters(match, all) {
 }
 
 /**
+ * What to do about an audience that cannot pass the match on, if it cannot.
+ * @param {HostMatch} match
+ */
+export function uplinkAdvice({ missing_uplink_bytes_per_second: missing, roster }) {
+  if (!missing) return undefined;
+  const relayed = roster?.some((who) => who.kind === "relay" && !who.left);
+  return `The audience lacks ${bandwidth(missing)} of uplink, which ` +
+    (relayed ? "the host and its relays are making up. Another relay would share that." : "the host is making up. A relay would take that over.");
+}
+
+/**
+ * @param {HostMatch} match
+ * @returns {Found[]}
+ */
+const ofAudience = ({ missing_uplink_bytes_per_second: missing }) =>
+  missing ? [{ kind: "uplink", tone: "warn", text: `Audience lacks ${bandwidth(missing)} of uplink`, left: Infinity, who: "" }] : [];
+
+/**
  * @param {HostMatch} match
  * @param {HostMatch[]} matches
  * @returns {Found[]}
@@ -61,6 +79,7 @@ function troublesOf(match, matches) {
       return trouble ? [{ ...trouble, who: row.seat, round: row.round?.number }] : [];
     }),
     ...ofCasters(match, matches),
+    ...ofAudience(match),
     // It is of the same kind as before it aired, so that it need be dismissed only once.
     ...match.rounds.filter((round) => round.state === "incomplete").reverse().map((round) =>
       /** @type {Found} */ ({ kind: "cut", tone: "warn", text: `Round ${round.number} aired incomplete`, left: Infinity, who: round.seat, round: round.number })),

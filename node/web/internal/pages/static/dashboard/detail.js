@@ -7,6 +7,7 @@ import { h } from "../dom.js";
 import { card, chip, empty, matchChip, name, notice, scroller, stats, underWay } from "../parts.js";
 import { legend } from "../strip.js";
 import { rate, span, timeOfDay } from "../words.js";
+import { uplinkAdvice } from "./alerts.js";
 import { endButton, saveAllButton, ticketsCard, titleButton } from "./manage.js";
 import { chatCards } from "./moderate.js";
 import { about, linkTo, routeOf } from "./places.js";
@@ -75,7 +76,8 @@ export function matchDetail(match, tournament, extra) {
             "Repair window": span(match.delay_seconds - match.lead_seconds), ...(agreed && { Agreement: agreed }),
           }),
           seatRows(match),
-          notice("bad", match.problem)),
+          notice("bad", match.problem),
+          notice("warn", uplinkAdvice(match))),
         hostRoundsCard(match)),
       h("div.stack.side", null, isAdmin() && (tournament ? playersCard(match, tournament) : ticketsCard(match)), chatCards(tournament ?? match, extra.chat)),
       h("div.stack", null, diagnosticsCard(extra.diagnostics), eventsCard(extra.events))),
