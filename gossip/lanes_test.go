@@ -12,6 +12,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/protocol"
 
+	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
 	"github.com/delaycast/delaycast/gossip/internal/gossiptest"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
@@ -75,7 +76,7 @@ func TestVectors(t *testing.T) {
 // FuzzLanes has a ticket holder call a host that has two of six blocks past its gate.
 func FuzzLanes(f *testing.F) {
 	r := gossiptest.Record(f, 6)
-	lanes := []string{line.Mesh, line.Live, line.Bulk, line.Log, line.Circuit, line.Park, line.Lobby}
+	lanes := []string{line.Mesh, line.Live, line.Bulk, line.Log, line.Circuit, line.Park, line.Lobby, line.Pull}
 	join := &pb.CallerJoin{Addrs: [][]byte{gossiptest.StrangerAddr.Bytes()}, Needy: true}
 	f.Add(uint8(0), gossiptest.Frames(f, join, &pb.News{Plays: []*pb.PlayNews{{Play: gossiptest.FixedTag, Need: 3, Hungry: true}}}))
 	f.Add(uint8(0), gossiptest.Frames(f, join, &pb.News{LogHead: 1, AskPeers: true, Pulse: &pb.Pulse{UnixMs: 1}, Peers: []*pb.Peer{
@@ -86,6 +87,10 @@ func FuzzLanes(f *testing.F) {
 	f.Add(uint8(3), gossiptest.Frames(f, &pb.CallerSync{Head: 1 << 63}))
 	f.Add(uint8(4), gossiptest.Frames(f, &pb.PlayerCircuit{To: []byte(gossiptest.Stranger), SeatKey: gossiptest.SeatKey[32:], Signature: make([]byte, 64)}))
 	f.Add(uint8(6), gossiptest.Frames(f, &pb.Lobby{Ask: true}, &pb.Lobby{Peer: []byte(gossiptest.Stranger), Signal: []byte("offer")}))
+	f.Add(uint8(7), gossiptest.Frames(f, &pb.CallerFetch{Play: gossiptest.FixedTag}, &bulkpb.CallerReceipt{Want: []uint64{0, 6}, WithinMs: 1000, Urgent: true}))
+	f.Add(uint8(0), gossiptest.Frames(f, &pb.CallerJoin{Shares: true, Strong: true}, &pb.News{
+		MatchPulse: &pb.Pulse{UnixMs: 1}, Roomy: new(true), Plays: []*pb.PlayNews{{Play: gossiptest.FixedTag, BlockSize: 1, Uplink: 1, Sated: []uint64{1, 3}}},
+	}))
 	f.Fuzz(func(t *testing.T, lane uint8, says []byte) {
 		n := offlineNode(t)
 		m := joinAs(t, n, Host)

@@ -16,22 +16,14 @@ const (
 	OfferLife = 600 * time.Millisecond
 	// mostWeighed parcels are thought about, oldest first.
 	mostWeighed = 64
+	// mostGiven copies of one are counted.
+	mostGiven = 8
 	// deadlineWeight is what a block gains by the time of its key. With more, nodes that have a new
 	// block would spend themselves on old ones, while those that have only the old ones stay idle.
 	deadlineWeight = 0.6
 	// lastWeight is added over the second half of the lead, to spare the host.
 	lastWeight = 4
 )
-
-// A Cadence is how a play's blocks come: one each Interval, and a Lead before they are needed.
-type Cadence struct{ Interval, Lead time.Duration }
-
-// Parcel returns the blocks that travel with block n, so that short ones cost no more talk than long ones.
-func (c Cadence) Parcel(n uint64) blocks.Set {
-	count := min(max(uint64(min(time.Second, c.Lead/8)/c.Interval), 1), MostAsked)
-	first := (n-1)/count*count + 1
-	return blocks.Span(first, first+count-1)
-}
 
 // A Stock is what a node has to give of a play.
 type Stock struct {
@@ -52,7 +44,9 @@ type Stock struct {
 type Offerer[P comparable] struct {
 	cadence Cadence
 	takers  map[P]*taker
-	given   map[uint64][]P // who got each parcel from us, by its first block
+	// given has the first few who got each live parcel from us, by its first block. newest is the highest of those.
+	given  map[uint64][]P
+	newest uint64
 }
 
 type taker struct {
@@ -99,15 +93,18 @@ func (o *Offerer[P]) Withdraw(p P) {
 // Sending records that p is being sent some blocks, until [Offerer.Sent].
 func (o *Offerer[P]) Sending(p P, sent blocks.Set) {
 	parcel := o.cadence.Parcel(sent.Min()).Min()
-	if o.given[parcel] = append(o.given[parcel], p); o.takers[p] != nil {
-		t := o.takers[p]
+	if o.newest = max(o.newest, parcel); len(o.given[parcel]) < mostGiven {
+		o.given[parcel] = append(o.given[parcel], p)
+	}
+	maps.DeleteFunc(o.given, func(n uint64, _ []P) bool { return n+o.cadence.Window()+MostAsked < o.newest })
+	if t := o.takers[p]; t != nil {
 		t.sated, t.sending, t.bar, t.doubt = t.sated.Union(sent), true, Bar{}, t.doubt*0.95
 	}
 }
 
 // Sent records the end of that. What did not arrive whole does not count as given.
 func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
-	if parcel := o.cadence.Parcel(sent.Min()).Min(); !whole {
+	if parcel := o.cadence.Parcel(sent.Min()).Min(); !whole && o.given[parcel] != nil {
 		o.given[parcel] = slices.DeleteFunc(o.given[parcel], func(q P) bool { return q == p })
 	}
 	if t := o.takers[p]; t != nil {
@@ -130,7 +127,6 @@ func (o *Offerer[P]) Late(n uint64, first int) {
 
 // Next returns the best offer, or false. With waiting, there may be one later without any news.
 func (o *Offerer[P]) Next(stock Stock, now time.Time) (to P, block uint64, waiting bool) {
-	maps.DeleteFunc(o.given, func(n uint64, _ []P) bool { return n+MostAsked < stock.Blocks.Min() })
 	var wanted blocks.Set
 	for _, t := range o.takers {
 		if t.offered != 0 && now.Sub(t.offerAt) >= OfferLife {

@@ -101,7 +101,7 @@ func (f *Feed) run() {
 	if f.receiver != nil {
 		step, dues = f.receiver.step, f.receiver.dues
 	}
-	task.Loop(f.ctx, f.wake, func(now time.Time) time.Duration { return min(step(now), f.giver.step(dues(), now)) })
+	task.Loop(f.ctx, f.wake, func(now time.Time) time.Duration { return min(step(now), f.giver.step(dues, now)) })
 	if f.receiver != nil {
 		f.receiver.end()
 	}
@@ -168,14 +168,6 @@ func (f *Feed) Expect(last uint64, stop bool) {
 func (f *Feed) cadence() choice.Cadence {
 	return choice.Cadence{Interval: f.play.Interval, Lead: f.lead}
 }
-
-// dues returns a function that says when each key is, given the time of one.
-func (f *Feed) dues(link uint64, at time.Time) func(uint64) time.Time {
-	return func(n uint64) time.Time { return at.Add(time.Duration(int64(n-link)) * f.play.Interval) }
-}
-
-// window returns how many of the newest blocks count as live: those of two leads.
-func (f *Feed) window() uint64 { return 2*uint64(f.lead/f.play.Interval) + liveBacklog }
 
 // announce wakes everybody who may care that the feed has changed.
 func (f *Feed) announce() {

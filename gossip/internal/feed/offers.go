@@ -52,12 +52,21 @@ func (g *giver) withdraw(n *neighbour.Neighbour) {
 	g.offerer.Withdraw(n)
 }
 
+func (g *giver) idle() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.offerer.Empty()
+}
+
 // step makes offers until the uplink is full, and returns how soon it should run again.
-func (g *giver) step(due func(uint64) time.Time, now time.Time) time.Duration {
+func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Duration {
+	if g.idle() {
+		return neighbour.Asleep
+	}
 	f, budget := g.feed, g.feed.session.Budget
-	have := f.gate.have()
+	have, due := f.gate.have(), dues()
 	stock := choice.Stock{
-		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), f.window()), have.Max())), Due: due,
+		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), f.cadence().Window()), have.Max())), Due: due,
 		Size: float64(f.weight.size()), Uplink: budget.Spare(f.weight.rate()),
 	}
 	source := f.session.Role.Originates()
@@ -66,12 +75,10 @@ func (g *giver) step(due func(uint64) time.Time, now time.Time) time.Duration {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for !g.offerer.Empty() {
+	for {
 		to, block, waiting := g.offerer.Next(stock, now)
 		switch {
-		case !waiting:
-			return neighbour.Asleep
-		case block == 0 && now.After(due(have.Max()).Add(f.lead)):
+		case !waiting, block == 0 && now.After(due(have.Max()).Add(f.lead)):
 			return neighbour.Asleep
 		case block == 0:
 			return neighbour.Tick
@@ -86,7 +93,6 @@ func (g *giver) step(due func(uint64) time.Time, now time.Time) time.Duration {
 		g.offerer.Offer(to, block, now)
 		f.news.offer(to, block)
 	}
-	return neighbour.Asleep
 }
 
 // copies returns how many a source gives of a block, beside those that its children get.

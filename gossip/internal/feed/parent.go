@@ -24,6 +24,9 @@ func (r *receiver) chooseParent(have blocks.Set, now time.Time) {
 		r.unsubscribe()
 	}
 	request := &pb.ChildSubscribe{Play: f.tag, From: have.Max() + 1, Urgent: r.parent.Urgent(now)}
+	if request.Urgent {
+		r.tree.Crowded(now)
+	}
 	if top := r.offers[p].have.Max(); request.From == 1 && r.rewind > 0 && top >= liveBacklog {
 		request.From = max(top-min(r.rewind, top), 2)
 	} else {

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -23,8 +22,6 @@ type partner struct {
 	*neighbour.Neighbour
 	set    *Set
 	hashes *rate.Limiter
-	// noPull says that it has refused the pull lane for good.
-	noPull atomic.Bool
 
 	mu sync.Mutex
 	// pending may have news for it. So a message costs nothing for a play that is at rest.

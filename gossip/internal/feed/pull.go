@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -10,12 +9,6 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
-)
-
-// A light play is pulled for treeRest once its blocks have been late for treeTrial.
-const (
-	treeTrial = 3 * time.Second
-	treeRest  = 5 * time.Minute
 )
 
 // A pullLane is kept to each neighbour that has been asked, since opening one costs several asks.
@@ -26,42 +19,29 @@ type pullLane struct {
 
 // pulls reports whether live blocks are asked for one by one, and not taken from a parent.
 func (r *receiver) pulls(now time.Time) bool {
+	if !r.feed.weight.isHeavy() && !r.treeFailed(now) {
+		return false
+	}
+	// One that shares nothing makes no offers either.
+	offering := len(r.offers) == 0
 	for p := range r.offers {
-		if p.noPull.Load() {
+		if !p.Shares && (p.Introducer || p.Player) {
 			return false
 		}
+		offering = offering || p.Shares
 	}
-	return r.feed.weight.isHeavy() || now.Before(r.treeFailedUntil)
+	return offering
 }
 
-// A lateness counts the blocks in a row that a parent has brought late, and no sooner than the one before.
-type lateness struct {
-	top   uint64
-	slack time.Duration
-	count int
-}
-
-// judgeTree takes in that block n has come, and gives up parents for a time if they cannot keep up.
-func (r *receiver) judgeTree(n uint64, now time.Time) {
-	f, l := r.feed, &r.lateness
-	if n <= l.top || r.link == 0 {
-		return
-	}
-	slack := f.dues(r.link, r.linkAt)(n).Sub(now)
-	if l.count++; slack > f.lead/2 || slack > l.slack+f.play.Interval/2 {
-		l.count = 0
-	}
-	l.top, l.slack = n, slack
-	if time.Duration(l.count)*f.play.Interval >= treeTrial && f.weight.rate() >= leastRate && f.lead >= leastLead {
-		r.treeFailedUntil = now.Add(treeRest)
-	}
+func (r *receiver) treeFailed(now time.Time) bool {
+	return r.tree.Failed(now) && r.feed.weight.rate() >= leastRate && r.feed.lead >= leastLead
 }
 
 // dues returns a function that says when each key is expected.
 func (r *receiver) dues() func(uint64) time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.feed.dues(r.link, r.linkAt)
+	return r.feed.cadence().Dues(r.link, r.linkAt)
 }
 
 // firstLive returns the oldest block that is pulled. Those that were nearly due when we came,
@@ -81,11 +61,9 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	if r.link > 0 && now.Before(r.keyDue.Add(keyOverdue)) { // neighbours that all lag say nothing of these
 		top = max(top, min(r.link+uint64(f.lead/3/f.play.Interval), r.last, last))
 	}
-	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.dues(r.link, r.linkAt), Size: float64(f.weight.size())}
+	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.cadence().Dues(r.link, r.linkAt), Size: float64(f.weight.size())}
 	if top < first && top > have.Max() { // catch-up begins below our highest
-		need.Blocks, need.Due = blocks.Span(top, top), func(uint64) time.Time { return r.lackedAt }
-	} else {
-		r.lackedAt = now
+		need.Blocks, need.Due = blocks.Span(top, top), func(uint64) time.Time { return now }
 	}
 	plan := r.puller.Plan(need, now)
 	for _, p := range plan.Drop {
@@ -129,9 +107,7 @@ func (r *receiver) lane(p *partner) *pullLane {
 	lane := &pullLane{make(chan choice.Ask[*partner], 1), cancel}
 	r.lanes[p] = lane
 	f.session.Tasks.TryGo(func(context.Context) {
-		if refusal, ok := errors.AsType[*line.Refusal](r.converse(ctx, p, lane)); ok && refusal.Final {
-			p.noPull.Store(true)
-		}
+		r.converse(ctx, p, lane)
 		r.onLane(p, lane, func(now time.Time) {
 			r.puller.Failed(p, now)
 			r.closeLane(p)
@@ -150,15 +126,16 @@ func (r *receiver) onLane(p *partner, lane *pullLane, record func(now time.Time)
 	}
 }
 
-func (r *receiver) converse(ctx context.Context, p *partner, lane *pullLane) error {
+// converse passes asks on, until the lane fails or is given up.
+func (r *receiver) converse(ctx context.Context, p *partner, lane *pullLane) {
 	l, err := p.Open(ctx, line.Pull)
 	if err != nil {
-		return err
+		return
 	}
 	defer l.Abort()
 	l.SetPatience(0) // the puller gives up an answer that has stopped
-	if err := l.Queue(&pb.CallerFetch{Play: r.feed.tag}); err != nil {
-		return err
+	if l.Queue(&pb.CallerFetch{Play: r.feed.tag}) != nil {
+		return
 	}
 	receipts := l.SendReceipts(ctx, r.feed.session.Tasks, func(count int) {
 		r.onLane(p, lane, func(now time.Time) { r.puller.Progress(p, count, now) })
@@ -166,11 +143,11 @@ func (r *receiver) converse(ctx context.Context, p *partner, lane *pullLane) err
 	for {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case ask := <-lane.asks:
 			receipts.Ask(line.Want{Pieces: ask.Blocks, Within: ask.Within, Urgent: ask.Urgent})
-			if err := r.takeAnswer(p, lane, l, ask.Blocks); err != nil {
-				return err
+			if r.takeAnswer(p, lane, l, ask.Blocks) != nil {
+				return
 			}
 			r.feed.wake.Ring()
 		}

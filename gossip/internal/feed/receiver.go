@@ -27,25 +27,30 @@ type receiver struct {
 
 	mu sync.Mutex
 	wants
-	offers      map[*partner]*offer
+	offers map[*partner]*offer
+	err    error
+
+	// A light play's blocks come from a parent.
 	parent      *choice.Parent[*partner]
 	unsubscribe context.CancelFunc
-	thrift      thrift
-	puller      *choice.Puller[*partner]
-	lanes       map[*partner]*pullLane
-	// Blocks are pulled whose keys are due after liveFrom. A light play's are too, until treeFailedUntil.
-	liveFrom, treeFailedUntil time.Time
-	lateness                  lateness
-	lackedAt                  time.Time // since when the newest block of an old play has been on offer
-	fetches                   map[*partner]*fetch
-	link                      uint64    // the highest that has been verified
-	linkAt                    time.Time // when it came; for link 0, an interval before the first is due
-	keyDue                    time.Time
-	stored                    uint64    // how many blocks there were at the last step
-	need                      uint64    // the oldest gap; 0 if there is none
-	needAt                    time.Time // since when it has been
-	stuckAt                   time.Time
-	err                       error
+	tree        choice.Tree
+
+	// A heavy play's are pulled, if their keys are due after liveFrom.
+	puller   *choice.Puller[*partner]
+	lanes    map[*partner]*pullLane
+	liveFrom time.Time
+
+	// Gaps are fetched.
+	fetches map[*partner]*fetch
+	stored  uint64    // how many blocks there were at the last step
+	need    uint64    // the oldest gap; 0 if there is none
+	needAt  time.Time // since when it has been
+	stuckAt time.Time
+
+	link   uint64    // the highest that has been verified
+	linkAt time.Time // when it came; for link 0, an interval before the first is due
+	keyDue time.Time
+	thrift thrift
 }
 
 // wants is the part of a play that a spectator is after.
@@ -69,7 +74,7 @@ func newReceiver(f *Feed, cfg Config, now time.Time) *receiver {
 		offers: map[*partner]*offer{}, fetches: map[*partner]*fetch{}, keyDue: now.Add(max(cfg.FirstKey, 0)),
 		parent: choice.NewParent[*partner](cfg.Play.Interval, cfg.Lead, f.gate.have().Max()),
 		puller: choice.NewPuller[*partner](f.cadence()), lanes: map[*partner]*pullLane{},
-		linkAt: now.Add(cfg.FirstKey - cfg.Play.Interval), lackedAt: now,
+		linkAt:   now.Add(cfg.FirstKey - cfg.Play.Interval),
 		liveFrom: now.Add(cfg.Lead/2 - time.Duration(cfg.Rewind)*cfg.Play.Interval),
 	}
 	if cfg.LiveOnly {
@@ -231,7 +236,9 @@ func (r *receiver) receive(p *partner, l *line.Line, asked func(uint64) bool) (*
 	if added {
 		p.Credit(now)
 		r.parent.Arrived(b.Number, now)
-		r.judgeTree(b.Number, now)
+		if r.link > 0 {
+			r.tree.Arrived(f.cadence(), b.Number, f.cadence().Dues(r.link, r.linkAt)(b.Number).Sub(now), now)
+		}
 		f.weight.add(b.Number, len(encoded))
 		pulls := r.pulls(now)
 		f.news.setWants(asking{hungry: !pulls && r.parent.Hungry(now), pulls: pulls, need: r.need, keysFrom: r.keySource(pulls, now)})

@@ -62,7 +62,7 @@ func (v *server) open(spread uint64) {
 func (v *server) dues() func(uint64) time.Time {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.feed.dues(v.feed.gate.have().Max(), v.openedAt.Add(v.feed.lead))
+	return v.feed.cadence().Dues(v.feed.gate.have().Max(), v.openedAt.Add(v.feed.lead))
 }
 
 func (v *server) count() int {

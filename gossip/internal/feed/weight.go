@@ -8,9 +8,9 @@ import (
 
 const (
 	// A play is heavy from heavyRate bytes a second, until it is under lightRate. Below that,
-	// asking for each block would cost more than it saves.
-	heavyRate = 8000
-	lightRate = 6000
+	// asking for each block costs too much beside it, and is only done when a tree has failed.
+	heavyRate = 16000
+	lightRate = 13000
 	// Under leastRate the asking would fill an uplink that the blocks do not.
 	leastRate = 3000
 	// leastLead has room for the round trips of asking.

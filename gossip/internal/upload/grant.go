@@ -7,7 +7,7 @@ const (
 	ackShare = 0.08
 	talk     = 1500
 	// thinGuess is what a node says of its uplink until it has sent something, if that seems thin.
-	thinGuess = 6000
+	thinGuess = 8000
 	// overbooking is how much longer than usual the uplink may be full for one who asks unbidden.
 	overbooking = 500 * time.Millisecond
 )

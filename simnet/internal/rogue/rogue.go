@@ -45,8 +45,8 @@ type Config struct {
 	Channel string
 	// Match is the id of the match to be in, with a tournament's ticket. Without one it is in the tournament itself.
 	Match []byte
-	// Serve, if set, answers each request on the live and bulk lanes. Otherwise they
-	// are left waiting.
+	// Serve, if set, answers each request on the live, pull and bulk lanes. Otherwise
+	// they are left waiting.
 	Serve func(r *Rogue, request Message, l *Line)
 	// Extra is added to every message that the rogue sends.
 	Extra Message
@@ -106,7 +106,7 @@ func New(m *world.Machine, cfg Config) (*Rogue, error) {
 		return nil, err
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
-	for _, lane := range []string{"mesh", "live", "bulk"} {
+	for _, lane := range []string{"mesh", "live", "pull", "bulk"} {
 		r.self.SetStreamHandler(protocol.ID("/delaycast/"+lane+"/1"), func(s network.Stream) { r.answer(r.newLine(s, lane)) })
 	}
 	return r, nil

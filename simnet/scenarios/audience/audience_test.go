@@ -3,6 +3,7 @@ package audience
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 
 // brisk keeps tests with many nodes quick, and leaves little lead to hide behind.
 var brisk = node.Settings{Delay: 10 * time.Second, Lead: 4 * time.Second}
+
+// leisurely has the lead that a heavy play needs.
+var leisurely = node.Settings{Delay: 20 * time.Second}
 
 // stall returns how far the watcher ever fell behind its best.
 func stall(game *stage.Game, w *stage.Watcher) time.Duration {
@@ -55,6 +59,34 @@ var hostilities = map[string]func(*rogue.Rogue){
 			}
 		})
 	},
+	// In a heavy play it offers each new block, and sends nothing.
+	"promising": func(r *rogue.Rogue) {
+		r.Every(200*time.Millisecond, func() {
+			boast(r, 1, func(news rogue.Message, top uint64) rogue.Message { return news.Int(10, 1e8).Int(11, top+1) })
+		})
+	},
+	// It says that it has the best uplink, takes each block as early as it can, and passes nothing on.
+	"hoarding": func(r *rogue.Rogue) {
+		r.Every(200*time.Millisecond, func() {
+			var news []rogue.Message
+			for tag := range r.Tops() {
+				news = append(news, rogue.Message{}.Fixed(1, tag).Int(9, 20_000).Int(10, 1e8))
+			}
+			r.Tell(news)
+		})
+		r.Every(time.Millisecond, func() {
+			var asking sync.WaitGroup
+			for tag, top := range r.Tops() {
+				for _, id := range r.Neighbours() {
+					asking.Go(func() {
+						r.Ask(id, "pull/1", rogue.Message{}.Fixed(1, tag), time.Second, rogue.Message{}.Span(2, top, top).Int(3, 60_000))
+					})
+				}
+			}
+			asking.Wait()
+			time.Sleep(100 * time.Millisecond)
+		})
+	},
 	// It takes a child's place with every neighbour, and passes nothing on.
 	"taking": func(r *rogue.Rogue) {
 		r.Every(time.Second, func() { boast(r, 0, func(news rogue.Message, _ uint64) rogue.Message { return news.Int(5, 1) }) })
@@ -78,7 +110,9 @@ var hostilities = map[string]func(*rogue.Rogue){
 	},
 }
 
-func hostileAudience(s scene, size int, kinds ...string) (worst time.Duration) {
+var heavyHostilities = []string{"promising", "hoarding"}
+
+func hostileAudience(s scene, size, rate int, kinds ...string) (worst time.Duration) {
 	site, p := s.Player("alice")
 	var viewers []*stage.Watcher
 	for i := range size {
@@ -98,7 +132,7 @@ func hostileAudience(s scene, size int, kinds ...string) (worst time.Duration) {
 		hostilities[kind](r)
 	}
 	time.Sleep(3 * time.Second)
-	game := s.Record(site, p, s.Noise(30*time.Second))
+	game := s.Record(site, p, stage.Noise(1, rate, 200*time.Millisecond, 30*time.Second))
 	s.OnTime(game, harness.Slack+2*time.Second, viewers...)
 	for _, w := range viewers {
 		worst = max(worst, stall(game, w))
@@ -110,7 +144,11 @@ func hostileAudience(s scene, size int, kinds ...string) (worst time.Duration) {
 }
 
 func TestAFifthOfTheAudienceIsHostile(t *testing.T) {
-	harness.Run(t, brisk, harness.Lossy, func(s scene) { hostileAudience(s, 20, "withholding", "taking", "forging", "flooding") })
+	harness.Run(t, brisk, harness.Lossy, func(s scene) { hostileAudience(s, 20, 1000, "withholding", "taking", "forging", "flooding") })
+}
+
+func TestAFifthOfAHeavyPlaysAudienceIsHostile(t *testing.T) {
+	harness.Run(t, leisurely, harness.Lossy, func(s scene) { hostileAudience(s, 20, 20_000, heavyHostilities...) })
 }
 
 // Its only neighbours answer politely, and never mention that a round has begun.
@@ -134,8 +172,12 @@ func TestHostilePeers(t *testing.T) {
 	harness.Measurement(t)
 	for kind := range hostilities {
 		t.Run(kind, func(t *testing.T) {
-			harness.RunAlone(t, 1, brisk, harness.Lossy, func(s scene) {
-				t.Logf("with 20 of 100 %s, the longest stall of the rest is %v", kind, hostileAudience(s, 100, kind).Round(time.Millisecond))
+			settings, rate := brisk, 1000
+			if slices.Contains(heavyHostilities, kind) {
+				settings, rate = leisurely, 20_000
+			}
+			harness.RunAlone(t, 1, settings, harness.Lossy, func(s scene) {
+				t.Logf("with 20 of 100 %s, the longest stall of the rest is %v", kind, hostileAudience(s, 100, rate, kind).Round(time.Millisecond))
 			})
 		})
 	}

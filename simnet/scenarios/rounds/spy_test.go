@@ -84,8 +84,8 @@ func espionage(s scene, site *stage.Site, p *node.Player) (faults []string) {
 		var asking sync.WaitGroup
 		defer asking.Wait()
 		for _, id := range spy.Neighbours() {
-			ask := func(lane string, request rogue.Message) {
-				asking.Go(func() { spy.Ask(id, lane, request, 900*time.Millisecond) })
+			ask := func(lane string, request rogue.Message, more ...rogue.Message) {
+				asking.Go(func() { spy.Ask(id, lane, request, 900*time.Millisecond, more...) })
 			}
 			ask("log/1", rogue.Message{})
 			for _, tag := range []uint64{first.tag(), second.tag(), bogus} {
@@ -98,11 +98,12 @@ func espionage(s scene, site *stage.Site, p *node.Player) (faults []string) {
 					from = 1 + turn*2%20
 				}
 				ask("bulk/1", slices.Clone(play).Span(2, from, 100_000))
+				ask("pull/1", play, rogue.Message{}.Span(2, top+1, top+8).Int(3, 60_000).Int(4, 1))
 			}
 		}
 		var news []rogue.Message
 		for _, tag := range []uint64{first.tag(), second.tag()} {
-			news = append(news, rogue.Message{}.Fixed(1, tag).Int(5, 1).Int(6, spy.Tops()[tag]+1).Int(8, 1))
+			news = append(news, rogue.Message{}.Fixed(1, tag).Int(5, 1).Int(6, spy.Tops()[tag]+1).Int(8, 1).Int(9, 1))
 		}
 		spy.Tell(news)
 	})

@@ -1,0 +1,102 @@
+package choice
+
+import (
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+)
+
+var (
+	cadence = Cadence{Interval: time.Second, Lead: 30 * time.Second}
+	// At this moment block 20 has just passed the gate.
+	moment = time.Unix(1000, 0)
+	dues   = cadence.Dues(20, moment.Add(cadence.Lead))
+)
+
+const blockSize = 100e3
+
+func stockOf(first, last uint64, uplink float64) Stock {
+	return Stock{Blocks: blocks.Span(first, last), Due: dues, Size: blockSize, Uplink: uplink}
+}
+
+func TestParcelsHoldAboutASecond(t *testing.T) {
+	quick := Cadence{Interval: 100 * time.Millisecond, Lead: 30 * time.Second}
+	if got := quick.Parcel(11); got.Min() != 11 || got.Max() != 20 || quick.Parcel(20).Min() != 11 || cadence.Parcel(11).Len() != 1 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestARareBlockGoesToTheStrongest(t *testing.T) {
+	for range 50 {
+		o := NewOfferer[string](cadence)
+		o.Hear("thin", blocks.Span(1, 17), blockSize/4, false)
+		o.Hear("strong", blocks.Span(1, 19), 6*blockSize, false)
+		o.Hear("even", blocks.Span(1, 19), blockSize, false)
+		if to, n, _ := o.Next(stockOf(1, 20, 2*blockSize), moment); to != "strong" || n != 20 {
+			t.Fatalf("%s is offered block %d", to, n)
+		}
+	}
+}
+
+func TestABlockNearItsKeyGoesToAnybody(t *testing.T) {
+	o := NewOfferer[string](cadence)
+	o.Hear("rider", blocks.Span(2, 20), 1, false)
+	o.Hear("even", blocks.Span(1, 19), blockSize, false)
+	if to, n, _ := o.Next(stockOf(1, 20, 2*blockSize), moment.Add(5*time.Second)); to != "rider" || n != 1 {
+		t.Errorf("%s is offered block %d", to, n)
+	}
+}
+
+func TestAThinNodeLeavesANewBlockToOthers(t *testing.T) {
+	o := NewOfferer[string](cadence)
+	o.Hear("has", blocks.Span(1, 20), 0, false)
+	o.Hear("lacks", blocks.Span(1, 19), 0, false)
+	for age, want := range map[time.Duration]uint64{0: 0, 6 * time.Second: 20, 27 * time.Second: 0} {
+		if _, n, waiting := o.Next(stockOf(1, 20, blockSize/5), moment.Add(age)); n != want || !waiting {
+			t.Errorf("at an age of %v it offers block %d, want %d", age, n, want)
+		}
+	}
+}
+
+func TestASourceGivesItsCopiesAndOneMoreIfTheyAreKept(t *testing.T) {
+	o, stock := NewOfferer[int](cadence), stockOf(20, 20, 0)
+	stock.Copies = func(stuck bool) int { return map[bool]int{false: 2, true: 3}[stuck] }
+	for p := range 6 {
+		o.Hear(p, blocks.Set{}, 0, false)
+	}
+	give := func(now time.Time) int {
+		for {
+			to, n, _ := o.Next(stock, now)
+			if n == 0 {
+				return o.Given(20)
+			}
+			o.Sending(to, stock.Blocks)
+			o.Sent(to, stock.Blocks, true)
+		}
+	}
+	if first, later := give(moment), give(moment.Add(cadence.Lead/3)); first != 2 || later != 3 {
+		t.Errorf("it gives %d copies at once and %d in all", first, later)
+	}
+}
+
+func TestAnOfferThatIsIgnoredGoesToAnother(t *testing.T) {
+	o, stock := NewOfferer[string](cadence), stockOf(20, 20, 0)
+	o.Hear("deaf", blocks.Set{}, 1e9, false)
+	o.Hear("honest", blocks.Set{}, 1, false)
+	o.Offer("deaf", 20, moment)
+	if to, _, _ := o.Next(stock, moment.Add(OfferLife)); to != "honest" {
+		t.Errorf("%q is offered it", to)
+	}
+}
+
+func TestWhatHasBeenGivenIsBounded(t *testing.T) {
+	o := NewOfferer[string](cadence)
+	for i := range uint64(10_000) {
+		o.Sending("greedy", blocks.Span(i/20+1, i/20+1))
+		o.Sending("greedy", blocks.Span(i%7+1, i%7+1))
+	}
+	if len(o.given) > 100 || o.Given(500) != mostGiven {
+		t.Errorf("it keeps %d parcels, and %d copies of one", len(o.given), o.Given(500))
+	}
+}

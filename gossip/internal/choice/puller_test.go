@@ -1,0 +1,62 @@
+package choice
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+)
+
+var needOf20 = Need{Blocks: blocks.Span(20, 20), Due: dues, Size: blockSize}
+
+func TestOneOfTwoOffersIsTaken(t *testing.T) {
+	c := NewPuller[string](cadence)
+	c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20})
+	c.Hear("b", Supply{Have: blocks.Span(1, 20), Offer: 20})
+	plan := c.Plan(needOf20, moment)
+	if len(plan.Asks) != 1 || len(plan.Decline) != 1 || plan.Asks[0].From == plan.Decline[0] || plan.Asks[0].Urgent || !c.Asked().Has(20) {
+		t.Errorf("got %+v", plan)
+	}
+}
+
+func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
+	c := NewPuller[string](cadence)
+	c.Hear("host", Supply{Have: blocks.Span(1, 20), Scarce: true})
+	c.Hear("fan", Supply{Have: blocks.Span(1, 20), Uplink: 10 * blockSize})
+	if plan := c.Plan(needOf20, moment.Add(20*time.Second)); len(plan.Asks) > 0 || !plan.Strained || plan.Starved {
+		t.Fatalf("with time left: %+v", plan)
+	}
+	near := moment.Add(27 * time.Second)
+	for _, want := range []string{"fan", "host"} {
+		plan := c.Plan(needOf20, near)
+		if len(plan.Asks) != 1 || plan.Asks[0].From != want || !plan.Asks[0].Urgent {
+			t.Fatalf("got %+v, want %s to be asked", plan, want)
+		}
+		c.Refused(want, time.Second, near)
+	}
+	if plan := c.Plan(needOf20, near); !plan.Starved {
+		t.Errorf("when all have refused: %+v", plan)
+	}
+}
+
+func TestAnAnswerIsGivenUpOnlyWhenItWillNotDo(t *testing.T) {
+	for name, test := range map[string]struct {
+		bytesPerSecond int
+		dropped        bool
+	}{"silent": {0, true}, "a trickle": {100, true}, "slow and in time": {10_000, false}} {
+		c := NewPuller[string](cadence)
+		c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20})
+		c.Plan(needOf20, moment)
+		dropped := false
+		for now := moment; now.Sub(moment) < 5*time.Second && !dropped; {
+			if now = now.Add(time.Second); test.bytesPerSecond > 0 {
+				c.Progress("a", test.bytesPerSecond, now)
+			}
+			dropped = slices.Contains(c.Plan(needOf20, now).Drop, "a")
+		}
+		if dropped != test.dropped || dropped != c.Asked().Empty() {
+			t.Errorf("%s: dropped is %v", name, dropped)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package feed
+
+import (
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
+	"github.com/delaycast/delaycast/gossip/internal/gossiptest"
+	"github.com/delaycast/delaycast/gossip/internal/session"
+	"github.com/delaycast/delaycast/gossip/internal/wire"
+)
+
+func TestOneLargeBlockDoesNotMakeAPlayHeavy(t *testing.T) {
+	w := weight{interval: time.Second, lead: time.Minute}
+	for i, c := range []struct {
+		size  int
+		heavy bool
+	}{{2000, false}, {900_000, false}, {2000, false}, {17_000, false}, {17_000, true}, {14_000, true}, {14_000, true}, {100, true}, {100, true}, {100, false}} {
+		if w.add(uint64(i+1), c.size); w.isHeavy() != c.heavy {
+			t.Fatalf("after block %d, heavy is %v", i+1, w.isHeavy())
+		}
+	}
+	if w.guess(1 << 20); w.isHeavy() {
+		t.Error("a neighbour's word counts for more than the blocks")
+	}
+}
+
+func TestThePatientGetNoThirdCopy(t *testing.T) {
+	var r reruns
+	now, all := time.Now(), blocks.Span(1, 100)
+	r.take(all, true, now)
+	r.take(blocks.Span(51, 100), true, now)
+	for i, c := range []struct {
+		patient bool
+		after   time.Duration
+		want    uint64
+	}{{true, 0, 50}, {true, 0, 0}, {false, 0, 100}, {true, rerunMemory + 1, 100}} {
+		if got := r.take(all, c.patient, now.Add(c.after)).Len(); got != c.want {
+			t.Errorf("caller %d gets %d blocks, want %d", i, got, c.want)
+		}
+	}
+}
+
+// FuzzGrant has a neighbour answer a spectator that has asked for block 5, and lacks block 6 too.
+func FuzzGrant(f *testing.F) {
+	r, node := gossiptest.Record(f, 4), gossiptest.Endpoint(f)
+	f.Add(gossiptest.Frames(f, &bulkpb.CalleeGrant{Count: 1 << 31, Size: 1 << 31}))
+	f.Add(gossiptest.Frames(f, &bulkpb.CalleeGrant{RetryMs: 1 << 31}))
+	f.Fuzz(func(t *testing.T, says []byte) {
+		feed := addStill(newTestSet(t, node, session.Spectator), r)
+		l := gossiptest.Says(wire.Append(says, r.Sealed[5].Bytes(), false)).Line(t, node)
+		_ = feed.receiver.takeAnswer(greet(t, feed.set, nil), nil, l, blocks.Span(5, 5)) // it may be refused
+		if have := feed.State().Have; have.Max() > 4 {
+			t.Fatalf("the feed takes %v", have)
+		}
+	})
+}

@@ -1,0 +1,45 @@
+package upload
+
+import (
+	"testing"
+	"time"
+)
+
+// sendAt keeps bytes under way for some time, of which a packet arrives as often as a rate allows.
+func sendAt(u *uplink, rate float64, d time.Duration, from time.Time) (now time.Time) {
+	u.send(packet, from)
+	for now = from; now.Sub(from) < d; {
+		now = now.Add(seconds(packet / rate))
+		u.send(packet, now)
+		u.deliver(nil, packet, now)
+	}
+	u.drop(nil, packet, now)
+	return now
+}
+
+func TestAnUplinkIsFoundAndFollowed(t *testing.T) {
+	u, now := &uplink{loads: map[any]*load{}}, time.Unix(1000, 0)
+	for _, rate := range []float64{8e3, 600e3, 30e3} {
+		now = sendAt(u, rate, 30*time.Second, now)
+		if found := u.rate(now); found < 0.9*rate || found > 1.1*rate {
+			t.Errorf("of %v B/s it finds %v", rate, found)
+		}
+	}
+	if later := u.rate(now.Add(time.Hour)); later < 2*30e3 || later > 1.1*mostDoubt*30e3 {
+		t.Errorf("after an hour at rest it believes in %v", later)
+	}
+}
+
+func TestAnUplinkTakesOnWhatEndsSoon(t *testing.T) {
+	u := &uplink{loads: map[any]*load{}}
+	now, first := sendAt(u, 30e3, 10*time.Second, time.Unix(1000, 0)), &Flow{}
+	if u.take(first, 90e3, time.Second, now) == 0 || u.take(first, 30e3, 5*time.Second, now) != 0 {
+		t.Fatal("it goes by something other than the time that a load needs")
+	}
+	if full := u.full(now); full < 500*time.Millisecond || full > time.Second {
+		t.Errorf("with a second of work it is full for %v", full)
+	}
+	if full := u.full(now.Add(5 * time.Second)); full != 0 {
+		t.Errorf("a peer that does not read keeps it full for %v more", full)
+	}
+}

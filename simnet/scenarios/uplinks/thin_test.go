@@ -1,0 +1,53 @@
+package uplinks
+
+import (
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/harness"
+)
+
+const length = 30 * time.Second
+
+var patient = node.Settings{Delay: 40 * time.Second}
+
+// The bounds are loose: they take in the wait for the first block, and the search for neighbours.
+func TestAnAudienceWithEnoughUplinkCarriesThePlay(t *testing.T) {
+	for name, c := range map[string]struct {
+		rate  int
+		homes []home
+	}{
+		"a mix":                   {20_000, []home{{up: 64_000}, {up: 256_000}, {up: 1_000_000}}},
+		"no one parent is enough": {20_000, []home{{up: 150_000}, {up: 400_000}}},
+		"free riders":             {20_000, []home{{up: 1_000_000}, {cap: 1}}},
+		"too thin for a tree":     {5000, []home{{up: 128_000}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			harness.Run(t, patient, harness.Lossy, func(s scene) {
+				viewers := s.arrive(15, c.homes...)
+				s.At(15 * time.Second)
+				host, audience, size := meter(s.Server), meter(sitesOf(viewers)...), float64(c.rate)*length.Seconds()
+				s.OnTime(s.play("alice", c.rate, length), harness.Slack+time.Second, viewers...)
+				_, up := host()
+				down, _ := audience()
+				s.atMost("the host's copies", up/size, 3.5+600e3/size)
+				s.atMost("a spectator's copies", down/size, 1.15+350e3/size)
+			})
+		})
+	}
+}
+
+func TestAHeavyPlayOutlivesThoseWhoCarryIt(t *testing.T) {
+	harness.Run(t, patient, harness.Lossy, func(s scene) {
+		viewers := s.arrive(16, home{up: 500_000})
+		game := s.play("alice", 20_000, length)
+		time.Sleep(35 * time.Second)
+		for _, w := range viewers[:5] { // the host's own neighbours
+			w.Site.Cut()
+		}
+		late := s.Site("late").Watch(node.Pick{})
+		s.OnTime(game, harness.Slack+time.Second, viewers[5:]...)
+		s.Whole(game, late)
+	})
+}
