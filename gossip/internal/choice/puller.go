@@ -2,6 +2,7 @@ package choice
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -15,6 +16,10 @@ const (
 	roundTrip = 100 * time.Millisecond
 	// judgeTime is how long an answer runs before its pace counts: a lost packet can hold up a second of it.
 	judgeTime = 1800 * time.Millisecond
+	// While no block has taken slowAge for slowMemory, the last favourites who have served are enough.
+	slowAge    = 4 * time.Second
+	slowMemory = 10 * time.Second
+	favourites = 2
 	// guessedRate is taken for a neighbour of which nothing is known, in bytes a second.
 	guessedRate = 100e3
 )
@@ -52,8 +57,11 @@ type Plan[P any] struct {
 	// Drop has those whose answers are given up, and Decline those whose offers are not taken.
 	Drop, Decline []P
 	Asks          []Ask[P]
-	// Strained says that more neighbours would help, and Starved that a block will be late without.
-	Strained, Starved bool
+	// Enough, unless it is nil, has the only spectators from whom offers are wanted.
+	Enough []P
+	// Slow says that blocks do not come at once, Strained that more neighbours would help, and
+	// Starved that a block will be late without.
+	Slow, Strained, Starved bool
 }
 
 // A Puller sees that each live block comes once, and in time. It takes up the neighbours' offers,
@@ -63,6 +71,9 @@ type Puller[P comparable] struct {
 	suppliers map[P]*supplier
 	// usual is how long a block has lately taken to come.
 	usual time.Duration
+	// recent has the last few who have served, latest first. slowAt is when a block last did not come at once.
+	recent []P
+	slowAt time.Time
 	// urgent is the block that was last asked for unbidden.
 	urgent   uint64
 	urgentAt time.Time
@@ -100,7 +111,11 @@ func (c *Puller[P]) Hear(p P, supply Supply) {
 }
 
 // Forget drops a neighbour that has gone.
-func (c *Puller[P]) Forget(p P) { delete(c.suppliers, p) }
+func (c *Puller[P]) Forget(p P) {
+	if delete(c.suppliers, p); slices.Contains(c.recent, p) {
+		c.recent = nil
+	}
+}
 
 // Top returns the highest block that a neighbour which has not failed us says it has.
 func (c *Puller[P]) Top(now time.Time) (top uint64) {
@@ -144,6 +159,8 @@ func (c *Puller[P]) Served(p P, now time.Time) {
 		took := now.Sub(a.askedAt)
 		rate := a.got / max(took-roundTrip, took/2, time.Millisecond).Seconds()
 		s.rate, s.bar, s.answer = (cmp.Or(s.rate, rate)+rate)/2, Bar{}, nil
+		c.recent = append([]P{p}, slices.DeleteFunc(slices.Clone(c.recent), func(q P) bool { return q == p })...)
+		c.recent = c.recent[:min(len(c.recent), favourites)]
 		c.usual += (took - c.usual) / 4
 	})
 }
@@ -219,6 +236,13 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 		// Once may be chance.
 		plan.Starved = plan.Starved || s == nil || n != c.urgent && now.Sub(c.urgentAt) < c.cadence.Lead/2 && !s.Scarce
 		c.urgent, c.urgentAt = n, now
+	}
+	if n := need.Blocks.Min(); n != 0 && c.cadence.Lead-need.Due(n).Sub(now) > min(c.cadence.Lead/3, slowAge) {
+		c.slowAt = now
+	}
+	// Each offer that is declined costs two messages.
+	if plan.Slow = now.Sub(c.slowAt) < slowMemory; !plan.Slow && len(c.recent) == favourites {
+		plan.Enough = c.recent
 	}
 	return plan
 }

@@ -40,6 +40,21 @@ func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 	}
 }
 
+func TestTwoSuppliersAreEnoughWhileBlocksComeAtOnce(t *testing.T) {
+	c := NewPuller[string](cadence)
+	for _, p := range []string{"a", "b", "c", "b"} {
+		c.Hear(p, Supply{Have: blocks.Span(1, 20), Offer: 20})
+		c.Plan(needOf20, moment)
+		c.Served(p, moment)
+	}
+	if plan := c.Plan(needOf20, moment.Add(time.Second)); !slices.Equal(plan.Enough, []string{"b", "c"}) {
+		t.Errorf("got %+v", plan)
+	}
+	if plan := c.Plan(needOf20, moment.Add(5*time.Second)); plan.Enough != nil || !plan.Slow {
+		t.Errorf("with a block that is slow: %+v", plan)
+	}
+}
+
 func TestAnAnswerIsGivenUpOnlyWhenItWillNotDo(t *testing.T) {
 	for name, test := range map[string]struct {
 		bytesPerSecond int

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,9 +15,6 @@ import (
 
 // eagerRate is the bytes a second from which a message for each block costs little beside it.
 const eagerRate = 40e3
-
-// guessTime is for how much of a play a guess at the uplink stands in for a measurement.
-const guessTime = 5 * time.Second
 
 // An announcer tells the neighbours what the node has of one play.
 //
@@ -33,6 +31,8 @@ type announcer struct {
 	asking
 	// sated is what a receiver that pulls does not want, beside what it has.
 	sated blocks.Set
+	// enough, unless it is nil, has the only spectators from whom it wants offers.
+	enough []*partner
 }
 
 // asking is what a receiver wants to be told.
@@ -55,17 +55,19 @@ type view struct {
 	// link is the highest that either has told the other of.
 	link uint64
 
-	// What we have told it.
-	greeted                bool
-	toldHave               blocks.Set
-	toldHungry             uint64 // the block that we said we were waiting for
-	toldNeed               uint64
-	toldPulls, toldThrifty bool
-	toldSated              blocks.Set
-	toldLink               uint64 // our highest at the last message
+	greeted bool
+	told    told
 	// These are still to be sent.
 	invite, decline bool
 	offer           uint64
+}
+
+// told is our state, as a message gives it to one neighbour.
+type told struct {
+	have, sated    blocks.Set
+	link           uint64 // our highest, whether or not it was sent
+	awaited, need  uint64
+	pulls, thrifty bool
 }
 
 func (a *announcer) greet(p *partner) {
@@ -119,10 +121,10 @@ func (a *announcer) setWants(wants asking) {
 }
 
 // setSated says which blocks are on their way or not wanted, and answers the offers that are not taken.
-func (a *announcer) setSated(sated blocks.Set, declined []*partner) {
+func (a *announcer) setSated(sated blocks.Set, enough, declined []*partner) {
 	a.mu.Lock()
-	changed := !sated.Minus(a.sated).Union(a.sated.Minus(sated)).Empty()
-	a.sated = sated
+	changed := !sated.Minus(a.sated).Union(a.sated.Minus(sated)).Empty() || !slices.Equal(enough, a.enough)
+	a.sated, a.enough = sated, enough
 	for _, p := range declined {
 		if v := a.views[p]; v != nil {
 			v.decline = true
@@ -179,62 +181,66 @@ func (a *announcer) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	p.notify(a.feed)
 }
 
-// uplink returns what we say of ours. One that went on seeming thin would get each block last,
-// and so never send one and find out.
-func (a *announcer) uplink(have blocks.Set) float64 {
-	if time.Duration(have.Len())*a.feed.play.Interval < guessTime {
-		return a.feed.session.Budget.Guess()
-	}
-	return a.feed.session.Budget.Uplink()
-}
-
 // tell returns what p should hear of the play now, or nil.
 func (a *announcer) tell(p *partner) *pb.PlayNews {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	have, v := a.feed.gate.have(), a.views[p]
-	if v == nil || a.feed.receiver == nil && have.Empty() {
+	f := a.feed
+	have, v := f.gate.have(), a.views[p]
+	if v == nil || f.receiver == nil && have.Empty() {
 		return nil // as if there were no such play
 	}
-	pulls := a.pulls || a.feed.receiver == nil && a.feed.weight.isHeavy()
+	pulls := a.pulls || f.receiver == nil && f.weight.isHeavy()
 	if pulls && p.ViaHost { // the host has the blocks, and would only carry them a second time
 		have = blocks.Set{}
 	}
-	var awaited uint64
+	now := told{have: have, sated: a.satedFor(p, have), link: a.link.Number, need: a.need, pulls: a.pulls, thrifty: a.keysFrom != nil && a.keysFrom != p}
 	if a.hungry {
-		awaited = have.Max() + 1
+		now.awaited = have.Max() + 1
 	}
-	// Which blocks we no longer want can wait for the next key, unless they are large.
-	sated := have.Union(a.sated)
-	satedNews := a.pulls && !p.Player && (!sated.Minus(v.toldSated).Empty() && (a.link.Number > v.toldLink || a.feed.weight.rate() >= eagerRate) ||
-		!v.toldSated.Minus(sated).Empty())
 	newLink := v.heard && !p.Player && a.link.Number > v.link && (!v.thrifty || a.link.Number/thriftEvery > v.link/thriftEvery)
-	thrifty := a.keysFrom != nil && a.keysFrom != p
-	worth := v.hungry && have.Max() > v.have.Max() && v.toldHave.Max() <= v.have.Max() ||
-		v.need != 0 && have.Has(v.need) && !v.toldHave.Has(v.need) ||
-		awaited != 0 && awaited != v.toldHungry ||
-		satedNews || v.offer != 0 || v.decline || a.pulls != v.toldPulls || thrifty != v.toldThrifty ||
-		a.need != 0 && a.need != v.toldNeed && !v.have.Has(a.need) && !p.Player
-	if v.greeted && (!v.heard || !newLink && !worth && !v.invite) {
+	if v.greeted && (!v.heard || !newLink && !a.worth(p, v, now)) {
 		return nil
 	}
 	news := &pb.PlayNews{
-		Play: a.feed.tag, Have: have.Abridged(line.MaxRanges, v.need).Pack(), LinkNumber: a.link.Number,
-		Hungry: a.hungry, Need: a.need, Invite: v.invite, Fresh: !v.heard, Offer: v.offer, Thrifty: thrifty,
+		Play: f.tag, Have: have.Abridged(line.MaxRanges, v.need).Pack(), LinkNumber: a.link.Number,
+		Hungry: a.hungry, Need: a.need, Invite: v.invite, Fresh: !v.heard, Offer: v.offer, Thrifty: now.thrifty,
 	}
 	if pulls {
-		news.BlockSize = uint32(max(a.feed.weight.size(), 1))
-		news.Sated = sated.Minus(have).Abridged(line.MaxRanges, 0).Pack()
+		news.BlockSize, news.Sated = uint32(max(f.weight.size(), 1)), now.sated.Minus(have).Abridged(line.MaxRanges, 0).Pack()
 	}
 	if pulls || v.pulls {
-		news.Uplink = uint32(min(math.Ceil(a.uplink(have)), math.MaxUint32))
+		news.Uplink = uint32(min(math.Ceil(f.uplink(have)), math.MaxUint32))
 	}
 	if newLink {
 		link := a.link
 		news.Link, v.link = link.Value[:], link.Number
 	}
-	v.greeted, v.toldHave, v.toldHungry, v.toldNeed = true, have, awaited, a.need
-	v.toldPulls, v.toldThrifty, v.toldSated, v.toldLink = a.pulls, thrifty, sated, a.link.Number
-	v.invite, v.decline, v.offer = false, false, 0
+	v.greeted, v.told, v.invite, v.decline, v.offer = true, now, false, false, 0
 	return news
+}
+
+// satedFor returns the blocks that p should not offer.
+func (a *announcer) satedFor(p *partner, have blocks.Set) blocks.Set {
+	switch {
+	case !a.pulls:
+		return blocks.Set{}
+	case a.enough != nil && !p.Introducer && !p.Player && !slices.Contains(a.enough, p):
+		return blocks.Span(1, a.feed.play.MaxNumber())
+	}
+	return have.Union(a.sated)
+}
+
+// worth reports whether what has changed is worth a message without a link.
+func (a *announcer) worth(p *partner, v *view, now told) bool {
+	was := v.told
+	// We have what it is waiting for.
+	answers := v.hungry && now.have.Max() > v.have.Max() && was.have.Max() <= v.have.Max() ||
+		v.need != 0 && now.have.Has(v.need) && !was.have.Has(v.need)
+	// We are waiting for something else.
+	asks := now.awaited != 0 && now.awaited != was.awaited || now.pulls != was.pulls || now.thrifty != was.thrifty ||
+		now.need != 0 && now.need != was.need && !v.have.Has(now.need) && !p.Player || !was.sated.Minus(now.sated).Empty()
+	// Which blocks we no longer want can wait for the next key, unless they are large.
+	sates := !now.sated.Minus(was.sated).Empty() && (now.link > was.link || a.feed.weight.rate() >= eagerRate)
+	return answers || asks || sates || v.invite || v.decline || v.offer != 0
 }

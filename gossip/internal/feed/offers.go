@@ -11,6 +11,9 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/session"
 )
 
+// guessTime is for how much of a play a guess at the uplink stands in for a measurement.
+const guessTime = 5 * time.Second
+
 // A giver offers the live blocks of a heavy play to neighbours, as the uplink has room.
 type giver struct {
 	feed *Feed
@@ -69,6 +72,9 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), f.cadence().Window()), have.Max())), Due: due,
 		Size: float64(f.weight.size()), Uplink: budget.Spare(f.weight.rate()),
 	}
+	if stock.Uplink == 0 { // the first blocks are too rare to find out with
+		stock.Uplink = f.uplink(have) / 2
+	}
 	source := f.session.Role.Originates()
 	if source {
 		stock.Copies = f.copies
@@ -93,6 +99,15 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 		g.offerer.Offer(to, block, now)
 		f.news.offer(to, block)
 	}
+}
+
+// uplink returns what the node takes its own to be. One that went on seeming thin would get each block last,
+// and so never send one and find out.
+func (f *Feed) uplink(have blocks.Set) float64 {
+	if time.Duration(have.Len())*f.play.Interval < guessTime {
+		return f.session.Budget.Guess()
+	}
+	return f.session.Budget.Uplink()
 }
 
 // copies returns how many a source gives of a block, beside those that its children get.

@@ -73,11 +73,11 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 		r.lane(ask.From).asks <- ask
 	}
 	unwanted := blocks.Span(1, first-1).Union(blocks.Span(min(last, f.play.MaxNumber())+1, f.play.MaxNumber())).Minus(need.Blocks)
-	f.news.setSated(r.puller.Asked().Union(unwanted), plan.Decline)
+	f.news.setSated(r.puller.Asked().Union(unwanted), plan.Enough, plan.Decline)
 	if plan.Starved {
 		f.set.channel.Neighbours.SeekHelp(now)
 	}
-	f.set.channel.Neighbours.Feed(f.weight.rate(), plan.Strained, now)
+	f.set.channel.Neighbours.Feed(f.weight.rate(), plan.Slow, plan.Strained, now)
 	return !need.Blocks.Empty() || !r.puller.Asked().Empty()
 }
 

@@ -68,6 +68,9 @@ func (d *dialer) step(now time.Time) time.Duration {
 		d.dropIdlest(now)
 	}
 	spare := short - d.shortfall(appetite.Dials, now)
+	if !appetite.Seeks {
+		short, spare = short-spare, 0
+	}
 	for _, began := range d.dialling {
 		if now.Sub(began) < dialGrace+m.session.P2P.Handshakes.Spacing() {
 			short--
@@ -82,7 +85,7 @@ func (d *dialer) step(now time.Time) time.Duration {
 		if !ok {
 			// Nobody can come to one that is roomy and cannot be dialled.
 			anybody := short > spare || appetite.Roomy && !m.session.Dialable.Load()
-			if c, ok = d.stranger(appetite.Spare > 0, anybody, now); !ok {
+			if c, ok = d.stranger(appetite.Seeks, anybody, now); !ok {
 				break
 			}
 			m.session.Strangers.Take(d, now, now.Add(strangerTurn))
@@ -201,7 +204,7 @@ func (d *dialer) askForPeers(now time.Time) {
 	if m := d.mesh; d.askedPeers.Failures() >= 2 && m.Plays.Empty() && !m.Neighbours.Starved(now, neighbour.Stuck) && !m.Family.mayAsk(now) {
 		return
 	}
-	if d.mesh.Neighbours.Appetite(now).Spare > 0 { // who is roomy changes
+	if d.mesh.Neighbours.Appetite(now).Seeks { // who is roomy changes
 		d.askedPeers.Rest(now, roomyLife)
 	} else {
 		d.askedPeers.Fail(now, time.Second, time.Minute)

@@ -138,7 +138,7 @@ func (v *visitor) wantsNeighbours(spectators, relays int) bool {
 func (v *visitor) leaveCrowded(now time.Time, spectators int) (linked int) {
 	s := v.mesh.session
 	stay := min(3*time.Second<<min(v.trouble, 8), time.Minute)
-	strained := v.mesh.Neighbours.Appetite(now).Spare > 0
+	strained := v.mesh.Neighbours.Appetite(now).Seeks
 	for _, n := range v.mesh.Neighbours.All() {
 		switch {
 		case !n.Introducer:

@@ -22,6 +22,7 @@ const (
 
 type appetite struct {
 	rate               float64
+	slow               bool
 	rateAt, strainedAt time.Time
 }
 
@@ -29,23 +30,25 @@ type appetite struct {
 type Appetite struct {
 	// Dials and Room are how many to dial and to take in beyond the usual.
 	Dials, Room int
-	// Spare more may be dialled if they, or we, are Roomy.
+	// Spare more are kept. With Seeks they are dialled, if they or we are Roomy.
 	Spare int
+	Seeks bool
 	// Roomy says that much of the node's uplink is idle.
 	Roomy bool
 	// Strong says that blocks are slow to come, and would spread faster if they came to us first.
 	Strong bool
 }
 
-// Feed says that a play of some bytes a second is being pulled, and whether its blocks are slow to come.
-func (s *Set) Feed(bytesPerSecond float64, strained bool, now time.Time) {
+// Feed says that a play of some bytes a second is being pulled, whether its blocks do not
+// come at once, and whether they barely come in time.
+func (s *Set) Feed(bytesPerSecond float64, slow, strained bool, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := &s.appetite
 	if bytesPerSecond >= a.rate || now.Sub(a.rateAt) > appetiteMemory/2 {
 		a.rate, a.rateAt = max(bytesPerSecond, 1), now
 	}
-	if strained {
+	if a.slow = slow; strained {
 		a.strainedAt = now
 	}
 }
@@ -66,10 +69,10 @@ func (s *Set) Appetite(now time.Time) (wish Appetite) {
 	idle := uplink == 0 || spare >= a.rate/2 && s.Session.Budget.Used() < roomyUse*spare
 	wish.Roomy = idle && float64(all) < max(evenShare+2*float64(wish.Dials), neighboursPerCopy*uplink/a.rate)
 	strained := now.Sub(a.strainedAt) < appetiteMemory
-	wish.Strong = strained && uplink >= strongCopies*a.rate
-	// The last to come have few neighbours, who all have too many.
-	if strained || idle && all < evenShare {
-		wish.Spare = strainDials
+	wish.Strong = (strained || a.slow) && uplink >= strongCopies*a.rate
+	if strained || a.slow {
+		// The last to come have few neighbours, who all have too many.
+		wish.Spare, wish.Seeks = strainDials, strained || idle && all < evenShare
 	}
 	return wish
 }

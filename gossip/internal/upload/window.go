@@ -10,7 +10,7 @@ const (
 	liveQueueTarget = 30 * time.Millisecond
 	queuePackets    = 2
 	// packet is about what one datagram carries.
-	packet      = 1200
+	packet      = 1230
 	firstWindow = 8 << 10
 	leastWindow = packet
 	mostWindow  = 8 << 20
@@ -49,7 +49,7 @@ func (w *window) room(now time.Time, inFlight uint64) int {
 		w.drainAt = now.Add(drainEvery)
 	}
 	if room := int(w.size) - int(inFlight); room > 0 {
-		return max(min(room, int(w.size/8), Turn), packet)
+		return max(min(room, int(w.size/8), Turn)/packet, 1) * packet // a remainder would have a packet of its own
 	}
 	return 0
 }
