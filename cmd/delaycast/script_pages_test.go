@@ -55,14 +55,9 @@ func discreet(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// "manual PAGE LANGUAGE FILE" saves the page's first block of code in that language.
+// "manual FILE" copies a file that comes with the manual.
 func manual(ts *testscript.TestScript, _ bool, args []string) {
-	page, err := os.ReadFile(filepath.Join("..", "..", "docs", args[0]))
+	code, err := os.ReadFile(filepath.Join("..", "..", "docs", args[0]))
 	ts.Check(err)
-	_, rest, _ := strings.Cut(string(page), "```"+args[1]+"\n")
-	code, _, found := strings.Cut(rest, "```")
-	if !found {
-		ts.Fatalf("%s has no such block", args[0])
-	}
-	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(code), 0o600))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), code, 0o600))
 }
