@@ -108,7 +108,9 @@ func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
 		o.given[parcel] = slices.DeleteFunc(o.given[parcel], func(q P) bool { return q == p })
 	}
 	if t := o.takers[p]; t != nil {
-		t.sending = false
+		if t.sending = false; !whole {
+			t.sated = t.sated.Minus(sent)
+		}
 	}
 }
 

@@ -91,6 +91,7 @@ type supplier struct {
 type answer struct {
 	blocks           blocks.Set
 	size, got        float64
+	granted          bool
 	askedAt, movedAt time.Time
 }
 
@@ -137,6 +138,17 @@ func (c *Puller[P]) Asked() (all blocks.Set) {
 	return all
 }
 
+// Pending returns the asks that have not been answered.
+func (c *Puller[P]) Pending() map[P]blocks.Set {
+	pending := map[P]blocks.Set{}
+	for p, s := range c.suppliers {
+		if s.answer != nil && !s.answer.granted {
+			pending[p] = s.answer.blocks
+		}
+	}
+	return pending
+}
+
 func (c *Puller[P]) answering(p P, record func(*supplier, *answer)) {
 	if s := c.suppliers[p]; s != nil && s.answer != nil {
 		record(s, s.answer)
@@ -145,7 +157,7 @@ func (c *Puller[P]) answering(p P, record func(*supplier, *answer)) {
 
 // Granted records that p is sending some of what it was asked for.
 func (c *Puller[P]) Granted(p P, coming blocks.Set, size int) {
-	c.answering(p, func(_ *supplier, a *answer) { a.blocks, a.size = coming, float64(size) })
+	c.answering(p, func(_ *supplier, a *answer) { a.blocks, a.size, a.granted = coming, float64(size), true })
 }
 
 // Progress records that bytes have come from p.

@@ -29,9 +29,16 @@ type announcer struct {
 	link   keys.Link
 	linkAt time.Time
 	asking
-	// sated is what a receiver that pulls does not want, beside what it has.
+	appetite appetite
+}
+
+// An appetite is which offers a receiver wants.
+type appetite struct {
+	// sated blocks are on their way or not wanted.
 	sated blocks.Set
-	// enough, unless it is nil, has the only spectators from whom it wants offers.
+	// pending asks must not be overtaken by news that would pass for a refusal of the offer.
+	pending map[*partner]blocks.Set
+	// enough, unless it is nil, has the only spectators who should make any.
 	enough []*partner
 }
 
@@ -120,11 +127,12 @@ func (a *announcer) setWants(wants asking) {
 	}
 }
 
-// setSated says which blocks are on their way or not wanted, and answers the offers that are not taken.
-func (a *announcer) setSated(sated blocks.Set, enough, declined []*partner) {
+// setAppetite also answers the offers that are not taken.
+func (a *announcer) setAppetite(now appetite, declined []*partner) {
 	a.mu.Lock()
-	changed := !sated.Minus(a.sated).Union(a.sated.Minus(sated)).Empty() || !slices.Equal(enough, a.enough)
-	a.sated, a.enough = sated, enough
+	was := a.appetite
+	changed := !now.sated.Minus(was.sated).Union(was.sated.Minus(now.sated)).Empty() || !slices.Equal(now.enough, was.enough)
+	a.appetite = now
 	for _, p := range declined {
 		if v := a.views[p]; v != nil {
 			v.decline = true
@@ -222,13 +230,13 @@ func (a *announcer) tell(p *partner) *pb.PlayNews {
 
 // satedFor returns the blocks that p should not offer.
 func (a *announcer) satedFor(p *partner, have blocks.Set) blocks.Set {
-	switch {
+	switch enough := a.appetite.enough; {
 	case !a.pulls:
 		return blocks.Set{}
-	case a.enough != nil && !p.Introducer && !p.Player && !slices.Contains(a.enough, p):
+	case enough != nil && !p.Introducer && !p.Player && !slices.Contains(enough, p):
 		return blocks.Span(1, a.feed.play.MaxNumber())
 	}
-	return have.Union(a.sated)
+	return have.Union(a.appetite.sated.Minus(a.appetite.pending[p]))
 }
 
 // worth reports whether what has changed is worth a message without a link.

@@ -56,11 +56,15 @@ func (s *Set) ServePull(l *line.Line) {
 
 func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, want line.Want) error {
 	refuse := func(retry time.Duration) error {
-		f.wake.Ring()
 		return l.Send(&bulkpb.CalleeGrant{RetryMs: uint32(retry.Milliseconds())})
 	}
-	usual := f.giver.asked(n, want.Pieces.Min())
-	if !usual && !want.Urgent || n.ViaHost {
+	if !f.gate.have().Has(want.Pieces.Min()) || n.ViaHost {
+		return refuse(f.play.Interval)
+	}
+	usual, done := f.giver.give(n, want.Pieces, want.Urgent)
+	whole := false
+	defer func() { done(whole) }()
+	if !usual && !want.Urgent {
 		return refuse(f.lead / 6)
 	}
 	if retry := f.session.Budget.Full(); retry > 0 && !f.session.Role.Introduces() { // before the disk is read
@@ -74,8 +78,7 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 		return refuse(retry)
 	}
 	defer n.Use()()
-	done := f.giver.give(n, want.Pieces.Oldest(uint64(len(found))))
-	if want.Urgent && (!usual || f.session.Role == session.Relay) {
+	if f.wake.Ring(); want.Urgent && (!usual || f.session.Role == session.Relay) {
 		f.set.channel.Shortfall.Add(size, time.Now())
 	}
 	err := l.Queue(&bulkpb.CalleeGrant{Count: uint32(len(found)), Size: uint32(size)})
@@ -84,7 +87,7 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 			err = f.send(l, b, nil)
 		}
 	}
-	done(err == nil)
+	whole = err == nil
 	return err
 }
 

@@ -137,31 +137,22 @@ func (g *giver) admit(n *neighbour.Neighbour, cancel context.CancelFunc) (leave 
 	}
 }
 
-// asked ends a neighbour's offer, and reports whether block n is one of the usual copies.
-func (g *giver) asked(by *neighbour.Neighbour, n uint64) (usual bool) {
+// give ends a neighbour's offer, and counts what it has asked for as being sent until done is
+// called. It reports whether that is one of the usual copies.
+func (g *giver) give(to *neighbour.Neighbour, asked blocks.Set, urgent bool) (usual bool, done func(whole bool)) {
 	f := g.feed
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.withdraw(by)
-	if !f.session.Role.Originates() {
-		return true
+	g.withdraw(to)
+	usual = !f.session.Role.Originates() || to.Introducer || g.offerer.Given(asked.Min()) < f.copies(true)
+	if !usual && urgent {
+		g.offerer.Late(asked.Min(), sourceChildren)
 	}
-	if usual = by.Introducer || g.offerer.Given(n) < f.copies(true); !usual {
-		g.offerer.Late(n, sourceChildren)
-	}
-	return usual
-}
-
-// give counts blocks as being sent, until done is called.
-func (g *giver) give(to *neighbour.Neighbour, sent blocks.Set) (done func(whole bool)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.offerer.Sending(to, sent)
-	g.feed.wake.Ring()
-	return func(whole bool) {
+	g.offerer.Sending(to, asked)
+	return usual, func(whole bool) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.offerer.Sent(to, sent, whole)
-		g.feed.wake.Ring()
+		g.offerer.Sent(to, asked, whole)
+		f.wake.Ring()
 	}
 }

@@ -69,11 +69,11 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	for _, p := range plan.Drop {
 		r.closeLane(p)
 	}
+	unwanted := blocks.Span(1, min(first-1, max(top, have.Max()))).Union(blocks.Span(min(last, f.play.MaxNumber())+1, f.play.MaxNumber())).Minus(need.Blocks)
+	f.news.setAppetite(appetite{r.puller.Asked().Union(unwanted), r.puller.Pending(), plan.Enough}, plan.Decline)
 	for _, ask := range plan.Asks {
 		r.lane(ask.From).asks <- ask
 	}
-	unwanted := blocks.Span(1, first-1).Union(blocks.Span(min(last, f.play.MaxNumber())+1, f.play.MaxNumber())).Minus(need.Blocks)
-	f.news.setSated(r.puller.Asked().Union(unwanted), plan.Enough, plan.Decline)
 	if plan.Starved {
 		f.set.channel.Neighbours.SeekHelp(now)
 	}

@@ -163,7 +163,7 @@ func (f *Flow) Received(total uint64) bool {
 		f.marks = f.marks[1:]
 	}
 	if !f.closed {
-		f.window.sample(now, now.Sub(last.at), f.budget.delivered(f, total-f.received, now), total-last.received)
+		f.window.sample(now, now.Sub(last.at), total-last.received, f.budget.delivered(f, total-f.received, now))
 	}
 	f.received = total
 	select {

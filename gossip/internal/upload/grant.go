@@ -104,12 +104,11 @@ func (b *Budget) sent(n int, now time.Time) {
 	b.uplink.send(n, now)
 }
 
-// delivered returns how long the flow may make packets wait.
-func (b *Budget) delivered(f *Flow, n uint64, now time.Time) time.Duration {
+func (b *Budget) delivered(f *Flow, n uint64, now time.Time) allowance {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.uplink.deliver(f, n, now); f.live.Load() {
-		return b.uplink.queue(now)
+		return b.uplink.allowance(now)
 	}
-	return queueTarget
+	return allowance{queue: queueTarget}
 }

@@ -25,6 +25,8 @@ const (
 	// connectionRate is the least that one connection carries under loss, in bytes a second.
 	// It takes several to fill a faster uplink.
 	connectionRate = 100e3
+	// sureShare of an uplink can be sent without building a queue.
+	sureShare = 0.75
 	// longestLoad is how long a peer that reads slowly can keep others out.
 	longestLoad = 6 * time.Second
 	// firstWait is how long a node that has never sent anything takes to find out.
@@ -150,12 +152,13 @@ func (u *uplink) take(f *Flow, size int, within time.Duration, now time.Time) (r
 	return 0
 }
 
-// queue returns how long live blocks may make packets wait.
-func (u *uplink) queue(now time.Time) time.Duration {
-	if rate := u.rate(now); rate > 0 {
-		return max(liveQueueTarget, seconds(queuePackets*packet/rate))
+// allowance returns that of one flow of live blocks.
+func (u *uplink) allowance(now time.Time) allowance {
+	rate := u.rate(now)
+	if rate == 0 {
+		return allowance{queue: liveQueueTarget}
 	}
-	return liveQueueTarget
+	return allowance{max(liveQueueTarget, seconds(queuePackets*packet/rate)), sureShare * u.spare(now) / float64(max(len(u.loads), 1))}
 }
 
 // firstWindow is smaller where the usual one would be a long queue.

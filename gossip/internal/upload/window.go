@@ -9,6 +9,8 @@ const (
 	// takes longer, they get the time of queuePackets.
 	liveQueueTarget = 30 * time.Millisecond
 	queuePackets    = 2
+	// Receipts wait in the peer's uplink too, for up to foreignQueue.
+	foreignQueue = 150 * time.Millisecond
 	// packet is about what one datagram carries.
 	packet      = 1230
 	firstWindow = 8 << 10
@@ -21,6 +23,13 @@ const (
 	// another's queue would otherwise take that for the idle path, and keep it full.
 	drainEvery = 4 * time.Second
 )
+
+// An allowance is how long a transfer may make packets wait, and the bytes a second up to which
+// a wait is not of its making.
+type allowance struct {
+	queue time.Duration
+	rate  float64
+}
 
 // A window is how many bytes may be on their way to one peer: what the path
 // delivers in its idle round trip plus queueTarget. The transport's own window
@@ -54,9 +63,9 @@ func (w *window) room(now time.Time, inFlight uint64) int {
 	return 0
 }
 
-// sample takes in a round trip, during which some bytes were delivered. Packets may wait for queue.
-func (w *window) sample(now time.Time, trip, queue time.Duration, delivered uint64) {
-	trip = max(trip, time.Microsecond)
+// sample takes in a round trip, during which some bytes were delivered.
+func (w *window) sample(now time.Time, trip time.Duration, delivered uint64, may allowance) {
+	trip, queue := max(trip, time.Microsecond), may.queue
 	if w.size > 4*leastWindow || trip <= w.base+queue {
 		w.leastAt = now
 	}
@@ -67,7 +76,8 @@ func (w *window) sample(now time.Time, trip, queue time.Duration, delivered uint
 	if !w.settled { // a long path would otherwise take many round trips to fill
 		allowed = max(allowed, w.base+w.base/3)
 	}
-	fit := min(max(float64(delivered)*float64(allowed)/float64(trip), leastWindow), mostWindow)
+	least := max(may.rate*min(trip, w.base+foreignQueue).Seconds(), leastWindow)
+	fit := min(max(float64(delivered)*float64(allowed)/float64(trip), least), mostWindow)
 	switch {
 	case trip <= allowed:
 		w.size, w.lateAt = max(w.size, fit), time.Time{}
