@@ -3,6 +3,8 @@ package gossip
 import (
 	"context"
 	"crypto/ed25519"
+	"sync/atomic"
+	"time"
 
 	"github.com/delaycast/delaycast/gossip/internal/logsync"
 	"github.com/delaycast/delaycast/gossip/internal/matchlog"
@@ -13,14 +15,15 @@ import (
 type Log struct {
 	log    *matchlog.Log
 	syncer *logsync.Syncer
+	grewAt atomic.Pointer[time.Time]
 }
 
 // Value returns what holds under one key, or nil, and a channel that is closed when the log
 // changes. It costs the same however many facts there are.
 func (g *Log) Value(key string) ([]byte, <-chan struct{}) { return g.log.Value(key) }
 
-// Head returns the number of the last entry.
-func (g *Log) Head() uint64 { return g.log.Head() }
+// GrewAt returns when the last entry came.
+func (g *Log) GrewAt() time.Time { return *g.grewAt.Load() }
 
 // Changes returns, in the order of their last change, the facts that have changed since a
 // cursor, of which 0 is the first. One that has been removed has only its key. It also returns

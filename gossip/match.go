@@ -81,12 +81,14 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 		return nil, err
 	}
 	s := &session.Session{
-		Endpoint: n.end, Pass: line.Pass{Match: cfg.ID, Admission: cfg.Admission}, Introducers: introducers,
+		Endpoint: n.end, Common: &n.common, Pass: line.Pass{Match: cfg.ID, Admission: cfg.Admission}, Introducers: introducers,
 		Role: cfg.Role, Shield: cfg.Shield, Direct: cfg.Direct, SeatKey: cfg.SeatKey, Tasks: task.NewGroup(n.tasks.Context()),
 	}
 	m := &Match{node: n, cfg: cfg, session: s, leave: n.matches.join(cfg.ID), census: census.New(s), swarms: map[string]*Swarm{}}
 	m.usedAt.Store(new(time.Now()))
+	m.log.grewAt.Store(new(time.Time))
 	m.log.log = matchlog.New(cfg.ID, s.HostKey, func(changed []Fact) {
+		m.log.grewAt.Store(new(time.Now()))
 		introducers.ReadRelays(changed)
 		for _, swarm := range m.allSwarms() {
 			swarm.neighbours.WakeAll()

@@ -18,6 +18,7 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/front"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/p2p"
+	"github.com/delaycast/delaycast/gossip/internal/session"
 	"github.com/delaycast/delaycast/gossip/internal/topics"
 	"github.com/delaycast/delaycast/gossip/task"
 )
@@ -68,6 +69,7 @@ type Node struct {
 	cfg     Config
 	listen  []ma.Multiaddr
 	end     *line.Endpoint
+	common  session.Common
 	tasks   *task.Group
 	router  *topics.Router
 	matches *directory

@@ -1,5 +1,5 @@
-// Package choice decides whom to dial and whom to take blocks from. It does no
-// I/O, and takes the time as an argument. Only a [Book] is safe for concurrent use.
+// Package choice decides whom to dial, whom to take blocks from and whom to offer them to. It does
+// no I/O, and takes the time as an argument. Only a [Book] is safe for concurrent use.
 package choice
 
 import "time"

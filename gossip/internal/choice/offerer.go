@@ -104,8 +104,9 @@ func (o *Offerer[P]) Sending(p P, sent blocks.Set) {
 
 // Sent records the end of that. What did not arrive whole does not count as given.
 func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
-	if parcel := o.cadence.Parcel(sent.Min()).Min(); !whole && o.given[parcel] != nil {
-		o.given[parcel] = slices.DeleteFunc(o.given[parcel], func(q P) bool { return q == p })
+	parcel := o.cadence.Parcel(sent.Min()).Min()
+	if i := slices.Index(o.given[parcel], p); !whole && i >= 0 {
+		o.given[parcel] = slices.Delete(o.given[parcel], i, i+1)
 	}
 	if t := o.takers[p]; t != nil {
 		if t.sending = false; !whole {

@@ -20,6 +20,8 @@ const (
 	slowAge    = 4 * time.Second
 	slowMemory = 10 * time.Second
 	favourites = 2
+	// sureMargin times what an answer should take is time enough for it.
+	sureMargin = 4
 	// guessedRate is taken for a neighbour of which nothing is known, in bytes a second.
 	guessedRate = 100e3
 )
@@ -74,9 +76,6 @@ type Puller[P comparable] struct {
 	// recent has the last few who have served, latest first. slowAt is when a block last did not come at once.
 	recent []P
 	slowAt time.Time
-	// urgent is the block that was last asked for unbidden.
-	urgent   uint64
-	urgentAt time.Time
 }
 
 type supplier struct {
@@ -91,7 +90,7 @@ type supplier struct {
 type answer struct {
 	blocks           blocks.Set
 	size, got        float64
-	granted          bool
+	offered, granted bool
 	askedAt, movedAt time.Time
 }
 
@@ -179,7 +178,10 @@ func (c *Puller[P]) Served(p P, now time.Time) {
 
 // Refused records that p is full for some time.
 func (c *Puller[P]) Refused(p P, retry time.Duration, now time.Time) {
-	c.answering(p, func(s *supplier, _ *answer) {
+	c.answering(p, func(s *supplier, a *answer) {
+		if a.offered || now.Sub(a.askedAt) > time.Second { // it has kept the others' offers from us
+			s.bar.Fail(now, time.Second, time.Minute)
+		}
 		s.answer, s.fullUntil = nil, now.Add(min(max(retry, 3*roundTrip), c.cadence.Lead))
 	})
 }
@@ -201,6 +203,11 @@ func (s *supplier) expects(size float64) time.Duration {
 	return roundTrip + seconds(size/rate)
 }
 
+// surely reports whether it should be in time even if it is busy, or loses a packet.
+func (s *supplier) surely(size float64, slack time.Duration) bool {
+	return s.expects(size) < slack/sureMargin
+}
+
 // remains returns how much longer an answer will take at its present pace.
 func (s *supplier) remains(now time.Time) time.Duration {
 	a := s.answer
@@ -217,7 +224,7 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 	ask := func(p P, n uint64, urgent bool) {
 		s, within := c.suppliers[p], max(need.Due(n).Sub(now), 3*c.usual/2, time.Second)
 		asked := open.Intersect(s.Have).Intersect(c.cadence.Parcel(n))
-		s.answer = &answer{blocks: asked, size: need.Size * float64(asked.Len()), askedAt: now, movedAt: now}
+		s.answer = &answer{blocks: asked, size: need.Size * float64(asked.Len()), offered: !urgent, askedAt: now, movedAt: now}
 		plan.Asks, open = append(plan.Asks, Ask[P]{p, asked, within, urgent}), open.Minus(asked)
 		asking++
 	}
@@ -245,9 +252,7 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 		if s != nil {
 			ask(p, n, true)
 		}
-		// Once may be chance.
-		plan.Starved = plan.Starved || s == nil || n != c.urgent && now.Sub(c.urgentAt) < c.cadence.Lead/2 && !s.Scarce
-		c.urgent, c.urgentAt = n, now
+		plan.Starved = plan.Starved || s == nil || !s.Scarce && !s.surely(need.Size, slack)
 	}
 	if n := need.Blocks.Min(); n != 0 && c.cadence.Lead-need.Due(n).Sub(now) > min(c.cadence.Lead/3, slowAge) {
 		c.slowAt = now
@@ -294,17 +299,17 @@ func (c *Puller[P]) urgency() time.Duration {
 }
 
 // pick returns the free neighbour that should send block n soonest, or nil. A scarce one is
-// taken only if no spectator would be in time.
+// taken only if no spectator would surely be in time.
 func (c *Puller[P]) pick(n uint64, size float64, slack time.Duration, now time.Time) (best P, found *supplier) {
 	cost := func(s *supplier) time.Duration {
 		if s.Scarce {
-			return max(s.expects(size), slack)
+			return max(s.expects(size), slack/sureMargin)
 		}
-		return 2 * s.expects(size) // it has had no room for us
+		return s.expects(size)
 	}
 	for p, s := range c.suppliers {
 		free := s.answer == nil && !s.bar.Holds(now) && !now.Before(s.fullUntil)
-		if free && s.Have.Has(n) && (s.Scarce || cost(s) <= max(slack, 3*c.usual, 3*time.Second)) && (found == nil || cost(s) < cost(found)) {
+		if free && s.Have.Has(n) && (s.Scarce || cost(s) <= max(slack, 2*c.usual, 2*time.Second)) && (found == nil || cost(s) < cost(found)) {
 			best, found = p, s
 		}
 	}

@@ -40,6 +40,18 @@ func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 	}
 }
 
+func TestOneWhoRefusesItsOwnOfferIsNotAskedAgain(t *testing.T) {
+	c := NewPuller[string](cadence)
+	for i, want := range []int{1, 0} {
+		now := moment.Add(time.Duration(i) * 500 * time.Millisecond)
+		c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20})
+		if plan := c.Plan(needOf20, now); len(plan.Asks) != want {
+			t.Fatalf("offer %d: %+v", i+1, plan)
+		}
+		c.Refused("a", 0, now)
+	}
+}
+
 func TestTwoSuppliersAreEnoughWhileBlocksComeAtOnce(t *testing.T) {
 	c := NewPuller[string](cadence)
 	for _, p := range []string{"a", "b", "c", "b"} {

@@ -121,7 +121,7 @@ func (f *Feed) Release(spread uint64, link keys.Link) {
 	if f.server.open(spread); spread > 0 {
 		f.set.channel.Spreading()
 	}
-	if top := f.gate.have().Max(); top > 0 && f.weight.size() == 0 { // later blocks are weighed as they are sent
+	if top := f.gate.have().Max(); top > 0 && f.weight.lacks(top) {
 		_, _ = f.read(top)
 	}
 	f.news.setLink(link, time.Now())

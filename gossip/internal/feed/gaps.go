@@ -104,7 +104,8 @@ func (r *receiver) startFetch(p *partner, open blocks.Set, now time.Time) bool {
 	count = min(max(count, fetchLeast), fetchMost)
 	ctx, cancel := f.with(p.Neighbour)
 	fe := &fetch{blocks: open.Intersect(r.offers[p].have).Oldest(uint64(count)).Abridged(line.MaxRanges, 0), cancel: cancel, windowAt: now}
-	fe.patient = p.ID == f.session.Host.ID && now.Sub(r.needAt) < patience && f.session.Role == session.Spectator
+	fe.patient = p.ID == f.session.Host.ID && now.Sub(r.needAt) < patience && f.session.Role == session.Spectator &&
+		(r.link == 0 || r.need+f.cadence().Window() < r.link) // a live block cannot wait
 	r.fetches[p] = fe
 	started := f.session.Tasks.TryGo(func(context.Context) {
 		defer p.Use()()

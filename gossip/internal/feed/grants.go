@@ -58,7 +58,9 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 	refuse := func(retry time.Duration) error {
 		return l.Send(&bulkpb.CalleeGrant{RetryMs: uint32(retry.Milliseconds())})
 	}
-	if !f.gate.have().Has(want.Pieces.Min()) || n.ViaHost {
+	// An old block is catch-up, which takes its turn on the bulk lane.
+	have, first := f.gate.have(), want.Pieces.Min()
+	if !have.Has(first) || first+2*f.cadence().Window()+choice.MostAsked < have.Max() || n.ViaHost {
 		return refuse(f.play.Interval)
 	}
 	usual, done := f.giver.give(n, want.Pieces, want.Urgent)
@@ -71,11 +73,14 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 		return refuse(retry)
 	}
 	found, size := f.gather(want.Pieces)
-	if len(found) == 0 || !f.server.spend(len(found)) {
+	if len(found) == 0 {
 		return refuse(f.play.Interval)
 	}
-	if retry := flow.Grant(size, want.Within); retry > 0 {
+	if retry := flow.Grant(size, min(want.Within, 2*f.lead)); retry > 0 {
 		return refuse(retry)
+	}
+	if !f.server.spend(len(found)) {
+		return refuse(f.play.Interval)
 	}
 	defer n.Use()()
 	if f.wake.Ring(); want.Urgent && (!usual || f.session.Role == session.Relay) {

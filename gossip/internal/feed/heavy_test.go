@@ -29,14 +29,15 @@ func TestOneLargeBlockDoesNotMakeAPlayHeavy(t *testing.T) {
 func TestThePatientGetNoThirdCopy(t *testing.T) {
 	var r reruns
 	now, all := time.Now(), blocks.Span(1, 100)
-	r.take(all, true, now)
-	r.take(blocks.Span(51, 100), true, now)
+	r.take("a", all, true, now)
+	r.take("a", all, true, now)
+	r.take("b", blocks.Span(51, 100), true, now)
 	for i, c := range []struct {
 		patient bool
 		after   time.Duration
 		want    uint64
 	}{{true, 0, 50}, {true, 0, 0}, {false, 0, 100}, {true, rerunMemory + 1, 100}} {
-		if got := r.take(all, c.patient, now.Add(c.after)).Len(); got != c.want {
+		if got := r.take("c", all, c.patient, now.Add(c.after)).Len(); got != c.want {
 			t.Errorf("caller %d gets %d blocks, want %d", i, got, c.want)
 		}
 	}

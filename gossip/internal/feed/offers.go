@@ -112,7 +112,7 @@ func (f *Feed) uplink(have blocks.Set) float64 {
 
 // copies returns how many a source gives of a block, beside those that its children get.
 func (f *Feed) copies(stuck bool) int {
-	copies := sourceChildren - f.server.count()
+	copies := max(sourceChildren-f.server.offering(), 1)
 	if stuck && f.session.Role == session.Host { // those who got the first may have kept them
 		copies++
 	}

@@ -25,7 +25,8 @@ func (r *receiver) pulls(now time.Time) bool {
 	// One that shares nothing makes no offers either.
 	offering := len(r.offers) == 0
 	for p := range r.offers {
-		if !p.Shares && (p.Introducer || p.Player) {
+		// Anybody can say that it is a player.
+		if !p.Shares && (p.Introducer || p.Player && (r.parent.Current() == p || now.Sub(r.keyDue) > keyOverdue)) {
 			return false
 		}
 		offering = offering || p.Shares
@@ -140,7 +141,7 @@ func (r *receiver) converse(ctx context.Context, p *partner, lane *pullLane) {
 	receipts := l.SendReceipts(ctx, r.feed.session.Tasks, func(count int) {
 		r.onLane(p, lane, func(now time.Time) { r.puller.Progress(p, count, now) })
 	})
-	for {
+	for receipts.Spare(); ; {
 		select {
 		case <-ctx.Done():
 			return

@@ -130,7 +130,7 @@ func (r *receiver) step(now time.Time) time.Duration {
 		r.leaveParent()
 	}
 	if pulls {
-		pulling, gapsTo = r.pull(have, last, now), min(gapsTo, r.firstLive(now)-1)
+		pulling, gapsTo = r.pull(have, last, now), min(gapsTo, max(r.firstLive(now)-1, r.link+1))
 	} else if len(r.lanes) > 0 { // it sees to the answers that are still coming
 		pulling = r.pull(have, 0, now)
 		r.stopPulling()
@@ -176,7 +176,9 @@ func (r *receiver) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	o.have = have
 	invited := news.Invite && p.Player // nobody else has reason to draw us from a good parent
 	r.parent.Claim(p, have.Max(), invited, p.Introducer, time.Now())
-	r.puller.Hear(p, choice.Supply{Have: have, Offer: news.Offer, Uplink: float64(news.Uplink), Scarce: p.Introducer || p.Player})
+	if p.Shares || news.Offer != 0 { // an old one has no pull lane
+		r.puller.Hear(p, choice.Supply{Have: have, Offer: news.Offer, Uplink: float64(news.Uplink), Scarce: p.Introducer || p.Player})
+	}
 	offered := len(news.Link) > 0 && news.LinkNumber > r.link
 	if offered {
 		o.link, o.checked = keys.Link{Number: news.LinkNumber, Value: [32]byte(news.Link)}, 0

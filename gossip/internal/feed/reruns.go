@@ -5,13 +5,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
+
 	"github.com/delaycast/delaycast/blocks"
 )
 
 const (
 	// A spectator can wait for patience until a neighbour has a block that it lacks.
 	patience = 3 * time.Second
-	// The host sends such spectators sourceChildren copies in rerunMemory, and remembers mostReruns answers.
+	// The host sends such spectators two copies in rerunMemory, and remembers mostReruns answers.
 	rerunMemory = patience + time.Second
 	mostReruns  = 256
 )
@@ -24,24 +26,29 @@ type reruns struct {
 }
 
 type rerun struct {
+	to     peer.ID
 	blocks blocks.Set
 	at     time.Time
 }
 
 // take returns the blocks to send, which for a patient caller end before the first that others are getting.
-func (r *reruns) take(wanted blocks.Set, patient bool, now time.Time) blocks.Set {
+func (r *reruns) take(to peer.ID, wanted blocks.Set, patient bool, now time.Time) blocks.Set {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.recent = slices.DeleteFunc(r.recent, func(old rerun) bool { return now.Sub(old.at) > rerunMemory })
-	var once, twice blocks.Set
+	each := map[peer.ID]blocks.Set{}
 	for _, old := range r.recent {
-		once, twice = once.Union(old.blocks), twice.Union(once.Intersect(old.blocks))
+		each[old.to] = each[old.to].Union(old.blocks)
+	}
+	var once, twice blocks.Set
+	for _, sent := range each {
+		once, twice = once.Union(sent), twice.Union(once.Intersect(sent))
 	}
 	if first := wanted.Intersect(twice).Min(); patient && first != 0 {
 		wanted = wanted.Intersect(blocks.Span(1, first-1))
 	}
 	if !wanted.Empty() {
-		r.recent = append(r.recent[max(len(r.recent)+1-mostReruns, 0):], rerun{wanted, now})
+		r.recent = append(r.recent[max(len(r.recent)+1-mostReruns, 0):], rerun{to, wanted, now})
 	}
 	return wanted
 }

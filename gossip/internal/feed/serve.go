@@ -100,7 +100,7 @@ func (s *Set) ServeBulk(l *line.Line) {
 	}
 	defer leave()
 	if wanted = wanted.Intersect(f.gate.have()).Oldest(fetchMost); s.session.Role == session.Host {
-		wanted = f.reruns.take(wanted, request.Patient, time.Now())
+		wanted = f.reruns.take(n.ID, wanted, request.Patient, time.Now())
 	}
 	ctx, cancel := f.with(n)
 	defer cancel()

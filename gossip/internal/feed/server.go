@@ -65,10 +65,16 @@ func (v *server) dues() func(uint64) time.Time {
 	return v.feed.cadence().Dues(v.feed.gate.have().Max(), v.openedAt.Add(v.feed.lead))
 }
 
-func (v *server) count() int {
+// offering counts the children that pass blocks on to those who pull, as old ones do not.
+func (v *server) offering() (count int) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return len(v.children)
+	for n := range v.children {
+		if n.Shares {
+			count++
+		}
+	}
+	return count
 }
 
 // spend reports whether some more blocks may be sent.
@@ -117,7 +123,9 @@ func (v *server) adopt(n *neighbour.Neighbour, c *child, request *pb.ChildSubscr
 	if (rival != nil || len(v.children) >= room.Usual) && !request.Urgent || !v.promise(promise) {
 		return 0, false
 	}
-	if s.Role == session.Spectator && !s.Budget.Carries() || n.ViaHost && v.feed.weight.isHeavy() {
+	// A play that is too light to be pulled has nowhere else to go.
+	thin := s.Role == session.Spectator && !s.Budget.Carries() && (!request.Urgent || v.feed.weight.rate() >= leastRate)
+	if thin || n.ViaHost && v.feed.weight.isHeavy() {
 		return 0, false
 	}
 	if rival != nil || len(v.children) >= room.Most {

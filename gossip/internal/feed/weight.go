@@ -53,6 +53,14 @@ func (w *weight) set(size int) {
 	w.usual, w.heavy = size, w.lead >= leastLead && (rate >= heavyRate || w.heavy && rate >= lightRate)
 }
 
+// lacks reports whether a source should read a block to weigh it. Blocks are weighed as they are
+// sent, but nobody may be taking those of a play that seems heavy.
+func (w *weight) lacks(top uint64) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.newest == 0 || w.heavy && w.newest+1 < top
+}
+
 func (w *weight) size() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()

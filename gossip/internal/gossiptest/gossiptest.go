@@ -78,7 +78,7 @@ func Session(t testing.TB, e *line.Endpoint, role session.Role) *session.Session
 	t.Helper()
 	introducers, err := session.NewIntroducers(e.P2P.ID(), Host, nil)
 	Check(t, err)
-	s := &session.Session{Endpoint: e, Pass: Pass, Introducers: introducers, Role: role, Tasks: task.NewGroup(context.Background())}
+	s := &session.Session{Endpoint: e, Common: new(session.Common), Pass: Pass, Introducers: introducers, Role: role, Tasks: task.NewGroup(context.Background())}
 	t.Cleanup(s.Tasks.Stop)
 	return s
 }

@@ -20,15 +20,15 @@ type connections struct {
 }
 
 type usage struct {
-	lanes    int
-	idle     time.Time // since when lanes has been 0
-	presence Presence
+	lanes int
+	idle  time.Time // since when lanes has been 0
+	tie   Tie
 }
 
-func (c *connections) presence(conn network.Conn) *Presence {
+func (c *connections) tie(conn network.Conn) *Tie {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return &c.of(conn).presence
+	return &c.of(conn).tie
 }
 
 func (c *connections) hold(conn network.Conn) (release func()) {

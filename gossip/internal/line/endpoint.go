@@ -33,10 +33,6 @@ type Endpoint struct {
 	Now func() time.Time
 	// Dialable says that a neighbour has dialled us.
 	Dialable atomic.Bool
-	// Strangers is held by the channel that is dialling some. The others then call on the same peers.
-	Strangers Floor
-	// LivePlays counts those whose keys are coming in.
-	LivePlays atomic.Int32
 
 	conns connections
 }

@@ -60,8 +60,8 @@ type patientReader struct {
 	patience time.Duration
 	// onRead, if set, hears how many bytes have come.
 	onRead func(int)
-	// presence, if set, makes the bytes of other lines count too.
-	presence *Presence
+	// tie, if set, makes the bytes of other lines count too.
+	tie *Tie
 }
 
 func (r *patientReader) Read(p []byte) (int, error) {
@@ -76,11 +76,11 @@ func (r *patientReader) Read(p []byte) (int, error) {
 			r.onRead(n)
 		}
 		switch {
-		case r.presence == nil:
+		case r.tie == nil:
 		case n > 0:
-			r.presence.hear(time.Now())
+			r.tie.hear(time.Now())
 		case timedOut(err) && !time.Now().Before(deadline):
-			if deadline = r.presence.lastHeard().Add(r.patience); time.Now().Before(deadline) {
+			if deadline = r.tie.lastHeard().Add(r.patience); time.Now().Before(deadline) {
 				continue
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -17,7 +18,7 @@ import (
 const (
 	// receiptGap is the least time between two receipts, which pace the pull, bulk and asset lanes.
 	receiptGap = 6 * time.Millisecond
-	// On the pull lane, which runs all the time, one waits for sparingBytes. It waits a little less
+	// Where they are spared, one waits for sparingBytes. It waits a little less
 	// than QUIC would before it sent a packet of its own.
 	sparingBytes = 4 << 10
 	sparingWait  = 20 * time.Millisecond
@@ -66,7 +67,8 @@ func (l *Line) ReadReceipts(flow *upload.Flow, accept func(Want) bool) {
 
 // Receipts is what the caller of a transfer has yet to tell the callee.
 type Receipts struct {
-	wake task.Bell
+	wake    task.Bell
+	sparing atomic.Bool
 
 	mu       sync.Mutex
 	received uint64
@@ -88,7 +90,7 @@ func (l *Line) SendReceipts(ctx context.Context, tasks *task.Group, onRead func(
 				return
 			case <-r.wake:
 			}
-			if l.stream.Protocol() == ProtocolID(Pull) {
+			if r.sparing.Load() {
 				r.await(told + sparingBytes)
 			}
 			r.mu.Lock()
@@ -106,6 +108,9 @@ func (l *Line) SendReceipts(ctx context.Context, tasks *task.Group, onRead func(
 	})
 	return r
 }
+
+// Spare has fewer receipts sent, for a transfer that runs all the time.
+func (r *Receipts) Spare() { r.sparing.Store(true) }
 
 // await returns when so many bytes have come in all, when there is something to ask, or after sparingWait.
 func (r *Receipts) await(total uint64) {

@@ -1,6 +1,6 @@
 // Package neighbour is the peers with which a node keeps a mesh lane in one channel, and the
 // exchange of news with each. It does not know how they are found, nor what the news means:
-// each subject is a [Conversation].
+// each subject is a [Conversation]. Those who use the neighbours say here when they need more.
 package neighbour
 
 import (

@@ -118,7 +118,7 @@ func (n *Neighbour) Converse(subjects ...Conversation) (lost bool) {
 	defer n.line.Abort()
 	defer context.AfterFunc(n.ctx, n.line.Abort)()
 	if n.Dialled && !n.Introducer {
-		defer n.line.Presence().Choose()()
+		defer n.line.Tie().Choose()()
 	}
 	n.set.Session.Tasks.TryGo(func(context.Context) { n.speak(subjects) })
 	n.listen(subjects)
@@ -149,7 +149,7 @@ func (n *Neighbour) listen(subjects []Conversation) {
 // speak queues nothing: each message is made from the present state, so a slow neighbour
 // costs no memory.
 func (n *Neighbour) speak(subjects []Conversation) {
-	idle, presence := time.NewTimer(Heartbeat), n.line.Presence()
+	idle, tie := time.NewTimer(Heartbeat), n.line.Tie()
 	defer idle.Stop()
 	for n.Wake(); ; {
 		sending := false
@@ -171,7 +171,7 @@ func (n *Neighbour) speak(subjects []Conversation) {
 		if n.Shares && proto.Size(&news) == 0 { // another channel's message does for a heartbeat
 			gap = Heartbeat
 		}
-		if wait := presence.Speak(time.Now(), gap); wait > 0 {
+		if wait := tie.Speak(time.Now(), gap); wait > 0 {
 			idle.Reset(wait)
 			continue
 		}

@@ -44,6 +44,7 @@ func (r Role) Introduces() bool { return r == Host || r == Relay }
 // A Session is a node's part in one match. Its fields never change.
 type Session struct {
 	*line.Endpoint
+	*Common
 	line.Pass
 	*Introducers
 	Role Role

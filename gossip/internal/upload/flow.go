@@ -64,13 +64,13 @@ func (b *Budget) Flow(peer string) *Flow {
 // Close ends the transfer.
 func (f *Flow) Close() {
 	f.mu.Lock()
-	kept, unheard := keptWindow{f.window, time.Now()}, f.sent-f.received
+	kept := keptWindow{f.window, time.Now()}
 	f.closed = true
 	f.mu.Unlock()
 	b := f.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.uplink.drop(f, unheard, kept.at)
+	b.uplink.drop(f, kept.at)
 	for peer, old := range b.windows {
 		if kept.at.Sub(old.at) >= keepWindow {
 			delete(b.windows, peer)
@@ -140,7 +140,7 @@ func (f *Flow) mark(n int) {
 		f.marks = append(f.marks, mark{received: f.received, at: now})
 	}
 	f.marks[len(f.marks)-1].end = f.sent
-	f.budget.sent(n, now)
+	f.budget.sent(f, n, now)
 	if f.nextAt.Before(now) {
 		f.nextAt = now
 	}

@@ -98,10 +98,10 @@ func (b *Budget) firstWindow() float64 {
 	return b.uplink.firstWindow(time.Now())
 }
 
-func (b *Budget) sent(n int, now time.Time) {
+func (b *Budget) sent(f *Flow, n int, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.uplink.send(n, now)
+	b.uplink.send(f, n, now)
 }
 
 func (b *Budget) delivered(f *Flow, n uint64, now time.Time) allowance {

@@ -13,6 +13,8 @@ const (
 	samples    = 8
 	// A sample has samplePackets if it can, since a lost one holds back the receipts of the next.
 	samplePackets = 16
+	// A peer that holds a receipt back for over longestTrip says nothing of our uplink.
+	longestTrip = 1500 * time.Millisecond
 	// useMemory is about how long a byte counts towards what is being sent.
 	useMemory = 4 * time.Second
 	// The peers of those samples may have been the slow ones, so an uplink that is not
@@ -39,7 +41,7 @@ type uplink struct {
 	cap      float64 // the user's; 0 if there is none
 	promised float64 // to children, in bytes a second
 
-	underWay uint64
+	underWay map[*Flow]*transit
 	// bytes have been delivered in elapsed, which has been counted up to countedAt.
 	bytes     float64
 	elapsed   time.Duration
@@ -52,6 +54,16 @@ type uplink struct {
 	loads map[any]*load
 }
 
+// A transit is what one flow has under way, and when its last receipt came.
+type transit struct {
+	bytes   uint64
+	movedAt time.Time
+}
+
+func newUplink(most float64) uplink {
+	return uplink{cap: most, underWay: map[*Flow]*transit{}, loads: map[any]*load{}}
+}
+
 // A load is what is left of a grant. It is no longer counted after until.
 type load struct {
 	left  float64
@@ -59,9 +71,11 @@ type load struct {
 }
 
 func (u *uplink) count(now time.Time) {
-	if u.underWay > 0 {
-		u.elapsed += now.Sub(u.countedAt)
+	var busy time.Duration
+	for _, t := range u.underWay {
+		busy = max(busy, min(now.Sub(u.countedAt), t.movedAt.Add(longestTrip).Sub(u.countedAt)))
 	}
+	u.elapsed += busy
 	u.used, u.countedAt = u.use(now), now
 }
 
@@ -69,14 +83,20 @@ func (u *uplink) use(now time.Time) float64 {
 	return u.used * math.Exp(-float64(now.Sub(u.countedAt))/float64(useMemory))
 }
 
-func (u *uplink) send(n int, now time.Time) {
-	u.count(now)
-	u.underWay += uint64(n)
+func (u *uplink) send(f *Flow, n int, now time.Time) {
+	if u.count(now); u.underWay[f] == nil {
+		u.underWay[f] = &transit{movedAt: now}
+	}
+	u.underWay[f].bytes += uint64(n)
 }
 
 func (u *uplink) deliver(f *Flow, n uint64, now time.Time) {
 	u.count(now)
-	u.underWay, u.used = u.underWay-n, u.used+float64(n)/useMemory.Seconds()
+	t := u.underWay[f]
+	if t.bytes, t.movedAt = t.bytes-n, now; t.bytes == 0 {
+		delete(u.underWay, f)
+	}
+	u.used += float64(n) / useMemory.Seconds()
 	if u.bytes += float64(n); u.elapsed >= sampleTime && u.bytes >= samplePackets*packet || u.elapsed >= 4*sampleTime {
 		if u.bytes >= packet { // or it was only talk
 			u.rates[u.next], u.next = u.bytes/u.elapsed.Seconds(), (u.next+1)%samples
@@ -90,10 +110,9 @@ func (u *uplink) deliver(f *Flow, n uint64, now time.Time) {
 	}
 }
 
-// drop forgets a flow, of which some bytes were still under way.
-func (u *uplink) drop(f *Flow, unheard uint64, now time.Time) {
+func (u *uplink) drop(f *Flow, now time.Time) {
 	u.count(now)
-	u.underWay -= unheard
+	delete(u.underWay, f)
 	delete(u.loads, f)
 }
 

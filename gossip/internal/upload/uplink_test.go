@@ -7,18 +7,18 @@ import (
 
 // sendAt keeps bytes under way for some time, of which a packet arrives as often as a rate allows.
 func sendAt(u *uplink, rate float64, d time.Duration, from time.Time) (now time.Time) {
-	u.send(packet, from)
+	u.send(nil, packet, from)
 	for now = from; now.Sub(from) < d; {
 		now = now.Add(seconds(packet / rate))
-		u.send(packet, now)
+		u.send(nil, packet, now)
 		u.deliver(nil, packet, now)
 	}
-	u.drop(nil, packet, now)
+	u.drop(nil, now)
 	return now
 }
 
 func TestAnUplinkIsFoundAndFollowed(t *testing.T) {
-	u, now := &uplink{loads: map[any]*load{}}, time.Unix(1000, 0)
+	u, now := new(newUplink(0)), time.Unix(1000, 0)
 	for _, rate := range []float64{8e3, 600e3, 30e3} {
 		now = sendAt(u, rate, 30*time.Second, now)
 		if found := u.rate(now); found < 0.9*rate || found > 1.1*rate {
@@ -31,7 +31,7 @@ func TestAnUplinkIsFoundAndFollowed(t *testing.T) {
 }
 
 func TestAnUplinkTakesOnWhatEndsSoon(t *testing.T) {
-	u := &uplink{loads: map[any]*load{}}
+	u := new(newUplink(0))
 	now, first := sendAt(u, 30e3, 10*time.Second, time.Unix(1000, 0)), &Flow{}
 	if u.take(first, 90e3, time.Second, now) == 0 || u.take(first, 30e3, 5*time.Second, now) != 0 {
 		t.Fatal("it goes by something other than the time that a load needs")
@@ -41,5 +41,16 @@ func TestAnUplinkTakesOnWhatEndsSoon(t *testing.T) {
 	}
 	if full := u.full(now.Add(5 * time.Second)); full != 0 {
 		t.Errorf("a peer that does not read keeps it full for %v more", full)
+	}
+}
+
+func TestAReceiptThatIsHeldBackSpoilsNothing(t *testing.T) {
+	u, now := new(newUplink(0)), time.Unix(1000, 0)
+	u.send(&Flow{}, 1, now)
+	for range 100 {
+		now = sendAt(u, 500e3, 200*time.Millisecond, now).Add(time.Second)
+	}
+	if found := u.rate(now); found < 450e3 {
+		t.Errorf("it finds %v", found)
 	}
 }

@@ -42,7 +42,7 @@ type Budget struct {
 // has been sent.
 func New(bytesPerSecond int64, seemsThin func() bool) *Budget {
 	b := &Budget{turns: make(chan struct{}, bulkStreams), queue: make(chan struct{}, bulkStreams+bulkWaiting), seemsThin: seemsThin}
-	b.windows, b.uplink = map[string]keptWindow{}, uplink{cap: float64(bytesPerSecond), loads: map[any]*load{}}
+	b.windows, b.uplink = map[string]keptWindow{}, newUplink(float64(bytesPerSecond))
 	if bytesPerSecond > 0 {
 		b.limiter = rate.NewLimiter(rate.Limit(bytesPerSecond), max(2*Turn, int(bytesPerSecond/4)))
 	}

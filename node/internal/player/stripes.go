@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// A play is heavy once it is heavyBurst bytes ahead of lightRate bytes a second. On a lossy
+	// A play is striped once it is heavyBurst bytes ahead of plainRate bytes a second. On a lossy
 	// path one connection carries about three times that, and a circuit takes as much as the play.
-	lightRate  = 32 << 10
+	plainRate  = 32 << 10
 	heavyBurst = 128 << 10
 	// A spare connection that cannot be made is tried again less and less often, up to lastRedial.
 	lastRedial = time.Minute
@@ -30,7 +30,7 @@ type scale struct {
 
 // tips adds a block, and reports whether the play is heavy.
 func (s *scale) tips(size int, at time.Duration) bool {
-	s.excess = max(s.excess-lightRate*(at-s.at).Abs().Seconds(), 0) + float64(size)
+	s.excess = max(s.excess-plainRate*(at-s.at).Abs().Seconds(), 0) + float64(size)
 	s.at = at
 	return s.excess > heavyBurst
 }

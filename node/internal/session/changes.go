@@ -56,17 +56,17 @@ func (s *Session) Pairings(joined func(id [16]byte) *Session) []status.Match {
 	return matches
 }
 
-// newsTime is how long neighbours may take to bring an entry of a match's log.
+// newsTime is how far apart a match's log and its tournament's may bring the same news.
 const newsTime = 4 * time.Second
 
-// logPasses waits for the match's log to grow beyond head, and reports whether it has in time.
-func (s *Session) logPasses(ctx context.Context, head uint64) bool {
-	for deadline := time.Now().Add(newsTime); ; {
+// logGrows waits until the match's log has grown within newsTime of now, and reports whether it has.
+func (s *Session) logGrows(ctx context.Context) bool {
+	for began := time.Now(); ; {
 		changed := s.Match.Programme.Changed()
-		if s.net.Log().Head() > head {
+		if began.Sub(s.net.Log().GrewAt()) < newsTime {
 			return true
 		}
-		if !time.Now().Before(deadline) || !task.Pause(ctx, time.Until(deadline), changed) {
+		if left := newsTime - time.Since(began); left <= 0 || !task.Pause(ctx, left, changed) {
 			return false
 		}
 	}
@@ -76,7 +76,6 @@ func (s *Session) logPasses(ctx context.Context, head uint64) bool {
 // node's neighbours in the match bring that.
 func (s *Session) followPairing(ctx context.Context) {
 	p := s.tournament.Match.Programme
-	head := s.net.Log().Head() // as it was well before the last news
 	for known, _ := p.Pairing(s.Ticket.Terms.ID); ; {
 		changed, wait := p.Changed(), time.Hour
 		switch now, _ := p.Pairing(s.Ticket.Terms.ID); {
@@ -84,9 +83,8 @@ func (s *Session) followPairing(ctx context.Context) {
 			s.Match.Programme.Disown()
 			return
 		case now.Pairing == known.Pairing:
-			head = s.net.Log().Head()
-		case !s.swarms.isEmpty() && s.logPasses(ctx, head) || s.net.Log().Sync(ctx) == nil:
-			known, wait = now, newsTime
+		case !s.swarms.isEmpty() && s.logGrows(ctx) || s.net.Log().Sync(ctx) == nil:
+			known = now
 		default:
 			wait = 5 * lane.RedialEvery
 		}

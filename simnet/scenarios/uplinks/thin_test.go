@@ -51,3 +51,23 @@ func TestAHeavyPlayOutlivesThoseWhoCarryIt(t *testing.T) {
 		s.Whole(game, late)
 	})
 }
+
+func TestTheHostMakesUpWhatTheAudienceLacksAndSaysSo(t *testing.T) {
+	const size, rate = 10, 20_000
+	for name, c := range map[string]struct {
+		cap         int64
+		least, most int
+	}{"nobody gives": {1, (size - 5) * rate, size * rate}, "all give": {0, 0, rate / 4}} {
+		t.Run(name, func(t *testing.T) {
+			harness.Run(t, patient, harness.Lossy, func(s scene) {
+				viewers := s.arrive(size, home{cap: c.cap})
+				game := s.play("alice", rate, length)
+				time.Sleep(patient.Delay + length - 5*time.Second)
+				if missing := s.Host.Status().Matches[0].MissingUplink; missing < c.least || missing > c.most {
+					s.T.Errorf("the host says that %d B/s are missing, want %d to %d", missing, c.least, c.most)
+				}
+				s.OnTime(game, harness.Slack+time.Second, viewers...)
+			})
+		})
+	}
+}

@@ -3,13 +3,18 @@ package replica
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/task"
+	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
-var errPiece = errors.New("a piece of a block that is out of bounds")
+var (
+	errPiece = errors.New("a piece of a block that is out of bounds")
+	errStuck = errors.New("a stripe has stopped, and the others wait for it")
+)
 
 // A joiner puts pieces together. Each stripe waits with its piece until that is the next, so
 // nothing piles up. It is safe for concurrent use.
@@ -37,6 +42,8 @@ func (j *joiner) add(ctx context.Context, piece *pb.PlayerPiece) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-moved:
+		case <-time.After(2 * lane.Patience):
+			return errStuck
 		}
 	}
 }

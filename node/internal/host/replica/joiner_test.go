@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -38,6 +39,14 @@ func FuzzStripesGiveBlocksInOrder(f *testing.F) {
 		}
 		if running.Wait(); !slices.EqualFunc(got, want, bytes.Equal) {
 			t.Errorf("got %x, want %x", got, want)
+		}
+	})
+}
+
+func TestAPieceDoesNotWaitForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if err := newJoiner(nil).add(t.Context(), &pb.PlayerPiece{Serial: 1, Data: []byte{1}}); !errors.Is(err, errStuck) {
+			t.Errorf("got %v", err)
 		}
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
-// This file takes a heavy play's blocks, which come in pieces on several connections.
+// This file takes a striped play's blocks, which come in pieces on several connections.
 
 // ServeStripe takes pieces for the play's line from its own player, until either ends.
 func (c *Copy) ServeStripe(l *gossip.Line, request *pb.PlayerStripe) {
@@ -38,6 +38,8 @@ func (c *Copy) ServeStripe(l *gossip.Line, request *pb.PlayerStripe) {
 		}
 		if errors.Is(err, errPiece) {
 			_ = l.Blame(err)
+		} else if errors.Is(err, errStuck) { // the player starts afresh, and is asked for the gap
+			s.line.Abort()
 		}
 	}
 }
