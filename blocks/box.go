@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/crypto/chacha20poly1305"
@@ -41,19 +42,27 @@ func encrypt(key keys.Key, plain []byte) []byte {
 // errWrongKey reports a block that its key does not open.
 var errWrongKey = errors.New("its key does not open it")
 
+// A workspace has room for the two forms that a payload passes through, of which it keeps nothing.
+type workspace struct{ packed, plain []byte }
+
+var workspaces = sync.Pool{New: func() any { return &workspace{} }}
+
 func openBox(decoder *zstd.Decoder, key keys.Key, box []byte) (*pb.Payload, error) {
 	aead, _ := chacha20poly1305.New(key[:])
 	if len(box) < aead.NonceSize() {
 		return nil, errWrongKey
 	}
-	packed, err := aead.Open(nil, box[:aead.NonceSize()], box[aead.NonceSize():], nil)
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	packed, err := aead.Open(w.packed[:0], box[:aead.NonceSize()], box[aead.NonceSize():], nil)
 	if err != nil {
 		return nil, errWrongKey
 	}
-	plain, err := decoder.DecodeAll(packed, nil)
+	plain, err := decoder.DecodeAll(packed, w.plain[:0])
 	if err != nil {
 		return nil, fmt.Errorf("it does not decompress within %d bytes: %w", maxPlaintext, err)
 	}
+	w.packed, w.plain = packed, plain
 	var payload pb.Payload
 	if countMarks(plain) > maxPieces || proto.Unmarshal(plain, &payload) != nil {
 		return nil, errors.New("its contents are malformed")

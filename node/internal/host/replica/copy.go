@@ -25,9 +25,10 @@ type Copy struct {
 	// LoadedAt is the uptime when it was opened.
 	LoadedAt time.Duration
 
-	match *base.Match
-	tasks *task.Group
-	gauge *gauges.Seat
+	match  *base.Match
+	tasks  *task.Group
+	gauge  *gauges.Seat
+	secret keys.Secret // the play's
 	// seating is whether the play's ticket was good, as of one head.
 	seating atomic.Pointer[seating]
 	// dropped says that the play would have begun a round in a closed match.
@@ -67,7 +68,7 @@ func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact, void bool) (
 	}
 	c := &Copy{
 		Holder: h, match: m, tasks: task.NewGroup(m.Tasks.Context()), gauge: m.Gauges.Seat(h.Play.Seat), LoadedAt: h.Uptime(), heardAt: h.Uptime(),
-		last: stored.Last, events: stored.Events, conflict: fact.GetConflict(),
+		last: stored.Last, events: stored.Events, conflict: fact.GetConflict(), secret: m.Secret.ForPlay(h.Play.ID),
 	}
 	c.Void.Store(void)
 	c.Aired(fact.GetEnd())

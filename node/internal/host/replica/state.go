@@ -60,7 +60,7 @@ func (c *Copy) Urgent() bool {
 // Key returns a block's key, whatever its age.
 func (c *Copy) Key(block uint64) keys.Key {
 	link, _ := c.Chain.Link(block)
-	return link.Key(c.match.Secret.ForPlay(c.Play.ID))
+	return link.Key(c.secret)
 }
 
 // Over reports whether spectators may be told that no more will come.
