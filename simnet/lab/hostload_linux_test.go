@@ -3,12 +3,14 @@ package lab
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"testing"
@@ -18,12 +20,15 @@ import (
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 )
 
+var loadedMatches = flag.Int("matches", 64, "how many matches load the host; the players of 64 need more than two cores")
+
 // The host is the real command, on loopback and in real time. Its baseline is the
 // same host with one match. That takes about 36 MiB and 4.3% of a core, or 3.5% in a same-game
 // match, which turns the targets of 300 MiB and half a core into these ratios.
-func TestHostWithSixtyFourMatches(t *testing.T) {
+func TestHostWithManyMatches(t *testing.T) {
 	harness.Measurement(t)
 	binary := buildCommand(t)
+	defer debug.SetGCPercent(debug.SetGCPercent(50)) // for the memory of a thousand players
 	const mostPeak, measured = 8, 30 * time.Second
 	for name, c := range map[string]struct {
 		same      bool
@@ -32,9 +37,9 @@ func TestHostWithSixtyFourMatches(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := &lab{t: t, binary: binary}
 			oneShare, onePeak := l.hostLoad(1, c.same, measured)
-			share, peak := l.hostLoad(64, c.same, measured)
-			t.Logf("64 matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes",
-				share, peak, share/oneShare, peak/onePeak)
+			share, peak := l.hostLoad(*loadedMatches, c.same, measured)
+			t.Logf("%d matches of 16 seats take %.0f%% of a core and at most %.0f MiB: %.1f and %.1f times what one takes, %.1f%% and %.0f MiB",
+				*loadedMatches, share, peak, share/oneShare, peak/onePeak, oneShare, onePeak)
 			if share > c.mostShare*oneShare || peak > mostPeak*onePeak {
 				t.Errorf("the targets are %v and %v times", c.mostShare, mostPeak)
 			}
@@ -47,7 +52,7 @@ func TestHostWithSixtyFourMatches(t *testing.T) {
 // have little enough to do that all of them fit in this process. It measures a time in which keys
 // are coming out.
 func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (share, peak float64) {
-	const seats, delay, opensEvery = 16, 10 * time.Second, 37 * time.Millisecond
+	const seats, delay, opensEvery = 16, 10 * time.Second, 47 * time.Millisecond
 	seconds := int((2*delay + measured) / time.Second)
 	// Players and spectators have disks of their own, so here their folders are in memory.
 	elsewhere, err := os.MkdirTemp("/dev/shm", "delaycast-")
@@ -122,6 +127,9 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second))); i == int(2*delay/time.Second) {
 			began = time.Now()
 			before, _ = l.usage(host.Process)
+		}
+		if late := time.Since(start) - time.Duration(i)*time.Second; late > 3*time.Second {
+			l.t.Fatalf("the players are %v behind, so this machine is too busy: try fewer -matches", late)
 		}
 		_, _ = noise.Read(data) // it never fails
 		for _, r := range recorders {
