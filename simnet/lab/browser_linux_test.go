@@ -123,6 +123,12 @@ func (p *page) now() (pageStatus, []byte) {
 	return p.status, bytes.Clone(p.out.Bytes())
 }
 
+func (p *page) size() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.out.Len()
+}
+
 // awaitPages waits until each has joined, and has so many other pages for neighbours.
 func (l *lab) awaitPages(least int, pages ...*page) {
 	l.t.Helper()

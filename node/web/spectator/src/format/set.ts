@@ -41,6 +41,10 @@ export class BlockSet {
     return this.runs.at(-1)?.[1] ?? 0;
   }
 
+  get size(): number {
+    return this.runs.reduce((sum, [first, last]) => sum + last - first + 1, 0);
+  }
+
   has(n: number): boolean {
     return this.runs.some(([first, last]) => first <= n && n <= last);
   }

@@ -32,6 +32,8 @@ export class Ended extends Error {}
 
 export const encode = <Schema extends DescMessage>(schema: Schema, message: MessageInitShape<Schema>): Uint8Array => toBinary(schema, create(schema, message));
 
+export const frameOf = (payload: Uint8Array, refusal = false): Uint8Array => new BinaryWriter().uint32(2 * payload.length + Number(refusal)).raw(payload).finish();
+
 /** A lane's stream, which carries frames. */
 export class Line {
   readonly connection: Connection;
@@ -77,15 +79,23 @@ export class Line {
     return this.#stream.writableNeedsDrain;
   }
 
+  /** How many bytes have come and have not been read. */
+  get waiting(): number {
+    return this.#buffer.byteLength;
+  }
+
   send<Schema extends DescMessage>(schema: Schema, message: MessageInitShape<Schema>): void {
     this.sendFrame(encode(schema, message));
   }
 
-  /** Returns the size on the wire. A line that takes no more is ended, which its reader then finds. */
-  sendFrame(payload: Uint8Array, refusal = false): number {
-    const frame = new BinaryWriter().uint32(2 * payload.length + Number(refusal)).raw(payload).finish();
-    this.#write(frame);
-    return frame.length;
+  sendFrame(payload: Uint8Array, refusal = false): void {
+    this.write(frameOf(payload, refusal));
+  }
+
+  /** Sends bytes as they are. A line that takes no more is ended, which its reader then finds. */
+  write(bytes: Uint8Array): void {
+    if (this.#stream.writeBufferLength > maxWaiting) this.abort();
+    else if (this.#stream.writeStatus === "writable") this.#stream.send(bytes);
   }
 
   async receive<Schema extends DescMessage>(schema: Schema, limit: number, patience = answerTime): Promise<MessageShape<Schema>> {
@@ -127,7 +137,7 @@ export class Line {
   /** Gives the rest of the line to a connection that runs through it. */
   pipe(): Pipe {
     return {
-      send: (bytes) => this.#write(bytes),
+      send: (bytes) => this.write(bytes),
       close: () => this.abort(),
       read: (onData, onEnd) => {
         const drain = (): void => {
@@ -141,11 +151,6 @@ export class Line {
         drain();
       },
     };
-  }
-
-  #write(bytes: Uint8Array): void {
-    if (this.#stream.writeBufferLength > maxWaiting) this.abort();
-    else if (this.#stream.writeStatus === "writable") this.#stream.send(bytes);
   }
 
   async #fill(size: number, patience: number): Promise<void> {

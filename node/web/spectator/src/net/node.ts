@@ -14,6 +14,7 @@ import { Line, Silence, answerTime, maxRequest } from "./line.ts";
 import { type Pipe, PipeConnection, pipeOf } from "./pipe.ts";
 import { proofOf } from "./proof.ts";
 import type { Server } from "./routes.ts";
+import { Uplink } from "./uplink.ts";
 
 /** Names a match, with the key that every ticket of it yields. */
 export interface Admission {
@@ -24,7 +25,7 @@ export interface Admission {
 /** Answers a call whose proof is good. The line ends when it returns. */
 export type Answerer = (lane: string, channel: string, line: Line) => Promise<void>;
 
-const lanes = ["mesh", "live", "bulk", "log"];
+const lanes = ["mesh", "live", "pull", "bulk", "log"];
 const dialTime = 8000;
 /** Further addresses are tried so far apart, and WebSockets once UDP has had its chance. */
 const stagger = 250;
@@ -40,6 +41,7 @@ type Parts = Parameters<ReturnType<typeof webRTCDirect>>[0];
 
 export class Node {
   readonly key: Ed25519PrivateKey;
+  readonly uplink = new Uplink();
   readonly #libp2p: Libp2p<{ parts: { parts: Parts } }>;
   readonly #life = new AbortController();
   readonly #matches = new Map<string, { admission: Admission; answer: Answerer }>();

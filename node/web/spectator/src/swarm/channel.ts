@@ -4,12 +4,13 @@ import { isSigned, tag, u64be, utf8, Offence } from "../format/bytes.ts";
 import type { Play } from "../format/play.ts";
 import { type Line, maxControl } from "../net/line.ts";
 import type { Server } from "../net/routes.ts";
+import type { Uplink } from "../net/uplink.ts";
 import { CalleeWelcomeSchema, CallerJoinSchema, type News, type Pulse } from "../pb/gossip_pb.ts";
 import { now, pause } from "../time.ts";
 import { Feed, type FeedHome } from "./feed.ts";
 import { Finder } from "./finder.ts";
 import { Neighbour, type Tidings } from "./neighbour.ts";
-import { serveBulk, serveLive } from "./serve.ts";
+import { serveBulk, serveLive, servePull } from "./serve.ts";
 import type { Swarm } from "./swarm.ts";
 
 const tick = 250;
@@ -54,6 +55,10 @@ export class Channel implements FeedHome {
 
   get lead(): number {
     return this.swarm.terms.leadMs;
+  }
+
+  get uplink(): Uplink {
+    return this.swarm.venue.node.uplink;
   }
 
   get hasPages(): boolean {
@@ -107,7 +112,7 @@ export class Channel implements FeedHome {
     const neighbour = this.neighbours.get(line.connection.remotePeer.toString());
     if (!neighbour) return line.refuse("the caller is no neighbour");
     const find = (play: bigint): Feed | undefined => (this.uploads() ? this.#feeds.get(play) : undefined);
-    return this.#beside(neighbour, line, () => (lane === "live" ? serveLive : serveBulk)(line, neighbour, find));
+    return this.#beside(neighbour, line, () => (lane === "live" ? serveLive : lane === "pull" ? servePull : serveBulk)(line, neighbour, find));
   }
 
   /** Makes a neighbour of a line's other end, unless the two have called each other at once and the other lane stands. */

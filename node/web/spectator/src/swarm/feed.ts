@@ -5,10 +5,14 @@ import { Offence } from "../format/bytes.ts";
 import { Chain, type Link, type Play, maxBlock } from "../format/play.ts";
 import { BlockSet } from "../format/set.ts";
 import { Ended, type Line } from "../net/line.ts";
+import type { Uplink } from "../net/uplink.ts";
 import { CallerReceiptSchema } from "../pb/bulk_pb.ts";
 import { CallerFetchSchema, ChildSubscribeSchema, type PlayNews, type PlayNewsSchema } from "../pb/gossip_pb.ts";
 import { Bar, inBackground, now, within } from "../time.ts";
 import { Copy } from "./copy.ts";
+import { Cadence } from "./heavy/cadence.ts";
+import { Giver } from "./heavy/giver.ts";
+import { Intake } from "./heavy/intake.ts";
 import type { Neighbour } from "./neighbour.ts";
 
 /** A block that is so late is taken from a neighbour that is ahead. */
@@ -20,6 +24,10 @@ const starvation = 1500;
 /** A link is hashed down to our highest block if it is at most so far above. */
 const linkReach = 1024;
 const maxRuns = 16;
+/** From so many bytes a second, a message for each block that is on its way costs little beside it. */
+const eagerRate = 40_000;
+/** Children may take this share of the uplink. */
+const childrensShare = 0.8;
 
 /** What a feed needs of its channel. */
 export interface FeedHome {
@@ -29,6 +37,7 @@ export interface FeedHome {
   readonly lead: number;
   /** Whether there are other pages to take blocks from, or soon may be. */
   readonly hasPages: boolean;
+  readonly uplink: Uplink;
   uploads(): boolean;
   call<T>(to: Neighbour, lane: string, signal: AbortSignal, talk: (line: Line) => Promise<T>): Promise<T>;
   ban(neighbour: Neighbour): void;
@@ -45,10 +54,15 @@ class View {
   link = 0;
   /** One that is too far above our blocks to be checked. */
   pending: Link | undefined;
+  pendingAt = 0;
   greeted = false;
   toldHave = BlockSet.empty;
   toldAwaited = 0;
   toldNeed = 0;
+  /** Set if we have said that we take offers. */
+  toldSated: BlockSet | undefined;
+  /** Our highest link at the last message. */
+  toldLink = 0;
   readonly liveBar = new Bar();
   readonly bulkBar = new Bar();
 }
@@ -56,8 +70,11 @@ class View {
 export class Feed extends Copy {
   /** The neighbours that take their live blocks from us. */
   readonly children = new Map<Neighbour, Line>();
+  readonly giver: Giver;
+  readonly signal: AbortSignal;
   readonly #home: FeedHome;
-  readonly #signal: AbortSignal;
+  readonly #cadence: Cadence;
+  readonly #intake: Intake;
   readonly #chain: Chain;
   readonly #views = new WeakMap<Neighbour, View>();
   #parent: { neighbour: Neighbour; life: AbortController; since: number } | undefined;
@@ -75,13 +92,29 @@ export class Feed extends Copy {
   constructor(play: Play, secret: Uint8Array, home: FeedHome, signal: AbortSignal) {
     super(play);
     this.#home = home;
-    this.#signal = signal;
+    this.signal = signal;
     this.#chain = new Chain(play, secret);
+    this.#cadence = new Cadence(this.interval, home.lead);
+    this.#intake = new Intake(this, this.#cadence, {
+      call: (to, life, talk) => home.call(to, "pull", life, talk), take: (bytes, allowed) => this.#take(bytes, allowed), step: () => this.step(),
+    }, signal);
+    this.giver = new Giver(this, this.#cadence, home.uplink, () => home.uploads());
     this.asked.listen(() => this.step());
+    signal.addEventListener("abort", home.uplink.freed.listen(() => this.giver.step()));
   }
 
   get paused(): boolean {
     return this.#home.paused;
+  }
+
+  get uplink(): Uplink {
+    return this.#home.uplink;
+  }
+
+  /** How many children the uplink can carry. In a heavy play only an older page asks to be one. */
+  get carries(): number {
+    if (!this.#intake.pulls) return Infinity;
+    return this.uplink.rate === 0 ? 1 : Math.floor((childrensShare * this.uplink.rate) / this.#cadence.rate);
   }
 
   key(block: number): Uint8Array | undefined {
@@ -93,9 +126,11 @@ export class Feed extends Copy {
   /** Whether the neighbours that we have are failing us. */
   get starved(): boolean {
     const since = (time: number | undefined): number => now() - (time ?? now());
+    const stuck = this.#need > 0 && !this.#fetching && since(this.#needSince) > starvation;
+    if (this.#intake.pulls) return stuck || this.#intake.starved;
     // While a pause is held, or once the last block has come, none is due.
     const overdue = this.last === undefined && this.released < this.top && !this.paused && !this.#parent?.neighbour.server && since(this.#topAt) > this.interval + this.#patience;
-    return overdue || since(this.#behindSince) > this.#patience + starvation || (this.#need > 0 && !this.#fetching && since(this.#needSince) > starvation);
+    return overdue || since(this.#behindSince) > this.#patience + starvation || stuck;
   }
 
   /** How long other pages are given to bring a live block. Once the play is under way, the lead hides half of itself. */
@@ -105,17 +140,20 @@ export class Feed extends Copy {
 
   /** Whether blocks are flowing between us and a neighbour. */
   uses(neighbour: Neighbour): boolean {
-    return this.#parent?.neighbour === neighbour || this.children.has(neighbour) || (this.#fetching && neighbour.server !== undefined);
+    return this.#parent?.neighbour === neighbour || this.children.has(neighbour) || (this.#fetching && neighbour.server !== undefined) ||
+      this.#intake.uses(neighbour) || this.giver.uses(neighbour);
   }
 
   hear(from: Neighbour, news: PlayNews): void {
     if (news.fresh) this.#views.delete(from);
     const view = this.#view(from), number = Number(news.linkNumber);
-    if (news.have.length > 2 * maxRuns || number > this.play.length) throw new Offence("news that makes no sense");
+    if (Math.max(news.have.length, news.sated.length) > 2 * maxRuns || number > this.play.length) throw new Offence("news that makes no sense");
     Object.assign(view, { heard: true, have: BlockSet.unpack(news.have), hungry: news.hungry, need: Number(news.need), link: Math.max(view.link, number) });
+    this.#intake.hear(from, news, view.have);
+    this.giver.hear(from, news, view.have.union(BlockSet.unpack(news.sated)));
     if (news.link.length > 0) {
       if (number >= this.released) from.usefulAt = now();
-      view.pending = { number, value: news.link };
+      [view.pending, view.pendingAt] = [{ number, value: news.link }, now()];
       this.#check(from, view);
     }
     this.step();
@@ -129,21 +167,29 @@ export class Feed extends Copy {
     const worth = (view.hungry && have.max > view.have.max && view.toldHave.max <= view.have.max) ||
       (view.need > 0 && have.has(view.need) && !view.toldHave.has(view.need)) ||
       (awaited > 0 && awaited !== view.toldAwaited) || (need > 0 && need !== view.toldNeed && !view.have.has(need));
-    if (view.greeted && (!view.heard || !(newLink || worth))) return undefined;
-    Object.assign(view, { greeted: true, toldHave: have, toldAwaited: awaited, toldNeed: need, link: newLink ? link.number : view.link });
+    const sated = this.#intake.pulls ? this.#intake.sated : undefined, offer = this.giver.offerTo(to), declines = this.#intake.declines(to);
+    if (view.greeted && (!view.heard || !(newLink || worth || offer > 0 || declines || this.#isNews(sated, view)))) return undefined;
+    Object.assign(view, { greeted: true, toldHave: have, toldAwaited: awaited, toldNeed: need, toldSated: sated, toldLink: link.number, link: newLink ? link.number : view.link });
+    // One that gives nothing says the least that it can, and so gets each block last.
+    const uplink = gives ? Math.min(Math.ceil(this.uplink.rate), 2 ** 32 - 1) : 1;
     return {
       play: this.play.mark, have: have.abridged(maxRuns).pack(), hungry: this.#hungry, need: BigInt(need), fresh: !view.heard,
-      linkNumber: BigInt(view.heard ? link.number : 0), link: newLink ? link.value : undefined,
+      linkNumber: BigInt(view.heard ? link.number : 0), link: newLink ? link.value : undefined, offer: BigInt(offer),
+      ...(sated && { blockSize: this.#cadence.size, sated: sated.minus(have).abridged(maxRuns).pack(), uplink }),
     };
   }
 
   /** Takes the decisions that depend on time, or on news. */
   step(): void {
-    if (this.#signal.aborted) return;
+    if (this.signal.aborted) return;
     const neighbours = [...this.#home.neighbours.values()];
-    this.#hungry = this.last === undefined && (!this.#parent || now() - this.#topAt > this.interval + lateness);
-    if (this.last === undefined) this.#chooseParent(neighbours);
+    this.#intake.step();
+    const fed = this.last === undefined && !this.#intake.pulls;
+    this.#hungry = fed && (!this.#parent || now() - this.#topAt > this.interval + lateness);
+    if (fed) this.#chooseParent(neighbours);
     else this.#parent?.life.abort();
+    if (this.#intake.pulls) this.#behindSince = undefined;
+    this.giver.step();
     this.#fetchGaps(neighbours);
     for (const neighbour of neighbours) neighbour.wake();
   }
@@ -154,6 +200,12 @@ export class Feed extends Copy {
     return view;
   }
 
+  /** Whether a neighbour should hear now which offers we want. That we no longer want a block can wait for the next key, unless it is large. */
+  #isNews(sated: BlockSet | undefined, { toldSated, toldLink }: View): boolean {
+    if (!sated || !toldSated) return sated !== toldSated;
+    return toldSated.minus(sated).min > 0 || (sated.minus(toldSated).min > 0 && (this.released > toldLink || this.#cadence.rate >= eagerRate));
+  }
+
   /** Accepts a neighbour's link as far as our highest block. */
   #check(from: Neighbour, view: View): void {
     const link = view.pending;
@@ -162,6 +214,7 @@ export class Feed extends Copy {
     if (link.number <= this.top) view.pending = undefined;
     from.hashes.charge(link.number - this.released);
     this.#chain.extend(link, this.top);
+    this.#cadence.linkCame(link.number, view.pendingAt);
     this.#home.keyCame();
     this.release(this.#chain.top.number);
   }
@@ -170,6 +223,7 @@ export class Feed extends Copy {
     const block = this.play.verify(bytes), top = this.top;
     if (!allowed(block.number)) throw new Offence("a block that was not asked for");
     if (!this.keep(block)) return;
+    this.#cadence.blockCame(block.number, block.bytes.length);
     if (this.top > top) [this.#topAt, this.#behindSince] = [now(), undefined];
     for (const neighbour of this.#home.neighbours.values()) {
       try {
@@ -201,7 +255,7 @@ export class Feed extends Copy {
   }
 
   async #follow(neighbour: Neighbour, urgent: boolean): Promise<void> {
-    const parent = { neighbour, life: within(this.#signal), since: now() }, view = this.#view(neighbour);
+    const parent = { neighbour, life: within(this.signal), since: now() }, view = this.#view(neighbour);
     this.#parent = parent;
     try {
       await this.#home.call(neighbour, "live", parent.life.signal, async (line) => {
@@ -221,7 +275,8 @@ export class Feed extends Copy {
   #fetchGaps(neighbours: Neighbour[]): void {
     // The last block lets the last link be checked, and that opens all the others.
     const last = this.last ?? 0, wanted = this.wanted.union(BlockSet.span(Math.max(last, this.released + 1), last));
-    const missing = wanted.intersect(BlockSet.span(1, Math.max(this.top, last))).minus(this.have);
+    const { pulls, first, asked } = this.#intake, top = pulls ? Math.min(this.top, first - 1) : Math.max(this.top, last);
+    const missing = wanted.intersect(BlockSet.span(1, top)).minus(this.have).minus(asked);
     if (missing.min !== this.#need) [this.#need, this.#needSince] = [missing.min, now()];
     if (this.#fetching || missing.min === 0) return;
     const offer = (n: Neighbour): BlockSet => (this.#view(n).bulkBar.holds ? BlockSet.empty : missing.intersect(this.#view(n).have));
@@ -236,7 +291,7 @@ export class Feed extends Copy {
     let count = 0;
     [this.#fetching, this.#leaning] = [true, from.server !== undefined];
     try {
-      await this.#home.call(from, "bulk", this.#signal, async (line) => {
+      await this.#home.call(from, "bulk", this.signal, async (line) => {
         line.send(CallerFetchSchema, { play: this.play.mark, blocks: asked.pack() });
         let told = 0, previous = 0;
         line.moved.listen(() => {

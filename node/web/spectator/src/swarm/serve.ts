@@ -1,9 +1,8 @@
 // Gives a neighbour the blocks that it asks for.
 
-import { Offence } from "../format/bytes.ts";
 import { BlockSet, highest } from "../format/set.ts";
+import { Flow } from "../net/flow.ts";
 import { type Line, maxRequest } from "../net/line.ts";
-import { CallerReceiptSchema } from "../pb/bulk_pb.ts";
 import { CallerFetchSchema, ChildSubscribeSchema } from "../pb/gossip_pb.ts";
 import { inBackground, pause } from "../time.ts";
 import type { Feed } from "./feed.ts";
@@ -15,9 +14,8 @@ const mostChildren = 8;
 const liveBacklog = 8;
 const mostFetched = 1024;
 const maxTransfers = 4;
-/** So much is sent beyond the last receipt, so that keys do not wait behind a queue. */
-const window = 32 << 10;
-const receiptPatience = 10_000;
+/** How long each old block waits while live ones fill the uplink. */
+const longestYield = 500;
 
 type Find = (play: bigint) => Feed | undefined;
 
@@ -27,7 +25,7 @@ export async function serveLive(line: Line, child: Neighbour, find: Find): Promi
   if (!feed || feed.top === 0) return line.refuse("it has no such play");
   feed.children.get(child)?.abort();
   feed.children.delete(child);
-  if (feed.children.size >= (request.urgent ? mostChildren : usualChildren)) return line.refuse("it has no room for another child");
+  if (feed.children.size >= Math.min(request.urgent ? mostChildren : usualChildren, feed.carries)) return line.refuse("it has no room for another child");
   feed.children.set(child, line);
   // A child says nothing more, and leaves by closing the lane.
   inBackground(line.receiveFrame(0, Infinity).finally(() => line.abort()));
@@ -53,19 +51,27 @@ export async function serveBulk(line: Line, to: Neighbour, find: Find): Promise<
   if (to.transfers >= maxTransfers) return line.refuse("it has too many requests waiting");
   to.transfers++;
   try {
-    let sent = 0, received = 0, count = 0;
-    for (const number of wanted.intersect(feed.have)) {
-      while (sent - received > window) {
-        const receipt = Number((await line.receive(CallerReceiptSchema, maxRequest, receiptPatience)).received);
-        if (receipt <= received || receipt > sent) throw new Offence("a receipt that makes no sense");
-        received = receipt;
+    const flow = new Flow(line, feed.uplink);
+    const sending = async (): Promise<void> => {
+      let count = 0;
+      for (const number of wanted.intersect(feed.have)) {
+        if (feed.uplink.fullFor > 0) await pause(longestYield, line.signal, feed.uplink.freed);
+        const block = feed.block(number);
+        if (count++ === mostFetched || find(request.play) !== feed) break;
+        if (block) await flow.send(block.bytes);
       }
-      const block = feed.block(number);
-      if (count++ === mostFetched || find(request.play) !== feed) break;
-      if (block) sent += line.sendFrame(block.bytes);
-    }
-    await line.close();
+      await line.close();
+    };
+    await Promise.race([flow.listen(() => false), sending()]);
   } finally {
     to.transfers--;
   }
+}
+
+export async function servePull(line: Line, to: Neighbour, find: Find): Promise<void> {
+  const feed = find((await line.receive(CallerFetchSchema, maxRequest)).play);
+  to.points.charge(4);
+  if (!feed || feed.top === 0) return line.refuse("it has no such play");
+  feed.signal.addEventListener("abort", () => line.abort(), { signal: line.signal });
+  await feed.giver.serve(line, to);
 }
