@@ -65,7 +65,7 @@ export class Flow {
     if (size <= 0 || total > this.#sent) return false;
     const last = this.#marks.find(({ end }) => end >= total)!;
     this.#marks.splice(0, this.#marks.indexOf(last) + Number(last.end === total));
-    this.#window.sample(now() - last.at, total - last.received);
+    this.#window.sample(now() - last.at, total - last.received, this.#uplink.share);
     this.#received = total;
     clearTimeout(this.#deadline);
     if (total < this.#sent) this.#expectReceipt();

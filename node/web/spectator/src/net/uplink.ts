@@ -2,8 +2,8 @@
 
 import { Bell, now } from "../time.ts";
 
-/** About what one datagram carries. */
-export const packet = 1200;
+/** What one datagram of a data channel carries, beside the headers of Noise and yamux. */
+export const packet = 1100;
 /** A sample is what was delivered in so long of having bytes under way. The best of the last few is the uplink. */
 const sampleTime = 1000;
 const samples = 8;
@@ -39,6 +39,11 @@ export class Uplink {
     // A fast uplink takes long to fill a sample.
     const early = this.#bytes >= 3 * packet ? (750 * this.#bytes) / Math.max(this.#elapsed, this.#elapsed / 2 + sampleTime / 16) : 0;
     return Math.max(early, ...this.#rates) * (this.#underWay > 0 ? 1 : Math.min(1 + (now() - this.#countedAt) / doubtTime, mostDoubt));
+  }
+
+  /** What each load can have of the rate that has been measured. */
+  get share(): number {
+    return Math.max(0, ...this.#rates) / Math.max(this.#loads.size, 1);
   }
 
   /** How long it will be until another load is taken on. A few that end soon spread a block faster than many that share the line. */

@@ -26,6 +26,8 @@ const linkReach = 1024;
 const maxRuns = 16;
 /** From so many bytes a second, a message for each block that is on its way costs little beside it. */
 const eagerRate = 40_000;
+/** In bytes a second: a page that sends old blocks more slowly is given up. */
+const leastRate = 8192;
 /** Children may take this share of the uplink. */
 const childrensShare = 0.8;
 
@@ -167,7 +169,7 @@ export class Feed extends Copy {
     const worth = (view.hungry && have.max > view.have.max && view.toldHave.max <= view.have.max) ||
       (view.need > 0 && have.has(view.need) && !view.toldHave.has(view.need)) ||
       (awaited > 0 && awaited !== view.toldAwaited) || (need > 0 && need !== view.toldNeed && !view.have.has(need));
-    const sated = this.#intake.pulls ? this.#intake.sated : undefined, offer = this.giver.offerTo(to), declines = this.#intake.declines(to);
+    const sated = this.#intake.pulls ? this.#intake.sated(to) : undefined, offer = this.giver.offerTo(to), declines = this.#intake.declines(to);
     if (view.greeted && (!view.heard || !(newLink || worth || offer > 0 || declines || this.#isNews(sated, view)))) return undefined;
     Object.assign(view, { greeted: true, toldHave: have, toldAwaited: awaited, toldNeed: need, toldSated: sated, toldLink: link.number, link: newLink ? link.number : view.link });
     // One that gives nothing says the least that it can, and so gets each block last.
@@ -287,7 +289,7 @@ export class Feed extends Copy {
   }
 
   async #fetch(from: Neighbour, asked: BlockSet): Promise<void> {
-    const bar = this.#view(from).bulkBar, began = now();
+    const bar = this.#view(from).bulkBar, began = now(), least = Math.max(leastRate, this.#intake.pulls ? this.#cadence.rate / 3 : 0);
     let count = 0;
     [this.#fetching, this.#leaning] = [true, from.server !== undefined];
     try {
@@ -297,7 +299,7 @@ export class Feed extends Copy {
         line.moved.listen(() => {
           if (line.received > told) line.send(CallerReceiptSchema, { received: BigInt((told = line.received)) });
           // A page that trickles must not keep the others from being asked.
-          if (!from.server && line.received < ((now() - began) / 1000 - 2) * 8192) line.abort();
+          if (!from.server && line.received < ((now() - began) / 1000 - 2) * least) line.abort();
         });
         for (; ; count++) {
           this.#take(await line.receiveFrame(maxBlock), (number) => number > previous && asked.has((previous = number)));

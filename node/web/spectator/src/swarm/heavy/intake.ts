@@ -77,17 +77,18 @@ export class Intake {
     this.#puller = new Puller(cadence);
   }
 
-  /** The blocks of which we want no offer. */
-  get sated(): BlockSet {
-    return BlockSet.span(1, this.first - 1).union(this.#copy.have).union(this.asked);
-  }
-
   get starved(): boolean {
     return now() - this.#starvedAt < starveMemory;
   }
 
   uses(neighbour: Neighbour): boolean {
     return this.#sources.get(neighbour)?.answer !== undefined;
+  }
+
+  /** Returns the blocks of which we want no offer. One that has yet to answer an ask would take the news of it for a refusal of its offer. */
+  sated(to: Neighbour): BlockSet {
+    const answer = this.#sources.get(to)?.answer, asked = answer && !answer.granted ? this.asked.minus(answer.blocks) : this.asked;
+    return BlockSet.span(1, this.first - 1).union(this.#copy.have).union(asked);
   }
 
   /** Reports, once, that a neighbour should hear that its offer is not taken. */
@@ -185,7 +186,7 @@ export class Intake {
     if (grant.count > asked.size || grant.size > maxBlock) throw new Offence("a grant of more than was asked for");
     if (grant.count === 0) return source.refused(Math.min(grant.retryMs, this.#cadence.lead));
     const coming = [...asked].slice(0, grant.count);
-    Object.assign(source.answer!, { blocks: asked.intersect(BlockSet.span(1, coming.at(-1)!)), size: grant.size });
+    Object.assign(source.answer!, { blocks: asked.intersect(BlockSet.span(1, coming.at(-1)!)), granted: true, size: grant.size });
     for (const block of coming) {
       const bytes = await line.receiveFrame(maxBlock, Infinity);
       line.signal.throwIfAborted();

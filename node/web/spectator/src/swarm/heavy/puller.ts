@@ -19,6 +19,7 @@ const searchTime = 1000;
 /** One that has been asked for, and has not ended. */
 interface Answer {
   blocks: BlockSet;
+  granted: boolean;
   size: number;
   got: number;
   askedAt: number;
@@ -114,7 +115,7 @@ export class Puller {
     let open = need.blocks.minus(askedOf(suppliers)), asking = suppliers.filter((s) => s.answer).length;
     const ask = (from: S, block: number, urgent: boolean): void => {
       const blocks = open.intersect(from.have).intersect(cadence.parcel(block));
-      from.answer = { blocks, size: cadence.size * blocks.size, got: 0, askedAt: now(), movedAt: now() };
+      from.answer = { blocks, granted: false, size: cadence.size * blocks.size, got: 0, askedAt: now(), movedAt: now() };
       plan.asks.push({ from, blocks, urgent, within: Math.max(Math.min(need.slack(block), cadence.lead), 1.5 * this.#usual, 1000) });
       open = open.minus(blocks);
       asking++;
