@@ -28,6 +28,7 @@ export class Flow {
     this.#uplink = uplink;
     line.signal.addEventListener("abort", () => {
       clearTimeout(this.#deadline);
+      uplink.senders.delete(this);
       uplink.lost(this.#sent - this.#received);
       uplink.release(this.load);
     });
@@ -69,12 +70,14 @@ export class Flow {
     this.#received = total;
     clearTimeout(this.#deadline);
     if (total < this.#sent) this.#expectReceipt();
+    else this.#uplink.senders.delete(this);
     this.#uplink.delivered(size, this.load);
     this.#moved.ring();
     return true;
   }
 
   #expectReceipt(): void {
+    this.#uplink.senders.add(this);
     this.#deadline = setTimeout(() => this.#line.abort(), receiptPatience);
   }
 }

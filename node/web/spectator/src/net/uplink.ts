@@ -26,6 +26,8 @@ export interface Load {
 export class Uplink {
   /** Rings when a delivery has made room. */
   readonly freed = new Bell();
+  /** Whoever has bytes under way. */
+  readonly senders = new Set<object>();
   readonly #loads = new Set<Load>();
   #rates: number[] = [];
   #underWay = 0;
@@ -41,9 +43,9 @@ export class Uplink {
     return Math.max(early, ...this.#rates) * (this.#underWay > 0 ? 1 : Math.min(1 + (now() - this.#countedAt) / doubtTime, mostDoubt));
   }
 
-  /** What each load can have of the rate that has been measured. */
+  /** What each sender can have of the rate that has been measured. */
   get share(): number {
-    return Math.max(0, ...this.#rates) / Math.max(this.#loads.size, 1);
+    return Math.max(0, ...this.#rates) / Math.max(this.senders.size, 1);
   }
 
   /** How long it will be until another load is taken on. A few that end soon spread a block faster than many that share the line. */

@@ -27,7 +27,7 @@ export class SendWindow {
 
   /** Returns how much may be sent at once, beside what is in flight. */
   room(inFlight: number): number {
-    return inFlight >= this.size ? 0 : packet * Math.max(Math.floor(Math.min(this.size - inFlight, this.size / 2, mostSlice) / packet), 1);
+    return inFlight >= this.size ? 0 : packet * Math.max(Math.floor(Math.min(this.size - inFlight, this.size / 4, mostSlice) / packet), 1);
   }
 
   /** Takes in a round trip, during which some bytes were delivered. The peer's share of the uplink is in bytes a second, or 0. */

@@ -159,7 +159,7 @@ export class Puller {
     const bettered = other !== undefined && 2 * Math.max(other.expects(answer.size), this.#usual) < remains;
     // With time to spare somebody else will offer it, and one that is long overdue is fetched like an old one.
     const hopeless = late && remains > 4 * this.#usual && (slack > 2 * this.#urgency || slack < 0);
-    if (!stopped && !overrun && !bettered && !hopeless) return false;
+    if (!stopped && !bettered && (s.scarce || !(overrun || hopeless))) return false;
     s.rate = (1000 * Math.max(answer.got, 1)) / took;
     s.failed();
     return true;
