@@ -14,7 +14,7 @@ import type { Cadence } from "./cadence.ts";
 import { type Ask, type Need, Puller, Supplier, askedOf } from "./puller.ts";
 
 /** A play that was heavy is so until it has fewer bytes a second. An introducer says when it starts to be. */
-const lightRate = 6000;
+const lightRate = 13_000;
 /** Other pages get so long to bring a latecomer its first block. */
 const firstSlack = 1000;
 /** Help is sought for so long after a block was out of reach. */
