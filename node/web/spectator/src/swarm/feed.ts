@@ -283,8 +283,10 @@ export class Feed extends Copy {
     if (this.#fetching || missing.min === 0) return;
     const offer = (n: Neighbour): BlockSet => (this.#view(n).bulkBar.holds ? BlockSet.empty : missing.intersect(this.#view(n).have));
     const pages = neighbours.filter((n) => !n.server), patient = this.#home.hasPages && now() - this.#needSince < pagesChance && !this.#leaning;
-    const from = pick(pages.filter((n) => offer(n).has(missing.min))) ??
-      (patient ? undefined : pick(neighbours.filter((n) => n.server && offer(n).min > 0))) ?? pick(pages.filter((n) => offer(n).min > 0));
+    const server = patient ? undefined : pick(neighbours.filter((n) => n.server && offer(n).min > 0));
+    // In a heavy play the other pages may all be busy, and trying each would take long.
+    const from = (pulls && now() - this.#needSince > starvation ? server : undefined) ?? pick(pages.filter((n) => offer(n).has(missing.min))) ??
+      server ?? pick(pages.filter((n) => offer(n).min > 0));
     if (from) inBackground(this.#fetch(from, offer(from).abridged(maxRuns)));
   }
 
