@@ -171,8 +171,9 @@ func (f *Feed) cadence() choice.Cadence {
 
 // announce wakes everybody who may care that the feed has changed.
 func (f *Feed) announce() {
-	f.changed.Raise()
-	f.wake.Ring()
+	if f.changed.Raise(); f.session.Role != session.Host || !f.giver.idle() { // a host's children wait on changed
+		f.wake.Ring()
+	}
 	f.news.notifyAll()
 }
 

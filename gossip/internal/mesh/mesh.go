@@ -92,7 +92,7 @@ func (m *Mesh) Step(now time.Time) time.Duration {
 	if m.Neighbours.Starved(now, neighbour.Stuck) {
 		return neighbour.Tick
 	}
-	if len(m.Neighbours.All()) > 0 {
+	if len(m.Neighbours.All()) > 0 && m.session.Role != session.Host { // which acts only on events, in a thousand channels
 		return min(next, neighbour.SlowTick)
 	}
 	return next

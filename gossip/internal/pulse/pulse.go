@@ -92,6 +92,7 @@ func (p *Pulse) Step(now time.Time) time.Duration {
 	switch role := m.session.Role; {
 	case role == session.Host && len(p.neighbours.All()) > 0:
 		p.beat(head, now)
+		return max(p.keyAt.Add(cadence).Sub(now), neighbour.SlowTick)
 	case role == session.Spectator && !m.silent:
 		p.watch(head, now)
 	default:
