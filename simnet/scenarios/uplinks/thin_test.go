@@ -40,7 +40,11 @@ func TestAnAudienceWithEnoughUplinkCarriesThePlay(t *testing.T) {
 
 func TestAHeavyPlayOutlivesThoseWhoCarryIt(t *testing.T) {
 	harness.Run(t, patient, harness.Lossy, func(s scene) {
-		viewers := s.arrive(16, home{up: 500_000})
+		size := 16
+		if testing.Short() {
+			size = 7
+		}
+		viewers := s.arrive(size, home{up: 500_000})
 		game := s.play("alice", 20_000, length)
 		time.Sleep(35 * time.Second)
 		for _, w := range viewers[:5] { // the host's own neighbours
@@ -65,6 +69,9 @@ func TestTheHostMakesUpWhatTheAudienceLacksAndSaysSo(t *testing.T) {
 				time.Sleep(patient.Delay + length - 5*time.Second)
 				if missing := s.Host.Status().Matches[0].MissingUplink; missing < c.least || missing > c.most {
 					s.T.Errorf("the host says that %d B/s are missing, want %d to %d", missing, c.least, c.most)
+				}
+				if s.Match.PublicStatus().MissingUplink+viewers[0].Spectator.Load().Status().Matches[0].MissingUplink != 0 {
+					s.T.Error("spectators are told, and so learn the size of blocks early")
 				}
 				s.OnTime(game, harness.Slack+time.Second, viewers...)
 			})
