@@ -157,9 +157,10 @@ func TestNewsCostsNothingForPlaysAtRest(t *testing.T) {
 	r, p := gossiptest.Record(t, 6), greet(t, s, nil)
 	var live *Feed
 	for i := range 2*maxPlays + 1 {
-		play := *r.Play
+		play, err := blocks.ParsePlay(r.Play.Bytes())
+		gossiptest.Check(t, err)
 		binary.LittleEndian.PutUint64(play.ID[:], uint64(i))
-		live = addStill(s, &gossiptest.Recording{Play: &play, Store: r.Store})
+		live = addStill(s, &gossiptest.Recording{Play: play, Store: r.Store})
 		live.Release(1, r.Link(1))
 	}
 	for _, want := range []int{maxPlays, maxPlays, 1, 0} {

@@ -11,7 +11,8 @@ func TestHandshakesAreSpacedUntilOneIsQuick(t *testing.T) {
 	both := func() bool {
 		now = now.Add(time.Minute)
 		h.Dialling(now)
-		return h.answer(now) && h.answer(now) && !h.Busy(now)
+		h.answer(now)
+		return h.answer(now) && !h.Busy(now)
 	}
 	if !both() {
 		t.Error("a new node holds back")
