@@ -99,10 +99,11 @@ export class Room extends Chat {
   protected send(words: Words): void {
     const member = this.#member!, neighbours = this.#swarm.everyNeighbour;
     if (!member.listed) throw new UnreachableError("the host has lost touch with this member: say it again once that is mended");
-    if (neighbours.length === 0) throw new UnreachableError("no other node is connected, so nobody would hear that: say it again in a moment");
     const moment = this.#moment, said = create(SaidSchema, { ...words, from: member.name, unixMs: BigInt(moment.host) });
     const signed = sign("chat", member.seed, this.#swarm.terms.id, encode(SaidSchema, said)), { lineMs } = this.#keepsake.read();
     if (lineMs > 0) this.#floor.note(hex(member.key), lineMs, moment);
+    // One who must wait in any case is told that, and not to try again in a moment.
+    if (neighbours.length === 0 && !this.#slowed(said, member.key, moment)) throw new UnreachableError("no other node is connected, so nobody would hear that: say it again in a moment");
     const objection = this.#admit(said, member.key, signed.length, moment);
     if (objection) throw new InvalidError(objection);
     if (!said.typing) this.#keepsake.write({ lineMs: moment.host });
@@ -158,10 +159,16 @@ export class Room extends Chat {
     this.show(said, this.#shownName(said.from));
   }
 
+  /** Returns why a line comes too soon after its speaker's last, if it does. */
+  #slowed(said: Said, key: Uint8Array, moment: Moment): string | undefined {
+    const slow = this.#programme.chatRules?.slowMs ?? 0, wait = said.typing ? 0 : this.#floor.wait(hex(key), Number(said.unixMs), slow, moment);
+    return wait > 0 ? `the organiser has slowed the chat to one line every ${slow / 1000} s: wait ${Math.ceil(wait / 1000)} s, and say it again` : undefined;
+  }
+
   /** Returns why a message is not let through, if it is not. */
   #admit(said: Said, key: Uint8Array, size: number, moment: Moment): string | undefined {
-    const slow = this.#programme.chatRules?.slowMs ?? 0, wait = said.typing ? 0 : this.#floor.wait(hex(key), Number(said.unixMs), slow, moment);
-    if (wait > 0) return `the organiser has slowed the chat to one line every ${slow / 1000} s: wait ${Math.ceil(wait / 1000)} s, and say it again`;
+    const slowed = this.#slowed(said, key, moment);
+    if (slowed) return slowed;
     const objection = this.#floor.admit(said, hex(key), size, moment);
     if (objection === "untimely") this.#doubtClock();
     return objection && { untimely: "the message is not live", "too fast": tooFast, busy: "the chat is at its limit for the match: wait ten seconds, and say it again" }[objection];
