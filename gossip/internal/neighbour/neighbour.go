@@ -117,7 +117,7 @@ func (n *Neighbour) charge(cost int) bool {
 func (n *Neighbour) Converse(subjects ...Conversation) (lost bool) {
 	defer n.line.Abort()
 	defer context.AfterFunc(n.ctx, n.line.Abort)()
-	if n.Dialled && !n.Introducer {
+	if n.Dialled && n.Shares && !n.Introducer {
 		defer n.line.Tie().Choose()()
 	}
 	n.set.Session.Tasks.TryGo(func(context.Context) { n.speak(subjects) })
