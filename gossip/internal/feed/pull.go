@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -61,6 +62,9 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	top := min(r.puller.Top(now), last, f.play.MaxNumber())
 	if r.link > 0 && now.Before(r.keyDue.Add(keyOverdue)) { // neighbours that all lag say nothing of these
 		top = max(top, min(r.link+uint64(f.lead/3/f.play.Interval), r.last, last))
+	}
+	if r.floor != math.MaxUint64 { // a leg may begin in the middle of a lead
+		first = max(first, min(r.floor, top))
 	}
 	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.cadence().Dues(r.link, r.linkAt), Size: float64(f.weight.size())}
 	if top < first && top > have.Max() { // catch-up begins below our highest
