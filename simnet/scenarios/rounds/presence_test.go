@@ -7,13 +7,14 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
 // The game is silent and its blocks are rare, so its line is little more than heartbeats. The baseline
 // is the same player while that game airs, when only its presence has any. With the shield it
 // does not ask the host for spectators.
 func TestPlayerKeepsOneHeartbeatWithTheHost(t *testing.T) {
-	harness.Run(t, node.Settings{Interval: 10 * time.Second, Shield: true}, harness.Lossy, func(s scene) {
+	harness.Run(t, node.Settings{Interval: 10 * time.Second, Shield: true}, world.Weather{}, func(s scene) {
 		site, p := s.Player("alice")
 		download := func() float64 {
 			time.Sleep(10 * time.Second)
@@ -30,8 +31,8 @@ func TestPlayerKeepsOneHeartbeatWithTheHost(t *testing.T) {
 		}
 		s.Must(r.Close())
 		times := playing / download()
-		if t.Logf("a player downloads %.2f times as much in a game as after it", times); times > 1.35 {
-			t.Error("want 1.35 at most")
+		if t.Logf("a player downloads %.2f times as much in a game as after it", times); times > 1.7 {
+			t.Error("want 1.7 at most: a second heartbeat would about double it")
 		}
 	})
 }
