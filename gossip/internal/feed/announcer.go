@@ -54,10 +54,10 @@ type asking struct {
 // A view is what we know of one neighbour's copy of a play, and it of ours.
 type view struct {
 	// What it has told us. Until heard, it may not be following the play at all.
-	heard bool
-	have  blocks.Set
-	asking
-	thrifty bool
+	heard                  bool
+	have                   blocks.Set
+	hungry, pulls, thrifty bool
+	need                   uint64
 
 	// link is the highest that either has told the other of.
 	link uint64
@@ -184,8 +184,8 @@ func (a *announcer) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	if news.Fresh {
 		*v = view{}
 	}
-	v.heard, v.have, v.asking = true, have, asking{hungry: news.Hungry, pulls: p.pulls(news), need: news.Need}
-	v.link, v.thrifty = max(v.link, news.LinkNumber), news.Thrifty
+	v.heard, v.have, v.need, v.link = true, have, news.Need, max(v.link, news.LinkNumber)
+	v.hungry, v.pulls, v.thrifty = news.Hungry, p.pulls(news), news.Thrifty
 	p.notify(a.feed)
 }
 

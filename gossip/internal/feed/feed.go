@@ -187,7 +187,11 @@ func (f *Feed) hear(p *partner, news *pb.PlayNews) error {
 	if err = errors.Join(err, satedErr); err != nil {
 		return err
 	}
-	f.giver.hear(p.Neighbour, have.Union(sated), p.pulls(news), float64(news.Uplink))
+	if p.pulls(news) && !p.ViaHost { // the host has the blocks, and would only carry them a second time
+		f.giver.hear(p.Neighbour, have.Union(sated), float64(news.Uplink))
+	} else {
+		f.giver.forget(p.Neighbour)
+	}
 	if f.news.hear(p, news, have); f.receiver != nil {
 		f.weight.guess(int(min(news.BlockSize, blocks.MaxBlock)))
 		f.receiver.hear(p, news, have)
@@ -198,7 +202,7 @@ func (f *Feed) hear(p *partner, news *pb.PlayNews) error {
 }
 
 func (f *Feed) forget(p *partner) {
-	f.giver.hear(p.Neighbour, blocks.Set{}, false, 0)
+	f.giver.forget(p.Neighbour)
 	if f.news.forget(p); f.receiver != nil {
 		f.receiver.forget(p)
 	}

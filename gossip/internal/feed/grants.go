@@ -18,10 +18,7 @@ import (
 // them, until either end gives up.
 func (s *Set) ServePull(l *line.Line) {
 	var request pb.CallerFetch
-	if l.Receive(&request, line.MaxRequest) != nil {
-		return
-	}
-	f, n := s.asked(l, request.Play)
+	f, n := s.receiveRequest(l, &request)
 	if f == nil {
 		return
 	}

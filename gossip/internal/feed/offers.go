@@ -32,15 +32,18 @@ func newGiver(f *Feed) giver {
 	}
 }
 
-// hear takes in which blocks a neighbour does not want. One that says none takes no offers.
-func (g *giver) hear(n *neighbour.Neighbour, sated blocks.Set, pulls bool, uplink float64) {
+// forget drops a neighbour that has gone, or takes no offers.
+func (g *giver) forget(n *neighbour.Neighbour) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !pulls || n.ViaHost { // the host has the blocks, and would only carry them a second time
-		g.withdraw(n)
-		g.offerer.Forget(n)
-		return
-	}
+	g.withdraw(n)
+	g.offerer.Forget(n)
+}
+
+// hear takes in which blocks a neighbour that takes offers does not want.
+func (g *giver) hear(n *neighbour.Neighbour, sated blocks.Set, uplink float64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if g.offerer.Hear(n, sated, uplink, n.Introducer) {
 		g.withdraw(n)
 	}

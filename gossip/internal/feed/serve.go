@@ -16,10 +16,7 @@ import (
 // ServeLive pushes each new block to a neighbour, until either end gives up.
 func (s *Set) ServeLive(l *line.Line) {
 	var request pb.ChildSubscribe
-	if l.Receive(&request, line.MaxRequest) != nil {
-		return
-	}
-	f, n := s.asked(l, request.Play)
+	f, n := s.receiveRequest(l, &request)
 	if f == nil {
 		return
 	}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/delaycast/delaycast/gossip/internal/census"
 	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
@@ -110,6 +112,20 @@ func (s *Set) find(tag uint64) *Feed {
 		f.askedAt.Store(new(time.Now()))
 	}
 	return f
+}
+
+// A playRequest is the first message on a lane of one play.
+type playRequest interface {
+	proto.Message
+	GetPlay() uint64
+}
+
+// receiveRequest is [Set.asked] for a request that has yet to be read.
+func (s *Set) receiveRequest(l *line.Line, request playRequest) (*Feed, *neighbour.Neighbour) {
+	if l.Receive(request, line.MaxRequest) != nil {
+		return nil, nil
+	}
+	return s.asked(l, request.GetPlay())
 }
 
 // asked returns the feed that a neighbour asks for on l, or refuses and returns
