@@ -4,9 +4,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/archive"
-	"github.com/delaycast/delaycast/node/internal/host"
 )
 
 // An Archive is a .dcast file: one round, with its keys, signed by the host. It can
@@ -34,9 +32,6 @@ func (a *Archive) Tournament() string { return a.archive.Terms.Tournament }
 
 // IsCopy reports whether the archive holds only one seat's copy of a same-game round, which has an archive of its own.
 func (a *Archive) IsCopy() bool { return a.archive.Terms.SameGame && a.archive.Manifest.Game == nil }
-
-// ArchiveFile returns where the archive of a round is, once that is off the air. The seat of a same-game round is empty.
-func (m *Match) ArchiveFile(seat string, round int) string { return m.match.ArchiveFile(seat, round) }
 
 // Export writes the game's finished file, with its rewrites in place, checking every
 // signature and key on the way.
@@ -115,16 +110,4 @@ type Event struct {
 	Seconds float64 `json:"seconds,omitempty"`
 	// Text says all of it in words.
 	Text string `json:"text"`
-}
-
-// Aired returns a reader of one seat's round while that is on the air, for a host that shows it to the public itself.
-func (m *Match) Aired(seat string, round int) *Aired { return &Aired{m.match.Aired(seat, round)} }
-
-// An Aired reads a round on its host, no sooner than a spectator could. It belongs to one goroutine.
-type Aired struct{ aired *host.Aired }
-
-// Read gives take the records whose keys have come out since the last call, up to any hole, and does
-// not wait. The error is [ErrInvalid] if the round is off the air or of a same-game match.
-func (a *Aired) Read(take func(Record) error) error {
-	return a.aired.Read(func(record blocks.Record) error { return take(Record(record)) })
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/delaycast/delaycast/node/internal/spectator"
@@ -82,6 +83,9 @@ func (s *Spectator) Watch(ctx context.Context, pick Pick) (*Viewer, error) {
 // Status returns what the spectator is doing, and the rounds that it may know of. Of a
 // tournament's match that the node is not in, those are only the ones under way.
 func (s *Spectator) Status() Status { return statusOf(s.spectator.Status()) }
+
+// NoHistory is a cursor for [Spectator.Changes] that lies after every change.
+const NoHistory uint64 = math.MaxInt64
 
 // Changes is the match in [Spectator.Status], for a caller that asks again and again: it has
 // only the rounds that have changed since a cursor, are under way or are [Void]. The first cursor is 0.

@@ -73,11 +73,6 @@ type Config struct {
 	Progress func(system string, done float64)
 }
 
-// A refusal is a [node.ErrInvalid] with a text of its own.
-type refusal struct{ error }
-
-func (refusal) Is(target error) bool { return target == node.ErrInvalid }
-
 func (c Config) withDefaults() Config {
 	c.Spectators, c.Seats, c.Rate = cmp.Or(c.Spectators, 100), cmp.Or(c.Seats, 1), cmp.Or(c.Rate, 2300)
 	c.Duration, c.Delay = cmp.Or(c.Duration, time.Minute), cmp.Or(c.Delay, 20*time.Second)

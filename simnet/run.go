@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/delaycast/delaycast/node/games"
 	"github.com/delaycast/delaycast/simnet/internal/baseline"
 	"github.com/delaycast/delaycast/simnet/internal/trial"
 )
@@ -38,7 +39,7 @@ func Run(ctx context.Context, cfg Config) (Result, error) {
 	cfg = cfg.withDefaults()
 	plan, err := cfg.plan()
 	if err != nil {
-		return Result{}, refusal{err}
+		return Result{}, games.Refuse("%w", err)
 	}
 	payload, err := plan.Script.Payload()
 	if err != nil {

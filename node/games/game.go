@@ -1,13 +1,10 @@
 package games
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"log/slog"
-	"maps"
 	"path/filepath"
-	"strings"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/fault"
@@ -63,106 +60,6 @@ func WritingTo(game Game, path string) Game {
 		return packer.WritingAs(filepath.Ext(path))
 	}
 	return game
-}
-
-// About is what commands and pages say of a game.
-type About struct {
-	// Name is its [node.Settings.Game], and Aliases are what else people may type for it.
-	Name    string
-	Aliases []string
-	Title   string
-	// Extension ends the name of a round's file.
-	Extension string
-	// Versioned says that a round is one version of a file after another, so that a spectator needs
-	// nothing from before the newest keyframe.
-	Versioned bool
-	// Record and Watch are what a newcomer must give those commands.
-	Record, Watch []Need
-}
-
-// UsualWatch writes out the flags for watching, with their usual values.
-func (a About) UsualWatch() string {
-	var words []string
-	for _, need := range a.Watch {
-		words = append(words, strings.TrimSpace(need.Flag+" "+cmp.Or(need.Usual, need.Value)))
-	}
-	return strings.Join(words, " ")
-}
-
-// A Need is a flag, and how to ask for its value.
-type Need struct {
-	// Value stands for the value in a hint, such as ADDR. Without one, the flag is given bare.
-	Flag, Value string
-	// Usual is the answer for somebody who has no wish of their own, if there is one.
-	Question, Usual string
-}
-
-// Raw describes a match of opaque bytes, which has no [Game].
-var Raw = About{
-	Name: "raw", Title: "any other game",
-	Record: []Need{{Flag: "--follow", Value: "FOLDER", Question: "The game's replay folder, or the file that it writes"}},
-	Watch:  []Need{{Flag: "--out-dir", Value: "FOLDER", Question: "The folder to write its replays in", Usual: "replays"}},
-}
-
-// ListenAt is the need of a game that connects to delaycast.
-func ListenAt(usual string) Need {
-	return Need{Flag: "--game-listen", Value: "ADDR", Question: "The address that your game will connect to", Usual: usual}
-}
-
-// A Seat is where a game is recorded.
-type Seat interface {
-	// Record opens a play. Plays with one game id are one round; the id may be empty.
-	Record(node.PlayConfig) (Play, error)
-	// Resume is [node.Player.Resume].
-	Resume(ctx context.Context, cfg node.PlayConfig, read func(node.Record) error) (Play, error)
-	// Follow is [node.Player.Follow].
-	Follow(ctx context.Context, path string, cfg node.FollowConfig) error
-}
-
-// SeatOf returns the seat that a player records in. Each play gets the details, over any of the game's own.
-func SeatOf(player *node.Player, details map[string]string) Seat { return seat{player, details} }
-
-type seat struct {
-	*node.Player
-	details map[string]string
-}
-
-func (s seat) Record(cfg node.PlayConfig) (Play, error) {
-	cfg.Details = s.over(cfg.Details)
-	return playOf(s.Player.Record(cfg))
-}
-
-func (s seat) Resume(ctx context.Context, cfg node.PlayConfig, read func(node.Record) error) (Play, error) {
-	cfg.Details = s.over(cfg.Details)
-	return playOf(s.Player.Resume(ctx, cfg, read))
-}
-
-func playOf(recorder *node.Recorder, err error) (Play, error) {
-	if err != nil {
-		return nil, err
-	}
-	return recorder, nil
-}
-
-func (s seat) Follow(ctx context.Context, path string, cfg node.FollowConfig) error {
-	cfg.Details = s.over(cfg.Details)
-	return s.Player.Follow(ctx, path, cfg)
-}
-
-func (s seat) over(own map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, own)
-	maps.Copy(all, s.details)
-	return all
-}
-
-// A Play is a [node.Recorder].
-type Play interface {
-	WriteRecord(node.Record) error
-	SetPaused(bool)
-	// Close says that the game is over, and CloseWithError that it is not.
-	Close() error
-	CloseWithError(error) error
 }
 
 // Rounds returns the next round at once, even if that has not begun, or [io.EOF].

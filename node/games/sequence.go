@@ -128,7 +128,7 @@ func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, erro
 	if err := s.Spectator.Withdrawn(); err != nil {
 		return nil, err
 	}
-	whole, _ := s.Spectator.Changes(noRounds)
+	whole, _ := s.Spectator.Changes(node.NoHistory)
 	at := s.wanted(now)
 	// A reader that has fallen behind gets the rest of its match first.
 	_, listed := s.find(s.last.match)
@@ -159,9 +159,6 @@ func (s *Sequence) find(name string) (node.MatchStatus, bool) {
 	}
 	return node.MatchStatus{}, false
 }
-
-// noRounds is a cursor after every change.
-const noRounds = 1<<63 - 1
 
 // openAt returns no attempt if the match is over, or with listedOnly if its next round has not begun.
 func (s *Sequence) openAt(ctx context.Context, at place, listedOnly bool) (a *attempt, err error) {

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math"
 	"path"
 	"slices"
 	"strings"
@@ -216,7 +215,7 @@ func (f *Folder) hasMatch(note string) (rounds int, ok bool) {
 }
 
 func (b *bracket) sum() Tally {
-	own, _ := b.spectator.Changes(math.MaxInt64)
+	own, _ := b.spectator.Changes(node.NoHistory)
 	sum := Tally{Phases: map[node.Phase]int{}, Problem: own.Problem, Deleted: own.Deleted}
 	for _, x := range b.fixtures {
 		x.mu.Lock()

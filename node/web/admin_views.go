@@ -15,6 +15,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/web/internal/live"
 )
 
@@ -134,7 +135,7 @@ func archives(m *node.Match) []string {
 	folder, paths := archiveFolder(m), []string{}
 	files, _ := os.ReadDir(folder) // there is none before the first archive
 	for _, file := range files {
-		if filepath.Ext(file.Name()) == ".dcast" {
+		if filepath.Ext(file.Name()) == replays.ArchiveExtension {
 			paths = append(paths, filepath.Join(folder, file.Name()))
 		}
 	}

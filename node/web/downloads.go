@@ -2,7 +2,6 @@ package web
 
 import (
 	"archive/zip"
-	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,25 +15,14 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/web/internal/live"
-	"github.com/delaycast/delaycast/node/web/internal/pgnfeed"
 	"github.com/delaycast/delaycast/node/web/internal/replaycache"
 )
 
-// This file hands out files: rounds' archives, the game's own files, and backups.
-
-const (
-	// The public's downloads must leave the host's uplink to the rounds that are on the air,
-	// and its connections to the page.
-	publicDownloads    = 32
-	publicDownloadRate = 2 << 20
-	downloadPiece      = 32 << 10
-)
+// This file hands the organiser files: rounds' archives, the game's own files, and backups.
 
 func (a *administration) addDownloads(rt router) {
 	route := func(send func(http.ResponseWriter, *http.Request, *node.Match) error) http.HandlerFunc {
@@ -177,7 +165,7 @@ func zipRound(z *zip.Writer, folder, archive string, withReplay bool) error {
 		return nil
 	}
 	note := func(w io.Writer) error { _, failed := io.WriteString(w, err.Error()+"\n"); return failed }
-	return add("replays/"+strings.TrimSuffix(filepath.Base(archive), ".dcast")+"-failed.txt", note)
+	return add("replays/"+strings.TrimSuffix(filepath.Base(archive), replays.ArchiveExtension)+"-failed.txt", note)
 }
 
 func markIncomplete(replay *replays.Replay) string {
@@ -189,73 +177,6 @@ func markIncomplete(replay *replays.Replay) string {
 }
 
 func hasReplay(r node.Round) bool { return r.State == node.Whole || r.State == node.Incomplete }
-
-// publicReplays bounds what the public's downloads cost the host.
-type publicReplays struct {
-	cache  *replaycache.Cache
-	places chan struct{}
-	pace   *rate.Limiter
-	feeds  pgnfeed.Feeds
-}
-
-func newPublicReplays(cache *replaycache.Cache) *publicReplays {
-	return &publicReplays{cache: cache, places: make(chan struct{}, publicDownloads), pace: rate.NewLimiter(publicDownloadRate, 8*downloadPiece)}
-}
-
-// errNoReplay stands for reasons that would name the host's folders.
-var errNoReplay = refuse(http.StatusInternalServerError, "that replay cannot be made here: ask the organiser for it")
-
-// inTurn answers with send, if there is a place for one more download.
-func (p *publicReplays) inTurn(w http.ResponseWriter, r *http.Request, send func(http.ResponseWriter) error) {
-	var err error
-	select {
-	case p.places <- struct{}{}:
-		defer func() { <-p.places }()
-		err = send(pacedWriter{patientWriter{w}, r.Context(), p.pace})
-	default:
-		w.Header().Set("Retry-After", "10")
-		err = refuse(http.StatusServiceUnavailable, "many are downloading just now: try again in a minute")
-	}
-	if err != nil {
-		failVisit(w, r, err)
-	}
-}
-
-func (p *publicReplays) serve(w http.ResponseWriter, r *http.Request, n listedMatch) {
-	p.inTurn(w, r, func(w http.ResponseWriter) error {
-		var rounds []node.Round
-		for _, airing := range n.whole().Rounds {
-			if hasReplay(airing.Round) {
-				rounds = append(rounds, airing.Round)
-			}
-		}
-		archive, err := archiveOf(n.match, rounds, r)
-		if err == nil && sendReplay(w, r, p.cache, archive) != nil {
-			return errNoReplay
-		}
-		return err
-	})
-}
-
-// A pacedWriter shares a rate with others.
-type pacedWriter struct {
-	http.ResponseWriter
-	ctx  context.Context
-	pace *rate.Limiter
-}
-
-func (w pacedWriter) Write(p []byte) (written int, err error) {
-	for piece := range slices.Chunk(p, downloadPiece) {
-		if err := w.pace.WaitN(w.ctx, len(piece)); err != nil {
-			return written, err
-		}
-		n, err := w.ResponseWriter.Write(piece)
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return written, nil
-}
 
 // backup sends a zip file. If that fails on the way, the connection is broken, so that no
 // client takes a part for the whole.

@@ -5,13 +5,11 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
-	"github.com/delaycast/delaycast/node/internal/names"
 )
 
 // A Replay is an archive that has been verified.
@@ -62,19 +60,4 @@ func (r *Replay) Name() string {
 		return own
 	}
 	return strings.ReplaceAll(r.Path(), "/", "-")
-}
-
-// FindFolders returns the folders of the match and of the tournament that have a name, or "" for
-// none, in the state folder of a host that need not be running.
-func FindFolders(dir, name string) (match, tournament string) {
-	find := func(kind string) string {
-		entries, _ := os.ReadDir(filepath.Join(dir, kind)) // there may be none
-		for _, e := range entries {
-			if names.Same(e.Name(), names.File(name)) {
-				return filepath.Join(dir, kind, e.Name())
-			}
-		}
-		return ""
-	}
-	return find("matches"), find("tournaments")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
+	"github.com/delaycast/delaycast/node/games/replays"
 	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/node/units"
 )
@@ -40,7 +41,7 @@ and is not void is written, under the name that watch --out-dir gives it.`,
   delaycast export final --out-dir replays`,
 		Args: cli.Arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if info, err := os.Stat(args[0]); outDir == "" && (err != nil && filepath.Ext(args[0]) == extension || err == nil && !info.IsDir()) {
+			if info, err := os.Stat(args[0]); outDir == "" && (err != nil && filepath.Ext(args[0]) == replays.ArchiveExtension || err == nil && !info.IsDir()) {
 				return export(a, args[0], path, framed)
 			}
 			sources, err := findArchives(args[0], dir)

@@ -7,9 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/node"
@@ -19,16 +17,11 @@ import (
 
 // This file exports many rounds at once.
 
-const extension = ".dcast"
-
-// A source is an archive, and the folder below --out-dir that its round goes in.
-type source struct{ archive, folder string }
-
 // findArchives takes a folder or, failing that, a name on the host whose state is in dir.
-func findArchives(what, dir string) ([]source, error) {
+func findArchives(what, dir string) ([]replays.Source, error) {
 	if info, err := os.Stat(what); err == nil && !info.IsDir() {
-		return []source{{archive: what}}, nil
-	} else if sources := inFolder(what); len(sources) > 0 {
+		return []replays.Source{{Archive: what}}, nil
+	} else if sources := replays.InFolder(what); len(sources) > 0 {
 		return sources, nil
 	}
 	dir, err := cli.StateDir(dir)
@@ -41,81 +34,30 @@ func findArchives(what, dir string) ([]source, error) {
 	} else if match != "" && tournament != "" {
 		return nil, cli.Usage("a match and a tournament are called %s: give the folder of one, %s or %s", what, match, tournament)
 	} else if match+tournament != "" {
-		if sources := inFolder(match + tournament); len(sources) > 0 {
+		if sources := replays.InFolder(match + tournament); len(sources) > 0 {
 			return sources, nil
 		}
 	}
 	return nil, cli.Failure(cli.ExitFailed, "%s has no archive: a round gets one once it is off the air", what)
 }
 
-// inFolder takes that of a match or a tournament, or one that holds archives.
-func inFolder(folder string) (sources []source) {
-	for _, archive := range append(archivesIn(filepath.Join(folder, "archive")), archivesIn(folder)...) {
-		sources = append(sources, source{archive: archive})
-	}
-	if full, err := filepath.Abs(folder); err == nil && filepath.Base(filepath.Dir(full)) == "tournaments" {
-		return append(sources, ofTournament(full)...)
-	}
-	return sources
-}
-
-// ofTournament looks among the host's matches, since only their archives say which are the tournament's.
-func ofTournament(folder string) (sources []source) {
-	dir := filepath.Dir(filepath.Dir(folder))
-	matches, _ := os.ReadDir(filepath.Join(dir, "matches")) // there may be none yet
-	for _, match := range matches {
-		archives := archivesIn(filepath.Join(dir, "matches", match.Name(), "archive"))
-		if name := tournamentOf(archives); name == "" {
-			continue
-		} else if _, own := replays.FindFolders(dir, name); own != folder {
-			continue
-		}
-		for _, archive := range archives {
-			sources = append(sources, source{archive, match.Name()})
-		}
-	}
-	return sources
-}
-
-// tournamentOf asks the first of a match's archives that can be read.
-func tournamentOf(archives []string) string {
-	for _, path := range archives {
-		if archive, err := node.OpenArchive(path); err == nil {
-			_ = archive.Close() // it was only read
-			return archive.Tournament()
-		}
-	}
-	return ""
-}
-
-// archivesIn leaves out those that the host has moved aside, or is writing.
-func archivesIn(folder string) (paths []string) {
-	entries, _ := os.ReadDir(folder) // there may be none yet
-	for _, e := range entries {
-		if name := e.Name(); filepath.Ext(name) == extension && !strings.HasPrefix(name, ".") && !strings.Contains(name, disk.AsideMark) {
-			paths = append(paths, filepath.Join(folder, name))
-		}
-	}
-	return paths
-}
-
 // exportAll goes on after a round that fails, so that it costs no other.
-func exportAll(a *cli.App, sources []source, outDir string) error {
+func exportAll(a *cli.App, sources []replays.Source, outDir string) error {
 	if err := os.MkdirAll(outDir, 0o777); err != nil {
 		return output.Explain(err, outDir, "--out-dir")
 	}
 	var whole, incomplete, failed int
 	for _, from := range sources {
-		switch err := exportInto(a, from.archive, filepath.Join(outDir, from.folder)); {
+		switch err := exportInto(a, from.Archive, filepath.Join(outDir, from.Match)); {
 		case err == nil:
 			whole++
 		case errors.Is(err, errNoRound):
 		case errors.Is(err, node.ErrIncomplete):
 			incomplete++
-			a.Console.Event("incomplete", map[string]string{"archive": from.archive, "problem": err.Error()}, "The file holds what there is: %s.", err)
+			a.Console.Event("incomplete", map[string]string{"archive": from.Archive, "problem": err.Error()}, "The file holds what there is: %s.", err)
 		default:
 			failed++
-			a.Console.Event("failed", map[string]string{"archive": from.archive, "problem": err.Error()}, "Not exported: %s.", err)
+			a.Console.Event("failed", map[string]string{"archive": from.Archive, "problem": err.Error()}, "Not exported: %s.", err)
 		}
 	}
 	a.Console.Event("done", map[string]int{"whole": whole, "incomplete": incomplete, "failed": failed}, "%s whole in %s.", units.Count(whole, "round"), outDir)

@@ -220,7 +220,10 @@ func (f *File) explain(err error) error { return Explain(err, f.String(), "-o") 
 
 // Explain says why name cannot be written, and what to give the flag instead.
 func Explain(err error, name, flag string) error {
-	what := map[string]string{"-o": "a file in a folder that exists and", "--out-dir": "a folder"}[flag]
+	what := "a folder"
+	if flag == "-o" {
+		what = "a file in a folder that exists and"
+	}
 	switch err = disk.Cause(err); {
 	case err == nil:
 		return nil

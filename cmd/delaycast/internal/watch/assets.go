@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/gossip/task"
@@ -38,7 +35,7 @@ func checkAssetsDir(dir string) error {
 		return nil
 	}
 	if err := cmp.Or(os.MkdirAll(dir, 0o777), output.CheckDir(dir)); err != nil {
-		return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in (--assets)", dir, disk.Cause(err))
+		return output.Explain(err, dir, "--assets")
 	}
 	return nil
 }
@@ -99,7 +96,7 @@ func (fetch *assetFetch) progress() *node.AssetStatus {
 	fetch.mu.Lock()
 	defer fetch.mu.Unlock()
 	for _, spectator := range fetch.running {
-		if match, _ := spectator.Changes(math.MaxInt64); match.Assets != nil { // without past rounds
+		if match, _ := spectator.Changes(node.NoHistory); match.Assets != nil {
 			return match.Assets
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/console"
+	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node"
 )
 
@@ -99,10 +100,7 @@ func (c *command) sayLines(ctx context.Context, spectator *node.Spectator, input
 				continue
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		task.Sleep(ctx, time.Second)
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/cmd/delaycast/internal/cli"
+	"github.com/delaycast/delaycast/cmd/delaycast/internal/output"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/games"
 )
@@ -20,7 +20,7 @@ func (c *command) serveRounds(ctx context.Context, game games.Game, spectator *n
 		// Several watch commands may share the state folder.
 		dir, err := os.MkdirTemp(c.Dir, "launch-")
 		if err != nil {
-			return fmt.Errorf("cannot write in %s: %w; choose a folder that you may write in (--dir)", c.Dir, disk.Cause(err))
+			return output.Explain(err, c.Dir, "--dir")
 		}
 		defer func() { _ = os.RemoveAll(dir) }()
 		cfg.Dir = dir
