@@ -14,8 +14,8 @@ import (
 	"github.com/delaycast/delaycast/node/games/spring"
 )
 
-// Games are all that a match can name, beside [games.Raw].
-var Games = []games.Game{
+// listed are all the games that a match can name, beside [games.Raw].
+var listed = []games.Game{
 	spring.Game{},
 	faf.Game{},
 	chess.Game{},
@@ -30,7 +30,7 @@ func Find(name string) (games.Game, error) {
 	if name == "" || name == games.Raw.Name {
 		return nil, nil
 	}
-	for _, game := range Games {
+	for _, game := range listed {
 		if game.About().Name == name {
 			return game, nil
 		}
@@ -49,7 +49,7 @@ func About(name string) games.About {
 // Abouts describes every choice of game.
 func Abouts() []games.About {
 	all := []games.About{games.Raw}
-	for _, game := range Games {
+	for _, game := range listed {
 		all = append(all, game.About())
 	}
 	return all

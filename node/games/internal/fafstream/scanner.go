@@ -67,9 +67,6 @@ type Scanner struct {
 // NewScanner returns a scanner whose first call must be [Scanner.Head].
 func NewScanner(r io.Reader) *Scanner { return &Scanner{src: bufio.NewReader(r), source: noSource} }
 
-// Offset is how many bytes have been parsed.
-func (s *Scanner) Offset() int64 { return s.at }
-
 // Head returns all that comes before the first command.
 func (s *Scanner) Head() ([]byte, error) {
 	s.text(Magic) // the game's version

@@ -42,12 +42,5 @@ func (c *Cursor) Number(size uint32) uint32 {
 	return binary.LittleEndian.Uint32(b[:])
 }
 
-// BigEndian is [Cursor.Number] with the highest byte first.
-func (c *Cursor) BigEndian(size uint32) uint32 {
-	var b [4]byte
-	copy(b[4-size:], c.Take(size))
-	return binary.BigEndian.Uint32(b[:])
-}
-
 // SkipBlob skips bytes that follow their 32-bit count.
 func (c *Cursor) SkipBlob() { c.Take(c.Number(4)) }
