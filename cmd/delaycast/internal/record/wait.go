@@ -110,7 +110,7 @@ func (c *command) showPlayer(status node.Status, idle string) {
 	case now.Ended:
 		stage, figures = "Sending to the host", ": "+units.Count(now.Sealed, "block")+" in all"
 	default:
-		stage, figures = "Recording", fmt.Sprintf(": block %d sealed, %d released", now.Sealed, now.Released)
+		stage, figures = "Recording", fmt.Sprintf(": %s sealed, %d released", units.Count(now.Sealed, "block"), now.Released)
 	}
 	var trouble string
 	own := slices.Concat(status.Tournaments, status.Matches)[0]

@@ -56,6 +56,13 @@ func run(ctx context.Context, a *cli.App, dir string) error {
 	return cli.Failure(cli.ExitUnreachable, "no node on %s answered: try again", dir)
 }
 
+func describeAddrs(addrs []string) string {
+	if len(addrs) == 0 {
+		return "  at no address: it takes no calls"
+	}
+	return "  at " + strings.Join(addrs, ", ")
+}
+
 func describeProcess(p web.Process, now time.Time) []string {
 	if p.Status == nil {
 		return []string{fmt.Sprintf("process %d: %s", p.PID, p.Problem)}
@@ -63,7 +70,7 @@ func describeProcess(p web.Process, now time.Time) []string {
 	t := p.Status.Traffic
 	lines := []string{
 		fmt.Sprintf("%s, process %d, up for %s", p.Status.Role, p.PID, units.Duration(max(0, now.Sub(p.Started)).Round(time.Second))),
-		"  at " + strings.Join(p.Status.Addrs, ", "),
+		describeAddrs(p.Status.Addrs),
 		"  " + units.Count(t.Neighbours, "neighbour"),
 	}
 	if p.URL != "" {
