@@ -40,7 +40,10 @@ type page struct {
 	mu      sync.Mutex
 	out     bytes.Buffer
 	firstAt time.Time
-	status  pageStatus
+	lastAt  time.Time
+	// stall is the longest time between two records.
+	stall  time.Duration
+	status pageStatus
 }
 
 type pageStatus struct {
@@ -108,7 +111,10 @@ func (p *page) hear(_ http.ResponseWriter, r *http.Request) {
 	case "out":
 		if p.out.Write(body); p.firstAt.IsZero() {
 			p.firstAt = time.Now()
+		} else {
+			p.stall = max(p.stall, time.Since(p.lastAt))
 		}
+		p.lastAt = time.Now()
 	case "status":
 		p.status = pageStatus{}
 		_ = json.Unmarshal(body, &p.status)
@@ -121,12 +127,6 @@ func (p *page) now() (pageStatus, []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.status, bytes.Clone(p.out.Bytes())
-}
-
-func (p *page) size() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.out.Len()
 }
 
 // awaitPages waits until each has joined, and has so many other pages for neighbours.

@@ -14,6 +14,7 @@ import { Line, Silence, answerTime, maxRequest } from "./line.ts";
 import { type Pipe, PipeConnection, pipeOf } from "./pipe.ts";
 import { proofOf } from "./proof.ts";
 import type { Server } from "./routes.ts";
+import { spare } from "./thrift.ts";
 import { Uplink } from "./uplink.ts";
 
 /** Names a match, with the key that every ticket of it yields. */
@@ -167,6 +168,7 @@ export class Node {
   }
 
   #lineOf(stream: Stream, connection: Connection, signal: AbortSignal): Line {
+    spare(stream);
     const line = new Line(stream, connection, signal);
     if (!line.signal.aborted) this.#use(connection, 1);
     line.signal.addEventListener("abort", () => this.#use(connection, -1));
