@@ -73,14 +73,22 @@ test("an answer that stops is given up for another's, and with nobody left help 
   assert.equal(puller.plan([mute, host], need).starved, true);
 });
 
-test("one that trickles is given up, also if it has named too small a size", () => {
-  for (const [size, by] of [[100_000, 2000], [1, 11_000]] as const) {
+test("one that trickles is given up, also if that is only its last bytes", () => {
+  for (const [got, by] of [[500, 2000], [99_999, 8100]] as const) {
     clock = 0;
     const cadence = heavy(), puller = new Puller(cadence), slow = supplier(false, { offer: 8 }), need = needOf(cadence, span(8, 8));
     puller.plan([slow], need);
-    Object.assign(slow.answer!, { size, got: 500, movedAt: (clock = by) });
+    Object.assign(slow.answer!, { size: 100_000, got, movedAt: (clock = by) });
     assert.deepEqual(puller.plan([slow], need).drop, [slow]);
   }
+});
+
+test("a page that refuses what it has offered cannot keep the block from others by offering again", () => {
+  const cadence = heavy(), puller = new Puller(cadence), tease = supplier(false, { offer: 2 }), host = supplier(true, {}), need = needOf(cadence, span(2, 2));
+  puller.plan([tease, host], need);
+  [clock, tease.offer] = [900, 2];
+  tease.refused(0);
+  assert.deepEqual(puller.plan([tease, host], need).asks.map(({ from }) => from), [host]);
 });
 
 test("the rarest block goes to the strongest, and a free rider gets one when its key is near", () => {
@@ -139,6 +147,14 @@ test("a page finds its uplink and fills it, with little queue", () => {
 test("receipts that become slow do not stop a page's sending", () => {
   const { pace } = sendThrough(new Uplink(), 200_000, (time) => (time < 5000 ? 5 : 105));
   assert.ok(pace > 100_000, `${pace}`);
+});
+
+test("a taker that falls asleep does not make the uplink seem thin", () => {
+  const uplink = new Uplink();
+  uplink.sent(100_000);
+  clock = 9000;
+  uplink.delivered(100_000, undefined);
+  assert.ok(uplink.rate > 60_000, `${uplink.rate}`);
 });
 
 test("an uplink takes on a load only near the end of the others, and not for ever from one that does not read", () => {

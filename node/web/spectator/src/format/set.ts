@@ -4,6 +4,8 @@ type Run = readonly [first: number, last: number];
 
 /** The highest number that a set may hold. */
 export const highest = 2 ** 40;
+/** A set in a message has at most so many runs. */
+export const maxRuns = 16;
 
 /** A set of block numbers. It never changes. */
 export class BlockSet {

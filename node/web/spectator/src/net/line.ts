@@ -124,10 +124,11 @@ export class Line {
     return this.close();
   }
 
-  /** Lets what has been sent arrive. */
+  /** Lets what has been sent arrive. The other end has little more to say. */
   async close(): Promise<void> {
     inBackground(this.#stream.close());
-    await this.#fill(Infinity, answerTime).catch(() => this.abort());
+    await this.#fill(maxControl, answerTime).catch(() => undefined);
+    this.abort();
   }
 
   abort(): void {

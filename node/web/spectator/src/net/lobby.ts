@@ -5,7 +5,7 @@ import type { Connection, PeerId } from "@libp2p/interface";
 import { peerIdFromMultihash } from "@libp2p/peer-id";
 import { decode as decodeDigest } from "multiformats/hashes/digest";
 import { LobbySchema, type Signal, SignalSchema } from "../pb/gossip_pb.ts";
-import { inBackground, within } from "../time.ts";
+import { inBackground, now, within } from "../time.ts";
 import { type Line, decode, encode, maxControl } from "./line.ts";
 import { type Node, bytesOf } from "./node.ts";
 import { pipeOf } from "./pipe.ts";
@@ -14,6 +14,9 @@ const heartbeat = 20_000;
 const silence = 75_000;
 const meetingTime = 10_000;
 const maxMeetings = 6;
+/** A browser makes only so many connections. So a page's offer is answered once in so long, and those of so many pages. */
+const offerGap = 5000;
+const maxAnswered = 32;
 /** A machine has few addresses, and each of a peer's is one to which we send packets. */
 const maxCandidates = 8;
 
@@ -37,6 +40,8 @@ export class Lobby {
   readonly #mirrors: string[];
   readonly #host: LobbyHost;
   readonly #meetings = new Map<string, Meeting>();
+  /** When each page's offer was last answered. */
+  readonly #answered = new Map<string, number>();
 
   constructor(node: Node, line: Line, mirrors: string[], host: LobbyHost) {
     this.#node = node;
@@ -84,6 +89,7 @@ export class Lobby {
     if (signal.offer) {
       // If both have offered at once, the lower id's offer stands.
       if (meeting?.offered && this.#node.id.toString() < page.toString()) return;
+      if (!this.#mayOffer(page.toString())) return;
       meeting?.life.abort();
       if (this.#meetings.size < maxMeetings && this.#host.takesCallers() && !this.#node.isBanned(page)) await this.#connect(page, signal.offer);
     } else if (signal.answer) {
@@ -91,6 +97,13 @@ export class Lobby {
     } else if (meeting && meeting.heard++ < maxCandidates) {
       await meeting.link.addIceCandidate({ candidate: signal.candidate, sdpMLineIndex: 0 });
     }
+  }
+
+  #mayOffer(name: string): boolean {
+    for (const [other, at] of this.#answered) if (now() - at > offerGap) this.#answered.delete(other);
+    if (this.#answered.has(name) || this.#answered.size >= maxAnswered) return false;
+    this.#answered.set(name, now());
+    return true;
   }
 
   async #connect(page: PeerId, offer: string | undefined): Promise<Connection> {

@@ -5,6 +5,9 @@ import { AbstractMultiaddrConnection, type SendResult } from "@libp2p/utils";
 import { multiaddr } from "@multiformats/multiaddr";
 import type { Uint8ArrayList } from "uint8arraylist";
 
+/** The other end sets yamux's windows, so one that leaves so many bytes untaken is cut off. */
+const maxUnsent = 8 << 20;
+
 export interface Pipe {
   send(bytes: Uint8Array): void;
   close(): void;
@@ -32,7 +35,7 @@ export function pipeOf(socket: WebSocket | RTCDataChannel, signal: AbortSignal, 
       signal.removeEventListener("abort", fail);
       resolve({
         close,
-        send: (bytes) => socket.send(bytes as Uint8Array<ArrayBuffer>),
+        send: (bytes) => (socket.bufferedAmount > maxUnsent ? close() : socket.send(bytes as Uint8Array<ArrayBuffer>)),
         read(onData, onEnd) {
           early.splice(0).forEach((take = onData));
           events.addEventListener("close", onEnd);
@@ -42,7 +45,7 @@ export function pipeOf(socket: WebSocket | RTCDataChannel, signal: AbortSignal, 
   });
 }
 
-/** yamux's windows bound what waits in a pipe, so it never pushes back. */
+/** It never pushes back, since yamux's windows do. */
 export class PipeConnection extends AbstractMultiaddrConnection {
   readonly #pipe: Pipe;
 

@@ -7,6 +7,8 @@ export const packet = 1100;
 /** A sample is what was delivered in so long of having bytes under way. The best of the last few is the uplink. */
 const sampleTime = 1000;
 const samples = 8;
+/** A peer that holds a receipt back for longer says nothing of our uplink. */
+const longestTrip = 1500;
 /** Their takers may have been the slow ones, so an idle uplink is believed to grow by as much again in so long, up to so many times. */
 const doubtTime = 30_000;
 const mostDoubt = 8;
@@ -93,7 +95,7 @@ export class Uplink {
   }
 
   #count(change: number): void {
-    if (this.#underWay > 0) this.#elapsed += now() - this.#countedAt;
+    if (this.#underWay > 0) this.#elapsed += Math.min(now() - this.#countedAt, longestTrip);
     [this.#underWay, this.#countedAt] = [this.#underWay + change, now()];
   }
 

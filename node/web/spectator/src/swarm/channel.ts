@@ -156,7 +156,8 @@ export class Channel implements FeedHome {
     this.swarm.compareLogs(from);
     if (from.server && news.watching !== undefined) this.swarm.count(news.watching);
     if (news.pulse) this.#hearPulse(from, news.pulse);
-    for (const play of news.plays) this.#feeds.get(play.play)?.hear(from, play);
+    // Each play is heard of once, since its feed then thinks everything over.
+    for (const [mark, play] of new Map(news.plays.map((each) => [each.play, each]))) this.#feeds.get(mark)?.hear(from, play);
     for (const boxed of news.chat) this.swarm.hearChat?.(boxed, from);
   }
 

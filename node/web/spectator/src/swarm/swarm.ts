@@ -21,6 +21,8 @@ const maxLog = 16 << 20;
 const maxEntries = 257;
 /** The next relay or the host is asked too, if one has not answered in so long. */
 const patience = 1500;
+/** Another page gets so long for its log. What has come by then is kept. */
+const pagesTime = 10_000;
 
 export class Swarm extends Source {
   readonly log = new Log(this.terms.id, this.venue.pass.hostKey);
@@ -29,7 +31,8 @@ export class Swarm extends Source {
   readonly #channels = new Shared<Channel>(this.signal, 3000);
   /** A match's news comes through a channel, so the last one that was attended stays open. */
   #kept: { seat: string; life: AbortController } | undefined;
-  #syncing = false;
+  /** Whose log is being fetched. No page can keep an introducer waiting. */
+  readonly #syncing = new Set<"page" | "introducer">();
   readonly #synced = new Bell();
 
   get facts(): Facts {
@@ -80,11 +83,14 @@ export class Swarm extends Source {
 
   /** Fetches what a neighbour's log has beyond ours. */
   compareLogs(neighbour: Neighbour): void {
-    if (this.#syncing || neighbour.logHead <= this.log.head || neighbour.logBar.holds) return;
-    const had = this.log.head;
-    this.#syncing = true;
-    inBackground(this.#sync(neighbour.line.connection, neighbour.server !== undefined).finally(() => {
-      this.#syncing = false;
+    const kind = neighbour.server ? "introducer" : "page", had = this.log.head;
+    if (this.#syncing.has(kind) || this.#syncing.has("introducer") || neighbour.logHead <= had || neighbour.logBar.holds) return;
+    this.#syncing.add(kind);
+    const life = within(this.signal), timer = neighbour.server ? undefined : setTimeout(() => life.abort(), pagesTime);
+    inBackground(this.#sync(neighbour.line.connection, neighbour.server !== undefined, life.signal).finally(() => {
+      clearTimeout(timer);
+      life.abort();
+      this.#syncing.delete(kind);
       if (this.log.head === had) return neighbour.logBar.fail(1000, 30_000);
       neighbour.logBar.clear();
       this.compareLogs(neighbour);
@@ -113,9 +119,9 @@ export class Swarm extends Source {
     });
   }
 
-  async #sync(connection: Connection, isServer: boolean): Promise<void> {
+  async #sync(connection: Connection, isServer: boolean, signal = this.signal): Promise<void> {
     for (let more = true; more; ) {
-      more = await this.call(connection, "log", "", this.signal, async (line) => {
+      more = await this.call(connection, "log", "", signal, async (line) => {
         line.send(CallerSyncSchema, { head: BigInt(this.log.head), mark: this.log.mark, pages: true });
         const reply = await line.receive(CalleeLogSchema, maxLog);
         if (isServer) this.met(reply.unixMs, reply.watching);

@@ -14,7 +14,7 @@ import { type Cadence, mostAsked } from "./cadence.ts";
 import { Taker, nextOffer, offerLife } from "./offerer.ts";
 
 /** Receiving a play takes this share of its rate from the uplink, and talk so many bytes a second. */
-const receiptShare = 0.08;
+const receiptShare = 0.12;
 const talk = 1500;
 /** The uplink may be full for so much longer for one that asks unbidden. */
 const overbooking = 500;
@@ -39,6 +39,8 @@ export class Giver {
   readonly #uploads: () => boolean;
   readonly #customers = new Map<Neighbour, Customer>();
   readonly #lanes = new WeakMap<Neighbour, Line>();
+  /** Each neighbour gets a live block once, or it could keep the uplink for itself. */
+  readonly #given = new WeakMap<Neighbour, BlockSet>();
 
   constructor(copy: Copy, cadence: Cadence, uplink: Uplink, uploads: () => boolean) {
     this.#copy = copy;
@@ -54,7 +56,7 @@ export class Giver {
   hear(from: Neighbour, news: PlayNews, sated: BlockSet): void {
     if (news.blockSize === 0 || from.server) return this.#forget(from);
     const customer = this.#customers.get(from) ?? new Customer(from);
-    this.#customers.set(from, Object.assign(customer, { sated, uplink: news.uplink }));
+    this.#customers.set(from, Object.assign(customer, { sated: sated.union(this.#givenTo(from)), uplink: news.uplink }));
     if (sated.has(customer.offered)) this.#withdraw(customer);
   }
 
@@ -68,14 +70,13 @@ export class Giver {
 
   /** Makes offers until the uplink is full. */
   step(): void {
-    const cadence = this.#cadence, uplink = this.#uplink, { have, top } = this.#copy;
+    const cadence = this.#cadence, uplink = this.#uplink;
     for (const [neighbour, customer] of this.#customers) {
       if (neighbour.line.signal.aborted) this.#forget(neighbour);
       else customer.lapse(cadence.lead);
     }
     if (this.#customers.size === 0 || !this.#uploads()) return;
-    const stock = have.intersect(BlockSet.span(Math.max(top - cadence.live, 1), top));
-    const spare = Math.max(uplink.rate - receiptShare * cadence.rate - talk, uplink.rate / 4);
+    const stock = this.#stock(), spare = Math.max(uplink.rate - receiptShare * cadence.rate - talk, uplink.rate / 4);
     while (uplink.fullFor === 0) {
       const offer = nextOffer([...this.#customers.values()], stock, cadence, spare);
       if (!offer) return;
@@ -107,13 +108,15 @@ export class Giver {
   async #answer(flow: Flow, to: Neighbour, wanted: BlockSet, within: number): Promise<void> {
     const uplink = this.#uplink, customer = this.#customers.get(to), bidden = customer !== undefined && customer.offered > 0;
     if (customer) this.#withdraw(customer);
-    const found = this.#uploads() ? this.#gather(wanted) : [], size = found.reduce((sum, block) => sum + block.bytes.length, 0);
+    const found = this.#uploads() ? this.#gather(wanted, this.#stock().minus(this.#givenTo(to))) : [], size = found.reduce((sum, block) => sum + block.bytes.length, 0);
     const retry = found.length === 0 ? this.#cadence.interval : Math.max(bidden ? 0 : uplink.fullFor - overbooking, uplink.needs(size) - within);
     if (retry > 0) return flow.send(encode(CalleeGrantSchema, { retryMs: Math.ceil(Math.min(retry, this.#cadence.lead)) }));
     uplink.release(flow.load);
     flow.load = uplink.keep(size, within);
+    const granted = wanted.intersect(BlockSet.span(1, found.at(-1)!.number));
+    this.#given.set(to, this.#givenTo(to).union(granted).intersect(this.#stock()));
     if (customer) {
-      Object.assign(customer, { sending: true, sated: customer.sated.union(wanted.intersect(BlockSet.span(1, found.at(-1)!.number))) });
+      Object.assign(customer, { sending: true, sated: customer.sated.union(granted) });
       customer.bar.clear();
     }
     try {
@@ -125,12 +128,22 @@ export class Giver {
     }
   }
 
-  /** Returns the lowest of some blocks, as far as we have them and they fit one answer. */
-  #gather(wanted: BlockSet): Block[] {
+  /** Returns the live blocks that we have. An older one takes its turn on the bulk lane. */
+  #stock(): BlockSet {
+    const { have, top } = this.#copy;
+    return have.intersect(BlockSet.span(Math.max(top - this.#cadence.live, 1), top));
+  }
+
+  #givenTo(neighbour: Neighbour): BlockSet {
+    return this.#given.get(neighbour) ?? BlockSet.empty;
+  }
+
+  /** Returns the lowest of some blocks, as far as they may be given and fit one answer. */
+  #gather(wanted: BlockSet, allowed: BlockSet): Block[] {
     const found: Block[] = [];
     let size = 0;
     for (const number of wanted) {
-      const block = this.#copy.block(number);
+      const block = allowed.has(number) ? this.#copy.block(number) : undefined;
       if (!block || (size += block.bytes.length) > maxBlock) break;
       found.push(block);
     }

@@ -10,6 +10,7 @@ import { CallerFetchSchema, type PlayNews } from "../../pb/gossip_pb.ts";
 import { Bell, inBackground, now, pause, within } from "../../time.ts";
 import type { Copy } from "../copy.ts";
 import type { Neighbour } from "../neighbour.ts";
+import type { Supply } from "../supply.ts";
 import type { Cadence } from "./cadence.ts";
 import { type Ask, type Need, Puller, Supplier, askedOf } from "./puller.ts";
 
@@ -19,14 +20,6 @@ const lightRate = 13_000;
 const firstSlack = 1000;
 /** Help is sought for so long after a block was out of reach. */
 const starveMemory = 1500;
-
-/** What an intake needs of its feed. */
-export interface IntakeHome {
-  call(to: Neighbour, signal: AbortSignal, talk: (line: Line) => Promise<never>): Promise<never>;
-  /** Verifies and keeps a block. */
-  take(bytes: Uint8Array, allowed: (number: number) => boolean): void;
-  step(): void;
-}
 
 /** It is kept open, since opening one costs several asks. */
 interface Lane {
@@ -60,8 +53,7 @@ export class Intake {
   asked = BlockSet.empty;
   readonly #copy: Copy;
   readonly #cadence: Cadence;
-  readonly #home: IntakeHome;
-  readonly #signal: AbortSignal;
+  readonly #supply: Supply;
   readonly #puller: Puller;
   readonly #sources = new Map<Neighbour, Source>();
   readonly #since = now();
@@ -69,11 +61,10 @@ export class Intake {
   #upToDateAt = now();
   #starvedAt = -Infinity;
 
-  constructor(copy: Copy, cadence: Cadence, home: IntakeHome, signal: AbortSignal) {
+  constructor(copy: Copy, cadence: Cadence, supply: Supply) {
     this.#copy = copy;
     this.#cadence = cadence;
-    this.#home = home;
-    this.#signal = signal;
+    this.#supply = supply;
     this.#puller = new Puller(cadence);
   }
 
@@ -150,12 +141,12 @@ export class Intake {
       source.lane.ask = ask;
       return source.lane.asked.ring();
     }
-    const lane = (source.lane = { life: within(this.#signal), asked: new Bell(), ask });
-    inBackground(this.#home.call(source.neighbour, lane.life.signal, (line) => this.#converse(source, lane, line)).finally(() => {
+    const lane = (source.lane = { life: within(this.#supply.signal), asked: new Bell(), ask });
+    inBackground(this.#supply.call(source.neighbour, "pull", lane.life.signal, (line) => this.#converse(source, lane, line)).finally(() => {
       if (source.lane !== lane) return;
       this.#hangUp(source);
       source.failed();
-      this.#home.step();
+      this.#supply.step();
     }));
   }
 
@@ -174,7 +165,7 @@ export class Intake {
       lane.ask = undefined;
       receipts.send({ want: blocks.pack(), withinMs: Math.ceil(within), urgent });
       await this.#takeAnswer(source, line, blocks);
-      this.#home.step();
+      this.#supply.step();
       receipts.send();
     }
   }
@@ -187,10 +178,12 @@ export class Intake {
     if (grant.count === 0) return source.refused(Math.min(grant.retryMs, this.#cadence.lead));
     const coming = [...asked].slice(0, grant.count);
     Object.assign(source.answer!, { blocks: asked.intersect(BlockSet.span(1, coming.at(-1)!)), granted: true, size: grant.size });
+    let left = grant.size;
     for (const block of coming) {
-      const bytes = await line.receiveFrame(maxBlock, Infinity);
+      const bytes = await line.receiveFrame(left, Infinity);
       line.signal.throwIfAborted();
-      this.#home.take(bytes, (number) => number === block);
+      left -= bytes.length;
+      this.#supply.take(bytes, (number) => number === block);
     }
     this.#puller.served(source);
   }

@@ -11,6 +11,7 @@ const mostAsks = 12;
 const roundTrip = 100;
 /** How long an answer runs before its pace counts: a lost packet can hold up a second of it. */
 const judgeTime = 1800;
+const slowRefusal = 1000;
 /** In bytes a second, for a neighbour of which nothing is known. */
 const guessedRate = 100_000;
 /** How long it takes to find another neighbour. */
@@ -19,6 +20,7 @@ const searchTime = 1000;
 /** One that has been asked for, and has not ended. */
 interface Answer {
   blocks: BlockSet;
+  offered: boolean;
   granted: boolean;
   size: number;
   got: number;
@@ -55,6 +57,8 @@ export class Supplier {
   }
 
   refused(retry: number): void {
+    // A page that refuses what it has offered, or takes long to refuse, has kept the others' offers from us.
+    if (!this.scarce && this.answer && (this.answer.offered || now() - this.answer.askedAt > slowRefusal)) this.failed();
     [this.answer, this.fullUntil] = [undefined, now() + Math.max(retry, 3 * roundTrip)];
   }
 
@@ -115,7 +119,7 @@ export class Puller {
     let open = need.blocks.minus(askedOf(suppliers)), asking = suppliers.filter((s) => s.answer).length;
     const ask = (from: S, block: number, urgent: boolean): void => {
       const blocks = open.intersect(from.have).intersect(cadence.parcel(block));
-      from.answer = { blocks, granted: false, size: cadence.size * blocks.size, got: 0, askedAt: now(), movedAt: now() };
+      from.answer = { blocks, offered: !urgent, granted: false, size: cadence.size * blocks.size, got: 0, askedAt: now(), movedAt: now() };
       plan.asks.push({ from, blocks, urgent, within: Math.max(Math.min(need.slack(block), cadence.lead), 1.5 * this.#usual, 1000) });
       open = open.minus(blocks);
       asking++;
@@ -152,8 +156,8 @@ export class Puller {
     const block = answer.blocks.min, slack = Math.min(need.slack(block), this.#cadence.lead), took = now() - answer.askedAt;
     const remains = (took * Math.max(answer.size - answer.got, 0)) / Math.max(answer.got, 1);
     const stopped = now() - answer.movedAt > Math.min(Math.max(Math.abs(slack) / 3, 1500), 3000);
-    // Its pace says nothing if it has named too small a size, or trickles its last bytes.
-    const overrun = slack < 0 && took > Math.max(4 * this.#usual, this.#cadence.lead, 2 * judgeTime);
+    // Its pace says nothing if it trickles its last bytes.
+    const overrun = slack < 0 && took > Math.max(4 * this.#usual, 2 * judgeTime);
     const late = took > judgeTime && remains > Math.max(slack, 0) + roundTrip;
     const other = late ? this.#pick(suppliers, block, answer.size, slack) : undefined;
     const bettered = other !== undefined && 2 * Math.max(other.expects(answer.size), this.#usual) < remains;
