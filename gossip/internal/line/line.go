@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/ed25519"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"time"
 	"unicode"
 
+	pool "github.com/libp2p/go-buffer-pool"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
@@ -108,11 +110,17 @@ func (e *Endpoint) Wrap(ctx context.Context, s network.Stream, rw io.ReadWriter)
 
 // Send writes a message.
 func (l *Line) Send(m proto.Message) error {
-	payload, err := proto.Marshal(m)
+	return l.send(m, nil)
+}
+
+func (l *Line) send(m proto.Message, pace func(n int, write func() error) error) error {
+	room := pool.Get(proto.Size(m))
+	defer pool.Put(room)
+	payload, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(room[:0], m)
 	if err != nil {
 		return err
 	}
-	return l.SendFrame(payload, nil)
+	return l.SendFrame(payload, pace)
 }
 
 // Queue keeps a message to go out with the next, which saves a packet.
@@ -125,16 +133,14 @@ func (l *Line) Queue(m proto.Message) error {
 // SendBulk is [Line.Send] for catch-up: it takes turns with the node's other bulk
 // transfers, within its upload cap.
 func (l *Line) SendBulk(ctx context.Context, m proto.Message) error {
-	payload, err := proto.Marshal(m)
-	if err != nil {
-		return err
-	}
-	return l.SendFrame(payload, func(n int, write func() error) error { return l.end.Budget.Bulk(ctx, n, write) })
+	return l.send(m, func(n int, write func() error) error { return l.end.Budget.Bulk(ctx, n, write) })
 }
 
 // SendFrame writes a frame in turns. If pace is not nil, it runs each turn's write.
 func (l *Line) SendFrame(payload []byte, pace func(n int, write func() error) error) error {
-	frame := wire.Append(l.queued, payload, false)
+	room := pool.Get(len(l.queued) + binary.MaxVarintLen64 + len(payload))
+	defer pool.Put(room)
+	frame := wire.Append(append(room[:0], l.queued...), payload, false)
 	l.queued = nil
 	for len(frame) > 0 {
 		turn := frame[:min(len(frame), upload.Turn)]
@@ -170,7 +176,8 @@ func (l *Line) OnRead(count func(int)) { l.source.onRead = count }
 // peer sent one, and [io.EOF] if the peer closed the line. A peer that is silent
 // for four seconds is taken for dead: QUIC alone would wait for thirty.
 func (l *Line) Receive(m proto.Message, limit int) error {
-	payload, err := l.ReceiveFrame(limit)
+	payload, err := l.receive(limit, pool.Get)
+	defer pool.Put(payload) // decoding copies
 	if timedOut(err) {
 		_ = l.stream.Conn().Close() // so that the next call dials afresh
 		return errors.New("the peer stopped answering")
@@ -186,7 +193,11 @@ func (l *Line) Receive(m proto.Message, limit int) error {
 
 // ReceiveFrame is [Line.Receive] for a payload that the caller decodes.
 func (l *Line) ReceiveFrame(limit int) ([]byte, error) {
-	payload, refused, err := wire.Read(l.in, limit)
+	return l.receive(limit, func(size int) []byte { return make([]byte, size) })
+}
+
+func (l *Line) receive(limit int, room func(size int) []byte) ([]byte, error) {
+	payload, refused, err := wire.Read(l.in, limit, room)
 	if errors.Is(err, wire.ErrOversized) {
 		return nil, l.Punish(ledger.Oversized, err)
 	}

@@ -47,8 +47,8 @@ func FewFields(message []byte) bool {
 }
 
 // Read returns the next frame, whose payload may be at most limit bytes long. It
-// returns io.EOF only between frames.
-func Read(r *bufio.Reader, limit int) (payload []byte, refusal bool, err error) {
+// returns io.EOF only between frames. Once the frame has begun, room is asked for a buffer to start with.
+func Read(r *bufio.Reader, limit int, room func(size int) []byte) (payload []byte, refusal bool, err error) {
 	head, err := binary.ReadUvarint(r)
 	if err != nil {
 		return nil, false, err
@@ -59,7 +59,8 @@ func Read(r *bufio.Reader, limit int) (payload []byte, refusal bool, err error) 
 	if head>>1 > uint64(limit) {
 		return nil, false, fmt.Errorf("%w: %d bytes, where %d are allowed", ErrOversized, head>>1, limit)
 	}
-	for length := int(head >> 1); len(payload) < length; {
+	length := int(head >> 1)
+	for payload = room(min(length, growth))[:0]; len(payload) < length; {
 		at := len(payload)
 		more := min(length-at, max(at, growth))
 		payload = slices.Grow(payload, more)[:at+more]

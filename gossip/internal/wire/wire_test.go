@@ -14,6 +14,8 @@ import (
 
 func stream(b []byte) *bufio.Reader { return bufio.NewReader(bytes.NewReader(b)) }
 
+func fresh(size int) []byte { return make([]byte, size) }
+
 func TestFramesRoundTrip(t *testing.T) {
 	var payloads [][]byte
 	var sent []byte
@@ -26,11 +28,11 @@ func TestFramesRoundTrip(t *testing.T) {
 	}
 	r := bufio.NewReader(iotest.HalfReader(bytes.NewReader(sent)))
 	for _, want := range payloads {
-		if got, refusal, err := Read(r, len(want)); err != nil || !bytes.Equal(got, want) || refusal != (len(want) == maxRefusal) {
+		if got, refusal, err := Read(r, len(want), fresh); err != nil || !bytes.Equal(got, want) || refusal != (len(want) == maxRefusal) {
 			t.Fatalf("a frame of %d bytes gives %d, %v, %v", len(want), len(got), refusal, err)
 		}
 	}
-	if _, _, err := Read(r, 1); !errors.Is(err, io.EOF) {
+	if _, _, err := Read(r, 1, fresh); !errors.Is(err, io.EOF) {
 		t.Errorf("after the last frame: got %v", err)
 	}
 }
@@ -38,7 +40,7 @@ func TestFramesRoundTrip(t *testing.T) {
 func TestCutFrameIsNotACleanEnd(t *testing.T) {
 	frame := Append(nil, make([]byte, 100), false)
 	for at := 1; at < len(frame); at++ {
-		if _, _, err := Read(stream(frame[:at]), 100); !errors.Is(err, io.ErrUnexpectedEOF) {
+		if _, _, err := Read(stream(frame[:at]), 100, fresh); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("cut at byte %d: got %v", at, err)
 		}
 	}
@@ -55,7 +57,7 @@ func TestLimits(t *testing.T) {
 		"a refusal over its own":          {Append(nil, make([]byte, maxRefusal+1), true), 1 << 20, ErrOversized},
 		"the largest length":              {binary.AppendUvarint(nil, math.MaxUint64-1), 1 << 20, ErrOversized},
 	} {
-		if _, _, err := Read(stream(c.frame), c.limit); !errors.Is(err, c.err) {
+		if _, _, err := Read(stream(c.frame), c.limit, fresh); !errors.Is(err, c.err) {
 			t.Errorf("%s: got %v, want %v", name, err, c.err)
 		}
 	}
@@ -64,7 +66,7 @@ func TestLimits(t *testing.T) {
 func TestLengthAloneClaimsLittleMemory(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, _, err := Read(stream(binary.AppendUvarint(nil, 16<<20<<1)), 16<<20)
+	_, _, err := Read(stream(binary.AppendUvarint(nil, 16<<20<<1)), 16<<20, fresh)
 	runtime.ReadMemStats(&after)
 	if spent := after.TotalAlloc - before.TotalAlloc; err == nil || spent > 1<<20 {
 		t.Errorf("got %v after allocating %d bytes", err, spent)
@@ -76,14 +78,14 @@ func FuzzRead(f *testing.F) {
 	f.Add(bytes.Repeat([]byte{0xff}, 11), uint16(0))
 	f.Fuzz(func(t *testing.T, data []byte, limit uint16) {
 		for r := stream(data); ; {
-			payload, refusal, err := Read(r, int(limit))
+			payload, refusal, err := Read(r, int(limit), fresh)
 			if err != nil {
 				return
 			}
 			if refusal && len(payload) > maxRefusal || !refusal && len(payload) > int(limit) {
 				t.Fatalf("%d bytes pass a limit of %d", len(payload), limit)
 			}
-			again, wasRefusal, err := Read(stream(Append(nil, payload, refusal)), int(limit))
+			again, wasRefusal, err := Read(stream(Append(nil, payload, refusal)), int(limit), fresh)
 			if err != nil || wasRefusal != refusal || !bytes.Equal(again, payload) {
 				t.Fatalf("%x is read back as %x, %v", payload, again, err)
 			}
