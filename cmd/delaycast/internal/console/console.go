@@ -172,6 +172,9 @@ func (c *Console) Progress(key string, detail any, lines ...string) {
 	}
 }
 
+// restPerShow lets a large host spend little of its time on saying how it is.
+const restPerShow = 500
+
 // Follow calls show, which is to call [Console.Progress], until stop is called.
 // That also takes the progress off the screen.
 func (c *Console) Follow(every time.Duration, show func()) (stop func()) {
@@ -186,7 +189,9 @@ func (c *Console) Follow(every time.Duration, show func()) (stop func()) {
 		for {
 			select {
 			case <-ticker.C:
+				began := time.Now()
 				show()
+				ticker.Reset(min(max(every, restPerShow*time.Since(began)), 5*every))
 			case <-done:
 				c.Progress("", nil)
 				return
