@@ -20,14 +20,14 @@ import (
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 )
 
-var loadedMatches = flag.Int("matches", 64, "how many matches load the host; the players of 64 need more than two cores")
+var loadedMatches = flag.Int("matches", 64, "how many matches load the host")
 
 // The host is the real command, on loopback and in real time. Its baseline is the same host with
 // one match, and each further match should cost no more than a fraction of that.
 func TestHostWithManyMatches(t *testing.T) {
 	harness.Measurement(t)
 	binary := buildCommand(t)
-	defer debug.SetGCPercent(debug.SetGCPercent(50)) // for the memory of a thousand players
+	defer debug.SetGCPercent(debug.SetGCPercent(100)) // a thousand players take gigabytes, and their collector the host's core
 	const measured = 30 * time.Second
 	for name, same := range map[string]bool{"a play for each seat": false, "same game": true} {
 		t.Run(name, func(t *testing.T) {
@@ -43,84 +43,47 @@ func TestHostWithManyMatches(t *testing.T) {
 	}
 }
 
-// hostLoad has every seat record 2,300 bytes a second, and one spectator in each match
-// watch every seat. With the shield on, the host sends that spectator every block, and the players
-// have little enough to do that all of them fit in this process. It measures a time in which keys
-// are coming out.
+// The load's matches. Games start at any moment, so their blocks come evenly.
+const (
+	loadSeats, loadRate = 16, 2300
+	loadDelay           = 10 * time.Second
+	loadWarmUp          = loadDelay + 2*time.Second
+	opensEvery          = 37 * time.Millisecond
+)
+
+var onLoopback = []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
+
+// hostLoad has every seat record, and one spectator in each match watch every seat. With the shield
+// on, the host sends that spectator every block, and the players have little enough to do that all
+// of them fit in this process. It measures a time in which keys are coming out.
 func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (share, peak float64) {
-	const seats, delay, opensEvery = 16, 10 * time.Second, 47 * time.Millisecond
-	seconds := int((2*delay + measured) / time.Second)
-	// Players and spectators have disks of their own, so here their folders are in memory.
-	elsewhere, err := os.MkdirTemp("/dev/shm", "delaycast-")
-	l.must(err)
-	defer func() { l.must(os.RemoveAll(elsewhere)) }()
-	loopback := []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
-	config := func() node.Config {
-		return node.Config{Dir: filepath.Join(elsewhere, fmt.Sprint(rand.Uint64())), Listen: loopback}
-	}
-	settings, cfg := node.Settings{Delay: delay, SameGame: sameGame, Shield: true}, node.Config{Dir: l.t.TempDir(), Listen: loopback}
-	for i := range seats {
+	settings := node.Settings{Delay: loadDelay, SameGame: sameGame, Shield: true}
+	for i := range loadSeats {
 		settings.Players = append(settings.Players, fmt.Sprint("seat", i))
 	}
-	founder, err := node.NewHost(cfg)
-	l.must(err)
-	var tickets []node.Ticket
-	for i := range matches {
-		m, err := founder.OpenMatch(fmt.Sprint("match", i), settings)
-		l.must(err)
-		tickets = append(tickets, m.Tickets()...)
-	}
-	l.must(founder.Close())
-	host := exec.Command(l.binary, "host", "--dir", cfg.Dir, "--listen", cfg.Listen[0])
-	host.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=") // as the command sets them
-	host.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	l.must(host.Start())
+	host, tickets := l.startLoadedHost(matches, settings)
 	defer func() {
 		l.must(host.Process.Signal(os.Interrupt))
 		l.must(host.Wait())
 	}()
-
-	var players []*node.Player
-	var watching sync.WaitGroup
+	// Players and spectators have disks of their own, so here their folders are in memory.
+	elsewhere, err := os.MkdirTemp("/dev/shm", "delaycast-")
+	l.must(err)
+	seconds := int((loadWarmUp + measured) / time.Second)
+	ctx, cancel := context.WithTimeout(l.t.Context(), time.Duration(matches*loadSeats)*opensEvery+loadWarmUp+measured+time.Minute)
+	c := &crowd{lab: l, dir: elsewhere}
+	defer c.leave()
+	defer cancel()
 	for _, ticket := range tickets {
-		switch ticket.Kind() {
-		case node.PlayerTicket:
-			p, err := node.NewPlayer(ticket, config())
-			l.must(err)
-			defer func() { l.must(p.Close()) }()
-			players = append(players, p)
-		case node.WatchTicket:
-			s, err := node.NewSpectator(l.t.Context(), ticket, config())
-			l.must(err)
-			defer func() { l.must(s.Close()) }()
-			for _, seat := range settings.Players {
-				v, err := s.Watch(l.t.Context(), node.Pick{Seat: seat, Round: 1})
-				l.must(err)
-				watching.Go(func() {
-					if n, err := io.Copy(io.Discard, v); err != nil || n != int64(seconds*2300) {
-						l.t.Errorf("a spectator got %d bytes: %v", n, err)
-					}
-				})
-				if sameGame {
-					break
-				}
-			}
-		}
+		c.join(ctx, ticket, settings, int64(seconds*loadRate))
 	}
-	recorders, errs := make([]*node.Recorder, len(players)), make([]error, len(players))
-	var opening sync.WaitGroup
-	for i, p := range players { // games start at any moment, so their blocks come evenly
-		time.Sleep(opensEvery)
-		opening.Go(func() { recorders[i], errs[i] = p.Record(node.PlayConfig{GameID: []byte("game")}) })
-	}
-	opening.Wait()
-	l.must(errors.Join(errs...))
+	recorders := c.record()
 
 	var before time.Duration
 	var began time.Time
-	noise, data, start := rand.NewChaCha8([32]byte{}), make([]byte, 2300), time.Now()
+	noise, data, start := rand.NewChaCha8([32]byte{}), make([]byte, loadRate), time.Now()
 	for i := range seconds {
-		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second))); i == int(2*delay/time.Second) {
+		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second))); i == int(loadWarmUp/time.Second) {
 			began = time.Now()
 			before, _ = l.usage(host.Process)
 		}
@@ -135,15 +98,94 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 	}
 	after, _ := l.usage(host.Process)
 	share = 100 * (after - before).Seconds() / time.Since(began).Seconds()
-	for _, r := range recorders {
-		l.must(r.Close())
-	}
-	ctx, cancel := context.WithTimeout(l.t.Context(), time.Minute)
-	defer cancel()
-	for _, p := range players {
+	l.must(eachAtOnce(recorders, (*node.Recorder).Close))
+	for _, p := range c.players {
 		l.must(p.WaitReleased(ctx))
 	}
-	watching.Wait()
+	c.watching.Wait()
 	_, peak = l.usage(host.Process)
 	return share, peak
+}
+
+func (l *lab) startLoadedHost(matches int, settings node.Settings) (host *exec.Cmd, tickets []node.Ticket) {
+	cfg := node.Config{Dir: l.t.TempDir(), Listen: onLoopback}
+	founder, err := node.NewHost(cfg)
+	l.must(err)
+	for i := range matches {
+		m, err := founder.OpenMatch(fmt.Sprint("match", i), settings)
+		l.must(err)
+		tickets = append(tickets, m.Tickets()...)
+	}
+	l.must(founder.Close())
+	host = exec.Command(l.binary, "host", "--dir", cfg.Dir, "--listen", cfg.Listen[0])
+	host.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=") // as the command sets them
+	host.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	l.must(host.Start())
+	return host, tickets
+}
+
+// A crowd is the players and spectators of a loaded host.
+type crowd struct {
+	lab      *lab
+	dir      string
+	nodes    []io.Closer
+	players  []*node.Player
+	watching sync.WaitGroup
+}
+
+// join starts a ticket's node. A spectator must get so many bytes of each round before ctx ends.
+func (c *crowd) join(ctx context.Context, ticket node.Ticket, settings node.Settings, bytes int64) {
+	l, cfg := c.lab, node.Config{Dir: filepath.Join(c.dir, fmt.Sprint(len(c.nodes))), Listen: onLoopback}
+	switch ticket.Kind() {
+	case node.PlayerTicket:
+		p, err := node.NewPlayer(ticket, cfg)
+		l.must(err)
+		c.nodes, c.players = append(c.nodes, p), append(c.players, p)
+	case node.WatchTicket:
+		s, err := node.NewSpectator(ctx, ticket, cfg)
+		l.must(err)
+		c.nodes = append(c.nodes, s)
+		for _, seat := range settings.Players {
+			v, err := s.Watch(ctx, node.Pick{Seat: seat, Round: 1})
+			l.must(err)
+			c.watching.Go(func() {
+				defer context.AfterFunc(ctx, func() { _ = v.Close() })() // the read then fails
+				if n, err := io.Copy(io.Discard, v); err != nil || n != bytes {
+					l.t.Errorf("a spectator got %d bytes: %v", n, err)
+				}
+			})
+			if settings.SameGame {
+				break
+			}
+		}
+	}
+}
+
+func (c *crowd) record() []*node.Recorder {
+	recorders, errs := make([]*node.Recorder, len(c.players)), make([]error, len(c.players))
+	var opening sync.WaitGroup
+	for i, p := range c.players {
+		time.Sleep(opensEvery)
+		opening.Go(func() { recorders[i], errs[i] = p.Record(node.PlayConfig{GameID: []byte("game")}) })
+	}
+	opening.Wait()
+	c.lab.must(errors.Join(errs...))
+	return recorders
+}
+
+// leave closes all nodes at once, since each may wait for seconds on a host that is overloaded.
+func (c *crowd) leave() {
+	err := eachAtOnce(c.nodes, io.Closer.Close)
+	c.watching.Wait()
+	c.lab.must(errors.Join(err, os.RemoveAll(c.dir)))
+}
+
+func eachAtOnce[T any](all []T, do func(T) error) error {
+	errs := make([]error, len(all))
+	var doing sync.WaitGroup
+	for i, one := range all {
+		doing.Go(func() { errs[i] = do(one) })
+	}
+	doing.Wait()
+	return errors.Join(errs...)
 }
