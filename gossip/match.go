@@ -204,7 +204,7 @@ func (m *Match) Swarm(channel string) *Swarm {
 	defer m.mu.Unlock()
 	if m.swarms[channel] == nil {
 		m.swarms[channel] = newSwarm(m, channel)
-		m.session.Tasks.TryGo(m.swarms[channel].run)
+		m.swarms[channel].start(m.session.Tasks)
 	}
 	return m.swarms[channel]
 }

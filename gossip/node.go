@@ -120,7 +120,7 @@ func NewNode(cfg Config) (*Node, error) {
 	}
 	n := &Node{
 		cfg: cfg, listen: listen, end: line.NewEndpoint(host, cfg.Key, cfg.MaxUpload, cfg.Now),
-		tasks: task.NewGroup(context.Background()), matches: newDirectory(),
+		tasks: task.NewGroup(host.Beat.Context()), matches: newDirectory(),
 	}
 	n.router = topics.NewRouter(n.end, n.tasks, cfg.Role, n.matches.knows)
 	host.TunnelWith(front.Tunneller(n.tasks.Context(), n.end))
@@ -231,6 +231,9 @@ func (n *Node) Linger(ctx context.Context) {
 		}
 	}
 }
+
+// Beat returns what the node's waits follow while it is crowded.
+func (n *Node) Beat() *task.Beat { return &n.end.P2P.Beat }
 
 // Stats returns the node's counters.
 func (n *Node) Stats() Stats { return n.end.Ledger.Stats() }

@@ -59,8 +59,8 @@ func newSwarm(m *Match, channel string) *Swarm {
 	return s
 }
 
-func (s *Swarm) run(ctx context.Context) {
-	task.Loop(ctx, s.neighbours.Review, func(now time.Time) time.Duration { return min(s.pulse.Step(now), s.mesh.Step(now)) })
+func (s *Swarm) start(tasks *task.Group) {
+	s.neighbours.Review.Start(tasks.Context(), tasks, func(now time.Time) time.Duration { return min(s.pulse.Step(now), s.mesh.Step(now)) })
 }
 
 // Add starts a feed. The swarm must not have one for the same play.

@@ -9,6 +9,9 @@ type Turn chan struct{}
 // NewTurn returns a turn that nobody has.
 func NewTurn() Turn { return make(Turn, 1) }
 
+// NewTurns returns one that so many goroutines can have at once.
+func NewTurns(count int) Turn { return make(Turn, count) }
+
 // Take waits for the turn, and returns the function that gives it up.
 func (t Turn) Take() (done func()) {
 	t <- struct{}{}

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -11,6 +12,19 @@ import (
 type Signal struct {
 	mu      sync.Mutex
 	waiting chan struct{}
+	chores  []*Chore
+}
+
+// Rings has each Raise ring a chore, until stop is called.
+func (s *Signal) Rings(c *Chore) (stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.chores = append(s.chores, c)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.chores = slices.DeleteFunc(s.chores, func(other *Chore) bool { return other == c })
+	}
 }
 
 // Next returns a channel that the next Raise closes.
@@ -30,6 +44,9 @@ func (s *Signal) Raise() {
 	if s.waiting != nil {
 		close(s.waiting)
 		s.waiting = nil
+	}
+	for _, c := range s.chores {
+		c.Ring()
 	}
 }
 
@@ -51,7 +68,7 @@ func (b Bell) Ring() {
 // It takes a short d for a millisecond, so that no loop around it spins. Callers look at
 // their own clock again afterwards: a timer knows nothing of a suspend.
 func Pause(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	return wait(ctx, onBeat(max(d, time.Millisecond)), wake)
+	return wait(ctx, beatOf(ctx).lengthen(max(d, time.Millisecond)), wake)
 }
 
 // Sleep waits for d, if that is positive, and reports whether ctx is still alive.

@@ -62,7 +62,7 @@ type Feed struct {
 	weight  weight
 	ctx     context.Context // ends when the feed is closed
 	cancel  context.CancelFunc
-	wake    task.Bell
+	wake    task.Chore
 	changed task.Signal
 	askedAt atomic.Pointer[time.Time]
 	paused  atomic.Bool
@@ -81,7 +81,7 @@ func newFeed(s *Set, cfg Config) *Feed {
 	source, now := s.session.Role.Originates(), time.Now()
 	f := &Feed{
 		set: s, session: s.session, tag: Tag(cfg.Play), play: cfg.Play, gate: newGate(cfg.Store, source), lead: cfg.Lead,
-		weight: weight{interval: cfg.Play.Interval, lead: cfg.Lead}, wake: task.NewBell(),
+		weight: weight{interval: cfg.Play.Interval, lead: cfg.Lead},
 	}
 	f.ctx, f.cancel = context.WithCancel(s.session.Tasks.Context())
 	f.askedAt.Store(&now)
@@ -94,17 +94,14 @@ func newFeed(s *Set, cfg Config) *Feed {
 	return f
 }
 
-// run takes the decisions that depend on time, and those that events call for. A feed that
+// start has it take the decisions that depend on time, and those that events call for. A feed that
 // has nothing under way sleeps.
-func (f *Feed) run() {
+func (f *Feed) start() {
 	step, dues := f.server.step, f.server.dues
 	if f.receiver != nil {
-		step, dues = f.receiver.step, f.receiver.dues
+		step, dues, f.wake.End = f.receiver.step, f.receiver.dues, f.receiver.end
 	}
-	task.Loop(f.ctx, f.wake, func(now time.Time) time.Duration { return min(step(now), f.giver.step(dues, now)) })
-	if f.receiver != nil {
-		f.receiver.end()
-	}
+	f.wake.Start(f.ctx, f.session.Tasks, func(now time.Time) time.Duration { return min(step(now), f.giver.step(dues, now)) })
 }
 
 // Close takes the feed out of its swarm. The store stays open.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -138,18 +139,29 @@ type leaky struct {
 func (l *leaky) Have() blocks.Set { return l.Cache.Have().Minus(l.lost) }
 
 func TestSleepingFeedWakesForALostBlock(t *testing.T) {
-	r := gossiptest.Record(t, 6)
-	cache := &leaky{Cache: r.Store}
-	f := newFeed(newTestSet(t, gossiptest.Endpoint(t), session.Spectator), Config{Play: r.Play, Store: cache})
-	f.Expect(0, false)
-	<-f.wake
-	if f.receiver.step(time.Now()); !f.State().Have.Has(3) || len(f.wake) > 0 {
-		t.Fatal("a look at the feed wakes it")
-	}
-	cache.lost = blocks.Span(3, 3)
-	if f.State(); len(f.wake) == 0 || f.receiver.step(time.Now()) != neighbour.Tick || f.receiver.need != 3 {
-		t.Error("it does not go after the block")
-	}
+	synctest.Test(t, func(t *testing.T) {
+		r := gossiptest.Record(t, 6)
+		cache := &leaky{Cache: r.Store}
+		f := newFeed(newTestSet(t, gossiptest.Endpoint(t), session.Spectator), Config{Play: r.Play, Store: cache})
+		f.Expect(0, false)
+		var steps atomic.Int32
+		f.wake.Start(f.ctx, f.session.Tasks, func(time.Time) time.Duration {
+			steps.Add(1)
+			return neighbour.Asleep
+		})
+		woken := func() bool {
+			synctest.Wait()
+			return steps.Swap(0) > 0
+		}
+		woken()
+		if f.receiver.step(time.Now()); !f.State().Have.Has(3) || woken() {
+			t.Fatal("a look at the feed wakes it")
+		}
+		cache.lost = blocks.Span(3, 3)
+		if f.State(); !woken() || f.receiver.step(time.Now()) != neighbour.Tick || f.receiver.need != 3 {
+			t.Error("it does not go after the block")
+		}
+	})
 }
 
 func TestNewsCostsNothingForPlaysAtRest(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/pb"
 	"github.com/delaycast/delaycast/gossip/internal/session"
 	"github.com/delaycast/delaycast/gossip/internal/upload"
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // ServeLive pushes each new block to a neighbour, until either end gives up.
@@ -33,38 +34,37 @@ func (s *Set) ServeLive(l *line.Line) {
 	}
 	defer n.Use()()
 	defer context.AfterFunc(ctx, l.Abort)()
-	// A child says nothing more; it leaves by closing the lane.
-	s.session.Tasks.TryGo(func(context.Context) {
-		l.AwaitEnd()
-		cancel()
-	})
-	f.push(ctx, l, next, &promise)
-	l.Abort()
+	pushing := task.NewGroup(ctx)
+	defer pushing.Stop()
+	defer l.Abort()
+	f.push(pushing, l, next, &promise)
+	l.AwaitEnd() // a child says nothing more; it leaves by closing the lane
 }
 
-func (f *Feed) push(ctx context.Context, l *line.Line, next uint64, promise *upload.Promise) {
-	budget := f.session.Budget
+// push starts to send the blocks from next on, until tasks is stopped. A failure ends the line.
+func (f *Feed) push(tasks *task.Group, l *line.Line, next uint64, promise *upload.Promise) {
+	ctx, chore := tasks.Context(), new(task.Chore)
 	pace := func(n int, write func() error) error {
-		if err := budget.Live(ctx, n); err != nil {
+		if err := f.session.Budget.Live(ctx, n); err != nil {
 			return err
 		}
 		return write()
 	}
-	for ctx.Err() == nil {
-		changed := f.changed.Next()
-		number := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min()
-		if number == 0 || !f.server.spend(1) {
-			select {
-			case <-ctx.Done():
-			case <-changed:
+	chore.End = f.changed.Rings(chore)
+	chore.Start(ctx, tasks, func(time.Time) time.Duration {
+		for ctx.Err() == nil {
+			number := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min()
+			if number == 0 || !f.server.spend(1) {
+				break
 			}
-			continue
+			if b, err := f.read(number); err != nil || f.send(l, b, pace) != nil || !f.server.promise(promise) {
+				tasks.Cancel()
+				l.Abort()
+			}
+			next = number + 1
 		}
-		if b, err := f.read(number); err != nil || f.send(l, b, pace) != nil || !f.server.promise(promise) {
-			return
-		}
-		next = number + 1
-	}
+		return task.UntilRung
+	})
 }
 
 // ServeBulk sends a neighbour those of the blocks it asks for that we have.

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"context"
 	"crypto/ed25519"
 	"encoding/binary"
 	"sync"
@@ -55,7 +54,7 @@ func NewSet(c Channel) *Set {
 func (s *Set) Add(cfg Config) *Feed {
 	f := newFeed(s, cfg)
 	s.insert(f)
-	s.session.Tasks.TryGo(func(context.Context) { f.run() })
+	f.start()
 	return f
 }
 

@@ -42,7 +42,7 @@ type Neighbour struct {
 	line     *line.Line
 	ctx      context.Context
 	cancel   context.CancelFunc
-	wake     task.Bell
+	wake     task.Chore
 	budget   *rate.Limiter
 	busy     atomic.Int32
 	served   atomic.Int32
@@ -120,7 +120,7 @@ func (n *Neighbour) Converse(subjects ...Conversation) (lost bool) {
 	if n.Dialled && n.Shares && !n.Introducer {
 		defer n.line.Tie().Choose()()
 	}
-	n.set.Session.Tasks.TryGo(func(context.Context) { n.speak(subjects) })
+	n.speak(subjects)
 	n.listen(subjects)
 	for _, c := range subjects {
 		c.End()
@@ -149,36 +149,27 @@ func (n *Neighbour) listen(subjects []Conversation) {
 // speak queues nothing: each message is made from the present state, so a slow neighbour
 // costs no memory.
 func (n *Neighbour) speak(subjects []Conversation) {
-	idle, tie := time.NewTimer(Heartbeat), n.line.Tie()
-	defer idle.Stop()
-	for n.Wake(); ; {
-		sending := false
-		select {
-		case <-n.ctx.Done():
-			return
-		case <-n.wake:
-		case <-idle.C:
-			sending = true
-		}
+	idleAt, tie := time.Now().Add(Heartbeat), n.line.Tie()
+	n.wake.Start(n.ctx, n.set.Session.Tasks, func(now time.Time) time.Duration {
 		var news pb.News
+		sending := !now.Before(idleAt)
 		for _, c := range subjects {
 			sending = c.Tell(&news, sending) || sending
 		}
 		if !sending {
-			continue
+			return idleAt.Sub(now)
 		}
 		var gap time.Duration
 		if n.Shares && proto.Size(&news) == 0 { // another channel's message does for a heartbeat
 			gap = Heartbeat
 		}
-		if wait := tie.Speak(time.Now(), gap); wait > 0 {
-			idle.Reset(wait)
-			continue
+		wait := tie.Speak(time.Now(), gap)
+		if wait == 0 {
+			if wait = Heartbeat; n.line.Send(&news) != nil {
+				n.line.Abort()
+			}
 		}
-		if n.line.Send(&news) != nil {
-			n.line.Abort()
-			return
-		}
-		idle.Reset(Heartbeat)
-	}
+		idleAt = time.Now().Add(wait)
+		return wait
+	})
 }

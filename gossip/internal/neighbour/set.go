@@ -22,7 +22,7 @@ type Set struct {
 	Channel string
 	Since   time.Time
 	// Review is rung when whoever chooses the neighbours should look at them again.
-	Review task.Bell
+	Review task.Chore
 
 	mu        sync.Mutex
 	all       map[peer.ID]*Neighbour // replaced, never changed
@@ -32,7 +32,7 @@ type Set struct {
 
 // NewSet returns a set without neighbours.
 func NewSet(s *session.Session, channel string) *Set {
-	return &Set{Session: s, Channel: channel, Since: time.Now(), Review: task.NewBell(), all: map[peer.ID]*Neighbour{}}
+	return &Set{Session: s, Channel: channel, Since: time.Now(), all: map[peer.ID]*Neighbour{}}
 }
 
 // All returns the neighbours of this moment. The caller must not change the map.
@@ -88,7 +88,7 @@ func (s *Set) Add(l *line.Line, traits Traits, limit int) (n *Neighbour, others 
 	}
 	n = &Neighbour{
 		Traits: traits, ID: id, Introducer: introducer, Since: now,
-		set: s, line: l, wake: task.NewBell(), budget: rate.NewLimiter(newsPerSecond, newsBurst),
+		set: s, line: l, budget: rate.NewLimiter(newsPerSecond, newsBurst),
 	}
 	n.ctx, n.cancel = context.WithCancel(s.Session.Tasks.Context())
 	s.change(func(all map[peer.ID]*Neighbour) { all[id] = n })

@@ -14,13 +14,14 @@ import (
 const (
 	fewestPackets = 12
 	mostPackets   = 150
-	crowdWindow   = 8 * task.Beat
+	crowdWindow   = 8 * task.BeatGap
 )
 
-// A gatherer is a socket that, while it is crowded, is read once in each [task.Beat].
+// A gatherer is a socket that, while it is crowded, is read once in each [task.BeatGap].
 // QUIC reads it from one goroutine.
 type gatherer struct {
 	*net.UDPConn
+	beat    *task.Beat
 	batches interface {
 		ReadBatch([]ipv4.Message, int) (int, error)
 	}
@@ -31,12 +32,12 @@ type gatherer struct {
 	countedFrom time.Time
 }
 
-func listenGathering(network string, addr *net.UDPAddr) (net.PacketConn, error) {
+func (h *Host) listenGathering(network string, addr *net.UDPAddr) (net.PacketConn, error) {
 	conn, err := net.ListenUDP(network, addr)
 	if err != nil {
 		return nil, err
 	}
-	return &gatherer{UDPConn: conn, batches: ipv4.NewPacketConn(conn)}, nil
+	return &gatherer{UDPConn: conn, beat: &h.Beat, batches: ipv4.NewPacketConn(conn)}, nil
 }
 
 // ReadBatch is what quic-go calls, on the systems that have it.
@@ -47,9 +48,9 @@ func (g *gatherer) ReadBatch(packets []ipv4.Message, flags int) (int, error) {
 	n, err := g.batches.ReadBatch(packets, flags)
 	g.count, g.drained = g.count+max(n, 0), n < len(packets)
 	if now := time.Now(); now.Sub(g.countedFrom) >= crowdWindow {
-		each := g.count / int(now.Sub(g.countedFrom)/task.Beat)
+		each := g.count / int(now.Sub(g.countedFrom)/task.BeatGap)
 		if g.crowded = each >= fewestPackets && each <= mostPackets; g.crowded {
-			task.KeepBeat(now)
+			g.beat.Keep(now)
 		}
 		g.count, g.countedFrom = 0, now
 	}

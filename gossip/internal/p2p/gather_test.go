@@ -30,7 +30,7 @@ func (d *drip) ReadBatch(packets []ipv4.Message, _ int) (n int, _ error) {
 func TestOnlyACrowdedSocketIsReadOnTheBeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		socket := &drip{next: time.Now()}
-		g := &gatherer{batches: socket}
+		g := &gatherer{beat: new(task.Beat), batches: socket}
 		read := func(d time.Duration) (wakes int) {
 			for end := time.Now().Add(d); time.Now().Before(end); {
 				before := time.Now()
@@ -43,7 +43,7 @@ func TestOnlyACrowdedSocketIsReadOnTheBeat(t *testing.T) {
 		for _, c := range []struct {
 			perSecond, wakes int
 			wait             time.Duration
-		}{{100, 100, 0}, {4000, 80, task.Beat}, {20_000, 20_000, 0}, {1000, 80, task.Beat}, {100, 100, 0}} {
+		}{{100, 100, 0}, {4000, 80, task.BeatGap}, {20_000, 20_000, 0}, {1000, 80, task.BeatGap}, {100, 100, 0}} {
 			socket.gap = time.Second / time.Duration(c.perSecond)
 			read(time.Second)
 			socket.longest = 0

@@ -32,6 +32,8 @@ import (
 	"github.com/libp2p/go-libp2p/p2p/transport/tcpreuse"
 	ma "github.com/multiformats/go-multiaddr"
 	"github.com/quic-go/quic-go"
+
+	"github.com/delaycast/delaycast/gossip/task"
 )
 
 // dialTimeout is short because callers retry, and a fresh attempt gets through
@@ -65,6 +67,8 @@ type Host struct {
 	*basichost.BasicHost
 	traversal
 	Handshakes Handshakes
+	// Beat is kept while packets wait for it.
+	Beat       task.Beat
 	swarm      *swarm.Swarm
 	store      vettedStore
 	spares     spares
@@ -244,7 +248,7 @@ func (h *Host) newSockets(cfg Config, resources network.ResourceManager) (*quicr
 			}),
 			quicreuse.OverrideSourceIPSelector(func() (quicreuse.SourceIPSelector, error) { return source, nil }))
 	} else if cfg.Gathers {
-		opts = append(opts, quicreuse.OverrideListenUDP(listenGathering))
+		opts = append(opts, quicreuse.OverrideListenUDP(h.listenGathering))
 	}
 	return quicreuse.NewConnManager(quic.StatelessResetKey(derived[:32]), quic.TokenGeneratorKey(derived[32:]), opts...)
 }

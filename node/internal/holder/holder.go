@@ -29,7 +29,7 @@ type Holder struct {
 	Chain  *keys.Chain
 	Store  *blocks.Store
 	// proved rings when there may be more to let out, and Moved is raised when there was.
-	proved task.Bell
+	proved task.Chore
 	Moved  task.Signal
 	// Durable is how many blocks, from the first, were on the disk at the last sync.
 	Durable atomic.Uint64
@@ -141,7 +141,7 @@ func (s *Stored) chain() (*keys.Chain, error) {
 // New takes over a stored play. Whatever the store has no age for counts as
 // sealed just now.
 func New(t ticket.Terms, uptime func() time.Duration, s *Stored) (*Holder, error) {
-	h := &Holder{Terms: t, Uptime: uptime, Play: s.Play, Store: s.Store, proved: task.NewBell()}
+	h := &Holder{Terms: t, Uptime: uptime, Play: s.Play, Store: s.Store}
 	copy(h.Seed[:], s.Head.Seed)
 	var err error
 	if h.Chain, err = s.chain(); err != nil {

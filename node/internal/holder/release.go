@@ -1,7 +1,6 @@
 package holder
 
 import (
-	"context"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -21,10 +20,11 @@ type Watcher interface {
 	Progressed()
 }
 
-// Release lets out blocks and links as they come due in a match, until ctx ends. The watcher may be nil.
-func (h *Holder) Release(ctx context.Context, match ticket.Terms, feed *gossip.Feed, w Watcher) {
+// Release starts to let out blocks and links as they come due in a match, until tasks is stopped.
+// It may be called once. The watcher may be nil.
+func (h *Holder) Release(tasks *task.Group, match ticket.Terms, feed *gossip.Feed, w Watcher) {
 	var shown, link uint64
-	task.Loop(ctx, h.proved, func(time.Time) time.Duration {
+	h.proved.Start(tasks.Context(), tasks, func(time.Time) time.Duration {
 		spread, visible, released, wait := h.due(match)
 		if visible == shown && released == link {
 			return wait

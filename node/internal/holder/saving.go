@@ -1,7 +1,6 @@
 package holder
 
 import (
-	"context"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip/task"
@@ -17,16 +16,19 @@ const (
 	syncEvery = 30 * time.Second
 )
 
-// KeepSaving saves the holder's ages from time to time, until ctx ends. While backed reports that
-// some disk has every block already, it seldom waits for its own.
-func (h *Holder) KeepSaving(ctx context.Context, backed func() bool) {
+// KeepSaving starts to save the holder's ages from time to time, until tasks is stopped. While backed
+// reports that some disk has every block already, it seldom waits for its own.
+func (h *Holder) KeepSaving(tasks *task.Group, backed func() bool) {
 	var noted [2]uint64
 	if known, _ := h.Aged(h.Terms.Delay); known >= h.Store.Have().Max() { // it was opened only to be served
 		noted = [2]uint64{known, known}
 	}
-	synced, syncedAt := noted, time.Now()
+	synced, syncedAt, first := noted, time.Now(), time.Now().Add(keepEvery)
 	// A failure only makes keys later after a restart. It is reported where blocks are stored.
-	for task.Pause(ctx, keepEvery, nil) {
+	new(task.Chore).Start(tasks.Context(), tasks, func(now time.Time) time.Duration {
+		if now.Before(first) {
+			return first.Sub(now)
+		}
 		known, _, released := h.Progress()
 		state := [2]uint64{known, released}
 		if state != noted && h.noteAges() == nil {
@@ -35,7 +37,8 @@ func (h *Holder) KeepSaving(ctx context.Context, backed func() bool) {
 		if synced != noted && (time.Since(syncedAt) >= syncEvery || !backed()) && h.sync() == nil {
 			synced, syncedAt = noted, time.Now()
 		}
-	}
+		return keepEvery
+	})
 }
 
 // Save puts every block and the present ages on the disk.

@@ -16,6 +16,7 @@ import (
 	"github.com/delaycast/delaycast/gossip"
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/config"
+	"github.com/delaycast/delaycast/node/internal/host/archives"
 	"github.com/delaycast/delaycast/node/internal/host/store"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/status"
@@ -39,6 +40,8 @@ type Host struct {
 	graves pb.Graves // it belongs to whoever has that turn
 	// stocking names the new match whose assets are being copied in.
 	stocking atomic.Pointer[string]
+
+	archiving task.Turn
 
 	matches, tournaments *register
 
@@ -65,7 +68,7 @@ func New(cfg config.Config) (*Host, error) {
 	}
 	h := &Host{
 		cfg: cfg, identity: id, tasks: task.NewGroup(context.Background()), run: rand.Uint64() | 1, startedAt: cfg.Machine.Uptime(),
-		admin: task.NewTurn(), matches: matches, tournaments: tournaments, awake: map[[16]byte]*session{},
+		admin: task.NewTurn(), archiving: task.NewTurns(archives.AtOnce), matches: matches, tournaments: tournaments, awake: map[[16]byte]*session{},
 	}
 	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report

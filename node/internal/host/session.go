@@ -55,7 +55,8 @@ func startSession(m *Match, first bool) (*session, error) {
 	h := m.host
 	s := &session{handle: m, Match: &base.Match{
 		Terms: m.terms, Secret: m.secret(), Key: h.identity.Key, Dir: m.dir, Machine: h.cfg.Machine,
-		Logger: h.cfg.Logger.With(m.terms.Noun(), m.terms.Name), Store: m.store, Tasks: task.NewGroup(context.Background()), SettledAt: m.settledAt,
+		Logger: h.cfg.Logger.With(m.terms.Noun(), m.terms.Name), Store: m.store, Tasks: task.NewGroup(h.node.Beat().Context()),
+		SettledAt: m.settledAt, Archiving: h.archiving,
 	}}
 	if s.Airing, s.event, s.leaveEvent = (airing{s}), s, func() {}; m.tournament != nil {
 		var err error
@@ -133,9 +134,9 @@ func (s *session) surround(lanes map[string]func(context.Context, *gossip.Line),
 	if s.event != s {
 		return roster.Surroundings{Tournament: s.event.Match}
 	}
-	var outlook func(string, *pb.HostPresence) <-chan struct{}
+	var outlook roster.Outlook
 	if d := s.handle.draw; d != nil {
-		outlook, lanes[lane.Place] = d.outlook, tournament.Placer{Tournament: s.Match, Draw: d.now}.Serve
+		outlook, lanes[lane.Place] = d, tournament.Placer{Tournament: s.Match, Draw: d.now}.Serve
 		around.Unfinished = func() bool { return !s.handle.host.hasAll() || !d.now().IsOver(s.Match) }
 	}
 	s.recorders = roster.NewRecorders(s.Match, stored.Recorders, s.handle.host.run, outlook)

@@ -64,11 +64,9 @@ func (d *draw) now() tournament.Draw {
 	return d.heads
 }
 
-func (d *draw) outlook(seat string, told *pb.HostPresence) <-chan struct{} {
-	changed := d.changed.Next()
-	d.now().Outlook(seat, told)
-	return changed
-}
+func (d *draw) Tell(seat string, told *pb.HostPresence) { d.now().Outlook(seat, told) }
+
+func (d *draw) Rings(c *task.Chore) (stop func()) { return d.changed.Rings(c) }
 
 func (h *Host) tournamentOf(terms ticket.Terms) (*Match, error) {
 	if t := h.tournaments.find(terms.Tournament); t != nil && t.terms.ID == terms.TournamentID {

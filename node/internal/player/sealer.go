@@ -29,7 +29,7 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 	defer p.changed.Raise()
 	defer close(r.done)
 	helpers := task.NewGroup(ctx)
-	helpers.Go(func(ctx context.Context) { r.KeepSaving(ctx, func() bool { return !r.ended.Load() }) }) // each block syncs the journal
+	r.KeepSaving(helpers, func() bool { return !r.ended.Load() }) // each block syncs the journal
 	helpers.Go(r.delivery.keep)
 	helpers.Go(func(ctx context.Context) {
 		// A journal from before a crash shows nothing until the host has agreed that it is up to date.
@@ -41,7 +41,7 @@ func (r *Recorder) run(ctx context.Context, resumed bool) {
 		defer feed.Close()
 		releasing := task.NewGroup(ctx)
 		defer releasing.Stop()
-		releasing.Go(func(ctx context.Context) { r.Release(ctx, at.terms, feed, nil) })
+		r.Release(releasing, at.terms, feed, nil)
 		r.delivery.await(ctx, r.delivery.deleted)
 	})
 

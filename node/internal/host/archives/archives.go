@@ -24,6 +24,9 @@ import (
 const (
 	folder    = "archive"
 	extension = ".dcast"
+	// AtOnce is how many a host writes at a time. Each keeps a core busy, so a tournament's games
+	// that end together would crowd out those that go on.
+	AtOnce = 4
 )
 
 // Path returns where the archive of a seat's round belongs. A seat can record one game more
@@ -61,6 +64,7 @@ func Absent(path string) bool {
 // Write archives the blocks of some plays whose keys are out, and returns those of
 // each. What is missing is taken from reading that file back, not from a player's word.
 func Write(m *base.Match, path string, manifest *pb.Manifest, copies ...*replica.Copy) (problem string, have []blocks.Set, err error) {
+	defer m.Archiving.Take()()
 	var plays []*blocks.ArchivedPlay
 	manifest.Terms = m.Terms.Encode()
 	for _, c := range copies {

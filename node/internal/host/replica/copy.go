@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -74,8 +73,8 @@ func Open(m *base.Match, stored *holder.Stored, fact *pb.RoundFact, void bool) (
 	c.Aired(fact.GetEnd())
 	c.confirmed = c.last != 0 && c.Store.Have().Prefix() >= c.last
 	c.Feed = m.Net.Swarm(m.Terms.Channel(c.Play.Seat)).Add(gossip.FeedConfig{Play: c.Play, Store: c.Store, Lead: m.Terms.Lead})
-	c.tasks.Go(func(ctx context.Context) { c.Release(ctx, m.Terms, c.Feed, newWatcher(c)) })
-	c.tasks.Go(func(ctx context.Context) { c.KeepSaving(ctx, c.backed) })
+	c.Release(c.tasks, m.Terms, c.Feed, newWatcher(c))
+	c.KeepSaving(c.tasks, c.backed)
 	return c, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -13,7 +14,6 @@ import (
 	"github.com/delaycast/delaycast/keys"
 	"github.com/delaycast/delaycast/node/internal/holder"
 	"github.com/delaycast/delaycast/node/internal/host/base"
-	"github.com/delaycast/delaycast/node/internal/host/gauges"
 	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/pb"
 	"github.com/delaycast/delaycast/node/internal/programme"
@@ -34,6 +34,8 @@ type Line struct {
 	line    *gossip.Line
 	stripes *task.Group
 	joiner  *joiner
+	// saidAt is when the host last spoke, or nil.
+	saidAt atomic.Pointer[time.Time]
 
 	// These are guarded by the copy's lock. With stripes, of which striped are open, the blocks
 	// from fresh on come unasked. arrived is the highest that has come.
@@ -68,15 +70,14 @@ func (s *Line) Serve(ctx context.Context, report *pb.PlayerReport) {
 		first.Held, first.HeldHash = b.Number, b.Hash[:]
 	}
 	err := s.hear(report)
-	speaker := task.NewGroup(ctx)
-	speaker.Go(func(ctx context.Context) { s.speak(ctx, first) })
+	silence := s.speak(ctx, first)
 	for err == nil {
 		report = &pb.PlayerReport{}
 		if err = s.line.Receive(report, blocks.MaxBlock+lane.MaxMessage); err == nil {
 			err = s.hear(report)
 		}
 	}
-	speaker.Stop()
+	silence()
 	s.stripes.Stop()
 	if errors.Is(err, blocks.ErrConflict) {
 		s.line.Refuse(true, programme.ConflictProblem(c.Conflicting())+"; start a new play")
@@ -109,7 +110,7 @@ func (s *Line) hear(report *pb.PlayerReport) error {
 }
 
 // take checks a report and acts on it.
-func (s *Line) take(report *pb.PlayerReport) error {
+func (s *Line) take(report *pb.PlayerReport) (err error) {
 	c := s.copy
 	if c.Withdrawn() {
 		return base.ErrWithdrawn
@@ -117,6 +118,18 @@ func (s *Line) take(report *pb.PlayerReport) error {
 	if c.dropped.Load() {
 		return ErrMatchClosed
 	}
+	var b *blocks.Block
+	if len(report.GetBlock()) > 0 {
+		if b, err = c.Play.Verify(report.Block); err != nil {
+			return s.line.Blame(err)
+		}
+	}
+	return s.act(report, b)
+}
+
+// act takes a report whose block, if it has one, is b.
+func (s *Line) act(report *pb.PlayerReport, b *blocks.Block) error {
+	c := s.copy
 	c.match.Gauges.Received.Add(uint64(len(report.GetBlock())))
 	c.gauge.Measure(report.GetPong(), s.line.Path, c.Uptime(), c.match.Now())
 	theirs, err := blocks.UnpackSet(report.GetHave())
@@ -124,11 +137,7 @@ func (s *Line) take(report *pb.PlayerReport) error {
 		return s.line.Blame(errors.New("a player's report that is out of bounds"))
 	}
 	ages := append(holder.DecodeAges(report.GetAges()), keys.Age{Number: theirs.Max()})
-	if len(report.GetBlock()) > 0 {
-		b, err := c.Play.Verify(report.Block)
-		if err != nil {
-			return s.line.Blame(err)
-		}
+	if b != nil {
 		if err := s.store(b); err != nil {
 			return err
 		}
@@ -152,8 +161,8 @@ func (s *Line) take(report *pb.PlayerReport) error {
 		c.match.Events.Private("back", c.Play.Seat, round, "%s is back in touch after %s.", c.Play.Seat, units.Exact(away.Round(100*time.Millisecond)))
 		c.match.Logger.Info("A player is back in touch.", "seat", c.Play.Seat, "round", round, "after", away.Round(100*time.Millisecond))
 	}
-	// A live play that lacks nothing is answered at the next heartbeat.
-	if s.settle(theirs, report.GetState()); wasConfirmed || report.GetState() != pb.PlayState_PLAY_STATE_LIVE || !theirs.Minus(c.Store.Have()).Empty() {
+	// A live play that lacks nothing is answered only with a heartbeat, which so rides with QUIC's acknowledgement.
+	if s.settle(theirs, report.GetState()); wasConfirmed || s.mayBeat(time.Now()) || report.GetState() != pb.PlayState_PLAY_STATE_LIVE || !theirs.Minus(c.Store.Have()).Empty() {
 		c.news.Raise()
 	}
 	if !before || round == 0 {
@@ -228,59 +237,4 @@ func (s *Line) settle(theirs blocks.Set, state pb.PlayState) {
 	if confirms {
 		c.match.Wake.Raise()
 	}
-}
-
-// A standing is what a player is told of at once when it changes.
-type standing struct {
-	round                                uint32
-	announced, confirmed, released, void bool
-}
-
-// speak tells the player what has changed, and otherwise that the line is alive.
-func (s *Line) speak(ctx context.Context, reply *pb.HostReply) {
-	c := s.copy
-	var said standing
-	pingedAt := c.Uptime() - gauges.PingEvery
-	for saidAt := time.Now().Add(-lane.Heartbeat); ; reply = (&pb.HostReply{}) {
-		news := c.news.Next()
-		want := s.compose(reply)
-		stands := standing{reply.Round, reply.Announced, reply.Confirmed, reply.Released, reply.Void}
-		if !want.Empty() || stands != said || time.Since(saidAt) >= lane.Heartbeat {
-			if !want.Empty() && !reply.Again {
-				c.Record("resend", want, 0)
-			}
-			if reply.Stored = c.Durable.Load(); reply.Round != said.round {
-				reply.Grant = grant(c.match, c.Play, reply.Round)
-			}
-			if now := c.Uptime(); now-pingedAt >= gauges.PingEvery {
-				reply.Ping, pingedAt = uint64(now.Microseconds())+1, now
-			}
-			if s.line.Send(reply) != nil {
-				return
-			}
-			said, saidAt = stands, time.Now()
-		}
-		if !task.Pause(ctx, lane.Heartbeat-time.Since(saidAt), news) {
-			return
-		}
-	}
-}
-
-func (s *Line) compose(reply *pb.HostReply) (want blocks.Set) {
-	c := s.copy
-	_, _, released := c.Progress()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	want, reply.Again = s.gaps.Want(c.theirs.Minus(c.Store.Have()).Minus(s.promised()), c.Uptime())
-	c.gauge.Count(func(n *status.SeatCounts) {
-		if n.ResendsAsked += want.Len(); reply.Again {
-			n.ResendsFailed += want.Len()
-		}
-	})
-	s.asked = s.asked.Minus(c.Store.Have()).Union(want)
-	reply.Want, reply.Round, reply.Announced, reply.Void = want.Pack(), c.round, c.announced, c.Void.Load()
-	// A player leaves on confirmation, so it must have its round's number by then.
-	reply.Confirmed = c.confirmed && c.round != 0
-	reply.Released = reply.Confirmed && released >= c.theirs.Max()
-	return want
 }

@@ -26,14 +26,21 @@ const maxRecorders = 16
 // this one tells a recorder that has left from one that is playing out of touch. It is safe for
 // concurrent use.
 type Recorders struct {
-	match *base.Match
-	run   uint64 // the host's
-	// outlook adds what a tournament tells a seat, and returns when that changes. It is nil in a match.
-	outlook func(seat string, told *pb.HostPresence) <-chan struct{}
+	match   *base.Match
+	run     uint64  // the host's
+	outlook Outlook // nil in a match
 
 	mu      sync.Mutex
 	present []*presence // oldest first
 	serial  uint64
+}
+
+// An Outlook is what a tournament has to tell its seats.
+type Outlook interface {
+	// Tell adds that to a message.
+	Tell(seat string, told *pb.HostPresence)
+	// Rings has each change ring a chore, until stop is called.
+	Rings(*task.Chore) (stop func())
 }
 
 // A presence is a recorder that has not said goodbye.
@@ -47,7 +54,7 @@ type presence struct {
 }
 
 // NewRecorders returns the stored recorders, for one run of the host.
-func NewRecorders(m *base.Match, stored map[uint64]*pb.Recorder, run uint64, outlook func(string, *pb.HostPresence) <-chan struct{}) *Recorders {
+func NewRecorders(m *base.Match, stored map[uint64]*pb.Recorder, run uint64, outlook Outlook) *Recorders {
 	r := &Recorders{match: m, run: run, outlook: outlook}
 	for _, r.serial = range slices.Sorted(maps.Keys(stored)) {
 		r.present = append(r.present, &presence{Recorder: stored[r.serial], serial: r.serial})
@@ -74,14 +81,16 @@ func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 		defer r.mu.Unlock()
 		p.lines--
 	}()
-	speaker := task.NewGroup(ctx)
-	defer speaker.Stop()
-	var resting atomic.Bool
-	turned := task.NewBell()
-	speaker.Go(func(ctx context.Context) { r.speak(ctx, l, p.Seat, &resting, turned) })
+	s := &speaker{recorders: r, line: l, seat: p.Seat, tasks: task.NewGroup(ctx)}
+	defer s.tasks.Stop()
+	defer m.Store.HeadRings(&s.chore)()
+	if r.outlook != nil {
+		defer r.outlook.Rings(&s.chore)()
+	}
+	s.chore.Start(s.tasks.Context(), s.tasks, s.step)
 	for settled := int64(0); ; {
-		if lane.Expect(l, report.Rest); resting.Swap(report.Rest) != report.Rest {
-			turned.Ring()
+		if lane.Expect(l, report.Rest); s.resting.Swap(report.Rest) != report.Rest {
+			s.chore.Ring()
 		}
 		if report.Done || report.Goodbye {
 			report.SettledUnixMs = math.MaxInt64
@@ -102,32 +111,32 @@ func (r *Recorders) Serve(ctx context.Context, l *gossip.Line) {
 	}
 }
 
-// speak tells a seat how things stand at each heartbeat, or while the line rests only when they change.
-func (r *Recorders) speak(ctx context.Context, l *gossip.Line, seat string, resting *atomic.Bool, turned task.Bell) {
-	for said := (*pb.HostPresence)(nil); ; {
-		var redrawn <-chan struct{}
-		changed, told := r.match.Store.HeadChanged(), &pb.HostPresence{Run: r.run, Resting: resting.Load()}
-		if _, told.Closed = r.match.ClosedAt(); r.outlook != nil {
-			told.Unsettled = !r.match.Settled()
-			redrawn = r.outlook(seat, told)
-		}
-		TellVoids(r.match.Store.Head(), seat, told)
-		if (!told.Resting || !proto.Equal(told, said)) && l.Send(told) != nil {
-			return
-		}
-		var beat <-chan time.Time
-		if said = told; !told.Resting || told.Unsettled {
-			beat = time.After(lane.Heartbeat)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		case <-redrawn:
-		case <-turned:
-		case <-beat:
-		}
+// A speaker tells a seat how things stand at each heartbeat, or while the line rests only when they change.
+type speaker struct {
+	recorders *Recorders
+	line      *gossip.Line
+	seat      string
+	resting   atomic.Bool
+	tasks     *task.Group
+	chore     task.Chore
+	said      *pb.HostPresence // belongs to step
+}
+
+func (s *speaker) step(time.Time) time.Duration {
+	r := s.recorders
+	told := &pb.HostPresence{Run: r.run, Resting: s.resting.Load()}
+	if _, told.Closed = r.match.ClosedAt(); r.outlook != nil {
+		told.Unsettled = !r.match.Settled()
+		r.outlook.Tell(s.seat, told)
 	}
+	TellVoids(r.match.Store.Head(), s.seat, told)
+	if (!told.Resting || !proto.Equal(told, s.said)) && s.line.Send(told) != nil {
+		s.tasks.Cancel()
+	}
+	if s.said = told; !told.Resting || told.Unsettled {
+		return lane.Heartbeat
+	}
+	return task.UntilRung
 }
 
 // update goes on if the disk fails: only a restarted host is then misled.

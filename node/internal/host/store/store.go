@@ -78,8 +78,8 @@ func Open(dir string, now time.Time) (*Store, *pb.Summary, error) {
 // Head returns the match's terms, secret, seats and closing. It is replaced, never changed.
 func (s *Store) Head() *pb.MatchState { return s.head.Load() }
 
-// HeadChanged returns a channel that is closed when the head is next replaced.
-func (s *Store) HeadChanged() <-chan struct{} { return s.headChanged.Next() }
+// HeadRings has each new head ring a chore, until stop is called.
+func (s *Store) HeadRings(c *task.Chore) (stop func()) { return s.headChanged.Rings(c) }
 
 // Summary returns what was last given to [Store.Close], or nil if anything has been written since.
 func (s *Store) Summary() (*pb.Summary, error) {
