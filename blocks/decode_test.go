@@ -3,6 +3,7 @@ package blocks
 import (
 	"bytes"
 	"crypto/sha256"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -44,4 +45,28 @@ func FuzzDecodeBlock(f *testing.F) {
 			t.Fatalf("got %+v, want %v", b, &m)
 		}
 	})
+}
+
+// The generated code is the baseline. It stands without the check of the envelope's form, which it would need too.
+func BenchmarkDecodeBlock(b *testing.B) {
+	for _, size := range []int{1150, 250_000} {
+		encoded := envelope(marshal(&pb.Block{Number: 300, TimeMs: 7, Box: make([]byte, size)}), make([]byte, 64))
+		b.Run(fmt.Sprint(size, "/generated"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				var signed pb.Signed
+				if proto.Unmarshal(encoded, &signed) != nil || proto.Unmarshal(signed.Body, &pb.Block{}) != nil || sha256.Sum256(signed.Body) == [32]byte{} {
+					b.Fatal("it is not decoded")
+				}
+			}
+		})
+		b.Run(fmt.Sprint(size, "/in place"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, _, err := decodeBlock(encoded); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

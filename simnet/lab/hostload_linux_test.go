@@ -48,7 +48,7 @@ const (
 	loadSeats, loadRate = 16, 2300
 	loadDelay           = 10 * time.Second
 	loadWarmUp          = loadDelay + 2*time.Second
-	opensEvery          = 37 * time.Millisecond
+	opensEvery          = 47 * time.Millisecond
 )
 
 var onLoopback = []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
@@ -70,7 +70,7 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 	elsewhere, err := os.MkdirTemp("/dev/shm", "delaycast-")
 	l.must(err)
 	seconds := int((loadWarmUp + measured) / time.Second)
-	ctx, cancel := context.WithTimeout(l.t.Context(), time.Duration(matches*loadSeats)*opensEvery+loadWarmUp+measured+time.Minute)
+	ctx, cancel := context.WithTimeout(l.t.Context(), 2*time.Duration(matches*loadSeats)*opensEvery+loadWarmUp+measured+time.Minute)
 	c := &crowd{lab: l, dir: elsewhere}
 	defer c.leave()
 	defer cancel()
@@ -161,15 +161,20 @@ func (c *crowd) join(ctx context.Context, ticket node.Ticket, settings node.Sett
 	}
 }
 
-func (c *crowd) record() []*node.Recorder {
-	recorders, errs := make([]*node.Recorder, len(c.players)), make([]error, len(c.players))
-	var opening sync.WaitGroup
+// record starts the games one by one. Each start costs both ends a chain's hashes, and more at once
+// would leave this process no time for the players that have started.
+func (c *crowd) record() (recorders []*node.Recorder) {
+	began := time.Now()
 	for i, p := range c.players {
-		time.Sleep(opensEvery)
-		opening.Go(func() { recorders[i], errs[i] = p.Record(node.PlayConfig{GameID: []byte("game")}) })
+		if time.Since(began) > 2*time.Duration(i)*opensEvery+10*time.Second {
+			c.lab.t.Fatalf("%d games took %v to start, so this machine is too busy: try fewer -matches", i, time.Since(began))
+		}
+		next := time.After(opensEvery)
+		r, err := p.Record(node.PlayConfig{GameID: []byte("game")})
+		c.lab.must(err)
+		recorders = append(recorders, r)
+		<-next
 	}
-	opening.Wait()
-	c.lab.must(errors.Join(errs...))
 	return recorders
 }
 

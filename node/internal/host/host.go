@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,7 +42,7 @@ type Host struct {
 	// stocking names the new match whose assets are being copied in.
 	stocking atomic.Pointer[string]
 
-	archiving task.Turn
+	archiving, walking task.Turn
 
 	matches, tournaments *register
 
@@ -68,7 +69,8 @@ func New(cfg config.Config) (*Host, error) {
 	}
 	h := &Host{
 		cfg: cfg, identity: id, tasks: task.NewGroup(context.Background()), run: rand.Uint64() | 1, startedAt: cfg.Machine.Uptime(),
-		admin: task.NewTurn(), archiving: task.NewTurns(archives.AtOnce), matches: matches, tournaments: tournaments, awake: map[[16]byte]*session{},
+		admin: task.NewTurn(), matches: matches, tournaments: tournaments, awake: map[[16]byte]*session{},
+		archiving: task.NewTurns(archives.AtOnce), walking: task.NewTurns(max(runtime.GOMAXPROCS(0)/2, 1)),
 	}
 	if err := h.start(folders); err != nil {
 		_ = h.Close() // the first error is the one to report

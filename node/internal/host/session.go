@@ -56,7 +56,7 @@ func startSession(m *Match, first bool) (*session, error) {
 	s := &session{handle: m, Match: &base.Match{
 		Terms: m.terms, Secret: m.secret(), Key: h.identity.Key, Dir: m.dir, Machine: h.cfg.Machine,
 		Logger: h.cfg.Logger.With(m.terms.Noun(), m.terms.Name), Store: m.store, Tasks: task.NewGroup(h.node.Beat().Context()),
-		SettledAt: m.settledAt, Archiving: h.archiving,
+		SettledAt: m.settledAt, Archiving: h.archiving, Walking: h.walking,
 	}}
 	if s.Airing, s.event, s.leaveEvent = (airing{s}), s, func() {}; m.tournament != nil {
 		var err error

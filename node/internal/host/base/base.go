@@ -57,8 +57,8 @@ type Match struct {
 	Gauges    gauges.Match
 	Tasks     *task.Group
 	Airing    Airing
-	// Archiving is shared by all the host's matches.
-	Archiving task.Turn
+	// All the host's matches share the turns to write an archive, and to walk a new play's chain.
+	Archiving, Walking task.Turn
 	// Wake is raised when a round may be ready for its next step.
 	Wake task.Signal
 	// waking says that [Match.WakeSoon] has set a timer.
