@@ -18,7 +18,8 @@ import { Receipts } from "../src/net/receipts.ts";
 import { spare } from "../src/net/thrift.ts";
 import { Uplink } from "../src/net/uplink.ts";
 import { CalleeGrantSchema } from "../src/pb/bulk_pb.ts";
-import { LobbySchema, PlayNewsSchema, SignalSchema } from "../src/pb/gossip_pb.ts";
+import { CalleeWelcomeSchema, CallerJoinSchema, LobbySchema, PlayNewsSchema, SignalSchema } from "../src/pb/gossip_pb.ts";
+import { Channel } from "../src/swarm/channel.ts";
 import { Feed } from "../src/swarm/feed.ts";
 import { Cadence } from "../src/swarm/heavy/cadence.ts";
 import { Giver } from "../src/swarm/heavy/giver.ts";
@@ -28,7 +29,7 @@ import { inBackground } from "../src/time.ts";
 const quiet = () => {}, log = Object.assign(() => {}, { error: quiet, trace: quiet, newScope: () => log });
 
 /** Returns the two ends of a lane, which last as long as a test, and how many messages each end has put on the wire. */
-async function lane(t) {
+async function lane(t, connection?) {
   const readers = [], sent = [0, 0], life = new AbortController();
   const [near, far] = (["outbound", "inbound"] as const).map((direction, i) => yamux({ enableKeepAlive: false })().createStreamMuxer(new PipeConnection({
     send: (bytes) => void (sent[i]++, setImmediate(() => readers[1 - i](bytes))), close() {}, read: (onData) => (readers[i] = onData),
@@ -37,7 +38,7 @@ async function lane(t) {
   const streams = [await near.createStream(), await called];
   streams.forEach(spare);
   t.after(() => life.abort());
-  const [caller, callee] = streams.map((stream) => new Line(stream, undefined, life.signal));
+  const [caller, callee] = streams.map((stream) => new Line(stream, connection, life.signal));
   return { caller, callee, sent };
 }
 
@@ -92,6 +93,18 @@ test("a neighbour that has failed is not asked again because it says that it is 
     for (let i = 0; i < 10; i++, await turn()) feed.hear(liar, create(PlayNewsSchema, { fresh: true, have: BlockSet.span(1, 5).pack() }));
   }
   assert.deepEqual(lanes, ["live", "bulk"]);
+});
+
+test("a neighbour cannot start afresh by joining again at once", async (t) => {
+  const channel = new Channel({ venue: { uploading: true }, log: { head: 0 }, compareLogs() {} }, "alice", new AbortController().signal);
+  const [first, second] = ["first", "second"].map((remotePeer) => ({ remotePeer })), accepted = [];
+  for (const connection of [first, first, second]) {
+    const { caller, callee } = await lane(t, connection);
+    inBackground(channel.answer("mesh", callee));
+    caller.send(CallerJoinSchema, { page: true, needy: true });
+    accepted.push((await caller.receive(CalleeWelcomeSchema, 100)).accepted);
+  }
+  assert.deepEqual(accepted, [true, false, true]);
 });
 
 test("a page that offers again and again is given one connection", async (t) => {

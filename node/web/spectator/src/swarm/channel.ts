@@ -1,5 +1,6 @@
 // One channel's neighbours, and what is exchanged with them.
 
+import type { Connection } from "@libp2p/interface";
 import { isSigned, tag, u64be, utf8, Offence } from "../format/bytes.ts";
 import type { Play } from "../format/play.ts";
 import { type Line, maxControl } from "../net/line.ts";
@@ -18,6 +19,8 @@ const tick = 250;
 const overdue = 4500;
 const usualRoom = 8;
 const mostRoom = 16;
+/** A new neighbour has new budgets and no bars, so a caller becomes one only once in so long. */
+const rejoinGap = 10_000;
 
 export class Channel implements FeedHome {
   readonly swarm: Swarm;
@@ -27,6 +30,7 @@ export class Channel implements FeedHome {
   readonly neighbours = new Map<string, Neighbour>();
   readonly #feeds = new Map<bigint, Feed>();
   readonly #finder = new Finder(this);
+  readonly #joinedAt = new WeakMap<Connection, number>();
   #pulse: Pulse | undefined;
   #pulseAt = -Infinity;
   #aliveAt = now();
@@ -144,8 +148,10 @@ export class Channel implements FeedHome {
 
   async #welcome(line: Line): Promise<void> {
     const request = await line.receive(CallerJoinSchema, maxControl);
-    const fits = request.page && !request.visit && this.hasRoom && (request.needy || this.pages.length < usualRoom);
+    const rested = now() - (this.#joinedAt.get(line.connection) ?? -Infinity) > rejoinGap;
+    const fits = request.page && !request.visit && rested && this.hasRoom && (request.needy || this.pages.length < usualRoom);
     const neighbour = fits ? this.add(line, undefined, false) : undefined;
+    if (neighbour) this.#joinedAt.set(line.connection, now());
     line.send(CalleeWelcomeSchema, { accepted: neighbour !== undefined, logHead: BigInt(this.swarm.log.head) });
     this.signal.addEventListener("abort", () => line.abort(), { signal: line.signal });
     await (neighbour ? this.converse(neighbour) : line.close());

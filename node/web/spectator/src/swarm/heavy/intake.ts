@@ -85,7 +85,9 @@ export class Intake {
   /** Reports, once, that a neighbour should hear that its offer is not taken. */
   declines(neighbour: Neighbour): boolean {
     const source = this.#sources.get(neighbour);
-    return source?.declined === true && !(source.declined = false);
+    if (!source?.declined) return false;
+    source.declined = false;
+    return true;
   }
 
   hear(from: Neighbour, news: PlayNews, have: BlockSet): void {
