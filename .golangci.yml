@@ -104,10 +104,11 @@ linters:
             - pkg: github.com/delaycast/delaycast/gossip/internal/mesh
         gossip-without-a-network:
           list-mode: lax
-          files: ["${base-path}/gossip/internal/{choice,ledger,matchlog,upload,wire}/**", "!$test"]
+          files: ["${base-path}/gossip/internal/{choice,ledger,matchlog,meter,upload,wire}/**", "!$test"]
           deny: *ours
           allow:
             - github.com/delaycast/delaycast/blocks$
+            - github.com/delaycast/delaycast/gossip/internal/meter
             - github.com/delaycast/delaycast/gossip/internal/pb
             - github.com/delaycast/delaycast/gossip/task
 

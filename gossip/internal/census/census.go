@@ -12,6 +12,7 @@ import (
 
 	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/line"
+	"github.com/delaycast/delaycast/gossip/internal/meter"
 	"github.com/delaycast/delaycast/gossip/internal/neighbour"
 	"github.com/delaycast/delaycast/gossip/internal/pb"
 	"github.com/delaycast/delaycast/gossip/internal/session"
@@ -58,7 +59,9 @@ type relayTally struct {
 }
 
 // New returns a count of nobody.
-func New(s *session.Session) *Census { return &Census{session: s, relays: map[peer.ID]relayTally{}} }
+func New(s *session.Session) *Census {
+	return &Census{session: s, Shortfall: Shortfall{rate: meter.Rate{Memory: shortfallMemory}}, relays: map[peer.ID]relayTally{}}
+}
 
 // Include counts the peers of a channel from now on.
 func (c *Census) Include(book *choice.Book, neighbours *neighbour.Set) {

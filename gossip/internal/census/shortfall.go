@@ -1,9 +1,10 @@
 package census
 
 import (
-	"math"
 	"sync"
 	"time"
+
+	"github.com/delaycast/delaycast/gossip/internal/meter"
 )
 
 // shortfallMemory is about how long a block counts.
@@ -13,24 +14,19 @@ const shortfallMemory = 10 * time.Second
 // is safe for concurrent use.
 type Shortfall struct {
 	mu   sync.Mutex
-	rate float64
-	at   time.Time
+	rate meter.Rate
 }
 
 // Add counts some bytes.
 func (s *Shortfall) Add(bytes int, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rate, s.at = s.fade(now)+float64(bytes)/shortfallMemory.Seconds(), now
+	s.rate.Add(float64(bytes), now)
 }
 
 // Rate returns bytes a second.
 func (s *Shortfall) Rate(now time.Time) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return int(s.fade(now))
-}
-
-func (s *Shortfall) fade(now time.Time) float64 {
-	return s.rate * math.Exp(-float64(now.Sub(s.at))/float64(shortfallMemory))
+	return int(s.rate.At(now))
 }

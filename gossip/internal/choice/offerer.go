@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/meter"
 )
 
 const (
@@ -18,11 +19,15 @@ const (
 	mostWeighed = 64
 	// mostGiven copies of one are counted.
 	mostGiven = 8
-	// deadlineWeight is what a block gains by the time of its key. With more, nodes that have a new
-	// block would spend themselves on old ones, while those that have only the old ones stay idle.
-	deadlineWeight = 0.6
-	// lastWeight is added over the second half of the lead, to spare the host.
-	lastWeight = 4
+	// deadlineWeight is what a block gains by the time of its key. It only orders blocks that are about as
+	// common: with more, a swarm that is behind spends itself on old blocks, and new ones stay rare.
+	deadlineWeight = 0.3
+	// Uplinks near evenCopies of the play count as the same, and none counts for over mostCopies.
+	evenCopies = 1.5
+	mostCopies = 8
+	// mostRivals parcels on either side of one compete for a taker's uplink. Each older one counts olderRival of the next.
+	mostRivals = 6
+	olderRival = 0.65
 )
 
 // A Stock is what a node has to give of a play.
@@ -33,20 +38,22 @@ type Stock struct {
 	Due func(n uint64) time.Time
 	// Size is that of a usual block, and Uplink what the node can spare in bytes a second, or 0.
 	Size, Uplink float64
-	// Copies, on a source, returns how many copies it gives of a block that has spread, or is stuck.
+	// Copies, on a source, returns how many copies it gives of a block, while blocks spread or get stuck.
 	Copies func(stuck bool) int
 }
 
 // An Offerer decides to whom a node's uplink goes next, in a play that no one parent can carry.
 //
-// A rare block goes to whoever can pass it on fastest, so the copies multiply while the block is
-// new. As its key comes nearer, it goes to anybody.
+// The rarest block goes to whoever has most uplink free for it, so the copies double while the block
+// is new. Those who pass nothing on get it when it is common.
 type Offerer[P comparable] struct {
 	cadence Cadence
 	takers  map[P]*taker
 	// given has the first few who got each live parcel from us, by its first block. newest is the highest of those.
 	given  map[uint64][]P
 	newest uint64
+	// stuckAt is when a source last saw a block that had not spread.
+	stuckAt time.Time
 }
 
 type taker struct {
@@ -98,7 +105,7 @@ func (o *Offerer[P]) Sending(p P, sent blocks.Set) {
 	}
 	maps.DeleteFunc(o.given, func(n uint64, _ []P) bool { return n+o.cadence.Window()+MostAsked < o.newest })
 	if t := o.takers[p]; t != nil {
-		t.sated, t.sending, t.bar, t.doubt = t.sated.Union(sent), true, Bar{}, t.doubt*0.95
+		t.sated, t.sending = t.sated.Union(sent), true
 	}
 }
 
@@ -109,7 +116,9 @@ func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
 		o.given[parcel] = slices.Delete(o.given[parcel], i, i+1)
 	}
 	if t := o.takers[p]; t != nil {
-		if t.sending = false; !whole {
+		if t.sending = false; whole {
+			t.bar, t.doubt = Bar{}, t.doubt*0.95
+		} else {
 			t.sated = t.sated.Minus(sent)
 		}
 	}
@@ -126,6 +135,16 @@ func (o *Offerer[P]) Late(n uint64, first int) {
 			t.doubt++
 		}
 	}
+}
+
+// Weak counts the takers that would pass on less than a play of some rate brings them.
+func (o *Offerer[P]) Weak(rate float64) (count int) {
+	for _, t := range o.takers {
+		if t.copies(rate) < 1 {
+			count++
+		}
+	}
+	return count
 }
 
 // Next returns the best offer, or false. With waiting, there may be one later without any news.
@@ -158,48 +177,89 @@ func (o *Offerer[P]) Offer(p P, n uint64, now time.Time) {
 	o.takers[p].offered, o.takers[p].offerAt = n, now
 }
 
+// A spread is how far a parcel has come among a node's neighbours.
+type spread struct {
+	all, lacking, offered int
+	// fastest is the most uplink that any of them may have.
+	fastest float64
+}
+
+func (o *Offerer[P]) survey(parcel, held blocks.Set) (s spread) {
+	for _, t := range o.takers {
+		s.all, s.fastest = s.all+1, max(s.fastest, cmp.Or(t.uplink, math.Inf(1)))
+		if parcel.Has(t.offered) {
+			s.offered++
+		} else if !held.Minus(t.sated).Empty() {
+			s.lacking++
+		}
+	}
+	return s
+}
+
+// share is the part of the neighbours that lack the parcel.
+func (s spread) share() float64 { return float64(s.lacking) / float64(s.all) }
+
+// rarity is how many more times its copies must double.
+func (s spread) rarity() float64 { return math.Log2(float64(s.all+1) / float64(s.all+1-s.lacking)) }
+
 // weigh returns the best taker of a parcel, the first block that it lacks, and what that is worth.
 func (o *Offerer[P]) weigh(parcel blocks.Set, stock Stock, now time.Time) (to P, block uint64, best float64) {
 	lead, held := o.cadence.Lead, parcel.Intersect(stock.Blocks)
-	slack := stock.Due(held.Min()).Sub(now)
-	age := lead - slack
-	lacking, offers := 0.0, 0
-	for _, t := range o.takers {
-		if parcel.Has(t.offered) {
-			offers++
-		} else if !held.Minus(t.sated).Empty() {
-			lacking++
-		}
-	}
-	lacking /= float64(len(o.takers))
-	span := time.Duration(parcel.Len()) * o.cadence.Interval
-	takes := seconds(stock.Size * float64(held.Len()) / cmp.Or(stock.Uplink, math.Inf(1)))
+	slack, spread := stock.Due(held.Min()).Sub(now), o.survey(parcel, held)
+	age, span := lead-slack, time.Duration(parcel.Len())*o.cadence.Interval
+	rate := stock.Size / o.cadence.Interval.Seconds()
 	switch {
 	case held.Len() < parcel.Len() && age < 2*span: // the rest is coming
 		return to, 0, 0
 	case stock.Copies != nil:
-		if o.Given(held.Max())+offers >= stock.Copies(age >= lead/3 && lacking > 0.5) && held.Len() == parcel.Len() {
+		if age >= lead/3 && spread.share() > 0.5 {
+			o.stuckAt = now
+		}
+		if o.Given(held.Max())+spread.offered >= stock.Copies(now.Sub(o.stuckAt) < lead) && held.Len() == parcel.Len() {
 			return to, 0, 0
 		}
-	case takes > max(slack*2/3, 2*span), float64(age) < float64(takes-span)*min(4*(1-lacking), 1):
-		return to, 0, 0 // a slow node leaves to others what they may do sooner
+	case spread.fastest > 2*max(stock.Uplink, rate): // a slow node leaves to others what they may do sooner
+		takes := meter.Takes(stock.Size*float64(held.Len()), cmp.Or(stock.Uplink, math.Inf(1)))
+		if takes > max(slack*2/3, 2*span) || float64(age) < float64(takes-span)*min(4*(1-spread.share()), 1) {
+			return to, 0, 0
+		}
 	}
-	spent := max(float64(age)/float64(lead), 0)
-	pressure := deadlineWeight*spent*spent + lastWeight*max(spent-0.5, 0)
-	rate := stock.Size / o.cadence.Interval.Seconds()
+	pressure := deadlineWeight * max(float64(age)/float64(lead), 0)
 	for p, t := range o.takers {
 		n := held.Minus(t.sated).Min()
 		if n == 0 || t.offered != 0 || t.sending || t.bar.Holds(now) {
 			continue
 		}
-		strength := math.Log2(1 + min(cmp.Or(t.uplink, rate)/rate, 8)/math.Exp2(t.doubt))
-		if t.first {
-			strength = 4
-		}
 		// Chance keeps neighbours from all making the same offer.
-		if worth := (lacking*(0.25+strength) + pressure) * (1 + rand.Float64()/4); worth > best {
+		if worth := (spread.rarity()*t.strength(parcel, rate) + pressure) * (1 + rand.Float64()/20); worth > best {
 			to, block, best = p, n, worth
 		}
 	}
 	return to, block, best
+}
+
+// strength is how fast a taker would multiply a parcel of a play of some rate.
+func (t *taker) strength(parcel blocks.Set, rate float64) float64 {
+	if t.first {
+		return 4
+	}
+	// It shares its uplink with the newer parcels that it has, and less and less with the older.
+	rivals, weight := 0.0, 1.0
+	for i := uint64(1); i <= mostRivals; i++ {
+		step := i * parcel.Len()
+		if t.sated.Has(parcel.Min() + step) {
+			rivals++
+		}
+		if weight *= olderRival; step < parcel.Min() && t.sated.Has(parcel.Min()-step) {
+			rivals += weight
+		}
+	}
+	return 0.25 + math.Log2(1+t.copies(rate)/(1+rivals))
+}
+
+// copies is how many of a play the taker is believed to pass on. An uplink that has hardly been
+// used seems smaller than it is, and would so stay unused.
+func (t *taker) copies(rate float64) float64 {
+	said := cmp.Or(t.uplink/rate, evenCopies)
+	return min(max(min(2*said, evenCopies), 0.75*said), mostCopies) / math.Exp2(t.doubt)
 }

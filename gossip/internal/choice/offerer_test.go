@@ -39,12 +39,40 @@ func TestARareBlockGoesToTheStrongest(t *testing.T) {
 	}
 }
 
-func TestABlockNearItsKeyGoesToAnybody(t *testing.T) {
+func TestANewBlockGoesBeforeAnOldOneThatMostHave(t *testing.T) {
 	o := NewOfferer[string](cadence)
 	o.Hear("rider", blocks.Span(2, 20), 1, false)
-	o.Hear("even", blocks.Span(1, 19), blockSize, false)
-	if to, n, _ := o.Next(stockOf(1, 20, 2*blockSize), moment.Add(5*time.Second)); to != "rider" || n != 1 {
-		t.Errorf("%s is offered block %d", to, n)
+	for _, p := range []string{"a", "b", "c"} {
+		o.Hear(p, blocks.Span(1, 19), blockSize, false)
+	}
+	for _, want := range []uint64{20, 20, 20, 1} {
+		to, n, _ := o.Next(stockOf(1, 20, 2*blockSize), moment.Add(5*time.Second))
+		if n != want {
+			t.Fatalf("%s is offered block %d, want %d", to, n, want)
+		}
+		o.Sending(to, blocks.Span(n, n))
+	}
+}
+
+func TestAmongEqualsABlockGoesToTheIdlest(t *testing.T) {
+	for range 50 {
+		o := NewOfferer[string](cadence)
+		o.Hear("busy", blocks.Span(1, 19), 1.9*blockSize, false)
+		o.Hear("idle, and so hardly measured", blocks.Span(1, 15), 0.8*blockSize, false)
+		if to, _, _ := o.Next(stockOf(20, 20, 2*blockSize), moment); to == "busy" {
+			t.Fatalf("%s is offered it", to)
+		}
+	}
+}
+
+func TestOnlyTheThinAndTheDoubtedAreWeak(t *testing.T) {
+	o := NewOfferer[string](cadence)
+	for p, uplink := range map[string]float64{"rider": 1, "unknown": 0, "even": blockSize, "hoarder": blockSize} {
+		o.Hear(p, blocks.Set{}, uplink, false)
+	}
+	o.Sending("hoarder", blocks.Span(1, 1))
+	if o.Late(1, 2); o.Weak(blockSize) != 2 {
+		t.Errorf("%d are weak", o.Weak(blockSize))
 	}
 }
 
@@ -69,7 +97,7 @@ func TestASourceGivesItsCopiesAndOneMoreIfTheyAreKept(t *testing.T) {
 		for {
 			to, n, _ := o.Next(stock, now)
 			if n == 0 {
-				return o.Given(20)
+				return o.Given(stock.Blocks.Min())
 			}
 			o.Sending(to, stock.Blocks)
 			o.Sent(to, stock.Blocks, true)
@@ -77,6 +105,10 @@ func TestASourceGivesItsCopiesAndOneMoreIfTheyAreKept(t *testing.T) {
 	}
 	if first, later := give(moment), give(moment.Add(cadence.Lead/3)); first != 2 || later != 3 {
 		t.Errorf("it gives %d copies at once and %d in all", first, later)
+	}
+	stock.Blocks, stock.Due = blocks.Span(21, 21), cadence.Dues(21, moment.Add(4*cadence.Lead/3))
+	if next := give(moment.Add(cadence.Lead / 3)); next != 3 {
+		t.Errorf("of the next block it gives %d copies at once", next)
 	}
 }
 

@@ -6,24 +6,21 @@ import (
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
+	"github.com/delaycast/delaycast/gossip/internal/meter"
 )
 
 const (
 	// MostAsked blocks are asked of one neighbour at once, and mostAsks neighbours are asked at once.
 	MostAsked = 16
 	mostAsks  = 12
-	// roundTrip is what an answer is expected to take before its bytes.
-	roundTrip = 100 * time.Millisecond
-	// judgeTime is how long an answer runs before its pace counts: a lost packet can hold up a second of it.
-	judgeTime = 1800 * time.Millisecond
 	// While no block has taken slowAge for slowMemory, the last favourites who have served are enough.
 	slowAge    = 4 * time.Second
 	slowMemory = 10 * time.Second
 	favourites = 2
-	// sureMargin times what an answer should take is time enough for it.
-	sureMargin = 4
-	// guessedRate is taken for a neighbour of which nothing is known, in bytes a second.
-	guessedRate = 100e3
+	// More neighbours are sought for a block that is over strainAge old, or after over strainFills that an
+	// introducer had to send. Each costs a thin uplink most of a second, so one slow block is no reason.
+	strainAge   = 12 * time.Second
+	strainFills = 4
 )
 
 // A Supply is what a neighbour says of its copy of a play, and of its uplink.
@@ -61,9 +58,9 @@ type Plan[P any] struct {
 	Asks          []Ask[P]
 	// Enough, unless it is nil, has the only spectators from whom offers are wanted.
 	Enough []P
-	// Slow says that blocks do not come at once, Strained that more neighbours would help, and
-	// Starved that a block will be late without.
-	Slow, Strained, Starved bool
+	// Slow says that blocks do not come at once, and Strained that more neighbours would help. Leans
+	// says that a block may be late without an introducer, and Starved that one is late and nobody has it.
+	Slow, Strained, Leans, Starved bool
 }
 
 // A Puller sees that each live block comes once, and in time. It takes up the neighbours' offers,
@@ -73,30 +70,17 @@ type Puller[P comparable] struct {
 	suppliers map[P]*supplier
 	// usual is how long a block has lately taken to come.
 	usual time.Duration
-	// recent has the last few who have served, latest first. slowAt is when a block last did not come at once.
-	recent []P
+	// recent has the last few who have served, latest first. servedSince is when the first did.
+	recent      []P
+	servedSince time.Time
+	// slowAt is when a block last did not come at once. fills are those that came unbidden from a scarce supplier.
 	slowAt time.Time
-}
-
-type supplier struct {
-	Supply
-	fullUntil time.Time
-	bar       Bar
-	rate      float64 // of its answers; 0 before the first
-	answer    *answer
-}
-
-// An answer is one that has been asked for, and has not ended.
-type answer struct {
-	blocks           blocks.Set
-	size, got        float64
-	offered, granted bool
-	askedAt, movedAt time.Time
+	fills  meter.Rate
 }
 
 // NewPuller returns one that knows no neighbour.
 func NewPuller[P comparable](c Cadence) *Puller[P] {
-	return &Puller[P]{cadence: c, suppliers: map[P]*supplier{}}
+	return &Puller[P]{cadence: c, suppliers: map[P]*supplier{}, fills: meter.Rate{Memory: slowMemory}}
 }
 
 // Hear records what p says.
@@ -173,6 +157,9 @@ func (c *Puller[P]) Served(p P, now time.Time) {
 		c.recent = append([]P{p}, slices.DeleteFunc(slices.Clone(c.recent), func(q P) bool { return q == p })...)
 		c.recent = c.recent[:min(len(c.recent), favourites)]
 		c.usual += (took - c.usual) / 4
+		if c.servedSince = cmp.Or(c.servedSince, now); s.Scarce && !a.offered {
+			c.fills.Add(1, now)
+		}
 	})
 }
 
@@ -194,29 +181,6 @@ func (c *Puller[P]) Failed(p P, now time.Time) {
 	}
 }
 
-// expects returns how long it should take to send some bytes.
-func (s *supplier) expects(size float64) time.Duration {
-	rate := cmp.Or(s.Uplink, guessedRate)
-	if s.rate > 0 { // it may have been sharing its uplink
-		rate = min(cmp.Or(s.Uplink, s.rate), (s.rate+min(rate, 2*s.rate))/2)
-	}
-	return roundTrip + seconds(size/rate)
-}
-
-// surely reports whether it should be in time even if it is busy, or loses a packet.
-func (s *supplier) surely(size float64, slack time.Duration) bool {
-	return s.expects(size) < slack/sureMargin
-}
-
-// remains returns how much longer an answer will take at its present pace.
-func (s *supplier) remains(now time.Time) time.Duration {
-	a := s.answer
-	if took := now.Sub(a.askedAt); took > judgeTime {
-		return seconds(took.Seconds() * max(a.size-a.got, 0) / max(a.got, 1))
-	}
-	return s.expects(a.size - a.got)
-}
-
 // Plan decides whom to ask now, and takes it that they are.
 func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 	asking := c.review(need, now, &plan)
@@ -236,7 +200,7 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 		if s.Offer = 0; !useful.Has(n) && !s.Scarce { // its room will do for another
 			n = useful.Min()
 		}
-		if useful.Has(n) && asking < mostAsks && !s.bar.Holds(now) {
+		if useful.Has(n) && asking < mostAsks && !s.bar.Holds(now) && c.suits(s, n, need, now) {
 			ask(p, n, false)
 		} else {
 			plan.Decline = append(plan.Decline, p)
@@ -245,23 +209,40 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(c.cadence.Parcel(left.Min())) {
 		n := left.Min()
 		slack := need.Due(n).Sub(now)
-		if plan.Strained = plan.Strained || slack < c.cadence.Lead/2; slack >= c.urgency() {
+		if plan.Strained = plan.Strained || c.cadence.Lead-slack > max(c.cadence.Lead/2, strainAge); slack >= c.urgency() {
 			break
 		}
 		p, s := c.pick(n, need.Size, slack, now)
-		if s != nil {
+		// While a scarce one would still surely be in time, an offer may yet come.
+		if s != nil && !(s.Scarce && s.surely(need.Size, slack) && slack >= c.cadence.Lead/8) {
 			ask(p, n, true)
 		}
-		plan.Starved = plan.Starved || s == nil || !s.Scarce && !s.surely(need.Size, slack)
+		plan.Leans = plan.Leans || s == nil || !s.Scarce && !s.surely(need.Size, slack)
+		plan.Starved = plan.Starved || s == nil && slack < 0
 	}
+	plan.Strained = plan.Strained || c.fills.At(now)*slowMemory.Seconds() > strainFills
 	if n := need.Blocks.Min(); n != 0 && c.cadence.Lead-need.Due(n).Sub(now) > min(c.cadence.Lead/3, slowAge) {
 		c.slowAt = now
 	}
 	// Each offer that is declined costs two messages.
-	if plan.Slow = now.Sub(c.slowAt) < slowMemory; !plan.Slow && len(c.recent) == favourites {
+	if plan.Slow = now.Sub(c.slowAt) < slowMemory; !plan.Slow && len(c.recent) == favourites && now.Sub(c.servedSince) >= slowMemory {
 		plan.Enough = c.recent
 	}
 	return plan
+}
+
+// suits reports whether an offer of block n leaves every block its best chance. A scarce supplier is
+// kept free for one whose key is near, and gets that if a spectator might be too slow.
+func (c *Puller[P]) suits(s *supplier, n uint64, need Need, now time.Time) bool {
+	if oldest := need.Blocks.Min(); s.Scarce {
+		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency()
+	}
+	slack := need.Due(n).Sub(now)
+	if slack > 3*max(s.expects(need.Size), c.usual)/2 {
+		return true
+	}
+	_, best := c.pick(n, need.Size, slack, now)
+	return best == nil || !best.Scarce
 }
 
 // review gives up the answers that have stopped, or will be late where another would not.
@@ -273,20 +254,22 @@ func (c *Puller[P]) review(need Need, now time.Time, plan *Plan[P]) (asking int)
 			continue
 		}
 		n := cmp.Or(a.blocks.Intersect(need.Blocks).Min(), a.blocks.Min())
-		slack, remains := need.Due(n).Sub(now), s.remains(now)
+		slack, took := need.Due(n).Sub(now), now.Sub(a.askedAt)
 		stopped := now.Sub(a.movedAt) > min(max(slack.Abs()/3, 1500*time.Millisecond), 3*time.Second)
-		late := remains > max(slack, 0)+roundTrip && now.Sub(a.askedAt) > judgeTime
-		hopeless := late && slack > 2*c.urgency() && remains > 4*c.usual
+		// Near its key, a spectator's answer is judged as soon as it should have ended, to leave time for an introducer's.
+		judged := took > judgeTime || !s.Scarce && slack < judgeTime && took > s.expects(a.size)
+		late := judged && s.remains(now) > max(slack, 0)+roundTrip
+		hopeless := late && slack > 2*c.urgency() && s.remains(now) > 4*c.usual
 		if late && !stopped && !hopeless {
 			_, other := c.pick(n, a.size, slack, now)
-			plan.Starved = plan.Starved || other == nil && remains > slack+time.Second
-			late = other != nil && 2*max(other.expects(a.size), c.usual) < remains
+			plan.Leans = plan.Leans || other == nil || !other.Scarce
+			late = other != nil && 2*other.expects(a.size) < s.remains(now) && (other.Scarce || took > judgeTime && 2*c.usual < s.remains(now))
 		}
 		if !stopped && !late {
 			asking++
 			continue
 		}
-		s.rate = max(a.got, 1) / now.Sub(a.askedAt).Seconds()
+		s.rate = max(a.got, 1) / took.Seconds()
 		c.Failed(p, now)
 		plan.Drop = append(plan.Drop, p)
 	}
@@ -315,5 +298,3 @@ func (c *Puller[P]) pick(n uint64, size float64, slack time.Duration, now time.T
 	}
 	return best, found
 }
-
-func seconds(s float64) time.Duration { return time.Duration(min(s, 1e6) * float64(time.Second)) }

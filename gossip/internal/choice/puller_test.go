@@ -24,7 +24,7 @@ func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 	c := NewPuller[string](cadence)
 	c.Hear("host", Supply{Have: blocks.Span(1, 20), Scarce: true})
 	c.Hear("fan", Supply{Have: blocks.Span(1, 20), Uplink: 10 * blockSize})
-	if plan := c.Plan(needOf20, moment.Add(20*time.Second)); len(plan.Asks) > 0 || !plan.Strained || plan.Starved {
+	if plan := c.Plan(needOf20, moment.Add(20*time.Second)); len(plan.Asks) > 0 || !plan.Strained || plan.Leans {
 		t.Fatalf("with time left: %+v", plan)
 	}
 	near := moment.Add(27 * time.Second)
@@ -35,8 +35,13 @@ func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 		}
 		c.Refused(want, time.Second, near)
 	}
-	if plan := c.Plan(needOf20, near); !plan.Starved {
+	if plan := c.Plan(needOf20, near); !plan.Leans || plan.Starved {
 		t.Errorf("when all have refused: %+v", plan)
+	}
+	c.Forget("fan")
+	c.Forget("host")
+	if plan := c.Plan(needOf20, near.Add(4*time.Second)); !plan.Starved {
+		t.Errorf("after the key: %+v", plan)
 	}
 }
 
@@ -56,8 +61,11 @@ func TestTwoSuppliersAreEnoughWhileBlocksComeAtOnce(t *testing.T) {
 	c := NewPuller[string](cadence)
 	for _, p := range []string{"a", "b", "c", "b"} {
 		c.Hear(p, Supply{Have: blocks.Span(1, 20), Offer: 20})
-		c.Plan(needOf20, moment)
-		c.Served(p, moment)
+		c.Plan(needOf20, moment.Add(-slowMemory))
+		c.Served(p, moment.Add(-slowMemory))
+	}
+	if plan := c.Plan(needOf20, moment.Add(-time.Second)); plan.Enough != nil {
+		t.Errorf("at the start: %+v", plan)
 	}
 	if plan := c.Plan(needOf20, moment.Add(time.Second)); !slices.Equal(plan.Enough, []string{"b", "c"}) {
 		t.Errorf("got %+v", plan)
@@ -85,5 +93,33 @@ func TestAnAnswerIsGivenUpOnlyWhenItWillNotDo(t *testing.T) {
 		if dropped != test.dropped || dropped != c.Asked().Empty() {
 			t.Errorf("%s: dropped is %v", name, dropped)
 		}
+	}
+}
+
+func TestNoAnswerKeepsABlockFromTheHost(t *testing.T) {
+	for name, size := range map[string]int{"a false size": 1, "all but the last bytes": blockSize} {
+		c := NewPuller[string](cadence)
+		c.Hear("host", Supply{Have: blocks.Span(1, 20), Uplink: 10 * blockSize, Scarce: true})
+		c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20, Uplink: 1e4})
+		c.Plan(needOf20, moment)
+		c.Granted("a", needOf20.Blocks, size)
+		c.Progress("a", blockSize-1000, moment)
+		for now := moment; len(c.Pending()) == 0; c.Plan(needOf20, now) {
+			if now = now.Add(500 * time.Millisecond); now.After(dues(20).Add(-time.Second)) {
+				t.Fatalf("%s: the host has not been asked", name)
+			}
+			c.Progress("a", 1, now)
+		}
+	}
+}
+
+func TestNearItsKeyABlockComesFromTheHostAndNotFromASlowSpectator(t *testing.T) {
+	c := NewPuller[string](cadence)
+	c.Hear("host", Supply{Have: blocks.Span(1, 50), Offer: 50, Uplink: 10 * blockSize, Scarce: true})
+	c.Hear("slow", Supply{Have: blocks.Span(1, 20), Offer: 20, Uplink: blockSize})
+	need := Need{Blocks: blocks.Span(20, 20).Union(blocks.Span(50, 50)), Due: dues, Size: blockSize}
+	plan := c.Plan(need, dues(20).Add(-time.Second))
+	if len(plan.Decline) != 2 || len(plan.Asks) != 1 || plan.Asks[0].From != "host" || !plan.Asks[0].Blocks.Has(20) {
+		t.Errorf("got %+v", plan)
 	}
 }

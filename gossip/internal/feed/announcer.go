@@ -13,8 +13,12 @@ import (
 	"github.com/delaycast/delaycast/keys"
 )
 
-// eagerRate is the bytes a second from which a message for each block costs little beside it.
-const eagerRate = 40e3
+const (
+	// eagerRate is the bytes a second from which a message for each block costs little beside it.
+	eagerRate = 40e3
+	// keylessGap is the least time between news of live blocks while there is no key for it to go with.
+	keylessGap = 700 * time.Millisecond
+)
 
 // An announcer tells the neighbours what the node has of one play.
 //
@@ -71,6 +75,7 @@ type view struct {
 
 // told is our state, as a message gives it to one neighbour.
 type told struct {
+	at             time.Time
 	have, sated    blocks.Set
 	link           uint64 // our highest, whether or not it was sent
 	awaited, need  uint64
@@ -202,7 +207,7 @@ func (a *announcer) tell(p *partner) *pb.PlayNews {
 	if pulls && p.ViaHost { // the host has the blocks, and would only carry them a second time
 		have = blocks.Set{}
 	}
-	now := told{have: have, sated: a.satedFor(p, have), link: a.link.Number, need: a.need, pulls: a.pulls, thrifty: a.keysFrom != nil && a.keysFrom != p}
+	now := told{at: time.Now(), have: have, sated: a.satedFor(p, have), link: a.link.Number, need: a.need, pulls: a.pulls, thrifty: a.keysFrom != nil && a.keysFrom != p}
 	if a.hungry {
 		now.awaited = have.Max() + 1
 	}
@@ -248,7 +253,8 @@ func (a *announcer) worth(p *partner, v *view, now told) bool {
 	// We are waiting for something else.
 	asks := now.awaited != 0 && now.awaited != was.awaited || now.pulls != was.pulls || now.thrifty != was.thrifty ||
 		now.need != 0 && now.need != was.need && !v.have.Has(now.need) && !p.Player || !was.sated.Minus(now.sated).Empty()
-	// Which blocks we no longer want can wait for the next key, unless they are large.
-	sates := !now.sated.Minus(was.sated).Empty() && (now.link > was.link || a.feed.weight.rate() >= eagerRate)
+	// Which blocks we no longer want can wait for the next key, unless they are large or none is coming.
+	keyless := now.at.Sub(was.at) >= keylessGap && now.at.Sub(a.linkAt) >= 2*a.feed.play.Interval
+	sates := !now.sated.Minus(was.sated).Empty() && (now.link > was.link || keyless || a.feed.weight.rate() >= eagerRate)
 	return answers || asks || sates || v.invite || v.decline || v.offer != 0
 }

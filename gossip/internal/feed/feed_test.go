@@ -24,7 +24,7 @@ import (
 func newTestSet(t testing.TB, e *line.Endpoint, role session.Role) *Set {
 	neighbours := neighbour.NewSet(gossiptest.Session(t, e, role), "ann")
 	return NewSet(Channel{
-		Neighbours: neighbours, Pulse: pulse.NewMatch(neighbours.Session, nil, false).Channel(neighbours), Shortfall: new(census.Shortfall), Sent: new(atomic.Uint64),
+		Neighbours: neighbours, Pulse: pulse.NewMatch(neighbours.Session, nil, false).Channel(neighbours), Shortfall: &census.New(neighbours.Session).Shortfall, Sent: new(atomic.Uint64),
 		Load: func([8]byte) {}, Spreading: func() {}, Carries: func(ed25519.PublicKey) bool { return false },
 	})
 }

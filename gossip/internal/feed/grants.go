@@ -51,6 +51,9 @@ func (s *Set) ServePull(l *line.Line) {
 	}
 }
 
+// overbooking is how much longer than usual the uplink may be full for one who had an offer, or has no time left.
+const overbooking = 500 * time.Millisecond
+
 func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, want line.Want) error {
 	refuse := func(retry time.Duration) error {
 		return l.Send(&bulkpb.CalleeGrant{RetryMs: uint32(retry.Milliseconds())})
@@ -60,23 +63,31 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 	if !have.Has(first) || first+2*f.cadence().Window()+choice.MostAsked < have.Max() || n.ViaHost {
 		return refuse(f.play.Interval)
 	}
-	usual, done := f.giver.give(n, want.Pieces, want.Urgent)
+	asked, share := want.Pieces.Intersect(f.cadence().Parcel(first)), f.giver.share(n)
+	if share.Tokens() < float64(asked.Len()) {
+		return refuse(f.play.Interval)
+	}
+	usual, done := f.giver.give(n, asked, want.Urgent)
 	whole := false
 	defer func() { done(whole) }()
 	if !usual && !want.Urgent {
 		return refuse(f.lead / 6)
 	}
-	if retry := f.session.Budget.Full(); retry > 0 && !f.session.Role.Introduces() { // before the disk is read
+	retry := f.session.Budget.Full()
+	if !want.Urgent || want.Within <= f.lead/5 {
+		retry -= overbooking
+	}
+	if retry > 0 && !f.session.Role.Introduces() { // before the disk is read
 		return refuse(retry)
 	}
-	found, size := f.gather(want.Pieces)
+	found, size := f.gather(asked)
 	if len(found) == 0 {
 		return refuse(f.play.Interval)
 	}
 	if retry := flow.Grant(size, min(want.Within, 2*f.lead)); retry > 0 {
 		return refuse(retry)
 	}
-	if !f.server.spend(len(found)) {
+	if !share.AllowN(time.Now(), len(found)) || !f.server.spend(len(found)) {
 		return refuse(f.play.Interval)
 	}
 	defer n.Use()()

@@ -2,11 +2,14 @@ package feed
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/bulkpb"
+	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/gossiptest"
+	"github.com/delaycast/delaycast/gossip/internal/line"
 	"github.com/delaycast/delaycast/gossip/internal/session"
 	"github.com/delaycast/delaycast/gossip/internal/wire"
 )
@@ -41,6 +44,22 @@ func TestThePatientGetNoThirdCopy(t *testing.T) {
 			t.Errorf("caller %d gets %d blocks, want %d", i, got, c.want)
 		}
 	}
+}
+
+func TestANeighbourCannotPullOneBlockWithoutEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, node := gossiptest.Record(t, 4), gossiptest.Endpoint(t)
+		f := addStill(newTestSet(t, node, session.Relay), r)
+		p, flow := greet(t, f.set, nil), node.Budget.Flow("greedy")
+		most := f.cadence().Window() + choice.MostAsked
+		for range 2 * most {
+			l := gossiptest.Says(nil).Line(t, node)
+			gossiptest.Check(t, f.answer(l, p.Neighbour, flow, line.Want{Pieces: blocks.Span(1, 4), Within: time.Minute}))
+		}
+		if sent := node.Ledger.Stats().BlocksSent; sent != most {
+			t.Errorf("it is sent %d blocks, want %d", sent, most)
+		}
+	})
 }
 
 // FuzzGrant has a neighbour answer a spectator that has asked for block 5, and lacks block 6 too.

@@ -2,8 +2,11 @@ package feed
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
@@ -11,8 +14,12 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/session"
 )
 
-// guessTime is for how much of a play a guess at the uplink stands in for a measurement.
-const guessTime = 5 * time.Second
+const (
+	// guessTime is for how much of a play a guess at the uplink stands in for a measurement.
+	guessTime = 5 * time.Second
+	// mostPulled copies of a play go to one neighbour, however often it asks for the same blocks.
+	mostPulled = 1.25
+)
 
 // A giver offers the live blocks of a heavy play to neighbours, as the uplink has room.
 type giver struct {
@@ -23,12 +30,15 @@ type giver struct {
 	// kept ends the room that is kept for each offer.
 	kept  map[*neighbour.Neighbour]func()
 	lanes map[*neighbour.Neighbour]*child
+	// shares outlast lanes, so that nobody gets more by opening another.
+	shares map[*neighbour.Neighbour]*rate.Limiter
 }
 
 func newGiver(f *Feed) giver {
 	return giver{
 		feed: f, offerer: choice.NewOfferer[*neighbour.Neighbour](f.cadence()),
 		kept: map[*neighbour.Neighbour]func(){}, lanes: map[*neighbour.Neighbour]*child{},
+		shares: map[*neighbour.Neighbour]*rate.Limiter{},
 	}
 }
 
@@ -84,6 +94,9 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if f.session.Role == session.Host && stock.Size > 0 {
+		f.set.channel.Neighbours.SetWeak(g.offerer.Weak(f.weight.rate()), now)
+	}
 	for {
 		to, block, waiting := g.offerer.Next(stock, now)
 		switch {
@@ -138,6 +151,17 @@ func (g *giver) admit(n *neighbour.Neighbour, cancel context.CancelFunc) (leave 
 			delete(g.lanes, n)
 		}
 	}
+}
+
+// share returns how many live blocks a neighbour may have.
+func (g *giver) share(n *neighbour.Neighbour) *rate.Limiter {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if cadence := g.feed.cadence(); g.shares[n] == nil {
+		maps.DeleteFunc(g.shares, func(old *neighbour.Neighbour, _ *rate.Limiter) bool { return old.Context().Err() != nil })
+		g.shares[n] = rate.NewLimiter(rate.Limit(mostPulled/cadence.Interval.Seconds()), int(cadence.Window())+choice.MostAsked)
+	}
+	return g.shares[n]
 }
 
 // give ends a neighbour's offer, and counts what it has asked for as being sent until done is

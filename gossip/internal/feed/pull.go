@@ -81,6 +81,8 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	}
 	if plan.Starved {
 		f.set.channel.Neighbours.SeekHelp(now)
+	} else if plan.Leans {
+		f.set.channel.Neighbours.Lean(now)
 	}
 	f.set.channel.Neighbours.Feed(f.weight.rate(), plan.Slow, plan.Strained, now)
 	return !need.Blocks.Empty() || !r.puller.Asked().Empty()

@@ -37,7 +37,7 @@ type dialer struct {
 func (d *dialer) shortfall(extra int, now time.Time) int {
 	m, s := d.mesh, d.mesh.session
 	all, dialled := m.Neighbours.Spectators()
-	want := wantDialled + extra
+	want, weak := wantDialled+extra, m.Neighbours.Weak(now)
 	switch {
 	case s.P2P.Fronted(): // a dial would show its address; visitors fill its places
 		return 0
@@ -45,6 +45,8 @@ func (d *dialer) shortfall(extra int, now time.Time) int {
 		return 0
 	case s.Role == session.Player:
 		return playerNeighbours - all
+	case s.Role.Introduces() && weak > 0:
+		return max(hostPlaces+weak-all, 0)
 	case s.Role.Introduces():
 		return max(wantDialled-all, 0)
 	case m.Neighbours.Starved(now, neighbour.StarveMemory):

@@ -17,7 +17,8 @@ const (
 	extraDialled = 2
 	// playerNeighbours get a player's keys.
 	playerNeighbours = 4
-	// strongPlaces at the host are for spectators with much uplink, beside the usual ones.
+	// The host has hostPlaces, and strongPlaces more for spectators with much uplink.
+	hostPlaces    = 6
 	strongPlaces  = 3
 	maxDialling   = 8
 	referrals     = 12

@@ -60,7 +60,7 @@ func (m *Mesh) needy(of peer.ID, now time.Time) bool {
 		return true
 	}
 	if m.session.IsIntroducer(of) {
-		return all < 2 && m.visitor.answered.Load()
+		return m.Neighbours.Leaning(now) || all < 2 && m.visitor.answered.Load()
 	}
 	return all < wantDialled && m.dialer.refused.Load()
 }
@@ -127,7 +127,7 @@ func (m *Mesh) room(caller peer.ID) neighbour.Room {
 	case s.IsIntroducer(caller):
 		return neighbour.Room{Usual: math.MaxInt, Most: math.MaxInt}
 	case s.Role == session.Host:
-		return neighbour.Room{Usual: 6, Most: 1024}
+		return neighbour.Room{Usual: hostPlaces + m.Neighbours.Weak(time.Now()), Most: 1024}
 	case s.Role == session.Relay:
 		return neighbour.Room{Usual: 64, Most: 2048}
 	}

@@ -89,7 +89,7 @@ func (m *Mesh) Appear() {
 func (m *Mesh) Step(now time.Time) time.Duration {
 	next := min(m.dialer.step(now), m.visitor.step(now))
 	m.parker.step(now)
-	if m.Neighbours.Starved(now, neighbour.Stuck) {
+	if m.Neighbours.Leaning(now) {
 		return neighbour.Tick
 	}
 	if len(m.Neighbours.All()) > 0 && m.session.Role != session.Host { // which acts only on events, in a thousand channels

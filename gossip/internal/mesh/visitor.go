@@ -84,7 +84,7 @@ func (v *visitor) step(now time.Time) time.Duration {
 		recording && v.wantsNeighbours(all, linked),
 		s.Role == session.Spectator && linked == 0 && (all < 2 || v.orphaned.Load()):
 		spread, longest = 2*neighbour.Tick, 3*time.Second
-	case m.Neighbours.Starved(now, neighbour.Stuck):
+	case m.Neighbours.Leaning(now):
 		spread, longest = time.Duration(v.audience)*5*time.Millisecond, visitInterval(v.audience)/4
 	default:
 		v.troubleAt = time.Time{}

@@ -18,12 +18,16 @@ const (
 	neighboursPerCopy = 2.5
 	// strongCopies make a node a better first hop than most.
 	strongCopies = 3
+	// The host takes others beside up to mostWeak neighbours that cannot carry a play.
+	mostWeak = 12
 )
 
 type appetite struct {
 	rate               float64
 	slow               bool
 	rateAt, strainedAt time.Time
+	weak               int
+	weakAt             time.Time
 }
 
 // An Appetite is what a heavy play changes in a node's choice of neighbours.
@@ -51,6 +55,26 @@ func (s *Set) Feed(bytesPerSecond float64, slow, strained bool, now time.Time) {
 	if a.slow = slow; strained {
 		a.strainedAt = now
 	}
+}
+
+// SetWeak says how many of the host's neighbours cannot pass on a play that they pull.
+func (s *Set) SetWeak(count int, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if count = min(count, mostWeak); count > s.appetite.weak {
+		s.Review.Ring()
+	}
+	s.appetite.weak, s.appetite.weakAt = count, now
+}
+
+// Weak returns how many neighbours take none of the host's places.
+func (s *Set) Weak(now time.Time) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now.Sub(s.appetite.weakAt) > appetiteMemory {
+		return 0
+	}
+	return s.appetite.weak
 }
 
 // Appetite returns the zero value unless a play is being pulled.

@@ -27,6 +27,7 @@ type Set struct {
 	mu        sync.Mutex
 	all       map[peer.ID]*Neighbour // replaced, never changed
 	starvedAt time.Time
+	leanAt    time.Time
 	appetite  appetite
 }
 
@@ -133,6 +134,23 @@ func (s *Set) SeekHelp(now time.Time) {
 		s.Review.Ring()
 	}
 	s.starvedAt = now
+}
+
+// Lean says that an introducer may soon be needed. While it is being called, one is leant on.
+func (s *Set) Lean(now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now.Sub(s.leanAt) >= Stuck {
+		s.Review.Ring()
+	}
+	s.leanAt = now
+}
+
+// Leaning reports whether an introducer is wanted as a neighbour.
+func (s *Set) Leaning(now time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return now.Sub(s.leanAt) < Stuck || now.Sub(s.starvedAt) < Stuck
 }
 
 // Starved reports whether help has been sought within some time before now.

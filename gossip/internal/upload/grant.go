@@ -8,8 +8,6 @@ const (
 	talk     = 1500
 	// thinGuess is what a node says of its uplink until it has sent something, if that seems thin.
 	thinGuess = 8000
-	// overbooking is how much longer than usual the uplink may be full for one who asks unbidden.
-	overbooking = 500 * time.Millisecond
 )
 
 // Uplink returns the bytes a second that the node has found it can send, or 0.
@@ -31,7 +29,7 @@ func (b *Budget) Guess() float64 {
 func (b *Budget) Used() float64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.uplink.use(time.Now())
+	return b.uplink.used.At(time.Now())
 }
 
 // Spare returns the part of the uplink that is left for blocks while a play of some rate comes in,
@@ -63,10 +61,8 @@ func (b *Budget) Keep(size int, life time.Duration) (release func(), retry time.
 	}, 0
 }
 
-// Full returns when to ask again for a grant, or 0 if there may be room.
-func (b *Budget) Full() (retry time.Duration) { return max(b.full()-overbooking, 0) }
-
-func (b *Budget) full() time.Duration {
+// Full returns for how long the uplink has no room for another grant.
+func (b *Budget) Full() time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.uplink.full(time.Now())
@@ -77,7 +73,7 @@ func (b *Budget) Carries() bool {
 	rate := b.Guess()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return rate == 0 || b.uplink.promised <= liveShare*rate
+	return rate == 0 || b.uplink.fits(rate)
 }
 
 // Live has the flow go before catch-up. It should then carry only what it has been granted.

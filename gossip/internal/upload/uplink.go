@@ -1,9 +1,10 @@
 package upload
 
 import (
-	"math"
 	"slices"
 	"time"
+
+	"github.com/delaycast/delaycast/gossip/internal/meter"
 )
 
 const (
@@ -48,7 +49,7 @@ type uplink struct {
 	countedAt time.Time
 	rates     [samples]float64
 	next      int
-	used      float64 // bytes a second, at countedAt
+	used      meter.Rate
 
 	// loads are by the flow that carries each, or for room that is kept, by itself.
 	loads map[any]*load
@@ -61,7 +62,7 @@ type transit struct {
 }
 
 func newUplink(most float64) uplink {
-	return uplink{cap: most, underWay: map[*Flow]*transit{}, loads: map[any]*load{}}
+	return uplink{cap: most, used: meter.Rate{Memory: useMemory}, underWay: map[*Flow]*transit{}, loads: map[any]*load{}}
 }
 
 // A load is what is left of a grant. It is no longer counted after until.
@@ -75,12 +76,7 @@ func (u *uplink) count(now time.Time) {
 	for _, t := range u.underWay {
 		busy = max(busy, min(now.Sub(u.countedAt), t.movedAt.Add(longestTrip).Sub(u.countedAt)))
 	}
-	u.elapsed += busy
-	u.used, u.countedAt = u.use(now), now
-}
-
-func (u *uplink) use(now time.Time) float64 {
-	return u.used * math.Exp(-float64(now.Sub(u.countedAt))/float64(useMemory))
+	u.elapsed, u.countedAt = u.elapsed+busy, now
 }
 
 func (u *uplink) send(f *Flow, n int, now time.Time) {
@@ -96,7 +92,7 @@ func (u *uplink) deliver(f *Flow, n uint64, now time.Time) {
 	if t.bytes, t.movedAt = t.bytes-n, now; t.bytes == 0 {
 		delete(u.underWay, f)
 	}
-	u.used += float64(n) / useMemory.Seconds()
+	u.used.Add(float64(n), now)
 	if u.bytes += float64(n); u.elapsed >= sampleTime && u.bytes >= samplePackets*packet || u.elapsed >= 4*sampleTime {
 		if u.bytes >= packet { // or it was only talk
 			u.rates[u.next], u.next = u.bytes/u.elapsed.Seconds(), (u.next+1)%samples
@@ -129,6 +125,9 @@ func (u *uplink) rate(now time.Time) float64 {
 	return found
 }
 
+// fits reports whether what has been promised to children fits in some rate.
+func (u *uplink) fits(rate float64) bool { return u.promised <= liveShare*rate }
+
 // spare is the rate less what children take.
 func (u *uplink) spare(now time.Time) float64 {
 	rate := u.rate(now)
@@ -156,14 +155,14 @@ func (u *uplink) full(now time.Time) time.Duration {
 		return firstWait
 	default:
 		// With several, the first to end makes room.
-		return min(max(seconds(backlog/rate)-overlap, 0)/time.Duration(running), longestLoad)
+		return min(max(meter.Takes(backlog, rate)-overlap, 0)/time.Duration(running), longestLoad)
 	}
 }
 
 // take takes on a load that must be through within some time, or returns when to ask again.
 func (u *uplink) take(f *Flow, size int, within time.Duration, now time.Time) (retry time.Duration) {
 	if backlog, _ := u.backlog(now); u.spare(now) > 0 {
-		if needs := seconds((backlog + float64(size)) / u.spare(now)); needs > within {
+		if needs := meter.Takes(backlog+float64(size), u.spare(now)); needs > within {
 			return min(max(needs-within, overlap), longestLoad)
 		}
 	}
@@ -177,7 +176,7 @@ func (u *uplink) allowance(now time.Time) allowance {
 	if rate == 0 {
 		return allowance{queue: liveQueueTarget}
 	}
-	return allowance{max(liveQueueTarget, seconds(queuePackets*packet/rate)), sureShare * u.spare(now) / float64(max(len(u.loads), 1))}
+	return allowance{max(liveQueueTarget, meter.Takes(queuePackets*packet, rate)), sureShare * u.spare(now) / float64(max(len(u.loads), 1))}
 }
 
 // firstWindow is smaller where the usual one would be a long queue.
@@ -187,5 +186,3 @@ func (u *uplink) firstWindow(now time.Time) float64 {
 	}
 	return firstWindow
 }
-
-func seconds(s float64) time.Duration { return time.Duration(min(s, 1e6) * float64(time.Second)) }

@@ -3,13 +3,15 @@ package upload
 import (
 	"testing"
 	"time"
+
+	"github.com/delaycast/delaycast/gossip/internal/meter"
 )
 
 // sendAt keeps bytes under way for some time, of which a packet arrives as often as a rate allows.
 func sendAt(u *uplink, rate float64, d time.Duration, from time.Time) (now time.Time) {
 	u.send(nil, packet, from)
 	for now = from; now.Sub(from) < d; {
-		now = now.Add(seconds(packet / rate))
+		now = now.Add(meter.Takes(packet, rate))
 		u.send(nil, packet, now)
 		u.deliver(nil, packet, now)
 	}

@@ -79,7 +79,7 @@ func (b *Budget) Serving(within time.Duration) bool {
 // Bulk waits for a turn in which n bytes, at most a Turn, may be sent, and calls
 // send. It leaves half of the bucket to live blocks, and gives way while they fill the uplink.
 func (b *Budget) Bulk(ctx context.Context, n int, send func() error) error {
-	if full := b.full(); full > 0 {
+	if full := b.Full(); full > 0 {
 		select {
 		case <-time.After(min(full, longestYield)):
 		case <-ctx.Done():
@@ -125,7 +125,7 @@ func (b *Budget) Promise(p *Promise, bytesPerSecond float64, least bool) bool {
 	}
 	b.uplink.promised += bytesPerSecond - p.rate
 	p.rate = bytesPerSecond
-	return b.limiter == nil || least && b.promises == 1 || b.uplink.promised <= liveShare*float64(b.limiter.Limit())
+	return b.limiter == nil || least && b.promises == 1 || b.uplink.fits(b.uplink.cap)
 }
 
 // Release ends a promise.

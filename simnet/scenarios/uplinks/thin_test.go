@@ -1,6 +1,7 @@
 package uplinks
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -36,6 +37,18 @@ func TestAnAudienceWithEnoughUplinkCarriesThePlay(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTheHostLooksPastNeighboursWhoGiveNothing(t *testing.T) {
+	const rate = 20_000
+	harness.Run(t, patient, harness.Lossy, func(s scene) {
+		viewers := s.arrive(16, append(slices.Repeat([]home{{cap: 1}}, 9), slices.Repeat([]home{{up: 1_000_000}}, 7)...)...)
+		s.At(20 * time.Second)
+		host := meter(s.Server)
+		s.OnTime(s.play("alice", rate, length), harness.Slack+time.Second, viewers...)
+		_, up := host()
+		s.atMost("the host's copies", up/(rate*length.Seconds()), 4.5)
+	})
 }
 
 func TestAHeavyPlayOutlivesThoseWhoCarryIt(t *testing.T) {
