@@ -75,13 +75,15 @@ func (l *lab) hostLoad(matches int, sameGame bool, measured time.Duration) (shar
 	defer c.leave()
 	defer cancel()
 	for _, ticket := range tickets {
-		c.join(ctx, ticket, settings, int64(seconds*loadRate))
+		c.join(ctx, ticket, settings, int64((1+seconds)*loadRate))
 	}
-	recorders := c.record()
+	noise, data := rand.NewChaCha8([32]byte{}), make([]byte, loadRate)
+	_, _ = noise.Read(data) // it never fails
+	recorders := c.record(data)
 
 	var before time.Duration
 	var began time.Time
-	noise, data, start := rand.NewChaCha8([32]byte{}), make([]byte, loadRate), time.Now()
+	start := time.Now()
 	for i := range seconds {
 		if time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second))); i == int(loadWarmUp/time.Second) {
 			began = time.Now()
@@ -150,7 +152,7 @@ func (c *crowd) join(ctx context.Context, ticket node.Ticket, settings node.Sett
 			l.must(err)
 			c.watching.Go(func() {
 				defer context.AfterFunc(ctx, func() { _ = v.Close() })() // the read then fails
-				if n, err := io.Copy(io.Discard, v); err != nil || n != bytes {
+				if n, err := io.Copy(io.Discard, v); (err != nil || n != bytes) && !l.t.Failed() {
 					l.t.Errorf("a spectator got %d bytes: %v", n, err)
 				}
 			})
@@ -161,9 +163,9 @@ func (c *crowd) join(ctx context.Context, ticket node.Ticket, settings node.Sett
 	}
 }
 
-// record starts the games one by one. Each start costs both ends a chain's hashes, and more at once
-// would leave this process no time for the players that have started.
-func (c *crowd) record() (recorders []*node.Recorder) {
+// record starts the games one by one. Each start costs a chain's hashes, and its first record the
+// compressor's memory. More at once would leave this process no time for the other players.
+func (c *crowd) record(first []byte) (recorders []*node.Recorder) {
 	began := time.Now()
 	for i, p := range c.players {
 		if time.Since(began) > 2*time.Duration(i)*opensEvery+10*time.Second {
@@ -171,6 +173,8 @@ func (c *crowd) record() (recorders []*node.Recorder) {
 		}
 		next := time.After(opensEvery)
 		r, err := p.Record(node.PlayConfig{GameID: []byte("game")})
+		c.lab.must(err)
+		_, err = r.Write(first)
 		c.lab.must(err)
 		recorders = append(recorders, r)
 		<-next
