@@ -98,7 +98,7 @@ func timedOut(err error) bool {
 // Wrap returns a line that is reset when ctx ends. Its bytes go through rw.
 func (e *Endpoint) Wrap(ctx context.Context, s network.Stream, rw io.ReadWriter) *Line {
 	l := &Line{end: e, stream: s, out: rw, source: patientReader{stream: s, from: rw, patience: AnswerTimeout}}
-	l.in = bufio.NewReaderSize(&l.source, 512)
+	l.in = bufio.NewReaderSize(&l.source, 128) // enough for news; a block is read past it
 	release := e.Hold(s.Conn())
 	stop := context.AfterFunc(ctx, func() { _ = s.Reset() })
 	l.release = func() {

@@ -18,9 +18,9 @@ import (
 	"github.com/delaycast/delaycast/node/units"
 )
 
-// gcPercent is half of Go's own. Nearly all of a host's memory is connections and their stacks,
+// gcPercent is a third of Go's own. Nearly all of a host's memory is connections and their stacks,
 // which stay, so it has little use for as much again.
-const gcPercent = 50
+const gcPercent = 33
 
 // A command is one run, with its flags.
 type command struct {

@@ -26,7 +26,7 @@ const (
 	extension = ".dcast"
 	// AtOnce is how many a host writes at a time. Each keeps a core busy, so a tournament's games
 	// that end together would crowd out those that go on.
-	AtOnce = 4
+	AtOnce = 2
 )
 
 // Path returns where the archive of a seat's round belongs. A seat can record one game more
