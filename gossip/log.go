@@ -3,8 +3,6 @@ package gossip
 import (
 	"context"
 	"crypto/ed25519"
-	"sync/atomic"
-	"time"
 
 	"github.com/delaycast/delaycast/gossip/internal/logsync"
 	"github.com/delaycast/delaycast/gossip/internal/matchlog"
@@ -15,15 +13,14 @@ import (
 type Log struct {
 	log    *matchlog.Log
 	syncer *logsync.Syncer
-	grewAt atomic.Pointer[time.Time]
 }
 
 // Value returns what holds under one key, or nil, and a channel that is closed when the log
 // changes. It costs the same however many facts there are.
 func (g *Log) Value(key string) ([]byte, <-chan struct{}) { return g.log.Value(key) }
 
-// GrewAt returns when the last entry came.
-func (g *Log) GrewAt() time.Time { return *g.grewAt.Load() }
+// Head returns the number of the last entry.
+func (g *Log) Head() uint64 { return g.log.Head() }
 
 // Changes returns, in the order of their last change, the facts that have changed since a
 // cursor, of which 0 is the first. One that has been removed has only its key. It also returns

@@ -86,9 +86,7 @@ func (n *Node) Join(cfg MatchConfig) (*Match, error) {
 	}
 	m := &Match{node: n, cfg: cfg, session: s, leave: n.matches.join(cfg.ID), census: census.New(s), swarms: map[string]*Swarm{}}
 	m.usedAt.Store(new(time.Now()))
-	m.log.grewAt.Store(new(time.Time))
 	m.log.log = matchlog.New(cfg.ID, s.HostKey, func(changed []Fact) {
-		m.log.grewAt.Store(new(time.Now()))
 		introducers.ReadRelays(changed)
 		for _, swarm := range m.allSwarms() {
 			swarm.neighbours.WakeAll()

@@ -2201,8 +2201,10 @@ type Pairing struct {
 	// The seats that have not been removed.
 	Players []string `protobuf:"bytes,5,rep,name=players,proto3" json:"players,omitempty"`
 	// The rounds that are under way, with only their seats, numbers and times.
-	Rounds        []*RoundFact `protobuf:"bytes,6,rep,name=rounds,proto3" json:"rounds,omitempty"`
-	Voids         []*Void      `protobuf:"bytes,7,rep,name=voids,proto3" json:"voids,omitempty"`
+	Rounds []*RoundFact `protobuf:"bytes,6,rep,name=rounds,proto3" json:"rounds,omitempty"`
+	Voids  []*Void      `protobuf:"bytes,7,rep,name=voids,proto3" json:"voids,omitempty"`
+	// The number that the match's log had when it said all this. Casters are not told it.
+	LogHead       uint64 `protobuf:"varint,8,opt,name=log_head,json=logHead,proto3" json:"log_head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2284,6 +2286,13 @@ func (x *Pairing) GetVoids() []*Void {
 		return x.Voids
 	}
 	return nil
+}
+
+func (x *Pairing) GetLogHead() uint64 {
+	if x != nil {
+		return x.LogHead
+	}
+	return 0
 }
 
 // Void is the value of a key that starts with "void/". A same-game round has no seat.
@@ -4254,7 +4263,7 @@ const file_node_proto_rawDesc = "" +
 	"\aBilling\x12\x14\n" +
 	"\x05title\x18\x01 \x01(\tR\x05title\x12\x17\n" +
 	"\abest_of\x18\x02 \x01(\rR\x06bestOf\x12\x14\n" +
-	"\x05score\x18\x03 \x01(\tR\x05score\"\xbb\x02\n" +
+	"\x05score\x18\x03 \x01(\tR\x05score\"\xd6\x02\n" +
 	"\aPairing\x12+\n" +
 	"\x05terms\x18\x01 \x01(\v2\x15.delaycast.node.TermsR\x05terms\x12&\n" +
 	"\x0fcreated_unix_ms\x18\x02 \x01(\x03R\rcreatedUnixMs\x12/\n" +
@@ -4262,7 +4271,8 @@ const file_node_proto_rawDesc = "" +
 	"\abilling\x18\x04 \x01(\v2\x17.delaycast.node.BillingR\abilling\x12\x18\n" +
 	"\aplayers\x18\x05 \x03(\tR\aplayers\x121\n" +
 	"\x06rounds\x18\x06 \x03(\v2\x19.delaycast.node.RoundFactR\x06rounds\x12*\n" +
-	"\x05voids\x18\a \x03(\v2\x14.delaycast.node.VoidR\x05voids\"\xae\x01\n" +
+	"\x05voids\x18\a \x03(\v2\x14.delaycast.node.VoidR\x05voids\x12\x19\n" +
+	"\blog_head\x18\b \x01(\x04R\alogHead\"\xae\x01\n" +
 	"\x04Void\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\rR\x06number\x12\x17\n" +

@@ -56,14 +56,14 @@ func (s *Session) Pairings(joined func(id [16]byte) *Session) []status.Match {
 	return matches
 }
 
-// newsTime is how far apart a match's log and its tournament's may bring the same news.
+// newsTime is how long a match's neighbours have to bring what its tournament's log has told of.
 const newsTime = 4 * time.Second
 
-// logGrows waits until the match's log has grown within newsTime of now, and reports whether it has.
-func (s *Session) logGrows(ctx context.Context) bool {
+// logReaches waits up to newsTime for an entry of the match's log, and reports whether it has come.
+func (s *Session) logReaches(ctx context.Context, head uint64) bool {
 	for began := time.Now(); ; {
 		changed := s.Match.Programme.Changed()
-		if began.Sub(s.net.Log().GrewAt()) < newsTime {
+		if s.net.Log().Head() >= head {
 			return true
 		}
 		if left := newsTime - time.Since(began); left <= 0 || !task.Pause(ctx, left, changed) {
@@ -73,17 +73,17 @@ func (s *Session) logGrows(ctx context.Context) bool {
 }
 
 // followPairing fetches a match's log when its tournament's says that there is news, unless the
-// node's neighbours in the match bring that.
+// node's neighbours in the match bring that. A relay may answer before it has the news itself.
 func (s *Session) followPairing(ctx context.Context) {
-	p := s.tournament.Match.Programme
+	p, log := s.tournament.Match.Programme, s.net.Log()
 	for known, _ := p.Pairing(s.Ticket.Terms.ID); ; {
 		changed, wait := p.Changed(), time.Hour
 		switch now, _ := p.Pairing(s.Ticket.Terms.ID); {
 		case now.GetMatch().GetDeleted() || p.Deleted():
 			s.Match.Programme.Disown()
 			return
-		case now.Pairing == known.Pairing:
-		case !s.swarms.isEmpty() && s.logGrows(ctx) || s.net.Log().Sync(ctx) == nil:
+		case now.Pairing == known.Pairing && log.Head() >= now.GetLogHead():
+		case !s.swarms.isEmpty() && s.logReaches(ctx, now.GetLogHead()), log.Sync(ctx) == nil && log.Head() >= now.GetLogHead():
 			known = now
 		default:
 			wait = 5 * lane.RedialEvery

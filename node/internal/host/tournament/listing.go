@@ -28,7 +28,10 @@ func List(t, m *base.Match) (forCasters gossip.Fact, _ error) {
 	return forCasters, t.Writer.Update(func(b *store.Batch) error {
 		pairing := m.Programme.AsPairing(head, m.Programme.Billing(), m.Now())
 		listed, known := t.Programme.Pairing(m.Terms.ID)
-		if !proto.Equal(pairing, listed.Pairing) {
+		// A longer log is no news by itself. A shorter one has been restored, and nobody should wait for the rest.
+		logHead := m.Net.Log().Head()
+		if pairing.LogHead = min(listed.GetLogHead(), logHead); !proto.Equal(pairing, listed.Pairing) {
+			pairing.LogHead = logHead
 			b.Publish(programme.PairingFact(pairing))
 		}
 		if !known {
