@@ -50,10 +50,10 @@ func TestANeighbourCannotPullOneBlockWithoutEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, node := gossiptest.Record(t, 4), gossiptest.Endpoint(t)
 		f := addStill(newTestSet(t, node, session.Relay), r)
-		p, flow := greet(t, f.set, nil), node.Budget.Flow("greedy")
+		flow := node.Budget.Flow("greedy")
 		most := f.cadence().Window() + choice.MostAsked
 		for range 2 * most {
-			l := gossiptest.Says(nil).Line(t, node)
+			p, l := greet(t, f.set, nil), gossiptest.Says(nil).Line(t, node) // it joins anew each time
 			gossiptest.Check(t, f.answer(l, p.Neighbour, flow, line.Want{Pieces: blocks.Span(1, 4), Within: time.Minute}))
 		}
 		if sent := node.Ledger.Stats().BlocksSent; sent != most {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/libp2p/go-libp2p/core/peer"
 	"golang.org/x/time/rate"
 
 	"github.com/delaycast/delaycast/blocks"
@@ -30,15 +31,15 @@ type giver struct {
 	// kept ends the room that is kept for each offer.
 	kept  map[*neighbour.Neighbour]func()
 	lanes map[*neighbour.Neighbour]*child
-	// shares outlast lanes, so that nobody gets more by opening another.
-	shares map[*neighbour.Neighbour]*rate.Limiter
+	// shares are kept until they are whole again, so that nobody gets more by joining anew.
+	shares map[peer.ID]*rate.Limiter
 }
 
 func newGiver(f *Feed) giver {
 	return giver{
 		feed: f, offerer: choice.NewOfferer[*neighbour.Neighbour](f.cadence()),
 		kept: map[*neighbour.Neighbour]func(){}, lanes: map[*neighbour.Neighbour]*child{},
-		shares: map[*neighbour.Neighbour]*rate.Limiter{},
+		shares: map[peer.ID]*rate.Limiter{},
 	}
 }
 
@@ -157,11 +158,11 @@ func (g *giver) admit(n *neighbour.Neighbour, cancel context.CancelFunc) (leave 
 func (g *giver) share(n *neighbour.Neighbour) *rate.Limiter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if cadence := g.feed.cadence(); g.shares[n] == nil {
-		maps.DeleteFunc(g.shares, func(old *neighbour.Neighbour, _ *rate.Limiter) bool { return old.Context().Err() != nil })
-		g.shares[n] = rate.NewLimiter(rate.Limit(mostPulled/cadence.Interval.Seconds()), int(cadence.Window())+choice.MostAsked)
+	if cadence := g.feed.cadence(); g.shares[n.ID] == nil {
+		maps.DeleteFunc(g.shares, func(_ peer.ID, old *rate.Limiter) bool { return old.Tokens() >= float64(old.Burst()) })
+		g.shares[n.ID] = rate.NewLimiter(rate.Limit(mostPulled/cadence.Interval.Seconds()), int(cadence.Window())+choice.MostAsked)
 	}
-	return g.shares[n]
+	return g.shares[n.ID]
 }
 
 // give ends a neighbour's offer, and counts what it has asked for as being sent until done is
