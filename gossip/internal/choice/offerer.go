@@ -212,7 +212,7 @@ func (o *Offerer[P]) weigh(parcel blocks.Set, stock Stock, now time.Time) (to P,
 	case held.Len() < parcel.Len() && age < 2*span: // the rest is coming
 		return to, 0, 0
 	case stock.Copies != nil:
-		if age >= lead/3 && spread.share() > 0.5 {
+		if age >= lead/3 && spread.share() > 0.5 { // the next blocks get their extra copy while they are new
 			o.stuckAt = now
 		}
 		if o.Given(held.Max())+spread.offered >= stock.Copies(now.Sub(o.stuckAt) < lead) && held.Len() == parcel.Len() {

@@ -130,7 +130,13 @@ func (f *Feed) uplink(have blocks.Set) float64 {
 // copies returns how many a source gives of a block, beside those that its children get.
 func (f *Feed) copies(stuck bool) int {
 	copies := max(sourceChildren-f.server.offering(), 1)
-	if stuck && f.session.Role == session.Host { // those who got the first may have kept them
+	if f.session.Role != session.Host {
+		return copies
+	}
+	if !f.weight.isHeavy() { // what is left of its tree counts, and so does the player's circuit
+		copies = max(f.server.room().Usual-f.server.offering(), 0)
+	}
+	if stuck { // those who got the first may have kept them
 		copies++
 	}
 	return copies

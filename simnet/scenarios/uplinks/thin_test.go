@@ -13,26 +13,32 @@ const length = 30 * time.Second
 
 var patient = node.Settings{Delay: 40 * time.Second}
 
-// The bounds are loose: they take in the wait for the first block, and the search for neighbours.
+// A spectator's bound is loose: it takes in the wait for the first block, and the search for neighbours.
+// The host's is the target, and holds once the play has found its way.
 func TestAnAudienceWithEnoughUplinkCarriesThePlay(t *testing.T) {
 	for name, c := range map[string]struct {
-		rate  int
-		homes []home
+		rate   int
+		length time.Duration
+		homes  []home
 	}{
-		"a mix":                   {20_000, []home{{up: 64_000}, {up: 256_000}, {up: 1_000_000}}},
-		"no one parent is enough": {20_000, []home{{up: 150_000}, {up: 400_000}}},
-		"free riders":             {20_000, []home{{up: 1_000_000}, {cap: 1}}},
-		"too thin for a tree":     {5000, []home{{up: 128_000}}},
+		"a mix":                   {20_000, length, []home{{up: 64_000}, {up: 256_000}, {up: 1_000_000}}},
+		"no one parent is enough": {20_000, length, []home{{up: 150_000}, {up: 400_000}}},
+		"free riders":             {20_000, length, []home{{up: 1_000_000}, {cap: 1}}},
+		"too thin for a tree":     {5000, 2 * length, []home{{up: 128_000}}}, // giving the tree up takes 20 s
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.Run(t, patient, harness.Lossy, func(s scene) {
 				viewers := s.arrive(15, c.homes...)
 				s.At(15 * time.Second)
-				host, audience, size := meter(s.Server), meter(sitesOf(viewers)...), float64(c.rate)*length.Seconds()
-				s.OnTime(s.play("alice", c.rate, length), harness.Slack+time.Second, viewers...)
+				audience, size := meter(sitesOf(viewers)...), float64(c.rate)*c.length.Seconds()
+				game := s.play("alice", c.rate, c.length)
+				time.Sleep(patient.Delay/2 + c.length/2)
+				host := meter(s.Server)
+				time.Sleep(c.length / 2)
 				_, up := host()
+				s.OnTime(game, harness.Slack+time.Second, viewers...)
 				down, _ := audience()
-				s.atMost("the host's copies", up/size, 3.5+600e3/size)
+				s.atMost("the host's copies", up/(size/2), 3.5+3000/float64(c.rate))
 				s.atMost("a spectator's copies", down/size, 1.15+350e3/size)
 			})
 		})
