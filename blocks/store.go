@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+	pool "github.com/libp2p/go-buffer-pool"
 
 	"github.com/delaycast/delaycast/blocks/internal/logfile"
 )
@@ -146,13 +147,28 @@ func (s *Store) Have() Set {
 // Get returns block n. A block that turns out to be damaged leaves the store, so
 // that it can be fetched again.
 func (s *Store) Get(n uint64) (*Block, error) {
+	return s.get(n, func(size int) []byte { return make([]byte, size) })
+}
+
+// Lend is [Store.Get] for a caller that keeps nothing of the block once it has called done.
+// It leaves the collector no copy.
+func (s *Store) Lend(n uint64) (_ *Block, done func(), _ error) {
+	var room []byte
+	b, err := s.get(n, func(size int) []byte {
+		room = pool.Get(size)
+		return room
+	})
+	return b, func() { pool.Put(room) }, err
+}
+
+func (s *Store) get(n uint64, room func(size int) []byte) (*Block, error) {
 	if !s.Have().Has(n) {
 		return nil, fmt.Errorf("block %d: %w", n, fs.ErrNotExist)
 	}
 	if b := s.inMemory(n); b != nil {
 		return b, nil
 	}
-	b, err := s.read(n)
+	b, err := s.read(n, room)
 	if err != nil {
 		if !errors.Is(err, fs.ErrClosed) {
 			s.mu.Lock()
@@ -164,7 +180,7 @@ func (s *Store) Get(n uint64) (*Block, error) {
 	return b, nil
 }
 
-func (s *Store) read(n uint64) (*Block, error) {
+func (s *Store) read(n uint64, room func(size int) []byte) (*Block, error) {
 	if s.log == nil {
 		return nil, fs.ErrNotExist
 	}
@@ -172,7 +188,7 @@ func (s *Store) read(n uint64) (*Block, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame, err := s.log.Read(offset)
+	frame, err := s.log.Read(offset, room)
 	if err != nil {
 		return nil, err
 	}

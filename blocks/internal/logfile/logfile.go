@@ -148,8 +148,8 @@ func next(r *bufio.Reader, buf *[]byte, left int64) (Frame, int64, error) {
 	return frame, length, err
 }
 
-// Read returns the frame at an offset that Open or Append gave.
-func (l *File) Read(offset int64) (Frame, error) {
+// Read returns the frame at an offset that Open or Append gave, in a buffer that it asks room for.
+func (l *File) Read(offset int64, room func(size int) []byte) (Frame, error) {
 	var head [frameHead]byte
 	if _, err := l.f.ReadAt(head[:], offset); err != nil {
 		return Frame{}, err
@@ -158,7 +158,7 @@ func (l *File) Read(offset int64) (Frame, error) {
 	if length == 0 {
 		return Frame{}, ErrDamaged
 	}
-	raw := make([]byte, length)
+	raw := room(int(length))
 	if _, err := l.f.ReadAt(raw, offset); err != nil {
 		return Frame{}, err
 	}

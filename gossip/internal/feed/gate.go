@@ -52,4 +52,13 @@ func (g *gate) get(n uint64) (*blocks.Block, error) {
 	return g.store.Get(n)
 }
 
+// lend is get for a block that is good only until done is called.
+func (g *gate) lend(n uint64) (_ *blocks.Block, done func(), _ error) {
+	if store, ok := g.store.(*blocks.Store); ok && g.have().Has(n) {
+		return store.Lend(n)
+	}
+	b, err := g.get(n)
+	return b, func() {}, err
+}
+
 func (g *gate) put(b *blocks.Block) (added bool, err error) { return g.store.Put(b) }

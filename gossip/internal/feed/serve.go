@@ -57,7 +57,7 @@ func (f *Feed) push(tasks *task.Group, l *line.Line, next uint64, promise *uploa
 			if number == 0 || !f.server.spend(1) {
 				break
 			}
-			if b, err := f.read(number); err != nil || f.send(l, b, pace) != nil || !f.server.promise(promise) {
+			if f.pass(l, number, pace) != nil || !f.server.promise(promise) {
 				tasks.Cancel()
 				l.Abort()
 			}
@@ -107,7 +107,7 @@ func (s *Set) ServeBulk(l *line.Line) {
 	s.session.Tasks.TryGo(func(context.Context) { l.ReadReceipts(flow, func(line.Want) bool { return false }) })
 	for _, r := range wanted.Ranges() {
 		for number := r.First; number <= r.Last; number++ {
-			if b, err := f.read(number); err != nil || f.send(l, b, nil) != nil {
+			if f.pass(l, number, nil) != nil {
 				return
 			}
 		}
@@ -115,13 +115,25 @@ func (s *Set) ServeBulk(l *line.Line) {
 }
 
 // read returns a block to send.
-func (f *Feed) read(n uint64) (*blocks.Block, error) {
-	b, err := f.gate.get(n)
+func (f *Feed) read(n uint64) (*blocks.Block, error) { return f.weigh(f.gate.get(n)) }
+
+// pass reads a block and sends it.
+func (f *Feed) pass(l *line.Line, n uint64, pace func(int, func() error) error) error {
+	b, done, err := f.gate.lend(n)
+	defer done()
+	if b, err = f.weigh(b, err); err != nil {
+		return err
+	}
+	return f.send(l, b, pace)
+}
+
+// weigh takes in the outcome of a read, and returns it.
+func (f *Feed) weigh(b *blocks.Block, err error) (*blocks.Block, error) {
 	if err != nil {
 		f.wake.Ring() // it may have been found damaged, and must be fetched again
 		return nil, err
 	}
-	f.weight.add(n, len(b.Bytes()))
+	f.weight.add(b.Number, len(b.Bytes()))
 	return b, nil
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/network"
 	"github.com/libp2p/go-libp2p/core/peer"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/delaycast/delaycast/gossip/internal/ledger"
@@ -176,19 +177,28 @@ func (l *Line) OnRead(count func(int)) { l.source.onRead = count }
 // peer sent one, and [io.EOF] if the peer closed the line. A peer that is silent
 // for four seconds is taken for dead: QUIC alone would wait for thirty.
 func (l *Line) Receive(m proto.Message, limit int) error {
+	_, done, err := l.ReceiveApart(m, limit, 0)
+	done()
+	return err
+}
+
+// ReceiveApart is [Line.Receive], but returns a field of bytes without copying it into m. Those
+// are good until done is called, which is never nil.
+func (l *Line) ReceiveApart(m proto.Message, limit int, field protowire.Number) (value []byte, done func(), _ error) {
 	payload, err := l.receive(limit, pool.Get)
-	defer pool.Put(payload) // decoding copies
+	done = func() { pool.Put(payload) }
 	if timedOut(err) {
 		_ = l.stream.Conn().Close() // so that the next call dials afresh
-		return errors.New("the peer stopped answering")
+		return nil, done, errors.New("the peer stopped answering")
 	}
 	if err != nil {
-		return err
+		return nil, done, err
 	}
-	if !wire.FewFields(payload) || proto.Unmarshal(payload, m) != nil {
-		return l.Blame(fmt.Errorf("a malformed %s", m.ProtoReflect().Descriptor().Name()))
+	before, value, after := wire.Cut(payload, field)
+	if !wire.FewFields(payload) || proto.Unmarshal(before, m) != nil || len(after) > 0 && (proto.UnmarshalOptions{Merge: true}).Unmarshal(after, m) != nil {
+		return nil, done, l.Blame(fmt.Errorf("a malformed %s", m.ProtoReflect().Descriptor().Name()))
 	}
-	return nil
+	return value, done, nil
 }
 
 // ReceiveFrame is [Line.Receive] for a payload that the caller decodes.

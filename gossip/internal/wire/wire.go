@@ -46,6 +46,25 @@ func FewFields(message []byte) bool {
 	return false
 }
 
+// Cut returns the last value that a well-formed message gives a field of bytes, and the fields on
+// either side of that. If there is none, all are before.
+func Cut(message []byte, field protowire.Number) (before, value, after []byte) {
+	before = message
+	for rest := message; len(rest) > 0; {
+		number, kind, size := protowire.ConsumeField(rest)
+		if size < 0 {
+			break
+		}
+		if number == field && kind == protowire.BytesType {
+			_, _, head := protowire.ConsumeTag(rest)
+			value, _ = protowire.ConsumeBytes(rest[head:])
+			before, after = message[:len(message)-len(rest)], rest[size:]
+		}
+		rest = rest[size:]
+	}
+	return before, value, after
+}
+
 // Read returns the next frame, whose payload may be at most limit bytes long. It
 // returns io.EOF only between frames. Once the frame has begun, room is asked for a buffer to start with.
 func Read(r *bufio.Reader, limit int, room func(size int) []byte) (payload []byte, refusal bool, err error) {

@@ -8,8 +8,13 @@ import (
 	"io"
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 	"testing/iotest"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
 func stream(b []byte) *bufio.Reader { return bufio.NewReader(bytes.NewReader(b)) }
@@ -89,6 +94,26 @@ func FuzzRead(f *testing.F) {
 			if err != nil || wasRefusal != refusal || !bytes.Equal(again, payload) {
 				t.Fatalf("%x is read back as %x, %v", payload, again, err)
 			}
+		}
+	})
+}
+
+// Decoding the whole message is the reference.
+func FuzzCut(f *testing.F) {
+	const field = 1 // the value of a BytesValue
+	one, other := protowire.AppendBytes([]byte{0x0a}, []byte("one")), []byte{0x10, 7}
+	for _, seed := range [][]byte{nil, one, other, slices.Concat(other, one, other), slices.Concat(one, other, []byte{0x0a, 0}), slices.Concat(one, []byte{0x08, 1}), one[:3]} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, message []byte) {
+		before, value, after := Cut(message, field)
+		var whole, rest wrapperspb.BytesValue
+		if proto.Unmarshal(message, &whole) != nil {
+			return
+		}
+		err := proto.Unmarshal(slices.Concat(before, after), &rest)
+		if rest.Value = value; err != nil || !proto.Equal(&whole, &rest) {
+			t.Fatalf("got %v and %v, want %v", &rest, err, &whole)
 		}
 	})
 }

@@ -28,6 +28,9 @@ const ShortestOutage = 2 * lane.Heartbeat
 // ErrMatchClosed refuses a play that began too late.
 var ErrMatchClosed = errors.New("the match is closed; ask the organiser for a ticket to the next one")
 
+// blockField is most of a report's bytes, and copying it would be a quarter of the host's garbage.
+var blockField = new(pb.PlayerReport).ProtoReflect().Descriptor().Fields().ByName("block").Number()
+
 // A Line is the host's end of a player's line for one play.
 type Line struct {
 	copy    *Copy
@@ -71,11 +74,13 @@ func (s *Line) Serve(ctx context.Context, report *pb.PlayerReport) {
 	}
 	err := s.hear(report)
 	silence := s.speak(ctx, first)
-	for err == nil {
-		report = &pb.PlayerReport{}
-		if err = s.line.Receive(report, blocks.MaxBlock+lane.MaxMessage); err == nil {
+	for report = new(pb.PlayerReport); err == nil; {
+		var done func() // a block is on the disk by then, or lost
+		if report.Block, done, err = s.line.ReceiveApart(report, blocks.MaxBlock+lane.MaxMessage, blockField); err == nil {
 			err = s.hear(report)
 		}
+		report.Block = nil
+		done()
 	}
 	silence()
 	s.stripes.Stop()
