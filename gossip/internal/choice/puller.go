@@ -231,18 +231,20 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 	return plan
 }
 
-// suits reports whether an offer of block n leaves every block its best chance. A scarce supplier is
-// kept free for one whose key is near, and gets that if a spectator might be too slow.
+// suits reports whether an offer of block n leaves every block its best chance. A scarce supplier that
+// is quick is kept free for one whose key is near, and gets that if a spectator might be too slow.
+// One that cannot carry the play alone is better spent on new blocks, which others then pass on.
 func (c *Puller[P]) suits(s *supplier, n uint64, need Need, now time.Time) bool {
+	quick := func(s *supplier) bool { return s.expects(need.Size) < c.cadence.Interval+roundTrip }
 	if oldest := need.Blocks.Min(); s.Scarce {
-		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency()
+		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency() || !quick(s)
 	}
 	slack := need.Due(n).Sub(now)
 	if slack > 3*max(s.expects(need.Size), c.usual)/2 {
 		return true
 	}
 	_, best := c.pick(n, need.Size, slack, now)
-	return best == nil || !best.Scarce
+	return best == nil || !best.Scarce || !quick(best)
 }
 
 // review gives up the answers that have stopped, or will be late where another would not.

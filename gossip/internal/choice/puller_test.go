@@ -123,3 +123,12 @@ func TestNearItsKeyABlockComesFromTheHostAndNotFromASlowSpectator(t *testing.T) 
 		t.Errorf("got %+v", plan)
 	}
 }
+
+func TestAHostThatIsSlowerThanThePlayStillHandsOutNewBlocks(t *testing.T) {
+	c := NewPuller[string](cadence)
+	c.Hear("host", Supply{Have: blocks.Span(1, 50), Offer: 50, Uplink: blockSize / 3, Scarce: true})
+	plan := c.Plan(Need{Blocks: blocks.Span(20, 50), Due: dues, Size: blockSize}, dues(20))
+	if len(plan.Asks) != 1 || !plan.Asks[0].Blocks.Has(50) {
+		t.Errorf("got %+v", plan)
+	}
+}
