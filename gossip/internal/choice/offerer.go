@@ -54,6 +54,8 @@ type Offerer[P comparable] struct {
 	newest uint64
 	// stuckAt is when a source last saw a block that had not spread.
 	stuckAt time.Time
+	// lateTop is the highest block for which somebody has been doubted.
+	lateTop uint64
 }
 
 type taker struct {
@@ -127,14 +129,20 @@ func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
 // Given returns how many copies of block n have been sent.
 func (o *Offerer[P]) Given(n uint64) int { return len(o.given[o.cadence.Parcel(n).Min()]) }
 
-// Late records that block n has not spread from those who got it first.
-func (o *Offerer[P]) Late(n uint64, first int) {
-	given := o.given[o.cadence.Parcel(n).Min()]
+// Late records that somebody has asked unbidden for block n, some time before its key. Those who got it
+// first are doubted, once, if it should have spread by now and most neighbours lack it.
+func (o *Offerer[P]) Late(n uint64, slack time.Duration, first int) {
+	parcel := o.cadence.Parcel(n)
+	if n <= o.lateTop || slack > o.cadence.Lead/2 || o.survey(parcel, blocks.Span(n, n)).share() <= 0.5 {
+		return
+	}
+	given := o.given[parcel.Min()]
 	for _, p := range given[:min(len(given), first)] {
-		if t := o.takers[p]; t != nil && len(given) <= first+1 {
+		if t := o.takers[p]; t != nil {
 			t.doubt++
 		}
 	}
+	o.lateTop = parcel.Max()
 }
 
 // Weak counts the takers that would pass on less than a play of some rate brings them.
@@ -254,7 +262,8 @@ func (t *taker) strength(parcel blocks.Set, rate float64) float64 {
 			rivals += weight
 		}
 	}
-	return 0.25 + math.Log2(1+t.copies(rate)/(1+rivals))
+	copies := t.copies(rate)
+	return min(max(copies, 0.05), 1)/4 + math.Log2(1+copies/(1+rivals))
 }
 
 // copies is how many of a play the taker is believed to pass on. An uplink that has hardly been

@@ -54,6 +54,18 @@ func TestANewBlockGoesBeforeAnOldOneThatMostHave(t *testing.T) {
 	}
 }
 
+func TestAFreeRiderGetsItsOldestBlockFirst(t *testing.T) {
+	o := NewOfferer[string](cadence)
+	o.Hear("rider", blocks.Span(1, 9), 1, false)
+	o.Hear("busy", blocks.Span(1, 19), blockSize, false)
+	o.Sending("busy", blocks.Span(19, 19))
+	stock := stockOf(10, 10, 2*blockSize)
+	stock.Blocks = stock.Blocks.Union(blocks.Span(20, 20))
+	if _, n, _ := o.Next(stock, moment); n != 10 {
+		t.Errorf("it is offered block %d", n)
+	}
+}
+
 func TestAmongEqualsABlockGoesToTheIdlest(t *testing.T) {
 	for range 50 {
 		o := NewOfferer[string](cadence)
@@ -71,7 +83,10 @@ func TestOnlyTheThinAndTheDoubtedAreWeak(t *testing.T) {
 		o.Hear(p, blocks.Set{}, uplink, false)
 	}
 	o.Sending("hoarder", blocks.Span(1, 1))
-	if o.Late(1, 2); o.Weak(blockSize) != 2 {
+	if o.Late(1, cadence.Lead, 2); o.Weak(blockSize) != 1 {
+		t.Errorf("after an ask that came early, %d are weak", o.Weak(blockSize))
+	}
+	if o.Late(1, 0, 2); o.Weak(blockSize) != 2 {
 		t.Errorf("%d are weak", o.Weak(blockSize))
 	}
 }

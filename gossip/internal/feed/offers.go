@@ -180,7 +180,7 @@ func (g *giver) give(to *neighbour.Neighbour, asked blocks.Set, urgent bool) (us
 	g.withdraw(to)
 	usual = !f.session.Role.Originates() || to.Introducer || g.offerer.Given(asked.Min()) < f.copies(true)
 	if !usual && urgent {
-		g.offerer.Late(asked.Min(), sourceChildren)
+		g.offerer.Late(asked.Min(), time.Until(f.server.dues()(asked.Min())), sourceChildren)
 	}
 	g.offerer.Sending(to, asked)
 	return usual, func(whole bool) {
