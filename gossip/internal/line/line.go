@@ -191,6 +191,9 @@ func (l *Line) ReceiveApart(m proto.Message, limit int, field protowire.Number) 
 		_ = l.stream.Conn().Close() // so that the next call dials afresh
 		return nil, done, errors.New("the peer stopped answering")
 	}
+	if closed, ok := errors.AsType[*network.ConnError](err); ok && closed.Remote {
+		return nil, done, errors.New("the peer has closed the connection")
+	}
 	if err != nil {
 		return nil, done, err
 	}

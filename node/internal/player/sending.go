@@ -15,7 +15,7 @@ import (
 // This file is what a delivery says on one line.
 
 // send sends the pending blocks, oldest first, each with its age at that moment. Once the play
-// proves heavy the blocks go on stripes, so that no age waits behind one.
+// needs them the blocks go on stripes, so that no age waits behind one.
 func (d *delivery) send(ctx context.Context, l *gossip.Line, senders *task.Group) {
 	h := d.holder
 	var told uint64

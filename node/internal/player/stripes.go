@@ -14,28 +14,28 @@ import (
 )
 
 const (
-	// A play is striped once it is heavyBurst bytes ahead of plainRate bytes a second. On a lossy
+	// A play is striped once it is plainBurst bytes ahead of plainRate bytes a second. On a lossy
 	// path one connection carries about three times that, and a circuit takes as much as the play.
 	plainRate  = 32 << 10
-	heavyBurst = 128 << 10
+	plainBurst = 128 << 10
 	// A spare connection that cannot be made is tried again less and less often, up to lastRedial.
 	lastRedial = time.Minute
 )
 
-// A scale tells a heavy play by its blocks' own times, so a light one's backlog stays light.
+// A scale goes by the blocks' own times, so a light play's backlog needs no stripes.
 type scale struct {
 	excess float64
 	at     time.Duration
 }
 
-// tips adds a block, and reports whether the play is heavy.
+// tips adds a block, and reports whether the play needs stripes.
 func (s *scale) tips(size int, at time.Duration) bool {
 	s.excess = max(s.excess-plainRate*(at-s.at).Abs().Seconds(), 0) + float64(size)
 	s.at = at
-	return s.excess > heavyBurst
+	return s.excess > plainBurst
 }
 
-// stripes carry a heavy play's blocks beside its line, in pieces, each on whichever connection
+// stripes carry a striped play's blocks beside its line, in pieces, each on whichever connection
 // is free. If one breaks the line ends, and on the next the host asks for what was lost.
 type stripes struct {
 	net     *gossip.Match

@@ -64,7 +64,6 @@ func Absent(path string) bool {
 // Write archives the blocks of some plays whose keys are out, and returns those of
 // each. What is missing is taken from reading that file back, not from a player's word.
 func Write(m *base.Match, path string, manifest *pb.Manifest, copies ...*replica.Copy) (problem string, have []blocks.Set, err error) {
-	defer m.Archiving.Take()()
 	var plays []*blocks.ArchivedPlay
 	manifest.Terms = m.Terms.Encode()
 	for _, c := range copies {

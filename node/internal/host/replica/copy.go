@@ -115,7 +115,7 @@ func (c *Copy) Aired(end *pb.RoundEnd) {
 }
 
 // backed reports whether the player is there to send again what a power cut would take. Of a
-// heavy play it may not be able to keep that much.
+// striped play it may not be able to keep that much.
 func (c *Copy) backed() bool {
 	inTouch := c.InTouch()
 	c.mu.Lock()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip"
-	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/holder"
 	"github.com/delaycast/delaycast/node/internal/host/base"
 	"github.com/delaycast/delaycast/node/internal/host/plays"
@@ -23,8 +22,6 @@ import (
 
 // This file decides whether the host takes a play that a player offers.
 
-const wrongSeed = "that is not the play's seed"
-
 // ServeSeat answers a player's line.
 func (r *Rounds) ServeSeat(ctx context.Context, l *gossip.Line) {
 	var open pb.PlayerOpen
@@ -34,7 +31,7 @@ func (r *Rounds) ServeSeat(ctx context.Context, l *gossip.Line) {
 	var line *replica.Line
 	play, refusal := r.check(&open)
 	if refusal == nil && r.table.Get(play.ID) == nil {
-		refusal = walkChain(ctx, r.match.Walking, play, open.Seed)
+		refusal = r.seeds.check(ctx, play, open.Seed)
 	}
 	if refusal == nil && !r.do(func() { line, refusal = r.admit(l, play, &open) }) {
 		return
@@ -76,22 +73,6 @@ func (r *Rounds) check(open *pb.PlayerOpen) (*blocks.Play, *gossip.Refusal) {
 		return nil, lane.Refuse(r.match.Settled(), "%v", base.ErrWithdrawn)
 	}
 	return play, nil
-}
-
-// walkChain checks a new play's seed, which takes a hash for each block of a day. Many at once would
-// starve the lines of the plays that go on, so it waits for a turn, but only while its player surely does.
-func walkChain(ctx context.Context, turn task.Turn, play *blocks.Play, seed []byte) *gossip.Refusal {
-	ctx, cancel := context.WithTimeout(ctx, lane.Patience/2)
-	defer cancel()
-	done, ok := turn.TakeUnless(ctx)
-	if !ok {
-		return lane.Refuse(false, "many games are starting; this one waits in the journal")
-	}
-	defer done()
-	if !isSeed(seed, play, nil) {
-		return lane.Refuse(true, wrongSeed)
-	}
-	return nil
 }
 
 func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (*replica.Line, *gossip.Refusal) {

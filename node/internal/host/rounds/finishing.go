@@ -1,6 +1,10 @@
 package rounds
 
 import (
+	"cmp"
+	"context"
+	"time"
+
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/node/internal/host/archives"
 	"github.com/delaycast/delaycast/node/internal/host/plays"
@@ -13,8 +17,25 @@ import (
 // This file takes rounds off the air: it writes each one's archive, and only then tells
 // spectators how it ended. No request puts a play away, so the copies stay open meanwhile.
 
-// maxFinishing plays are archived in one step, so that new rounds need not wait for many old ones.
-const maxFinishing = 16
+const (
+	// maxFinishing plays are archived in one step, so that new rounds need not wait for many old ones.
+	maxFinishing = 16
+	// For the same reason, a step waits at most turnWait for other matches' archives.
+	turnWait = 250 * time.Millisecond
+)
+
+// finishInTurn leaves everything to the next step if the host is busy with other archives.
+func (r *Rounds) finishInTurn(due []*plays.Play, ending []samegame.Ending) error {
+	ctx, cancel := context.WithTimeout(context.Background(), turnWait)
+	defer cancel()
+	var done func()
+	if r.serveWhile(func() { done, _ = r.match.Archiving.TakeUnless(ctx) }); done == nil {
+		r.match.Wake.Raise()
+		return nil
+	}
+	defer done()
+	return cmp.Or(r.finish(due), r.finishGames(ending))
+}
 
 func (r *Rounds) finish(due []*plays.Play) (failed error) {
 	for _, p := range due[:min(len(due), maxFinishing)] {

@@ -44,6 +44,7 @@ type Rounds struct {
 	roster   Roster
 	hooks    Hooks
 	requests chan func()
+	seeds    *seedChecker
 
 	// batch is what has been decided and not yet saved, and draft the log as that will leave it.
 	batch  store.Batch
@@ -62,7 +63,7 @@ type Rounds struct {
 
 // New returns the rounds of a match whose log has been restored, with those open that are not off the air.
 func New(m *base.Match, t *plays.Table, roster Roster, hooks Hooks) *Rounds {
-	r := &Rounds{match: m, table: t, roster: roster, hooks: hooks, requests: make(chan func()), gapless: map[string]uint32{}}
+	r := &Rounds{match: m, table: t, roster: roster, hooks: hooks, requests: make(chan func()), seeds: newSeedChecker(m.Walking), gapless: map[string]uint32{}}
 	facts, _, _ := m.Net.Log().Changes(0)
 	r.draft = programme.Read(facts)
 	r.judge = samegame.NewJudge(m, t, spectators{r}, false)
@@ -143,7 +144,7 @@ func (r *Rounds) step() error {
 		if err := r.commit(); err != nil {
 			return err
 		}
-		failed = cmp.Or(r.finish(due), r.finishGames(ending), failed)
+		failed = cmp.Or(r.finishInTurn(due, ending), failed)
 	}
 	r.checkTakenUp()
 	r.rotateIdle()
