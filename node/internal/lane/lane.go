@@ -7,7 +7,7 @@ const (
 	// Seat delivers one play, and Presence says that its player is there between plays.
 	Seat     = "seat"
 	Presence = "presence"
-	// Stripe carries a share of a striped play's blocks, beside its seat lane.
+	// Stripe carries a share of a play's blocks, beside its seat lane.
 	Stripe = "stripe"
 	// Place tells a tournament's player which match a play belongs to.
 	Place = "place"

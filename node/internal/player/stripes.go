@@ -35,7 +35,7 @@ func (s *scale) tips(size int, at time.Duration) bool {
 	return s.excess > plainBurst
 }
 
-// stripes carry a striped play's blocks beside its line, in pieces, each on whichever connection
+// stripes carry a play's blocks beside its line, in pieces, each on whichever connection
 // is free. If one breaks the line ends, and on the next the host asks for what was lost.
 type stripes struct {
 	net     *gossip.Match
