@@ -11,7 +11,7 @@ import (
 var (
 	ErrFull     = fmt.Errorf("%d MiB are recorded but not yet sealed", maxPending>>20)
 	ErrTooLarge = fmt.Errorf("a record is over the limit of %d MiB", MaxRecord>>20)
-	ErrTooLong  = fmt.Errorf("a play lasts at most %.0f hours, and holds %d MiB for each interval in them: a shorter --interval makes room for more", MaxPlayTime.Hours(), maxPlaintext>>20)
+	ErrTooLong  = fmt.Errorf("a play lasts at most %.0f hours, and less if its game fills several blocks in an interval: a shorter --interval makes room for more", MaxPlayTime.Hours())
 	ErrEnded    = errors.New("the play has ended")
 )
 
@@ -168,12 +168,22 @@ func (q *backlog) end(reason string, full bool) {
 	}
 }
 
-// swap takes the records written so far and leaves spare to be filled.
+// swap takes the records written so far and leaves spare to be filled. If there are none, the
+// game keeps its batch, and spare comes back empty.
 func (q *backlog) swap(spare batch) (taken batch, ended bool, reason string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	taken, q.filling = q.filling, batch{spare.data[:0], spare.entries[:0]}
+	if taken = (batch{spare.data[:0], spare.entries[:0]}); len(q.filling.entries) > 0 {
+		taken, q.filling = q.filling, taken
+	}
 	return taken, q.ended, q.reason
+}
+
+// free lets go of the memory of a backlog that has ended, and is sealed.
+func (q *backlog) free() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.filling = batch{}
 }
 
 func (q *backlog) waiting() int {

@@ -107,6 +107,17 @@ func cut(t tester, w *Writer, records ...Record) *Block {
 	return b
 }
 
+// cutAll writes records and seals them all, at one moment.
+func cutAll(t tester, w *Writer, records ...Record) []*Block {
+	t.Helper()
+	sealed := []*Block{cut(t, w, records...)}
+	for some, _ := w.Waiting(); some; some, _ = w.Waiting() {
+		b, _ := w.Cut(func() time.Duration { return w.time })
+		sealed = append(sealed, b)
+	}
+	return sealed
+}
+
 func nextSecond(w *Writer) func() time.Duration {
 	return func() time.Duration { return time.Duration(w.number+1) * time.Second }
 }

@@ -105,7 +105,7 @@ func TestRevisionsMoveTheEndOfTheFile(t *testing.T) {
 	p := testPlay()
 	want := []Record{text("abcd"), revisionAt(0, string(noise(2*maxPlaintext))), revisionAt(2, ""), text("C"), rewriteAt(2, "c")}
 	w := p.writer(t)
-	sealed := append([]*Block{cut(t, w, want...)}, cut(t, w), cut(t, w))
+	sealed := cutAll(t, w, want...)
 	for _, w := range []*Writer{w, p.writer(t, sealed...)} {
 		if w.Write(revisionAt(4, "")) == nil || w.Write(rewriteAt(3, "d")) == nil {
 			t.Error("a change to bytes that were cut off is taken")

@@ -36,6 +36,7 @@ type Writer struct {
 	encoder *zstd.Encoder
 	name    atomic.Pointer[string] // nil once a block has it
 	details detailSet
+	room    room
 
 	position
 	taken  []batch // oldest first; the first is partly sealed
@@ -58,6 +59,7 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 	}
 	w := &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}
 	w.backlog.accepted, w.details.all = r.extent, r.details
+	w.room.plan(w.play, w.number)
 	w.endIfTooLong()
 	return w, nil
 }
@@ -97,7 +99,7 @@ func (w *Writer) Length() uint64 { return w.length }
 // It may be called from any goroutine.
 func (w *Writer) Waiting() (some, full bool) {
 	cost := w.backlog.waiting()
-	return cost > 0, cost >= payloadRoom
+	return cost > 0, cost >= w.room.size()
 }
 
 // Cut seals the next block, with as many of the waiting records as fit. It asks
@@ -112,7 +114,7 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	details, changed := w.details.take()
 	at := min(max(playTime().Truncate(time.Millisecond), w.time), maxTime)
 
-	payload := w.fill(number, at, payloadRoom-len(details))
+	payload := w.fill(number, at, w.room.size()-len(details))
 	// Whoever starts at a keyframe reads no earlier block.
 	if changed || w.keyframe == number && len(details) > 0 {
 		payload.Details = details
@@ -126,9 +128,11 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	link, _ := w.chain.Link(number)
 	b = w.play.sign(w.seat, number, at, sealBox(w.encoder, link.Key(w.secret), payload))
 	w.number, w.time, w.previous = number, at, b.fingerprint()
+	w.room.cut(b, len(payload.Data))
+	w.room.plan(w.play, number)
 	if last { // a finished play is kept for its status, and must not keep megabytes with it
 		w.encoder, w.spare = nil, batch{}
-		w.backlog.swap(batch{})
+		w.backlog.free()
 	}
 	return b, last
 }
@@ -146,7 +150,7 @@ func (w *Writer) fill(number uint64, at time.Duration, room int) *pb.Payload {
 	for len(w.taken) > 0 {
 		head := w.taken[0]
 		if w.record == len(head.entries) {
-			if cap(head.data) <= 2*maxPlaintext { // a burst's buffer is not kept
+			if size := cap(head.data); size >= cap(w.spare.data) && size <= 2*maxPlaintext { // a burst's buffer is not kept
 				w.spare = head
 			}
 			w.taken[0] = batch{}

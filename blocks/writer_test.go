@@ -106,13 +106,35 @@ func TestLargestRecord(t *testing.T) {
 		t.Fatalf("one byte over the limit: got %v", err)
 	}
 	want := []Record{text("before"), {time.Second, data[:MaxRecord], true, Body, 0, false}, text("after")}
-	first := cut(t, w, want...)
-	w.End("")
-	sealed := append([]*Block{first}, drain(w)...)
-	if len(sealed) != 17 {
-		t.Errorf("16 MiB take %d blocks, want 17", len(sealed))
+	sealed := cutAll(t, w, want...)
+	if len(sealed) != mostLive+15 {
+		t.Errorf("16 MiB take %d blocks, want %d small ones and 15 more", len(sealed), mostLive)
 	}
 	sameRecords(t, p.read(t, p.reader(t), sealed...), want...)
+}
+
+func TestAHeavyGameFillsSmallBlocksUntilHalfItsNumbersAreUsed(t *testing.T) {
+	p := testPlay()
+	for name, c := range map[string]struct {
+		after  uint64
+		padded int // zeros after each byte of noise
+		want   int
+	}{
+		"noise":            {0, 0, liveBytes},
+		"compressed first": {0, 3, liveBytes},
+		"late in the play": {p.MaxNumber() / 2, 0, maxPlaintext},
+	} {
+		w, err := NewWriter(readerAt(t, c.after), seatKey, p.chain, playSecret)
+		check(t, err)
+		var data []byte
+		for part := range slices.Chunk(noise(3<<20/(1+c.padded)), 1000) {
+			data = append(append(data, part...), make([]byte, 1000*c.padded)...)
+		}
+		cut(t, w, Record{Data: data})
+		if got := len(cut(t, w).Bytes()); got < c.want*9/10 || got > c.want*11/10 {
+			t.Errorf("%s: a block has %d bytes, want about %d", name, got, c.want)
+		}
+	}
 }
 
 // fillBacklog writes numbered records of 1 MiB until one is refused.
@@ -264,7 +286,7 @@ func TestSteadyWriteDoesNotAllocate(t *testing.T) {
 		if allocs := testing.AllocsPerRun(1, burst); allocs != 0 && block >= 2 {
 			t.Errorf("block %d: %v allocations", block+1, allocs)
 		}
-		cut(t, w)
+		cutAll(t, w)
 	}
 }
 
@@ -289,7 +311,7 @@ func BenchmarkWrite(b *testing.B) {
 			b.Fatal(err)
 		}
 		if len(writes)%perBlock == 0 {
-			if plain = plain[:0]; cut(b, w).Number+spareBlocks == p.MaxNumber() {
+			if plain = plain[:0]; cutAll(b, w)[0].Number > p.MaxNumber()/2 {
 				w = p.writer(b)
 			}
 		}

@@ -20,7 +20,7 @@ type Settings struct {
 	// the delay, and by default that, up to 30 s. The rest of the delay is the time
 	// in which an outage can be repaired unseen.
 	Lead time.Duration
-	// Interval is the time between blocks: 100 ms to 10 s, by default 1 s.
+	// Interval is the most time between blocks: 100 ms to 10 s, by default 1 s.
 	Interval time.Duration
 	// Grace is how long a vanished player is waited for: 1 s to 24 h, by default 2 minutes.
 	Grace time.Duration

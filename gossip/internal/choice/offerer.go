@@ -47,7 +47,7 @@ type Stock struct {
 // The rarest block goes to whoever has most uplink free for it, so the copies double while the block
 // is new. Those who pass nothing on get it when it is common.
 type Offerer[P comparable] struct {
-	cadence Cadence
+	cadence func() Cadence
 	takers  map[P]*taker
 	// given has the first few who got each live parcel from us, by its first block. newest is the highest of those.
 	given  map[uint64][]P
@@ -71,8 +71,8 @@ type taker struct {
 }
 
 // NewOfferer returns one that knows no neighbour.
-func NewOfferer[P comparable](c Cadence) *Offerer[P] {
-	return &Offerer[P]{cadence: c, takers: map[P]*taker{}, given: map[uint64][]P{}}
+func NewOfferer[P comparable](cadence func() Cadence) *Offerer[P] {
+	return &Offerer[P]{cadence: cadence, takers: map[P]*taker{}, given: map[uint64][]P{}}
 }
 
 // Hear records which blocks p does not want, and its uplink. It reports whether that declines an offer.
@@ -101,11 +101,12 @@ func (o *Offerer[P]) Withdraw(p P) {
 
 // Sending records that p is being sent some blocks, until [Offerer.Sent].
 func (o *Offerer[P]) Sending(p P, sent blocks.Set) {
-	parcel := o.cadence.Parcel(sent.Min()).Min()
+	parcel := o.cadence().Parcel(sent.Min()).Min()
 	if o.newest = max(o.newest, parcel); len(o.given[parcel]) < mostGiven {
 		o.given[parcel] = append(o.given[parcel], p)
 	}
-	maps.DeleteFunc(o.given, func(n uint64, _ []P) bool { return n+o.cadence.Window()+MostAsked < o.newest })
+	kept := o.cadence().Window() + MostAsked
+	maps.DeleteFunc(o.given, func(n uint64, _ []P) bool { return n+kept < o.newest })
 	if t := o.takers[p]; t != nil {
 		t.sated, t.sending = t.sated.Union(sent), true
 	}
@@ -113,7 +114,7 @@ func (o *Offerer[P]) Sending(p P, sent blocks.Set) {
 
 // Sent records the end of that. What did not arrive whole does not count as given.
 func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
-	parcel := o.cadence.Parcel(sent.Min()).Min()
+	parcel := o.cadence().Parcel(sent.Min()).Min()
 	if i := slices.Index(o.given[parcel], p); !whole && i >= 0 {
 		o.given[parcel] = slices.Delete(o.given[parcel], i, i+1)
 	}
@@ -127,13 +128,13 @@ func (o *Offerer[P]) Sent(p P, sent blocks.Set, whole bool) {
 }
 
 // Given returns how many copies of block n have been sent.
-func (o *Offerer[P]) Given(n uint64) int { return len(o.given[o.cadence.Parcel(n).Min()]) }
+func (o *Offerer[P]) Given(n uint64) int { return len(o.given[o.cadence().Parcel(n).Min()]) }
 
 // Late records that somebody has asked unbidden for block n, some time before its key. Those who got it
 // first are doubted, once, if it should have spread by now and most neighbours lack it.
 func (o *Offerer[P]) Late(n uint64, slack time.Duration, first int) {
-	parcel := o.cadence.Parcel(n)
-	if n <= o.lateTop || slack > o.cadence.Lead/2 || o.survey(parcel, blocks.Span(n, n)).share() <= 0.5 {
+	parcel := o.cadence().Parcel(n)
+	if n <= o.lateTop || slack > o.cadence().Lead/2 || o.survey(parcel, blocks.Span(n, n)).share() <= 0.5 {
 		return
 	}
 	given := o.given[parcel.Min()]
@@ -161,7 +162,7 @@ func (o *Offerer[P]) Next(stock Stock, now time.Time) (to P, block uint64, waiti
 	for _, t := range o.takers {
 		if t.offered != 0 && now.Sub(t.offerAt) >= OfferLife {
 			t.offered = 0
-			t.bar.Fail(now, OfferLife/2, o.cadence.Lead)
+			t.bar.Fail(now, OfferLife/2, o.cadence().Lead)
 		}
 		wanted = wanted.Union(stock.Blocks.Minus(t.sated))
 	}
@@ -171,7 +172,7 @@ func (o *Offerer[P]) Next(stock Stock, now time.Time) (to P, block uint64, waiti
 		if wanted.Empty() {
 			break
 		}
-		parcel := o.cadence.Parcel(wanted.Min())
+		parcel := o.cadence().Parcel(wanted.Min())
 		if p, n, worth := o.weigh(parcel, stock, now); worth > best {
 			to, block, best = p, n, worth
 		}
@@ -212,10 +213,10 @@ func (s spread) rarity() float64 { return math.Log2(float64(s.all+1) / float64(s
 
 // weigh returns the best taker of a parcel, the first block that it lacks, and what that is worth.
 func (o *Offerer[P]) weigh(parcel blocks.Set, stock Stock, now time.Time) (to P, block uint64, best float64) {
-	lead, held := o.cadence.Lead, parcel.Intersect(stock.Blocks)
+	lead, held := o.cadence().Lead, parcel.Intersect(stock.Blocks)
 	slack, spread := stock.Due(held.Min()).Sub(now), o.survey(parcel, held)
-	age, span := lead-slack, time.Duration(parcel.Len())*o.cadence.Interval
-	rate := stock.Size / o.cadence.Interval.Seconds()
+	age, span := lead-slack, time.Duration(parcel.Len())*o.cadence().Usual()
+	rate := stock.Size / o.cadence().Usual().Seconds()
 	switch {
 	case held.Len() < parcel.Len() && age < 2*span: // the rest is coming
 		return to, 0, 0

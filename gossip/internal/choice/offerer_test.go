@@ -7,29 +7,15 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 )
 
-var (
-	cadence = Cadence{Interval: time.Second, Lead: 30 * time.Second}
-	// At this moment block 20 has just passed the gate.
-	moment = time.Unix(1000, 0)
-	dues   = cadence.Dues(20, moment.Add(cadence.Lead))
-)
-
 const blockSize = 100e3
 
 func stockOf(first, last uint64, uplink float64) Stock {
 	return Stock{Blocks: blocks.Span(first, last), Due: dues, Size: blockSize, Uplink: uplink}
 }
 
-func TestParcelsHoldAboutASecond(t *testing.T) {
-	quick := Cadence{Interval: 100 * time.Millisecond, Lead: 30 * time.Second}
-	if got := quick.Parcel(11); got.Min() != 11 || got.Max() != 20 || quick.Parcel(20).Min() != 11 || cadence.Parcel(11).Len() != 1 {
-		t.Errorf("got %v", got)
-	}
-}
-
 func TestARareBlockGoesToTheStrongest(t *testing.T) {
 	for range 50 {
-		o := NewOfferer[string](cadence)
+		o := NewOfferer[string](steady)
 		o.Hear("thin", blocks.Span(1, 17), blockSize/4, false)
 		o.Hear("strong", blocks.Span(1, 19), 6*blockSize, false)
 		o.Hear("even", blocks.Span(1, 19), blockSize, false)
@@ -40,7 +26,7 @@ func TestARareBlockGoesToTheStrongest(t *testing.T) {
 }
 
 func TestANewBlockGoesBeforeAnOldOneThatMostHave(t *testing.T) {
-	o := NewOfferer[string](cadence)
+	o := NewOfferer[string](steady)
 	o.Hear("rider", blocks.Span(2, 20), 1, false)
 	for _, p := range []string{"a", "b", "c"} {
 		o.Hear(p, blocks.Span(1, 19), blockSize, false)
@@ -55,7 +41,7 @@ func TestANewBlockGoesBeforeAnOldOneThatMostHave(t *testing.T) {
 }
 
 func TestAFreeRiderGetsItsOldestBlockFirst(t *testing.T) {
-	o := NewOfferer[string](cadence)
+	o := NewOfferer[string](steady)
 	o.Hear("rider", blocks.Span(1, 9), 1, false)
 	o.Hear("busy", blocks.Span(1, 19), blockSize, false)
 	o.Sending("busy", blocks.Span(19, 19))
@@ -68,7 +54,7 @@ func TestAFreeRiderGetsItsOldestBlockFirst(t *testing.T) {
 
 func TestAmongEqualsABlockGoesToTheIdlest(t *testing.T) {
 	for range 50 {
-		o := NewOfferer[string](cadence)
+		o := NewOfferer[string](steady)
 		o.Hear("busy", blocks.Span(1, 19), 1.9*blockSize, false)
 		o.Hear("idle, and so hardly measured", blocks.Span(1, 15), 0.8*blockSize, false)
 		if to, _, _ := o.Next(stockOf(20, 20, 2*blockSize), moment); to == "busy" {
@@ -78,7 +64,7 @@ func TestAmongEqualsABlockGoesToTheIdlest(t *testing.T) {
 }
 
 func TestOnlyTheThinAndTheDoubtedAreWeak(t *testing.T) {
-	o := NewOfferer[string](cadence)
+	o := NewOfferer[string](steady)
 	for p, uplink := range map[string]float64{"rider": 1, "unknown": 0, "even": blockSize, "hoarder": blockSize} {
 		o.Hear(p, blocks.Set{}, uplink, false)
 	}
@@ -92,7 +78,7 @@ func TestOnlyTheThinAndTheDoubtedAreWeak(t *testing.T) {
 }
 
 func TestAThinNodeLeavesANewBlockToOthers(t *testing.T) {
-	o := NewOfferer[string](cadence)
+	o := NewOfferer[string](steady)
 	o.Hear("has", blocks.Span(1, 20), 0, false)
 	o.Hear("lacks", blocks.Span(1, 19), 0, false)
 	for age, want := range map[time.Duration]uint64{0: 0, 6 * time.Second: 20, 27 * time.Second: 0} {
@@ -103,7 +89,7 @@ func TestAThinNodeLeavesANewBlockToOthers(t *testing.T) {
 }
 
 func TestASourceGivesItsCopiesAndOneMoreIfTheyAreKept(t *testing.T) {
-	o, stock := NewOfferer[int](cadence), stockOf(20, 20, 0)
+	o, stock := NewOfferer[int](steady), stockOf(20, 20, 0)
 	stock.Copies = func(stuck bool) int { return map[bool]int{false: 2, true: 3}[stuck] }
 	for p := range 6 {
 		o.Hear(p, blocks.Set{}, 0, false)
@@ -128,7 +114,7 @@ func TestASourceGivesItsCopiesAndOneMoreIfTheyAreKept(t *testing.T) {
 }
 
 func TestAnOfferThatIsIgnoredGoesToAnother(t *testing.T) {
-	o, stock := NewOfferer[string](cadence), stockOf(20, 20, 0)
+	o, stock := NewOfferer[string](steady), stockOf(20, 20, 0)
 	o.Hear("deaf", blocks.Set{}, 1e9, false)
 	o.Hear("honest", blocks.Set{}, 1, false)
 	o.Offer("deaf", 20, moment)
@@ -138,7 +124,7 @@ func TestAnOfferThatIsIgnoredGoesToAnother(t *testing.T) {
 }
 
 func TestWhatHasBeenGivenIsBounded(t *testing.T) {
-	o := NewOfferer[string](cadence)
+	o := NewOfferer[string](steady)
 	for i := range uint64(10_000) {
 		o.Sending("greedy", blocks.Span(i/20+1, i/20+1))
 		o.Sending("greedy", blocks.Span(i%7+1, i%7+1))

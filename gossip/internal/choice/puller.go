@@ -66,7 +66,7 @@ type Plan[P any] struct {
 // A Puller sees that each live block comes once, and in time. It takes up the neighbours' offers,
 // and asks unbidden for a block whose key is near.
 type Puller[P comparable] struct {
-	cadence   Cadence
+	cadence   func() Cadence
 	suppliers map[P]*supplier
 	// usual is how long a block has lately taken to come.
 	usual time.Duration
@@ -79,8 +79,8 @@ type Puller[P comparable] struct {
 }
 
 // NewPuller returns one that knows no neighbour.
-func NewPuller[P comparable](c Cadence) *Puller[P] {
-	return &Puller[P]{cadence: c, suppliers: map[P]*supplier{}, fills: meter.Rate{Memory: slowMemory}}
+func NewPuller[P comparable](cadence func() Cadence) *Puller[P] {
+	return &Puller[P]{cadence: cadence, suppliers: map[P]*supplier{}, fills: meter.Rate{Memory: slowMemory}}
 }
 
 // Hear records what p says.
@@ -152,8 +152,11 @@ func (c *Puller[P]) Progress(p P, bytes int, now time.Time) {
 func (c *Puller[P]) Served(p P, now time.Time) {
 	c.answering(p, func(s *supplier, a *answer) {
 		took := now.Sub(a.askedAt)
+		if s.bar, s.answer = (Bar{}), nil; a.got < float64(c.cadence().Size)/4 { // it shows only the round trip
+			return
+		}
 		rate := a.got / max(took-roundTrip, took/2, time.Millisecond).Seconds()
-		s.rate, s.bar, s.answer = (cmp.Or(s.rate, rate)+rate)/2, Bar{}, nil
+		s.rate = (cmp.Or(s.rate, rate) + rate) / 2
 		c.recent = append([]P{p}, slices.DeleteFunc(slices.Clone(c.recent), func(q P) bool { return q == p })...)
 		c.recent = c.recent[:min(len(c.recent), favourites)]
 		c.usual += (took - c.usual) / 4
@@ -169,7 +172,7 @@ func (c *Puller[P]) Refused(p P, retry time.Duration, now time.Time) {
 		if a.offered || now.Sub(a.askedAt) > time.Second { // it has kept the others' offers from us
 			s.bar.Fail(now, time.Second, time.Minute)
 		}
-		s.answer, s.fullUntil = nil, now.Add(min(max(retry, 3*roundTrip), c.cadence.Lead))
+		s.answer, s.fullUntil = nil, now.Add(min(max(retry, 3*roundTrip), c.cadence().Lead))
 	})
 }
 
@@ -187,7 +190,7 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 	open := need.Blocks.Minus(c.Asked())
 	ask := func(p P, n uint64, urgent bool) {
 		s, within := c.suppliers[p], max(need.Due(n).Sub(now), 3*c.usual/2, time.Second)
-		asked := open.Intersect(s.Have).Intersect(c.cadence.Parcel(n))
+		asked := open.Intersect(s.Have).Intersect(c.cadence().Parcel(n))
 		s.answer = &answer{blocks: asked, size: need.Size * float64(asked.Len()), offered: !urgent, askedAt: now, movedAt: now}
 		plan.Asks, open = append(plan.Asks, Ask[P]{p, asked, within, urgent}), open.Minus(asked)
 		asking++
@@ -206,22 +209,22 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 			plan.Decline = append(plan.Decline, p)
 		}
 	}
-	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(c.cadence.Parcel(left.Min())) {
+	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(c.cadence().Parcel(left.Min())) {
 		n := left.Min()
 		slack := need.Due(n).Sub(now)
-		if plan.Strained = plan.Strained || c.cadence.Lead-slack > max(c.cadence.Lead/2, strainAge); slack >= c.urgency() {
+		if plan.Strained = plan.Strained || c.cadence().Lead-slack > max(c.cadence().Lead/2, strainAge); slack >= c.urgency() {
 			break
 		}
 		p, s := c.pick(n, need.Size, slack, now)
 		// While a scarce one would still surely be in time, an offer may yet come.
-		if s != nil && !(s.Scarce && s.surely(need.Size, slack) && slack >= c.cadence.Lead/8) {
+		if s != nil && !(s.Scarce && s.surely(need.Size, slack) && slack >= c.cadence().Lead/8) {
 			ask(p, n, true)
 		}
 		plan.Leans = plan.Leans || s == nil || !s.Scarce && !s.surely(need.Size, slack)
 		plan.Starved = plan.Starved || s == nil && slack < 0
 	}
 	plan.Strained = plan.Strained || c.fills.At(now)*slowMemory.Seconds() > strainFills
-	if n := need.Blocks.Min(); n != 0 && c.cadence.Lead-need.Due(n).Sub(now) > min(c.cadence.Lead/3, slowAge) {
+	if n := need.Blocks.Min(); n != 0 && c.cadence().Lead-need.Due(n).Sub(now) > min(c.cadence().Lead/3, slowAge) {
 		c.slowAt = now
 	}
 	// Each offer that is declined costs two messages.
@@ -235,7 +238,7 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 // is quick is kept free for one whose key is near, and gets that if a spectator might be too slow.
 // One that cannot carry the play alone is better spent on new blocks, which others then pass on.
 func (c *Puller[P]) suits(s *supplier, n uint64, need Need, now time.Time) bool {
-	quick := func(s *supplier) bool { return s.expects(need.Size) < c.cadence.Interval+roundTrip }
+	quick := func(s *supplier) bool { return s.expects(need.Size) < c.cadence().Usual()+roundTrip }
 	if oldest := need.Blocks.Min(); s.Scarce {
 		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency() || !quick(s)
 	}
@@ -280,7 +283,7 @@ func (c *Puller[P]) review(need Need, now time.Time, plan *Plan[P]) (asking int)
 
 // urgency is how long before its key a block that is not on its way is asked for.
 func (c *Puller[P]) urgency() time.Duration {
-	return min(c.cadence.Lead/8+3*c.usual/2, c.cadence.Lead/2)
+	return min(c.cadence().Lead/8+3*c.usual/2, c.cadence().Lead/2)
 }
 
 // pick returns the free neighbour that should send block n soonest, or nil. A scarce one is

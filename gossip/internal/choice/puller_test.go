@@ -11,7 +11,7 @@ import (
 var needOf20 = Need{Blocks: blocks.Span(20, 20), Due: dues, Size: blockSize}
 
 func TestOneOfTwoOffersIsTaken(t *testing.T) {
-	c := NewPuller[string](cadence)
+	c := NewPuller[string](steady)
 	c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20})
 	c.Hear("b", Supply{Have: blocks.Span(1, 20), Offer: 20})
 	plan := c.Plan(needOf20, moment)
@@ -21,7 +21,7 @@ func TestOneOfTwoOffersIsTaken(t *testing.T) {
 }
 
 func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
-	c := NewPuller[string](cadence)
+	c := NewPuller[string](steady)
 	c.Hear("host", Supply{Have: blocks.Span(1, 20), Scarce: true})
 	c.Hear("fan", Supply{Have: blocks.Span(1, 20), Uplink: 10 * blockSize})
 	if plan := c.Plan(needOf20, moment.Add(20*time.Second)); len(plan.Asks) > 0 || !plan.Strained || plan.Leans {
@@ -46,7 +46,7 @@ func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 }
 
 func TestOneWhoRefusesItsOwnOfferIsNotAskedAgain(t *testing.T) {
-	c := NewPuller[string](cadence)
+	c := NewPuller[string](steady)
 	for i, want := range []int{1, 0} {
 		now := moment.Add(time.Duration(i) * 500 * time.Millisecond)
 		c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20})
@@ -58,7 +58,7 @@ func TestOneWhoRefusesItsOwnOfferIsNotAskedAgain(t *testing.T) {
 }
 
 func TestTwoSuppliersAreEnoughWhileBlocksComeAtOnce(t *testing.T) {
-	c := NewPuller[string](cadence)
+	c := NewPuller[string](steady)
 	for _, p := range []string{"a", "b", "c", "b"} {
 		c.Hear(p, Supply{Have: blocks.Span(1, 20), Offer: 20})
 		c.Plan(needOf20, moment.Add(-slowMemory))
@@ -80,7 +80,7 @@ func TestAnAnswerIsGivenUpOnlyWhenItWillNotDo(t *testing.T) {
 		bytesPerSecond int
 		dropped        bool
 	}{"silent": {0, true}, "a trickle": {100, true}, "slow and in time": {10_000, false}} {
-		c := NewPuller[string](cadence)
+		c := NewPuller[string](steady)
 		c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20})
 		c.Plan(needOf20, moment)
 		dropped := false
@@ -98,7 +98,7 @@ func TestAnAnswerIsGivenUpOnlyWhenItWillNotDo(t *testing.T) {
 
 func TestNoAnswerKeepsABlockFromTheHost(t *testing.T) {
 	for name, size := range map[string]int{"a false size": 1, "all but the last bytes": blockSize} {
-		c := NewPuller[string](cadence)
+		c := NewPuller[string](steady)
 		c.Hear("host", Supply{Have: blocks.Span(1, 20), Uplink: 10 * blockSize, Scarce: true})
 		c.Hear("a", Supply{Have: blocks.Span(1, 20), Offer: 20, Uplink: 1e4})
 		c.Plan(needOf20, moment)
@@ -114,7 +114,7 @@ func TestNoAnswerKeepsABlockFromTheHost(t *testing.T) {
 }
 
 func TestNearItsKeyABlockComesFromTheHostAndNotFromASlowSpectator(t *testing.T) {
-	c := NewPuller[string](cadence)
+	c := NewPuller[string](steady)
 	c.Hear("host", Supply{Have: blocks.Span(1, 50), Offer: 50, Uplink: 10 * blockSize, Scarce: true})
 	c.Hear("slow", Supply{Have: blocks.Span(1, 20), Offer: 20, Uplink: blockSize})
 	need := Need{Blocks: blocks.Span(20, 20).Union(blocks.Span(50, 50)), Due: dues, Size: blockSize}
@@ -125,7 +125,7 @@ func TestNearItsKeyABlockComesFromTheHostAndNotFromASlowSpectator(t *testing.T) 
 }
 
 func TestAHostThatIsSlowerThanThePlayStillHandsOutNewBlocks(t *testing.T) {
-	c := NewPuller[string](cadence)
+	c := NewPuller[string](steady)
 	c.Hear("host", Supply{Have: blocks.Span(1, 50), Offer: 50, Uplink: blockSize / 3, Scarce: true})
 	plan := c.Plan(Need{Blocks: blocks.Span(20, 50), Due: dues, Size: blockSize}, dues(20))
 	if len(plan.Asks) != 1 || !plan.Asks[0].Blocks.Has(50) {

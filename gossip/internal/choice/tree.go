@@ -12,8 +12,8 @@ const (
 
 // A Tree judges whether parents can carry a light play. The zero value believes that they can.
 type Tree struct {
-	// late blocks in a row, up to top, have come late and no sooner than the one before.
-	late      int
+	// For late, up to top, each block has come late and no sooner than the one before.
+	late      time.Duration
 	top       uint64
 	slack     time.Duration
 	crowdedAt time.Time
@@ -25,10 +25,10 @@ func (t *Tree) Arrived(c Cadence, n uint64, slack time.Duration, now time.Time) 
 	if n <= t.top {
 		return
 	}
-	if t.late++; slack > c.Lead/2 || slack > t.slack+c.Interval/2 {
+	if t.late += c.between(int64(n-1), int64(n)); slack > c.Lead/2 || slack > t.slack+c.Interval/2 {
 		t.late = 0
 	}
-	if t.top, t.slack = n, slack; time.Duration(t.late)*c.Interval >= treeTrial {
+	if t.top, t.slack = n, slack; t.late.Round(c.Interval) >= treeTrial {
 		t.failed.Rest(now, treeRest)
 	}
 }

@@ -203,7 +203,7 @@ func (a *announcer) tell(p *partner) *pb.PlayNews {
 	if v == nil || f.receiver == nil && have.Empty() {
 		return nil // as if there were no such play
 	}
-	pulls := a.pulls || f.receiver == nil && f.weight.isHeavy()
+	pulls := a.pulls || f.receiver == nil && f.cadence().Heavy
 	if pulls && p.ViaHost { // the host has the blocks, and would only carry them a second time
 		have = blocks.Set{}
 	}
@@ -220,7 +220,7 @@ func (a *announcer) tell(p *partner) *pb.PlayNews {
 		Hungry: a.hungry, Need: a.need, Invite: v.invite, Fresh: !v.heard, Offer: v.offer, Thrifty: now.thrifty,
 	}
 	if pulls {
-		news.BlockSize, news.Sated = uint32(max(f.weight.size(), 1)), now.sated.Minus(have).Abridged(line.MaxRanges, 0).Pack()
+		news.BlockSize, news.Sated = uint32(max(f.cadence().Size, 1)), now.sated.Minus(have).Abridged(line.MaxRanges, 0).Pack()
 	}
 	if pulls || v.pulls {
 		news.Uplink = uint32(min(math.Ceil(f.uplink(have)), math.MaxUint32))
@@ -255,6 +255,6 @@ func (a *announcer) worth(p *partner, v *view, now told) bool {
 		now.need != 0 && now.need != was.need && !v.have.Has(now.need) && !p.Player || !was.sated.Minus(now.sated).Empty()
 	// Which blocks we no longer want can wait for the next key, unless they are large or none is coming.
 	keyless := now.at.Sub(was.at) >= keylessGap && now.at.Sub(a.linkAt) >= 2*a.feed.play.Interval
-	sates := !now.sated.Minus(was.sated).Empty() && (now.link > was.link || keyless || a.feed.weight.rate() >= eagerRate)
+	sates := !now.sated.Minus(was.sated).Empty() && (now.link > was.link || keyless || a.feed.cadence().Rate >= eagerRate)
 	return answers || asks || sates || v.invite || v.decline || v.offer != 0
 }

@@ -59,7 +59,7 @@ type Feed struct {
 	play    *blocks.Play
 	gate    *gate
 	lead    time.Duration
-	weight  weight
+	learnt  atomic.Pointer[choice.Cadence]
 	ctx     context.Context // ends when the feed is closed
 	cancel  context.CancelFunc
 	wake    task.Chore
@@ -81,8 +81,8 @@ func newFeed(s *Set, cfg Config) *Feed {
 	source, now := s.session.Role.Originates(), time.Now()
 	f := &Feed{
 		set: s, session: s.session, tag: Tag(cfg.Play), play: cfg.Play, gate: newGate(cfg.Store, source), lead: cfg.Lead,
-		weight: weight{interval: cfg.Play.Interval, lead: cfg.Lead},
 	}
+	f.learnt.Store(&choice.Cadence{Interval: cfg.Play.Interval, Lead: cfg.Lead})
 	f.ctx, f.cancel = context.WithCancel(s.session.Tasks.Context())
 	f.askedAt.Store(&now)
 	f.news = announcer{feed: f, views: map[*partner]*view{}, asking: asking{hungry: !source}}
@@ -118,7 +118,7 @@ func (f *Feed) Release(spread uint64, link keys.Link) {
 	if f.server.open(spread); spread > 0 {
 		f.set.channel.Spreading()
 	}
-	if top := f.gate.have().Max(); top > 0 && f.weight.lacks(top) {
+	if top := f.gate.have().Max(); top > 0 && f.unseen(top) {
 		_, _ = f.read(top)
 	}
 	f.news.setLink(link, time.Now())
@@ -162,10 +162,6 @@ func (f *Feed) Expect(last uint64, stop bool) {
 	f.receiver.change(func(w *wants) { w.last, w.stopAtLast = last, stop })
 }
 
-func (f *Feed) cadence() choice.Cadence {
-	return choice.Cadence{Interval: f.play.Interval, Lead: f.lead}
-}
-
 // announce wakes everybody who may care that the feed has changed.
 func (f *Feed) announce() {
 	if f.changed.Raise(); f.session.Role != session.Host || !f.giver.idle() { // a host's children wait on changed
@@ -190,7 +186,7 @@ func (f *Feed) hear(p *partner, news *pb.PlayNews) error {
 		f.giver.forget(p.Neighbour)
 	}
 	if f.news.hear(p, news, have); f.receiver != nil {
-		f.weight.guess(int(min(news.BlockSize, blocks.MaxBlock)))
+		f.guess(news.BlockSize)
 		f.receiver.hear(p, news, have)
 	} else if f.session.Role == session.Player { // it may be one to invite
 		f.wake.Ring()

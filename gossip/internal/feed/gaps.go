@@ -100,7 +100,7 @@ func (r *receiver) startFetch(p *partner, open blocks.Set, now time.Time) bool {
 		return false
 	}
 	// Requests shrink towards the end, so that a slow neighbour is not left with much.
-	count := min(fetchBytes/max(float64(f.weight.size()), 1), float64(open.Len()/line.FetchStreams))
+	count := min(fetchBytes/max(float64(f.cadence().Size), 1), float64(open.Len()/line.FetchStreams))
 	count = min(max(count, fetchLeast), fetchMost)
 	ctx, cancel := f.with(p.Neighbour)
 	fe := &fetch{blocks: open.Intersect(r.offers[p].have).Oldest(uint64(count)).Abridged(line.MaxRanges, 0), cancel: cancel, windowAt: now}

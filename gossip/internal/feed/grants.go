@@ -61,11 +61,11 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 	// An old block is catch-up, which takes its turn on the bulk lane.
 	have, first := f.gate.have(), want.Pieces.Min()
 	if !have.Has(first) || first+2*f.cadence().Window()+choice.MostAsked < have.Max() || n.ViaHost {
-		return refuse(f.play.Interval)
+		return refuse(f.cadence().Step())
 	}
-	asked, share := want.Pieces.Intersect(f.cadence().Parcel(first)), f.giver.share(n)
-	if share.Tokens() < float64(asked.Len()) {
-		return refuse(f.play.Interval)
+	asked := want.Pieces.Intersect(f.cadence().Parcel(first))
+	if !f.giver.share(n, int(asked.Len()), false) {
+		return refuse(f.cadence().Step())
 	}
 	usual, done := f.giver.give(n, asked, want.Urgent)
 	whole := false
@@ -82,13 +82,13 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 	}
 	found, size := f.gather(asked)
 	if len(found) == 0 {
-		return refuse(f.play.Interval)
+		return refuse(f.cadence().Step())
 	}
 	if retry := flow.Grant(size, min(want.Within, 2*f.lead)); retry > 0 {
 		return refuse(retry)
 	}
-	if !share.AllowN(time.Now(), len(found)) || !f.server.spend(len(found)) {
-		return refuse(f.play.Interval)
+	if !f.giver.share(n, len(found), true) || !f.server.spend(len(found)) {
+		return refuse(f.cadence().Step())
 	}
 	defer n.Use()()
 	if f.wake.Ring(); want.Urgent && (!usual || f.session.Role == session.Relay) {

@@ -14,21 +14,6 @@ import (
 	"github.com/delaycast/delaycast/gossip/internal/wire"
 )
 
-func TestOneLargeBlockDoesNotMakeAPlayHeavy(t *testing.T) {
-	w := weight{interval: time.Second, lead: time.Minute}
-	for i, c := range []struct {
-		size  int
-		heavy bool
-	}{{2000, false}, {900_000, false}, {2000, false}, {17_000, false}, {17_000, true}, {14_000, true}, {14_000, true}, {100, true}, {100, true}, {100, false}} {
-		if w.add(uint64(i+1), c.size); w.isHeavy() != c.heavy {
-			t.Fatalf("after block %d, heavy is %v", i+1, w.isHeavy())
-		}
-	}
-	if w.guess(1 << 20); w.isHeavy() {
-		t.Error("a neighbour's word counts for more than the blocks")
-	}
-}
-
 func TestThePatientGetNoThirdCopy(t *testing.T) {
 	var r reruns
 	now, all := time.Now(), blocks.Span(1, 100)

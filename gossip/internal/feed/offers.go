@@ -3,11 +3,11 @@ package feed
 import (
 	"context"
 	"maps"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/libp2p/go-libp2p/core/peer"
-	"golang.org/x/time/rate"
 
 	"github.com/delaycast/delaycast/blocks"
 	"github.com/delaycast/delaycast/gossip/internal/choice"
@@ -31,15 +31,16 @@ type giver struct {
 	// kept ends the room that is kept for each offer.
 	kept  map[*neighbour.Neighbour]func()
 	lanes map[*neighbour.Neighbour]*child
-	// shares are kept until they are whole again, so that nobody gets more by joining anew.
-	shares map[peer.ID]*rate.Limiter
+	// paidAt is the block by which each neighbour will have earned all that it has had. That is kept
+	// until then, so that nobody gets more by joining anew.
+	paidAt map[peer.ID]float64
 }
 
 func newGiver(f *Feed) giver {
 	return giver{
-		feed: f, offerer: choice.NewOfferer[*neighbour.Neighbour](f.cadence()),
+		feed: f, offerer: choice.NewOfferer[*neighbour.Neighbour](f.cadence),
 		kept: map[*neighbour.Neighbour]func(){}, lanes: map[*neighbour.Neighbour]*child{},
-		shares: map[peer.ID]*rate.Limiter{},
+		paidAt: map[peer.ID]float64{},
 	}
 }
 
@@ -84,7 +85,7 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 	have, due := f.gate.have(), dues()
 	stock := choice.Stock{
 		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), f.cadence().Window()), have.Max())), Due: due,
-		Size: float64(f.weight.size()), Uplink: budget.Spare(f.weight.rate()),
+		Size: float64(f.cadence().Size), Uplink: budget.Spare(f.cadence().Rate),
 	}
 	if stock.Uplink == 0 { // the first blocks are too rare to find out with
 		stock.Uplink = f.uplink(have) / 2
@@ -96,7 +97,7 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if f.session.Role == session.Host && stock.Size > 0 {
-		f.set.channel.Neighbours.SetWeak(g.offerer.Weak(f.weight.rate()), now)
+		f.set.channel.Neighbours.SetWeak(g.offerer.Weak(f.cadence().Rate), now)
 	}
 	for {
 		to, block, waiting := g.offerer.Next(stock, now)
@@ -121,7 +122,7 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 // uplink returns what the node takes its own to be. One that went on seeming thin would get each block last,
 // and so never send one and find out.
 func (f *Feed) uplink(have blocks.Set) float64 {
-	if time.Duration(have.Len())*f.play.Interval < guessTime {
+	if time.Duration(have.Len())*f.cadence().Step() < guessTime {
 		return f.session.Budget.Guess()
 	}
 	return f.session.Budget.Uplink()
@@ -133,7 +134,7 @@ func (f *Feed) copies(stuck bool) int {
 	if f.session.Role != session.Host {
 		return copies
 	}
-	if !f.weight.isHeavy() { // what is left of its tree counts, and so does the player's circuit
+	if !f.cadence().Heavy { // what is left of its tree counts, and so does the player's circuit
 		copies = max(f.server.room().Usual-f.server.offering(), 0)
 	}
 	if stuck { // those who got the first may have kept them
@@ -160,15 +161,17 @@ func (g *giver) admit(n *neighbour.Neighbour, cancel context.CancelFunc) (leave 
 	}
 }
 
-// share returns how many live blocks a neighbour may have.
-func (g *giver) share(n *neighbour.Neighbour) *rate.Limiter {
+// share reports whether a neighbour may have some more live blocks. If it takes them, they are counted.
+func (g *giver) share(n *neighbour.Neighbour, count int, takes bool) bool {
+	top, most := float64(g.feed.gate.have().Max()), float64(g.feed.cadence().Window()+choice.MostAsked)
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if cadence := g.feed.cadence(); g.shares[n.ID] == nil {
-		maps.DeleteFunc(g.shares, func(_ peer.ID, old *rate.Limiter) bool { return old.Tokens() >= float64(old.Burst()) })
-		g.shares[n.ID] = rate.NewLimiter(rate.Limit(mostPulled/cadence.Interval.Seconds()), int(cadence.Window())+choice.MostAsked)
+	maps.DeleteFunc(g.paidAt, func(_ peer.ID, at float64) bool { return at <= top })
+	owed := max(g.paidAt[n.ID]-top, 0)*mostPulled + float64(count)
+	if takes && math.Round(owed) <= most {
+		g.paidAt[n.ID] = top + owed/mostPulled
 	}
-	return g.shares[n.ID]
+	return math.Round(owed) <= most
 }
 
 // give ends a neighbour's offer, and counts what it has asked for as being sent until done is

@@ -20,7 +20,7 @@ type pullLane struct {
 
 // pulls reports whether live blocks are asked for one by one, and not taken from a parent.
 func (r *receiver) pulls(now time.Time) bool {
-	if !r.feed.weight.isHeavy() && !r.treeFailed(now) {
+	if !r.feed.cadence().Heavy && !r.treeFailed(now) {
 		return false
 	}
 	// One that shares nothing makes no offers either.
@@ -36,7 +36,7 @@ func (r *receiver) pulls(now time.Time) bool {
 }
 
 func (r *receiver) treeFailed(now time.Time) bool {
-	return r.tree.Failed(now) && r.feed.weight.rate() >= leastRate && r.feed.lead >= leastLead
+	return r.tree.Failed(now) && r.feed.cadence().Rate >= choice.LeastRate && r.feed.lead >= choice.LeastLead
 }
 
 // dues returns a function that says when each key is expected.
@@ -53,7 +53,7 @@ func (r *receiver) firstLive(now time.Time) uint64 {
 	if from.Before(r.liveFrom) {
 		from = r.liveFrom
 	}
-	return uint64(max(int64(r.link)+int64(from.Sub(r.linkAt)/r.feed.play.Interval), 1))
+	return r.feed.cadence().Reach(r.link, from.Sub(r.linkAt))
 }
 
 // pull asks for the live blocks up to last that we lack, and reports whether any is on offer.
@@ -61,12 +61,12 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	f, first := r.feed, r.firstLive(now)
 	top := min(r.puller.Top(now), last, f.play.MaxNumber())
 	if r.link > 0 && now.Before(r.keyDue.Add(keyOverdue)) { // neighbours that all lag say nothing of these
-		top = max(top, min(r.link+uint64(f.lead/3/f.play.Interval), r.last, last))
+		top = max(top, min(f.cadence().Reach(r.link, f.lead/3), r.last, last))
 	}
 	if r.floor != math.MaxUint64 { // a leg may begin in the middle of a lead
 		first = max(first, min(r.floor, top))
 	}
-	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.cadence().Dues(r.link, r.linkAt), Size: float64(f.weight.size())}
+	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.cadence().Dues(r.link, r.linkAt), Size: float64(f.cadence().Size)}
 	if top < first && top > have.Max() { // catch-up begins below our highest
 		need.Blocks, need.Due = blocks.Span(top, top), func(uint64) time.Time { return now }
 	}
@@ -84,7 +84,7 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	} else if plan.Leans {
 		f.set.channel.Neighbours.Lean(now)
 	}
-	f.set.channel.Neighbours.Feed(f.weight.rate(), plan.Slow, plan.Strained, now)
+	f.set.channel.Neighbours.Feed(f.cadence().Rate, plan.Slow, plan.Strained, now)
 	return !need.Blocks.Empty() || !r.puller.Asked().Empty()
 }
 

@@ -73,7 +73,7 @@ func newReceiver(f *Feed, cfg Config, now time.Time) *receiver {
 		feed: f, chain: cfg.Play.Chain(), rewind: cfg.Rewind, wants: wants{floor: 1, last: math.MaxUint64},
 		offers: map[*partner]*offer{}, fetches: map[*partner]*fetch{}, keyDue: now.Add(max(cfg.FirstKey, 0)),
 		parent: choice.NewParent[*partner](cfg.Play.Interval, cfg.Lead, f.gate.have().Max()),
-		puller: choice.NewPuller[*partner](f.cadence()), lanes: map[*partner]*pullLane{},
+		puller: choice.NewPuller[*partner](f.cadence), lanes: map[*partner]*pullLane{},
 		linkAt:   now.Add(cfg.FirstKey - cfg.Play.Interval),
 		liveFrom: now.Add(cfg.Lead/2 - time.Duration(cfg.Rewind)*cfg.Play.Interval),
 	}
@@ -238,10 +238,9 @@ func (r *receiver) receive(p *partner, l *line.Line, asked func(uint64) bool) (*
 	if added {
 		p.Credit(now)
 		r.parent.Arrived(b.Number, now)
-		if r.link > 0 {
+		if f.see(b); r.link > 0 {
 			r.tree.Arrived(f.cadence(), b.Number, f.cadence().Dues(r.link, r.linkAt)(b.Number).Sub(now), now)
 		}
-		f.weight.add(b.Number, len(encoded))
 		pulls := r.pulls(now)
 		f.news.setWants(asking{hungry: !pulls && r.parent.Hungry(now), pulls: pulls, need: r.need, keysFrom: r.keySource(pulls, now)})
 	}

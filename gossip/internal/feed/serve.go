@@ -133,7 +133,7 @@ func (f *Feed) weigh(b *blocks.Block, err error) (*blocks.Block, error) {
 		f.wake.Ring() // it may have been found damaged, and must be fetched again
 		return nil, err
 	}
-	f.weight.add(b.Number, len(b.Bytes()))
+	f.see(b)
 	return b, nil
 }
 

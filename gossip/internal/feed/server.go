@@ -94,7 +94,7 @@ func (v *server) spend(count int) bool {
 // promise sets a child's part of the uplink to the play's rate, and reports whether the cap allows that.
 func (v *server) promise(p *upload.Promise) bool {
 	s := v.feed.session
-	return s.Budget.Promise(p, v.feed.weight.rate(), s.Role != session.Spectator)
+	return s.Budget.Promise(p, v.feed.cadence().Rate, s.Role != session.Spectator)
 }
 
 func (v *server) room() neighbour.Room {
@@ -124,8 +124,8 @@ func (v *server) adopt(n *neighbour.Neighbour, c *child, request *pb.ChildSubscr
 		return 0, false
 	}
 	// A play that is too light to be pulled has nowhere else to go.
-	thin := s.Role == session.Spectator && !s.Budget.Carries() && (!request.Urgent || v.feed.weight.rate() >= leastRate)
-	if thin || n.ViaHost && v.feed.weight.isHeavy() {
+	thin := s.Role == session.Spectator && !s.Budget.Carries() && (!request.Urgent || v.feed.cadence().Rate >= choice.LeastRate)
+	if thin || n.ViaHost && v.feed.cadence().Heavy {
 		return 0, false
 	}
 	if rival != nil || len(v.children) >= room.Most {
@@ -204,7 +204,7 @@ func (v *server) step(now time.Time) time.Duration {
 			}
 		}
 		return neighbour.SlowTick
-	case count < usual && f.session.Role == session.Player && !f.gate.have().Empty() && !f.weight.isHeavy():
+	case count < usual && f.session.Role == session.Player && !f.gate.have().Empty() && !f.cadence().Heavy:
 		free := func(n *neighbour.Neighbour) bool { return v.children[n] == nil && v.rival(n) == nil }
 		if now.Sub(v.invitedAt) < inviteGap {
 			return neighbour.SlowTick

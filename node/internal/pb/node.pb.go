@@ -517,7 +517,9 @@ type PlayerOpen struct {
 	Seed   []byte        `protobuf:"bytes,2,opt,name=seed,proto3" json:"seed,omitempty"`
 	Report *PlayerReport `protobuf:"bytes,3,opt,name=report,proto3" json:"report,omitempty"`
 	// The play's own grant and the seat's newest, as far as the player has them.
-	Grants        []*Grant `protobuf:"bytes,4,rep,name=grants,proto3" json:"grants,omitempty"`
+	Grants []*Grant `protobuf:"bytes,4,rep,name=grants,proto3" json:"grants,omitempty"`
+	// How long ago the play began, or 0 if the player does not say.
+	AgeMs         uint64 `protobuf:"varint,5,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +580,13 @@ func (x *PlayerOpen) GetGrants() []*Grant {
 		return x.Grants
 	}
 	return nil
+}
+
+func (x *PlayerOpen) GetAgeMs() uint64 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
 }
 
 // Grant is the host's signed word that a play has a round's number. Players keep it for
@@ -4136,13 +4145,14 @@ const file_node_proto_rawDesc = "" +
 	"\x05added\x18\x04 \x01(\bR\x05added\x12\x18\n" +
 	"\aremoved\x18\x05 \x01(\bR\aremoved\x12&\n" +
 	"\x0fchanged_unix_ms\x18\x06 \x01(\x03R\rchangedUnixMs\x12\"\n" +
-	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\x9f\x01\n" +
+	"\rsince_unix_ms\x18\a \x01(\x03R\vsinceUnixMs\"\xb6\x01\n" +
 	"\n" +
 	"PlayerOpen\x12\x18\n" +
 	"\aopening\x18\x01 \x01(\fR\aopening\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\fR\x04seed\x124\n" +
 	"\x06report\x18\x03 \x01(\v2\x1c.delaycast.node.PlayerReportR\x06report\x12-\n" +
-	"\x06grants\x18\x04 \x03(\v2\x15.delaycast.node.GrantR\x06grants\"c\n" +
+	"\x06grants\x18\x04 \x03(\v2\x15.delaycast.node.GrantR\x06grants\x12\x15\n" +
+	"\x06age_ms\x18\x05 \x01(\x04R\x05ageMs\"c\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04seat\x18\x01 \x01(\tR\x04seat\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x12\n" +

@@ -313,7 +313,7 @@ func (d *delivery) opening() *pb.PlayerOpen {
 			report.Ages = append(report.Ages, holder.EncodeAges(a)...)
 		}
 	}
-	return &pb.PlayerOpen{Opening: h.Play.Bytes(), Seed: h.Seed[:], Report: report, Grants: grants}
+	return &pb.PlayerOpen{Opening: h.Play.Bytes(), Seed: h.Seed[:], Report: report, Grants: grants, AgeMs: uint64(max(d.age(), 0).Milliseconds())}
 }
 
 // checkGreeting checks the journal against the host's first reply.

@@ -123,10 +123,13 @@ func (r *Recorder) seal(ctx context.Context) error {
 			return nil
 		}
 		r.delivery.sealed(b.Number)
-		if now := r.Uptime(); now >= next+r.Terms.Interval {
+		switch now := r.Uptime(); {
+		case now >= next+r.Terms.Interval:
 			next = now + r.Terms.Interval
-		} else if sealedAt >= next {
+		case sealedAt >= next:
 			next += r.Terms.Interval
+		default: // it was full, and a tick now would only seal a scrap
+			next = sealedAt + r.Terms.Interval
 		}
 	}
 }

@@ -98,6 +98,12 @@ func (p *Play) setLimit(last uint64) {
 	p.limited.Raise()
 }
 
+// highest returns the highest block that we have, or nil.
+func (p *Play) highest() *blocks.Block {
+	b, _ := p.store.Get(p.now().have.Max()) // one that is damaged is fetched again
+	return b
+}
+
 // track keeps the state up to date with the supply and the programme. It is its only writer.
 func (p *Play) track(ctx context.Context) {
 	m, state := p.match, p.now()

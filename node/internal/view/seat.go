@@ -55,7 +55,7 @@ func (s seatReader) seekKeyframe(p *Play, target time.Duration) error {
 		}
 	}
 	uptime := s.match.Uptime
-	for deadline := uptime() + keyframePatience; state.link < s.newestKey(state) && uptime() < deadline; state, changed = p.watch() {
+	for deadline := uptime() + keyframePatience; !s.hasNewestKey(state) && uptime() < deadline; state, changed = p.watch() {
 		if !task.Pause(s.ctx, deadline-uptime(), changed) {
 			return s.stopped()
 		}
@@ -75,11 +75,15 @@ func (s seatReader) seekKeyframe(p *Play, target time.Duration) error {
 
 // search returns the block, up to last, that points to the newest keyframe at target, or nil if
 // that is the play's start. Whatever is asked for is fetched from there on, so it guesses by the
-// interval before it bisects. A block that cannot be had counts as too late: reading stops at it.
+// mean time in a block before it bisects. A block that cannot be had counts as too late: reading stops at it.
 func (s seatReader) search(p *Play, last uint64, target time.Duration) (found *blocks.Block, foundKey keys.Key, _ error) {
 	const guesses = 4
 	low, high := uint64(0), last+1 // block low is not after target, and block high is
-	for n, tries := uint64(target/p.Interval)+1, 0; high-low > 1; tries++ {
+	step := p.Interval
+	if b := p.highest(); b != nil { // a heavy game has several in an interval
+		step = min(step, max(b.Time/time.Duration(b.Number), time.Millisecond))
+	}
+	for n, tries := uint64(target/step)+1, 0; high-low > 1; tries++ {
 		if n = min(max(n, low+1), high-1); tries >= guesses {
 			n = (low + high) / 2
 		}
@@ -91,22 +95,24 @@ func (s seatReader) search(p *Play, last uint64, target time.Duration) (found *b
 		case err != nil:
 			high = n
 		case b.Time <= target:
-			low, n, found, foundKey = n, n+uint64((target-b.Time)/p.Interval), b, key
+			low, n, found, foundKey = n, n+uint64((target-b.Time)/step), b, key
 		default:
 			if mark, err := s.reader.Peek(b, key); err == nil && mark.Keyframe && mark.KeyframeTime <= target {
 				return b, key, nil
 			}
-			high, n = n, n-min(n, uint64((b.Time-target)/p.Interval))
+			high, n = n, n-min(n, uint64((b.Time-target)/step))
 		}
 	}
 	return found, foundKey, nil
 }
 
-// newestKey returns the highest key that should be out. The first to come can be
+// hasNewestKey reports whether the highest key that should be out has come. The first to come can be
 // far older: a key is believed only as far as the blocks that we have.
-func (s seatReader) newestKey(state playState) uint64 {
+func (s seatReader) hasNewestKey(state playState) bool {
 	if end := state.listing.End; end != nil {
-		return programme.Stored(end).Max()
+		return state.link >= programme.Stored(end).Max()
 	}
-	return 1 + uint64(max(-s.match.untilAirs(state.listing), 0)/s.play.Load().Interval)
+	p, aired := s.play.Load(), max(-s.match.untilAirs(state.listing), 0)
+	highest := p.highest()
+	return state.link > uint64(aired/p.Interval) && (highest == nil || highest.Time >= aired)
 }

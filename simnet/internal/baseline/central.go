@@ -59,7 +59,7 @@ func (c *Central) open(from *bare.Host, id protocol.ID) network.Stream {
 func (c *Central) record(seat int) {
 	s := c.open(c.players[seat], recordProtocol(seat))
 	for i, block := range c.plays[seat].blocks {
-		if s == nil || !c.sleep(sealedAt(i)) || send(s, block) != nil {
+		if s == nil || !c.sleep(c.plays[seat].sealedAt[i]) || send(s, block) != nil {
 			return
 		}
 	}
@@ -84,7 +84,7 @@ func (c *Central) serve(seat int, s network.Stream) {
 			return
 		}
 		// The key goes last: it counts as having come only once it opens something.
-		if !c.sleep(sealedAt(i)+c.Delay) || send(s, play.blocks[i], play.keys[i]) != nil {
+		if !c.sleep(play.sealedAt[i]+c.Delay) || send(s, play.blocks[i], play.keys[i]) != nil {
 			return
 		}
 	}

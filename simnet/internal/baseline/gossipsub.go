@@ -34,12 +34,12 @@ type tuning struct {
 	series  func(*trial.Plan, *sealedPlay) []series
 }
 
-// A series is messages that are published on one router, an interval apart.
+// A series is messages that are published in turn on one router.
 type series struct {
 	router   int
 	messages [][]byte
-	// hold is how long after the first block is sealed the first is published.
-	hold time.Duration
+	// times are how far into the play each is.
+	times []time.Duration
 }
 
 // Stock returns GossipSub as it comes: default parameters, signed messages. A member dials as
@@ -54,7 +54,7 @@ func Stock() *GossipSub {
 
 // apart publishes keys on the first router, a moment ahead of the blocks that are due with them.
 func apart(p *trial.Plan, play *sealedPlay, blockRouter int) []series {
-	return []series{{0, play.keys, p.Delay}, {blockRouter, play.blocks, p.Delay - p.Lead + time.Millisecond}}
+	return []series{{0, play.keys, play.after(p.Delay)}, {blockRouter, play.blocks, play.after(p.Delay - p.Lead + time.Millisecond)}}
 }
 
 // Start implements [trial.System].
@@ -173,7 +173,7 @@ func (g *GossipSub) Play() error {
 }
 
 func (g *GossipSub) publish(topic *pubsub.Topic, s series) error {
-	for i := 0; i < len(s.messages) && g.sleep(sealedAt(i)+s.hold); i++ {
+	for i := 0; i < len(s.messages) && g.sleep(s.times[i]); i++ {
 		if err := topic.Publish(g.ctx, s.messages[i]); err != nil {
 			return err
 		}

@@ -22,8 +22,9 @@ const (
 type sealedPlay struct {
 	*blocks.Play
 	secret keys.Secret
-	// blocks and keys are messages. Block n is at index n-1.
+	// blocks and keys are messages, and sealedAt is how far into the play each was made. Block n is at index n-1.
 	blocks, keys [][]byte
+	sealedAt     []time.Duration
 }
 
 func seal(script *trial.Script) (*sealedPlay, error) {
@@ -50,11 +51,20 @@ func seal(script *trial.Script) (*sealedPlay, error) {
 	if err != nil {
 		return nil, err
 	}
-	for at, writes := trial.Interval, script.Writes; ; at += trial.Interval {
-		for ; len(writes) > 0 && writes[0].At < at; writes = writes[1:] {
-			if err := writer.Write(blocks.Record{Time: writes[0].At, Data: writes[0].Data}); err != nil {
+	full := func() bool {
+		_, full := writer.Waiting()
+		return full
+	}
+	for at, writes := time.Duration(0), script.Writes; ; {
+		tick := at + trial.Interval
+		for ; len(writes) > 0 && writes[0].At < tick && !full(); writes = writes[1:] {
+			at = writes[0].At
+			if err := writer.Write(blocks.Record{Time: at, Data: writes[0].Data}); err != nil {
 				return nil, err
 			}
+		}
+		if !full() {
+			at = tick
 		}
 		if len(writes) == 0 {
 			writer.End("")
@@ -63,11 +73,16 @@ func seal(script *trial.Script) (*sealedPlay, error) {
 		link, _ := chain.Link(block.Number)
 		p.blocks = append(p.blocks, append([]byte{blockMessage}, block.Bytes()...))
 		p.keys = append(p.keys, binary.AppendUvarint(append([]byte{keyMessage}, link.Value[:]...), link.Number))
-		if last {
+		if p.sealedAt = append(p.sealedAt, at); last {
 			return p, nil
 		}
 	}
 }
 
-// sealedAt returns how far into the play the block at an index is sealed.
-func sealedAt(index int) time.Duration { return time.Duration(index+1) * trial.Interval }
+// after returns when each block has some age.
+func (p *sealedPlay) after(age time.Duration) (times []time.Duration) {
+	for _, at := range p.sealedAt {
+		times = append(times, at+age)
+	}
+	return times
+}

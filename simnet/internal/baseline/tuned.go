@@ -81,15 +81,23 @@ func (m mesh) options(name protocol.ID, random *rand.Rand) []pubsub.Option {
 	}
 }
 
-// riding puts each key in one message with the block that is a lead later in the play.
+// riding puts each key in one message with the next block. One that would wait an interval for a key goes alone.
 func riding(p *trial.Plan, play *sealedPlay) []series {
-	ahead := int(p.Lead / trial.Interval)
-	messages := slices.Concat(play.blocks, make([][]byte, ahead))
-	for i, key := range play.keys {
-		if block := messages[i+ahead]; block != nil {
-			key = slices.Concat([]byte{pairMessage, byte(len(key))}, key, block)
-		}
-		messages[i+ahead] = key
+	var s series
+	add := func(message []byte, at time.Duration) {
+		s.messages, s.times = append(s.messages, message), append(s.times, at)
 	}
-	return []series{{0, messages, p.Delay - time.Duration(ahead)*trial.Interval}}
+	gates, next := play.after(p.Delay-p.Lead), 0
+	for i, due := range play.after(p.Delay) {
+		for ; next < len(gates) && gates[next]+trial.Interval <= due; next++ {
+			add(play.blocks[next], gates[next])
+		}
+		key := play.keys[i]
+		if next < len(gates) && gates[next] <= due {
+			key = slices.Concat([]byte{pairMessage, byte(len(key))}, key, play.blocks[next])
+			next++
+		}
+		add(key, due)
+	}
+	return []series{s}
 }

@@ -60,9 +60,9 @@ func (v *viewer) extend(link keys.Link) error {
 		return err
 	}
 	for n := had; n < link.Number; n++ {
-		v.tally.Key(n+1, time.Since(v.began)-sealedAt(int(n)))
+		v.tally.Key(time.Now(), time.Since(v.began)-v.play.sealedAt[n])
 	}
-	origin := time.Now().Add(trial.Interval + playoutBuffer - sealedAt(int(link.Number)-1))
+	origin := time.Now().Add(trial.Interval + playoutBuffer - v.play.sealedAt[link.Number-1])
 	if had == 0 || origin.Before(v.origin) {
 		v.origin = origin
 	}

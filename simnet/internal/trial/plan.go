@@ -88,11 +88,6 @@ func (p *Plan) Begins() time.Duration {
 // ends is when the last key is due.
 func (p *Plan) ends() time.Duration { return p.Begins() + p.Script.Length + p.Delay }
 
-// due returns when the key of a block is.
-func (p *Plan) due(block uint64) time.Duration {
-	return p.Begins() + time.Duration(block)*Interval + p.Delay
-}
-
 // A Script is what each seat's game writes.
 type Script struct {
 	Writes []stage.Write // none is empty

@@ -115,7 +115,7 @@ func (p *Product) Close() error {
 	}
 	for _, a := range p.stage.Keys.Arrivals() {
 		if tally := tallies[[2]*stage.Site{a.Site, a.Sealer}]; tally != nil {
-			tally.Key(a.Number, a.Age)
+			tally.Key(a.At, a.Age)
 		}
 	}
 	p.forgetting.Wait()

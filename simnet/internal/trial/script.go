@@ -90,7 +90,5 @@ func (s *Script) Payload() (float64, error) {
 
 func (s *Script) measures(at time.Duration) bool { return s.From <= at && at < s.To }
 
-// blocks returns the numbers of the first and last blocks of the measured stretch.
-func (s *Script) blocks() (first, last uint64) {
-	return uint64(s.From/Interval) + 1, uint64(s.To / Interval)
-}
+// measuresBlock reports whether a block that was sealed at some time belongs to the measured stretch.
+func (s *Script) measuresBlock(sealed time.Duration) bool { return s.measures(sealed - Interval/2) }

@@ -18,6 +18,7 @@ type Tally struct {
 	lag     time.Duration // how long after it was written the latest record was played
 	stall   time.Duration
 	late    []time.Duration // for each measured key that has come, in order
+	opened  time.Duration   // when the latest block whose key has come was sealed
 	failure error
 }
 
@@ -49,12 +50,12 @@ func (t *Tally) advance(at time.Time) {
 	t.lag = lag
 }
 
-// Key notes that the key of a block came when the block was of the given age.
+// Key notes when the key of a block came, and the block's age then.
 // Blocks must be told of in order, each once.
-func (t *Tally) Key(block uint64, age time.Duration) {
+func (t *Tally) Key(came time.Time, age time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if first, last := t.plan.Script.blocks(); first <= block && block <= last {
+	if t.opened = came.Sub(t.start) - t.plan.Begins() - age; t.plan.Script.measuresBlock(t.opened) {
 		t.late = append(t.late, age-t.plan.Delay)
 	}
 }
@@ -87,9 +88,8 @@ func (t *Tally) sum(end time.Time) (whole bool, stall time.Duration, late []time
 	if t.records < len(script.Writes) {
 		t.stall = max(t.stall, now-t.plan.Begins()-script.Writes[t.records].At-max(t.lag, t.plan.Delay))
 	}
-	first, last := script.blocks()
-	for block := first + uint64(len(t.late)); block <= last; block++ {
-		t.late = append(t.late, now-t.plan.due(block))
+	for sealed := max(t.opened, script.From) + Interval; script.measuresBlock(sealed); sealed += Interval {
+		t.late = append(t.late, now-t.plan.Begins()-sealed-t.plan.Delay)
 	}
 	return !t.wrong && t.records == len(script.Writes), t.stall, t.late
 }

@@ -20,7 +20,7 @@ func TestAStallIsAPauseBeyondTheGamesOwn(t *testing.T) {
 	tally := newTally(p, start)
 	for i, ms := range []time.Duration{11_000, 12_000, 13_700, 14_000, 15_200} {
 		tally.Played([]byte{byte(i)}, start.Add(p.Begins()+ms*time.Millisecond))
-		tally.Key(uint64(i+1), p.Delay+time.Duration(i))
+		tally.Key(start.Add(p.Begins()+time.Duration(i+1)*Interval+p.Delay), p.Delay+time.Duration(i))
 	}
 	whole, stall, late := tally.sum(start.Add(time.Hour))
 	if !whole || stall != 700*time.Millisecond || !slices.Equal(late, []time.Duration{1, 2, 3}) {

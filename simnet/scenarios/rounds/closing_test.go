@@ -9,6 +9,7 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
 func TestClosingWaitsForRecordersThatVanished(t *testing.T) {
@@ -63,6 +64,27 @@ func TestGamePlayedOutOfTouchBeforeTheClosingAirs(t *testing.T) {
 			t.Errorf("the match closed %v after its last round", took)
 		}
 	})
+}
+
+func TestHeavyGameBegunOutOfTouchAfterTheClosingDoesNotAir(t *testing.T) {
+	harness.Run(t, node.Settings{Delay: 10 * time.Second}, world.Weather{}, func(s scene) {
+		site, p := s.Player("alice")
+		time.Sleep(10 * time.Second)
+		mend := site.Cut()
+		s.Must(s.Host.CloseMatch(stage.MatchName))
+		time.Sleep(20 * time.Second)
+		s.Record(site, p, heavy(20*time.Second))
+		time.Sleep(15 * time.Second)
+		mend()
+		if time.Sleep(30 * time.Second); len(s.Match.Status().Rounds) > 0 {
+			t.Error("it has a round")
+		}
+	})
+}
+
+// heavy returns a game that fills four blocks in each second.
+func heavy(length time.Duration) []stage.Write {
+	return stage.Noise(1, 500_000, 50*time.Millisecond, length)
 }
 
 func TestViewersOfADeletedMatchAreTold(t *testing.T) {

@@ -77,3 +77,22 @@ func TestFromKeyframe(t *testing.T) {
 		})
 	}
 }
+
+func TestSeekingInAHeavyGameFetchesLittleBeforeTheKeyframe(t *testing.T) {
+	harness.Run(t, node.Settings{Delay: 4 * time.Second}, world.Weather{}, func(s scene) {
+		site, p := s.Player("alice")
+		r, err := p.Record(node.PlayConfig{})
+		s.Must(err)
+		const perSecond = 20
+		site.Play(&marker{Recorder: r, marked: map[int]bool{0: true, 24 * perSecond: true, 28 * perSecond: true}}, heavy(30*time.Second))
+		s.At(40 * time.Second)
+		late := s.Site("late")
+		w := late.Watch(node.Pick{Round: 1, From: 25 * time.Second})
+		if !w.Wait(time.Minute) || w.Err != nil || len(w.Bytes()) != 3_000_000 {
+			t.Fatalf("it put out %d bytes: %v", len(w.Bytes()), w.Err)
+		}
+		if down, _ := late.Traffic(); down > 4_500_000 {
+			t.Errorf("it downloaded %d bytes to put out the last 6 s", down)
+		}
+	})
+}

@@ -28,3 +28,22 @@ func TestNextPairingSpoilsUntilWhatWasRecordedHasAired(t *testing.T) {
 		})
 	}
 }
+
+func TestNextPairingWaitsForAHeavyGameThatWasOutOfTouch(t *testing.T) {
+	harness.Run(t, node.Settings{Delay: 30 * time.Second}, world.Weather{}, func(s scene) {
+		site, p := s.Player("alice")
+		s.Record(site, p, heavy(28*time.Second))
+		s.At(10 * time.Second)
+		mend := site.Cut()
+		s.At(22 * time.Second)
+		final, err := s.Host.OpenMatch("the next", node.Settings{Players: []string{"alice"}, Public: true})
+		s.Must(err)
+		mend()
+		if s.At(51 * time.Second); !final.Spoils() {
+			t.Error("it may be listed before the game that decided it has aired")
+		}
+		if s.At(70 * time.Second); final.Spoils() {
+			t.Error("it is still held back")
+		}
+	})
+}

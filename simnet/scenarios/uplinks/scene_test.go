@@ -32,9 +32,13 @@ func (s scene) arrive(size int, homes ...home) (viewers []*stage.Watcher) {
 }
 
 func (s scene) play(seat string, rate int, length time.Duration) *stage.Game {
+	return s.playInSteps(seat, rate, 200*time.Millisecond, length)
+}
+
+func (s scene) playInSteps(seat string, rate int, step, length time.Duration) *stage.Game {
 	site, p := s.Player(seat)
 	s.Seeds++
-	return s.Record(site, p, stage.Noise(s.Seeds, rate, 200*time.Millisecond, length))
+	return s.Record(site, p, stage.Noise(s.Seeds, rate, step, length))
 }
 
 // meter returns a function that gives the mean bytes that some sites have since received and sent.

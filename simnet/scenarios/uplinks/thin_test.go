@@ -45,6 +45,29 @@ func TestAnAudienceWithEnoughUplinkCarriesThePlay(t *testing.T) {
 	}
 }
 
+// A shooter's broadcast comes in fragments, and a game's buffered file in flushes.
+func TestAPlayIsCarriedHoweverItsBytesFallIntoBlocks(t *testing.T) {
+	for name, c := range map[string]struct {
+		rate, size   int
+		step, length time.Duration
+		settings     node.Settings
+	}{
+		"a lump every three seconds": {20_000, 15, 3 * time.Second, length, patient},
+		"four blocks in each second": {500_000, 7, 50 * time.Millisecond, length / 2, node.Settings{Delay: 20 * time.Second}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			harness.Run(t, c.settings, harness.Lossy, func(s scene) {
+				viewers := s.arrive(c.size, home{up: 6 * c.rate}, home{up: 40 * c.rate})
+				s.At(15 * time.Second)
+				host := meter(s.Server)
+				s.OnTime(s.playInSteps("alice", c.rate, c.step, c.length), harness.Slack+time.Second, viewers...)
+				_, up := host()
+				s.atMost("the host's copies", up/(float64(c.rate)*c.length.Seconds()), 4.5)
+			})
+		})
+	}
+}
+
 func TestTheHostLooksPastNeighboursWhoGiveNothing(t *testing.T) {
 	const rate = 20_000
 	harness.Run(t, patient, harness.Lossy, func(s scene) {

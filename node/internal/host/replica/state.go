@@ -204,12 +204,29 @@ func (c *Copy) Delivering() bool {
 // RecordingInto returns a block no earlier than the one that the player is filling now.
 func (c *Copy) RecordingInto() uint64 {
 	known, _, _ := c.Progress()
+	step := c.quickestStep()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.heard {
 		return c.Play.MaxNumber()
 	}
-	return known + uint64((c.Uptime()-c.heardAt)/c.Terms.Interval) + 2
+	return known + uint64((c.Uptime()-c.heardAt)/step) + 2
+}
+
+// quickestStep returns the least time that is expected between two blocks. A game that
+// has lately filled several in an interval is given room to fill twice as many.
+func (c *Copy) quickestStep() time.Duration {
+	const lately = 32
+	interval, top := c.Terms.Interval, c.Store.Have().Prefix()
+	first, err := c.Store.Get(top - min(top-1, lately))
+	last, lastErr := c.Store.Get(top)
+	if err != nil || lastErr != nil {
+		return interval
+	}
+	if step := (last.Time - first.Time + interval) / time.Duration(last.Number-first.Number+1); step < interval*9/10 {
+		return max(step/2, time.Millisecond)
+	}
+	return interval
 }
 
 // Silence returns how long the player has not spoken.

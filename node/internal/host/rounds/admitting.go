@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"math"
 	"slices"
 	"time"
 
@@ -79,7 +80,7 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	defer r.match.Wake.Raise()
 	r.takeUpGrants(open.Grants)
 	p := r.table.Named([8]byte(play.ID[:8]))
-	late := p == nil && r.tooLate(play, open.Report)
+	late := p == nil && r.tooLate(play, open)
 	// Plays being recorded are counted apart, so a new one never waits for old ones.
 	busy, live := 0, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
 	for _, other := range r.table.Live() {
@@ -136,14 +137,19 @@ func isSeed(seed []byte, play *blocks.Play, known *plays.Play) bool {
 // closed. One that began before that, out of touch, is not to be lost. A live play's ages
 // say when it began; a journal's may have been stopped for a while, so its player's clock
 // is believed too.
-func (r *Rounds) tooLate(play *blocks.Play, report *pb.PlayerReport) bool {
+func (r *Rounds) tooLate(play *blocks.Play, open *pb.PlayerOpen) bool {
 	closedAt, closed := r.match.ClosedAt()
-	if !closed || report.GetState() != pb.PlayState_PLAY_STATE_LIVE && !play.Started.After(closedAt) {
+	if !closed || open.Report.GetState() != pb.PlayState_PLAY_STATE_LIVE && !play.Started.After(closedAt) {
 		return false
 	}
 	var running time.Duration
-	for _, a := range holder.DecodeAges(report.GetAges()) {
-		running = max(running, a.Age+time.Duration(min(a.Number, play.MaxNumber()))*play.Interval)
+	said := time.Duration(min(open.AgeMs, math.MaxUint32)) * time.Millisecond
+	for _, a := range holder.DecodeAges(open.Report.GetAges()) {
+		began := a.Age + time.Duration(min(a.Number, play.MaxNumber()))*play.Interval
+		if said > a.Age { // a heavy game has several blocks in an interval
+			began = min(began, said)
+		}
+		running = max(running, began)
 	}
 	return running+play.Interval < r.match.Now().Sub(closedAt)
 }

@@ -16,7 +16,7 @@ const { span } = BlockSet;
 /** A play of 100 kB/s with a lead of 10 s, whose block n is due at n seconds. */
 function heavy(): Cadence {
   const cadence = new Cadence(1000, 10_000);
-  cadence.blockCame(1, 100_000);
+  cadence.blockCame(1, 1000, 100_000);
   cadence.linkCame(1, 1000);
   return cadence;
 }
@@ -25,13 +25,27 @@ const needOf = (cadence: Cadence, blocks: BlockSet): Need => ({ blocks, slack: (
 const supplier = (scarce: boolean, says: Partial<Supplier>): Supplier => Object.assign(new Supplier(scarce), { have: span(1, 10) }, says);
 const taker = (says: Partial<Taker>): Taker => Object.assign(new Taker(), says);
 
-test("a keyframe does not change a play's weight, and a neighbour's word counts only until a block has come", () => {
-  const cadence = new Cadence(500, 10_000);
-  cadence.guess(50_000);
+test("a keyframe does not change a play's weight, and a neighbour's word counts only while blocks may be missing", () => {
+  const cadence = new Cadence(1000, 10_000);
+  cadence.guess(100_000);
   assert.equal(cadence.rate, 100_000);
-  [1000, 1000, 900_000, 1000].forEach((size, i) => cadence.blockCame(i + 1, size));
-  cadence.guess(50_000);
-  assert.equal(cadence.rate, 2000);
+  [1000, 1000, 1000, 1000, 1000, 1000, 900_000, 1000].forEach((size, i) => cadence.blockCame(i + 1, 1000 * (i + 1), size));
+  cadence.guess(100_000);
+  assert.equal(Math.round(cadence.rate), 1000);
+});
+
+test("a game that writes a lump every three seconds is heavy, though only its empty blocks have come of late", () => {
+  const cadence = new Cadence(1000, 30_000);
+  for (let n = 1; n <= 40; n++) if (n % 3 !== 1 || n < 15) cadence.blockCame(n, 1000 * n, n % 3 === 1 ? 60_000 : 120);
+  assert.ok(Math.abs(cadence.rate - 20_000) < 2000 && cadence.size > 59_000, `${cadence.size} bytes, ${cadence.rate} a second`);
+});
+
+test("keys are due by the blocks' own times, where an interval has several", () => {
+  const cadence = new Cadence(1000, 10_000);
+  for (let n = 1; n <= 120; n++) if (n !== 100) cadence.blockCame(n, 250 * n, 125_000);
+  cadence.linkCame(80, 0);
+  assert.deepEqual([cadence.slack(100), cadence.slack(120), cadence.reach(5000), cadence.dueFrom(-1000)], [5000, 10_000, 100, 76]);
+  assert.ok(Math.abs(cadence.rate - 500_000) < 25_000 && cadence.live >= 80, `${cadence.rate} a second, ${cadence.live} live`);
 });
 
 test("keys are due a lead after blocks spread, until a key says better", () => {

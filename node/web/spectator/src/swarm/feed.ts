@@ -198,7 +198,7 @@ export class Feed extends Copy {
     const block = this.play.verify(bytes), top = this.top;
     if (!allowed(block.number)) throw new Offence("a block that was not asked for");
     if (!this.keep(block)) return;
-    this.#cadence.blockCame(block.number, block.bytes.length);
+    this.#cadence.blockCame(block.number, block.time, block.bytes.length);
     if (this.top > top) this.#parent.advanced();
     for (const neighbour of this.#home.neighbours.values()) {
       try {

@@ -22,11 +22,12 @@ async function findKeyframe(round: Round, copy: Copy, listing: () => Listing | u
   await round.until(signal, () => (copy.timed && copy.released >= (copy.last ?? 0)) || (copy.last !== undefined && round.isQuiet(copy)) || undefined, copy);
   const target = Math.min(wanted, copy.releasedTime - (copy.last === undefined ? behind : 0));
   let start: Start | undefined;
-  // Block low is not after the target, and block high is. The interval gives the first guesses.
-  for (let low = 0, high = copy.released + 1, guess = Math.floor(target / copy.interval) + 1, tries = 0; high - low > 1; tries++) {
+  // Block low is not after the target, and block high is. The mean time in a block gives the first guesses.
+  const step = Math.min(copy.releasedTime / copy.released || Infinity, copy.interval);
+  for (let low = 0, high = copy.released + 1, guess = Math.floor(target / step) + 1, tries = 0; high - low > 1; tries++) {
     const number = tries < 4 ? Math.min(Math.max(guess, low + 1), high - 1) : Math.floor((low + high) / 2);
     const found = await round.block(signal, copy, number, listing).catch(() => signal.throwIfAborted());
-    guess = number + (found ? Math.floor((target - found[0].time) / copy.interval) : -1);
+    guess = number + (found ? Math.floor((target - found[0].time) / step) : -1);
     if (!found || found[0].time > target) {
       high = number;
       continue;

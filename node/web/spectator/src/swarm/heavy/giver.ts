@@ -109,7 +109,7 @@ export class Giver {
     const uplink = this.#uplink, customer = this.#customers.get(to), bidden = customer !== undefined && customer.offered > 0;
     if (customer) this.#withdraw(customer);
     const found = this.#uploads() ? this.#gather(wanted, this.#stock().minus(this.#givenTo(to))) : [], size = found.reduce((sum, block) => sum + block.bytes.length, 0);
-    const retry = found.length === 0 ? this.#cadence.interval : Math.max(bidden ? 0 : uplink.fullFor - overbooking, uplink.needs(size) - within);
+    const retry = found.length === 0 ? this.#cadence.step : Math.max(bidden ? 0 : uplink.fullFor - overbooking, uplink.needs(size) - within);
     if (retry > 0) return flow.send(encode(CalleeGrantSchema, { retryMs: Math.ceil(Math.min(retry, this.#cadence.lead)) }));
     uplink.release(flow.load);
     flow.load = uplink.keep(size, within);

@@ -13,9 +13,8 @@ import type { Neighbour } from "../neighbour.ts";
 import type { Supply } from "../supply.ts";
 import type { Cadence } from "./cadence.ts";
 import { type Ask, type Need, Puller, Supplier, askedOf } from "./puller.ts";
+import { lightRate } from "./weight.ts";
 
-/** A play that was heavy is so until it has fewer bytes a second. An introducer says when it starts to be. */
-const lightRate = 13_000;
 /** Other pages get so long to bring a latecomer its first block. */
 const firstSlack = 1000;
 /** Help is sought for so long after a block was out of reach. */
@@ -127,7 +126,7 @@ export class Intake {
     this.#upToDateAt = now();
     if (!this.pulls) return { blocks: BlockSet.empty, slack };
     // Neighbours that all lag say nothing of the blocks that follow the newest key.
-    const implied = cadence.link > 0 && !copy.paused && slack(cadence.link + 2) > 0 ? cadence.link + Math.floor(cadence.lead / 2 / cadence.interval) : 0;
+    const implied = cadence.link > 0 && !copy.paused && slack(cadence.link + 2) > 0 ? cadence.reach(cadence.lead / 2) : 0;
     const top = Math.min(Math.max(implied, copy.top, ...sources.map((s) => s.have.max)), first + cadence.live, copy.play.length);
     return { blocks: BlockSet.span(first, top).minus(copy.have), slack };
   }

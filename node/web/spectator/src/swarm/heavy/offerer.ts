@@ -50,13 +50,13 @@ export class Taker {
 
 /** Returns the best offer of the live blocks in stock, from an uplink that can spare some bytes a second, or 0 if that is not known. */
 export function nextOffer<T extends Taker>(takers: T[], stock: BlockSet, cadence: Cadence, spare: number): { to: T; block: number } | undefined {
-  const { interval, lead, size, rate } = cadence, free = takers.filter((t) => t.offered === 0 && !t.sending && !t.bar.holds);
+  const { usual, lead, size, rate } = cadence, free = takers.filter((t) => t.offered === 0 && !t.sending && !t.bar.holds);
   let wanted = free.reduce((all, t) => all.union(stock.minus(t.sated)), BlockSet.empty), best: { to: T; block: number; worth: number } | undefined;
   for (let weighed = 0; wanted.min > 0 && weighed < mostWeighed; weighed++) {
     const parcel = cadence.parcel(wanted.min), held = [...parcel].filter((n) => stock.has(n));
     wanted = wanted.minus(parcel);
     const lacked = (t: T): number | undefined => held.find((n) => !t.sated.has(n));
-    const slack = Math.min(cadence.slack(held[0]!), lead), age = lead - slack, span = parcel.size * interval;
+    const slack = Math.min(cadence.slack(held[0]!), lead), age = lead - slack, span = parcel.size * usual;
     const lacking = takers.filter((t) => !parcel.has(t.offered) && lacked(t)).length;
     const takes = spare > 0 ? (1000 * size * held.length) / spare : 0;
     if (held.length < parcel.size && age < 2 * span) continue; // the rest is coming

@@ -105,10 +105,13 @@ export class Puller {
 
   /** Records that all has come that a supplier granted. */
   served(by: Supplier): void {
-    if (!by.answer) return;
-    const took = now() - by.answer.askedAt, rate = (1000 * by.answer.got) / Math.max(took - roundTrip, took / 2, 1);
-    [by.rate, by.answer] = [((by.rate || rate) + rate) / 2, undefined];
+    const { answer } = by;
+    if (!answer) return;
+    by.answer = undefined;
     by.bar.clear();
+    if (answer.got < this.#cadence.size / 4) return; // it shows only the round trip
+    const took = now() - answer.askedAt, rate = (1000 * answer.got) / Math.max(took - roundTrip, took / 2, 1);
+    by.rate = ((by.rate || rate) + rate) / 2;
     this.#usual += (took - this.#usual) / 4;
   }
 
