@@ -23,9 +23,10 @@ type fetch struct {
 	blocks  blocks.Set
 	patient bool
 	cancel  context.CancelFunc
-	// bytes have come since windowAt.
+	// bytes have come since windowAt. It trickles if too few did in the window before.
 	bytes    int
 	windowAt time.Time
+	trickles bool
 }
 
 // fillGaps asks neighbours for the blocks up to top that we lack, oldest first.
@@ -41,16 +42,16 @@ func (r *receiver) fillGaps(have blocks.Set, top uint64, now time.Time) {
 		return
 	}
 	open := gaps
-	for p, fe := range r.fetches {
-		open = open.Minus(fe.blocks)
-		if now.Sub(fe.windowAt) < line.TrickleTime {
-			continue
+	for _, fe := range r.fetches {
+		if open = open.Minus(fe.blocks); now.Sub(fe.windowAt) >= line.TrickleTime {
+			fe.bytes, fe.windowAt, fe.trickles = 0, now, fe.bytes < line.TrickleBytes
 		}
-		if other := r.supplier(fe.blocks.Intersect(gaps).Min(), now); fe.bytes < line.TrickleBytes && other != nil {
+	}
+	for p, fe := range r.fetches {
+		if fe.trickles && fe.windowAt.Equal(now) && r.supplier(fe.blocks.Intersect(gaps).Min(), now) != nil {
 			p.bulkFailed(now, 2*time.Second, time.Minute)
 			fe.cancel()
 		}
-		fe.bytes, fe.windowAt = 0, now
 	}
 	for !open.Empty() {
 		p := r.supplier(open.Min(), now)
@@ -68,7 +69,7 @@ func (r *receiver) fillGaps(have blocks.Set, top uint64, now time.Time) {
 
 // supplier returns an idle neighbour that has block number, or nil. It prefers the
 // one that has served fastest, after trying each once. An introducer is asked only
-// when no other neighbour, idle or not, has the block.
+// when no other neighbour has the block, but for those that trickle.
 func (r *receiver) supplier(number uint64, now time.Time) *partner {
 	var best, lastResort *partner
 	var bestPace float64
@@ -78,9 +79,10 @@ func (r *receiver) supplier(number uint64, now time.Time) *partner {
 		if p.Player || !o.have.Has(number) || barred {
 			continue
 		}
-		others = others || !p.Introducer && (r.fetches[p] == nil || !r.fetches[p].blocks.Has(number))
+		busy := r.fetches[p]
+		others = others || !p.Introducer && (busy == nil || !busy.trickles && !busy.blocks.Has(number))
 		switch {
-		case r.fetches[p] != nil:
+		case busy != nil:
 		case p.Introducer:
 			lastResort = p
 		case best == nil || pace < bestPace:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
+	"github.com/delaycast/delaycast/simnet/internal/world"
 )
 
 const length = 30 * time.Second
@@ -66,6 +67,20 @@ func TestAPlayIsCarriedHoweverItsBytesFallIntoBlocks(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The others say that they have every block, and trickle. The latecomer has yet to learn that a second holds four.
+func TestALatecomerAmongFreeRidersCatchesUpOnAHeavyPlay(t *testing.T) {
+	harness.Run(t, node.Settings{Delay: 8 * time.Second, Shield: true}, world.Weather{}, func(s scene) {
+		s.arrive(3, home{cap: 1})
+		game := s.playInSteps("alice", 500_000, 50*time.Millisecond, 26*time.Second)
+		s.At(20 * time.Second)
+		w := s.Site("late").Watch(node.Pick{})
+		if !w.Wait(35 * time.Second) {
+			t.Errorf("it has put out only %d bytes", len(w.Bytes()))
+		}
+		s.Whole(game, w)
+	})
 }
 
 func TestTheHostLooksPastNeighboursWhoGiveNothing(t *testing.T) {
