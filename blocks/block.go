@@ -13,7 +13,7 @@ import (
 
 const blockTag = "delaycast/1/block"
 
-// A Block is one interval of a play: encrypted, numbered and signed. A Block
+// A Block is up to one interval of a play: encrypted, numbered and signed. A Block
 // exists only once its signature has been checked. It is immutable.
 type Block struct {
 	// Number counts from 1.

@@ -13,7 +13,7 @@ import (
 
 // The limits of the format.
 const (
-	// MinInterval and MaxInterval bound the time between two blocks.
+	// MinInterval and MaxInterval bound the interval, which is the most time between two blocks.
 	MinInterval = 100 * time.Millisecond
 	MaxInterval = 10 * time.Second
 	// MaxPlayTime is the longest that one play can last.

@@ -170,6 +170,8 @@ type Recording struct {
 	Sealed   uint64 `json:"sealed"`
 	Spread   uint64 `json:"spread"`
 	Released uint64 `json:"released"`
+	// AiredSeconds is set on the host: how much of the play spectators can read, up to its first gap.
+	AiredSeconds float64 `json:"aired_seconds,omitempty"`
 	// Missing lists the sealed blocks that the host lacks, as in "4-9, 12".
 	Missing string `json:"missing,omitempty"`
 	// RepairSeconds is set on the host while blocks are missing or the player is out

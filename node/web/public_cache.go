@@ -133,7 +133,7 @@ func encode(answer any) []byte {
 func publicView(m hosted, hosts node.MatchStatus) publicMatch {
 	s, settings := m.PublicStatus(), m.Settings()
 	return publicMatch{
-		s.Name, s.DelaySeconds, settings.Game, settings.SameGame, s.Seats, s.Closed, s.Audience, live.Airings(s.Rounds, hosts.Rounds, settings.Interval),
+		s.Name, s.DelaySeconds, settings.Game, settings.SameGame, s.Seats, s.Closed, s.Audience, live.Airings(s.Rounds, hosts.Rounds),
 		m.WatchTicket().String(), s.Tournament, s.Title, s.BestOf, s.Score, s.Headline, replays.About(settings.Game).UsualWatch(),
 	}
 }

@@ -43,6 +43,11 @@ type Need struct {
 	Size float64
 }
 
+// Only returns the need for one block, at once.
+func (n Need) Only(block uint64, now time.Time) Need {
+	return Need{blocks.Span(block, block), func(uint64) time.Time { return now }, n.Size}
+}
+
 // An Ask is for blocks that are of use only within some time.
 type Ask[P any] struct {
 	From   P
@@ -105,6 +110,16 @@ func (c *Puller[P]) Forget(p P) {
 func (c *Puller[P]) Top(now time.Time) (top uint64) {
 	for _, s := range c.suppliers {
 		if !s.bar.Holds(now) {
+			top = max(top, s.Have.Max())
+		}
+	}
+	return top
+}
+
+// AtHand is like [Puller.Top], but leaves out those who have just refused.
+func (c *Puller[P]) AtHand(now time.Time) (top uint64) {
+	for _, s := range c.suppliers {
+		if !s.bar.Holds(now) && !now.Before(s.fullUntil) {
 			top = max(top, s.Have.Max())
 		}
 	}

@@ -67,8 +67,11 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 		first = max(first, min(r.floor, top))
 	}
 	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.cadence().Dues(r.link, r.linkAt), Size: float64(f.cadence().Size)}
-	if top < first && top > have.Max() { // catch-up begins below our highest
-		need.Blocks, need.Due = blocks.Span(top, top), func(uint64) time.Time { return now }
+	// Catch-up begins below our highest. And until a key has come, we may take a play for far shorter than it is.
+	if newest := min(r.puller.AtHand(now), top); top < first && top > have.Max() {
+		need = need.Only(top, now)
+	} else if (r.link == 0 || now.After(r.keyDue.Add(keyOverdue))) && newest > max(first+2*f.cadence().Window(), have.Max()) {
+		need = need.Only(newest, now)
 	}
 	plan := r.puller.Plan(need, now)
 	for _, p := range plan.Drop {

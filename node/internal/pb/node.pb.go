@@ -3354,10 +3354,12 @@ func (x *Summary) GetStatus() []byte {
 
 // Recorded is how far a play had come at some moment.
 type Recorded struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Match         []byte                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
-	Play          []byte                 `protobuf:"bytes,2,opt,name=play,proto3" json:"play,omitempty"`
-	Block         uint64                 `protobuf:"varint,3,opt,name=block,proto3" json:"block,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Match []byte                 `protobuf:"bytes,1,opt,name=match,proto3" json:"match,omitempty"`
+	Play  []byte                 `protobuf:"bytes,2,opt,name=play,proto3" json:"play,omitempty"`
+	// Both must have aired. A heavy game comes to the block sooner, since it fills several in an interval.
+	Block         uint64 `protobuf:"varint,3,opt,name=block,proto3" json:"block,omitempty"`
+	TimeMs        uint64 `protobuf:"varint,4,opt,name=time_ms,json=timeMs,proto3" json:"time_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3409,6 +3411,13 @@ func (x *Recorded) GetPlay() []byte {
 func (x *Recorded) GetBlock() uint64 {
 	if x != nil {
 		return x.Block
+	}
+	return 0
+}
+
+func (x *Recorded) GetTimeMs() uint64 {
+	if x != nil {
+		return x.TimeMs
 	}
 	return 0
 }
@@ -4373,11 +4382,12 @@ const file_node_proto_rawDesc = "" +
 	"\x06awaits\x18\x02 \x03(\v2\x18.delaycast.node.RecordedR\x06awaits\"D\n" +
 	"\aSummary\x12!\n" +
 	"\fwatch_ticket\x18\x01 \x01(\tR\vwatchTicket\x12\x16\n" +
-	"\x06status\x18\x02 \x01(\fR\x06status\"J\n" +
+	"\x06status\x18\x02 \x01(\fR\x06status\"c\n" +
 	"\bRecorded\x12\x14\n" +
 	"\x05match\x18\x01 \x01(\fR\x05match\x12\x12\n" +
 	"\x04play\x18\x02 \x01(\fR\x04play\x12\x14\n" +
-	"\x05block\x18\x03 \x01(\x04R\x05block\"A\n" +
+	"\x05block\x18\x03 \x01(\x04R\x05block\x12\x17\n" +
+	"\atime_ms\x18\x04 \x01(\x04R\x06timeMs\"A\n" +
 	"\vMatchEvents\x122\n" +
 	"\x06events\x18\x01 \x03(\v2\x1a.delaycast.node.MatchEventR\x06events\"\xa7\x01\n" +
 	"\n" +

@@ -106,6 +106,7 @@ type Recording struct {
 	Sealed        uint64
 	Spread        uint64
 	Released      uint64
+	AiredSeconds  float64
 	Missing       string
 	RepairSeconds *float64
 	Paused        bool

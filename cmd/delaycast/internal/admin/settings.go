@@ -31,7 +31,7 @@ func (f *SettingsFlags) Add(cmd *cobra.Command) {
 	flags.Var(cli.Value(&f.BestOf, "N", "", ParseBestOf), "best-of", "how many games a match has at most")
 	flags.Var(cli.Duration(&f.Delay), "delay", "how far behind spectators are, 1s to 6h (default 3m)")
 	flags.Var(cli.Duration(&f.Lead), "lead", "how long before its key a block is spread (default half the delay, up to 30s)")
-	flags.Var(cli.Duration(&f.Interval), "interval", "the time in one block, 100ms to 10s (default 1s)")
+	flags.Var(cli.Duration(&f.Interval), "interval", "the most time in one block, 100ms to 10s (default 1s)")
 	flags.Var(cli.Duration(&f.Grace), "grace", "how long a vanished player is waited for (default 2m)")
 	flags.BoolVar(&f.SameGame, "same-game", false, "all seats record one game; spectators get the copy that most agree on")
 	flags.Var(cli.Value(&f.Game, gameNames(), "", replays.Parse), "game", "the game that is played (default raw: opaque bytes)")

@@ -3,6 +3,7 @@ package plays
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/delaycast/delaycast/node/internal/host/base"
 	"github.com/delaycast/delaycast/node/internal/pb"
@@ -17,11 +18,11 @@ func (t *Table) Unaired() (recorded []*pb.Recorded) {
 		if p.Finished() || c == nil && !starting {
 			continue
 		}
-		block := uint64(math.MaxUint64)
+		block, at := uint64(math.MaxUint64), time.Duration(0)
 		if c != nil {
-			block = c.RecordingInto()
+			block, at = c.RecordingInto()
 		}
-		recorded = append(recorded, &pb.Recorded{Match: t.match.Terms.ID[:], Play: p.ID[:], Block: block})
+		recorded = append(recorded, &pb.Recorded{Match: t.match.Terms.ID[:], Play: p.ID[:], Block: block, TimeMs: uint64(at.Milliseconds())})
 	}
 	return recorded
 }
@@ -43,12 +44,15 @@ func (t *Table) HasAired(recorded *pb.Recorded, to base.Audience) bool {
 	if c == nil {
 		return !starting
 	}
+	reaches := func(n uint64) bool {
+		return n >= recorded.Block && uint64(c.TimeOf(n).Milliseconds()) >= recorded.TimeMs
+	}
 	if to == base.Casters {
 		castable := c.Castable()
-		return castable >= recorded.Block || c.OverFor(castable, c.Terms.CasterDelay())
+		return reaches(castable) || c.OverFor(castable, c.Terms.CasterDelay())
 	}
 	_, _, released := c.Progress()
-	return released >= recorded.Block
+	return reaches(released)
 }
 
 // Busy returns the channels with a round that spectators have yet to see the end of.

@@ -36,6 +36,7 @@ type Copy struct {
 	saysPaused atomic.Bool
 	// reason is what the last block says of an early end, once that has been read.
 	reason atomic.Pointer[string]
+	timed  atomic.Pointer[timed]
 	// news is raised when the player may have something to hear.
 	news task.Signal
 

@@ -31,7 +31,13 @@ func (c *Copy) Airs() time.Time {
 }
 
 // Began estimates when the play did, by the host's clock.
-func (c *Copy) Began() time.Time { return c.Airs().Add(-c.Terms.Delay - c.Terms.Interval) }
+func (c *Copy) Began() time.Time {
+	first := c.Terms.Interval
+	if c.Store.Have().Has(1) { // a header may have filled it sooner
+		first = min(first, c.TimeOf(1))
+	}
+	return c.Airs().Add(-c.Terms.Delay - first)
+}
 
 // WasHeard reports whether the player has spoken since the copy was opened.
 func (c *Copy) WasHeard() bool {
@@ -117,6 +123,7 @@ func (c *Copy) Recording() *status.Recording {
 		left = c.Terms.Delay - c.Age(missing.Min()).Age
 	}
 	r := &status.Recording{Sealed: known, Spread: spread, Released: released, Missing: missing.String(), Paused: c.IsPaused()}
+	r.AiredSeconds = c.TimeOf(min(released, c.Store.Have().Prefix())).Seconds()
 	inTouch, withdrawn, reason := c.InTouch(), c.Withdrawn(), c.reasonGiven()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -201,32 +208,38 @@ func (c *Copy) Delivering() bool {
 	return c.line != nil && (!c.heard || !c.theirs.Minus(have).Empty() || c.state != pb.PlayState_PLAY_STATE_LIVE && !c.confirmed)
 }
 
-// RecordingInto returns a block no earlier than the one that the player is filling now.
-func (c *Copy) RecordingInto() uint64 {
+// RecordingInto returns a time of the play that the player has not passed. With a block in
+// each interval, it is filling none later than block.
+func (c *Copy) RecordingInto() (block uint64, at time.Duration) {
 	known, _, _ := c.Progress()
-	step := c.quickestStep()
+	held := min(c.Store.Have().Prefix(), known)
+	at = c.TimeOf(held) + time.Duration(known-held+1)*c.Terms.Interval
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.heard {
-		return c.Play.MaxNumber()
+		return c.Play.MaxNumber(), 0
 	}
-	return known + uint64((c.Uptime()-c.heardAt)/step) + 2
+	silence := c.Uptime() - c.heardAt
+	return known + uint64(silence/c.Terms.Interval) + 2, at + silence
 }
 
-// quickestStep returns the least time that is expected between two blocks. A game that
-// has lately filled several in an interval is given room to fill twice as many.
-func (c *Copy) quickestStep() time.Duration {
-	const lately = 32
-	interval, top := c.Terms.Interval, c.Store.Have().Prefix()
-	first, err := c.Store.Get(top - min(top-1, lately))
-	last, lastErr := c.Store.Get(top)
-	if err != nil || lastErr != nil {
-		return interval
+// A timed is a block's time.
+type timed struct {
+	number uint64
+	time   time.Duration
+}
+
+// TimeOf returns the time of block n, or 0 if the host lacks it. The last answer is kept, so it may be polled.
+func (c *Copy) TimeOf(n uint64) time.Duration {
+	if last := c.timed.Load(); last != nil && last.number == n {
+		return last.time
 	}
-	if step := (last.Time - first.Time + interval) / time.Duration(last.Number-first.Number+1); step < interval*9/10 {
-		return max(step/2, time.Millisecond)
+	b, err := c.Store.Get(n)
+	if err != nil {
+		return 0
 	}
-	return interval
+	c.timed.Store(&timed{n, b.Time})
+	return b.Time
 }
 
 // Silence returns how long the player has not spoken.

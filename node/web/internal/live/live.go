@@ -1,10 +1,8 @@
 package live
 
 import (
-	"fmt"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/delaycast/delaycast/node"
 )
@@ -88,13 +86,13 @@ type Airing struct {
 }
 
 // Airings puts the public's rounds in order of time. Of the host's, it takes only what spectators have felt.
-func Airings(public, hosts []node.Round, interval time.Duration) []Airing {
+func Airings(public, hosts []node.Round) []Airing {
 	airings := []Airing{}
 	for _, r := range public {
 		airing := Airing{Round: r}
 		if r.State == node.OnAir {
 			if i := slices.IndexFunc(hosts, func(own node.Round) bool { return own.Seat == r.Seat && own.Number == r.Number }); i >= 0 {
-				airing.measure(hosts[i], interval)
+				airing.measure(hosts[i])
 			}
 		}
 		airings = append(airings, airing)
@@ -103,21 +101,16 @@ func Airings(public, hosts []node.Round, interval time.Duration) []Airing {
 	return airings
 }
 
-func (a *Airing) measure(own node.Round, interval time.Duration) {
+func (a *Airing) measure(own node.Round) {
 	r := own.Recording
 	if r == nil {
 		return
 	}
-	blocks := r.Released
+	aired, gapAirs := r.AiredSeconds, r.RepairSeconds != nil && *r.RepairSeconds < 0
 	for _, play := range own.Plays { // which of them is followed is known before it airs
-		if play.Recording != nil {
-			blocks = max(blocks, play.Recording.Released)
+		if play.Recording != nil && !gapAirs {
+			aired = max(aired, play.Recording.AiredSeconds)
 		}
 	}
-	gapAirs := r.RepairSeconds != nil && *r.RepairSeconds < 0
-	var firstMissing uint64
-	if _, err := fmt.Sscanf(r.Missing, "%d", &firstMissing); err == nil && gapAirs {
-		blocks = min(blocks, firstMissing-1)
-	}
-	a.AiredSeconds, a.Stalled = new(float64(blocks)*interval.Seconds()), gapAirs || r.Paused
+	a.AiredSeconds, a.Stalled = &aired, gapAirs || r.Paused
 }

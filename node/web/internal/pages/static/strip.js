@@ -42,12 +42,14 @@ export function strip(r, blocks, overdue) {
  * @param {Recording} r
  */
 export function hostStrip({ delay_seconds: delay, interval_seconds: interval }, r) {
+  // A heavy game fills several blocks in an interval.
+  const step = interval / Math.max(1, Math.round(((r.sealed - r.released) * interval) / delay));
   // The age of the newest block: told with a gap that will air, else shown by the keys.
-  let age = r.released ? delay - (r.sealed - r.released) * interval : 0;
+  let age = r.released ? delay - (r.sealed - r.released) * step : 0;
   if (r.repair_seconds !== undefined && !r.missing) age = delay - r.repair_seconds;
-  const overdue = r.connected || r.ended || !r.sealed || (r.cut_short && r.repair_seconds === undefined) ? 0 : Math.max(1, Math.floor(age / interval));
+  const overdue = r.connected || r.ended || !r.sealed || (r.cut_short && r.repair_seconds === undefined) ? 0 : Math.max(1, Math.floor(age / step));
   // A third more than the delay, so that the edge of what is released is in view.
-  return strip(r, Math.max(12, Math.ceil((delay * 4) / 3 / interval)), overdue);
+  return strip(r, Math.max(12, Math.ceil((delay * 4) / 3 / step)), overdue);
 }
 
 export const emptyStrip = () => h("div.strip", { vars: { cells: maxCells } }, h("i.none", { vars: { n: 1 } }));
