@@ -21,6 +21,8 @@ const (
 	// introducer had to send. Each costs a thin uplink most of a second, so one slow block is no reason.
 	strainAge   = 12 * time.Second
 	strainFills = 4
+	// searchTime is what it takes to have an introducer for a neighbour.
+	searchTime = time.Second
 )
 
 // A Supply is what a neighbour says of its copy of a play, and of its uplink.
@@ -228,6 +230,7 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 		n := left.Min()
 		slack := need.Due(n).Sub(now)
 		if plan.Strained = plan.Strained || c.cadence().Lead-slack > max(c.cadence().Lead/2, strainAge); slack >= c.urgency() {
+			plan.Leans = plan.Leans || slack < c.urgency()+searchTime && !c.isHeld(n, now)
 			break
 		}
 		p, s := c.pick(n, need.Size, slack, now)
@@ -247,6 +250,16 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 		plan.Enough = c.recent
 	}
 	return plan
+}
+
+// isHeld reports whether a neighbour that has not failed us says that it has block n.
+func (c *Puller[P]) isHeld(n uint64, now time.Time) bool {
+	for _, s := range c.suppliers {
+		if s.Have.Has(n) && !s.bar.Holds(now) {
+			return true
+		}
+	}
+	return false
 }
 
 // suits reports whether an offer of block n leaves every block its best chance. A scarce supplier that

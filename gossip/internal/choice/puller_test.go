@@ -20,6 +20,16 @@ func TestOneOfTwoOffersIsTaken(t *testing.T) {
 	}
 }
 
+func TestAnIntroducerIsSoughtSoonerForABlockThatNobodyHas(t *testing.T) {
+	for top, leans := range map[uint64]bool{19: true, 20: false} {
+		c := NewPuller[string](steady)
+		c.Hear("fan", Supply{Have: blocks.Span(1, top)})
+		if plan := c.Plan(needOf20, moment.Add(25500*time.Millisecond)); plan.Leans != leans || len(plan.Asks) > 0 {
+			t.Errorf("beside a neighbour with %d blocks: %+v", top, plan)
+		}
+	}
+}
+
 func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 	c := NewPuller[string](steady)
 	c.Hear("host", Supply{Have: blocks.Span(1, 20), Scarce: true})

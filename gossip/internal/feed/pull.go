@@ -60,8 +60,9 @@ func (r *receiver) firstLive(now time.Time) uint64 {
 func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	f, first := r.feed, r.firstLive(now)
 	top := min(r.puller.Top(now), last, f.play.MaxNumber())
-	if r.link > 0 && now.Before(r.keyDue.Add(keyOverdue)) { // neighbours that all lag say nothing of these
-		top = max(top, min(f.cadence().Reach(r.link, f.lead/3), r.last, last))
+	// Neighbours that all lag say nothing of the blocks whose keys are near.
+	if near := f.lead/3 + min(now.Sub(r.linkAt), 0); near >= f.cadence().Step() && now.Before(r.keyDue.Add(keyOverdue)) {
+		top = max(top, min(f.cadence().Reach(r.link, near), r.last, last))
 	}
 	if r.floor != math.MaxUint64 { // a leg may begin in the middle of a lead
 		first = max(first, min(r.floor, top))
