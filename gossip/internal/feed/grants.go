@@ -84,7 +84,7 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 	if len(found) == 0 {
 		return refuse(f.cadence().Step())
 	}
-	if retry := flow.Grant(size, min(want.Within, 2*f.lead)); retry > 0 {
+	if retry := flow.Grant(size, min(want.Within, 2*f.lead), f.session.Role != session.Spectator); retry > 0 {
 		return refuse(retry)
 	}
 	if !f.giver.share(n, len(found), true) || !f.server.spend(len(found)) {

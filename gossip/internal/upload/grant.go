@@ -80,12 +80,12 @@ func (b *Budget) Carries() bool {
 func (f *Flow) Live() { f.live.Store(true) }
 
 // Grant takes on some bytes of live blocks, if they can be through within some time.
-// Otherwise it returns when to ask again.
-func (f *Flow) Grant(size int, within time.Duration) (retry time.Duration) {
+// Otherwise it returns when to ask again. The last resort of a peer always tries, if it is idle.
+func (f *Flow) Grant(size int, within time.Duration, lastResort bool) (retry time.Duration) {
 	b := f.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.uplink.take(f, size, within, time.Now())
+	return b.uplink.take(f, size, within, lastResort, time.Now())
 }
 
 func (b *Budget) firstWindow() float64 {

@@ -159,9 +159,10 @@ func (u *uplink) full(now time.Time) time.Duration {
 	}
 }
 
-// take takes on a load that must be through within some time, or returns when to ask again.
-func (u *uplink) take(f *Flow, size int, within time.Duration, now time.Time) (retry time.Duration) {
-	if backlog, _ := u.backlog(now); u.spare(now) > 0 {
+// take takes on a load that must be through within some time, or returns when to ask again. One
+// bad sample can make an uplink seem thin, and a last resort that then sent nothing would never find out.
+func (u *uplink) take(f *Flow, size int, within time.Duration, lastResort bool, now time.Time) (retry time.Duration) {
+	if backlog, running := u.backlog(now); u.spare(now) > 0 && (running > 0 || !lastResort) {
 		if needs := meter.Takes(backlog+float64(size), u.spare(now)); needs > within {
 			return min(max(needs-within, overlap), longestLoad)
 		}

@@ -35,7 +35,7 @@ func TestAnUplinkIsFoundAndFollowed(t *testing.T) {
 func TestAnUplinkTakesOnWhatEndsSoon(t *testing.T) {
 	u := new(newUplink(0))
 	now, first := sendAt(u, 30e3, 10*time.Second, time.Unix(1000, 0)), &Flow{}
-	if u.take(first, 90e3, time.Second, now) == 0 || u.take(first, 30e3, 5*time.Second, now) != 0 {
+	if u.take(first, 90e3, time.Second, false, now) == 0 || u.take(first, 30e3, 5*time.Second, false, now) != 0 {
 		t.Fatal("it goes by something other than the time that a load needs")
 	}
 	if full := u.full(now); full < 500*time.Millisecond || full > time.Second {
@@ -43,6 +43,14 @@ func TestAnUplinkTakesOnWhatEndsSoon(t *testing.T) {
 	}
 	if full := u.full(now.Add(5 * time.Second)); full != 0 {
 		t.Errorf("a peer that does not read keeps it full for %v more", full)
+	}
+}
+
+func TestALastResortThatSeemsThinStillSendsOneLoadAtATime(t *testing.T) {
+	u := new(newUplink(0))
+	now := sendAt(u, 1000, 10*time.Second, time.Unix(1000, 0))
+	if u.take(&Flow{}, 30e3, time.Second, true, now) != 0 || u.take(&Flow{}, 30e3, time.Second, true, now) == 0 {
+		t.Error("it should take the first, and not the second")
 	}
 }
 
