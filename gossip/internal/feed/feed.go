@@ -38,7 +38,7 @@ type State struct {
 	// Link is the highest that has been released. It came at LinkAt.
 	Link   keys.Link
 	LinkAt time.Time
-	// Asked is when a peer last asked for the play.
+	// Asked is when a peer last asked for the play, or a source's newest key came out.
 	Asked time.Time
 	// Err is why blocks are not being stored: [blocks.ErrConflict], for good, or a
 	// failure of the disk, until that passes.
@@ -121,7 +121,10 @@ func (f *Feed) Release(spread uint64, link keys.Link) {
 	if top := f.gate.have().Max(); top > 0 && f.unseen(top) {
 		_, _ = f.read(top)
 	}
-	f.news.setLink(link, time.Now())
+	// A child that has all its blocks asks for nothing, and would miss the last key if the feed were closed at once.
+	if now := time.Now(); f.news.setLink(link, now) {
+		f.askedAt.Store(&now)
+	}
 	f.announce()
 }
 

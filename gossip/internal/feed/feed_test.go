@@ -46,6 +46,17 @@ func say(t testing.TB, s *Set, says []byte) {
 	p.Converse(p)
 }
 
+func TestAPlayIsInUseWhileItsLastKeyGoesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := gossiptest.Record(t, 4)
+		f := addStill(newTestSet(t, gossiptest.Endpoint(t), session.Host), r)
+		time.Sleep(time.Hour)
+		if f.Release(4, r.Link(4)); time.Since(f.State().Asked) != 0 {
+			t.Error("it may be put away before its neighbours have the key")
+		}
+	})
+}
+
 func TestNewsOfKeys(t *testing.T) {
 	r := gossiptest.Record(t, 4)
 	changed := func(change func(*pb.PlayNews)) *pb.PlayNews {
