@@ -28,7 +28,10 @@ type Script struct {
 }
 
 // Says returns a script.
-func Says(says []byte) *Script { return &Script{says: bytes.NewReader(says)} }
+func Says(says []byte) *Script { return Reads(bytes.NewReader(says)) }
+
+// Reads returns a script that says what r yields.
+func Reads(r io.Reader) *Script { return &Script{says: r} }
 
 // Line returns a line to the stranger, which ends with the test.
 func (s *Script) Line(t testing.TB, e *line.Endpoint) *line.Line {

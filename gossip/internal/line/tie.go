@@ -34,9 +34,15 @@ func (t *Tie) lastHeard() time.Time {
 	return t.heardAt
 }
 
-// Speak takes it that something is sent now, unless something was within gap. It then returns
-// what is left of that.
-func (t *Tie) Speak(now time.Time, gap time.Duration) (wait time.Duration) {
+// Speak takes it that something is sent now.
+func (t *Tie) Speak(now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.spokeAt = now
+}
+
+// Beat is [Tie.Speak] unless something was sent within gap. It then returns what is left of that.
+func (t *Tie) Beat(now time.Time, gap time.Duration) (wait time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if wait = gap - now.Sub(t.spokeAt); wait > 0 {

@@ -159,17 +159,17 @@ func (n *Neighbour) speak(subjects []Conversation) {
 		if !sending {
 			return idleAt.Sub(now)
 		}
-		var gap time.Duration
-		if n.Shares && proto.Size(&news) == 0 { // another channel's message does for a heartbeat
-			gap = Heartbeat
+		// Another channel's message does for a heartbeat. Anything else must go, since it counts as told.
+		if !n.Shares || proto.Size(&news) > 0 {
+			tie.Speak(time.Now())
+		} else if wait := tie.Beat(time.Now(), Heartbeat); wait > 0 {
+			idleAt = time.Now().Add(wait)
+			return wait
 		}
-		wait := tie.Speak(time.Now(), gap)
-		if wait == 0 {
-			if wait = Heartbeat; n.line.Send(&news) != nil {
-				n.line.Abort()
-			}
+		if n.line.Send(&news) != nil {
+			n.line.Abort()
 		}
-		idleAt = time.Now().Add(wait)
-		return wait
+		idleAt = time.Now().Add(Heartbeat)
+		return Heartbeat
 	})
 }
