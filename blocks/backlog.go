@@ -11,7 +11,7 @@ import (
 var (
 	ErrFull     = fmt.Errorf("%d MiB are recorded but not yet sealed", maxPending>>20)
 	ErrTooLarge = fmt.Errorf("a record is over the limit of %d MiB", MaxRecord>>20)
-	ErrTooLong  = fmt.Errorf("a play lasts at most %.0f hours, and less if its game fills several blocks in an interval: a shorter --interval makes room for more", MaxPlayTime.Hours())
+	ErrTooLong  = fmt.Errorf("a play lasts at most %.0f hours, and less if its game writes over 1 MiB in an interval: a shorter --interval makes room for more", MaxPlayTime.Hours())
 	ErrEnded    = errors.New("the play has ended")
 )
 

@@ -37,6 +37,8 @@ const (
 	maxRevisions = 1 << 22
 	// spareBlocks lets a full backlog drain after MaxPlayTime.
 	spareBlocks = 128
+	// extraBlocks are for a game that fills several in an interval. Small ones of 500 kB/s use them up in three hours.
+	extraBlocks = 1 << 15
 	// maxTime keeps arithmetic on a peer's times far from overflow.
 	maxTime = 366 * 24 * time.Hour
 

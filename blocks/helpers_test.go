@@ -39,11 +39,12 @@ type fixture struct {
 
 // testPlay is the same in every process, so that a fuzzer's inputs stay valid.
 var testPlay = sync.OnceValue(func() fixture {
-	chain := keys.FromSeed(chainSeed, [32]byte{2}, chainLength(MaxInterval))
+	chain := keys.FromSeed(chainSeed, [32]byte{2}, dayLength(MaxInterval), extraBlocks)
 	commitment, _ := chain.Link(0)
+	bridge := chain.Bridge()
 	play, err := ParsePlay(signOpening(marshal(&pb.Opening{
 		Version: formatVersion, Match: make([]byte, 16), Seat: "ann", SeatKey: seatKey[ed25519.SeedSize:],
-		Salt: append([]byte{2}, make([]byte, 31)...), Commitment: commitment.Value[:], IntervalMs: uint32(MaxInterval.Milliseconds()),
+		Salt: append([]byte{2}, make([]byte, 31)...), Commitment: commitment.Value[:], Bridge: bridge.Mask[:], IntervalMs: uint32(MaxInterval.Milliseconds()),
 	})))
 	if err != nil {
 		panic(err)

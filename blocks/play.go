@@ -46,6 +46,7 @@ type Play struct {
 	SeatKey ed25519.PublicKey
 
 	salt, commitment [32]byte
+	bridge           keys.Bridge // the zero value if the opening has none
 	encoded          []byte
 	// held is the whole chain, once a holder has walked it. That takes a hash for each link.
 	held atomic.Pointer[heldChain]
@@ -63,11 +64,12 @@ func NewPlay(o Opening, seat ed25519.PrivateKey, seed [32]byte) (*Play, error) {
 	}
 	var salt [32]byte
 	rand.Read(salt[:])
-	chain := keys.FromSeed(seed, salt, chainLength(o.Interval))
+	chain := keys.FromSeed(seed, salt, dayLength(o.Interval), extraBlocks)
 	commitment, _ := chain.Link(0)
+	bridge := chain.Bridge()
 	m := &pb.Opening{
 		Version: formatVersion, Match: o.Match[:], Seat: o.Seat, SeatKey: seat[ed25519.SeedSize:],
-		Salt: salt[:], Commitment: commitment.Value[:], IntervalMs: uint32(o.Interval.Milliseconds()),
+		Salt: salt[:], Commitment: commitment.Value[:], Bridge: bridge.Mask[:], IntervalMs: uint32(o.Interval.Milliseconds()),
 		StartedUnixMs: o.Started.UnixMilli(), GameId: o.GameID, SameGame: o.SameGame, Stream: o.Stream,
 	}
 	if o.After != [32]byte{} {
@@ -95,7 +97,7 @@ func ParsePlay(encoded []byte) (*Play, error) {
 		return nil, &VersionError{"play", m.Version, formatVersion}
 	}
 	if len(m.Match) != 16 || len(m.SeatKey) != ed25519.PublicKeySize || len(m.Salt) != 32 || len(m.Commitment) != 32 ||
-		len(m.After) != 0 && len(m.After) != 32 {
+		len(m.After) != 0 && len(m.After) != 32 || len(m.Bridge) != 0 && len(m.Bridge) != 32 {
 		return nil, errors.New("the play's opening has a field of the wrong size")
 	}
 	interval := time.Duration(m.IntervalMs) * time.Millisecond
@@ -115,7 +117,9 @@ func ParsePlay(encoded []byte) (*Play, error) {
 		salt: [32]byte(m.Salt), commitment: [32]byte(m.Commitment),
 		encoded: envelope(signed.Body, signed.Signature),
 	}
-	copy(p.After[:], m.After)
+	if copy(p.After[:], m.After); len(m.Bridge) > 0 {
+		p.bridge = keys.Bridge{At: dayLength(interval), Mask: [32]byte(m.Bridge)}
+	}
 	return p, nil
 }
 
@@ -126,10 +130,18 @@ func (p *Play) Bytes() []byte { return p.encoded }
 func (p *Play) String() string { return fmt.Sprintf("%x", p.ID[:8]) }
 
 // MaxNumber returns the highest number that a block of the play can have.
-func (p *Play) MaxNumber() uint64 { return chainLength(p.Interval) }
+func (p *Play) MaxNumber() uint64 { return dayLength(p.Interval) + p.extra() }
+
+// extra returns how many numbers the play has beyond those of its day.
+func (p *Play) extra() uint64 {
+	if p.bridge.At == 0 {
+		return 0
+	}
+	return extraBlocks
+}
 
 // Chain returns a chain that knows only the play's commitment.
-func (p *Play) Chain() *keys.Chain { return keys.FromCommitment(p.commitment, p.salt) }
+func (p *Play) Chain() *keys.Chain { return keys.FromCommitment(p.commitment, p.salt, p.bridge) }
 
 // HolderChain returns the play's whole chain, or [keys.ErrForged] if seed is not
 // the one that the opening commits to.
@@ -137,15 +149,16 @@ func (p *Play) HolderChain(seed [32]byte) (*keys.Chain, error) {
 	if held := p.held.Load(); held != nil && subtle.ConstantTimeCompare(held.seed[:], seed[:]) == 1 {
 		return held.chain, nil
 	}
-	chain := keys.FromSeed(seed, p.salt, p.MaxNumber())
-	if first, _ := chain.Link(0); first.Value != p.commitment {
+	chain := keys.FromSeed(seed, p.salt, dayLength(p.Interval), p.extra())
+	if first, _ := chain.Link(0); first.Value != p.commitment || chain.Bridge() != p.bridge {
 		return nil, keys.ErrForged
 	}
 	p.held.Store(&heldChain{seed, chain})
 	return chain, nil
 }
 
-func chainLength(interval time.Duration) uint64 { return uint64(MaxPlayTime/interval) + spareBlocks }
+// dayLength returns how many numbers a play needs with one block in each interval.
+func dayLength(interval time.Duration) uint64 { return uint64(MaxPlayTime/interval) + spareBlocks }
 
 func checkInterval(interval time.Duration) error {
 	if interval < MinInterval || interval > MaxInterval || interval%time.Millisecond != 0 {

@@ -61,6 +61,23 @@ func TestOpeningRoundTrip(t *testing.T) {
 	}
 }
 
+// Whoever knows nothing of bridges finds the same commitment.
+func TestTheBridgeIsCheckedAndLeavesTheDayAlone(t *testing.T) {
+	for name, c := range map[string]struct {
+		bridge []byte
+		want   error
+	}{"none": {nil, nil}, "another": {make([]byte, 32), keys.ErrForged}} {
+		var m pb.Opening
+		check(t, proto.Unmarshal(bodyOf(t, testPlay().Bytes()), &m))
+		m.Bridge = c.bridge
+		p, err := ParsePlay(signOpening(marshal(&m)))
+		check(t, err)
+		if _, err := p.HolderChain(chainSeed); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
 func TestNewPlayRefusesIntervals(t *testing.T) {
 	for _, interval := range []time.Duration{0, -time.Second, MinInterval - time.Millisecond, MaxInterval + time.Millisecond, time.Second + 1} {
 		if _, err := NewPlay(Opening{Interval: interval}, seatKey, chainSeed); err == nil {
@@ -84,6 +101,7 @@ func TestParsePlayRefusesSignedNonsense(t *testing.T) {
 		"no salt":            func(m *pb.Opening) { m.Salt = nil },
 		"a long commitment":  func(m *pb.Opening) { m.Commitment = make([]byte, 33) },
 		"a short after":      func(m *pb.Opening) { m.After = []byte{1} },
+		"a short bridge":     func(m *pb.Opening) { m.Bridge = m.Bridge[1:] },
 		"no interval":        func(m *pb.Opening) { m.IntervalMs = 0 },
 		"too much to gossip": func(m *pb.Opening) { m.GameId = make([]byte, maxOpening) },
 	} {
@@ -165,7 +183,7 @@ func FuzzOpening(f *testing.F) {
 				continue
 			}
 			again, err := ParsePlay(p.Bytes())
-			if err != nil || !reflect.DeepEqual(again, p) || p.MaxNumber() > chainLength(MinInterval) {
+			if err != nil || !reflect.DeepEqual(again, p) || p.MaxNumber() > dayLength(MinInterval)+extraBlocks {
 				t.Fatalf("%+v is read back as %+v, %v", p, again, err)
 			}
 		}

@@ -37,10 +37,11 @@ func (r *room) cut(b *Block, data int) {
 	}
 }
 
-// plan sets the size for the block after some number. Small blocks use numbers up, so half of those are kept for whole ones.
-func (r *room) plan(play *Play, after uint64) {
+// plan sets the size for the next block. Small ones use numbers up, so they are made only while some
+// are left that the rest of the day does not need.
+func (r *room) plan(play *Play, after position) {
 	size := float64(payloadRoom)
-	if r.run < mostLive && after < play.MaxNumber()/2 {
+	if r.run < mostLive && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+play.extra() {
 		size = min(size, liveBytes*max(r.ratio, 1))
 	}
 	r.bytes.Store(int64(size))

@@ -111,7 +111,7 @@ func (s *Store) load(path string, note func([]byte)) (err error) {
 		case frame.Kind == kindNote && note != nil:
 			note(frame.Payload)
 		case frame.Kind == kindBlock:
-			if b, _, err := decodeBlock(frame.Payload); err == nil && b.Number <= chainLength(MinInterval) {
+			if b, _, err := decodeBlock(frame.Payload); err == nil && b.Number <= dayLength(MinInterval)+extraBlocks {
 				if err := s.index.set(b.Number, offset); err != nil {
 					return err
 				}

@@ -14,7 +14,11 @@ func TestVectors(t *testing.T) {
 		Inputs           struct{ Seed testkit.Hex }
 		Derived          struct{ Play, PlaySecret testkit.Hex }
 		Openings, Stores []testkit.Vector
-		Blocks           []struct {
+		Bridged          struct {
+			Opening, Link testkit.Hex
+			Number        uint64
+		}
+		Blocks []struct {
 			testkit.Vector
 			After   int
 			Payload testkit.Hex
@@ -36,6 +40,14 @@ func TestVectors(t *testing.T) {
 			t.Errorf("%s: the play of %q has the id %x", c.Name, p.Seat, p.ID)
 		}
 	}
+	bridged, err := ParsePlay(v.Bridged.Opening)
+	check(t, err)
+	top := keys.Link{Number: v.Bridged.Number, Value: [32]byte(v.Bridged.Link)}
+	check(t, bridged.Chain().Extend(top, top.Number))
+	if held, err := bridged.HolderChain([32]byte(v.Inputs.Seed)); err != nil || held.Top() != top || bridged.MaxNumber() != top.Number {
+		t.Errorf("the chain with a bridge does not end at the vector's link: %v", err)
+	}
+
 	play, err := ParsePlay(v.Openings[0].Bytes)
 	check(t, err)
 	chain, err := play.HolderChain([32]byte(v.Inputs.Seed))

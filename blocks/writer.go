@@ -59,7 +59,7 @@ func NewWriter(r *Reader, seat ed25519.PrivateKey, chain *keys.Chain, secret key
 	}
 	w := &Writer{play: r.play, seat: seat, chain: chain, secret: secret, encoder: encoder, position: r.position}
 	w.backlog.accepted, w.details.all = r.extent, r.details
-	w.room.plan(w.play, w.number)
+	w.room.plan(w.play, w.position)
 	w.endIfTooLong()
 	return w, nil
 }
@@ -74,9 +74,9 @@ func (w *Writer) SetName(name string) {
 // break a rule. An empty value removes one. It may be called from any goroutine.
 func (w *Writer) SetDetails(changes map[string]string) error { return w.details.set(changes) }
 
-// endIfTooLong refuses further records once only the spare blocks are left.
+// endIfTooLong refuses further records once only the spare blocks are left, or a whole day has been recorded.
 func (w *Writer) endIfTooLong() {
-	if w.number+spareBlocks >= w.play.MaxNumber() {
+	if next := w.number + spareBlocks; next >= w.play.MaxNumber() || next >= dayLength(w.play.Interval) && w.time >= MaxPlayTime {
 		w.backlog.end(ErrTooLong.Error(), true)
 	}
 }
@@ -129,7 +129,7 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	b = w.play.sign(w.seat, number, at, sealBox(w.encoder, link.Key(w.secret), payload))
 	w.number, w.time, w.previous = number, at, b.fingerprint()
 	w.room.cut(b, len(payload.Data))
-	w.room.plan(w.play, number)
+	w.room.plan(w.play, w.position)
 	if last { // a finished play is kept for its status, and must not keep megabytes with it
 		w.encoder, w.spare = nil, batch{}
 		w.backlog.free()

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/delaycast/delaycast/keys"
 )
 
 func TestRoundTrip(t *testing.T) {
@@ -113,7 +115,7 @@ func TestLargestRecord(t *testing.T) {
 	sameRecords(t, p.read(t, p.reader(t), sealed...), want...)
 }
 
-func TestAHeavyGameFillsSmallBlocksUntilHalfItsNumbersAreUsed(t *testing.T) {
+func TestAHeavyGameFillsSmallBlocksWhileItHasNumbersToSpare(t *testing.T) {
 	p := testPlay()
 	for name, c := range map[string]struct {
 		after  uint64
@@ -122,17 +124,41 @@ func TestAHeavyGameFillsSmallBlocksUntilHalfItsNumbersAreUsed(t *testing.T) {
 	}{
 		"noise":            {0, 0, liveBytes},
 		"compressed first": {0, 3, liveBytes},
-		"late in the play": {p.MaxNumber() / 2, 0, maxPlaintext},
+		"none to spare":    {extraBlocks, 0, maxPlaintext},
 	} {
 		w, err := NewWriter(readerAt(t, c.after), seatKey, p.chain, playSecret)
 		check(t, err)
+		next := func() *Block {
+			b, _ := w.Cut(func() time.Duration { return time.Second })
+			return b
+		}
 		var data []byte
 		for part := range slices.Chunk(noise(3<<20/(1+c.padded)), 1000) {
 			data = append(append(data, part...), make([]byte, 1000*c.padded)...)
 		}
-		cut(t, w, Record{Data: data})
-		if got := len(cut(t, w).Bytes()); got < c.want*9/10 || got > c.want*11/10 {
+		check(t, w.Write(Record{Data: data}))
+		next()
+		if got := len(next().Bytes()); got < c.want*9/10 || got > c.want*11/10 {
 			t.Errorf("%s: a block has %d bytes, want about %d", name, got, c.want)
+		}
+	}
+}
+
+func TestSmallBlocksLeaveAHeavyGameItsDay(t *testing.T) {
+	for _, interval := range []time.Duration{MinInterval, time.Second, MaxInterval} {
+		bridged := &Play{Opening: Opening{Interval: interval}, bridge: keys.Bridge{At: dayLength(interval)}}
+		for _, play := range []*Play{bridged, {Opening: bridged.Opening}} {
+			for _, perInterval := range []int{liveBytes * 9 / 8, 4 * liveBytes, payloadRoom} {
+				var r room
+				var at position
+				for ; at.time < MaxPlayTime; at.number++ {
+					r.plan(play, at)
+					at.time += min(interval*time.Duration(r.size())/time.Duration(perInterval), interval)
+				}
+				if at.number+spareBlocks > play.MaxNumber()+1 {
+					t.Errorf("a day of %d bytes each %v takes %d blocks, of %d", perInterval, interval, at.number, play.MaxNumber())
+				}
+			}
 		}
 	}
 }
@@ -191,7 +217,8 @@ func TestPlayEndsAfter24Hours(t *testing.T) {
 	p := testPlay()
 	w, err := NewWriter(readerAt(t, lastInTime-1), seatKey, p.chain, playSecret)
 	check(t, err)
-	sealed := []*Block{cut(t, w)}
+	b, _ := w.Cut(func() time.Duration { return MaxPlayTime })
+	sealed := []*Block{b}
 	accepted, _ := fillBacklog(t, w)
 	sealed = append(sealed, drain(w)...)
 	if err := w.Write(text("late")); !errors.Is(err, ErrTooLong) {

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"crypto/sha256"
+	"crypto/subtle"
 	"encoding/binary"
 	"errors"
 	"sync"
@@ -28,9 +29,17 @@ type Link struct {
 	Value  [32]byte
 }
 
+// A Bridge lengthens a chain and leaves its links up to At as they are: link At is the hash of the
+// next one, XORed with Mask. The zero value changes nothing.
+type Bridge struct {
+	At   uint64
+	Mask [32]byte
+}
+
 // A Chain knows every link from 0 up to its highest. It is safe for concurrent use.
 type Chain struct {
-	salt [32]byte
+	salt   [32]byte
+	bridge Bridge
 
 	mu  sync.Mutex
 	top Link
@@ -50,12 +59,17 @@ type run struct {
 
 func (r run) has(n uint64) bool { return n >= r.at && (n-r.at)/step < uint64(len(r.links)) }
 
-// FromSeed returns a key holder's chain, with links 0 to length. The seed is not
-// itself a link, so no release ever reveals it.
-func FromSeed(seed, salt [32]byte, length uint64) *Chain {
-	c := &Chain{salt: salt, far: make([][32]byte, length/leap+1)}
-	c.top = c.before(Link{length + 1, seed})
+// FromSeed returns a key holder's chain, with links 0 to length, and some more across a bridge. The seed
+// is not itself a link, so no release ever reveals it.
+func FromSeed(seed, salt [32]byte, length, more uint64) *Chain {
+	c := &Chain{salt: salt, far: make([][32]byte, (length+more)/leap+1)}
+	c.top = c.before(Link{length + more + 1, seed})
 	for l := c.top; ; l = c.before(l) {
+		if l.Number == length+1 {
+			plain, wanted := c.before(l), c.before(Link{l.Number, seed})
+			c.bridge.At = length
+			subtle.XORBytes(c.bridge.Mask[:], plain.Value[:], wanted.Value[:])
+		}
 		if l.Number%leap == 0 {
 			c.far[l.Number/leap] = l.Value
 		}
@@ -68,9 +82,12 @@ func FromSeed(seed, salt [32]byte, length uint64) *Chain {
 
 // FromCommitment returns a spectator's chain, which knows link 0 and grows with
 // [Chain.Extend].
-func FromCommitment(commitment, salt [32]byte) *Chain {
-	return &Chain{salt: salt, top: Link{0, commitment}, posts: [][32]byte{commitment}}
+func FromCommitment(commitment, salt [32]byte, bridge Bridge) *Chain {
+	return &Chain{salt: salt, bridge: bridge, top: Link{0, commitment}, posts: [][32]byte{commitment}}
 }
+
+// Bridge returns what a spectator needs beside the commitment. It opens nothing.
+func (c *Chain) Bridge() Bridge { return c.bridge }
 
 // Top returns the highest link known.
 func (c *Chain) Top() Link {
@@ -183,5 +200,8 @@ func (c *Chain) before(l Link) Link {
 	b = append(b, c.salt[:]...)
 	b = binary.BigEndian.AppendUint64(b, l.Number-1)
 	b = append(b, l.Value[:]...)
-	return Link{l.Number - 1, sha256.Sum256(b)}
+	if l = (Link{l.Number - 1, sha256.Sum256(b)}); l.Number == c.bridge.At {
+		subtle.XORBytes(l.Value[:], l.Value[:], c.bridge.Mask[:])
+	}
+	return l
 }

@@ -22,7 +22,7 @@ func everyLink(seed, salt [32]byte, length uint64) []Link {
 
 func TestHolderKnowsEveryLink(t *testing.T) {
 	for _, length := range []uint64{0, 1, stride - 1, stride, stride + 1, 3 * stride, 3*stride + 7, leap, leap + 1, 2*leap + stride + 7} {
-		chain, want := FromSeed(testSeed, testSalt, length), everyLink(testSeed, testSalt, length)
+		chain, want := FromSeed(testSeed, testSalt, length, 0), everyLink(testSeed, testSalt, length)
 		for i := range length + 1 {
 			for _, n := range []uint64{i, length - i} {
 				if got, ok := chain.Link(n); !ok || got != want[n] || got.Value == testSeed {
@@ -40,12 +40,33 @@ func TestHolderIsAskedInOrderAndOutOfIt(t *testing.T) {
 	const length = 3*leap + stride
 	want := everyLink(testSeed, testSalt, length)
 	for _, gap := range []uint64{1, stride + 1, leap, 2*leap - 1} {
-		chain := FromSeed(testSeed, testSalt, length)
+		chain := FromSeed(testSeed, testSalt, length, 0)
 		for i := range uint64(length) / min(gap, stride) {
 			n := i * gap % (length + 1)
 			if got, _ := chain.Link(n); got != want[n] {
 				t.Fatalf("every %d: link %d is %x, want %x", gap, n, got.Value, want[n].Value)
 			}
+		}
+	}
+}
+
+func TestABridgeLengthensAChainAndKeepsItsLinks(t *testing.T) {
+	for _, c := range []struct{ length, more uint64 }{{1, 1}, {stride, stride}, {stride - 1, 2}, {leap, 7}, {leap - 1, leap + 2}, {300, 500}} {
+		holder, top := FromSeed(testSeed, testSalt, c.length, c.more), c.length+c.more
+		want := append(everyLink(testSeed, testSalt, c.length), everyLink(testSeed, testSalt, top)[c.length+1:]...)
+		leaping, stepping := FromCommitment(want[0].Value, testSalt, holder.Bridge()), FromCommitment(want[0].Value, testSalt, holder.Bridge())
+		if err := leaping.Extend(want[top], top); err != nil {
+			t.Fatalf("%v: %v", c, err)
+		}
+		for n, link := range want {
+			held, _ := holder.Link(link.Number)
+			found, _ := leaping.Link(link.Number)
+			if err := stepping.Extend(link, top); err != nil || held != link || found != link || holder.Bridge().Mask == link.Value {
+				t.Fatalf("%v: link %d is %x and %x, want %x: %v", c, n, held.Value, found.Value, link.Value, err)
+			}
+		}
+		if err := FromCommitment(want[0].Value, testSalt, Bridge{At: c.length}).Extend(want[top], top); !errors.Is(err, ErrForged) {
+			t.Errorf("%v: across another bridge: got %v", c, err)
 		}
 	}
 }
@@ -73,7 +94,7 @@ func TestExtend(t *testing.T) {
 		{"of another salt", everyLink(testSeed, [32]byte{9}, 600)[20], 600, 10, ErrForged},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			chain := FromCommitment(links[0].Value, testSalt)
+			chain := FromCommitment(links[0].Value, testSalt, Bridge{})
 			if err := chain.Extend(links[10], 10); err != nil {
 				t.Fatal(err)
 			}
@@ -88,7 +109,7 @@ func TestSpectatorKnowsExactlyWhatWasReleased(t *testing.T) {
 	links := everyLink(testSeed, testSalt, 4*stride)
 	number := rapid.OneOf(rapid.Uint64Range(0, 4*stride), rapid.SampledFrom([]uint64{stride - 1, stride, stride + 1, 2 * stride}))
 	rapid.Check(t, func(t *rapid.T) {
-		chain, top := FromCommitment(links[0].Value, testSalt), uint64(0)
+		chain, top := FromCommitment(links[0].Value, testSalt, Bridge{}), uint64(0)
 		t.Repeat(map[string]func(*rapid.T){
 			"extend": func(t *rapid.T) {
 				n, limit := number.Draw(t, "n"), number.Draw(t, "limit")
@@ -109,7 +130,7 @@ func TestSpectatorKnowsExactlyWhatWasReleased(t *testing.T) {
 
 func TestExtendFromManyGoroutines(t *testing.T) {
 	links := everyLink(testSeed, testSalt, 8*stride)
-	chain := FromCommitment(links[0].Value, testSalt)
+	chain := FromCommitment(links[0].Value, testSalt, Bridge{})
 	var group sync.WaitGroup
 	for n := stride; n <= 8*stride; n += stride / 2 {
 		group.Go(func() {

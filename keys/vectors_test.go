@@ -32,7 +32,7 @@ func TestVectors(t *testing.T) {
 	if testkit.ReadVectors(t, "..", &v); len(v.Links) == 0 {
 		t.Fatal("there are no vectors")
 	}
-	holder, secret := FromSeed(v.Inputs.Seed, v.Inputs.Salt, v.Inputs.Length), Secret(v.Inputs.Secret)
+	holder, secret := FromSeed(v.Inputs.Seed, v.Inputs.Salt, v.Inputs.Length, 0), Secret(v.Inputs.Secret)
 	if first, _ := holder.Link(0); first.Value != v.Derived.Commitment {
 		t.Errorf("the commitment is %x", first.Value)
 	}
@@ -42,7 +42,7 @@ func TestVectors(t *testing.T) {
 	}
 	for _, c := range v.Links {
 		link := Link{c.Number, c.Link}
-		err := FromCommitment(v.Derived.Commitment, v.Inputs.Salt).Extend(link, c.Number)
+		err := FromCommitment(v.Derived.Commitment, v.Inputs.Salt, Bridge{}).Extend(link, c.Number)
 		if own, _ := holder.Link(c.Number); (err == nil) != c.Valid || (own == link) != c.Valid || c.Valid && link.Key(play) != Key(c.Key) {
 			t.Errorf("%s: got %v, the link %x and the key %x", c.Name, err, own.Value, link.Key(play))
 		}

@@ -93,7 +93,9 @@ type Opening struct {
 	// Other seats record the same game, so each payload says where it is in the body.
 	SameGame bool `protobuf:"varint,11,opt,name=same_game,json=sameGame,proto3" json:"same_game,omitempty"`
 	// The records are cuts of one stream of bytes, so a reader may join them.
-	Stream        bool `protobuf:"varint,12,opt,name=stream,proto3" json:"stream,omitempty"`
+	Stream bool `protobuf:"varint,12,opt,name=stream,proto3" json:"stream,omitempty"`
+	// Joins further links to the chain, for a heavy game's small blocks.
+	Bridge        []byte `protobuf:"bytes,13,opt,name=bridge,proto3" json:"bridge,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +212,13 @@ func (x *Opening) GetStream() bool {
 		return x.Stream
 	}
 	return false
+}
+
+func (x *Opening) GetBridge() []byte {
+	if x != nil {
+		return x.Bridge
+	}
+	return nil
 }
 
 type Block struct {
@@ -794,7 +803,7 @@ const file_blocks_proto_rawDesc = "" +
 	"\fblocks.proto\x12\x10delaycast.blocks\":\n" +
 	"\x06Signed\x12\x12\n" +
 	"\x04body\x18\x01 \x01(\fR\x04body\x12\x1c\n" +
-	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xc9\x02\n" +
+	"\tsignature\x18\x02 \x01(\fR\tsignature\"\xe1\x02\n" +
 	"\aOpening\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x14\n" +
 	"\x05match\x18\x02 \x01(\fR\x05match\x12\x12\n" +
@@ -811,7 +820,8 @@ const file_blocks_proto_rawDesc = "" +
 	"\agame_id\x18\n" +
 	" \x01(\fR\x06gameId\x12\x1b\n" +
 	"\tsame_game\x18\v \x01(\bR\bsameGame\x12\x16\n" +
-	"\x06stream\x18\f \x01(\bR\x06stream\"J\n" +
+	"\x06stream\x18\f \x01(\bR\x06stream\x12\x16\n" +
+	"\x06bridge\x18\r \x01(\fR\x06bridge\"J\n" +
 	"\x05Block\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x10\n" +

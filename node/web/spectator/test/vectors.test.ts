@@ -39,6 +39,12 @@ test("links", () => {
   }
 });
 
+test("a bridge", () => {
+  const { opening, number, link } = vectors.bridged, bridged = new Play(hexToBytes(opening)), chain = new Chain(bridged, secret);
+  chain.extend({ number, value: hexToBytes(link) }, number);
+  assert.deepEqual([chain.top.number, bridged.length], [number, number]);
+});
+
 test("openings", () => each(vectors.openings, (opening) => new Play(hexToBytes(opening.bytes))));
 
 test("blocks", () => {

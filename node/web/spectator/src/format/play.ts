@@ -25,17 +25,20 @@ export class Play {
   readonly mark: bigint;
   /** The highest number that a block can have. */
   readonly length: number;
+  /** The number of the link below the chain's bridge, if it has one. */
+  readonly bridgeAt: number | undefined;
 
   constructor(signed: Uint8Array) {
     const { body, signature } = fromBinary(SignedSchema, signed), o = fromBinary(OpeningSchema, body);
     if (o.version !== 1) throw new Error(`it is of version ${o.version}, and this page reads version 1`);
     const sound = signed.length <= 2048 && o.intervalMs >= 100 && o.intervalMs <= 10_000 && o.match.length === 16 &&
-      [o.seatKey, o.salt, o.commitment].every((part) => part.length === 32);
+      [o.seatKey, o.salt, o.commitment].every((part) => part.length === 32) && [0, 32].includes(o.bridge.length);
     if (!sound || !isSigned(o.seatKey, signature, tag("opening"), body)) throw new Error("its opening makes no sense");
     this.opening = o;
     this.id = hash(tag("opening"), body);
     this.mark = markOf(this.id);
-    this.length = Math.floor(day / o.intervalMs) + 128;
+    const ofADay = Math.floor(day / o.intervalMs) + 128;
+    [this.length, this.bridgeAt] = o.bridge.length > 0 ? [ofADay + 2 ** 15, ofADay] : [ofADay, undefined];
   }
 
   /** Throws an {@link Offence} unless the play's seat has sealed the block. */
@@ -66,13 +69,13 @@ const stride = 64;
 /** The links of a play that are known to be genuine. */
 export class Chain {
   top: Link;
-  readonly #salt: Uint8Array;
+  readonly #play: Play;
   readonly #secret: Uint8Array;
   readonly #kept = new Map<number, Uint8Array>();
 
   constructor(play: Play, matchSecret: Uint8Array) {
     this.top = { number: 0, value: play.opening.commitment };
-    this.#salt = play.opening.salt;
+    this.#play = play;
     this.#secret = derive(matchSecret, play.id, "play");
   }
 
@@ -96,6 +99,7 @@ export class Chain {
   }
 
   #before(number: number, value: Uint8Array): Uint8Array {
-    return hash(linkTag, this.#salt, u64be(number - 1), value);
+    const { opening, bridgeAt } = this.#play, hashed = hash(linkTag, opening.salt, u64be(number - 1), value);
+    return number - 1 === bridgeAt ? hashed.map((byte, i) => byte ^ opening.bridge[i]!) : hashed;
   }
 }
