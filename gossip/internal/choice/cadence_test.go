@@ -15,7 +15,9 @@ var (
 	dues   = cadence.Dues(20, moment.Add(cadence.Lead))
 )
 
-func steady() Cadence { return cadence }
+func steady() Cadence {
+	return Cadence{Interval: cadence.Interval, Lead: cadence.Lead, Weight: Weight{Size: blockSize, Rate: blockSize}}
+}
 
 // after returns a cadence once blocks of some sizes have followed its newest, a step apart. One of size 0 has not come.
 func after(c Cadence, step time.Duration, sizes ...int) Cadence {

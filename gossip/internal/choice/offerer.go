@@ -36,8 +36,8 @@ type Stock struct {
 	Blocks blocks.Set
 	// Due returns when a block's key is.
 	Due func(n uint64) time.Time
-	// Size is that of a usual block, and Uplink what the node can spare in bytes a second, or 0.
-	Size, Uplink float64
+	// Uplink is what the node can spare in bytes a second, or 0.
+	Uplink float64
 	// Copies, on a source, returns how many copies it gives of a block, while blocks spread or get stuck.
 	Copies func(stuck bool) int
 }
@@ -213,10 +213,11 @@ func (s spread) rarity() float64 { return math.Log2(float64(s.all+1) / float64(s
 
 // weigh returns the best taker of a parcel, the first block that it lacks, and what that is worth.
 func (o *Offerer[P]) weigh(parcel blocks.Set, stock Stock, now time.Time) (to P, block uint64, best float64) {
-	lead, held := o.cadence().Lead, parcel.Intersect(stock.Blocks)
+	cadence := o.cadence()
+	size, lead, held := float64(cadence.Size), cadence.Lead, parcel.Intersect(stock.Blocks)
 	slack, spread := stock.Due(held.Min()).Sub(now), o.survey(parcel, held)
-	age, span := lead-slack, time.Duration(parcel.Len())*o.cadence().Usual()
-	rate := stock.Size / o.cadence().Usual().Seconds()
+	age, span := lead-slack, time.Duration(parcel.Len())*cadence.Usual()
+	rate := size / cadence.Usual().Seconds()
 	switch {
 	case held.Len() < parcel.Len() && age < 2*span: // the rest is coming
 		return to, 0, 0
@@ -228,7 +229,7 @@ func (o *Offerer[P]) weigh(parcel blocks.Set, stock Stock, now time.Time) (to P,
 			return to, 0, 0
 		}
 	case spread.fastest > 2*max(stock.Uplink, rate): // a slow node leaves to others what they may do sooner
-		takes := meter.Takes(stock.Size*float64(held.Len()), cmp.Or(stock.Uplink, math.Inf(1)))
+		takes := meter.Takes(size*float64(held.Len()), cmp.Or(stock.Uplink, math.Inf(1)))
 		if takes > max(slack*2/3, 2*span) || float64(age) < float64(takes-span)*min(4*(1-spread.share()), 1) {
 			return to, 0, 0
 		}

@@ -10,7 +10,7 @@ import (
 const blockSize = 100e3
 
 func stockOf(first, last uint64, uplink float64) Stock {
-	return Stock{Blocks: blocks.Span(first, last), Due: dues, Size: blockSize, Uplink: uplink}
+	return Stock{Blocks: blocks.Span(first, last), Due: dues, Uplink: uplink}
 }
 
 func TestARareBlockGoesToTheStrongest(t *testing.T) {

@@ -41,13 +41,11 @@ type Need struct {
 	Blocks blocks.Set
 	// Due returns when a block's key is.
 	Due func(n uint64) time.Time
-	// Size is that of a usual block.
-	Size float64
 }
 
 // Only returns the need for one block, at once.
 func (n Need) Only(block uint64, now time.Time) Need {
-	return Need{blocks.Span(block, block), func(uint64) time.Time { return now }, n.Size}
+	return Need{blocks.Span(block, block), func(uint64) time.Time { return now }}
 }
 
 // An Ask is for blocks that are of use only within some time.
@@ -108,24 +106,18 @@ func (c *Puller[P]) Forget(p P) {
 	}
 }
 
-// Top returns the highest block that a neighbour which has not failed us says it has.
-func (c *Puller[P]) Top(now time.Time) (top uint64) {
+// Top returns the highest block that a neighbour which has not failed us says it has, and the
+// same without those who have just refused.
+func (c *Puller[P]) Top(now time.Time) (top, atHand uint64) {
 	for _, s := range c.suppliers {
-		if !s.bar.Holds(now) {
-			top = max(top, s.Have.Max())
+		if s.bar.Holds(now) {
+			continue
+		}
+		if top = max(top, s.Have.Max()); !now.Before(s.fullUntil) {
+			atHand = max(atHand, s.Have.Max())
 		}
 	}
-	return top
-}
-
-// AtHand is like [Puller.Top], but leaves out those who have just refused.
-func (c *Puller[P]) AtHand(now time.Time) (top uint64) {
-	for _, s := range c.suppliers {
-		if !s.bar.Holds(now) && !now.Before(s.fullUntil) {
-			top = max(top, s.Have.Max())
-		}
-	}
-	return top
+	return top, atHand
 }
 
 // Asked returns the blocks that are on their way.
@@ -203,12 +195,12 @@ func (c *Puller[P]) Failed(p P, now time.Time) {
 
 // Plan decides whom to ask now, and takes it that they are.
 func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
-	asking := c.review(need, now, &plan)
-	open := need.Blocks.Minus(c.Asked())
+	cadence, asking := c.cadence(), c.review(need, now, &plan)
+	size, open := float64(cadence.Size), need.Blocks.Minus(c.Asked())
 	ask := func(p P, n uint64, urgent bool) {
 		s, within := c.suppliers[p], max(need.Due(n).Sub(now), 3*c.usual/2, time.Second)
-		asked := open.Intersect(s.Have).Intersect(c.cadence().Parcel(n))
-		s.answer = &answer{blocks: asked, size: need.Size * float64(asked.Len()), offered: !urgent, askedAt: now, movedAt: now}
+		asked := open.Intersect(s.Have).Intersect(cadence.Parcel(n))
+		s.answer = &answer{blocks: asked, size: size * float64(asked.Len()), offered: !urgent, askedAt: now, movedAt: now}
 		plan.Asks, open = append(plan.Asks, Ask[P]{p, asked, within, urgent}), open.Minus(asked)
 		asking++
 	}
@@ -226,23 +218,23 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 			plan.Decline = append(plan.Decline, p)
 		}
 	}
-	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(c.cadence().Parcel(left.Min())) {
+	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(cadence.Parcel(left.Min())) {
 		n := left.Min()
 		slack := need.Due(n).Sub(now)
-		if plan.Strained = plan.Strained || c.cadence().Lead-slack > max(c.cadence().Lead/2, strainAge); slack >= c.urgency() {
+		if plan.Strained = plan.Strained || cadence.Lead-slack > max(cadence.Lead/2, strainAge); slack >= c.urgency() {
 			plan.Leans = plan.Leans || slack < c.urgency()+searchTime && !c.isHeld(n, now)
 			break
 		}
-		p, s := c.pick(n, need.Size, slack, now)
+		p, s := c.pick(n, size, slack, now)
 		// While a scarce one would still surely be in time, an offer may yet come.
-		if s != nil && !(s.Scarce && s.surely(need.Size, slack) && slack >= c.cadence().Lead/8) {
+		if s != nil && !(s.Scarce && s.surely(size, slack) && slack >= cadence.Lead/8) {
 			ask(p, n, true)
 		}
-		plan.Leans = plan.Leans || s == nil || !s.Scarce && !s.surely(need.Size, slack)
+		plan.Leans = plan.Leans || s == nil || !s.Scarce && !s.surely(size, slack)
 		plan.Starved = plan.Starved || s == nil && slack < 0
 	}
 	plan.Strained = plan.Strained || c.fills.At(now)*slowMemory.Seconds() > strainFills
-	if n := need.Blocks.Min(); n != 0 && c.cadence().Lead-need.Due(n).Sub(now) > min(c.cadence().Lead/3, slowAge) {
+	if n := need.Blocks.Min(); n != 0 && cadence.Lead-need.Due(n).Sub(now) > min(cadence.Lead/3, slowAge) {
 		c.slowAt = now
 	}
 	// Each offer that is declined costs two messages.
@@ -266,15 +258,16 @@ func (c *Puller[P]) isHeld(n uint64, now time.Time) bool {
 // is quick is kept free for one whose key is near, and gets that if a spectator might be too slow.
 // One that cannot carry the play alone is better spent on new blocks, which others then pass on.
 func (c *Puller[P]) suits(s *supplier, n uint64, need Need, now time.Time) bool {
-	quick := func(s *supplier) bool { return s.expects(need.Size) < c.cadence().Usual()+roundTrip }
+	size, usual := float64(c.cadence().Size), c.cadence().Usual()
+	quick := func(s *supplier) bool { return s.expects(size) < usual+roundTrip }
 	if oldest := need.Blocks.Min(); s.Scarce {
 		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency() || !quick(s)
 	}
 	slack := need.Due(n).Sub(now)
-	if slack > 3*max(s.expects(need.Size), c.usual)/2 {
+	if slack > 3*max(s.expects(size), c.usual)/2 {
 		return true
 	}
-	_, best := c.pick(n, need.Size, slack, now)
+	_, best := c.pick(n, size, slack, now)
 	return best == nil || !best.Scarce || !quick(best)
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/delaycast/delaycast/blocks"
 )
 
-var needOf20 = Need{Blocks: blocks.Span(20, 20), Due: dues, Size: blockSize}
+var needOf20 = Need{Blocks: blocks.Span(20, 20), Due: dues}
 
 func TestOneOfTwoOffersIsTaken(t *testing.T) {
 	c := NewPuller[string](steady)
@@ -72,6 +72,7 @@ func TestTwoSuppliersAreEnoughWhileBlocksComeAtOnce(t *testing.T) {
 	for _, p := range []string{"a", "b", "c", "b"} {
 		c.Hear(p, Supply{Have: blocks.Span(1, 20), Offer: 20})
 		c.Plan(needOf20, moment.Add(-slowMemory))
+		c.Progress(p, blockSize, moment.Add(-slowMemory))
 		c.Served(p, moment.Add(-slowMemory))
 	}
 	if plan := c.Plan(needOf20, moment.Add(-time.Second)); plan.Enough != nil {
@@ -127,7 +128,7 @@ func TestNearItsKeyABlockComesFromTheHostAndNotFromASlowSpectator(t *testing.T) 
 	c := NewPuller[string](steady)
 	c.Hear("host", Supply{Have: blocks.Span(1, 50), Offer: 50, Uplink: 10 * blockSize, Scarce: true})
 	c.Hear("slow", Supply{Have: blocks.Span(1, 20), Offer: 20, Uplink: blockSize})
-	need := Need{Blocks: blocks.Span(20, 20).Union(blocks.Span(50, 50)), Due: dues, Size: blockSize}
+	need := Need{Blocks: blocks.Span(20, 20).Union(blocks.Span(50, 50)), Due: dues}
 	plan := c.Plan(need, dues(20).Add(-time.Second))
 	if len(plan.Decline) != 2 || len(plan.Asks) != 1 || plan.Asks[0].From != "host" || !plan.Asks[0].Blocks.Has(20) {
 		t.Errorf("got %+v", plan)
@@ -137,7 +138,7 @@ func TestNearItsKeyABlockComesFromTheHostAndNotFromASlowSpectator(t *testing.T) 
 func TestAHostThatIsSlowerThanThePlayStillHandsOutNewBlocks(t *testing.T) {
 	c := NewPuller[string](steady)
 	c.Hear("host", Supply{Have: blocks.Span(1, 50), Offer: 50, Uplink: blockSize / 3, Scarce: true})
-	plan := c.Plan(Need{Blocks: blocks.Span(20, 50), Due: dues, Size: blockSize}, dues(20))
+	plan := c.Plan(Need{Blocks: blocks.Span(20, 50), Due: dues}, dues(20))
 	if len(plan.Asks) != 1 || !plan.Asks[0].Blocks.Has(50) {
 		t.Errorf("got %+v", plan)
 	}

@@ -28,8 +28,8 @@ type Config struct {
 	FirstKey time.Duration
 	// LiveOnly holds back catch-up until [Feed.CatchUpFrom].
 	LiveOnly bool
-	// Rewind is how many blocks before its newest the first parent is asked to start.
-	Rewind uint64
+	// Rewind is how long before its newest block the first parent is asked to start.
+	Rewind time.Duration
 }
 
 // State is what a feed has at one moment.

@@ -59,13 +59,13 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 		return l.Send(&bulkpb.CalleeGrant{RetryMs: uint32(retry.Milliseconds())})
 	}
 	// An old block is catch-up, which takes its turn on the bulk lane.
-	have, first := f.gate.have(), want.Pieces.Min()
-	if !have.Has(first) || first+2*f.cadence().Window()+choice.MostAsked < have.Max() || n.ViaHost {
-		return refuse(f.cadence().Step())
+	have, first, cadence := f.gate.have(), want.Pieces.Min(), f.cadence()
+	if !have.Has(first) || first+2*cadence.Window()+choice.MostAsked < have.Max() || n.ViaHost {
+		return refuse(cadence.Step())
 	}
-	asked := want.Pieces.Intersect(f.cadence().Parcel(first))
-	if !f.giver.share(n, int(asked.Len()), false) {
-		return refuse(f.cadence().Step())
+	asked := want.Pieces.Intersect(cadence.Parcel(first))
+	if f.giver.isSpent(n, asked.Len()) {
+		return refuse(cadence.Step())
 	}
 	usual, done := f.giver.give(n, asked, want.Urgent)
 	whole := false
@@ -82,14 +82,15 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 	}
 	found, size := f.gather(asked)
 	if len(found) == 0 {
-		return refuse(f.cadence().Step())
+		return refuse(cadence.Step())
 	}
 	if retry := flow.Grant(size, min(want.Within, 2*f.lead), f.session.Role != session.Spectator); retry > 0 {
 		return refuse(retry)
 	}
-	if !f.giver.share(n, len(found), true) || !f.server.spend(len(found)) {
-		return refuse(f.cadence().Step())
+	if !f.server.spend(len(found)) {
+		return refuse(cadence.Step())
 	}
+	f.giver.charge(n, len(found))
 	defer n.Use()()
 	if f.wake.Ring(); want.Urgent && (!usual || f.session.Role == session.Relay) {
 		f.set.channel.Shortfall.Add(size, time.Now())

@@ -47,6 +47,16 @@ func TestANeighbourCannotPullOneBlockWithoutEnd(t *testing.T) {
 	})
 }
 
+func TestASpectatorWithoutAKeyPullsTheNewestOfAPlayThatIsFarAhead(t *testing.T) {
+	for top, want := range map[uint64]blocks.Set{5: blocks.Span(1, 5), 1000: blocks.Span(1000, 1000)} {
+		r := addStill(newTestSet(t, gossiptest.Endpoint(t), session.Spectator), gossiptest.Record(t, 0)).receiver
+		r.puller.Hear(greet(t, r.feed.set, nil), choice.Supply{Have: blocks.Span(1, top)})
+		if need, _ := r.liveNeed(blocks.Set{}, top, time.Now()); need.Blocks.String() != want.String() {
+			t.Errorf("beside a neighbour with %d blocks it needs %v, want %v", top, need.Blocks, want)
+		}
+	}
+}
+
 // FuzzGrant has a neighbour answer a spectator that has asked for block 5, and lacks block 6 too.
 func FuzzGrant(f *testing.F) {
 	r, node := gossiptest.Record(f, 4), gossiptest.Endpoint(f)

@@ -82,10 +82,10 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 		return neighbour.Asleep
 	}
 	f, budget := g.feed, g.feed.session.Budget
-	have, due := f.gate.have(), dues()
+	have, due, cadence := f.gate.have(), dues(), f.cadence()
 	stock := choice.Stock{
-		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), f.cadence().Window()), have.Max())), Due: due,
-		Size: float64(f.cadence().Size), Uplink: budget.Spare(f.cadence().Rate),
+		Blocks: have.Intersect(blocks.Span(have.Max()-min(have.Max(), cadence.Window()), have.Max())), Due: due,
+		Uplink: budget.Spare(cadence.Rate),
 	}
 	if stock.Uplink == 0 { // the first blocks are too rare to find out with
 		stock.Uplink = f.uplink(have) / 2
@@ -96,8 +96,8 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if f.session.Role == session.Host && stock.Size > 0 {
-		f.set.channel.Neighbours.SetWeak(g.offerer.Weak(f.cadence().Rate), now)
+	if f.session.Role == session.Host && cadence.Size > 0 {
+		f.set.channel.Neighbours.SetWeak(g.offerer.Weak(cadence.Rate), now)
 	}
 	for {
 		to, block, waiting := g.offerer.Next(stock, now)
@@ -108,7 +108,7 @@ func (g *giver) step(dues func() func(uint64) time.Time, now time.Time) time.Dur
 			return neighbour.Tick
 		}
 		if g.withdraw(to); !source { // a source has few copies to give, and nobody to leave them to
-			release, retry := budget.Keep(int(stock.Size)*int(f.cadence().Parcel(block).Len()), choice.OfferLife)
+			release, retry := budget.Keep(cadence.Size*int(cadence.Parcel(block).Len()), choice.OfferLife)
 			if release == nil {
 				return min(max(retry, neighbour.Tick/5), neighbour.Tick)
 			}
@@ -161,17 +161,21 @@ func (g *giver) admit(n *neighbour.Neighbour, cancel context.CancelFunc) (leave 
 	}
 }
 
-// share reports whether a neighbour may have some more live blocks. If it takes them, they are counted.
-func (g *giver) share(n *neighbour.Neighbour, count int, takes bool) bool {
-	top, most := float64(g.feed.gate.have().Max()), float64(g.feed.cadence().Window()+choice.MostAsked)
+// isSpent reports whether some more live blocks would be over a neighbour's share.
+func (g *giver) isSpent(n *neighbour.Neighbour, count uint64) bool {
+	top, most := float64(g.feed.gate.have().Max()), g.feed.cadence().Window()+choice.MostAsked
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return uint64(math.Round(max(g.paidAt[n.ID]-top, 0)*mostPulled))+count > most
+}
+
+// charge counts some blocks against that share.
+func (g *giver) charge(n *neighbour.Neighbour, count int) {
+	top := float64(g.feed.gate.have().Max())
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	maps.DeleteFunc(g.paidAt, func(_ peer.ID, at float64) bool { return at <= top })
-	owed := max(g.paidAt[n.ID]-top, 0)*mostPulled + float64(count)
-	if takes && math.Round(owed) <= most {
-		g.paidAt[n.ID] = top + owed/mostPulled
-	}
-	return math.Round(owed) <= most
+	g.paidAt[n.ID] = max(g.paidAt[n.ID], top) + float64(count)/mostPulled
 }
 
 // give ends a neighbour's offer, and counts what it has asked for as being sent until done is

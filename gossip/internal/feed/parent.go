@@ -28,7 +28,7 @@ func (r *receiver) chooseParent(have blocks.Set, now time.Time) {
 		r.tree.Crowded(now)
 	}
 	if top := r.offers[p].have.Max(); request.From == 1 && r.rewind > 0 && top >= liveBacklog {
-		request.From = max(top-min(r.rewind, top), 2)
+		request.From = max(f.cadence().Reach(top, -r.rewind), 2)
 	} else {
 		request.From = max(request.From, min(r.floor, top))
 	}

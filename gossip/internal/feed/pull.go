@@ -58,27 +58,13 @@ func (r *receiver) firstLive(now time.Time) uint64 {
 
 // pull asks for the live blocks up to last that we lack, and reports whether any is on offer.
 func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
-	f, first := r.feed, r.firstLive(now)
-	top := min(r.puller.Top(now), last, f.play.MaxNumber())
-	// Neighbours that all lag say nothing of the blocks whose keys are near.
-	if near := f.lead/3 + min(now.Sub(r.linkAt), 0); near >= f.cadence().Step() && now.Before(r.keyDue.Add(keyOverdue)) {
-		top = max(top, min(f.cadence().Reach(r.link, near), r.last, last))
-	}
-	if r.floor != math.MaxUint64 { // a leg may begin in the middle of a lead
-		first = max(first, min(r.floor, top))
-	}
-	need := choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: f.cadence().Dues(r.link, r.linkAt), Size: float64(f.cadence().Size)}
-	// Catch-up begins below our highest. And until a key has come, we may take a play for far shorter than it is.
-	if newest := min(r.puller.AtHand(now), top); top < first && top > have.Max() {
-		need = need.Only(top, now)
-	} else if (r.link == 0 || now.After(r.keyDue.Add(keyOverdue))) && newest > max(first+2*f.cadence().Window(), have.Max()) {
-		need = need.Only(newest, now)
-	}
+	f, last := r.feed, min(last, r.feed.play.MaxNumber())
+	need, old := r.liveNeed(have, last, now)
 	plan := r.puller.Plan(need, now)
 	for _, p := range plan.Drop {
 		r.closeLane(p)
 	}
-	unwanted := blocks.Span(1, min(first-1, max(top, have.Max()))).Union(blocks.Span(min(last, f.play.MaxNumber())+1, f.play.MaxNumber())).Minus(need.Blocks)
+	unwanted := old.Union(blocks.Span(last+1, f.play.MaxNumber())).Minus(need.Blocks)
 	f.news.setAppetite(appetite{r.puller.Asked().Union(unwanted), r.puller.Pending(), plan.Enough}, plan.Decline)
 	for _, ask := range plan.Asks {
 		r.lane(ask.From).asks <- ask
@@ -90,6 +76,27 @@ func (r *receiver) pull(have blocks.Set, last uint64, now time.Time) bool {
 	}
 	f.set.channel.Neighbours.Feed(f.cadence().Rate, plan.Slow, plan.Strained, now)
 	return !need.Blocks.Empty() || !r.puller.Asked().Empty()
+}
+
+// liveNeed returns the blocks up to last that are to be pulled, and those that are too old for it.
+func (r *receiver) liveNeed(have blocks.Set, last uint64, now time.Time) (need choice.Need, old blocks.Set) {
+	cadence, first, overdueAt := r.feed.cadence(), r.firstLive(now), r.keyDue.Add(keyOverdue)
+	top, atHand := r.puller.Top(now)
+	// Neighbours that all lag say nothing of the blocks whose keys are near.
+	if near := r.feed.lead/3 + min(now.Sub(r.linkAt), 0); near >= cadence.Step() && now.Before(overdueAt) {
+		top = max(top, min(cadence.Reach(r.link, near), r.last))
+	}
+	if top = min(top, last); r.floor != math.MaxUint64 { // a leg may begin in the middle of a lead
+		first = max(first, min(r.floor, top))
+	}
+	need = choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: cadence.Dues(r.link, r.linkAt)}
+	// Catch-up begins below our highest. And until a key has come, we may take a play for far shorter than it is.
+	if newest := min(atHand, top); top < first && top > have.Max() {
+		need = need.Only(top, now)
+	} else if (r.link == 0 || now.After(overdueAt)) && newest > max(first+2*cadence.Window(), have.Max()) {
+		need = need.Only(newest, now)
+	}
+	return need, blocks.Span(1, min(first-1, max(top, have.Max())))
 }
 
 func (r *receiver) closeLane(p *partner) {

@@ -23,7 +23,7 @@ const keyOverdue = 400 * time.Millisecond
 type receiver struct {
 	feed   *Feed
 	chain  *keys.Chain
-	rewind uint64
+	rewind time.Duration
 
 	mu sync.Mutex
 	wants
@@ -75,7 +75,7 @@ func newReceiver(f *Feed, cfg Config, now time.Time) *receiver {
 		parent: choice.NewParent[*partner](cfg.Play.Interval, cfg.Lead, f.gate.have().Max()),
 		puller: choice.NewPuller[*partner](f.cadence), lanes: map[*partner]*pullLane{},
 		linkAt:   now.Add(cfg.FirstKey - cfg.Play.Interval),
-		liveFrom: now.Add(cfg.Lead/2 - time.Duration(cfg.Rewind)*cfg.Play.Interval),
+		liveFrom: now.Add(cfg.Lead/2 - cfg.Rewind),
 	}
 	if cfg.LiveOnly {
 		r.floor = math.MaxUint64

@@ -60,7 +60,7 @@ func (s *swarms) supply(l programme.Listing, play *blocks.Play, store blocks.Cac
 		FirstKey: time.UnixMilli(l.AirsUnixMs).Sub(s.net.HostTime()),
 	}
 	if start == view.FromRecent {
-		cfg.Rewind = uint64((t.Lead + rewindTime) / t.Interval)
+		cfg.Rewind = t.Lead + rewindTime
 	}
 	return swarmSupply{s.join(t.Channel(l.Seat)).Add(cfg), s.ticket.Secret.ForPlay(play.ID)}
 }
