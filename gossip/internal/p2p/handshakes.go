@@ -47,11 +47,14 @@ func (h *Handshakes) spacing() time.Duration {
 	return thinSpacing
 }
 
+// tooSoon allows for a caller that read the clock before the last one did.
+func (h *Handshakes) tooSoon(last, now time.Time) bool { return max(now.Sub(last), 0) < h.spacing() }
+
 // Busy reports whether a dial should wait.
 func (h *Handshakes) Busy(now time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return now.Sub(h.dialledAt) < h.spacing()
+	return h.tooSoon(h.dialledAt, now)
 }
 
 // Dialling records that a dial begins.
@@ -65,7 +68,7 @@ func (h *Handshakes) Dialling(now time.Time) {
 func (h *Handshakes) answer(now time.Time) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if now.Sub(h.answeredAt) < h.spacing() {
+	if h.tooSoon(h.answeredAt, now) {
 		return false
 	}
 	h.answeredAt = now

@@ -17,6 +17,9 @@ func TestHandshakesAreSpacedUntilOneIsQuick(t *testing.T) {
 	if !both() {
 		t.Error("a new node holds back")
 	}
+	if earlier := now.Add(-time.Nanosecond); h.Busy(earlier) || !h.answer(earlier) {
+		t.Error("one is held back for having read the clock first")
+	}
 	if h.greeted(time.Second); both() || h.Busy(now.Add(thinSpacing)) {
 		t.Error("after a slow greeting they are not spaced, or for too long")
 	}
