@@ -9,17 +9,26 @@ const (
 	// liveBytes is about the most that a block holds of a game that is being played, once compressed.
 	// A spectator passes a block on only when it has all of it, and under loss a connection takes a second for this.
 	liveBytes = 128 << 10
+	// An uplink that just carries the game takes as long for a lump as the game took to write it. So a
+	// block holds at most lumpShare times an interval's usual bytes, unless that is under leastBytes.
+	lumpShare  = 1.25
+	leastBytes = 16 << 10
+	// What is usual is the mean over about usualSpan intervals, and over at least leastSpan.
+	usualSpan = 16
+	leastSpan = 3
 	// A source that fills more than mostLive such blocks in a second is a file that is being read.
 	mostLive = 16
-	// Fewer than leastSample bytes say too little of how a game compresses.
-	leastSample = 16 << 10
+	// Records that cost under leastSample say too little of how a game compresses.
+	leastSample = leastBytes / 2
 )
 
 // A room is how many bytes of records the next block takes. Only size may be called beside the other methods.
 type room struct {
 	bytes atomic.Int64
-	// ratio is how many bytes of records have lately gone into one of a block.
+	// ratio is what the records in one byte of a block have lately cost.
 	ratio float64
+	// Recent blocks have sum bytes, over span intervals. Both fade with time.
+	sum, span float64
 	// run blocks have been cut since runFrom, which is under a second ago.
 	run     int
 	runFrom time.Duration
@@ -27,14 +36,17 @@ type room struct {
 
 func (r *room) size() int { return int(r.bytes.Load()) }
 
-// cut takes in that a block was made of some bytes of records.
-func (r *room) cut(b *Block, data int) {
+// cut takes in that a block was made of records of some cost, some intervals after the last.
+func (r *room) cut(b *Block, cost int, intervals float64) {
 	if b.Time-r.runFrom >= time.Second {
 		r.run, r.runFrom = 0, b.Time
 	}
-	if r.run++; data >= leastSample {
-		r.ratio = float64(data) / float64(len(b.Bytes()))
+	size, passed := float64(len(b.Bytes())), min(intervals, 1)
+	if r.run++; cost >= leastSample {
+		r.ratio = float64(cost) / size
 	}
+	kept := 1 - passed/usualSpan
+	r.sum, r.span = r.sum*kept+size, r.span*kept+passed
 }
 
 // plan sets the size for the next block. Small ones use numbers up, so they are made only while some
@@ -42,7 +54,8 @@ func (r *room) cut(b *Block, data int) {
 func (r *room) plan(play *Play, after position) {
 	size := float64(payloadRoom)
 	if r.run < mostLive && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+play.extra() {
-		size = min(size, liveBytes*max(r.ratio, 1))
+		small := min(max(lumpShare*r.sum/max(r.span, leastSpan), leastBytes), liveBytes)
+		size = min(size, small*max(r.ratio, 1))
 	}
 	r.bytes.Store(int64(size))
 }

@@ -127,8 +127,8 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	}
 	link, _ := w.chain.Link(number)
 	b = w.play.sign(w.seat, number, at, sealBox(w.encoder, link.Key(w.secret), payload))
+	w.room.cut(b, len(payload.Data)+len(payload.Lengths)*recordCost, float64(at-w.time)/float64(w.play.Interval))
 	w.number, w.time, w.previous = number, at, b.fingerprint()
-	w.room.cut(b, len(payload.Data))
 	w.room.plan(w.play, w.position)
 	if last { // a finished play is kept for its status, and must not keep megabytes with it
 		w.encoder, w.spare = nil, batch{}

@@ -115,31 +115,48 @@ func TestLargestRecord(t *testing.T) {
 	sameRecords(t, p.read(t, p.reader(t), sealed...), want...)
 }
 
-func TestAHeavyGameFillsSmallBlocksWhileItHasNumbersToSpare(t *testing.T) {
-	p := testPlay()
+// steadyBlocks has a game write some records in each of 12 intervals, and returns the blocks of the last six.
+func steadyBlocks(t *testing.T, w *Writer, records func(interval int) [][]byte) (sealed []*Block) {
+	for interval := range 12 {
+		for _, data := range records(interval) {
+			check(t, w.Write(Record{Data: data}))
+		}
+		for more := true; more; _, more = w.Waiting() {
+			if b, _ := w.Cut(func() time.Duration { return time.Duration(interval+1) * w.play.Interval }); interval >= 6 {
+				sealed = append(sealed, b)
+			}
+		}
+	}
+	return sealed
+}
+
+func TestHowLargeBlocksAreCut(t *testing.T) {
+	each := func(records ...[]byte) func(int) [][]byte { return func(int) [][]byte { return records } }
+	var padded []byte
+	for part := range slices.Chunk(noise(500e3), 1000) {
+		padded = append(append(padded, part...), make([]byte, 3000)...)
+	}
 	for name, c := range map[string]struct {
-		after  uint64
-		padded int // zeros after each byte of noise
-		want   int
+		after   uint64
+		records func(interval int) [][]byte
+		largest int
 	}{
-		"noise":            {0, 0, liveBytes},
-		"compressed first": {0, 3, liveBytes},
-		"none to spare":    {extraBlocks, 0, maxPlaintext},
+		"heavy":                  {0, each(noise(500e3)), liveBytes},
+		"heavy, once compressed": {0, each(padded), liveBytes},
+		"no numbers to spare":    {extraBlocks + 20, each(noise(500e3)), 500e3},
+		"an even game":           {0, each(noise(60e3)), 60e3},
+		"light, in tiny records": {0, each(slices.Collect(slices.Chunk(noise(6000), 2))...), 6000},
+		"a lump in every third":  {0, func(interval int) [][]byte { return [][]byte{noise(60e3), nil, nil}[interval%3:][:1] }, 28e3},
 	} {
+		p := testPlay()
 		w, err := NewWriter(readerAt(t, c.after), seatKey, p.chain, playSecret)
 		check(t, err)
-		next := func() *Block {
-			b, _ := w.Cut(func() time.Duration { return time.Second })
-			return b
+		largest := 0
+		for _, b := range steadyBlocks(t, w, c.records) {
+			largest = max(largest, len(b.Bytes()))
 		}
-		var data []byte
-		for part := range slices.Chunk(noise(3<<20/(1+c.padded)), 1000) {
-			data = append(append(data, part...), make([]byte, 1000*c.padded)...)
-		}
-		check(t, w.Write(Record{Data: data}))
-		next()
-		if got := len(next().Bytes()); got < c.want*9/10 || got > c.want*11/10 {
-			t.Errorf("%s: a block has %d bytes, want about %d", name, got, c.want)
+		if largest < c.largest*85/100 || largest > c.largest*115/100 {
+			t.Errorf("%s: the largest block has %d bytes, want about %d", name, largest, c.largest)
 		}
 	}
 }
@@ -149,7 +166,7 @@ func TestSmallBlocksLeaveAHeavyGameItsDay(t *testing.T) {
 		bridged := &Play{Opening: Opening{Interval: interval}, bridge: keys.Bridge{At: dayLength(interval)}}
 		for _, play := range []*Play{bridged, {Opening: bridged.Opening}} {
 			for _, perInterval := range []int{liveBytes * 9 / 8, 4 * liveBytes, payloadRoom} {
-				var r room
+				r := room{sum: float64(leastSpan * perInterval)}
 				var at position
 				for ; at.time < MaxPlayTime; at.number++ {
 					r.plan(play, at)
