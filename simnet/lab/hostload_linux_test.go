@@ -48,7 +48,7 @@ const (
 	loadSeats, loadRate = 16, 2300
 	loadDelay           = 10 * time.Second
 	loadWarmUp          = loadDelay + 2*time.Second
-	opensEvery          = 47 * time.Millisecond
+	opensEvery          = 67 * time.Millisecond
 )
 
 var onLoopback = []string{"/ip4/127.0.0.1/udp/0/quic-v1"}
