@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"sync"
 )
 
@@ -63,21 +64,25 @@ func (r run) has(n uint64) bool { return n >= r.at && (n-r.at)/step < uint64(len
 // is not itself a link, so no release ever reveals it.
 func FromSeed(seed, salt [32]byte, length, more uint64) *Chain {
 	c := &Chain{salt: salt, far: make([][32]byte, (length+more)/leap+1)}
-	c.top = c.before(Link{length + more + 1, seed})
-	for l := c.top; ; l = c.before(l) {
-		if l.Number == length+1 {
-			plain, wanted := c.before(l), c.before(Link{l.Number, seed})
-			c.bridge.At = length
-			subtle.XORBytes(c.bridge.Mask[:], plain.Value[:], wanted.Value[:])
-		}
-		if l.Number%leap == 0 {
-			c.far[l.Number/leap] = l.Value
-		}
-		if l.Number == 0 {
-			c.posts = [][32]byte{l.Value}
-			return c
-		}
+	c.top = c.hash(Link{length + more + 1, seed}, length+more)
+	l := c.keepFar(c.top, length)
+	if more > 0 {
+		wanted := c.hash(Link{length + 1, seed}, length)
+		c.bridge.At = length
+		subtle.XORBytes(c.bridge.Mask[:], l.Value[:], wanted.Value[:])
+		l = wanted
 	}
+	c.posts = [][32]byte{c.keepFar(l, 0).Value}
+	return c
+}
+
+// keepFar hashes its way from l to link n, and keeps the far links on it.
+func (c *Chain) keepFar(l Link, n uint64) Link {
+	for i := l.Number/leap + 1; i > 0 && (i-1)*leap >= n; i-- {
+		l = c.hash(l, (i-1)*leap)
+		c.far[i-1] = l.Value
+	}
+	return c.hash(l, n)
 }
 
 // FromCommitment returns a spectator's chain, which knows link 0 and grows with
@@ -107,10 +112,7 @@ func (c *Chain) Link(n uint64) (Link, bool) {
 	if above := (n + step - 1) / step * step; above < l.Number {
 		l = c.stepAt(above)
 	}
-	for l.Number > n {
-		l = c.before(l)
-	}
-	return l, true
+	return c.down(l, n), true
 }
 
 // stepAt returns link n, which is a multiple of step and below the top.
@@ -137,10 +139,9 @@ func (c *Chain) postAt(n uint64) Link {
 			l = Link{i * leap, c.far[i]}
 		}
 		c.posts = append(c.posts, make([][32]byte, l.Number/stride+1-made)...)
-		for ; l.Number >= made*stride; l = c.before(l) {
-			if l.Number%stride == 0 {
-				c.posts[l.Number/stride] = l.Value
-			}
+		for i := l.Number / stride; i >= made; i-- {
+			l = c.down(l, i*stride)
+			c.posts[i] = l.Value
 		}
 	}
 	return Link{n, c.posts[n/stride]}
@@ -149,10 +150,9 @@ func (c *Chain) postAt(n uint64) Link {
 func (c *Chain) runFrom(at uint64) run {
 	l := c.postAt(at + stride)
 	r := run{at, make([][32]byte, (l.Number-at+step-1)/step)}
-	for l.Number > r.at {
-		if l = c.before(l); l.Number%step == 0 {
-			r.links[(l.Number-r.at)/step] = l.Value
-		}
+	for i := range slices.Backward(r.links) {
+		l = c.down(l, at+uint64(i)*step)
+		r.links[i] = l.Value
 	}
 	return r
 }
@@ -166,17 +166,14 @@ func (c *Chain) Extend(l Link, limit uint64) error {
 	if limit <= known.Number {
 		return nil
 	}
-	for l.Number > limit {
-		l = c.before(l)
-	}
+	l = c.down(l, limit)
 	top := l
 	var posts []Link
-	for ; l.Number > known.Number; l = c.before(l) {
-		if l.Number%stride == 0 {
-			posts = append(posts, l)
-		}
+	for n := limit / stride * stride; n > known.Number; n -= stride {
+		l = c.down(l, n)
+		posts = append(posts, l)
 	}
-	if l != known {
+	if c.down(l, known.Number) != known {
 		return ErrForged
 	}
 
@@ -193,15 +190,24 @@ func (c *Chain) Extend(l Link, limit uint64) error {
 	return nil
 }
 
-// before returns the link that precedes l, whose number must not be 0.
-func (c *Chain) before(l Link) Link {
-	var in [len(linkTag) + 32 + 8 + 32]byte
-	b := append(in[:0], linkTag...)
-	b = append(b, c.salt[:]...)
-	b = binary.BigEndian.AppendUint64(b, l.Number-1)
-	b = append(b, l.Value[:]...)
-	if l = (Link{l.Number - 1, sha256.Sum256(b)}); l.Number == c.bridge.At {
+// down returns link n, which must not be above l.
+func (c *Chain) down(l Link, n uint64) Link {
+	if at := c.bridge.At; n <= at && at < l.Number {
+		l = c.hash(l, at)
 		subtle.XORBytes(l.Value[:], l.Value[:], c.bridge.Mask[:])
 	}
-	return l
+	return c.hash(l, n)
+}
+
+// hash is down where no bridge lies between the two.
+func (c *Chain) hash(l Link, n uint64) Link {
+	var in [len(linkTag) + 32 + 8 + 32]byte
+	copy(in[copy(in[:], linkTag):], c.salt[:])
+	number, value := in[len(in)-40:], (*[32]byte)(in[len(in)-32:])
+	*value = l.Value
+	for i := l.Number; i > n; i-- {
+		binary.BigEndian.PutUint64(number, i-1)
+		*value = sha256.Sum256(in[:])
+	}
+	return Link{n, *value}
 }

@@ -1,9 +1,11 @@
 package keys
 
 import (
+	"crypto/sha256"
 	"errors"
 	"sync"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -14,7 +16,7 @@ var testSeed, testSalt = [32]byte{1}, [32]byte{2}
 func everyLink(seed, salt [32]byte, length uint64) []Link {
 	hasher, links := Chain{salt: salt}, make([]Link, length+1)
 	for l := (Link{length + 1, seed}); l.Number > 0; {
-		l = hasher.before(l)
+		l = hasher.hash(l, l.Number-1)
 		links[l.Number] = l
 	}
 	return links
@@ -145,4 +147,23 @@ func TestExtendFromManyGoroutines(t *testing.T) {
 			t.Fatalf("link %d is wrong", want.Number)
 		}
 	}
+}
+
+// A player and its host each walk a day's chain when a play starts. The baseline is its hashes alone.
+func BenchmarkFromSeed(b *testing.B) {
+	const length, more = 86_400, 1 << 15
+	var bare time.Duration
+	for b.Loop() {
+		FromSeed(testSeed, testSalt, length, more)
+		b.StopTimer()
+		var in [len(linkTag) + 32 + 8 + 32]byte
+		began := time.Now()
+		for range length + more {
+			sum := sha256.Sum256(in[:])
+			copy(in[len(in)-len(sum):], sum[:])
+		}
+		bare += time.Since(began)
+		b.StartTimer()
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(bare), "x-hashes")
 }
