@@ -50,10 +50,11 @@ func (r *room) cut(b *Block, cost int, intervals float64) {
 }
 
 // plan sets the size for the next block. Small ones use numbers up, so they are made only while some
-// are left that the rest of the day does not need.
+// are left that the rest of the day does not need. They also leave three fifths of the day to a node that knows no bridge.
 func (r *room) plan(play *Play, after position) {
 	size := float64(payloadRoom)
-	if r.run < mostLive && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+play.extra() {
+	ahead := min(play.extra(), dayLength(play.Interval)*2/5)
+	if r.run < mostLive && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+ahead {
 		small := min(max(lumpShare*r.sum/max(r.span, leastSpan), leastBytes), liveBytes)
 		size = min(size, small*max(r.ratio, 1))
 	}

@@ -169,7 +169,9 @@ func TestSmallBlocksLeaveAHeavyGameItsDay(t *testing.T) {
 				r := room{sum: float64(leastSpan * perInterval)}
 				var at position
 				for ; at.time < MaxPlayTime; at.number++ {
-					r.plan(play, at)
+					if r.plan(play, at); at.number == dayLength(interval) && at.time < 14*time.Hour {
+						t.Errorf("%d bytes each %v use up a day's numbers in %v", perInterval, interval, at.time)
+					}
 					at.time += min(interval*time.Duration(r.size())/time.Duration(perInterval), interval)
 				}
 				if at.number+spareBlocks > play.MaxNumber()+1 {
