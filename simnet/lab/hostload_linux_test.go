@@ -120,7 +120,7 @@ func (l *lab) startLoadedHost(matches int, settings node.Settings) (host *exec.C
 	}
 	l.must(founder.Close())
 	host = exec.Command(l.binary, "host", "--dir", cfg.Dir, "--listen", cfg.Listen[0])
-	host.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=") // as the command sets them
+	host.Env = append(os.Environ(), "GOGC=", "GOMEMLIMIT=", "GOMAXPROCS=", "QUIC_GO_DISABLE_GSO=") // as the command sets them
 	host.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	l.must(host.Start())
 	return host, tickets

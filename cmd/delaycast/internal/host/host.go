@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -17,10 +15,6 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/units"
 )
-
-// gcPercent is a third of Go's own. Nearly all of a host's memory is connections and their stacks,
-// which stay, so it has little use for as much again.
-const gcPercent = 33
 
 // A command is one run, with its flags.
 type command struct {
@@ -104,9 +98,7 @@ func (c *command) run(cmd *cobra.Command) error {
 	if c.settings.Public || !cmd.Flags().Changed("public") {
 		c.Web.PublicMatch, c.Web.PublicTournament = c.match, c.tournament
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	prepareMemory()
 	ctx, stop := c.Interrupts.Next(cmd.Context())
 	defer stop()
 	host, err := node.NewHost(c.Config)
