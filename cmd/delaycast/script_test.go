@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"unicode/utf16"
@@ -50,7 +51,7 @@ func runScripts(t *testing.T, listen string, params testscript.Params) {
 	}
 	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){
 		"exits": exits, "await": await, "eventually": eventually, "noise": noise,
-		"writeat": writeat, "becomes": becomes, "says": says, "unzip": unzip,
+		"writeat": writeat, "becomes": becomes, "says": says, "terminate": terminate, "unzip": unzip,
 		"capture": capture, "fetch": fetch, "discreet": discreet, "manual": manual,
 		"occupy": occupy, "alter": alter, "setenv": setenv, "jsonlines": jsonlines, "unescape": unescape,
 	}
@@ -68,6 +69,12 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if oneLine == "" || !strings.HasSuffix(stderr, oneLine) {
 		ts.Fatalf("standard error does not end in one line of error")
 	}
+}
+
+// "terminate" sends SIGTERM to the newest command in the background.
+func terminate(ts *testscript.TestScript, _ bool, _ []string) {
+	running := ts.BackgroundCmds()
+	ts.Check(running[len(running)-1].Process.Signal(syscall.SIGTERM))
 }
 
 // "await FILE" waits until the file exists.

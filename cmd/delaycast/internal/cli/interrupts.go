@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/delaycast/delaycast/node"
 )
 
 // Interrupts hands each Ctrl-C or SIGTERM to one stage of a command. One that comes
@@ -12,23 +14,28 @@ import (
 type Interrupts struct{ signals chan os.Signal }
 
 // Next returns a context that the next interrupt cancels. The stage ends with stop.
+// SIGTERM is how a service is restarted, so its cause is [node.ErrMayResume].
 func (i *Interrupts) Next(parent context.Context) (ctx context.Context, stop func()) {
 	if i.signals == nil {
 		i.signals = make(chan os.Signal, 2)
 		signal.Notify(i.signals, os.Interrupt, syscall.SIGTERM)
 	}
-	ctx, cancel := context.WithCancel(parent)
+	ctx, cancel := context.WithCancelCause(parent)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		select {
-		case <-i.signals:
-			cancel()
+		case s := <-i.signals:
+			cause := context.Canceled
+			if s == syscall.SIGTERM {
+				cause = node.ErrMayResume
+			}
+			cancel(cause)
 		case <-ctx.Done():
 		}
 	}()
 	return ctx, func() {
-		cancel()
+		cancel(nil)
 		<-done
 	}
 }
