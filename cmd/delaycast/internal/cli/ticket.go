@@ -16,15 +16,25 @@ import (
 )
 
 const (
-	// TicketVariable holds the ticket of a command that is given none.
-	TicketVariable = "DELAYCAST_TICKET"
+	// ticketVariable holds the ticket of a command that is given none.
+	ticketVariable = "DELAYCAST_TICKET"
 	maxTicketFile  = 1 << 20
 	// TicketHelp ends the help of each command that takes a ticket.
 	TicketHelp = `TICKET is the ticket itself, any text that holds it, or a file of either. To watch,
-the address of the public page will do. If it is left out, $` + TicketVariable + `
+the address of the public page will do. If it is left out, $` + ticketVariable + `
 is used. Other users of this machine can see a command's arguments, so prefer the
 file or the variable.`
 )
+
+// TicketInEnvironment is what the variable held when the command started.
+var TicketInEnvironment = takeTicket()
+
+// takeTicket keeps the ticket from any game that the command starts, whose mods and crash reports can read its environment.
+func takeTicket() string {
+	ticket := os.Getenv(ticketVariable)
+	_ = os.Unsetenv(ticketVariable) // the name is valid
+	return ticket
+}
 
 // TicketFrom reads the ticket of a command whose other arguments have been taken
 // out. It also returns the argument, which may be the name of a file. Among several
@@ -33,18 +43,18 @@ func TicketFrom(args []string, kinds ...node.TicketKind) (node.Ticket, string, e
 	if err := refuseSplitTicket(args); err != nil {
 		return node.Ticket{}, "", err
 	}
-	source := os.Getenv(TicketVariable)
+	source := TicketInEnvironment
 	switch {
 	case len(args) == 1:
 		source = args[0]
 	case len(args) > 1:
 		return node.Ticket{}, "", Usage("there are %d arguments where one ticket belongs: put quotes around a text or path that holds spaces", len(args))
 	case source == "":
-		return node.Ticket{}, "", Usage("there is no ticket: give the one from the match's host, or its file, or set $%s", TicketVariable)
+		return node.Ticket{}, "", Usage("there is no ticket: give the one from the match's host, or its file, or set $%s", ticketVariable)
 	}
 	ticket, err := ReadTicket(source, kinds...)
 	if len(args) == 0 {
-		err = WithFlag(err, "$"+TicketVariable)
+		err = WithFlag(err, "$"+ticketVariable)
 	}
 	return ticket, source, err
 }
@@ -120,7 +130,7 @@ var ticketBody = regexp.MustCompile(`[[:alnum:]]{32,}`)
 // HideTickets takes out of a message whatever in the arguments may be a ticket, a
 // damaged or misplaced one too. Errors get pasted into public chats.
 func HideTickets(message string, args []string) string {
-	for _, arg := range slices.Concat(args, []string{os.Getenv(TicketVariable)}) {
+	for _, arg := range slices.Concat(args, []string{TicketInEnvironment}) {
 		if Exists(arg) {
 			continue
 		}

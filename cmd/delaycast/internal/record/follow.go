@@ -51,12 +51,12 @@ func isTicket(arg string) bool {
 	info, err := os.Stat(arg)
 	switch {
 	case err != nil:
-		return node.LooksLikeTicket(arg) || os.Getenv(cli.TicketVariable) == ""
+		return node.LooksLikeTicket(arg) || cli.TicketInEnvironment == ""
 	case !info.Mode().IsRegular():
-		return !info.IsDir() && os.Getenv(cli.TicketVariable) == ""
+		return !info.IsDir() && cli.TicketInEnvironment == ""
 	}
 	_, err = cli.ReadTicket(arg, node.PlayerTicket)
-	return err == nil || os.Getenv(cli.TicketVariable) == ""
+	return err == nil || cli.TicketInEnvironment == ""
 }
 
 // findsFolder reports whether a ticket's game knows where its replays are.
