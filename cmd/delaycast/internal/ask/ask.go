@@ -55,10 +55,10 @@ func (q *asker) command() []string {
 	case node.RelayTicket:
 		args = []string{"relay"}
 	case node.PlayerTicket:
-		q.say("This ticket records %s in match %s.", ticket.Seat(), ticket.Match())
+		q.say("This ticket records %s in %s.", ticket.Seat(), cli.EventOf(ticket))
 		args = append([]string{"record"}, q.flags(replays.About(game).Record)...)
 	default:
-		q.say("This ticket watches match %s.", ticket.Match())
+		q.say("This ticket watches %s.", cli.EventOf(ticket))
 		args = append([]string{"watch"}, q.flags(replays.About(game).Watch)...)
 	}
 	if !q.ended {

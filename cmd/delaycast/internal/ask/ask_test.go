@@ -32,6 +32,9 @@ func TestAskDoesWhatTheTicketIsFor(t *testing.T) {
 	}
 	player, caster, watch, relay := tickets("raw")
 	springPlayer, _, springWatch, _ := tickets("spring")
+	cup, err := host.OpenTournament("cup", node.Settings{Players: []string{"ann"}})
+	must(err)
+	cupWatch := cup.WatchTicket().String()
 	file := filepath.Join(t.TempDir(), "my watch.ticket")
 	must(os.WriteFile(file, []byte(watch), 0o600))
 
@@ -42,6 +45,7 @@ func TestAskDoesWhatTheTicketIsFor(t *testing.T) {
 		"nothing":         {[]string{""}, []string{"--help"}, ""},
 		"a player":        {[]string{player, "", `"My Replays"`}, []string{"record", "--follow", "My Replays", player}, `record TICKET --follow "My Replays"`},
 		"a caster":        {[]string{caster, "here"}, []string{"watch", "--out-dir", "here", caster}, ""},
+		"a tournament":    {[]string{cupWatch, ""}, []string{"watch", "--out-dir", "replays", cupWatch}, "watches tournament cup."},
 		"a relay":         {[]string{relay}, []string{"relay", relay}, ""},
 		"a dragged file":  {[]string{"'" + file + "' ", ""}, []string{"watch", "--out-dir", "replays", watch}, ""},
 		"broken by mail":  {[]string{watch[:70], watch[70:140], watch[140:], ""}, []string{"watch", "--out-dir", "replays", watch}, "next line"},
