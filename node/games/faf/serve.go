@@ -17,7 +17,7 @@ import (
 const greetingPatience = 2 * time.Minute
 
 // Serve shows rounds to games that were started with /replay and cfg.Listen, whatever
-// game number they ask for. A round that has ended stays until one game has come for it.
+// game number they ask for. A round that has ended stays until one game has come for it, unless it is void.
 func (Game) Serve(ctx context.Context, cfg games.ServeConfig, rounds games.Rounds) error {
 	s := &server{ServeConfig: cfg, current: newShowing()}
 	if cfg.Launch != "" {
@@ -90,7 +90,7 @@ func (s *server) show(ctx context.Context, round games.Round) error {
 	if err != nil && !errors.Is(err, node.ErrIncomplete) && wanted.Err() == nil {
 		return err
 	}
-	showing.await(wanted, func(now state) bool { return now.seen || len(now.data) == 0 })
+	showing.await(wanted, func(now state) bool { return now.seen || len(now.data) == 0 || errors.Is(err, node.ErrVoid) })
 	s.mu.Lock()
 	s.current = newShowing()
 	s.mu.Unlock()

@@ -59,6 +59,14 @@ func TestServeEarlyAndLateRoundAfterRound(t *testing.T) {
 	check(t, receive(t, b.done))
 }
 
+func TestAVoidRoundWaitsForNoGame(t *testing.T) {
+	b, asked := startServe(t, "", finishedRound(node.ErrVoid, head+step), finishedRound(io.EOF, head+end))
+	receive(t, asked)
+	receive(t, asked)
+	expect(t, b.dial(t, ask), head+end)
+	check(t, receive(t, b.done))
+}
+
 func TestServeStopsInACountdown(t *testing.T) {
 	b, _ := startServe(t, "", &fakeRound{})
 	game := b.dial(t, ask)

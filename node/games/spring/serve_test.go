@@ -80,6 +80,22 @@ func TestRoundsFollowEachOtherAndWaitForALateEngine(t *testing.T) {
 	must(0, server.wait(t, patience))
 }
 
+func TestAVoidRoundWaitsForNoEngineAndIsNoFault(t *testing.T) {
+	t.Parallel()
+	struck := bodyOf(broadcasts(0))
+	remake, asked := wholeRound(bodyOf(broadcasts(1))), atomic.Bool{}
+	server := serve(t, games.ServeConfig{}, roundOf(springmsg.Head(version), struck[:len(struck)/2], 1000, node.ErrVoid),
+		roundFunc(func() (node.Record, error) {
+			asked.Store(true)
+			return remake.Next()
+		}))
+	testkit.Eventually(t, patience, "the server to turn to the remake", asked.Load)
+	engine := newEngine(t, server.address(t), version)
+	if must(0, server.wait(t, patience)); engine.received()[3][1] != 1 {
+		t.Error("the engine got the game that was struck out")
+	}
+}
+
 func TestALateEngineIsToldHowFarTheReleasedGameHasCome(t *testing.T) {
 	t.Parallel()
 	body := bodyOf(broadcasts(1))

@@ -68,11 +68,13 @@ func (s *show) run(ctx context.Context) error {
 	return nil
 }
 
-// over holds a finished round for its first engine, which may be started at any time.
+// over holds a finished round for its first engine, which may be started at any time. A void one is over at once.
 func (s *show) over() bool {
 	h := s.history
-	return h.ended && (h.gameData == nil || s.engine == nil && s.watched && len(s.guests) == 0)
+	return h.ended && (h.gameData == nil || s.void() || s.engine == nil && s.watched && len(s.guests) == 0)
 }
+
+func (s *show) void() bool { return errors.Is(s.failure, node.ErrVoid) }
 
 func (s *show) take(st step) {
 	err := st.err
@@ -89,7 +91,7 @@ func (s *show) take(st step) {
 		}
 	}
 	s.steps, s.history.ended, s.failure = nil, true, err
-	if err != nil {
+	if err != nil && !s.void() {
 		s.Logger.Error("the round cannot be shown to its end", "frames", int(s.history.Frames), "err", err)
 		s.fault = cmp.Or(s.fault, err)
 	}
