@@ -58,7 +58,8 @@ func (d *folder) search(now time.Time) (found []*entry, _ error) {
 		case !at.Type().IsRegular() || !d.wants(inside):
 			return nil
 		case d.entries[path] == nil && len(d.entries) == maxFiles:
-			return games.Refuse("%s has over %d PGN files: follow the folder of one event", d.root, maxFiles)
+			// Spectators are told why a round has ended, so this names no path.
+			return games.Refuse("the followed folder has over %d PGN files: follow the folder of one event", maxFiles)
 		}
 		info, err := at.Info()
 		if err != nil {
