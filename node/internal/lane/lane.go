@@ -56,7 +56,7 @@ const (
 
 // Limits on what is open at once.
 const (
-	// MaxRepairs is the plays of one seat that are delivered, besides those being recorded.
+	// MaxRepairs is the plays of one seat that are delivered, besides as many that are being recorded.
 	MaxRepairs = 8
 	// MaxCastLines is the lines of one caster.
 	MaxCastLines = 8

@@ -11,13 +11,14 @@ import (
 	"github.com/delaycast/delaycast/gossip/task"
 	"github.com/delaycast/delaycast/node/internal/fault"
 	"github.com/delaycast/delaycast/node/internal/gamefile"
+	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/node/internal/player"
 )
 
 const (
 	folderPoll = 100 * time.Millisecond
 	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
-	maxFollowed = 8
+	maxFollowed = lane.MaxRepairs
 	// A game that seems over is not while it holds its file open, which is looked into every
 	// writerPoll. After forgottenTime it is taken to have forgotten the file.
 	writerPoll    = 2 * time.Second
