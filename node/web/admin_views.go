@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -131,15 +130,9 @@ func (a *administration) summarise(m hosted, status node.MatchStatus, host func(
 	return d
 }
 
+// archives is never nil, since JSON shows it as a list.
 func archives(m *node.Match) []string {
-	folder, paths := archiveFolder(m), []string{}
-	files, _ := os.ReadDir(folder) // there is none before the first archive
-	for _, file := range files {
-		if filepath.Ext(file.Name()) == replays.ArchiveExtension {
-			paths = append(paths, filepath.Join(folder, file.Name()))
-		}
-	}
-	return paths
+	return append([]string{}, replays.ArchivesIn(archiveFolder(m))...)
 }
 
 func archiveFolder(m *node.Match) string { return filepath.Join(absolute(m.Dir()), "archive") }

@@ -3,9 +3,7 @@ package replays
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/delaycast/delaycast/blocks/disk"
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/node/internal/names"
 )
@@ -13,7 +11,7 @@ import (
 // This file finds archives in the state folder of a host, which need not be running.
 
 // ArchiveExtension ends the name of an archive.
-const ArchiveExtension = ".dcast"
+const ArchiveExtension = names.ArchiveExtension
 
 const matchesFolder, tournamentsFolder = "matches", "tournaments"
 
@@ -37,7 +35,7 @@ func findFolder(parent, name string) string {
 
 // InFolder takes that of a match or a tournament, or one that holds archives.
 func InFolder(folder string) (sources []Source) {
-	for _, archive := range append(archivesIn(filepath.Join(folder, "archive")), archivesIn(folder)...) {
+	for _, archive := range append(ArchivesIn(filepath.Join(folder, "archive")), ArchivesIn(folder)...) {
 		sources = append(sources, Source{Archive: archive})
 	}
 	if full, err := filepath.Abs(folder); err == nil && filepath.Base(filepath.Dir(full)) == tournamentsFolder {
@@ -52,7 +50,7 @@ func ofTournament(folder string) (sources []Source) {
 	parent := filepath.Join(filepath.Dir(tournaments), matchesFolder)
 	matches, _ := os.ReadDir(parent) // there may be none yet
 	for _, match := range matches {
-		archives := archivesIn(filepath.Join(parent, match.Name(), "archive"))
+		archives := ArchivesIn(filepath.Join(parent, match.Name(), "archive"))
 		if name := tournamentOf(archives); name == "" || findFolder(tournaments, name) != folder {
 			continue
 		}
@@ -74,11 +72,11 @@ func tournamentOf(archives []string) string {
 	return ""
 }
 
-// archivesIn leaves out those that the host has moved aside, or is writing.
-func archivesIn(folder string) (paths []string) {
+// ArchivesIn lists a folder's archives, without those that the host has moved aside, or is writing.
+func ArchivesIn(folder string) (paths []string) {
 	entries, _ := os.ReadDir(folder) // there may be none yet
 	for _, e := range entries {
-		if name := e.Name(); filepath.Ext(name) == ArchiveExtension && !strings.HasPrefix(name, ".") && !strings.Contains(name, disk.AsideMark) {
+		if name := e.Name(); names.IsArchive(name) {
 			paths = append(paths, filepath.Join(folder, name))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -22,8 +21,7 @@ import (
 )
 
 const (
-	folder    = "archive"
-	extension = ".dcast"
+	folder = "archive"
 	// AtOnce is how many a host writes at a time. Each keeps a core busy, so a tournament's games
 	// that end together would crowd out those that go on.
 	AtOnce = 2
@@ -37,18 +35,14 @@ func Path(m *base.Match, seat string, round uint32, nth int) string {
 
 // PathIn is [Path] for the match in a folder.
 func PathIn(dir, seat string, round uint32, nth int) string {
-	name := fmt.Sprint(names.File(seat), "-", round)
-	if nth > 1 {
-		name += fmt.Sprint(".", nth)
-	}
-	return filepath.Join(dir, folder, name+extension)
+	return filepath.Join(dir, folder, names.Archive(seat, round, nth))
 }
 
 // List returns the paths of the archives that have not been moved aside.
 func List(m *base.Match) (paths []string) {
 	entries, _ := os.ReadDir(filepath.Join(m.Dir, folder)) // there may be none yet
 	for _, e := range entries {
-		if name := e.Name(); strings.HasSuffix(name, extension) && !strings.HasPrefix(name, ".") && !strings.Contains(name, disk.AsideMark) {
+		if name := e.Name(); names.IsArchive(name) {
 			paths = append(paths, filepath.Join(m.Dir, folder, name))
 		}
 	}
