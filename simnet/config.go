@@ -21,7 +21,7 @@ const (
 	maxSeats     = 256
 	maxRelays    = 256
 	maxSeeds     = 1000
-	maxRate      = 1_000_000 // what a block a second carries
+	maxRate      = 1_000_000 // what a play may have in an interval
 	maxTime      = 6 * time.Hour
 	maxGameBytes = 1 << 30 // of all seats together
 	leastUplink  = 1000

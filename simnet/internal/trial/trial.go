@@ -85,9 +85,7 @@ func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (
 		}
 	}
 	var before, after reading
-	// Block n leaves n intervals into the play, so the window is set half an
-	// interval late: no block is on the wire at its edges.
-	window := p.Begins() + system.Hold(p) + Interval/2
+	window := p.window(system.Hold(p))
 	cues := []cue{
 		{p.Begins(), system.Play},
 		{window + p.Script.From, func() error { before = machines.read(); return nil }},
@@ -112,9 +110,19 @@ func (p *Plan) run(ctx context.Context, system System, reports chan<- float64) (
 	return t.figures(machines, before, after, end), nil
 }
 
+// window is when traffic is counted, less the script's From and To: while the measured blocks spread or, if
+// spectators vanish, while they are played out, since the repair is then in it. It is half an interval
+// late, so that a light game has no block on the wire at its edges.
+func (p *Plan) window(hold time.Duration) time.Duration {
+	if slices.ContainsFunc(p.Spectators, func(s Spectator) bool { return s.Vanishes }) {
+		hold = p.Delay
+	}
+	return p.Begins() + hold + Interval/2
+}
+
 // vanishing is when spectators do: while measured blocks are being played out.
 func (p *Plan) vanishing() time.Duration {
-	return p.Begins() + p.Delay + (p.Script.From+p.Script.To)/2 + Interval/2
+	return p.window(p.Delay) + (p.Script.From+p.Script.To)/2
 }
 
 // follow gives the cues at their times, and waits for the audience to finish.
