@@ -1,5 +1,6 @@
 // Package web serves a running node over HTTP: its page, its status and metrics,
-// and on a host the administration of matches. docs/http.md lists the routes.
+// and on a host the administration of matches. docs/http.md lists the routes
+// that programs may use. The rest are for our own pages.
 //
 // Each node answers on a loopback port of its own, which [Running] finds, and at
 // [Config.Addr] if that is set. Any local user can reach such a port, so whatever a
