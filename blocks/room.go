@@ -18,6 +18,8 @@ const (
 	leastSpan = 3
 	// A source that fills more than mostLive such blocks in a second is a file that is being read.
 	mostLive = 16
+	// A disk that has had no rest from full blocks for mostBusy is too slow for small ones.
+	mostBusy = time.Second
 	// Records that cost under leastSample say too little of how a game compresses.
 	leastSample = leastBytes / 2
 )
@@ -32,6 +34,10 @@ type room struct {
 	// run blocks have been cut since runFrom, which is under a second ago.
 	run     int
 	runFrom time.Duration
+	// full says that the last block was, and took is how long that took to reach the disk.
+	// Full blocks have kept the disk at work for busy.
+	full       bool
+	took, busy time.Duration
 }
 
 func (r *room) size() int { return int(r.bytes.Load()) }
@@ -49,12 +55,27 @@ func (r *room) cut(b *Block, cost int, intervals float64) {
 	r.sum, r.span = r.sum*kept+size, r.span*kept+passed
 }
 
+// begin takes in that a block is cut some time after the last. A pause of under a quarter of
+// the disk's time is no rest: a source that waits for the disk needs that to write more.
+func (r *room) begin(full bool, since time.Duration) {
+	if r.full = full; !full || since > r.took+r.took/4 {
+		r.busy = 0
+	}
+}
+
+// synced takes in how long the last block took to reach the disk.
+func (r *room) synced(took time.Duration) {
+	if r.took = took; r.full {
+		r.busy += took
+	}
+}
+
 // plan sets the size for the next block. Small ones use numbers up, so they are made only while some
 // are left that the rest of the day does not need. They also leave three fifths of the day to a node that knows no bridge.
 func (r *room) plan(play *Play, after position) {
 	size := float64(payloadRoom)
 	ahead := min(play.extra(), dayLength(play.Interval)*2/5)
-	if r.run < mostLive && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+ahead {
+	if r.run < mostLive && r.busy < mostBusy && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+ahead {
 		small := min(max(lumpShare*r.sum/max(r.span, leastSpan), leastBytes), liveBytes)
 		size = min(size, small*max(r.ratio, 1))
 	}

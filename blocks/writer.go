@@ -108,11 +108,13 @@ func (w *Writer) Waiting() (some, full bool) {
 func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 	number := w.number + 1
 	w.endIfTooLong()
+	_, full := w.Waiting()
 	fresh, ended, reason := w.backlog.swap(w.spare)
 	w.spare = batch{}
 	w.taken = append(w.taken, fresh)
 	details, changed := w.details.take()
 	at := min(max(playTime().Truncate(time.Millisecond), w.time), maxTime)
+	w.room.begin(full, at-w.time)
 
 	payload := w.fill(number, at, w.room.size()-len(details))
 	// Whoever starts at a keyframe reads no earlier block.
@@ -135,6 +137,13 @@ func (w *Writer) Cut(playTime func() time.Duration) (b *Block, last bool) {
 		w.backlog.free()
 	}
 	return b, last
+}
+
+// Synced says how long the last block took from its cut to the disk, so that a disk that cannot
+// keep up gets larger ones. It belongs to the goroutine of [Writer.Cut].
+func (w *Writer) Synced(took time.Duration) {
+	w.room.synced(took)
+	w.room.plan(w.play, w.position)
 }
 
 // fill moves records into a payload until it is full or none is left.

@@ -114,6 +114,7 @@ func (r *Recorder) seal(ctx context.Context) error {
 		if err := r.commit(ctx, b); err != nil {
 			return err
 		}
+		r.writer.Synced(r.Uptime() - sealedAt)
 		r.durable.Store(r.writer.Length())
 		r.committed.Raise()
 		r.Prove(keys.Age{Number: b.Number, Age: r.Uptime() - sealedAt})
