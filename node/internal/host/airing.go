@@ -43,7 +43,11 @@ func (a airing) HasAired(recorded []*pb.Recorded, to base.Audience) bool {
 			return !a.table.HasAired(r, to)
 		}
 		started, other := h.hasAll(), h.session(id)
-		return !started || !h.hasAll() || other != nil && !other.table.HasAired(r, to)
+		audience := to
+		if other != nil && other.Terms.Scope() != a.Terms.Scope() { // our casters are not its own
+			audience = base.Spectators
+		}
+		return !started || !h.hasAll() || other != nil && !other.table.HasAired(r, audience)
 	})
 }
 

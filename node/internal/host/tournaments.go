@@ -89,7 +89,7 @@ func (m *Match) newMatch(name string, s ticket.Settings) (*pb.MatchState, error)
 	if err != nil {
 		return nil, err
 	}
-	head := &pb.MatchState{Terms: terms.Encode(), Secret: m.store.Head().Secret, Awaits: m.host.unaired(m.terms.ID)}
+	head := &pb.MatchState{Terms: terms.Encode(), Secret: m.store.Head().Secret, Awaits: m.host.unaired(everywhere)}
 	head.Seats, err = roster.FirstSeats(m.store.Head(), s)
 	return head, err
 }
