@@ -83,6 +83,14 @@ func (t *Table) SetSeed(p *Play, seed, gameID []byte) {
 	p.SeedHash, p.GameID, t.unsaved[p] = sha256.Sum256(seed), gameID, true
 }
 
+// KnowsSeed reports whether a play has a [Play.SeedHash]. Unlike that field, it is for any goroutine.
+func (t *Table) KnowsSeed(id [32]byte) bool {
+	p := t.Get(id)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return p != nil && p.SeedHash != [32]byte{}
+}
+
 // SetNumber gives a play its round, or another.
 func (t *Table) SetNumber(p *Play, number uint32) {
 	channel := t.match.Terms.Channel(p.Seat)

@@ -31,7 +31,7 @@ func (r *Rounds) ServeSeat(ctx context.Context, l *gossip.Line) {
 	}
 	var line *replica.Line
 	play, refusal := r.check(&open)
-	if refusal == nil && r.table.Get(play.ID) == nil {
+	if refusal == nil && !r.table.KnowsSeed(play.ID) {
 		refusal = r.seeds.check(ctx, play, open.Seed)
 	}
 	if refusal == nil && !r.do(func() { line, refusal = r.admit(l, play, &open) }) {
@@ -121,7 +121,7 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	return p.Copy().Connect(l), nil
 }
 
-// isSeed walks the chain only if known, the host's entry for the play, cannot tell.
+// isSeed walks the chain only if known, the host's entry for the play, cannot tell, and play has not been walked with that seed.
 func isSeed(seed []byte, play *blocks.Play, known *plays.Play) bool {
 	if len(seed) != 32 {
 		return false

@@ -19,8 +19,8 @@ const (
 	mostDoubted = 4096
 )
 
-// A seedChecker checks the seeds of a match's new plays, each of which takes a hash for each block of
-// a day. Many at once would starve the lines of the plays that go on, so they take turns.
+// A seedChecker checks the seeds that a match's table does not know, each of which takes a hash for each
+// block of a day. Many at once would starve the lines of the plays that go on, so they take turns.
 //
 // A seat has one place in the host's queue, so it can keep no other out. Anybody can offer an opening
 // that has aired, so those that have come with a wrong seed get one try a second between them.
