@@ -80,16 +80,35 @@ func (s *Schedule) Age(n uint64, now time.Duration) (Age, bool) {
 	return Age{n, max(now-s.marks[i].by, 0)}, true
 }
 
-// Ages returns at most limit ages, evenly spread and ending with the highest
-// block, from which another holder can rebuild the schedule.
+// Ages returns at most limit ages, ending with the highest block, from which another
+// holder can rebuild the schedule. They are spread by time, so that no block is later
+// there than it must be.
 func (s *Schedule) Ages(limit int, now time.Duration) []Age {
-	count := min(limit, len(s.marks))
+	if len(s.marks) == 0 || limit < 1 {
+		return nil
+	}
+	short, enough := time.Duration(-1), s.marks[len(s.marks)-1].by-s.marks[0].by
+	for enough-short > 1 {
+		if step := short + (enough-short)/2; len(s.thinned(step)) <= limit {
+			enough = step
+		} else {
+			short = step
+		}
+	}
 	var ages []Age
-	for i := 1; i <= count; i++ {
-		m := s.marks[i*len(s.marks)/count-1]
+	for _, m := range s.thinned(enough) {
 		ages = append(ages, Age{m.number, max(now-m.by, 0)})
 	}
 	return ages
+}
+
+// thinned returns the fewest marks that make no block more than step younger.
+func (s *Schedule) thinned(step time.Duration) (kept []mark) {
+	for rest := s.marks; len(rest) > 0; {
+		end := sort.Search(len(rest), func(i int) bool { return rest[i].by-rest[0].by > step })
+		kept, rest = append(kept, rest[end-1]), rest[end:]
+	}
+	return kept
 }
 
 // Forget keeps one mark for all the blocks that are at least wait old, which

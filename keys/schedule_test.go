@@ -130,3 +130,27 @@ func TestForgetBoundsTheScheduleByTheDelay(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestAgesAreSpreadByTime(t *testing.T) {
+	const delay, limit = 3 * time.Minute, 33
+	var s, restarted Schedule
+	sealed := []time.Duration{-time.Hour} // the recorder was away after its first block
+	for at := time.Duration(0); at < delay; at += time.Second / 16 {
+		if at >= 2*time.Minute || at%time.Second == 0 {
+			sealed = append(sealed, at)
+		}
+	}
+	for i, at := range sealed {
+		s.Prove(Age{Number: uint64(i + 1)}, at)
+	}
+	ages := s.Ages(limit, delay)
+	for _, a := range ages {
+		restarted.Prove(a, delay)
+	}
+	for i, at := range sealed {
+		a, ok := restarted.Age(uint64(i+1), delay)
+		if late := delay - at - a.Age; !ok || len(ages) > limit || late < 0 || late > delay/32 {
+			t.Fatalf("with %d ages, block %d is late by %v", len(ages), i+1, late)
+		}
+	}
+}

@@ -9,9 +9,10 @@ import (
 
 const (
 	// Every keepEvery, a holder notes up to keptAges ages in its store. A restart
-	// then makes keys late by about the time that the holder was down.
+	// then makes keys late by about the time that the holder was down. One age is for
+	// the blocks that are out, and each other for a thirty-second of the delay.
 	keepEvery = 5 * time.Second
-	keptAges  = 32
+	keptAges  = 1 + 32
 	// syncEvery bounds what a power cut takes from a store whose blocks another disk has too.
 	syncEvery = 30 * time.Second
 )
