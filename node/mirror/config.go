@@ -11,7 +11,7 @@ import (
 type Config struct {
 	// Match is the only one of a tournament to write.
 	Match string
-	// Seat is the only seat to write, spelt as the match's status has it.
+	// Seat is the only seat to write, spelt as the match's status has it. A same-game match's rounds are all written.
 	Seat string
 	// Game is that of the match, if it names one.
 	Game games.Game

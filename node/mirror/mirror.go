@@ -63,6 +63,9 @@ func (f *Folder) Follow(ctx context.Context, spectator *node.Spectator, cfg Conf
 }
 
 func (f *Folder) newMirror(spectator *node.Spectator, cfg Config) *mirror {
+	if f.ticket.SameGame() { // its rounds are of no seat
+		cfg.Seat = ""
+	}
 	return &mirror{
 		Config: cfg, spectator: spectator, folder: f, ended: make(chan *attempt),
 		rounds: map[roundKey]*attempt{}, running: map[roundKey]*node.Viewer{}, bySeat: map[string]int{},

@@ -152,9 +152,7 @@ func (b *bracket) write(ctx context.Context, x *fixture, match *node.Spectator) 
 	}
 	defer func() { _ = folder.Close() }()
 	cfg := b.Config
-	if cfg.Logger, cfg.OnProgress = b.Logger.With("match", x.Name), x.setTally; match.Ticket().SameGame() {
-		cfg.Seat = ""
-	}
+	cfg.Logger, cfg.OnProgress = b.Logger.With("match", x.Name), x.setTally
 	if b.OnEvent != nil {
 		cfg.OnEvent = func(e Event) {
 			e.Match = x.Name
