@@ -29,7 +29,7 @@ func (m *hosted) Settings() Settings { return Settings(m.match.Settings()) }
 
 // Is returns an error that lists the differences, unless the match is the one that s
 // would create. Here a zero field means its default, but for Public, Assets and pauses,
-// whose default has not always been the same.
+// where it fits any match.
 func (m *hosted) Is(s Settings) error { return m.match.Is(ticket.Settings(s)) }
 
 // Closed reports whether [Host.CloseMatch] has been called.

@@ -194,10 +194,8 @@ func conflictIn(history *pb.PlayHistory) uint64 {
 	return 0
 }
 
-const (
-	// MaxManifest is several times what maxEvents can fill.
-	MaxManifest = 1 << 20
-)
+// MaxManifest is several times what the events that a host keeps of a play can fill.
+const MaxManifest = 1 << 20
 
 // Missing reads the round, and returns what it lacks, or "" if it is whole.
 func (a *Archive) Missing() (string, error) {

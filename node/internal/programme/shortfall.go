@@ -54,7 +54,7 @@ func WhatIsMissing(r *blocks.Reader, have blocks.Set, known uint64) string {
 	return fmt.Sprintf("it is cut short %s; missing: block %d to the end", Position(r), r.Next())
 }
 
-// WhatIsLost is whatIsMissing for a viewer that has all that the host can serve.
+// WhatIsLost is [WhatIsMissing] for a viewer that has all that the host can serve.
 func WhatIsLost(r *blocks.Reader, end *pb.RoundEnd) string {
 	problem := WhatIsMissing(r, Stored(end), 0)
 	if strings.HasPrefix(end.Problem, LostProblem) {
