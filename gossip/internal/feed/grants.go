@@ -81,15 +81,13 @@ func (f *Feed) answer(l *line.Line, n *neighbour.Neighbour, flow *upload.Flow, w
 		return refuse(retry)
 	}
 	found, size := f.gather(asked)
-	if len(found) == 0 {
+	if len(found) == 0 || !f.server.inCredit() {
 		return refuse(cadence.Step())
 	}
 	if retry := flow.Grant(size, min(want.Within, 2*f.lead), f.session.Role != session.Spectator); retry > 0 {
 		return refuse(retry)
 	}
-	if !f.server.spend(len(found)) {
-		return refuse(cadence.Step())
-	}
+	f.server.spend(len(found))
 	f.giver.charge(n, len(found))
 	defer n.Use()()
 	if f.wake.Ring(); want.Urgent && (!usual || f.session.Role == session.Relay) {

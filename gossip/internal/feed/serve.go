@@ -54,9 +54,10 @@ func (f *Feed) push(tasks *task.Group, l *line.Line, next uint64, promise *uploa
 	chore.Start(ctx, tasks, func(time.Time) time.Duration {
 		for ctx.Err() == nil {
 			number := f.gate.have().Intersect(blocks.Span(next, math.MaxUint64)).Min()
-			if number == 0 || !f.server.spend(1) {
+			if number == 0 || !f.server.inCredit() {
 				break
 			}
+			f.server.spend(1)
 			if f.pass(l, number, pace) != nil || !f.server.promise(promise) {
 				tasks.Cancel()
 				l.Abort()

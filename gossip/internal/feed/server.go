@@ -77,18 +77,23 @@ func (v *server) offering() (count int) {
 	return count
 }
 
-// spend reports whether some more blocks may be sent.
-func (v *server) spend(count int) bool {
+// inCredit reports whether more blocks may be sent.
+func (v *server) inCredit() bool {
 	if v.feed.session.Role != session.Player {
 		return true
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.credit < 1-liveBacklog {
-		return false
+	return v.credit >= 1-liveBacklog
+}
+
+// spend counts some blocks against a player's credit.
+func (v *server) spend(count int) {
+	if v.feed.session.Role == session.Player {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.credit -= float64(count)
 	}
-	v.credit -= float64(count)
-	return true
 }
 
 // promise sets a child's part of the uplink to the play's rate, and reports whether the cap allows that.
