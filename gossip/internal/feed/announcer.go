@@ -215,12 +215,13 @@ func (a *announcer) tell(p *partner) *pb.PlayNews {
 	if v.greeted && (!v.heard || !newLink && !a.worth(p, v, now)) {
 		return nil
 	}
+	said := have.Abridged(line.MaxRanges, v.need)
 	news := &pb.PlayNews{
-		Play: f.tag, Have: have.Abridged(line.MaxRanges, v.need).Pack(), LinkNumber: a.link.Number,
+		Play: f.tag, Have: said.Pack(), LinkNumber: a.link.Number,
 		Hungry: a.hungry, Need: a.need, Invite: v.invite, Fresh: !v.heard, Offer: v.offer, Thrifty: now.thrifty,
 	}
 	if pulls {
-		news.BlockSize, news.Sated = uint32(max(f.cadence().Size, 1)), now.sated.Minus(have).Abridged(line.MaxRanges, 0).Pack()
+		news.BlockSize, news.Sated = uint32(max(f.cadence().Size, 1)), now.sated.Minus(said).Abridged(line.MaxRanges, 0).Pack()
 	}
 	if pulls || v.pulls {
 		news.Uplink = uint32(min(math.Ceil(f.uplink(have)), math.MaxUint32))
