@@ -156,7 +156,7 @@ func (o *Offerer[P]) Weak(rate float64) (count int) {
 	return count
 }
 
-// Next returns the best offer, or false. With waiting, there may be one later without any news.
+// Next returns the best offer, or block 0. With waiting, there may be one later without any news.
 func (o *Offerer[P]) Next(stock Stock, now time.Time) (to P, block uint64, waiting bool) {
 	var wanted blocks.Set
 	for _, t := range o.takers {
