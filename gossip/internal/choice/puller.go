@@ -34,6 +34,8 @@ type Supply struct {
 	Uplink float64
 	// Scarce marks the host, a player or a relay, which are the last to be asked unbidden.
 	Scarce bool
+	// Introducer marks the host or a relay, which nobody else can pass for.
+	Introducer bool
 }
 
 // A Need is what a node lacks of a play's live blocks.

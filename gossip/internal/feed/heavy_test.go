@@ -57,6 +57,71 @@ func TestASpectatorWithoutAKeyPullsTheNewestOfAPlayThatIsFarAhead(t *testing.T) 
 	}
 }
 
+func TestOneNeighboursWordKeepsNoSpectatorFromItsFirstBlock(t *testing.T) {
+	for name, c := range map[string]struct {
+		age         time.Duration // of the first key
+		real, claim uint64
+	}{
+		"a play that begins":               {-time.Minute, 1, 8000},
+		"a play that is under way":         {0, 1000, 8000},
+		"an old play, and an old block":    {time.Hour, 100, 200},
+		"an old play, and a block now due": {time.Hour, 100, 370},
+	} {
+		recording, now := gossiptest.Record(t, 0), time.Now()
+		set := newTestSet(t, gossiptest.Endpoint(t), session.Spectator)
+		r := newFeed(set, Config{Play: recording.Play, Store: recording.Store, Lead: time.Minute, FirstKey: -c.age}).receiver
+		r.puller.Hear(greet(t, set, nil), choice.Supply{Have: blocks.Span(1, c.real)})
+		r.puller.Hear(greet(t, set, nil), choice.Supply{Have: blocks.Span(c.claim, c.claim), Uplink: 1, Scarce: true})
+		var need choice.Need
+		for waited := time.Duration(0); waited < 3*time.Second; waited += 100 * time.Millisecond {
+			need, _ = r.liveNeed(blocks.Set{}, recording.Play.MaxNumber(), now.Add(waited))
+		}
+		if !need.Blocks.Has(c.real) {
+			t.Errorf("%s: it needs %v, and not block %d", name, need.Blocks, c.real)
+		}
+	}
+}
+
+func TestAPlayerWithoutCreditKeepsNoRoomForWhatItRefuses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, node := gossiptest.Record(t, 4), gossiptest.Endpoint(t)
+		f := addStill(newTestSet(t, node, session.Player), r)
+		f.Release(4, r.Link(1))
+		f.server.credit = -liveBacklog
+		p, l := greet(t, f.set, nil), gossiptest.Says(nil).Line(t, node)
+		gossiptest.Check(t, f.answer(l, p.Neighbour, node.Budget.Flow("late"), line.Want{Pieces: blocks.Span(4, 4), Within: time.Minute}))
+		if sent, full := node.Ledger.Stats().BlocksSent, node.Budget.Full(); sent != 0 || full != 0 {
+			t.Errorf("it has sent %d blocks, and is full for %v", sent, full)
+		}
+	})
+}
+
+func TestABlockThatNewsLeavesOutOfHaveIsSated(t *testing.T) {
+	r := gossiptest.Record(t, 0)
+	var held blocks.Set
+	for n := uint64(1); n < 4*line.MaxRanges; n += 3 {
+		held = held.Union(blocks.Span(n, n))
+	}
+	set := newTestSet(t, gossiptest.Endpoint(t), session.Spectator)
+	f := newFeed(set, Config{Play: r.Play, Store: claiming{r.Store, held}})
+	set.insert(f)
+	f.news.setWants(asking{pulls: true})
+	news := f.news.tell(greet(t, set, nil))
+	have, _ := blocks.UnpackSet(news.Have)
+	sated, _ := blocks.UnpackSet(news.Sated)
+	if left := held.Minus(have).Minus(sated); !left.Empty() {
+		t.Errorf("it would be offered %v", left)
+	}
+}
+
+// A claiming cache says that it has some blocks.
+type claiming struct {
+	blocks.Cache
+	held blocks.Set
+}
+
+func (c claiming) Have() blocks.Set { return c.held }
+
 // FuzzGrant has a neighbour answer a spectator that has asked for block 5, and lacks block 6 too.
 func FuzzGrant(f *testing.F) {
 	r, node := gossiptest.Record(f, 4), gossiptest.Endpoint(f)

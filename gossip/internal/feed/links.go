@@ -3,6 +3,7 @@ package feed
 import (
 	"time"
 
+	"github.com/delaycast/delaycast/gossip/internal/choice"
 	"github.com/delaycast/delaycast/gossip/internal/ledger"
 	"github.com/delaycast/delaycast/keys"
 )
@@ -53,6 +54,7 @@ func (r *receiver) takeLink(from *partner, link keys.Link, now time.Time) {
 		f.wake.Ring()
 	}
 	r.link, r.linkAt, r.keyDue = link.Number, now, due
+	r.witness = choice.Witness[*partner]{}
 	if len(r.lanes) == 0 { // where blocks are scarce, they alone count
 		from.Credit(now)
 	}

@@ -90,12 +90,18 @@ func (r *receiver) liveNeed(have blocks.Set, last uint64, now time.Time) (need c
 		first = max(first, min(r.floor, top))
 	}
 	need = choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: cadence.Dues(r.link, r.linkAt)}
-	// Catch-up begins below our highest. And until a key has come, we may take a play for far shorter than it is.
-	if newest := min(atHand, top); top < first && top > have.Max() {
-		need = need.Only(top, now)
-	} else if (r.link == 0 || now.After(overdueAt)) && newest > max(first+2*cadence.Window(), have.Max()) {
-		need = need.Only(newest, now)
+	believed, newest := top, min(atHand, top)
+	if claim, ok := r.witness.Claim(r.puller); ok {
+		believed, newest = min(claim, last), min(claim, last)
 	}
+	// Catch-up begins below our highest. And until a key has come, we may take a play for far shorter than it is.
+	stuck := now.After(overdueAt) && top > have.Max()
+	if believed < first && believed > have.Max() {
+		need, stuck = need.Only(believed, now), true
+	} else if (r.link == 0 || now.After(overdueAt)) && newest > max(first+2*cadence.Window(), have.Max()) {
+		need, stuck, believed = need.Only(newest, now), true, newest
+	}
+	r.witness.Judge(r.puller, stuck, have.Max(), believed, now)
 	return need, blocks.Span(1, min(first-1, max(top, have.Max())))
 }
 

@@ -37,6 +37,7 @@ type receiver struct {
 
 	// A heavy play's are pulled, if their keys are due after liveFrom.
 	puller   *choice.Puller[*partner]
+	witness  choice.Witness[*partner] // until the next key
 	lanes    map[*partner]*pullLane
 	liveFrom time.Time
 
@@ -177,7 +178,7 @@ func (r *receiver) hear(p *partner, news *pb.PlayNews, have blocks.Set) {
 	invited := news.Invite && p.Player // nobody else has reason to draw us from a good parent
 	r.parent.Claim(p, have.Max(), invited, p.Introducer, time.Now())
 	if p.Shares || news.Offer != 0 { // an old one has no pull lane
-		r.puller.Hear(p, choice.Supply{Have: have, Offer: news.Offer, Uplink: float64(news.Uplink), Scarce: p.Introducer || p.Player})
+		r.puller.Hear(p, choice.Supply{Have: have, Offer: news.Offer, Uplink: float64(news.Uplink), Scarce: p.Introducer || p.Player, Introducer: p.Introducer})
 	}
 	offered := len(news.Link) > 0 && news.LinkNumber > r.link
 	if offered {
