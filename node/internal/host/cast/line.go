@@ -20,8 +20,10 @@ import (
 // link: one of those in a caster's hands would shorten everybody's delay.
 
 const (
-	// turn blocks of one play are sent before the newest are looked at again.
+	// Up to turn blocks of catch-up are sent before the newest are looked at again.
 	turn = 8
+	// mostLive of the blocks that come due at once go before catch-up.
+	mostLive = 64
 	// factsPerCast keeps a message far below a block's size, even with the longest legs.
 	factsPerCast = 8
 )
@@ -31,7 +33,7 @@ type line struct {
 	*gossip.Line
 	casters *Casters
 	cursor  uint64
-	sent    map[uint64]blocks.Set // to each of the caster's copies
+	tallies map[uint64]tally // of each of the caster's copies
 	wants   atomic.Pointer[[]want]
 }
 
@@ -42,12 +44,24 @@ type want struct {
 	live   bool
 }
 
-// next returns which of the blocks that are out to send next, the newest apart.
-func (w want) next(out, sent blocks.Set) (newest, older blocks.Set) {
-	if top := out.Max(); w.live && top > 0 {
-		newest = blocks.Span(top, top).Minus(sent)
+// A tally is how far one of a caster's copies has been served on a line.
+type tally struct {
+	sent blocks.Set
+	// Once the play has been seen, edge is the highest block that was due at the last look.
+	edge uint64
+	seen bool
+}
+
+// next returns which of the blocks that are out to send next. Those that have just come due are live.
+func (w want) next(out blocks.Set, t tally) (live, older blocks.Set) {
+	top, open := out.Max(), out.Intersect(w.blocks).Minus(t.sent)
+	if t.seen {
+		live = open.Intersect(blocks.Span(max(t.edge, top-min(top, mostLive))+1, top))
 	}
-	return newest, out.Intersect(w.blocks).Minus(sent).Minus(newest).Oldest(turn)
+	if w.live && top > 0 {
+		live = live.Union(blocks.Span(top, top).Minus(t.sent))
+	}
+	return live, open.Minus(live).Oldest(turn)
 }
 
 // Serve answers a caster's line.
@@ -112,6 +126,9 @@ func (l *line) speak(ctx context.Context, seat *pb.Seat) {
 			if l.send(ctx, b) != nil {
 				return
 			}
+			if !b.live && isClosed(moved) { // a live block may be waiting
+				break
+			}
 		}
 		if time.Since(beat) >= time.Second {
 			if beat = time.Now(); l.Send(&pb.HostCast{Audience: uint32(c.audience()), Paused: paused}) != nil {
@@ -125,6 +142,15 @@ func (l *line) speak(ctx context.Context, seat *pb.Seat) {
 	l.Refuse(true, base.ErrNoCaster.Error())
 }
 
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
 // A block is one that is due to one of the caster's copies.
 type block struct {
 	from         *replica.Copy
@@ -134,15 +160,15 @@ type block struct {
 
 // plan returns the blocks to send next, and the caster's copies in which a pause is being held.
 func (l *line) plan(due map[*replica.Copy]uint64) (next []block, paused []uint64) {
-	sent, backlog := map[uint64]blocks.Set{}, []block(nil)
+	tallies, backlog := map[uint64]tally{}, []block(nil)
 	for _, w := range *l.wants.Load() {
-		p := l.casters.table.Get(w.play)
-		if sent[w.copy] = l.sent[w.copy]; p == nil {
+		p, t := l.casters.table.Get(w.play), l.tallies[w.copy]
+		if tallies[w.copy] = t; p == nil {
 			continue
 		}
 		c := p.Copy()
 		if c == nil {
-			if newest, older := w.next(programme.Stored(p.Fact().GetEnd()), sent[w.copy]); !newest.Union(older).Empty() {
+			if live, older := w.next(programme.Stored(p.Fact().GetEnd()), t); !live.Union(older).Empty() {
 				l.casters.opener.OpenFinished(p)
 			}
 			continue
@@ -150,15 +176,18 @@ func (l *line) plan(due map[*replica.Copy]uint64) (next []block, paused []uint64
 		if c.IsPaused() && due[c] > 0 {
 			paused = append(paused, w.copy)
 		}
-		newest, older := w.next(c.Store.Have().Intersect(blocks.Span(1, due[c])), sent[w.copy])
-		if !newest.Empty() {
-			next = append(next, block{c, w.copy, newest.Max(), true})
+		top, seen := due[c]
+		out := c.Store.Have().Intersect(blocks.Span(1, top))
+		live, older := w.next(out, t)
+		tallies[w.copy] = tally{t.sent, max(t.edge, out.Max()), t.seen || seen}
+		for ; !live.Empty(); live = live.Minus(live.Oldest(1)) {
+			next = append(next, block{c, w.copy, live.Min(), true})
 		}
 		for ; !older.Empty() && len(backlog) < turn; older = older.Minus(older.Oldest(1)) {
 			backlog = append(backlog, block{c, w.copy, older.Min(), false})
 		}
 	}
-	l.sent = sent
+	l.tallies = tallies
 	return append(next, backlog...), paused
 }
 
@@ -167,8 +196,9 @@ func (l *line) send(ctx context.Context, next block) error {
 	if err != nil { // it is damaged, or has just been put away
 		return err
 	}
-	key := next.from.Key(b.Number)
-	l.sent[next.copy] = l.sent[next.copy].Union(blocks.Span(b.Number, b.Number))
+	key, t := next.from.Key(b.Number), l.tallies[next.copy]
+	t.sent = t.sent.Union(blocks.Span(b.Number, b.Number))
+	l.tallies[next.copy] = t
 	l.casters.match.Gauges.SentToCasters.Add(uint64(len(b.Bytes())))
 	cast := &pb.HostCast{Copy: next.copy, Block: b.Bytes(), Key: key[:]}
 	if next.live {
