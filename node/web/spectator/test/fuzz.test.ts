@@ -13,10 +13,8 @@ import { BlockSet } from "../src/format/set.ts";
 import { parseTicket } from "../src/format/ticket.ts";
 import { unpack } from "../src/format/zstd.ts";
 import { Splice } from "../src/view/splice.ts";
+import { packed } from "./frame.ts";
 import { below, damaged, runs } from "./random.ts";
-
-/** A zstd frame that holds its bytes as they are. */
-const packed = (bytes) => concat(Uint8Array.of(0x28, 0xb5, 0x2f, 0xfd, 0, 0, (bytes.length << 3) | 1, bytes.length >> 5, 0), bytes);
 
 function attempt(read) {
   try {

@@ -5,13 +5,14 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { type Mark, type Payload, PayloadSchema } from "../pb/blocks_pb.ts";
 import type { GameRecord } from "../record.ts";
 import { concat, equal, unbox } from "./bytes.ts";
+import { decodeDetails } from "./details.ts";
 import type { Block } from "./play.ts";
 import { unpack } from "./zstd.ts";
 
 const maxRecord = 16 << 20;
 const maxPieces = 65_536;
 const maxRevisions = 2 ** 22;
-const sections = ["body", "head", "tail", "rewrite", undefined, "aside"] as const;
+const sections = ["body", "head", "tail", "rewrite", "unknown", "aside"] as const;
 
 export const payloadOf = (block: Block, key: Uint8Array): Payload => fromBinary(PayloadSchema, unpack(unbox(key, block.box)));
 
@@ -41,6 +42,7 @@ export class Reader {
   #fileSize = 0;
   #rewritten = 0;
   #revisions = 0;
+  #hasAsides = false;
 
   constructor(sameGame: boolean, start: Start = { block: 1 }) {
     this.next = start.block;
@@ -53,11 +55,11 @@ export class Reader {
 
   /** Throws at a broken rule, and is of no more use then. */
   open(block: Block, key: Uint8Array): GameRecord[] {
-    const payload = payloadOf(block, key), { lengths, stepsMs, data, end } = payload;
+    const payload = payloadOf(block, key), { lengths, stepsMs, data, end } = payload, unfinished = payload.unfinished && lengths.length > 0;
     if (this.#previous !== undefined && payload.previous !== this.#previous) throw new Error(`the player has signed two blocks ${block.number - 1}`);
     if (lengths.length > maxPieces || payload.marks.length > maxPieces || stepsMs.length !== lengths.length ||
-      lengths.reduce((sum, length) => sum + length, 0) !== data.length || payload.keyframeBack > block.number ||
-      (lengths.length === 0 && (payload.continued || payload.unfinished)) || payload.marks.some((mark) => mark.piece >= lengths.length)) {
+      lengths.reduce((sum, length) => sum + length, 0) !== data.length ||
+      (lengths.length === 0 && payload.continued) || payload.marks.some((mark) => mark.piece >= lengths.length)) {
       throw new Error("a block's pieces make no sense");
     }
     if (payload.continued && !this.#open && !this.#midway) throw new Error("a block goes on with a record that has not begun");
@@ -71,18 +73,18 @@ export class Reader {
       const open = this.#open;
       if (open && (open.size += length) > maxRecord) throw new Error("a record has over 16 MiB");
       if (length > 0) open?.parts.push(part);
-      if (open && (piece < lengths.length - 1 || !payload.unfinished)) {
+      if (open && (piece < lengths.length - 1 || !unfinished)) {
         this.#open = undefined;
         this.#take({ ...open.record, data: concat(...open.parts) }, records);
       }
     });
-    if (!payload.unfinished) this.#open = undefined;
-    this.#midway = payload.unfinished && !this.#open;
-    if (end && (payload.unfinished || (!this.skipped && (Number(end.length) !== this.#length || !equal(end.digest, this.#digest.digest()))))) {
+    if (!unfinished) this.#open = undefined;
+    this.#midway = unfinished && !this.#open;
+    if (end && (unfinished || (!this.skipped && (Number(end.length) !== this.#length || !equal(end.digest, this.#digest.digest()))))) {
       throw new Error("its bytes are not those that the player recorded");
     }
     this.#note(payload);
-    this.hasKeyframes = payload.keyframeBack > 0 && !this.#sameGame;
+    this.hasKeyframes = payload.keyframeBack > 0 && payload.keyframeBack <= block.number && !this.#sameGame;
     [this.next, this.#previous, this.ending] = [block.number + 1, block.mark, end?.incomplete];
     return records;
   }
@@ -101,24 +103,18 @@ export class Reader {
       this.#length += data.length;
       this.#digest.update(data);
     }
+    if ((this.#hasAsides ||= section === "aside") && this.#rewritten > 0) throw new Error("it has both asides and rewrites");
     records.push(record);
   }
 
   #note({ name, details }: Payload): void {
     if (name.length > 0 && name.length <= 255) this.name = new TextDecoder().decode(name);
-    if (!details || details.length > 1024) return;
-    const lines = new TextDecoder().decode(details).split("\n").slice(0, -1);
-    const pairs = lines.flatMap((line) => {
-      const pair = /^([^=\p{Cc}\p{Zl}\p{Zp}]{1,64})=([^\p{Cc}\p{Zl}\p{Zp}]+)$/u.exec(line);
-      return pair ? [[pair[1]!, pair[2]!] as const] : [];
-    });
-    if (lines.length <= 16) this.details = Object.fromEntries(pairs);
+    this.details = (details && decodeDetails(details)) ?? this.details;
   }
 }
 
 function begin(time: number, mark: Mark | undefined): GameRecord {
-  const section = sections[mark?.section ?? 0], data = new Uint8Array();
-  if (!section) throw new Error("it has a kind of record that this page does not know");
+  const section = sections[mark?.section ?? 0] ?? "unknown", data = new Uint8Array();
   if (section !== "rewrite") return { time, data, keyframe: mark?.keyframe === true, section, offset: 0 };
   const revision = Number(mark!.revision);
   return { time, data, keyframe: false, section: revision > 0 ? "revision" : "rewrite", offset: revision > 0 ? revision - 1 : Number(mark!.offset) };
