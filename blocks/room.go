@@ -20,6 +20,9 @@ const (
 	mostLive = 16
 	// A disk that has had no rest from full blocks for mostBusy is too slow for small ones.
 	mostBusy = time.Second
+	// A viewer turns to a same-game play only at a block that starts with a record. To make
+	// such blocks, one part in joinShare of the room may stay empty.
+	joinShare = 32
 	// Records that cost under leastSample say too little of how a game compresses.
 	leastSample = leastBytes / 2
 )
@@ -38,6 +41,8 @@ type room struct {
 	// Full blocks have kept the disk at work for busy.
 	full       bool
 	took, busy time.Duration
+	// joinable says that a block may end short, at the end of a record.
+	joinable bool
 }
 
 func (r *room) size() int { return int(r.bytes.Load()) }
@@ -70,12 +75,13 @@ func (r *room) synced(took time.Duration) {
 	}
 }
 
-// plan sets the size for the next block. Small ones use numbers up, so they are made only while some
-// are left that the rest of the day does not need. They also leave three fifths of the day to a node that knows no bridge.
+// plan sets the size for the next block. Small and short ones use numbers up, so they are made only while
+// some are left that the rest of the day does not need. They also leave three fifths of the day to a node that knows no bridge.
 func (r *room) plan(play *Play, after position) {
 	size := float64(payloadRoom)
 	ahead := min(play.extra(), dayLength(play.Interval)*2/5)
-	if r.run < mostLive && r.busy < mostBusy && after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+ahead {
+	spare := after.number < uint64(min(after.time, MaxPlayTime)/play.Interval)+ahead
+	if r.joinable = spare && play.SameGame; spare && r.run < mostLive && r.busy < mostBusy {
 		small := min(max(lumpShare*r.sum/max(r.span, leastSpan), leastBytes), liveBytes)
 		size = min(size, small*max(r.ratio, 1))
 	}

@@ -44,6 +44,7 @@ type Writer struct {
 	record int // the index in taken[0] of the next record
 	start  int // where that record starts in taken[0].data
 	sent   int // how much of it is in earlier blocks
+	packed int // the room used since a block last started with a record
 }
 
 // NewWriter returns a writer that goes on where r, which reads the same play from
@@ -155,6 +156,9 @@ func (w *Writer) fill(number uint64, at time.Duration, room int) *pb.Payload {
 	if w.body != nil {
 		p.BodyOffset, p.BodyDigest = w.bodyLength, w.body.Sum(nil)[:len(Landmark{}.BodyDigest)]
 	}
+	if !p.Continued {
+		w.packed = 0
+	}
 	before := at.Milliseconds()
 	for len(w.taken) > 0 {
 		head := w.taken[0]
@@ -172,7 +176,7 @@ func (w *Writer) fill(number uint64, at time.Duration, room int) *pb.Payload {
 		} else if e.section == Revision {
 			room -= 2 * offsetCost
 		}
-		if room <= 0 {
+		if room <= 0 || w.room.joinable && w.sent == 0 && e.length > room && room <= w.packed/joinShare {
 			break
 		}
 		whole := head.data[w.start : w.start+e.length]
@@ -187,7 +191,7 @@ func (w *Writer) fill(number uint64, at time.Duration, room int) *pb.Payload {
 		p.StepsMs, before = append(p.StepsMs, ms-before), ms
 		p.Lengths = append(p.Lengths, uint32(len(piece)))
 		p.Data = append(p.Data, piece...)
-		room -= len(piece)
+		room, w.packed = room-len(piece), w.packed+pieceCost+len(piece)
 		if w.sent += len(piece); w.sent < e.length {
 			p.Unfinished = true
 			break

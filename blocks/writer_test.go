@@ -370,3 +370,50 @@ func BenchmarkWrite(b *testing.B) {
 	b.ReportMetric(percentile(writes, 99), "p99-ns")
 	b.ReportMetric(percentile(writes, 99)/percentile(baseline, 99), "p99/baseline")
 }
+
+func TestSameGameBlocksAreFilledOnceNoNumbersAreSpare(t *testing.T) {
+	p := sameGamePlay(true)
+	r := p.reader(t)
+	r.number = extraBlocks + 20
+	w, err := NewWriter(r, seatKey, p.chain, playSecret)
+	check(t, err)
+	b := cut(t, w, Record{Data: noise(payloadRoom - 1000)}, Record{Data: noise(2000)})
+	if _, err := r.Open(b, p.key(b.Number)); err != nil || r.BetweenRecords() {
+		t.Errorf("the block leaves room empty: %v", err)
+	}
+}
+
+func sameGamePlay(sameGame bool) fixture {
+	p := testPlay()
+	p.Play = &Play{Opening: p.Opening, ID: p.ID, bridge: p.bridge}
+	p.SameGame = sameGame
+	return p
+}
+
+func TestHeavySameGamePlayCanOftenBeJoined(t *testing.T) {
+	play := func(sameGame bool, size int) (count, longest int) {
+		p := sameGamePlay(sameGame)
+		w, r, data, run := p.writer(t), p.reader(t), noise(16<<20), 0
+		for frame := range slices.Chunk(data, 300_000/size*size) {
+			for record := range slices.Chunk(frame, size) { // they come faster than they are sealed
+				check(t, w.Write(Record{Data: record}))
+			}
+			for _, full := w.Waiting(); full; _, full = w.Waiting() {
+				b, _ := w.Cut(func() time.Duration { return w.time + time.Second/8 })
+				_, err := r.Open(b, p.key(b.Number))
+				check(t, err)
+				count, run = count+1, run+len(b.Bytes())
+				if longest = max(longest, run); r.BetweenRecords() {
+					run = 0
+				}
+			}
+		}
+		return count, longest
+	}
+	for size, most := range map[int]int{1000: 512 << 10, 4099: 512 << 10, 12_001: 512 << 10, 50_000: 2 << 20, 70_000: 2 << 20} {
+		packed, _ := play(false, size)
+		if count, longest := play(true, size); longest > most || count > packed*104/100 {
+			t.Errorf("records of %d bytes take %d blocks for %d, with up to %d bytes between two places to join", size, count, packed, longest)
+		}
+	}
+}
