@@ -55,6 +55,11 @@ export abstract class Copy {
     return this.play.opening.intervalMs;
   }
 
+  /** Whether the host has ended the play, and no later block has come all the same. */
+  get over(): boolean {
+    return this.last !== undefined && this.top <= this.last;
+  }
+
   /** Whether releasedTime and origin are those of the newest key. */
   get timed(): boolean {
     return this.#timed === this.released && this.released > 0;

@@ -148,11 +148,11 @@ export class Feed extends Copy {
     if (view.greeted && (!view.heard || !(newLink || worth || offer > 0 || declines || this.#isNews(sated, view)))) return undefined;
     Object.assign(view, { greeted: true, toldHave: have, toldAwaited: awaited, toldNeed: need, toldSated: sated, toldLink: link.number, link: newLink ? link.number : view.link });
     // One that gives nothing says the least that it can, and so gets each block last.
-    const uplink = gives ? Math.min(Math.ceil(this.uplink.rate), 2 ** 32 - 1) : 1;
+    const uplink = gives ? Math.min(Math.ceil(this.uplink.rate), 2 ** 32 - 1) : 1, said = have.abridged(maxRuns);
     return {
-      play: this.play.mark, have: have.abridged(maxRuns).pack(), hungry, need: BigInt(need), fresh: !view.heard,
+      play: this.play.mark, have: said.pack(), hungry, need: BigInt(need), fresh: !view.heard,
       linkNumber: BigInt(view.heard ? link.number : 0), link: newLink ? link.value : undefined, offer: BigInt(offer),
-      ...(sated && { blockSize: this.#cadence.size, sated: sated.minus(have).abridged(maxRuns).pack(), uplink }),
+      ...(sated && { blockSize: this.#cadence.size, sated: sated.minus(said).abridged(maxRuns).pack(), uplink }),
     };
   }
 
@@ -160,9 +160,11 @@ export class Feed extends Copy {
   step(): void {
     if (this.signal.aborted) return;
     const neighbours = [...this.#home.neighbours.values()];
-    this.#intake.step();
+    // A player that the host cannot hear may still be feeding the spectators.
+    const live = !this.over || neighbours.some((n) => this.#view(n).have.max > this.last!);
+    this.#intake.step(live);
     const { pulls } = this.#intake;
-    if (this.last === undefined && !pulls) this.#parent.step(neighbours);
+    if (live && !pulls) this.#parent.step(neighbours);
     else this.#parent.leave();
     this.giver.step();
     this.#gaps.step(neighbours, this.#missing(), pulls ? this.#cadence.rate : 0);
@@ -214,7 +216,7 @@ export class Feed extends Copy {
   #missing(): BlockSet {
     // The last block lets the last link be checked, and that opens all the others.
     const last = this.last ?? 0, wanted = this.wanted.union(BlockSet.span(Math.max(last, this.released + 1), last));
-    const { pulls, first, asked } = this.#intake, top = pulls ? Math.min(this.top, first - 1) : Math.max(this.top, last);
+    const { pulls, first, asked } = this.#intake, top = Math.max(pulls ? Math.min(this.top, first - 1) : this.top, last);
     return wanted.intersect(BlockSet.span(1, top)).minus(this.have).minus(asked);
   }
 }

@@ -32,7 +32,7 @@ export class Parent {
   get starved(): boolean {
     const copy = this.#copy;
     // While a pause is held, or once the last block has come, none is due.
-    const due = copy.last === undefined && copy.released < copy.top && !copy.paused;
+    const due = !copy.over && copy.released < copy.top && !copy.paused;
     const overdue = due && !this.#current?.neighbour.server && now() - this.#topAt > copy.interval + this.#patience;
     return overdue || now() - (this.#behindSince ?? now()) > this.#patience + starvation;
   }

@@ -20,7 +20,7 @@ export async function* readSeat(round: Round, target: number, behind: number, si
 
 async function findKeyframe(round: Round, copy: Copy, listing: () => Listing | undefined, wanted: number, behind: number, signal: AbortSignal): Promise<Start | undefined> {
   await round.until(signal, () => (copy.timed && copy.released >= (copy.last ?? 0)) || (copy.last !== undefined && round.isQuiet(copy)) || undefined, copy);
-  const target = Math.min(wanted, copy.releasedTime - (copy.last === undefined ? behind : 0));
+  const target = Math.min(wanted, copy.releasedTime - (copy.over ? 0 : behind));
   let start: Start | undefined;
   // Block low is not after the target, and block high is. The mean time in a block gives the first guesses.
   const step = Math.min(copy.releasedTime / copy.released || Infinity, copy.interval);

@@ -240,7 +240,7 @@ export class Viewer implements AsyncIterable<GameRecord> {
 
   /** Whether a play went off the air so long ago that it has no pace to keep to. */
   #isOld({ copy }: Batch): boolean {
-    return copy.endedAt !== undefined && this.#round.stage.source.hostTime - copy.endedAt > this.#behind + copy.interval + 250;
+    return copy.over && this.#round.stage.source.hostTime - copy.endedAt! > this.#behind + copy.interval + 250;
   }
 }
 

@@ -14,6 +14,7 @@ import type { Supply } from "../supply.ts";
 import type { Cadence } from "./cadence.ts";
 import { type Ask, type Need, Puller, Supplier, askedOf } from "./puller.ts";
 import { lightRate } from "./weight.ts";
+import { Witness } from "./witness.ts";
 
 /** Other pages get so long to bring a latecomer its first block. */
 const firstSlack = 1000;
@@ -55,6 +56,7 @@ export class Intake {
   readonly #supply: Supply;
   readonly #puller: Puller;
   readonly #sources = new Map<Neighbour, Source>();
+  readonly #witness = new Witness();
   readonly #since = now();
   /** When we last had no need to ask for the newest block. */
   #upToDateAt = now();
@@ -97,12 +99,13 @@ export class Intake {
     if (from.server) this.#cadence.spreads(have.max);
   }
 
-  step(): void {
+  /** live says that more blocks may come. */
+  step(live: boolean): void {
     const copy = this.#copy, cadence = this.#cadence;
     for (const neighbour of this.#sources.keys()) if (neighbour.line.signal.aborted) this.#sources.delete(neighbour);
     const all = [...this.#sources.values()], servers = all.filter((s) => s.scarce && s.have.max > 0), able = all.filter((s) => s.able);
     // Beside an introducer that lacks the lane, or among pages that all do, there is only the tree.
-    this.pulls = copy.last === undefined && cadence.rate >= lightRate && (servers.length > 0 ? servers : all).some((s) => s.heavy);
+    this.pulls = live && cadence.rate >= lightRate && (servers.length > 0 ? servers : all).some((s) => s.heavy);
     this.first = Math.max(cadence.dueFrom(Math.max(now() - cadence.lead / 2, this.#since + cadence.lead / 2)), copy.released + 1);
     const plan = this.#puller.plan(able, this.#need(able));
     for (const source of plan.drop) this.#hangUp(source);
@@ -116,9 +119,11 @@ export class Intake {
   #need(sources: Source[]): Need {
     const copy = this.#copy, cadence = this.#cadence, { first } = this, slack = (block: number): number => cadence.slack(block);
     // One that has refused or failed is not believed, or its word alone could keep us waiting.
-    const newest = Math.max(0, ...sources.filter((s) => s.free || s.answer).map((s) => s.have.max));
+    const newest = this.#witness.claim(sources) ?? Math.max(0, ...sources.filter((s) => s.free || s.answer).map((s) => s.have.max));
     // Keys are checked, and old blocks fetched, only below our highest. So one that has come late or has slept needs the newest first.
     const late = copy.top === 0 ? slack(1) === Infinity || sources.some((s) => s.keyed) : newest < first;
+    const overdue = !copy.paused && now() - copy.keyAt > 2 * copy.interval && sources.some((s) => s.have.max > copy.top);
+    this.#witness.judge(sources, this.pulls && ((late && newest > copy.top) || overdue), copy.top, newest);
     if (this.pulls && late && newest > copy.top) {
       const since = this.#upToDateAt, blocks = sources.some((s) => s.answer) ? BlockSet.empty : BlockSet.span(newest, newest);
       return { blocks, slack: () => Math.min(since + firstSlack - now(), cadence.lead / 9) };
