@@ -126,7 +126,7 @@ func (l *line) speak(ctx context.Context, seat *pb.Seat) {
 			if l.send(ctx, b) != nil {
 				return
 			}
-			if !b.live && isClosed(moved) { // a live block may be waiting
+			if !b.live && task.IsClosed(moved) { // a live block may be waiting
 				break
 			}
 		}
@@ -140,15 +140,6 @@ func (l *line) speak(ctx context.Context, seat *pb.Seat) {
 		}
 	}
 	l.Refuse(true, base.ErrNoCaster.Error())
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
 
 // A block is one that is due to one of the caster's copies.
