@@ -33,6 +33,7 @@ type Sequence struct {
 	begun  bool          // the pick has been followed
 	last   place         // of the newest round that was begun
 	shown  map[place]int // the highest round that has been read to its end
+	before []string      // the matches that were listed when the wait for this round began
 }
 
 // A place is a seat of a match.
@@ -139,7 +140,7 @@ func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, erro
 	}
 	// A match that was over before we came is not replayed while others are to come, unless it is asked for.
 	asked := at == s.last || at.match == now.ChosenMatch || at.match == s.pinned.match || whole.Closed
-	if match, listed := s.find(at.match); listed && (asked || !match.Closed) {
+	if match, listed := s.find(at.match); listed && (asked || s.isNew(at.match) || !match.Closed) {
 		if a, err := s.openAt(ctx, at, false); a != nil || err != nil {
 			return a, err
 		}
@@ -148,6 +149,21 @@ func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, erro
 		return nil, io.EOF
 	}
 	return nil, nil
+}
+
+// isNew reports whether a match has been listed during this wait. Its first rounds may be over
+// all the same, if it was held back. One that the user turns to starts with what is on.
+func (s *Sequence) isNew(match string) bool {
+	return s.Spectator.Ticket().IsTournament() && !slices.Contains(s.before, match) &&
+		(match == s.pinned.match || s.Spectator.Following().ChosenMatch == "")
+}
+
+// listed returns the names of the matches.
+func (s *Sequence) listed() (names []string) {
+	for _, match := range s.Spectator.Status().Matches {
+		names = append(names, match.Name)
+	}
+	return names
 }
 
 // find returns a match, unless it has been deleted.
@@ -191,10 +207,10 @@ func (s *Sequence) openAt(ctx context.Context, at place, listedOnly bool) (a *at
 	return &attempt{at, match, viewer}, nil
 }
 
-// nextRound goes on in order where it has been, and elsewhere starts with what is on.
+// nextRound goes on in order where it has been and in a new match, and elsewhere starts with what is on.
 func (s *Sequence) nextRound(match node.MatchStatus, at place) (number int, listed bool) {
 	shown, known := s.shown[at]
-	inOrder := known && at == s.last || match.Closed
+	inOrder := known && at == s.last || match.Closed || s.isNew(at.match)
 	number = shown + 1
 	slices.SortStableFunc(match.Rounds, func(a, b node.Round) int { return a.Number - b.Number })
 	for _, r := range match.Rounds {

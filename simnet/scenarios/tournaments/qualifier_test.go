@@ -60,6 +60,7 @@ func TestRoundsThatEndBeforeTheirMatchIsListedAreNotLost(t *testing.T) {
 	run(t, func(s scene) {
 		dir, fan, ann := t.TempDir(), s.spectator(""), s.entrant("ann")
 		written := s.mirrored(s.spectator(""), dir, mirror.Config{})
+		fed, fedOne := s.feed(s.spectator(""), node.Pick{Seat: "ann"}), s.feed(s.spectator(""), node.Pick{Match: "final", Seat: "ann"})
 		s.qualify(true, 10*delay)
 		ended := time.Now()
 		s.pair("final", "ann", "cy")
@@ -76,7 +77,25 @@ func TestRoundsThatEndBeforeTheirMatchIsListedAreNotLost(t *testing.T) {
 		if got, err := io.ReadAll(viewer); err != nil || !bytes.Equal(got, first.Bytes()) {
 			t.Errorf("the first round gives %d bytes: %v", len(got), err)
 		}
+		s.showed("the fan's game", fed(), first, second)
+		s.showed("the game of the final's fan", fedOne(), first, second)
 		written()
 		s.hasFiles(dir, map[string]*stage.Game{"final/ann/001.replay": first, "final/ann/002.replay": second})
+	})
+}
+
+func TestAGameThatWaitsGetsAnOpenMatchFromItsFirstRound(t *testing.T) {
+	run(t, func(s scene) {
+		fan, ann := s.spectator(""), s.entrant("ann")
+		fed, fedOne := s.feed(s.spectator(""), node.Pick{Seat: "ann"}), s.feed(s.spectator(""), node.Pick{Match: "final", Seat: "ann"})
+		s.qualify(true, 10*delay)
+		s.pair("final", "ann", "cy")
+		first := s.play(ann)
+		_, err := fan.Match(s.T.Context(), "final")
+		s.Must(err)
+		second := s.play(ann)
+		s.Must(s.Host.CloseTournament("cup"))
+		s.showed("the fan's game", fed(), first, second)
+		s.showed("the game of the final's fan", fedOne(), first, second)
 	})
 }
