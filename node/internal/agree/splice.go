@@ -40,9 +40,12 @@ func NewSplice() *Splice { return &Splice{before: sha256.New()} }
 // Length returns how much of the body has been put out.
 func (s *Splice) Length() uint64 { return s.length }
 
+// Oldest returns the first offset in the body that can still be checked.
+func (s *Splice) Oldest() uint64 { return s.length - uint64(len(s.recent)) }
+
 // Matches reports whether the body's first length bytes are known to have a digest.
 func (s *Splice) Matches(length uint64, digest Digest) bool {
-	if length > s.length || s.length-length > uint64(len(s.recent)) {
+	if length > s.length || length < s.Oldest() {
 		return false
 	}
 	h, err := s.before.(hash.Cloner).Clone()
@@ -62,7 +65,7 @@ func (s *Splice) MayStartAt(block, bodyOffset uint64) bool {
 // Enter switches to a leg that starts at or before the present. A digest that is not
 // masked must match.
 func (s *Splice) Enter(leg Leg) error {
-	if leg.Offset > s.length || s.length-leg.Offset > uint64(len(s.recent)) || leg.BlockOffset > leg.Offset ||
+	if leg.Offset > s.length || leg.Offset < s.Oldest() || leg.BlockOffset > leg.Offset ||
 		leg.Proof == 0 && !s.Matches(leg.Offset, leg.Digest) {
 		return ErrMismatch
 	}

@@ -36,7 +36,8 @@ type Play struct {
 
 	mu    sync.Mutex
 	state playState
-	limit uint64 // the last block that viewers need
+	limit uint64 // the last block that viewers need, unless any keeps the play
+	kept  int
 }
 
 // A playState is what viewers may use of a play at one moment.
@@ -98,6 +99,20 @@ func (p *Play) setLimit(last uint64) {
 	p.limited.Raise()
 }
 
+// keep lifts every limit until ctx ends or release is called.
+func (p *Play) keep(ctx context.Context) (release func()) {
+	add := func(n int) {
+		p.mu.Lock()
+		p.kept += n
+		p.mu.Unlock()
+		p.limited.Raise()
+	}
+	add(1)
+	ctx, release = context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() { add(-1) })
+	return release
+}
+
 // highest returns the highest block that we have, or nil.
 func (p *Play) highest() *blocks.Block {
 	b, _ := p.store.Get(p.now().have.Max()) // one that is damaged is fetched again
@@ -146,6 +161,9 @@ func (p *Play) track(ctx context.Context) {
 		p.mu.Lock()
 		p.state = state
 		limit := p.limit
+		if p.kept > 0 {
+			limit = math.MaxUint64
+		}
 		p.mu.Unlock()
 		last := p.MaxNumber()
 		if end := state.listing.End; end != nil {

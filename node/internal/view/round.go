@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delaycast/delaycast/gossip/task"
@@ -20,6 +21,8 @@ type round struct {
 	ctx     context.Context
 	opener  Opener
 	opening *task.Group // the calls of opener
+	// oldest is where in the body the first leg may be that the reader can still check.
+	oldest atomic.Uint64
 
 	mu    sync.Mutex
 	plays map[string]openPlay // by opening
@@ -128,7 +131,9 @@ func (r *round) prefetch() error {
 			if err != nil {
 				return err
 			}
-			p.supply.CatchUpFrom(legs[done].Block)
+			if legs[done].Offset >= r.oldest.Load() { // or else it is joined at the present
+				p.supply.CatchUpFrom(legs[done].Block)
+			}
 			p.setLimit(math.MaxUint64)
 			if done > 0 {
 				if before, err := r.awaitPlay(legs[done-1].Play); err == nil {

@@ -35,6 +35,12 @@ type gameReader struct {
 	cleanAt    uint64
 	probed     int
 	othersLive bool // one of those probed is still releasing keys
+	// unchecked says that the last leg taken was too old to check, so only the host's final digest
+	// can call the round whole. sought is that leg's play until it has been joined, and
+	// release lets go of the one that is read meanwhile.
+	unchecked bool
+	sought    *Play
+	release   func()
 }
 
 // start has nothing to do: a same-game round is always read from its first byte.
@@ -46,7 +52,12 @@ func (g *gameReader) nextBlock() ([]blocks.Record, error) {
 	if g.entered < len(legs) {
 		if limit = legs[g.entered].Offset; g.splice.Length() >= limit {
 			g.entered, g.cleanAt = g.entered+1, 0
-			return nil, g.enter(legs[g.entered-1])
+			return nil, g.takeLeg(legs[g.entered-1])
+		}
+	}
+	if g.sought != nil {
+		if leg, _, found := g.probe(g.sought, g.sought.now(), g.splice.Oldest()); found {
+			return nil, g.enter(leg)
 		}
 	}
 	if g.reader == nil {
@@ -54,7 +65,7 @@ func (g *gameReader) nextBlock() ([]blocks.Record, error) {
 	}
 	if round.GetFinal() != nil && g.entered == len(legs) && g.splice.Length() >= round.Final.Length {
 		last := legs[len(legs)-1].Play
-		if err := g.verdict(round, g.playID == last); err == io.EOF && round.Final.Rewritten {
+		if err := g.verdict(round, g.playID == last && !g.unchecked); err == io.EOF && round.Final.Rewritten {
 			return g.endWithRewrites(last)
 		} else if err != nil {
 			return g.splice.Tail(), err
@@ -87,6 +98,7 @@ func (g *gameReader) nextBlock() ([]blocks.Record, error) {
 	if records, err = g.splice.Take(b.Number, key, records, limit); err != nil {
 		return records, g.incomplete(err.Error())
 	}
+	g.oldest.Store(g.splice.Oldest())
 	if ended, reason := g.reader.Ended(); ended {
 		if g.spent[g.playID] = true; reason == "" {
 			g.cleanAt = g.splice.Length() + 1
@@ -143,6 +155,22 @@ func (g *gameReader) endWithRewrites(play [32]byte) ([]blocks.Record, error) {
 	return append(g.splice.Tail(), g.splice.Finish(&g.trim)...), io.EOF
 }
 
+// takeLeg follows a leg of the host's. After an outage that may start further back than can be
+// checked. Then the play being read goes on, until the leg's can be joined near the present.
+func (g *gameReader) takeLeg(leg agree.Leg) (err error) {
+	g.sought = nil
+	if g.unchecked = leg.Offset < g.splice.Oldest(); !g.unchecked {
+		return g.enter(leg)
+	}
+	if g.release == nil {
+		g.release = g.play.Load().keep(g.ctx)
+	}
+	if leg.Play != g.playID {
+		g.sought, err = g.awaitPlay(leg.Play)
+	}
+	return err
+}
+
 func (g *gameReader) enter(leg agree.Leg) error {
 	if err := g.splice.Enter(leg); err != nil {
 		return g.incomplete(err.Error())
@@ -162,6 +190,13 @@ func (g *gameReader) enter(leg agree.Leg) error {
 	}
 	p.setLimit(until) // a probe may have set a lower one
 	g.playID, g.trim, g.skipped = leg.Play, agree.Trim{}, leg.Block > 1
+	if g.sought == p {
+		g.sought = nil
+	}
+	if g.release != nil {
+		g.release()
+		g.release = nil
+	}
 	return nil
 }
 
@@ -198,7 +233,8 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 	if g.probed >= len(others) || round.Final != nil && onLeg {
 		// Without the host, a clean end is the round's only if no other seat goes on. Their
 		// silence shows that only to a viewer whom they could have fed without it.
-		over := g.cleanAt == g.splice.Length()+1 && round.Final == nil && (len(others) == 0 || m.HearsPlayers && !g.othersLive && m.Contact() != nil)
+		over := g.cleanAt == g.splice.Length()+1 && round.Final == nil && !g.unchecked &&
+			(len(others) == 0 || m.HearsPlayers && !g.othersLive && m.Contact() != nil)
 		if g.probed, g.othersLive = 0, false; over {
 			return append(g.splice.Tail(), g.splice.Finish(&g.trim)...), io.EOF
 		}
@@ -214,7 +250,7 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 	p.setLimit(math.MaxUint64)
 	for began := time.Now(); time.Since(began) < probeTime+2*p.Interval && g.listing().RoundFact == round.RoundFact; {
 		state, changed := p.watch()
-		if leg, ok := g.probe(p, state); ok {
+		if leg, further, found := g.probe(p, state, 0); found && further {
 			if !g.splice.Matches(leg.Offset, leg.Digest) {
 				g.spent[leg.Play], g.probed = true, g.probed-1
 				break
@@ -235,10 +271,9 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 	return nil, nil
 }
 
-// probe returns a leg into a play that goes beyond what has been put out, once the
-// blocks to tell are there.
-func (g *gameReader) probe(p *Play, state playState) (agree.Leg, bool) {
-	further := false
+// probe finds the latest leg into a play from the offset oldest on, once the blocks to tell are
+// there. With further, the play has ended or goes beyond what has been put out.
+func (g *gameReader) probe(p *Play, state playState, oldest uint64) (_ agree.Leg, further, found bool) {
 	for n := state.link; n > 0; n-- {
 		b, err := p.store.Get(n)
 		if err != nil {
@@ -246,13 +281,13 @@ func (g *gameReader) probe(p *Play, state playState) (agree.Leg, bool) {
 			break
 		}
 		mark, err := g.reader.Peek(b, p.supply.Key(n))
-		if err != nil {
+		if err != nil || mark.BodyOffset < oldest {
 			break
 		}
 		further = further || mark.Last || mark.BodyOffset > g.splice.Length()
 		if g.splice.MayStartAt(n, mark.BodyOffset) && mark.BetweenRecords {
-			return agree.Leg{Play: p.ID, Offset: mark.BodyOffset, Digest: mark.BodyDigest, Block: n, BlockOffset: mark.BodyOffset}, further
+			return agree.Leg{Play: p.ID, Offset: mark.BodyOffset, Digest: mark.BodyDigest, Block: n, BlockOffset: mark.BodyOffset}, further, true
 		}
 	}
-	return agree.Leg{}, false
+	return agree.Leg{}, false, false
 }

@@ -1,0 +1,52 @@
+package rounds
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/simnet/internal/harness"
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/internal/world"
+)
+
+// The host comes back and hears the second seat first, so its leg starts megabytes behind the viewers.
+func TestLegFromBeforeALongOutage(t *testing.T) {
+	const step, length = 200 * time.Millisecond, 130 * time.Second
+	game, other := stage.Noise(1, 80_000, step, length), stage.Noise(2, 80_000, step, length)
+	fork := func(at, end time.Duration) []stage.Write {
+		return slices.Concat(game[:at/step], other[at/step:end/step])
+	}
+	for name, c := range map[string]struct {
+		first   []stage.Write
+		leavers []int
+		differs bool
+	}{
+		"the seats agree":                   {first: game},
+		"the first seat leaves later":       {first: fork(115*time.Second, 115*time.Second+step), leavers: []int{0}},
+		"the first seat has differed":       {first: fork(30*time.Second, length), differs: true},
+		"it has differed, and ends earlier": {first: fork(30*time.Second, 110*time.Second), differs: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			harness.Run(t, harness.Direct(harness.ShortDelay(harness.SameGame(2))), world.Weather{}, func(s scene) {
+				viewer := s.Site("viewer").Watch(node.Pick{})
+				seats := s.Seat(c.leavers, c.first, game)
+				s.At(20 * time.Second)
+				s.Must(s.Server.Kill())
+				s.At(90 * time.Second)
+				mend := s.Part(s.Server.Machine, seats[0].Site.Machine)
+				s.Must(s.StartHost())
+				s.At(110 * time.Second)
+				mend()
+				if !c.differs {
+					s.agreed(seats[1], harness.Slack+2*time.Second, viewer)
+				} else if !viewer.Wait(5*time.Minute) || !errors.Is(viewer.Err, node.ErrIncomplete) || !strings.Contains(viewer.Err.Error(), "differs") {
+					t.Errorf("the viewer of another game ends with %v", viewer.Err)
+				}
+			})
+		})
+	}
+}
