@@ -34,7 +34,7 @@ type gameReader struct {
 	spent      map[[32]byte]bool
 	cleanAt    uint64
 	probed     int
-	othersLive bool // one of those probed is still releasing keys
+	othersLive bool // one of those probed is still releasing keys, or is known to go on
 	// unchecked says that the last leg taken was too old to check, so only the host's final digest
 	// can call the round whole. sought is that leg's play until it has been joined, and
 	// release lets go of the one that is read meanwhile.
@@ -251,6 +251,11 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 	for began := time.Now(); time.Since(began) < probeTime+2*p.Interval && g.listing().RoundFact == round.RoundFact; {
 		state, changed := p.watch()
 		if leg, further, found := g.probe(p, state, 0); found && further {
+			if leg.Offset < g.splice.Oldest() && !g.endsBehind(p, leg) { // it cannot be checked, and may be right
+				g.othersLive = true
+				task.Pause(g.ctx, probeTime, m.Programme.Changed())
+				break
+			}
 			if !g.splice.Matches(leg.Offset, leg.Digest) {
 				g.spent[leg.Play], g.probed = true, g.probed-1
 				break
@@ -269,6 +274,34 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 		p.setLimit(state.have.Max())
 	}
 	return nil, nil
+}
+
+// endsBehind reports whether a play, read from a leg, ends with nothing beyond what has been put out.
+func (g *gameReader) endsBehind(p *Play, leg agree.Leg) bool {
+	reader, err := blocks.NewReader(p.Play)
+	if err != nil {
+		return false
+	}
+	reader.SeekBlock(leg.Block)
+	for length, link := leg.BlockOffset, p.now().link; length <= g.splice.Length(); {
+		if ended, _ := reader.Ended(); ended {
+			return true
+		}
+		b, err := p.store.Get(reader.Next())
+		if err != nil || b.Number > link {
+			break
+		}
+		records, err := reader.Open(b, p.supply.Key(b.Number))
+		if err != nil {
+			break
+		}
+		for _, r := range records {
+			if r.Section == blocks.Body {
+				length += uint64(len(r.Data))
+			}
+		}
+	}
+	return false
 }
 
 // probe finds the latest leg into a play from the offset oldest on, once the blocks to tell are

@@ -1,6 +1,7 @@
 package rounds
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -49,4 +50,23 @@ func TestLegFromBeforeALongOutage(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The seat that goes on is in the middle of a record that began further back than a viewer can check.
+func TestSeatThatCannotBeCheckedIsNotWrittenOff(t *testing.T) {
+	harness.Run(t, harness.Direct(harness.ShortDelay(harness.SameGame(2))), world.Weather{}, func(s scene) {
+		game := harness.Take{Writes: stage.Noise(1, 200_000, 200*time.Millisecond, 30*time.Second)}
+		lump := stage.Write{At: 20 * time.Second, Data: harness.Take{Writes: game.Writes[5:]}.Bytes()}
+		viewer := s.Site("viewer").Watch(node.Pick{})
+		s.Seat(nil, game.Writes[:125], append(slices.Clone(game.Writes[:5]), lump))
+		s.At(20 * time.Second)
+		s.Must(s.Server.Kill())
+		if viewer.Wait(2 * time.Minute) {
+			t.Fatalf("the viewer ends after %d of %d bytes: %v", len(viewer.Bytes()), len(game.Bytes()), viewer.Err)
+		}
+		s.Must(s.StartHost())
+		if !viewer.Wait(5*time.Minute) || viewer.Err != nil || !bytes.Equal(viewer.Bytes(), game.Bytes()) {
+			t.Errorf("the viewer has %d of %d bytes: %v", len(viewer.Bytes()), len(game.Bytes()), viewer.Err)
+		}
+	})
 }
