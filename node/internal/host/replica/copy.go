@@ -48,6 +48,7 @@ type Copy struct {
 	state     pb.PlayState
 	last      uint64 // the play's last block; 0 until it is known
 	confirmed bool
+	synced    bool // since it was opened: what a killed host wrote may not be on the disk
 	conflict  uint64
 	resent    uint64
 	round     uint32

@@ -221,7 +221,7 @@ func (s *Line) settle(theirs blocks.Set, state pb.PlayState) {
 	c := s.copy
 	complete := state != pb.PlayState_PLAY_STATE_LIVE && theirs.Minus(c.Store.Have()).Empty()
 	c.mu.Lock()
-	last, was, round := c.last, c.confirmed, c.round
+	last, was, synced, round := c.last, c.confirmed, c.synced, c.round
 	c.confirmed = was && complete
 	c.mu.Unlock()
 	ends := state == pb.PlayState_PLAY_STATE_ENDED && last == 0
@@ -232,12 +232,13 @@ func (s *Line) settle(theirs blocks.Set, state pb.PlayState) {
 		}
 	}
 	confirms := complete && (!was || ends) && s.wrote(c.Save())
+	synced = synced || confirms || complete && was && !ends && s.wrote(c.Save())
 	if confirms && last != 0 {
 		c.Record("confirmed", theirs, 0)
 		c.match.Events.Private("confirmed", c.Play.Seat, round, "The play of %s has ended, and the host has all of it.", c.Play.Seat)
 	}
 	c.mu.Lock()
-	c.last, c.confirmed = last, confirms || c.confirmed && !ends
+	c.last, c.confirmed, c.synced = last, confirms || c.confirmed && !ends, synced
 	c.mu.Unlock()
 	if confirms {
 		c.match.Wake.Raise()

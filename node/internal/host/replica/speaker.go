@@ -81,7 +81,7 @@ func (s *Line) compose(reply *pb.HostReply) (want blocks.Set) {
 	s.asked = s.asked.Minus(c.Store.Have()).Union(want)
 	reply.Want, reply.Round, reply.Announced, reply.Void = want.Pack(), c.round, c.announced, c.Void.Load()
 	// A player leaves on confirmation, so it must have its round's number by then.
-	reply.Confirmed = c.confirmed && c.round != 0
+	reply.Confirmed = c.confirmed && c.synced && c.round != 0
 	reply.Released = reply.Confirmed && released >= c.theirs.Max()
 	return want
 }
