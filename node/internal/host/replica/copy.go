@@ -37,6 +37,8 @@ type Copy struct {
 	// reason is what the last block says of an early end, once that has been read.
 	reason atomic.Pointer[string]
 	timed  atomic.Pointer[timed]
+	// saidBegan is the uptime when the play began, by its player's last word, or nil.
+	saidBegan atomic.Pointer[time.Duration]
 	// news is raised when the player may have something to hear.
 	news task.Signal
 

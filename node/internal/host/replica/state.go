@@ -30,15 +30,6 @@ func (c *Copy) Airs() time.Time {
 	return c.match.Now().Add(in)
 }
 
-// Began estimates when the play did, by the host's clock.
-func (c *Copy) Began() time.Time {
-	first := c.Terms.Interval
-	if c.Store.Have().Has(1) { // a header may have filled it sooner
-		first = min(first, c.TimeOf(1))
-	}
-	return c.Airs().Add(-c.Terms.Delay - first)
-}
-
 // WasHeard reports whether the player has spoken since the copy was opened.
 func (c *Copy) WasHeard() bool {
 	c.mu.Lock()
@@ -176,28 +167,6 @@ func (c *Copy) ConnectedAs(live bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.line != nil && live == (c.state == pb.PlayState_PLAY_STATE_LIVE)
-}
-
-// Overlaps reports whether two plays were being recorded at one time, as far as
-// their ages tell.
-func (c *Copy) Overlaps(other *Copy) bool {
-	span := func(c *Copy) (began, ended time.Duration) { // how long ago
-		known, _, _ := c.Progress()
-		began = c.Uptime() - c.LoadedAt
-		if first, err := c.Store.Get(c.Store.Have().Max()); err == nil {
-			began = max(began, c.Age(first.Number).Age+first.Time)
-		} else if known > 0 {
-			began = max(began, c.Age(known).Age+time.Duration(known)*c.Terms.Interval)
-		}
-		if !c.ConnectedAs(true) {
-			ended = c.Age(known).Age
-		}
-		return began, ended
-	}
-	began, ended := span(c)
-	otherBegan, otherEnded := span(other)
-	slack := c.Terms.Interval + time.Second
-	return ended <= otherBegan+slack && otherEnded <= began+slack
 }
 
 // Delivering reports whether the player is sending blocks that the host lacks.
