@@ -118,6 +118,7 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	if block := p.Copy().Conflicting(); block != 0 {
 		return nil, lane.Refuse(true, "%s; start a new play", programme.ConflictProblem(block))
 	}
+	p.Copy().HearAge(open.AgeMs)
 	return p.Copy().Connect(l), nil
 }
 
