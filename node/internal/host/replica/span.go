@@ -44,6 +44,9 @@ func (c *Copy) age() time.Duration { return max(c.agedFor(), c.saidAge()) }
 // Began estimates when the play did, by the host's clock.
 func (c *Copy) Began() time.Time { return c.match.Now().Add(-c.age()) }
 
+// Punctual reports whether the copy was opened as the play began.
+func (c *Copy) Punctual() bool { return c.age()-(c.Uptime()-c.LoadedAt) < 2*c.Terms.Interval }
+
 // Overlaps reports whether two plays were being recorded at one time, as far as
 // their ages tell.
 func (c *Copy) Overlaps(other *Copy) bool {

@@ -72,8 +72,7 @@ func NewJoiner(judge *Judge) *Joiner { return &Joiner{judge, map[*plays.Play]*jo
 func (j *Joiner) Place(p *plays.Play) (round uint32, decided bool) {
 	state := j.joinings[p]
 	if state == nil {
-		known, _, _ := p.Copy().Progress()
-		state = &joining{rounds: map[uint32]*candidate{}, live: known <= 1 && p.Copy().ConnectedAs(true)}
+		state = &joining{rounds: map[uint32]*candidate{}, live: p.Copy().Punctual() && p.Copy().ConnectedAs(true)}
 		j.joinings[p] = state
 	}
 	for _, number := range j.candidates(p, state) {
