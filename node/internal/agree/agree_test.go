@@ -31,6 +31,7 @@ func (t *tape) Read() (Chunk, bool) {
 
 func (*tape) Key(n uint64) keys.Key { return keys.Key{byte(n)} }
 func (*tape) Due(uint64) bool       { return true }
+func (*tape) Overdue(uint64) bool   { return true }
 func (*tape) Silent() bool          { return true }
 func (*tape) Gone() bool            { return true }
 

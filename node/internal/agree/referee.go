@@ -15,9 +15,6 @@ import (
 // MaxLegs bounds a round's legs. Past it, the round ends with the play being followed.
 const MaxLegs = 1024
 
-// leadBlocks is how far another play may be ahead of one with asides that is being followed.
-const leadBlocks = 2
-
 // A Digest is the start of the SHA-256 of a body's first bytes.
 type Digest [16]byte
 
@@ -69,6 +66,8 @@ type Source interface {
 	Key(block uint64) keys.Key
 	// Due reports whether a block has passed the gate, and can wait no longer.
 	Due(block uint64) bool
+	// Overdue reports whether the blocks of the next two intervals have too.
+	Overdue(block uint64) bool
 	// Silent reports that nothing has come for the repair window, and Gone that
 	// nothing more is expected.
 	Silent() bool
@@ -190,7 +189,7 @@ func (r *Referee) kept() *Copy {
 func isDue(voters []*Copy, kept *Copy) bool {
 	lags := kept != nil && len(kept.chunk.Body) == 0 && !kept.ended() && !kept.Source.Silent() && !kept.Source.Gone()
 	return slices.ContainsFunc(voters, func(c *Copy) bool {
-		return c.Source.Due(c.chunk.Number) && (!lags || c.Source.Due(c.chunk.Number+leadBlocks) || c.Source.Gone())
+		return c.Source.Due(c.chunk.Number) && (!lags || c.Source.Overdue(c.chunk.Number) || c.Source.Gone())
 	})
 }
 

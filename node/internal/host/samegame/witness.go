@@ -83,12 +83,22 @@ func (w *witness) window() time.Duration {
 	return t.Delay - t.Lead
 }
 
-func (w *witness) Due(block uint64) bool {
+// due returns the highest block that is voted on by now.
+func (w *witness) due() uint64 {
 	_, spread, _ := w.copy.Progress()
 	if w.early {
 		spread, _ = w.copy.Aged(w.window())
 	}
-	return block <= spread
+	return spread
+}
+
+func (w *witness) Due(block uint64) bool { return block <= w.due() }
+
+// Overdue goes by the blocks' times, which stray a little from whole intervals.
+func (w *witness) Overdue(block uint64) bool {
+	c := w.copy
+	newest := c.Store.Have().Intersect(blocks.Span(1, w.due())).Max()
+	return newest > block && c.TimeOf(newest)-c.TimeOf(block) > c.Terms.Interval*3/2
 }
 
 func (w *witness) Silent() bool {
