@@ -3,7 +3,6 @@ package view
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,14 +12,9 @@ import (
 	"github.com/delaycast/delaycast/node/internal/programme"
 )
 
-const (
-	// playoutBuffer is how long after its key a block starts to play, so that the
-	// next key may be that much later without a stutter.
-	playoutBuffer = 250 * time.Millisecond
-	// paceSamples keys set the pace. The earliest of them wins, so one late key
-	// changes nothing and a lasting change is followed.
-	paceSamples = 5
-)
+// playoutBuffer is how long after its key a block starts to play, so that the
+// next key may be that much later without a stutter.
+const playoutBuffer = 250 * time.Millisecond
 
 // A Play is one that is being received, whether or not anybody is reading it. Viewers may
 // share it, and then keep the same pace.
@@ -122,7 +116,7 @@ func (p *Play) highest() *blocks.Block {
 // track keeps the state up to date with the supply and the programme. It is its only writer.
 func (p *Play) track(ctx context.Context) {
 	m, state := p.match, p.now()
-	var origins []time.Duration
+	var recent origin
 	timed, ended := uint64(0), state.listing.End != nil // timed is the link that released is of
 	for {
 		limited, listed := p.limited.Next(), m.Programme.Changed()
@@ -136,7 +130,7 @@ func (p *Play) track(ctx context.Context) {
 		if supplied.Link > state.link {
 			m.Logger.Debug("A key has come.", "play", p.Play, "block", supplied.Link)
 			if m.Terms.HoldPauses && now-state.movedAt > m.keyPatience() {
-				origins = nil // a held pause moves the pace for good
+				recent = origin{} // a held pause moves the pace for good
 			}
 			state.link, state.movedAt = supplied.Link, now
 		}
@@ -146,8 +140,7 @@ func (p *Play) track(ctx context.Context) {
 				if ended && m.Behind > 0 { // it was out long before we asked
 					came = min(came, now-m.HostTime().Sub(state.listing.Listed))
 				}
-				origins = append(origins[max(len(origins)+1-paceSamples, 0):], came-b.Time)
-				timed, state.released, state.origin = state.link, b.Time, slices.Min(origins)+p.Interval+playoutBuffer
+				timed, state.released, state.origin = state.link, b.Time, recent.add(came, b.Time, p.Interval)+p.Interval+playoutBuffer
 			}
 		}
 		if m.Behind > 0 && timed > 0 {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -41,7 +42,10 @@ type memory struct {
 
 // record seals each letter in the middle of a block of its own. Capitals are keyframes, and
 // an m sets the detail "map" to its block's number.
-func record(t *testing.T, letters string) *memory {
+func record(t *testing.T, letters string) *memory { return recordEvery(t, interval, letters) }
+
+// recordEvery is record with a block at each step.
+func recordEvery(t *testing.T, step time.Duration, letters string) *memory {
 	m, began := &memory{}, time.Now()
 	m.match = &view.Match{
 		Terms: tickettest.Terms, Logger: slog.New(slog.DiscardHandler), HostTime: time.Now, Contact: func() error { return nil },
@@ -58,8 +62,8 @@ func record(t *testing.T, letters string) *memory {
 	w, err := blocks.NewWriter(reader, tickettest.SeatKey, m.chain, keys.Secret{})
 	testkit.Check(t, err)
 	for i, c := range []byte(letters) {
-		cut := time.Duration(i+1) * interval
-		testkit.Check(t, w.Write(blocks.Record{Time: cut - interval/2, Data: []byte{c}, Keyframe: c < 'a'}))
+		cut := time.Duration(i+1) * step
+		testkit.Check(t, w.Write(blocks.Record{Time: cut - step/2, Data: []byte{c}, Keyframe: c < 'a'}))
 		if c == 'm' {
 			testkit.Check(t, w.SetDetails(map[string]string{"map": fmt.Sprint(i + 1)}))
 		}
@@ -206,4 +210,23 @@ func TestWaitingViewerHearsOfDeletionAtOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLateKeysOfALumpDoNotMoveThePace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const each = 10 // blocks in an interval
+		m, began := recordEvery(t, interval/each, strings.Repeat("a", 3*each)), time.Now()
+		m.list(interval/each, nil)
+		v := m.watch(t, view.Pick{})
+		for i, b := range m.blocks {
+			late := time.Duration(min(i/each, 1)) * 200 * time.Millisecond
+			time.AfterFunc(b.Time+late, func() { m.release(blocks.Span(1, b.Number)) })
+		}
+		for range m.blocks {
+			record, err := v.Next()
+			if due := record.Time + interval + 250*time.Millisecond; err != nil || time.Since(began) != due {
+				t.Fatalf("a record came after %s, want %s: %v", time.Since(began), due, err)
+			}
+		}
+	})
 }
