@@ -112,7 +112,7 @@ func (w *witness) Gone() bool {
 	return w.copy.Over()
 }
 
-// Length is asked only in a tie, so the play is seldom read twice.
+// Length reads the play a second time, and goes on from where it last stopped.
 func (w *witness) Length() (uint64, bool) {
 	if w.ahead.reader == nil {
 		var err error
