@@ -36,10 +36,11 @@ type gameReader struct {
 	probed     int
 	othersLive bool // one of those probed is still releasing keys, or is known to go on
 	// unchecked says that the last leg taken was too old to check, so only the host's final digest
-	// can call the round whole. sought is that leg's play until it has been joined, and
-	// release lets go of the one that is read meanwhile.
+	// can call the round whole. sought is that leg's play until it has been joined, which is no
+	// sooner than at the offset soughtAt. release lets go of the one that is read meanwhile.
 	unchecked bool
 	sought    *Play
+	soughtAt  uint64
 	release   func()
 }
 
@@ -56,7 +57,7 @@ func (g *gameReader) nextBlock() ([]blocks.Record, error) {
 		}
 	}
 	if g.sought != nil {
-		if leg, _, found := g.probe(g.sought, g.sought.now(), g.splice.Oldest()); found {
+		if leg, _, found := g.probe(g.sought, g.sought.now(), max(g.soughtAt, g.splice.Oldest())); found {
 			return nil, g.enter(leg)
 		}
 	}
@@ -156,7 +157,7 @@ func (g *gameReader) endWithRewrites(play [32]byte) ([]blocks.Record, error) {
 }
 
 // takeLeg follows a leg of the host's. After an outage that may start further back than can be
-// checked. Then the play being read goes on, until the leg's can be joined near the present.
+// checked. Then the play being read goes on, until the leg's has come as far.
 func (g *gameReader) takeLeg(leg agree.Leg) (err error) {
 	g.sought = nil
 	if g.unchecked = leg.Offset < g.splice.Oldest(); !g.unchecked {
@@ -166,6 +167,8 @@ func (g *gameReader) takeLeg(leg agree.Leg) (err error) {
 		g.release = g.play.Load().keep(g.ctx)
 	}
 	if leg.Play != g.playID {
+		delete(g.spent, leg.Play) // if it differs, that now ends the round
+		g.soughtAt = g.splice.Length()
 		g.sought, err = g.awaitPlay(leg.Play)
 	}
 	return err
@@ -207,12 +210,12 @@ func (g *gameReader) lost(round programme.Listing, state playState) bool {
 }
 
 // stalled reports whether the play's keys have stopped. A live host would have
-// named another seat by now, unless it is holding a pause.
+// named another seat by now, unless it is holding a pause or follows another already.
 func (g *gameReader) stalled(state playState) bool {
 	m := g.match
 	due := state.link > 0 || m.untilAirs(state.listing) < -m.keyPatience()
 	return due && g.reader.Next() > state.link && m.Uptime()-state.movedAt > m.keyPatience() &&
-		(!m.Terms.HoldPauses || m.Contact() != nil || g.listing().GetFinal() != nil)
+		(!m.Terms.HoldPauses || g.sought != nil || m.Contact() != nil || g.listing().GetFinal() != nil)
 }
 
 // tryAnotherSeat tries one other seat, under the same digest check as a leg of the host's.
@@ -257,6 +260,9 @@ func (g *gameReader) tryAnotherSeat(round programme.Listing) ([]blocks.Record, e
 				break
 			}
 			if !g.splice.Matches(leg.Offset, leg.Digest) {
+				if p == g.sought && leg.Offset >= g.splice.Oldest() {
+					return nil, g.incomplete(agree.ErrMismatch.Error())
+				}
 				g.spent[leg.Play], g.probed = true, g.probed-1
 				break
 			}

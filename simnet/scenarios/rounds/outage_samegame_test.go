@@ -22,19 +22,21 @@ func TestLegFromBeforeALongOutage(t *testing.T) {
 		return slices.Concat(game[:at/step], other[at/step:end/step])
 	}
 	for name, c := range map[string]struct {
-		first   []stage.Write
-		leavers []int
-		differs bool
+		first, second []stage.Write
+		winner        int
+		leavers       []int
+		differs       bool
 	}{
-		"the seats agree":                   {first: game},
-		"the first seat leaves later":       {first: fork(115*time.Second, 115*time.Second+step), leavers: []int{0}},
-		"the first seat has differed":       {first: fork(30*time.Second, length), differs: true},
-		"it has differed, and ends earlier": {first: fork(30*time.Second, 110*time.Second), differs: true},
+		"the seats agree":               {first: game, second: game},
+		"the second seat has long left": {first: game, second: game[:150], leavers: []int{1}},
+		"the first seat leaves later":   {first: fork(115*time.Second, 115*time.Second+step), second: game, winner: 1, leavers: []int{0}},
+		"the first seat has differed":   {first: fork(30*time.Second, length), second: game, differs: true},
+		"it has differed, and has left": {first: fork(30*time.Second, 70*time.Second), second: game, leavers: []int{0}, differs: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			harness.Run(t, harness.Direct(harness.ShortDelay(harness.SameGame(2))), world.Weather{}, func(s scene) {
 				viewer := s.Site("viewer").Watch(node.Pick{})
-				seats := s.Seat(c.leavers, c.first, game)
+				seats := s.Seat(c.leavers, c.first, c.second)
 				s.At(20 * time.Second)
 				s.Must(s.Server.Kill())
 				s.At(90 * time.Second)
@@ -43,7 +45,7 @@ func TestLegFromBeforeALongOutage(t *testing.T) {
 				s.At(110 * time.Second)
 				mend()
 				if !c.differs {
-					s.agreed(seats[1], harness.Slack+2*time.Second, viewer)
+					s.agreed(seats[c.winner], harness.Slack+2*time.Second, viewer)
 				} else if !viewer.Wait(5*time.Minute) || !errors.Is(viewer.Err, node.ErrIncomplete) || !strings.Contains(viewer.Err.Error(), "differs") {
 					t.Errorf("the viewer of another game ends with %v", viewer.Err)
 				}
