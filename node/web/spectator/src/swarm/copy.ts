@@ -3,6 +3,7 @@
 import type { Block, Play } from "../format/play.ts";
 import { BlockSet } from "../format/set.ts";
 import { Bell, now } from "../time.ts";
+import { Origin } from "./origin.ts";
 
 /** Blocks that no reader is about to need are kept up to so many bytes, for neighbours and for seeking. */
 const room = 4 << 20;
@@ -12,8 +13,6 @@ const aheadBytes = 2 << 20;
 const aheadBlocks = 256;
 /** A block starts to play so long after its key, so that the next key may be that much later. */
 const playout = 250;
-/** The earliest of so many keys sets the pace: one late key changes nothing, and a lasting change is followed. */
-const paceSamples = 5;
 
 export abstract class Copy {
   readonly play: Play;
@@ -39,7 +38,7 @@ export abstract class Copy {
   readonly #readers = new Map<AbortSignal, number>();
   #size = 0;
   #timed = 0;
-  #origins: number[] = [];
+  #recent = new Origin();
 
   constructor(play: Play) {
     this.play = play;
@@ -106,7 +105,7 @@ export abstract class Copy {
 
   protected release(number: number): void {
     // A held pause moves the pace for good.
-    if (now() - this.keyAt > this.interval + 1000) this.#origins = [];
+    if (now() - this.keyAt > this.interval + 1000) this.#recent = new Origin();
     [this.released, this.keyAt] = [number, now()];
     this.#time();
     this.asked.ring();
@@ -118,8 +117,8 @@ export abstract class Copy {
   #time(): void {
     const block = this.#blocks.get(this.released);
     if (block && !this.timed) {
-      this.#origins = [...this.#origins.slice(1 - paceSamples), this.keyAt - block.time];
-      [this.#timed, this.releasedTime, this.origin] = [block.number, block.time, Math.min(...this.#origins) + this.interval + playout];
+      const began = this.#recent.add(this.keyAt, block.time, this.interval);
+      [this.#timed, this.releasedTime, this.origin] = [block.number, block.time, began + this.interval + playout];
     }
     this.changed.ring();
   }
