@@ -4,7 +4,7 @@ import { fromBinary } from "@bufbuild/protobuf";
 import { sha256 } from "@noble/hashes/sha2.js";
 import { type Mark, type Payload, PayloadSchema } from "../pb/blocks_pb.ts";
 import type { GameRecord } from "../record.ts";
-import { concat, equal, unbox } from "./bytes.ts";
+import { concat, equal, none, unbox } from "./bytes.ts";
 import { decodeDetails } from "./details.ts";
 import type { Block } from "./play.ts";
 import { unpack } from "./zstd.ts";
@@ -27,6 +27,8 @@ export class Reader {
   name = "";
   details: Record<string, string> = {};
   hasKeyframes = false;
+  /** In a same-game play, what the block that was opened last says of the body before it. */
+  before: { length: number; digest: Uint8Array } = { length: 0, digest: none };
   /** It has not read from the play's start. */
   readonly skipped: boolean;
 
@@ -107,7 +109,8 @@ export class Reader {
     records.push(record);
   }
 
-  #note({ name, details }: Payload): void {
+  #note({ name, details, bodyOffset, bodyDigest }: Payload): void {
+    this.before = { length: Number(bodyOffset), digest: bodyDigest };
     if (name.length > 0 && name.length <= 255) this.name = new TextDecoder().decode(name);
     this.details = (details && decodeDetails(details)) ?? this.details;
   }

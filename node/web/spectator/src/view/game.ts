@@ -30,15 +30,18 @@ export async function* readGame(round: Round, signal: AbortSignal): AsyncGenerat
     const leg = listing.legs[index]!, copy = await open(index), life = lives[index]!.signal, reader = new Reader(true, { block: Math.max(Number(leg.block), 1) });
     // The end of a play is not the round's, until the host says so.
     const own = (): Listing | undefined => (listing.end && index === listing.legs.length - 1 ? round.stage.programme.play(leg.play) : undefined);
-    if (leg.offset > 0 && !splice.matches(Number(leg.offset), await unmask(round, copy, leg, life))) throw round.incomplete("the seats' copies differ");
+    // After an outage a leg may start further back than can be checked. Its play is read up to the present
+    // all the same, and then only the host's final digest can call the round whole.
+    const old = leg.offset < splice.oldest;
+    if (!old && leg.offset > 0 && !splice.matches(Number(leg.offset), await unmask(round, copy, leg, life))) throw round.incomplete("the seats' copies differ");
     splice.enter(Number(leg.blockOffset));
-    for (let shift = index === 0 ? 0 : undefined; ; ) {
+    for (let shift = index === 0 ? 0 : undefined, fits = !old; ; ) {
       listing = round.listing ?? listing;
       const next = listing.legs[index + 1], { final, end } = listing, done = !next && final !== undefined && splice.length >= final.length;
       if (next && !lives[index + 1]) inBackground(open(index + 1));
       if (next && splice.length >= next.offset) break;
       const batch = { copy, reader, time: position - (shift ?? 0), shift: shift ?? 0 };
-      if (done && final.whole && reader.ending !== undefined) {
+      if (done && final.whole && reader.ending !== undefined && (end || !old)) {
         if (splice.length > final.length || (end && !splice.matches(splice.length, final.digest))) throw round.incomplete("the seats' copies differ");
         const rewrites = final.rewritten ? await readRewrites(round, copy, own, splice.head, life) : [];
         return yield { ...batch, records: [...splice.tail, ...rewrites].map((record) => ({ ...record, time: Math.min(record.time, batch.time) })) };
@@ -47,7 +50,13 @@ export async function* readGame(round: Round, signal: AbortSignal): AsyncGenerat
       try {
         if (reader.ending !== undefined) await round.until(life, unchanged as () => undefined);
         const [block, key] = await round.block(life, copy, reader.next, own, unchanged);
-        const records = round.read(() => splice.take(reader.open(block, key), Number(leg.offset), Number(next?.offset ?? Infinity)));
+        const opened = round.read(() => reader.open(block, key)), { before } = reader;
+        // The seat's own digest shows a difference early.
+        if (!fits && before.length >= splice.oldest) {
+          if (!splice.matches(before.length, before.digest)) throw round.incomplete("the seats' copies differ");
+          fits = true;
+        }
+        const records = round.read(() => splice.take(opened, Number(leg.offset), Number(next?.offset ?? Infinity)));
         // Each seat's clock started at a time of its own.
         if (records[0]) shift ??= position - records[0].time;
         if (shift === undefined) continue;

@@ -4,7 +4,7 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { equal } from "../format/bytes.ts";
 import type { GameRecord } from "../record.ts";
 
-/** A leg may start so far back in what has been put out. */
+/** What has been put out can be checked so far back. */
 const overlap = 2 << 20;
 /** Bounds what waits for the body's next byte. */
 const maxHeld = 32 << 20;
@@ -40,6 +40,11 @@ export class Splice {
   readonly #older = sha256.create();
   #olderLength = 0;
 
+  /** The first offset of the body that can still be checked. */
+  get oldest(): number {
+    return this.#olderLength;
+  }
+
   /** Goes on with a play whose next record starts at that offset of the body. */
   enter(offset: number): void {
     this.#begun ||= this.length > 0 || this.head.length > 0;
@@ -53,14 +58,14 @@ export class Splice {
       equal(this.#older.clone().update(this.#part(this.#olderLength, length)).digest().subarray(0, digest.length), digest);
   }
 
-  /** Returns what is new in a leg's records, up to a limit. Those bytes from offset on that are out already must be the same. */
+  /** Returns what is new in a leg's records, up to a limit. Those bytes from offset on that are out already must be the same, if they can be checked. */
   take(records: GameRecord[], offset: number, limit: number): GameRecord[] {
     return records.flatMap((record) => {
       if (record.section === "tail" || record.section === "aside") this.#holdBack(record);
       if (record.section === "head" && !this.#begun) this.head.add(record.data);
       if (record.section !== "body") return record.section === "head" && !this.#begun ? [record] : [];
       const start = this.#at, end = Math.min((this.#at += record.data.length), limit);
-      const from = Math.max(start, offset), known = Math.min(end, this.length);
+      const from = Math.max(start, offset, this.oldest), known = Math.min(end, this.length);
       if (start > this.length && start < limit) throw new Error("a seat's copy leaves a gap");
       if (from < known && !equal(record.data.subarray(from - start, known - start), this.#part(from, known))) throw new Error("the seats' copies differ");
       // What was held back goes with the body's next byte, if that is new.
