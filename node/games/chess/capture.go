@@ -26,8 +26,12 @@ const (
 	pollGap = 100 * time.Millisecond
 	// A folder's round ends correctionTime after its last result, and sooner to make room for another.
 	correctionTime = 10 * time.Minute
-	// maxRounds is as many live plays as the host takes from a seat.
-	maxRounds = 8
+	// One that lacks a result makes room only once it has had no save for abandoned.
+	abandoned = time.Hour
+	// The host takes airingRounds live plays from a seat, and more wait in their journals. Past
+	// maxRounds, the stillest is ended even in mid-game.
+	airingRounds = 8
+	maxRounds    = 64
 )
 
 // A capture is one call of [Game.Capture].
@@ -161,7 +165,20 @@ func (c *capture) stepFolder(ctx context.Context, now time.Time) (err error) {
 			c.endEarly(r, r.unfinished())
 		}
 	}
+	c.makeRoom(now)
 	return nil
+}
+
+// makeRoom ends rounds that nobody plays in any more, while others wait for their places.
+func (c *capture) makeRoom(now time.Time) {
+	rounds := c.onAir()
+	waiting := len(rounds) - airingRounds
+	for _, r := range rounds {
+		if waiting > 0 && (r.last.over() || now.Sub(r.savedAt) >= abandoned) {
+			c.endEarly(r, r.unfinished())
+			waiting--
+		}
+	}
 }
 
 // poll is [file.poll], and tells of a save that has stayed unfinished.
@@ -214,8 +231,9 @@ func (c *capture) air(r *round, now time.Time) error {
 			c.Logger.Info("The file has been recorded already, and has not changed since.", "file", r.files[0].path)
 			return nil
 		}
+		c.makeRoom(now) // many files can come at once
 		if others := c.onAir(); len(others) >= maxRounds {
-			c.endEarly(others[0], others[0].unfinished())
+			c.endEarly(others[0], fmt.Errorf("the folder has over %d rounds in play", maxRounds))
 		}
 		c.Logger.Info("A round is being recorded.", "file", r.files[0].path, "games", len(version.games))
 	}

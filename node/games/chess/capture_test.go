@@ -1,9 +1,11 @@
 package chess
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/delaycast/delaycast/node"
+	"github.com/delaycast/delaycast/node/internal/lane"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
 
@@ -210,6 +213,53 @@ func TestAFoldersBoardsAreOneRound(t *testing.T) {
 			h.Errorf("%s ends with %v, and the next with %v", h.plays[0].Name, h.plays[0].end, h.plays[1].end)
 		}
 		testkit.Check(h, h.stop(nil))
+	})
+}
+
+func TestManySectionsAreOneRoundEach(t *testing.T) {
+	inHall(t, func(h *hall) {
+		section := func(n, plies int, result string) {
+			h.save(fmt.Sprint("section-", n, ".pgn"), board(n, 1, plies, result)+board(n, 2, 2, result))
+		}
+		open := func(want int) {
+			h.Helper()
+			time.Sleep(3 * time.Second)
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			if got := len(slices.DeleteFunc(slices.Clone(h.plays), func(p *play) bool { return p.end != nil })); got != want {
+				h.Fatalf("%d of %d rounds are open, not %d", got, len(h.plays), want)
+			}
+		}
+		const sections = lane.MaxRepairs + 2
+		h.follow("", 0)
+		for plies := range 3 {
+			for n := range sections {
+				section(n+1, plies, "*")
+			}
+		}
+		open(sections)
+		section(2, 3, "1-0")
+		open(sections - 1)
+		time.Sleep(abandoned)
+		open(lane.MaxRepairs)
+		if len(h.plays) != sections || h.plays[0].end != io.EOF || h.plays[1].end != io.EOF {
+			h.Errorf("there are %d rounds, and the first two end with %v and %v", len(h.plays), h.plays[0].end, h.plays[1].end)
+		}
+		testkit.Check(h, h.stop(nil))
+	})
+}
+
+func TestARoundThatIsEndedInMidGameIsNotWhole(t *testing.T) {
+	inHall(t, func(h *hall) {
+		h.follow("", 0)
+		for n := range maxRounds + 1 {
+			h.save(fmt.Sprint("section-", n, ".pgn"), board(n+1, 1, 1, "*")+board(n+1, 2, 1, "*"))
+		}
+		time.Sleep(3 * time.Second)
+		testkit.Check(h, h.stop(nil))
+		if !strings.Contains(fmt.Sprint(h.plays[0].end), "rounds in play") || h.plays[1].end != io.EOF {
+			h.Errorf("the first two rounds end with %v and %v", h.plays[0].end, h.plays[1].end)
+		}
 	})
 }
 
