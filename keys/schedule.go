@@ -82,13 +82,13 @@ func (s *Schedule) Age(n uint64, now time.Duration) (Age, bool) {
 
 // Ages returns at most limit ages, ending with the highest block, from which another
 // holder can rebuild the schedule. They are spread by time, so that no block is later
-// there than it must be.
+// there than it must be, to within a millisecond.
 func (s *Schedule) Ages(limit int, now time.Duration) []Age {
 	if len(s.marks) == 0 || limit < 1 {
 		return nil
 	}
 	short, enough := time.Duration(-1), s.marks[len(s.marks)-1].by-s.marks[0].by
-	for enough-short > 1 {
+	for enough-short > time.Millisecond {
 		if step := short + (enough-short)/2; len(s.thinned(step)) <= limit {
 			enough = step
 		} else {
