@@ -48,7 +48,7 @@ func (r *sequenceRound) Next() (record node.Record, err error) {
 // begin returns the first record of the round that is wanted when that comes.
 func (r *sequenceRound) begin() (node.Record, error) {
 	s := r.sequence
-	s.before = s.listed()
+	s.before = s.listing()
 	if err := s.followPick(r.ctx); err != nil {
 		return node.Record{}, err
 	}

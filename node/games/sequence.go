@@ -33,8 +33,11 @@ type Sequence struct {
 	begun  bool          // the pick has been followed
 	last   place         // of the newest round that was begun
 	shown  map[place]int // the highest round that has been read to its end
-	before []string      // the matches that were listed when the wait for this round began
+	before listing       // as it was when the wait for this round began
 }
+
+// A listing has the matches that have not been deleted, and says of each whether it is closed.
+type listing map[string]bool
 
 // A place is a seat of a match.
 type place struct{ match, seat string }
@@ -130,9 +133,9 @@ func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, erro
 		return nil, err
 	}
 	whole, _ := s.Spectator.Changes(node.NoHistory)
-	at := s.wanted(now)
+	at, matches := s.wanted(now), s.listing()
 	// A reader that has fallen behind gets the rest of its match first.
-	_, listed := s.find(s.last.match)
+	_, listed := matches[s.last.match]
 	if _, finished := s.shown[s.last]; finished && listed && at != s.last && now.ChosenMatch == "" && now.ChosenSeat == "" {
 		if a, _ := s.openAt(ctx, s.last, true); a != nil {
 			return a, nil
@@ -140,7 +143,7 @@ func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, erro
 	}
 	// A match that was over before we came is not replayed while others are to come, unless it is asked for.
 	asked := at == s.last || at.match == now.ChosenMatch || at.match == s.pinned.match || whole.Closed
-	if match, listed := s.find(at.match); listed && (asked || s.isNew(at.match) || !match.Closed) {
+	if closed, listed := matches[at.match]; listed && (asked || !closed || s.isNew(at.match)) {
 		if a, err := s.openAt(ctx, at, false); a != nil || err != nil {
 			return a, err
 		}
@@ -154,26 +157,16 @@ func (s *Sequence) open(ctx context.Context, now node.Following) (*attempt, erro
 // isNew reports whether a match has been listed during this wait. Its first rounds may be over
 // all the same, if it was held back. One that the user turns to starts with what is on.
 func (s *Sequence) isNew(match string) bool {
-	return s.Spectator.Ticket().IsTournament() && !slices.Contains(s.before, match) &&
-		(match == s.pinned.match || s.Spectator.Following().ChosenMatch == "")
+	_, known := s.before[match]
+	return s.Spectator.Ticket().IsTournament() && !known && (match == s.pinned.match || s.Spectator.Following().ChosenMatch == "")
 }
 
-// listed returns the names of the matches.
-func (s *Sequence) listed() (names []string) {
+func (s *Sequence) listing() listing {
+	matches := listing{}
 	for _, match := range s.Spectator.Status().Matches {
-		names = append(names, match.Name)
+		matches[match.Name] = match.Closed
 	}
-	return names
-}
-
-// find returns a match, unless it has been deleted.
-func (s *Sequence) find(name string) (node.MatchStatus, bool) {
-	for _, match := range s.Spectator.Status().Matches {
-		if match.Name == name {
-			return match, true
-		}
-	}
-	return node.MatchStatus{}, false
+	return matches
 }
 
 // openAt returns no attempt if the match is over, or with listedOnly if its next round has not begun.
