@@ -31,13 +31,13 @@ func MoveAside(path, mark string) (string, error) {
 	return to, Rename(path, to)
 }
 
-// MoveFolderAside moves a folder into parent, with [AsideMark] and a number after its name, and returns its new path.
-func MoveFolderAside(dir, parent string) (string, error) {
-	to, err := freeName(filepath.Join(parent, filepath.Base(dir))+AsideMark, "", os.Lstat)
+// MoveAsideInto moves a file or folder into parent, with [AsideMark] and a number after its whole name, and returns its new path.
+func MoveAsideInto(path, parent string) (string, error) {
+	to, err := freeName(filepath.Join(parent, filepath.Base(path))+AsideMark, "", os.Lstat)
 	if err = cmp.Or(err, os.MkdirAll(parent, 0o700)); err != nil {
 		return "", err
 	}
-	return to, Rename(dir, to)
+	return to, Rename(path, to)
 }
 
 func freeName(before, after string, lstat func(string) (fs.FileInfo, error)) (string, error) {

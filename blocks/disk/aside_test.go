@@ -19,7 +19,7 @@ func TestOnlyAFileKeepsItsExtensionLast(t *testing.T) {
 	if err := os.Mkdir("v1.2", 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if to, err := MoveFolderAside("v1.2", "lost"); err != nil || to != filepath.Join("lost", "v1.2.old-1") {
+	if to, err := MoveAsideInto("v1.2", "lost"); err != nil || to != filepath.Join("lost", "v1.2.old-1") {
 		t.Errorf("the folder went to %q: %v", to, err)
 	}
 }

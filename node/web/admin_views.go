@@ -14,7 +14,7 @@ import (
 	manet "github.com/multiformats/go-multiaddr/net"
 
 	"github.com/delaycast/delaycast/node"
-	"github.com/delaycast/delaycast/node/games/replays"
+	"github.com/delaycast/delaycast/node/internal/names"
 	"github.com/delaycast/delaycast/node/web/internal/live"
 )
 
@@ -132,10 +132,12 @@ func (a *administration) summarise(m hosted, status node.MatchStatus, host func(
 
 // archives is never nil, since JSON shows it as a list.
 func archives(m *node.Match) []string {
-	return append([]string{}, replays.ArchivesIn(archiveFolder(m))...)
+	return append([]string{}, names.ArchivesIn(archiveFolder(m))...)
 }
 
-func archiveFolder(m *node.Match) string { return filepath.Join(absolute(m.Dir()), "archive") }
+func archiveFolder(m *node.Match) string {
+	return filepath.Join(absolute(m.Dir()), names.ArchiveFolder)
+}
 
 // absolute makes a path mean the same to an asker in another folder.
 func absolute(path string) string {

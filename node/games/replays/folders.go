@@ -35,7 +35,7 @@ func findFolder(parent, name string) string {
 
 // InFolder takes that of a match or a tournament, or one that holds archives.
 func InFolder(folder string) (sources []Source) {
-	for _, archive := range append(ArchivesIn(filepath.Join(folder, "archive")), ArchivesIn(folder)...) {
+	for _, archive := range append(names.ArchivesIn(filepath.Join(folder, names.ArchiveFolder)), names.ArchivesIn(folder)...) {
 		sources = append(sources, Source{Archive: archive})
 	}
 	if full, err := filepath.Abs(folder); err == nil && filepath.Base(filepath.Dir(full)) == tournamentsFolder {
@@ -50,7 +50,7 @@ func ofTournament(folder string) (sources []Source) {
 	parent := filepath.Join(filepath.Dir(tournaments), matchesFolder)
 	matches, _ := os.ReadDir(parent) // there may be none yet
 	for _, match := range matches {
-		archives := ArchivesIn(filepath.Join(parent, match.Name(), "archive"))
+		archives := names.ArchivesIn(filepath.Join(parent, match.Name(), names.ArchiveFolder))
 		if name := tournamentOf(archives); name == "" || findFolder(tournaments, name) != folder {
 			continue
 		}
@@ -70,15 +70,4 @@ func tournamentOf(archives []string) string {
 		}
 	}
 	return ""
-}
-
-// ArchivesIn lists a folder's archives, without those that the host has moved aside, or is writing.
-func ArchivesIn(folder string) (paths []string) {
-	entries, _ := os.ReadDir(folder) // there may be none yet
-	for _, e := range entries {
-		if name := e.Name(); names.IsArchive(name) {
-			paths = append(paths, filepath.Join(folder, name))
-		}
-	}
-	return paths
 }

@@ -151,7 +151,7 @@ func (h *Host) rescue(dir string) error {
 	if !slices.ContainsFunc(left, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") }) {
 		return nil
 	}
-	to, err := disk.MoveFolderAside(dir, filepath.Join(h.cfg.Dir, lostFolder))
+	to, err := disk.MoveAsideInto(dir, filepath.Join(h.cfg.Dir, lostFolder))
 	if err == nil {
 		h.cfg.Logger.Warn("An earlier match of this name has lost its state, so this is a new one, with new tickets. What was left of the old one is kept.", "folder", to)
 	}

@@ -2,15 +2,16 @@ package names
 
 import (
 	"fmt"
-	"regexp"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
 // ArchiveExtension ends the name of an archive.
 const ArchiveExtension = ".dcast"
 
-// movedAside needs the round's number before the mark, since a seat's name can hold the mark too.
-var movedAside = regexp.MustCompile(`-\d+(\.\d+)?\.old-\d+$`)
+// ArchiveFolder is where a match's folder has its archives.
+const ArchiveFolder = "archive"
 
 // Archive returns the file name of a seat's nth play in a round.
 func Archive(seat string, round uint32, nth int) string {
@@ -21,8 +22,13 @@ func Archive(seat string, round uint32, nth int) string {
 	return name + ArchiveExtension
 }
 
-// IsArchive reports whether a file's name is that of an archive which the host has neither moved aside nor is writing.
-func IsArchive(name string) bool {
-	stem, ok := strings.CutSuffix(name, ArchiveExtension)
-	return ok && !strings.HasPrefix(name, ".") && !movedAside.MatchString(stem)
+// ArchivesIn returns the paths of a folder's archives, without those that are hidden or being written.
+func ArchivesIn(folder string) (paths []string) {
+	entries, _ := os.ReadDir(folder) // there may be none yet
+	for _, e := range entries {
+		if name := e.Name(); strings.HasSuffix(name, ArchiveExtension) && !strings.HasPrefix(name, ".") {
+			paths = append(paths, filepath.Join(folder, name))
+		}
+	}
+	return paths
 }

@@ -1,20 +1,27 @@
 package names
 
 import (
-	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
-
-	"github.com/delaycast/delaycast/blocks/disk"
 )
 
-func TestOnlyAnArchiveThatWasMovedAsideIsLeftOut(t *testing.T) {
-	for _, seat := range []string{"alice", "mr.old-man", "x.old", "x.old-1", ".old"} {
+func TestEverySeatsArchivesAreFoundAndNothingElse(t *testing.T) {
+	dir := t.TempDir()
+	var want []string
+	for _, seat := range []string{"alice", "alice-12.old", "alice-12.2.old", "alice-12.dcast.old", ".old", "[a]*"} {
 		for nth := 1; nth <= 2; nth++ {
 			name := Archive(seat, 12, nth)
-			aside, err := disk.AsideName(name, disk.AsideMark, func(string) (fs.FileInfo, error) { return nil, fs.ErrNotExist })
-			if err != nil || !IsArchive(name) || IsArchive(aside) || IsArchive("."+name) || IsArchive(name+".txt") {
-				t.Errorf("%s and %s are misjudged: %v", name, aside, err)
+			want = append(want, filepath.Join(dir, name))
+			for _, name := range []string{name, "." + name, name + ".void", name + ".old-1"} {
+				if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
+					t.Fatal(err)
+				}
 			}
 		}
+	}
+	if slices.Sort(want); !slices.Equal(ArchivesIn(dir), want) {
+		t.Errorf("found %q, want %q", ArchivesIn(dir), want)
 	}
 }

@@ -1,5 +1,5 @@
 // Package names checks the names of matches and seats, compares them, and turns
-// them into file names.
+// them into file names, by which it finds archives.
 //
-// It opens no file, and imports nothing of ours.
+// It reads no file, and imports nothing of ours.
 package names

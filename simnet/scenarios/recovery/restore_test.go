@@ -121,6 +121,9 @@ func TestRoundMovesWhenItsNumberProvesToBeUsed(t *testing.T) {
 		if _, err := os.Stat(s.Archive(channel, 1)); err == nil {
 			s.T.Error("the second game is still in the first one's archive")
 		}
+		if _, err := os.Stat(s.Archive(channel, 1) + ".old-1"); err != nil {
+			s.T.Errorf("the archive is not kept under a name that no round can have: %v", err)
+		}
 		s.isGame(channel, 1, first) // the spectator still serves it
 		s.Must(viewer.Site.Stop())
 		s.isGame(channel, 1, nil)

@@ -20,12 +20,9 @@ import (
 	"github.com/delaycast/delaycast/node/internal/pb"
 )
 
-const (
-	folder = "archive"
-	// AtOnce is how many a host writes at a time. Each keeps a core busy, so a tournament's games
-	// that end together would crowd out those that go on.
-	AtOnce = 2
-)
+// AtOnce is how many a host writes at a time. Each keeps a core busy, so a tournament's games
+// that end together would crowd out those that go on.
+const AtOnce = 2
 
 // Path returns where the archive of a seat's round belongs. A seat can record one game more
 // than once, so it is that of its nth play there.
@@ -35,19 +32,14 @@ func Path(m *base.Match, seat string, round uint32, nth int) string {
 
 // PathIn is [Path] for the match in a folder.
 func PathIn(dir, seat string, round uint32, nth int) string {
-	return filepath.Join(dir, folder, names.Archive(seat, round, nth))
+	return filepath.Join(dir, names.ArchiveFolder, names.Archive(seat, round, nth))
 }
 
 // List returns the paths of the archives that have not been moved aside.
-func List(m *base.Match) (paths []string) {
-	entries, _ := os.ReadDir(filepath.Join(m.Dir, folder)) // there may be none yet
-	for _, e := range entries {
-		if name := e.Name(); names.IsArchive(name) {
-			paths = append(paths, filepath.Join(m.Dir, folder, name))
-		}
-	}
-	return paths
-}
+func List(m *base.Match) []string { return names.ArchivesIn(filepath.Join(m.Dir, names.ArchiveFolder)) }
+
+// moveAside puts its mark after the extension, since a seat's name can spell any that comes before.
+func moveAside(path string) (string, error) { return disk.MoveAsideInto(path, filepath.Dir(path)) }
 
 // Absent reports whether nothing is at path.
 func Absent(path string) bool {
@@ -115,7 +107,7 @@ func spare(m *base.Match, path string, plays []*blocks.ArchivedPlay, have []bloc
 			return err
 		}
 	}
-	to, err := disk.MoveAside(path, disk.AsideMark)
+	to, err := moveAside(path)
 	if err == nil {
 		m.Logger.Warn("A different archive was in the way, and has been renamed.", "to", to)
 	}
@@ -130,7 +122,7 @@ func Clear(m *base.Match, path string, play [32]byte) {
 	}
 	holds := a.Play(play) != nil
 	if err = a.Close(); err == nil && holds {
-		_, err = disk.MoveAside(path, disk.AsideMark)
+		_, err = moveAside(path)
 	}
 	if err != nil {
 		m.Logger.Warn("An archive keeps the name of a round that is another game's.", "archive", path, "error", err)

@@ -120,7 +120,7 @@ func (t *Table) PutAway(p *Play) error {
 // replaceStore makes an empty store for a play, in place of one that is gone.
 func (t *Table) replaceStore(p *Play, head *pb.StoreHead) error {
 	dir := t.match.PlayDir(p.ID)
-	if _, err := disk.MoveFolderAside(dir, filepath.Dir(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := disk.MoveAsideInto(dir, filepath.Dir(dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	store, err := blocks.CreateStore(dir, pb.Marshal(head))
