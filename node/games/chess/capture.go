@@ -174,7 +174,7 @@ func (c *capture) makeRoom(now time.Time) {
 	rounds := c.onAir()
 	waiting := len(rounds) - airingRounds
 	for _, r := range rounds {
-		if waiting > 0 && (r.last.over() || now.Sub(r.savedAt) >= abandoned) {
+		if waiting > 0 && !r.justResumed() && (r.last.over() || now.Sub(r.savedAt) >= abandoned) {
 			c.endEarly(r, r.unfinished())
 			waiting--
 		}

@@ -1,6 +1,7 @@
 package chess
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -226,26 +227,31 @@ func TestManySectionsAreOneRoundEach(t *testing.T) {
 			time.Sleep(3 * time.Second)
 			h.mu.Lock()
 			defer h.mu.Unlock()
-			if got := len(slices.DeleteFunc(slices.Clone(h.plays), func(p *play) bool { return p.end != nil })); got != want {
-				h.Fatalf("%d of %d rounds are open, not %d", got, len(h.plays), want)
+			ended := func(p *play) bool { return p.end != nil && !errors.Is(p.end, errOpen) }
+			if got := len(slices.DeleteFunc(slices.Clone(h.plays), ended)); got != want {
+				h.Errorf("%d of %d rounds are open, not %d", got, len(h.plays), want)
 			}
 		}
 		const sections = lane.MaxRepairs + 2
 		h.follow("", 0)
 		for plies := range 3 {
-			for n := range sections {
+			for n := range sections - 1 {
 				section(n+1, plies, "*")
 			}
 		}
+		open(sections - 1)
+		testkit.WantError(h, h.stop(node.ErrMayResume), node.ErrIncomplete, "resumes")
+		section(0, 1, "*")
+		h.follow("", 0)
 		open(sections)
 		section(2, 3, "1-0")
 		open(sections - 1)
 		time.Sleep(abandoned)
 		open(lane.MaxRepairs)
-		if len(h.plays) != sections || h.plays[0].end != io.EOF || h.plays[1].end != io.EOF {
-			h.Errorf("there are %d rounds, and the first two end with %v and %v", len(h.plays), h.plays[0].end, h.plays[1].end)
-		}
 		testkit.Check(h, h.stop(nil))
+		if len(h.plays) != sections || slices.ContainsFunc(h.plays, func(p *play) bool { return p.end != io.EOF }) {
+			h.Errorf("%d sections have become %d rounds, or one is not whole", sections, len(h.plays))
+		}
 	})
 }
 
