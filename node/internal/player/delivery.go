@@ -222,12 +222,21 @@ func (d *delivery) run(ctx context.Context) {
 		var first bool
 		d.update(func() { first, d.line, d.lastErr, d.err = d.lastErr == nil, nil, err, final })
 		if err != nil && final == nil && first {
-			d.player.logger.Warn("The host is out of touch. The play is kept in the journal, and is sent when the host is back.", "reason", err)
+			d.tellOfWait(err)
 		}
 		if err != nil && final == nil && !task.Pause(ctx, lane.RedialEvery-time.Since(began), nil) {
 			return
 		}
 	}
+}
+
+// tellOfWait says why a call has failed, though a later one may not.
+func (d *delivery) tellOfWait(err error) {
+	message := "The host is out of touch. The play is kept in the journal, and is sent when the host is back."
+	if _, answered := errors.AsType[*gossip.Refusal](err); answered {
+		message = "The host does not take the play yet. It is kept in the journal, and offered again."
+	}
+	d.player.logger.Warn(message, "reason", err)
 }
 
 // verdict returns why a call's error ends the delivery, or nil if it does not.

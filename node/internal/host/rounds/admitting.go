@@ -92,7 +92,7 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	case p != nil && p.ID != play.ID:
 		return nil, lane.Refuse(true, "another play's id starts like this one's; start a new play")
 	case busy >= lane.MaxRepairs:
-		return nil, lane.Refuse(false, "it is taking %d other plays of this seat; this one waits in the journal", busy)
+		return nil, lane.Refuse(false, "it is taking %d other plays of this seat; to air more at once, use another seat", busy)
 	case !isSeed(open.Seed, play, p): // the opening is public once it is announced
 		return nil, lane.Refuse(true, wrongSeed)
 	case late && !r.mayRejoin(play):
