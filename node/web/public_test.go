@@ -157,10 +157,11 @@ func TestPublicTournamentHasOneTicketAndSpoilsNothing(t *testing.T) {
 	c.record(t)
 	gets(http.StatusOK, "GET /api/tournament/show?tournament=The+Open", "Semi-final: alice v bob, game 1")
 
-	must(t, c.match.SetScore("1-0"))
+	const score = "777-555" // each secret is one that no date or ticket holds by chance
+	must(t, c.match.SetScore(score))
 	c.admin.expect(http.StatusOK, `POST /api/match/new {"match":"decider","tournament":"the open","players":["alice"]}`)
 	answers := (&publicCache{publisher: c.publisher()}).current()
-	for _, secret := range []string{"1-0", "decider", "scrim"} {
+	for _, secret := range []string{score, "decider", "cup-scrim", `"scrims"`} {
 		if shown := string(slices.Concat(answers.list, answers.tournaments[0].json(), answers.matches[0].json())); strings.Contains(shown, secret) {
 			t.Errorf("%s shows in %s", secret, shown)
 		}
