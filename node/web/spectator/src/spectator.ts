@@ -71,8 +71,11 @@ export class Spectator {
   get matches(): MatchInfo[] {
     const { source, programme, info } = this.root;
     if (!isTournament(source.terms)) return [info];
-    return programme.pairings.map(({ terms, match, billing, rounds, voids }) => describe(source, terms, { seats: match?.seats ?? [], closed: match?.closed === true }, billing,
-      rounds.filter((round) => !voids.some(({ seat, number }) => seat === round.seat && number === round.number))));
+    return programme.pairings.map(({ terms, match, billing, rounds, voids, createdUnixMs }) => ({
+      ...describe(source, terms, { seats: match?.seats ?? [], closed: match?.closed === true }, billing,
+        rounds.filter((round) => !voids.some(({ seat, number }) => seat === round.seat && number === round.number))),
+      opened: new Date(Number(createdUnixMs) - source.venue.clockOffset),
+    }));
   }
 
   /** The name on a caster's ticket. */

@@ -40,7 +40,9 @@ export function pickers(spectator: Spectator, tuner: Tuner, showsResults: () => 
   const update = (): void => {
     const { viewer, following } = tuner, info = tuner.match?.info, { tournament } = spectator;
     const veiled = !showsResults() && Boolean(tournament ?? (info?.bestOf || info?.score)), past = viewer && !following ? viewer.round : 0;
-    if (info) reached.set(info.name, Math.max(reached.get(info.name) ?? 0, past));
+    // Whoever waited for a match that was held back is not told, during a game, whether another follows.
+    const untold = tuner.makingUp && viewer?.progress.phase !== "finished";
+    if (info) reached.set(info.name, Math.max(reached.get(info.name) ?? 0, past - Number(untold)));
     const numbers = [...new Set(info?.rounds.map(({ number }) => number))].sort((a, b) => a - b);
     const listed = numbers.filter((_, i) => !veiled || (numbers[i - 1] ?? 0) <= reached.get(info!.name)!);
     const now: Options = info?.closed && past ? [] : [["", "On the air"]];

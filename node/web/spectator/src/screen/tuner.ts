@@ -2,6 +2,7 @@
 
 import { IncompleteError, type Match, type MatchInfo, type RoundInfo, type Spectator, type Viewer, VoidError, live } from "../index.ts";
 import { pause, within } from "../time.ts";
+import { Arrivals, slack } from "./arrivals.ts";
 import { Showing } from "./showing.ts";
 
 /** Whatever is left out is what is on the air. */
@@ -17,9 +18,10 @@ const afterglow = 3000;
 
 export const isOver = ({ state }: RoundInfo): boolean => state === "whole" || state === "incomplete";
 
-async function until<T>(signal: AbortSignal, find: () => T | undefined): Promise<T> {
+async function until<T>(signal: AbortSignal, find: () => T | undefined | Promise<T | undefined>): Promise<T> {
   for (; ; await pause(100, signal)) {
-    const found = find();
+    const found = await find();
+    signal.throwIfAborted();
     if (found !== undefined) return found;
   }
 }
@@ -32,17 +34,31 @@ export class Tuner {
   trouble = "";
   /** What is being waited for, or that nothing more will come. */
   interlude = "";
-  /** The viewer keeps to what is on the air. */
-  following = true;
   readonly #spectator: Spectator;
   readonly #life: AbortSignal;
+  readonly #arrivals: Arrivals;
   readonly #pace = { speed: 1, behind: 0 };
   #run: AbortController | undefined;
   #player: string | undefined;
+  /** The viewer has not chosen to leave what is on the air. */
+  #following = true;
+  /** The games of a match that was held back are shown from their starts, until one has yet to air. */
+  #makingUp = false;
 
   constructor(spectator: Spectator, life: AbortSignal) {
     this.#spectator = spectator;
     this.#life = life;
+    this.#arrivals = new Arrivals(spectator, life);
+  }
+
+  /** The screen keeps to what is on the air. */
+  get following(): boolean {
+    return this.#following && !this.#makingUp;
+  }
+
+  /** The screen shows, unasked, a game that aired while its match was held back. */
+  get makingUp(): boolean {
+    return this.#makingUp;
   }
 
   get speed(): number {
@@ -51,7 +67,7 @@ export class Tuner {
 
   set speed(speed: number) {
     this.#pace.speed = speed;
-    this.following &&= speed >= 1;
+    this.#following &&= speed >= 1;
     if (this.viewer) this.viewer.speed = speed;
   }
 
@@ -62,12 +78,12 @@ export class Tuner {
   }
 
   hold(held: boolean): void {
-    if (this.viewer) [this.viewer.held, this.following] = [held, false];
+    if (this.viewer) [this.viewer.held, this.#following] = [held, false];
   }
 
   seek(from: number): void {
     const { viewer } = this;
-    this.following = false;
+    this.#following = false;
     if (viewer?.progress.phase === "finished") this.tune({ match: this.match?.info.name, player: this.#player, round: viewer.round, from });
     else viewer?.seek(from);
   }
@@ -77,7 +93,7 @@ export class Tuner {
     this.speed = 1;
     const onAir = info?.rounds.some((round) => round.number === viewer?.round && round.player === viewer.player && !isOver(round));
     if (!viewer || !onAir || viewer.progress.phase === "finished") return this.tune(info?.closed ? {} : { match: info?.name, player: this.#player });
-    [viewer.held, this.following] = [false, true];
+    [viewer.held, this.#following, this.#makingUp] = [false, true, false];
     viewer.seek(live);
   }
 
@@ -85,7 +101,8 @@ export class Tuner {
     this.#run?.abort();
     const { signal } = (this.#run = within(this.#life));
     [this.match, this.viewer, this.showing, this.trouble, this.interlude] = [undefined, undefined, undefined, "", ""];
-    [this.#player, this.following] = [choice.player, choice.round === undefined || choice.from === live];
+    [this.#player, this.#following, this.#makingUp] = [choice.player, choice.round === undefined || choice.from === live, false];
+    this.#arrivals.forget(choice.match);
     this.#watch(choice, signal).catch((error: Error) => {
       if (!signal.aborted) [this.trouble, this.interlude] = [error.message, "Nothing can be shown"];
     });
@@ -97,7 +114,8 @@ export class Tuner {
       const life = within(signal), match = await this.#spectator.match(name, life.signal);
       signal.throwIfAborted();
       joined?.abort();
-      [joined, this.match] = [life, match];
+      [joined, this.match, this.#makingUp] = [life, match, this.#arrivals.wasHeld(match.info)];
+      this.#arrivals.forget(name);
       await this.#watchRounds(match, choice, signal);
       name = await this.#matchAfter(match.info.name, signal);
     }
@@ -106,24 +124,27 @@ export class Tuner {
 
   /** Returns null if none will come. What is over is shown in its order, which gives nothing away. */
   #matchAfter(last: string | undefined, signal: AbortSignal): Promise<string | null> {
-    return until(signal, () => {
+    return until(signal, async () => {
+      const held = this.#following ? await this.#arrivals.next(signal) : undefined;
+      if (held !== undefined) return held;
       const { matches, tournament } = this.#spectator, next = matches[matches.findIndex(({ name }) => name === last) + 1];
       const onAir = matches.find(({ name, rounds }) => name !== last && rounds.some((round) => !isOver(round)));
       if (!tournament) return next?.name ?? null;
-      if (this.following && onAir) return onAir.name;
-      if (next && (!this.following || (tournament.closed && last === undefined))) return next.name;
+      if (this.#following && onAir) return onAir.name;
+      if (next && (!this.#following || (tournament.closed && last === undefined))) return next.name;
       this.interlude = "Waiting for the next match";
       return tournament.closed ? null : undefined;
     });
   }
 
   async #watchRounds(match: Match, choice: Choice, signal: AbortSignal): Promise<void> {
-    for (let { round: least = match.info.closed ? 1 : undefined, from } = choice; ; from = undefined) {
+    for (let { round: least = match.info.closed || this.#makingUp ? 1 : undefined, from } = choice; ; from = undefined) {
       const round = await until(signal, () => this.#roundFrom(match.info, least));
       signal.throwIfAborted();
       if (!round) return;
+      this.#makingUp &&= isOver(round) || round.airs.getTime() + slack < Date.now();
       // Whoever stays behind may still be watching live what is over for the others.
-      this.following &&= !isOver(round) || (this.#pace.behind > 0 && from === live);
+      this.#following &&= this.#makingUp || !isOver(round) || (this.#pace.behind > 0 && from === live);
       const viewer = match.view({ player: round.player, round: round.number, from: from ?? (this.following ? live : 0), edits: true, ...this.#pace });
       const showing = new Showing(match.info.game), viewing = within(signal), told = this.trouble;
       viewing.signal.addEventListener("abort", () => viewer.close());
