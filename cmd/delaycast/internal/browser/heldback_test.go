@@ -96,6 +96,7 @@ func TestFanSeesAMatchThatClosedWhileHeldBackAndThenWhatIsOn(t *testing.T) {
 	final := holdFinal(t, b, c)
 	must(t, errors.Join(final.ann.WaitConfirmed(t.Context()), final.SetScore("2-0"), c.CloseMatch("final")))
 	final.showsFirst(b)
+	b.shows(".note", "Waiting for the next match")
 
 	_, err := c.OpenMatch("blitz", node.Settings{Tournament: "cup", Players: []string{"Ann", "Cy"}})
 	must(t, err)

@@ -10,7 +10,7 @@ const patience = 10_000;
 
 export class Arrivals {
   readonly #spectator: Spectator;
-  readonly #known: Set<string>;
+  #known: Set<string>;
   /** When each match was listed that may have been held back, and has not been shown. */
   readonly #late = new Map<string, number>();
 
@@ -37,7 +37,14 @@ export class Arrivals {
   }
 
   wasHeld({ name, rounds }: MatchInfo): boolean {
+    this.#note();
     return rounds.some(({ airs }) => airs.getTime() + slack < (this.#late.get(name) ?? 0));
+  }
+
+  /** The screen has been making up for a match until now, so the one after it has only now arrived. */
+  madeUp(last: string): void {
+    const matches = this.#note(), next = matches.find((_, i) => matches[i - 1]?.name === last);
+    if (next) this.#late.set(next.name, Date.now());
   }
 
   /** With no name, it forgets every match so far. */
@@ -51,8 +58,8 @@ export class Arrivals {
     const { matches } = this.#spectator, time = Date.now();
     for (const { name, opened, delay } of matches) {
       if (!this.#known.has(name) && opened && opened.getTime() + delay + slack < time) this.#late.set(name, time);
-      this.#known.add(name);
     }
+    this.#known = new Set(matches.map(({ name }) => name));
     return matches;
   }
 }

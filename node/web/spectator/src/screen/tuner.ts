@@ -94,6 +94,7 @@ export class Tuner {
     const onAir = info?.rounds.some((round) => round.number === viewer?.round && round.player === viewer.player && !isOver(round));
     if (!viewer || !onAir || viewer.progress.phase === "finished") return this.tune(info?.closed ? {} : { match: info?.name, player: this.#player });
     [viewer.held, this.#following, this.#makingUp] = [false, true, false];
+    this.#arrivals.forget();
     viewer.seek(live);
   }
 
@@ -101,8 +102,10 @@ export class Tuner {
     this.#run?.abort();
     const { signal } = (this.#run = within(this.#life));
     [this.match, this.viewer, this.showing, this.trouble, this.interlude] = [undefined, undefined, undefined, "", ""];
-    [this.#player, this.#following, this.#makingUp] = [choice.player, choice.round === undefined || choice.from === live, false];
-    this.#arrivals.forget(choice.match);
+    // Only another seat or position of the same game goes on making up for it.
+    [this.#player, this.#makingUp] = [choice.player, this.#makingUp && Number.isFinite(choice.from)];
+    if (!this.#makingUp) this.#following = choice.round === undefined || choice.from === live;
+    this.#arrivals.forget(this.following ? undefined : choice.match);
     this.#watch(choice, signal).catch((error: Error) => {
       if (!signal.aborted) [this.trouble, this.interlude] = [error.message, "Nothing can be shown"];
     });
@@ -114,9 +117,11 @@ export class Tuner {
       const life = within(signal), match = await this.#spectator.match(name, life.signal);
       signal.throwIfAborted();
       joined?.abort();
-      [joined, this.match, this.#makingUp] = [life, match, this.#arrivals.wasHeld(match.info)];
+      [joined, this.match, this.#makingUp] = [life, match, this.#makingUp || this.#arrivals.wasHeld(match.info)];
       this.#arrivals.forget(name);
       await this.#watchRounds(match, choice, signal);
+      if (this.#makingUp) this.#arrivals.madeUp(name);
+      this.#makingUp = false;
       name = await this.#matchAfter(match.info.name, signal);
     }
     this.interlude = "That was the last game";
@@ -145,6 +150,8 @@ export class Tuner {
       this.#makingUp &&= isOver(round) || round.airs.getTime() + slack < Date.now();
       // Whoever stays behind may still be watching live what is over for the others.
       this.#following &&= this.#makingUp || !isOver(round) || (this.#pace.behind > 0 && from === live);
+      // A match that came late beside one that is watched live was not waited for.
+      if (this.following) this.#arrivals.forget();
       const viewer = match.view({ player: round.player, round: round.number, from: from ?? (this.following ? live : 0), edits: true, ...this.#pace });
       const showing = new Showing(match.info.game), viewing = within(signal), told = this.trouble;
       viewing.signal.addEventListener("abort", () => viewer.close());
@@ -171,7 +178,7 @@ export class Tuner {
     const kept = ({ player }: RoundInfo): number => Number(player === this.viewer?.player);
     own.sort((a, b) => a.number - b.number || kept(b) - kept(a));
     const found = least === undefined ? own.find((round) => !isOver(round)) : own.find(({ number }) => number >= least);
-    if (!found) this.interlude = "Waiting for the next game";
+    if (!found) [this.interlude, this.#makingUp] = ["Waiting for the next game", this.#makingUp && closed];
     return found ?? (closed ? null : undefined);
   }
 }
