@@ -49,9 +49,9 @@ async function cup(t, choice = {}) {
   /** The match was opened a delay before its first game airs. Its games air so many seconds from now. */
   const list = (name, closed, ...seconds) => {
     const games = seconds.map((s) => Date.now() + s * 1000);
-    return listed.set(name, { name, closed, games, opened: new Date(games[0] - delay) }).get(name);
+    return listed.set(name, { name, closed, games, players: [name], opened: new Date(games[0] - delay) }).get(name);
   };
-  tuner.tune(choice);
+  tuner.choose(choice);
   await pass(1.1);
   return { tuner, listed, shown, joined, pass, list };
 }
@@ -63,6 +63,25 @@ test("a knockout that is listed in time is followed live, and each match is join
   list("final", false, 0, 30);
   await pass(35);
   assert.deepEqual([shown, joined, tuner.following], [["semi 1 live", "final 1 live", "final 2 live"], ["semi", "final"], true]);
+});
+
+for (const [choice, after] of [[{}, ["final 1 live"]], [{ match: "semi" }, []]]) {
+  test(`an open match is ${choice.match ? "kept to if it was chosen" : "left once its player plays in a newer one"}`, async (t) => {
+    const { shown, pass, list } = await cup(t, choice);
+    list("semi", false, 5);
+    await pass(30);
+    list("final", false, 5).players.push("semi");
+    await pass(10);
+    assert.deepEqual(shown, ["semi 1 live", ...after]);
+  });
+}
+
+test("an open match is left for other players' only after a long lull", async (t) => {
+  const { shown, pass, list } = await cup(t);
+  list("first", false, 5, 60);
+  list("second", false, 20, 100, 390);
+  await pass(400);
+  assert.deepEqual(shown, ["first 1 live", "first 2 live", "second 3 live"]);
 });
 
 test("matches that were held back are shown in their order, until a game has yet to air", async (t) => {

@@ -71,7 +71,7 @@ function show(parent: HTMLElement, spectator: Spectator, page: Page): void {
 
   let choice: Choice | undefined;
   const update = (): void => {
-    if (choice !== page.choice()) tuner.tune((choice = page.choice()));
+    if (choice !== page.choice()) tuner.choose((choice = page.choice()));
     const { showing, match, viewer } = tuner, info = match?.info, { audience, problem } = spectator.status;
     const cut = info?.rounds.some(({ player, number, state }) => player === viewer?.player && number === viewer.round && state === "incomplete");
     if (info && choice?.match && info.name !== choice.match) page.movedOn();

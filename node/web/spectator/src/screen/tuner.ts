@@ -15,8 +15,11 @@ export interface Choice {
 
 /** The end of a round stays on the screen for so long. */
 const afterglow = 3000;
+/** An open match with no game for so long is left for any that is on the air. */
+const lull = 300_000;
 
 export const isOver = ({ state }: RoundInfo): boolean => state === "whole" || state === "incomplete";
+const isOnAir = ({ rounds }: MatchInfo): boolean => !rounds.every(isOver);
 
 async function until<T>(signal: AbortSignal, find: () => T | undefined | Promise<T | undefined>): Promise<T> {
   for (; ; await pause(100, signal)) {
@@ -40,6 +43,8 @@ export class Tuner {
   readonly #pace = { speed: 1, behind: 0 };
   #run: AbortController | undefined;
   #player: string | undefined;
+  /** The match that the viewer has asked for by name. */
+  #chosen: string | undefined;
   /** The viewer has not chosen to leave what is on the air. */
   #following = true;
   /** The games of a match that was held back are shown from their starts, until one has yet to air. */
@@ -98,6 +103,12 @@ export class Tuner {
     viewer.seek(live);
   }
 
+  /** The choice's match is kept to until it closes. */
+  choose(choice: Choice): void {
+    this.#chosen = choice.match;
+    this.tune(choice);
+  }
+
   tune(choice: Choice): void {
     this.#run?.abort();
     const { signal } = (this.#run = within(this.#life));
@@ -133,7 +144,7 @@ export class Tuner {
       const held = this.#following ? await this.#arrivals.next(signal) : undefined;
       if (held !== undefined) return held;
       const { matches, tournament } = this.#spectator, next = matches[matches.findIndex(({ name }) => name === last) + 1];
-      const onAir = matches.find(({ name, rounds }) => name !== last && rounds.some((round) => !isOver(round)));
+      const onAir = matches.find((match) => match.name !== last && isOnAir(match));
       if (!tournament) return next?.name ?? null;
       if (this.#following && onAir) return onAir.name;
       if (next && (!this.#following || (tournament.closed && last === undefined))) return next.name;
@@ -144,7 +155,10 @@ export class Tuner {
 
   async #watchRounds(match: Match, choice: Choice, signal: AbortSignal): Promise<void> {
     for (let { round: least = match.info.closed || this.#makingUp ? 1 : undefined, from } = choice; ; from = undefined) {
-      const round = await until(signal, () => this.#roundFrom(match.info, least));
+      const since = Date.now(), round = await until(signal, () => {
+        const found = this.#roundFrom(match.info, least);
+        return found === undefined && this.#isLeftBehind(match.info, Date.now() - since) ? null : found;
+      });
       signal.throwIfAborted();
       if (!round) return;
       this.#makingUp &&= isOver(round) || round.airs.getTime() + slack < Date.now();
@@ -170,6 +184,14 @@ export class Tuner {
       }
       await pause(afterglow, signal);
     }
+  }
+
+  /** An organiser need not close a match: its players' games go to their newest. */
+  #isLeftBehind({ name, players }: MatchInfo, waited: number): boolean {
+    if (name === this.#chosen) return false;
+    const { matches } = this.#spectator, at = matches.findIndex((match) => match.name === name);
+    return matches.some((other, i) => i !== at && isOnAir(other) &&
+      (i > at && other.players.some((player) => players.includes(player)) || this.#following && waited > lull));
   }
 
   /** Returns the first round from a number on, or else the one on the air, or null if none will come. */
