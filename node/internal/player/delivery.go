@@ -233,10 +233,16 @@ func (d *delivery) run(ctx context.Context) {
 // tellOfWait says why a call has failed, though a later one may not.
 func (d *delivery) tellOfWait(err error) {
 	message := "The host is out of touch. The play is kept in the journal, and is sent when the host is back."
-	if _, answered := errors.AsType[*gossip.Refusal](err); answered {
+	if isPutOff(err) {
 		message = "The host does not take the play yet. It is kept in the journal, and offered again."
 	}
 	d.player.logger.Warn(message, "reason", err)
+}
+
+// isPutOff reports whether the host has answered a call, and may take a later one.
+func isPutOff(err error) bool {
+	refusal, ok := errors.AsType[*gossip.Refusal](err)
+	return ok && !refusal.Final
 }
 
 // verdict returns why a call's error ends the delivery, or nil if it does not.
@@ -331,12 +337,14 @@ func (d *delivery) checkGreeting(l *gossip.Line, reply *pb.HostReply) error {
 	d.mu.Lock()
 	// A damaged journal is known to be behind. It never seals, and can still fill gaps.
 	behind := !d.agreed && !d.found.Empty() && reply.Known > d.found.Max() && !store.Damaged()
-	back := d.lastErr != nil
+	before := d.lastErr
 	d.mu.Unlock()
 	if b, err := store.Get(reply.Held); behind || err == nil && !bytes.Equal(b.Hash[:], reply.HeldHash) {
 		return ErrBehind
 	}
-	if back {
+	if isPutOff(before) {
+		d.player.logger.Info("The host takes the play now.")
+	} else if before != nil {
 		d.player.logger.Info("The host is back in touch.")
 	}
 	d.update(func() { d.agreed, d.line, d.lastErr = true, l, nil })

@@ -16,6 +16,7 @@ func (p *Player) Status() status.Node {
 	if !t.Terms.IsTournament() {
 		problem = p.net.Contact()
 	}
+	putOff := false
 	for _, r := range p.recorders() {
 		match := &own
 		if at := r.delivery.place.Load(); at != nil && at.terms.InTournament() {
@@ -26,10 +27,15 @@ func (p *Player) Status() status.Node {
 			match = &all.Matches[i]
 		}
 		if match.Rounds = append(match.Rounds, r.status()); !r.delivery.settled() {
-			problem = r.delivery.lineError()
+			// A play that has its line must not hide one that waits.
+			if err := r.delivery.lineError(); err != nil || !putOff {
+				problem, putOff = err, isPutOff(err)
+			}
 		}
 	}
-	if own.Owed = p.pending.count(); problem != nil {
+	if own.Owed = p.pending.count(); putOff {
+		own.Problem = "the host does not take a play yet: " + problem.Error()
+	} else if problem != nil {
 		own.Problem = status.HostProblem(problem)
 	}
 	if t.Terms.IsTournament() {
