@@ -58,6 +58,8 @@ const (
 const (
 	// MaxRepairs is the plays of one seat that are delivered, besides as many that are being recorded.
 	MaxRepairs = 8
+	// MaxLive is the plays that one seat records at once. Those that the host has no place for wait in their journals.
+	MaxLive = 64
 	// MaxCastLines is the lines of one caster.
 	MaxCastLines = 8
 	// MaxIdlePlays is a match's finished plays that are served to spectators.

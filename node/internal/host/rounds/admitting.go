@@ -31,7 +31,7 @@ func (r *Rounds) ServeSeat(ctx context.Context, l *gossip.Line) {
 	}
 	var line *replica.Line
 	play, refusal := r.check(&open)
-	if refusal == nil && !r.table.KnowsSeed(play.ID) {
+	if refusal == nil && !r.table.KnowsSeed(play.ID) && !r.table.WaitsWith(play.ID, open.Seed) {
 		refusal = r.seeds.check(ctx, play, open.Seed)
 	}
 	if refusal == nil && !r.do(func() { line, refusal = r.admit(l, play, &open) }) {
@@ -81,18 +81,14 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	r.takeUpGrants(open.Grants)
 	p := r.table.Named([8]byte(play.ID[:8]))
 	late := p == nil && r.tooLate(play, open)
-	// Plays being recorded are counted apart, so a new one never waits for old ones.
-	busy, live := 0, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
-	for _, other := range r.table.Live() {
-		if c := other.Copy(); other != p && other.Seat == play.Seat && c != nil && c.ConnectedAs(live) {
-			busy++
-		}
-	}
-	switch {
-	case p != nil && p.ID != play.ID:
+	if p != nil && p.ID != play.ID {
 		return nil, lane.Refuse(true, "another play's id starts like this one's; start a new play")
-	case busy >= lane.MaxRepairs:
-		return nil, lane.Refuse(false, "it is taking %d other plays of this seat; to air more at once, use another seat", busy)
+	}
+	if refusal := r.putOff(p, play, open, late); refusal != nil {
+		return nil, refusal
+	}
+	defer r.table.EndWait(play.ID)
+	switch {
 	case !isSeed(open.Seed, play, p): // the opening is public once it is announced
 		return nil, lane.Refuse(true, wrongSeed)
 	case late && !r.mayRejoin(play):
@@ -120,6 +116,28 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	}
 	p.Copy().HearAge(open.AgeMs)
 	return p.Copy().Connect(l), nil
+}
+
+// putOff refuses a play for as long as its seat has no place for it. p is its entry, or nil.
+func (r *Rounds) putOff(p *plays.Play, play *blocks.Play, open *pb.PlayerOpen, late bool) *gossip.Refusal {
+	// Plays being recorded are counted apart, so a new one never waits for old ones.
+	busy, live := 0, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
+	for _, other := range r.table.Live() {
+		if c := other.Copy(); other != p && other.Seat == play.Seat && c != nil && c.ConnectedAs(live) {
+			busy++
+		}
+	}
+	if busy < lane.MaxRepairs {
+		return nil
+	}
+	if p == nil && !late && r.table.Wait(play.ID, play.Seat, open.Seed, live, saidAge(open)) && live {
+		r.match.Logger.Warn("A game waits until another of its seat has ended.", "seat", play.Seat, "recording", busy)
+	}
+	return lane.Refuse(false, "it is taking %d other plays of this seat; to air more at once, use another seat", busy)
+}
+
+func saidAge(open *pb.PlayerOpen) time.Duration {
+	return time.Duration(min(open.AgeMs, math.MaxUint32)) * time.Millisecond
 }
 
 // isSeed walks the chain only if known, the host's entry for the play, cannot tell, and play has not been walked with that seed.

@@ -1,0 +1,58 @@
+package tournaments
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/delaycast/delaycast/simnet/internal/stage"
+)
+
+// atOnce is how many new plays of a seat the host takes.
+const atOnce = 8
+
+// crowd starts so many games of one length that the last has to wait.
+func (s scene) crowd(e entrant, length time.Duration) (games []*stage.Game) {
+	for range atOnce + 1 {
+		games = append(games, s.Record(e.Site, e.Player, stage.Noise(uint64(len(games)), 10, time.Second, length)))
+		time.Sleep(time.Second)
+	}
+	time.Sleep(2 * time.Second)
+	return games
+}
+
+func TestOrganiserSpoilsNoGameThatWaits(t *testing.T) {
+	run(t, func(s scene) {
+		semi, fan := s.pair("semi", "ann", "bob"), s.spectator("")
+		games := s.crowd(s.entrant("ann"), 4*delay)
+		s.Must(errors.Join(semi.SetScore("1-0"), s.Host.CloseMatch("semi")))
+		s.pair("final", "ann", "cy")
+		time.Sleep(2 * delay)
+		s.Must(errors.Join(s.Server.Stop(), s.StartHost()))
+		s.await("the news", func() bool { return listed(fan, "semi").Score != "" || listed(fan, "final").Name != "" })
+		if rounds := s.match("semi").Status().Rounds; len(rounds) != len(games) || rounds[atOnce].Recording.Released == 0 {
+			t.Errorf("the audience had the news before anything of the game that waited: the host has %d rounds", len(rounds))
+		}
+		s.rounds("semi", "ann", games...)
+		s.await("all of the news", func() bool { return listed(fan, "semi").Closed && listed(fan, "final").Name != "" })
+		s.archives("final", "ann")
+	})
+}
+
+func TestOrganiserAndPlayerAreToldOfAGameThatWaits(t *testing.T) {
+	run(t, func(s scene) {
+		semi, ann := s.pair("semi", "ann", "bob"), s.entrant("ann")
+		games := s.crowd(ann, delay)
+		if problem := semi.Status().Problem; !strings.HasPrefix(problem, "ann has 1 game waiting") || semi.PublicStatus().Problem != "" {
+			t.Errorf("the organiser reads %q, and the public %q", problem, semi.PublicStatus().Problem)
+		}
+		if problem := ann.Status().Tournaments[0].Problem; !strings.HasPrefix(problem, "the host does not take a play yet") {
+			t.Errorf("the player reads %q", problem)
+		}
+		<-games[atOnce].Done
+		if problem := semi.Status().Problem; problem != "" {
+			t.Errorf("no game waits, and the organiser reads %q", problem)
+		}
+	})
+}
