@@ -121,13 +121,16 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 // putOff refuses a play for as long as its seat has no place for it. p is its entry, or nil.
 func (r *Rounds) putOff(p *plays.Play, play *blocks.Play, open *pb.PlayerOpen, late bool) *gossip.Refusal {
 	// Plays being recorded are counted apart, so a new one never waits for old ones.
-	busy, live := 0, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
+	busy, places, live := 0, lane.MaxRepairs, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
 	for _, other := range r.table.Live() {
 		if c := other.Copy(); other != p && other.Seat == play.Seat && c != nil && c.ConnectedAs(live) {
 			busy++
 		}
 	}
-	if busy < lane.MaxRepairs {
+	if p != nil && live { // a round that has begun would stall, and be cut short after the grace
+		places = lane.MaxLive
+	}
+	if busy < places {
 		return nil
 	}
 	if p == nil && !late && r.table.Wait(play.ID, play.Seat, open.Seed, live, saidAge(open)) && live {
