@@ -2,10 +2,12 @@ package tournaments
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
 )
 
@@ -53,6 +55,30 @@ func TestOrganiserAndPlayerAreToldOfAGameThatWaits(t *testing.T) {
 		<-games[atOnce].Done
 		if problem := semi.Status().Problem; problem != "" {
 			t.Errorf("no game waits, and the organiser reads %q", problem)
+		}
+	})
+}
+
+// The host has not heard of the play that waits, and ages leave out the time in which no recorder ran.
+func TestGameThatWaitsIsResumedAfterTheClosing(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		ann := s.entrant("ann")
+		config := func(i int) node.PlayConfig { return node.PlayConfig{Source: fmt.Sprint(i)} }
+		for i := range atOnce + 1 {
+			_, err := ann.Record(config(i))
+			s.Must(err)
+			time.Sleep(time.Second)
+		}
+		time.Sleep(2 * time.Second)
+		s.Must(errors.Join(s.Host.CloseMatch("semi"), ann.Kill(), s.Server.Stop()))
+		time.Sleep(delay)
+		ann = s.startAt(ann.Site)
+		_, err := ann.Resume(s.T.Context(), config(atOnce), func(node.Record) error { return nil })
+		s.Must(errors.Join(err, s.StartHost()))
+		time.Sleep(delay)
+		if rounds, unsent := s.match("semi").Status().Rounds, s.unsent(ann.Site); len(rounds) != atOnce+1 || len(unsent) > 0 {
+			t.Errorf("the match has %d rounds, and the player keeps %+v", len(rounds), unsent)
 		}
 	})
 }

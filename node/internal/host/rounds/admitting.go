@@ -158,14 +158,14 @@ func isSeed(seed []byte, play *blocks.Play, known *plays.Play) bool {
 // tooLate reports whether a play that the host has not seen began after the match was
 // closed. One that began before that, out of touch, is not to be lost. A live play's ages
 // say when it began; a journal's may have been stopped for a while, so its player's clock
-// is believed too.
+// is believed too. So it is of a live play that says it is that old, as a resumed one does.
 func (r *Rounds) tooLate(play *blocks.Play, open *pb.PlayerOpen) bool {
 	closedAt, closed := r.match.ClosedAt()
-	if !closed || open.Report.GetState() != pb.PlayState_PLAY_STATE_LIVE && !play.Started.After(closedAt) {
+	said, since := saidAge(open), r.match.Now().Sub(closedAt)
+	if !closed || (open.Report.GetState() != pb.PlayState_PLAY_STATE_LIVE || said >= since) && !play.Started.After(closedAt) {
 		return false
 	}
 	var running time.Duration
-	said := time.Duration(min(open.AgeMs, math.MaxUint32)) * time.Millisecond
 	for _, a := range holder.DecodeAges(open.Report.GetAges()) {
 		began := a.Age + time.Duration(min(a.Number, play.MaxNumber()))*play.Interval
 		if said > a.Age { // a heavy game has several blocks in an interval
@@ -173,7 +173,7 @@ func (r *Rounds) tooLate(play *blocks.Play, open *pb.PlayerOpen) bool {
 		}
 		running = max(running, began)
 	}
-	return running+play.Interval < r.match.Now().Sub(closedAt)
+	return running+play.Interval < since
 }
 
 // mayRejoin reports whether a play could be another copy of a game that the match has.
