@@ -17,8 +17,11 @@ import (
 
 const (
 	folderPoll = 100 * time.Millisecond
-	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
-	maxFollowed = lane.MaxRepairs
+	// Each of maxFollowed files has its play at once, and more wait for theirs. The host takes maxAiring
+	// of those plays, and the rest wait in their journals.
+	maxFollowed, maxAiring = lane.MaxLive, lane.MaxRepairs
+	// newest is how many old files may be a game that has been renamed, or has gone on.
+	newest = 16
 	// A game that seems over is not while it holds its file open, which is looked into every
 	// writerPoll. After forgottenTime it is taken to have forgotten the file.
 	writerPoll    = 2 * time.Second
@@ -36,9 +39,9 @@ type folderFollower struct {
 	waiting []*folderPlay
 	playing map[*gamefile.File]*folderPlay
 	ended   chan *folderPlay
-	// games counts those that have come. crowded is set while some wait for a place.
-	games   atomic.Int64
-	crowded atomic.Bool
+	// games counts those that have come. queued is set while some wait for the host, and crowded while some wait for a play.
+	games           atomic.Int64
+	queued, crowded atomic.Bool
 	// sideBySide is set once a game has gone on for settleTime beside a later one.
 	sideBySide atomic.Bool
 	// interrupted is the error of a play that is left to be resumed.
@@ -82,7 +85,7 @@ func (tl *tailer) followFolder(ctx context.Context, root string, include gamefil
 	tl.remember(gamefile.Entry{Started: tl.node.Machine.Now()})
 	tl.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
 	w.resumeAll(ctx, old)
-	w.takeRegrown(old[:min(len(old), 2*maxFollowed)])
+	w.takeRegrown(old[:min(len(old), newest)])
 
 	for task.Pause(ctx, folderPoll, tl.Done()) {
 		if err := w.step(w.folder.Poll()); err != nil || task.IsClosed(tl.Done()) {
@@ -121,6 +124,7 @@ func (w *folderFollower) step(news []gamefile.News) error {
 			return err
 		}
 	}
+	w.queued.Store(len(w.playing) > maxAiring)
 	w.crowded.Store(len(w.waiting) > 0 && len(w.playing) == maxFollowed)
 	return nil
 }
@@ -231,6 +235,7 @@ func (w *folderFollower) isOver(f *follower, number int64) func() bool {
 		}
 		seemsOver := f.filledIn() && f.idle >= settleTime ||
 			w.games.Load() > games && f.idle >= f.lull(w.sideBySide.Load()) ||
+			w.queued.Load() && f.idle >= f.lull(true) ||
 			crowded && f.idle >= f.stillFor(leastLull, mostLull)
 		if !seemsOver || f.idle < askAt {
 			return false
@@ -285,7 +290,7 @@ func (w *folderFollower) resumeAll(ctx context.Context, old []*gamefile.File) {
 	for _, name := range w.Followed() {
 		// The file may have another name by now, and is then among the newest.
 		named := bySource[name.Source()]
-		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), 2*maxFollowed)]...) {
+		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), newest)]...) {
 			if file == nil || i > 0 && file == named || w.playing[file] != nil || len(w.playing) == maxFollowed {
 				continue
 			}

@@ -371,3 +371,73 @@ func TestGameThatTrimsItsFileJustBeforeTheStopIsWhole(t *testing.T) {
 		}
 	})
 }
+
+// crowd returns the files of two games more than the host takes at once.
+func (e *evening) crowd() (games []*replayFile) {
+	for i := range 10 {
+		games = append(games, e.game(fmt.Sprint(i, ".rep")))
+		games[i].append(3000)
+		growAll(games, 1)
+	}
+	growAll(games, 2)
+	return games
+}
+
+func growAll(games []*replayFile, seconds int) {
+	for range seconds {
+		for _, game := range games {
+			game.append(10)
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+// archives ends the evening, whose rounds must be these games in any order.
+func (e *evening) archives(games []*replayFile) {
+	e.T.Helper()
+	e.Must(e.stop())
+	time.Sleep(2 * brief.Delay)
+	e.hasRounds(len(games))
+	for i := range len(games) {
+		got, _, err := e.Exported("alice", i+1)
+		if games = slices.DeleteFunc(games, func(f *replayFile) bool { return bytes.Equal(f.final, got) }); err != nil {
+			e.T.Errorf("round %d: %v", i+1, err)
+		}
+	}
+	for _, game := range games {
+		e.T.Errorf("no round is %s", filepath.Base(game.path))
+	}
+}
+
+func TestFilesThatWaitSurviveARestart(t *testing.T) {
+	anEvening(t, "", func(e *evening) {
+		games := e.crowd()
+		e.quits(func() { growAll(games, 3) }, node.ErrIncomplete)
+		e.start()
+		growAll(games, 10)
+		e.archives(games)
+	})
+}
+
+func TestFileThatEndsWhileItWaitsSurvivesACrash(t *testing.T) {
+	anEvening(t, "", func(e *evening) {
+		games := e.crowd()
+		growAll(games[:8], 3)
+		e.Must(e.alice.Kill())
+		_ = e.stop() // its word does not count
+		e.start()
+		growAll(games[:8], 10)
+		e.archives(games)
+	})
+}
+
+func TestFilesThatWaitEndNoPauseButTakeThePlacesOfGamesThatAreOver(t *testing.T) {
+	anEvening(t, "", func(e *evening) {
+		games := e.crowd()
+		growAll(games[1:], 10)
+		growAll(games, 2)
+		growAll(games[2:], 65)
+		e.hasRounds(len(games))
+		e.archives(games)
+	})
+}

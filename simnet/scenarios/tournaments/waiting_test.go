@@ -1,8 +1,11 @@
 package tournaments
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +59,34 @@ func TestOrganiserAndPlayerAreToldOfAGameThatWaits(t *testing.T) {
 		if problem := semi.Status().Problem; problem != "" {
 			t.Errorf("no game waits, and the organiser reads %q", problem)
 		}
+	})
+}
+
+func TestFileThatWaitsIsOfTheMatchInWhichItBegan(t *testing.T) {
+	run(t, func(s scene) {
+		s.pair("semi", "ann", "bob")
+		ann, dir := s.entrant("ann"), t.TempDir()
+		followed := make(chan error, 1)
+		ctx, stop := context.WithCancel(s.T.Context())
+		defer stop()
+		go func() { followed <- ann.Follow(ctx, dir, node.FollowConfig{Idle: 3 * time.Second}) }()
+		var games []*stage.Game
+		for i := range atOnce + 1 {
+			time.Sleep(time.Second)
+			file, err := os.Create(filepath.Join(dir, fmt.Sprint(i, ".rep")))
+			s.Must(err)
+			games = append(games, ann.Play(file, s.Noise(delay)))
+		}
+		time.Sleep(3 * time.Second)
+		s.Must(s.Host.CloseMatch("semi"))
+		s.pair("final", "ann", "cy")
+		time.Sleep(2 * delay)
+		stop()
+		s.Must(<-followed)
+		if rounds := s.match("final").Status().Rounds; len(rounds) > 0 {
+			t.Fatalf("the next match has %d rounds", len(rounds))
+		}
+		s.rounds("semi", "ann", games...)
 	})
 }
 
