@@ -44,7 +44,7 @@ type MatchStatus struct {
 	// Audience is an estimate of how many are watching.
 	Audience int `json:"audience"`
 	// Problem is why the host cannot be reached or, on the host, why it cannot save, that
-	// another copy of it is running, that a front is down, or that a seat's games wait.
+	// another copy of it is running, or that a front is down.
 	Problem string  `json:"problem,omitempty"`
 	Rounds  []Round `json:"rounds"`
 	// Owed is how many journals of earlier recordings a player has yet to deliver.

@@ -19,7 +19,7 @@ const (
 	// maxOldMatches of a tournament that are closed are fetched at once.
 	maxOldMatches = 2
 	// maxSeatRounds of one seat are written at once, however many its player opens.
-	maxSeatRounds = 16
+	maxSeatRounds = 64
 	// tick is how often new rounds are looked for, and progress is told.
 	tick = 250 * time.Millisecond
 )

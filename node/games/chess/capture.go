@@ -26,12 +26,8 @@ const (
 	pollGap = 100 * time.Millisecond
 	// A folder's round ends correctionTime after its last result, and sooner to make room for another.
 	correctionTime = 10 * time.Minute
-	// One that lacks a result makes room only once it has had no save for abandoned.
-	abandoned = time.Hour
-	// The host takes airingRounds live plays from a seat, and more wait in their journals. Past
-	// maxRounds, the stillest is ended even in mid-game.
-	airingRounds = 8
-	maxRounds    = 64
+	// maxRounds is as many live plays as the host takes from a seat.
+	maxRounds = 64
 )
 
 // A capture is one call of [Game.Capture].
@@ -165,19 +161,19 @@ func (c *capture) stepFolder(ctx context.Context, now time.Time) (err error) {
 			c.endEarly(r, r.unfinished())
 		}
 	}
-	c.makeRoom(now)
 	return nil
 }
 
-// makeRoom ends rounds that nobody plays in any more, while others wait for their places.
-func (c *capture) makeRoom(now time.Time) {
+// makeRoom ends a round if there are too many for another: one that is over if it can, and else the stillest.
+func (c *capture) makeRoom() {
 	rounds := c.onAir()
-	waiting := len(rounds) - airingRounds
-	for _, r := range rounds {
-		if waiting > 0 && !r.justResumed() && (r.last.over() || now.Sub(r.savedAt) >= abandoned) {
-			c.endEarly(r, r.unfinished())
-			waiting--
-		}
+	if len(rounds) < maxRounds {
+		return
+	}
+	if i := slices.IndexFunc(rounds, func(r *round) bool { return r.last != nil && r.last.over() }); i >= 0 {
+		c.endEarly(rounds[i], rounds[i].unfinished())
+	} else {
+		c.endEarly(rounds[0], fmt.Errorf("the folder has over %d rounds in play", maxRounds))
 	}
 }
 
@@ -231,10 +227,7 @@ func (c *capture) air(r *round, now time.Time) error {
 			c.Logger.Info("The file has been recorded already, and has not changed since.", "file", r.files[0].path)
 			return nil
 		}
-		c.makeRoom(now) // many files can come at once
-		if others := c.onAir(); len(others) >= maxRounds {
-			c.endEarly(others[0], fmt.Errorf("the folder has over %d rounds in play", maxRounds))
-		}
+		c.makeRoom()
 		c.Logger.Info("A round is being recorded.", "file", r.files[0].path, "games", len(version.games))
 	}
 	return r.write(c.seat, version, now)

@@ -1,7 +1,6 @@
 package chess
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -217,54 +216,27 @@ func TestAFoldersBoardsAreOneRound(t *testing.T) {
 	})
 }
 
-func TestManySectionsAreOneRoundEach(t *testing.T) {
+func TestSectionsAreOneRoundEachUpToTheHostsLimit(t *testing.T) {
 	inHall(t, func(h *hall) {
 		section := func(n, plies int, result string) {
-			h.save(fmt.Sprint("section-", n, ".pgn"), board(n, 1, plies, result)+board(n, 2, 2, result))
+			h.put(fmt.Sprint("section-", n, ".pgn"), board(n+1, 1, plies, result)+board(n+1, 2, 2, result), 0)
 		}
-		open := func(want int) {
-			h.Helper()
+		h.follow("", 0)
+		for plies := range 2 {
+			for n := range lane.MaxLive {
+				section(n, plies, "*")
+			}
 			time.Sleep(3 * time.Second)
-			h.mu.Lock()
-			defer h.mu.Unlock()
-			ended := func(p *play) bool { return p.end != nil && !errors.Is(p.end, errOpen) }
-			if got := len(slices.DeleteFunc(slices.Clone(h.plays), ended)); got != want {
-				h.Errorf("%d of %d rounds are open, not %d", got, len(h.plays), want)
-			}
 		}
-		const sections = lane.MaxRepairs + 2
-		h.follow("", 0)
-		for plies := range 3 {
-			for n := range sections - 1 {
-				section(n+1, plies, "*")
-			}
+		section(7, 3, "1-0")
+		for n := range 2 { // the first takes the place of the one that is over
+			section(lane.MaxLive+n, 1, "*")
+			time.Sleep(3 * time.Second)
 		}
-		open(sections - 1)
-		testkit.WantError(h, h.stop(node.ErrMayResume), node.ErrIncomplete, "resumes")
-		section(0, 1, "*")
-		h.follow("", 0)
-		open(sections)
-		section(2, 3, "1-0")
-		open(sections - 1)
-		time.Sleep(abandoned)
-		open(lane.MaxRepairs)
 		testkit.Check(h, h.stop(nil))
-		if len(h.plays) != sections || slices.ContainsFunc(h.plays, func(p *play) bool { return p.end != io.EOF }) {
-			h.Errorf("%d sections have become %d rounds, or one is not whole", sections, len(h.plays))
-		}
-	})
-}
-
-func TestARoundThatIsEndedInMidGameIsNotWhole(t *testing.T) {
-	inHall(t, func(h *hall) {
-		h.follow("", 0)
-		for n := range maxRounds + 1 {
-			h.save(fmt.Sprint("section-", n, ".pgn"), board(n+1, 1, 1, "*")+board(n+1, 2, 1, "*"))
-		}
-		time.Sleep(3 * time.Second)
-		testkit.Check(h, h.stop(nil))
-		if !strings.Contains(fmt.Sprint(h.plays[0].end), "rounds in play") || h.plays[1].end != io.EOF {
-			h.Errorf("the first two rounds end with %v and %v", h.plays[0].end, h.plays[1].end)
+		cut := slices.DeleteFunc(slices.Clone(h.plays), func(p *play) bool { return p.end == io.EOF })
+		if len(h.plays) != lane.MaxLive+2 || len(cut) != 1 || !strings.Contains(cut[0].end.Error(), "rounds in play") {
+			h.Errorf("there are %d rounds, of which %d are not whole", len(h.plays), len(cut))
 		}
 	})
 }

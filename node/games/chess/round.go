@@ -104,12 +104,10 @@ func (r *round) resume(ctx context.Context, seat games.Seat, now time.Time) erro
 	return nil
 }
 
-// justResumed reports whether nothing has been recorded since [round.resume].
-func (r *round) justResumed() bool { return r.savedAt.IsZero() }
-
 // supplanted reports whether a version is of the next round, in the place of this one.
 func (r *round) supplanted(version *save, now time.Time) bool {
-	return r.last != nil && (r.justResumed() || r.last.over() && now.Sub(r.savedAt) >= breakTime) && !version.sharesGame(r.last)
+	resumed := r.savedAt.IsZero()
+	return r.last != nil && (resumed || r.last.over() && now.Sub(r.savedAt) >= breakTime) && !version.sharesGame(r.last)
 }
 
 // write records a version, in a new play if there is none.

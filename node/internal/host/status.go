@@ -24,9 +24,6 @@ func (m *Match) Status() status.Match {
 	}
 	m.mu.Unlock()
 	match.Problem = cmp.Or(match.Problem, m.host.twinProblem(), m.host.node.FrontProblem())
-	if s := m.running(); s != nil {
-		match.Problem = cmp.Or(match.Problem, s.table.WaitProblem())
-	}
 	return match
 }
 

@@ -56,10 +56,10 @@ const (
 
 // Limits on what is open at once.
 const (
-	// MaxRepairs is the plays of one seat that are delivered, besides as many that are being recorded.
+	// MaxLive is the plays of one seat that the host takes while they are recorded, and MaxRepairs
+	// those that are delivered besides. More wait in their journals.
+	MaxLive    = 64
 	MaxRepairs = 8
-	// MaxLive is the plays that one seat records at once. Those that the host has no place for wait in their journals.
-	MaxLive = 64
 	// MaxCastLines is the lines of one caster.
 	MaxCastLines = 8
 	// MaxIdlePlays is a match's finished plays that are served to spectators.

@@ -17,10 +17,9 @@ import (
 
 const (
 	folderPoll = 100 * time.Millisecond
-	// Each of maxFollowed files has its play at once, and more wait for theirs. The host takes maxAiring
-	// of those plays, and the rest wait in their journals.
-	maxFollowed, maxAiring = lane.MaxLive, lane.MaxRepairs
-	// newest is how many old files may be a game that has been renamed, or has gone on.
+	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
+	maxFollowed = lane.MaxLive
+	// newest is how many old files, besides those that were being followed, may be a game that has been renamed or has gone on.
 	newest = 16
 	// A game that seems over is not while it holds its file open, which is looked into every
 	// writerPoll. After forgottenTime it is taken to have forgotten the file.
@@ -39,9 +38,9 @@ type folderFollower struct {
 	waiting []*folderPlay
 	playing map[*gamefile.File]*folderPlay
 	ended   chan *folderPlay
-	// games counts those that have come. queued is set while some wait for the host, and crowded while some wait for a play.
-	games           atomic.Int64
-	queued, crowded atomic.Bool
+	// games counts those that have come. crowded is set while some wait for a place.
+	games   atomic.Int64
+	crowded atomic.Bool
 	// sideBySide is set once a game has gone on for settleTime beside a later one.
 	sideBySide atomic.Bool
 	// interrupted is the error of a play that is left to be resumed.
@@ -124,7 +123,6 @@ func (w *folderFollower) step(news []gamefile.News) error {
 			return err
 		}
 	}
-	w.queued.Store(len(w.playing) > maxAiring)
 	w.crowded.Store(len(w.waiting) > 0 && len(w.playing) == maxFollowed)
 	return nil
 }
@@ -235,7 +233,6 @@ func (w *folderFollower) isOver(f *follower, number int64) func() bool {
 		}
 		seemsOver := f.filledIn() && f.idle >= settleTime ||
 			w.games.Load() > games && f.idle >= f.lull(w.sideBySide.Load()) ||
-			w.queued.Load() && f.idle >= f.lull(true) ||
 			crowded && f.idle >= f.stillFor(leastLull, mostLull)
 		if !seemsOver || f.idle < askAt {
 			return false
@@ -287,10 +284,11 @@ func (w *folderFollower) resumeAll(ctx context.Context, old []*gamefile.File) {
 	for _, file := range old {
 		bySource[player.SourceDigest(file.Path())] = file
 	}
-	for _, name := range w.Followed() {
+	followed := w.Followed()
+	for _, name := range followed {
 		// The file may have another name by now, and is then among the newest.
 		named := bySource[name.Source()]
-		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), newest)]...) {
+		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), len(followed)+newest)]...) {
 			if file == nil || i > 0 && file == named || w.playing[file] != nil || len(w.playing) == maxFollowed {
 				continue
 			}

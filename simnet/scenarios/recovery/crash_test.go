@@ -2,7 +2,6 @@ package recovery
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -322,30 +321,4 @@ func TestJournalsExpireAfterAWarning(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestRoundThatHasBegunNeverWaitsForAPlace(t *testing.T) {
-	const plays = 9
-	harness.Run(t, node.Settings{Delay: 5 * time.Second, Grace: 5 * time.Second}, world.Weather{}, func(s scene) {
-		site, player := s.Player("alice")
-		for i := range plays {
-			_, err := player.Record(node.PlayConfig{Source: fmt.Sprint(i)})
-			s.Must(err)
-		}
-		time.Sleep(3 * time.Second)
-		s.Must(site.Kill())
-		player, err := site.NewPlayer("alice")
-		s.Must(err)
-		for i := range plays {
-			_, err := player.Resume(s.T.Context(), node.PlayConfig{Source: fmt.Sprint(i)}, func(node.Record) error { return nil })
-			s.Must(err)
-		}
-		time.Sleep(30 * time.Second)
-		s.hasRounds(plays)
-		for _, round := range s.Match.Status().Rounds {
-			if round.State != node.OnAir {
-				t.Errorf("round %d is %s: %s", round.Number, round.State, round.Problem)
-			}
-		}
-	})
 }

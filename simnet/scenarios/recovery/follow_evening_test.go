@@ -372,7 +372,7 @@ func TestGameThatTrimsItsFileJustBeforeTheStopIsWhole(t *testing.T) {
 	})
 }
 
-// crowd returns the files of two games more than the host takes at once.
+// crowd returns the files of ten games that are played side by side.
 func (e *evening) crowd() (games []*replayFile) {
 	for i := range 10 {
 		games = append(games, e.game(fmt.Sprint(i, ".rep")))
@@ -409,7 +409,7 @@ func (e *evening) archives(games []*replayFile) {
 	}
 }
 
-func TestFilesThatWaitSurviveARestart(t *testing.T) {
+func TestManyFilesSurviveARestart(t *testing.T) {
 	anEvening(t, "", func(e *evening) {
 		games := e.crowd()
 		e.quits(func() { growAll(games, 3) }, node.ErrIncomplete)
@@ -419,7 +419,7 @@ func TestFilesThatWaitSurviveARestart(t *testing.T) {
 	})
 }
 
-func TestFileThatEndsWhileItWaitsSurvivesACrash(t *testing.T) {
+func TestTheLatestOfManyFilesEndFirstAndSurviveACrash(t *testing.T) {
 	anEvening(t, "", func(e *evening) {
 		games := e.crowd()
 		growAll(games[:8], 3)
@@ -431,13 +431,11 @@ func TestFileThatEndsWhileItWaitsSurvivesACrash(t *testing.T) {
 	})
 }
 
-func TestFilesThatWaitEndNoPauseButTakeThePlacesOfGamesThatAreOver(t *testing.T) {
+func TestManyFilesEndNoPause(t *testing.T) {
 	anEvening(t, "", func(e *evening) {
 		games := e.crowd()
 		growAll(games[1:], 10)
 		growAll(games, 2)
-		growAll(games[2:], 65)
-		e.hasRounds(len(games))
 		e.archives(games)
 	})
 }

@@ -103,8 +103,7 @@ func (s scene) watchRound(site *stage.Site, spectator *node.Spectator, number in
 	return w
 }
 
-func TestTwelveGamesOfOneAutohostAreEachAWholeRound(t *testing.T) {
-	// The host takes eight at once. Of the four that wait, two end meanwhile and two outlast the others.
+func TestTwelveGamesOfOneAutohostAreEachARoundOnTime(t *testing.T) {
 	seconds := []int{12, 12, 12, 12, 12, 12, 12, 12, 3, 18, 6, 18}
 	harness.Run(t, node.Settings{Players: []string{"bot"}, Game: "spring", Delay: 4 * time.Second}, harness.Lossy, func(s scene) {
 		site, dir, servers := s.Site("fan"), t.TempDir(), battles{at: map[string]*battle{}}
@@ -127,7 +126,6 @@ func TestTwelveGamesOfOneAutohostAreEachAWholeRound(t *testing.T) {
 			s.Must(recorder.Add(autohost.Order{Server: server, Name: "delaycast"}))
 			time.Sleep(100 * time.Millisecond)
 		}
-		// A game that began before the closing is taken, even if it is still waiting its turn.
 		time.Sleep(time.Second)
 		s.Must(s.Host.CloseMatch(stage.MatchName))
 
@@ -144,7 +142,7 @@ func TestTwelveGamesOfOneAutohostAreEachAWholeRound(t *testing.T) {
 			if i < 0 {
 				t.Fatalf("no round is the game on %s, which ended with %v", server, game.Err)
 			}
-			s.Whole(&game.Game, watchers[i])
+			s.OnTime(&game.Game, harness.Slack, watchers[i])
 			if demo, err := os.ReadFile(filepath.Join(dir, fmt.Sprintf("round-%03d.sdfz", i+1))); !bytes.Equal(demo, game.demo) {
 				t.Errorf("the demo of round %d is not that of %s: %v", i+1, server, err)
 			}

@@ -13,7 +13,6 @@ import (
 
 // Unaired returns how far each play has come that is not yet off the air.
 func (t *Table) Unaired() (recorded []*pb.Recorded) {
-	recorded = t.unairedWaiters() // first, since one gets its entry before it ends its wait
 	for _, p := range t.Live() {
 		starting, c := p.starting.Load(), p.Copy()
 		if p.Finished() || c == nil && !starting {
@@ -37,11 +36,8 @@ func (t *Table) OnAir(seat string) bool {
 func (t *Table) HasAired(recorded *pb.Recorded, to base.Audience) bool {
 	var id [32]byte
 	copy(id[:], recorded.Play)
-	_, waits := t.waiter(id)
 	p := t.Get(id)
-	if p == nil { // a host that has just started may yet hear that it waits
-		return !waits && t.match.Settled()
-	} else if p.Finished() {
+	if p == nil || p.Finished() {
 		return true
 	}
 	starting, c := p.starting.Load(), p.Copy()

@@ -31,14 +31,13 @@ type Table struct {
 	highest map[string]uint32 // by channel
 	played  map[string]bool   // by seat
 	live    []*Play
-	waiting map[[32]byte]waiter
 }
 
 // NewTable returns the table of the stored entries, none of which is open.
 func NewTable(m *base.Match, entries map[uint64]*pb.PlayEntry) (*Table, error) {
 	t := &Table{
 		match: m, unsaved: map[*Play]bool{}, byID: map[[8]byte]*Play{}, byRound: map[programme.Key][]*Play{}, byGame: map[string][]*Play{},
-		highest: map[string]uint32{}, played: map[string]bool{}, waiting: map[[32]byte]waiter{},
+		highest: map[string]uint32{}, played: map[string]bool{},
 	}
 	for _, serial := range slices.Sorted(maps.Keys(entries)) {
 		e := entries[serial]

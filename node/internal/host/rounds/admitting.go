@@ -31,7 +31,7 @@ func (r *Rounds) ServeSeat(ctx context.Context, l *gossip.Line) {
 	}
 	var line *replica.Line
 	play, refusal := r.check(&open)
-	if refusal == nil && !r.table.KnowsSeed(play.ID) && !r.table.WaitsWith(play.ID, open.Seed) {
+	if refusal == nil && !r.table.KnowsSeed(play.ID) {
 		refusal = r.seeds.check(ctx, play, open.Seed)
 	}
 	if refusal == nil && !r.do(func() { line, refusal = r.admit(l, play, &open) }) {
@@ -81,14 +81,11 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	r.takeUpGrants(open.Grants)
 	p := r.table.Named([8]byte(play.ID[:8]))
 	late := p == nil && r.tooLate(play, open)
-	if p != nil && p.ID != play.ID {
+	switch busy, places := r.places(p, play.Seat, open); {
+	case p != nil && p.ID != play.ID:
 		return nil, lane.Refuse(true, "another play's id starts like this one's; start a new play")
-	}
-	if refusal := r.putOff(p, play, open, late); refusal != nil {
-		return nil, refusal
-	}
-	defer r.table.EndWait(play.ID)
-	switch {
+	case busy >= places:
+		return nil, lane.Refuse(false, "it is taking %d other plays of this seat; this one waits in the journal", busy)
 	case !isSeed(open.Seed, play, p): // the opening is public once it is announced
 		return nil, lane.Refuse(true, wrongSeed)
 	case late && !r.mayRejoin(play):
@@ -118,29 +115,19 @@ func (r *Rounds) admit(l *gossip.Line, play *blocks.Play, open *pb.PlayerOpen) (
 	return p.Copy().Connect(l), nil
 }
 
-// putOff refuses a play for as long as its seat has no place for it. p is its entry, or nil.
-func (r *Rounds) putOff(p *plays.Play, play *blocks.Play, open *pb.PlayerOpen, late bool) *gossip.Refusal {
-	// Plays being recorded are counted apart, so a new one never waits for old ones.
-	busy, places, live := 0, lane.MaxRepairs, open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
+// places returns how many of a seat's lines are busy with plays of this kind other than p, and how many may be.
+// Plays being recorded are counted apart, so a new one never waits for old ones.
+func (r *Rounds) places(p *plays.Play, seat string, open *pb.PlayerOpen) (busy, places int) {
+	live := open.Report.GetState() == pb.PlayState_PLAY_STATE_LIVE
 	for _, other := range r.table.Live() {
-		if c := other.Copy(); other != p && other.Seat == play.Seat && c != nil && c.ConnectedAs(live) {
+		if c := other.Copy(); other != p && other.Seat == seat && c != nil && c.ConnectedAs(live) {
 			busy++
 		}
 	}
-	if p != nil && live { // a round that has begun would stall, and be cut short after the grace
-		places = lane.MaxLive
+	if live {
+		return busy, lane.MaxLive
 	}
-	if busy < places {
-		return nil
-	}
-	if p == nil && !late && r.table.Wait(play.ID, play.Seat, open.Seed, live, saidAge(open)) && live {
-		r.match.Logger.Warn("A game waits until another of its seat has ended.", "seat", play.Seat, "recording", busy)
-	}
-	return lane.Refuse(false, "it is taking %d other plays of this seat; to air more at once, use another seat", busy)
-}
-
-func saidAge(open *pb.PlayerOpen) time.Duration {
-	return time.Duration(min(open.AgeMs, math.MaxUint32)) * time.Millisecond
+	return busy, lane.MaxRepairs
 }
 
 // isSeed walks the chain only if known, the host's entry for the play, cannot tell, and play has not been walked with that seed.
@@ -161,7 +148,7 @@ func isSeed(seed []byte, play *blocks.Play, known *plays.Play) bool {
 // is believed too. So it is of a live play that says it is that old, as a resumed one does.
 func (r *Rounds) tooLate(play *blocks.Play, open *pb.PlayerOpen) bool {
 	closedAt, closed := r.match.ClosedAt()
-	said, since := saidAge(open), r.match.Now().Sub(closedAt)
+	said, since := time.Duration(min(open.AgeMs, math.MaxUint32))*time.Millisecond, r.match.Now().Sub(closedAt)
 	if !closed || (open.Report.GetState() != pb.PlayState_PLAY_STATE_LIVE || said >= since) && !play.Started.After(closedAt) {
 		return false
 	}
