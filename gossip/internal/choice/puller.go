@@ -43,11 +43,13 @@ type Need struct {
 	Blocks blocks.Set
 	// Due returns when a block's key is.
 	Due func(n uint64) time.Time
+	// Queue is how long an ask may wait in the node's own uplink.
+	Queue time.Duration
 }
 
 // Only returns the need for one block, at once.
 func (n Need) Only(block uint64, now time.Time) Need {
-	return Need{blocks.Span(block, block), func(uint64) time.Time { return now }}
+	return Need{blocks.Span(block, block), func(uint64) time.Time { return now }, n.Queue}
 }
 
 // An Ask is for blocks that are of use only within some time.
@@ -223,13 +225,13 @@ func (c *Puller[P]) Plan(need Need, now time.Time) (plan Plan[P]) {
 	for left := open; !left.Empty() && asking < mostAsks; left = left.Minus(cadence.Parcel(left.Min())) {
 		n := left.Min()
 		slack := need.Due(n).Sub(now)
-		if plan.Strained = plan.Strained || cadence.Lead-slack > max(cadence.Lead/2, strainAge); slack >= c.urgency() {
-			plan.Leans = plan.Leans || slack < c.urgency()+searchTime && !c.isHeld(n, now)
+		if plan.Strained = plan.Strained || cadence.Lead-slack > max(cadence.Lead/2, strainAge); slack >= c.urgency(need) {
+			plan.Leans = plan.Leans || slack < c.urgency(need)+searchTime && !c.isHeld(n, now)
 			break
 		}
 		p, s := c.pick(n, size, slack, now)
 		// While a scarce one would still surely be in time, an offer may yet come.
-		if s != nil && !(s.Scarce && s.surely(size, slack) && slack >= cadence.Lead/8) {
+		if s != nil && !(s.Scarce && s.surely(size, slack) && slack >= cadence.Lead/8+c.queue(need)) {
 			ask(p, n, true)
 		}
 		plan.Leans = plan.Leans || s == nil || !s.Scarce && !s.surely(size, slack)
@@ -263,7 +265,7 @@ func (c *Puller[P]) suits(s *supplier, n uint64, need Need, now time.Time) bool 
 	size, usual := float64(c.cadence().Size), c.cadence().Usual()
 	quick := func(s *supplier) bool { return s.expects(size) < usual+roundTrip }
 	if oldest := need.Blocks.Min(); s.Scarce {
-		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency() || !quick(s)
+		return n == oldest || need.Due(oldest).Sub(now) >= c.urgency(need) || !quick(s)
 	}
 	slack := need.Due(n).Sub(now)
 	if slack > 3*max(s.expects(size), c.usual)/2 {
@@ -287,7 +289,7 @@ func (c *Puller[P]) review(need Need, now time.Time, plan *Plan[P]) (asking int)
 		// Near its key, a spectator's answer is judged as soon as it should have ended, to leave time for an introducer's.
 		judged := took > judgeTime || !s.Scarce && slack < judgeTime && took > s.expects(a.size)
 		late := judged && s.remains(now) > max(slack, 0)+roundTrip
-		hopeless := late && slack > 2*c.urgency() && s.remains(now) > 4*c.usual
+		hopeless := late && slack > 2*c.urgency(need) && s.remains(now) > 4*c.usual
 		if late && !stopped && !hopeless {
 			_, other := c.pick(n, a.size, slack, now)
 			plan.Leans = plan.Leans || other == nil || !other.Scarce
@@ -305,9 +307,12 @@ func (c *Puller[P]) review(need Need, now time.Time, plan *Plan[P]) (asking int)
 }
 
 // urgency is how long before its key a block that is not on its way is asked for.
-func (c *Puller[P]) urgency() time.Duration {
-	return min(c.cadence().Lead/8+3*c.usual/2, c.cadence().Lead/2)
+func (c *Puller[P]) urgency(need Need) time.Duration {
+	return min(c.cadence().Lead/8+max(3*c.usual/2, c.queue(need)), c.cadence().Lead/2)
 }
+
+// queue is bounded, or a tiny uplink would leave no time for offers.
+func (c *Puller[P]) queue(need Need) time.Duration { return min(need.Queue, c.cadence().Lead/8) }
 
 // pick returns the free neighbour that should send block n soonest, or nil. A scarce one is
 // taken only if no spectator would surely be in time.

@@ -55,6 +55,19 @@ func TestNobodyIsAskedUnbiddenUntilTheKeyIsNear(t *testing.T) {
 	}
 }
 
+func TestAThinUplinkAsksTheHostSoonerByItsQueue(t *testing.T) {
+	eighth := steady().Lead / 8
+	for queue, want := range map[time.Duration]time.Duration{0: eighth, time.Second: eighth + time.Second, time.Hour: 2 * eighth} {
+		c := NewPuller[string](steady)
+		c.Hear("host", Supply{Have: blocks.Span(1, 20), Scarce: true, Uplink: 100 * blockSize})
+		need := Need{Blocks: blocks.Span(20, 20), Due: dues, Queue: queue}
+		early := c.Plan(need, dues(20).Add(-want))
+		if due := c.Plan(need, dues(20).Add(time.Millisecond-want)); len(early.Asks) > 0 || len(due.Asks) != 1 {
+			t.Errorf("with a queue of %v, %v before the key: %+v, and then %+v", queue, want, early, due)
+		}
+	}
+}
+
 func TestOneWhoRefusesItsOwnOfferIsNotAskedAgain(t *testing.T) {
 	c := NewPuller[string](steady)
 	for i, want := range []int{1, 0} {

@@ -89,7 +89,7 @@ func (r *receiver) liveNeed(have blocks.Set, last uint64, now time.Time) (need c
 	if top = min(top, last); r.floor != math.MaxUint64 { // a leg may begin in the middle of a lead
 		first = max(first, min(r.floor, top))
 	}
-	need = choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: cadence.Dues(r.link, r.linkAt)}
+	need = choice.Need{Blocks: blocks.Span(first, top).Minus(have), Due: cadence.Dues(r.link, r.linkAt), Queue: r.feed.session.Budget.Queue()}
 	believed, newest := top, min(atHand, top)
 	if claim, ok := r.witness.Claim(r.puller); ok {
 		believed, newest = min(claim, last), min(claim, last)

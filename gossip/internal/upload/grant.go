@@ -1,6 +1,10 @@
 package upload
 
-import "time"
+import (
+	"time"
+
+	"github.com/delaycast/delaycast/gossip/internal/meter"
+)
 
 const (
 	// Receiving a play takes ackShare of its rate from the uplink, and talk bytes a second.
@@ -23,6 +27,14 @@ func (b *Budget) Guess() float64 {
 		return rate
 	}
 	return thinGuess
+}
+
+// Queue returns how long a small message may wait behind a burst or a handshake, or 0 if nothing is known.
+func (b *Budget) Queue() time.Duration {
+	if rate := b.Guess(); rate > 0 {
+		return meter.Takes(firstWindow, rate)
+	}
+	return 0
 }
 
 // Used returns the bytes a second that transfers have lately delivered.
