@@ -2,7 +2,6 @@ package chess
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,16 +13,6 @@ import (
 	"github.com/delaycast/delaycast/node"
 	"github.com/delaycast/delaycast/simnet/testkit"
 )
-
-type records []node.Record
-
-func (r *records) Next() (record node.Record, _ error) {
-	if len(*r) == 0 {
-		return record, io.EOF
-	}
-	record, *r = (*r)[0], (*r)[1:]
-	return record, nil
-}
 
 // TestRealFiles saves each file as it grew, board by board, and has pgn-extract read the spectator's copy.
 func TestRealFiles(t *testing.T) {
@@ -50,7 +39,7 @@ func TestRealFiles(t *testing.T) {
 				}
 				testkit.Check(h, h.stop(nil))
 				h.aired(saves)
-				testkit.Check(h, Game{}.Export(&copied, new(records(slices.Clone(h.plays[0].records)))))
+				testkit.Check(h, Game{}.Export(&copied, new(testkit.Queue[node.Record](slices.Clone(h.plays[0].records)))))
 			})
 			ours, err := parse(copied.Bytes())
 			testkit.Check(t, err)

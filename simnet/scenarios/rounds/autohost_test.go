@@ -22,18 +22,8 @@ import (
 	"github.com/delaycast/delaycast/node/mirror"
 	"github.com/delaycast/delaycast/simnet/internal/harness"
 	"github.com/delaycast/delaycast/simnet/internal/stage"
+	"github.com/delaycast/delaycast/simnet/testkit"
 )
-
-// A springRound gives records that have been made beforehand.
-type springRound []node.Record
-
-func (r *springRound) Next() (record node.Record, _ error) {
-	if len(*r) == 0 {
-		return record, io.EOF
-	}
-	record, *r = (*r)[0], (*r)[1:]
-	return record, nil
-}
 
 // springDemo returns a game with an order in each second. All have one start script, as an autohost's may.
 func (s scene) springDemo(id byte, seconds int) []byte {
@@ -46,7 +36,7 @@ func (s scene) springDemo(id byte, seconds int) []byte {
 	for second := range seconds {
 		body = append(append(body, aiCommands, 5, 0, id, byte(second)), bytes.Repeat([]byte{newFrame}, 30)...)
 	}
-	round := springRound{{Section: node.Head, Data: []byte("spring\x00\x01\x00\x002025.06.12\x00")}, {Data: append(body, theEnd, 4, 0, 1)}}
+	round := testkit.Queue[node.Record]{{Section: node.Head, Data: []byte("spring\x00\x01\x00\x002025.06.12\x00")}, {Data: append(body, theEnd, 4, 0, 1)}}
 	var demo bytes.Buffer
 	s.Must(spring.Game{}.Export(&demo, &round))
 	return demo.Bytes()
