@@ -27,7 +27,7 @@ export interface MatchInfo {
   sameGame: boolean;
   players: string[];
   closed: boolean;
-  /** When the organiser opened it, by the page's clock. Only a tournament's list says that. */
+  /** @internal When the organiser opened it, by the page's clock. Only a tournament's list says that. */
   opened?: Date;
   /** By their times. A tournament lists only those that are under way. */
   rounds: RoundInfo[];
