@@ -19,8 +19,6 @@ const (
 	folderPoll = 100 * time.Millisecond
 	// maxFollowed is as many live plays as the host takes from a seat. More files wait.
 	maxFollowed = lane.MaxLive
-	// newest is how many old files, besides those that were being followed, may be a game that has been renamed or has gone on.
-	newest = 16
 	// A game that seems over is not while it holds its file open, which is looked into every
 	// writerPoll. After forgottenTime it is taken to have forgotten the file.
 	writerPoll    = 2 * time.Second
@@ -84,7 +82,7 @@ func (tl *tailer) followFolder(ctx context.Context, root string, include gamefil
 	tl.remember(gamefile.Entry{Started: tl.node.Machine.Now()})
 	tl.logger.Info("Each new game in the folder will be a play.", "folder", root, "skipped", len(old))
 	w.resumeAll(ctx, old)
-	w.takeRegrown(old[:min(len(old), newest)])
+	w.takeRegrown(old[:min(len(old), 2*maxFollowed)])
 
 	for task.Pause(ctx, folderPoll, tl.Done()) {
 		if err := w.step(w.folder.Poll()); err != nil || task.IsClosed(tl.Done()) {
@@ -284,11 +282,10 @@ func (w *folderFollower) resumeAll(ctx context.Context, old []*gamefile.File) {
 	for _, file := range old {
 		bySource[player.SourceDigest(file.Path())] = file
 	}
-	followed := w.Followed()
-	for _, name := range followed {
+	for _, name := range w.Followed() {
 		// The file may have another name by now, and is then among the newest.
 		named := bySource[name.Source()]
-		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), len(followed)+newest)]...) {
+		for i, file := range append([]*gamefile.File{named}, old[:min(len(old), 2*maxFollowed)]...) {
 			if file == nil || i > 0 && file == named || w.playing[file] != nil || len(w.playing) == maxFollowed {
 				continue
 			}

@@ -439,3 +439,21 @@ func TestManyFilesEndNoPause(t *testing.T) {
 		e.archives(games)
 	})
 }
+
+func TestManyGamesThatGoOnWhileNoRecorderRunsAirOnceMore(t *testing.T) {
+	anEvening(t, "", func(e *evening) {
+		var games []*replayFile
+		for i := range 17 {
+			games = append(games, e.game(fmt.Sprint(i, ".rep")))
+			games[i].append(3000)
+		}
+		growAll(games, 4)
+		time.Sleep(10 * time.Second)
+		e.Must(e.stop())
+		growAll(games, 2)
+		e.start()
+		time.Sleep(10 * time.Second)
+		e.Must(e.stop())
+		e.hasRounds(2 * len(games))
+	})
+}
