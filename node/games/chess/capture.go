@@ -36,6 +36,7 @@ type capture struct {
 	seat    games.Seat
 	history *gamefile.History
 	rounds  map[string]*round
+	waiting []*round // for a place among maxRounds, oldest first
 	// Either file is followed, or folder. Its watched entries are looked at beside those on the air.
 	file    *file
 	folder  *folder
@@ -149,6 +150,9 @@ func (c *capture) stepFolder(ctx context.Context, now time.Time) (err error) {
 			}
 		}
 	}
+	if len(c.waiting) > 0 && c.makeRoom() {
+		saved, c.waiting = slices.Insert(saved, 0, c.waiting[0]), c.waiting[1:]
+	}
 	for i, r := range saved {
 		if slices.Index(saved, r) < i {
 			continue
@@ -164,17 +168,17 @@ func (c *capture) stepFolder(ctx context.Context, now time.Time) (err error) {
 	return nil
 }
 
-// makeRoom ends a round if there are too many for another: one that is over if it can, and else the stillest.
-func (c *capture) makeRoom() {
+// makeRoom reports whether another round can be recorded, for which it may end one that is over.
+func (c *capture) makeRoom() bool {
 	rounds := c.onAir()
 	if len(rounds) < maxRounds {
-		return
+		return true
 	}
-	if i := slices.IndexFunc(rounds, func(r *round) bool { return r.last != nil && r.last.over() }); i >= 0 {
+	i := slices.IndexFunc(rounds, func(r *round) bool { return r.last != nil && r.last.over() })
+	if i >= 0 {
 		c.endEarly(rounds[i], rounds[i].unfinished())
-	} else {
-		c.endEarly(rounds[0], fmt.Errorf("the folder has over %d rounds in play", maxRounds))
 	}
+	return i >= 0
 }
 
 // poll is [file.poll], and tells of a save that has stayed unfinished.
@@ -227,7 +231,14 @@ func (c *capture) air(r *round, now time.Time) error {
 			c.Logger.Info("The file has been recorded already, and has not changed since.", "file", r.files[0].path)
 			return nil
 		}
-		c.makeRoom()
+		if !c.makeRoom() {
+			if !slices.Contains(c.waiting, r) {
+				c.waiting = append(c.waiting, r)
+				c.Logger.Warn(fmt.Sprintf("A round waits, since %d are being played. To air more, give some a folder and a seat of their own.", maxRounds), "file", r.files[0].path)
+			}
+			return nil
+		}
+		c.waiting = slices.DeleteFunc(c.waiting, func(other *round) bool { return other == r })
 		c.Logger.Info("A round is being recorded.", "file", r.files[0].path, "games", len(version.games))
 	}
 	return r.write(c.seat, version, now)

@@ -229,14 +229,19 @@ func TestSectionsAreOneRoundEachUpToTheHostsLimit(t *testing.T) {
 			time.Sleep(3 * time.Second)
 		}
 		section(7, 3, "1-0")
-		for n := range 2 { // the first takes the place of the one that is over
+		for n := range 2 { // the first takes the place of the one that is over, and the second waits
 			section(lane.MaxLive+n, 1, "*")
 			time.Sleep(3 * time.Second)
 		}
+		h.mu.Lock()
+		before := len(h.plays)
+		h.mu.Unlock()
+		section(8, 3, "1-0")
+		time.Sleep(3 * time.Second)
 		testkit.Check(h, h.stop(nil))
 		cut := slices.DeleteFunc(slices.Clone(h.plays), func(p *play) bool { return p.end == io.EOF })
-		if len(h.plays) != lane.MaxLive+2 || len(cut) != 1 || !strings.Contains(cut[0].end.Error(), "rounds in play") {
-			h.Errorf("there are %d rounds, of which %d are not whole", len(h.plays), len(cut))
+		if before != lane.MaxLive+1 || len(h.plays) != lane.MaxLive+2 || len(cut) > 0 {
+			h.Errorf("there are %d rounds and then %d, of which %d are not whole", before, len(h.plays), len(cut))
 		}
 	})
 }
